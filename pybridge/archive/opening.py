@@ -1,0 +1,128 @@
+"""From a path, an upload or a data frame to a Dataset."""
+
+import os
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pybridge.archive.dataset import Dataset
+from pybridge.archive.frames import Parquet, from_frame
+from pybridge.archive.origin import SUFFIXES, Origin, Upload, name_of, origins
+from pybridge.archive.reading import Reading
+from pybridge.archive.source import Source
+from pybridge.archive.stack import Stack
+from pybridge.archive.statfiles import StatFile
+from pybridge.archive.tables import read_csv, read_spreadsheet
+from pybridge.errors import InputError
+
+Location = str | os.PathLike[str] | Upload
+Data = Location | pd.DataFrame | Dataset
+
+_FORMAT_NAMES = {"sav": "an SPSS file (.sav)", "por": "an SPSS portable file (.por)", "dta": "a Stata file (.dta)"}
+_FORMAT_NAMES |= {"parquet": "a Parquet file (.parquet)", "xlsx": "a spreadsheet (.xlsx) or a zip file (.zip)"}
+_FORMAT_OF_SUFFIX = {".zsav": "sav", ".xls": "xlsx", ".xlsm": "xlsx", ".ods": "xlsx"}
+_FORMAT_OF_SUFFIX |= dict.fromkeys((".csv", ".tsv", ".txt", ".tab", ".dat"), "csv")
+
+
+def read_archive(path: Location, **reading: Any) -> Dataset:
+    """Open an SPSS, Stata, CSV, Parquet or xlsx file, or a folder or zip of such files stacked.
+
+    Only the metadata is read now. Options: `encoding`, `decimal`, `sheet`, and the overrides `kinds` and `missing`.
+    """
+    return as_dataset(path, Reading.parse(reading))
+
+
+def as_dataset(data: Data, reading: Reading | None = None) -> Dataset:
+    reading = reading or Reading()
+    if isinstance(data, Dataset):
+        dataset = _reread(data, reading) if reading.given() else data
+    elif isinstance(data, pd.DataFrame):
+        dataset = Dataset("the data frame", from_frame(data), reading)
+    else:
+        parts = read_files(data, reading)
+        if len(parts) == 1:
+            dataset = parts[0]
+        else:
+            dataset = Dataset(name_of(_location(data)), Stack(parts), reading, [part.files[0] for part in parts])
+            dataset.path = None if isinstance(data, Upload) else str(Path(data).expanduser().resolve())
+    for name in (*reading.kinds, *reading.missing):
+        dataset.find(name)
+    return dataset
+
+
+def read_files(location: Location, reading: Reading, wanted: Callable[[str], bool] = lambda _: True) -> list[Dataset]:
+    """One Dataset for each data file at `location` whose name is wanted."""
+    files = [origin for origin in origins(_location(location)) if wanted(origin.name)]
+    return [_open(file, reading) if _is_upload(file) else _remembered(file, reading.model_dump_json()) for file in files]
+
+
+def _location(data: Any) -> Path | Upload:
+    if not isinstance(data, str | os.PathLike | Upload):
+        raise InputError(f"Expected a file's path or a pandas DataFrame, not {type(data).__name__}.")
+    return data if isinstance(data, Upload) else Path(data)
+
+
+def _is_upload(origin: Origin) -> bool:
+    return isinstance(getattr(origin, "archive", origin), Upload)
+
+
+def _reread(data: Dataset, reading: Reading) -> Dataset:
+    overrides = {"kinds": data.reading.kinds | reading.kinds, "missing": data.reading.missing | reading.missing}
+    dataset = Dataset(data.name, data.source, data.reading.but(**overrides), data.files)
+    dataset.path = data.path
+    return dataset
+
+
+@lru_cache(maxsize=4)
+def _remembered(origin: Origin, reading: str) -> Dataset:
+    """A second look at an unchanged file costs nothing. Uploads stay out: they belong to one visitor."""
+    return _open(origin, Reading.model_validate_json(reading))
+
+
+def _open(origin: Origin, reading: Reading) -> Dataset:
+    file_format = _format_of(origin)
+    source: Source
+    if file_format == "csv":
+        source = read_csv(origin, reading)
+    elif file_format == "xlsx":
+        source = read_spreadsheet(origin, reading)
+    elif file_format == "parquet":
+        source = Parquet(origin)
+    else:
+        source = StatFile(origin, file_format, reading.encoding)
+    dataset = Dataset(origin.name, source, reading, [origin])
+    if not _is_upload(origin):
+        file = getattr(origin, "archive", origin)
+        dataset.path = str(file.path)
+    return dataset
+
+
+def _format_of(origin: Origin) -> str:
+    """The format that the name promises, once the first bytes bear it out."""
+    if not origin.size:
+        raise InputError(f"{origin.name} is empty (0 bytes). Download or copy it again.")
+    with origin.open() as stream:
+        start = stream.read(600)
+    signatures = {
+        "sav": start.startswith((b"$FL2", b"$FL3")),
+        "dta": start.startswith(b"<stata_dta>") or (102 <= start[0] <= 115 and start[1:3] in (b"\1\1", b"\2\1")),
+        "por": b"SPSSPORT" in start.replace(b"\r", b"").replace(b"\n", b""),
+        "parquet": start.startswith(b"PAR1"),
+        "xlsx": start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")),
+    }
+    actual = next((name for name, found in signatures.items() if found), "csv")
+    suffix = Path(origin.name).suffix.lower()
+    promised = _FORMAT_OF_SUFFIX.get(suffix, suffix[1:])
+    if actual == promised:
+        return actual
+    if actual != "csv":
+        raise InputError(f"{origin.name} is misnamed: it is really {_FORMAT_NAMES[actual]}. Rename it.")
+    if promised in _FORMAT_NAMES:
+        raise InputError(
+            f"{origin.name} is not {_FORMAT_NAMES[promised]}: it is text, a web page or damaged. "
+            "Download it again, or rename it to .csv if it is a text table."
+        )
+    raise InputError(f"{origin.name} is not in a format that pybridge reads. Save it as {', '.join(SUFFIXES)}.")

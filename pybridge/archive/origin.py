@@ -1,0 +1,131 @@
+"""Where bytes come from: a file, a member of a zip, or an upload. Nothing is ever copied to disk."""
+
+import hashlib
+import io
+import zipfile
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO
+
+from pybridge.errors import InputError, nearest
+from pybridge.text import natural_order
+
+#: In order of preference, for releases that hold the same data in several formats.
+SUFFIXES = (".dta", ".sav", ".zsav", ".por", ".parquet", ".xlsx", ".csv", ".tsv")
+MAX_UNZIPPED_BYTES = 8_000_000_000
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file held in memory."""
+
+    name: str
+    content: bytes = field(repr=False)
+
+    @property
+    def size(self) -> int:
+        return len(self.content)
+
+    def open(self) -> BinaryIO:
+        return io.BytesIO(self.content)
+
+
+@dataclass(frozen=True)
+class DiskFile:
+    path: Path
+    size: int
+    stamp: tuple[int, int, int]
+
+    @classmethod
+    def at(cls, path: Path) -> "DiskFile":
+        if not path.is_file():
+            siblings = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
+            similar = [name for name in siblings if name.lower().endswith((*SUFFIXES, ".zip", ".toml"))]
+            raise InputError(f"There is no file {path}. " + (nearest(path.name, similar) if similar else "Check the path."))
+        status = path.stat()
+        return cls(path.resolve(), status.st_size, (status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    def open(self) -> BinaryIO:
+        if DiskFile.at(self.path) != self:
+            raise InputError(f"{self.name} has changed since it was opened. Open it again.")
+        try:
+            return self.path.open("rb")
+        except OSError as error:
+            raise InputError(f"{self.name} cannot be read ({error.strerror}). Close it in other programs.") from None
+
+
+@dataclass(frozen=True)
+class ZipMember:
+    archive: DiskFile | Upload
+    member: str
+    size: int
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.member).name
+
+    def open(self) -> BinaryIO:
+        if self.size > MAX_UNZIPPED_BYTES:
+            raise InputError(f"{self.name} unzips to over {MAX_UNZIPPED_BYTES // 10**9} GB. Unzip it and open the folder.")
+        try:
+            with self.archive.open() as stream, zipfile.ZipFile(stream) as archive:
+                return io.BytesIO(archive.read(self.member))
+        except (zipfile.BadZipFile, zlib.error, RuntimeError):
+            raise InputError(
+                f"{self.archive.name} is damaged, encrypted or packed in an unusual way. Unzip it and open the folder."
+            ) from None
+
+
+Origin = DiskFile | ZipMember | Upload
+
+
+def origins(location: str | Path | Upload) -> list[Origin]:
+    """The data files at a location, in natural order: itself, or those in the folder or zip."""
+    found: dict[str, Origin]
+    if not isinstance(location, Upload) and (folder := Path(location).expanduser()).is_dir():
+        paths = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+        found = {path: DiskFile.at(folder / path) for path in paths if _is_data(path)}
+    else:
+        file = location if isinstance(location, Upload) else DiskFile.at(Path(location).expanduser())
+        if not file.name.lower().endswith(".zip"):
+            return [file]
+        try:
+            with file.open() as stream, zipfile.ZipFile(stream) as archive:
+                members = [member for member in archive.infolist() if _is_data(member.filename)]
+        except zipfile.BadZipFile:
+            raise InputError(f"{file.name} is incomplete or not a zip file. Download it again.") from None
+        found = {member.filename: ZipMember(file, member.filename, member.file_size) for member in members}
+    if not found:
+        raise InputError(f"{name_of(location)} holds no data file. Expected one of {', '.join(SUFFIXES)}.")
+    best: dict[str, int] = {}
+    for path in found:
+        best[_stem(path)] = min(best.get(_stem(path), len(SUFFIXES)), _rank(path))
+    paths_kept = [path for path in found if _rank(path) == best[_stem(path)]]
+    return [found[path] for path in sorted(paths_kept, key=lambda path: natural_order(_stem(path)))]
+
+
+def name_of(location: str | Path | Upload) -> str:
+    return location.name if isinstance(location, Upload) else Path(location).resolve().name
+
+
+def sha256(origin: Origin) -> str:
+    with origin.open() as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+
+
+def _is_data(path: str) -> bool:
+    hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in PurePosixPath(path).parts)
+    return path.lower().endswith(SUFFIXES) and not hidden
+
+
+def _stem(path: str) -> str:
+    return PurePosixPath(path).stem.casefold()
+
+
+def _rank(path: str) -> int:
+    return SUFFIXES.index(PurePosixPath(path).suffix.lower())

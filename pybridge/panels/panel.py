@@ -1,0 +1,101 @@
+"""Who was invited to which wave, who answered, and what was known about them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pybridge.archive import Dataset
+from pybridge.archive.column import show
+from pybridge.arrays import Array, Ints, Mask
+from pybridge.panels.cross_section import cross_section
+from pybridge.panels.fieldwork_dates import Period
+from pybridge.panels.grids import Measure, measure
+from pybridge.panels.recipe import Recipe
+from pybridge.panels.sheets import Sheets
+from pybridge.panels.status import Status, answered, invited, position
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Panel:
+    name: str
+    sheets: Sheets
+    #: Person × wave.
+    status: Ints
+    #: Person × wave: out of the panel once this wave is over.
+    leaving: Mask
+    dates: Mapping[Any, Period]
+    demographics: Mapping[str, Measure]
+    covariates: Mapping[str, Measure]
+    notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return f"<Panel {self.name}: {len(self.ids):,} people, {len(self.waves)} waves>"
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.sheets.recipe
+
+    @property
+    def ids(self) -> Array:
+        return self.sheets.ids
+
+    @property
+    def waves(self) -> list[Any]:
+        return self.sheets.waves
+
+    @property
+    def files(self) -> list[Dataset]:
+        return list(dict.fromkeys(sheet.data for sheet in self.sheets.sheets))
+
+    @property
+    def simulated(self) -> bool:
+        return any(data.simulated for data in self.files)
+
+    @cached_property
+    def skipped(self) -> set[int]:
+        """The positions of the waves whose outcome is left out."""
+        return {position(self.sheets, wave, "skip_outcomes") for wave in self.recipe.skip_outcomes}
+
+    def position(self, wave: object) -> int:
+        return position(self.sheets, wave, "wave")
+
+    def members(self, wave: int) -> Mask:
+        """Those in the panel before the wave at this position. It may be the coming one, after the last."""
+        if wave == 0:
+            return np.zeros(len(self.ids), dtype=bool)
+        return np.asarray((self.status[:, wave - 1] != Status.NOT_RECRUITED) & ~self.leaving[:, wave - 1])
+
+    def measure(self, name: str) -> Measure:
+        """A common demographic, a covariate, or any other column of the files."""
+        return self.demographics.get(name) or self.covariates.get(name) or measure(self.sheets, [name], "a variable")
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Invited, responded and exited by wave, to check against the field report."""
+        counts = {status.name.lower(): (self.status == status).sum(axis=0) for status in Status}
+        asked, answers = invited(self.status).sum(axis=0), answered(self.status).sum(axis=0)
+        return pd.DataFrame(
+            {
+                "wave": self.waves,
+                "start": [self.dates.get(wave, (None, None))[0] for wave in self.waves],
+                "end": [self.dates.get(wave, (None, None))[1] for wave in self.waves],
+                "invited": asked,
+                "responded": answers,
+                "of_which_partial": counts["partial"],
+                "not_responded": counts["not_responded"],
+                "not_invited": counts["not_invited"],
+                "exited": counts["exited"],
+                "response_rate": answers / asked,
+            }
+        )
+
+    def cross_section(self, wave: object) -> Dataset:
+        """What was known of a wave's respondents, with `dropout`: 1 if they missed the next wave."""
+        data = cross_section(self.sheets, self.status, self.leaving, self.position(wave), self.skipped)
+        return Dataset(f"{self.name} at wave {show(wave)}", data, files=[file for part in self.files for file in part.files])

@@ -1,0 +1,120 @@
+"""Each person's status at each wave. A wave's status follows from that wave and earlier ones, never from later ones."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from pybridge.archive import Column
+from pybridge.archive.column import distinct, show
+from pybridge.arrays import Floats, Ints, Mask
+from pybridge.errors import InputError, nearest
+from pybridge.panels.grids import carried_forward, classify, fill, has_code, translate
+from pybridge.panels.recipe import Dropped
+from pybridge.panels.sheets import Sheets
+
+
+class Status(IntEnum):
+    NOT_RECRUITED = 0
+    RESPONDED = 1
+    PARTIAL = 2
+    NOT_RESPONDED = 3
+    NOT_INVITED = 4
+    EXITED = 5
+
+
+def answered(status: Ints) -> Mask:
+    return np.asarray((status == Status.RESPONDED) | (status == Status.PARTIAL))
+
+
+def invited(status: Ints) -> Mask:
+    return np.asarray((status >= Status.RESPONDED) & (status <= Status.NOT_RESPONDED))
+
+
+def recorded(sheets: Sheets) -> Floats:
+    """The status that the files state, and NaN where they have no row or an empty cell."""
+    codes = sheets.recipe.status
+    if not codes.column:
+        grid = np.full((len(sheets.ids), len(sheets.waves)), np.nan, order="F")
+        for sheet in sheets.sheets:
+            if sheet.shows_presence and sheet.wave in sheets.waves:
+                grid[sheet.people, sheets.waves.index(sheet.wave)] = Status.RESPONDED
+        return grid
+    groups = {status.name.lower(): getattr(codes, status.name.lower()) for status in list(Status)[1:]}
+    named = {show(code) for group in codes.model_fields_set & groups.keys() for code in groups[group]}
+    for group in groups.keys() - codes.model_fields_set:  # a default code yields to the user's use of it
+        groups[group] = [code for code in groups[group] if show(code) not in named]
+
+    def statuses(column: Column) -> Floats:
+        assigned = classify(column, distinct(column.raw), groups, "status", sheets.recipe.check_labels)
+        return translate(column.raw, {code: Status[group.upper()] for code, group in assigned.items()})
+
+    found = sheets.require(codes.column, "status.column")
+    if lacking := set(range(len(sheets.waves))) - {wave for _, wave, _ in found}:
+        raise InputError(
+            f"Wave {sheets.waves[min(lacking)]} has no status column '{codes.column[0]}'. Add its name there to "
+            "status.column, or list the waves to use under waves."
+        )
+    return fill(sheets, found, statuses)
+
+
+def follow(sheets: Sheets, stated: Floats) -> tuple[Ints, Mask]:
+    """Walk through the waves, filling in absences and applying cohort starts, dropped groups and the exit rule.
+
+    Returns the status, and who is out of the panel after each wave.
+    """
+    recipe, people = sheets.recipe, len(sheets.ids)
+    status = np.zeros(stated.shape, dtype=np.int8, order="F")
+    leaving = np.zeros(stated.shape, dtype=bool, order="F")
+    starts = _cohort_starts(sheets)
+    first_invited, misses = np.full(people, -1), np.zeros(people, dtype=int)
+    gone = np.zeros(people, dtype=bool)
+    for wave in range(stated.shape[1]):
+        now = np.nan_to_num(stated[:, wave], nan=Status.NOT_RECRUITED).astype(np.int8)
+        now[wave < starts] = Status.NOT_RECRUITED
+        first_invited[(first_invited < 0) & (invited(now) | (wave == starts))] = wave
+        now[now == Status.NOT_RECRUITED] = Status[recipe.status.absent.upper()]
+        now[gone & ~answered(now)] = Status.EXITED  # only an answer brings someone back
+        now[first_invited < 0] = Status.NOT_RECRUITED
+        status[:, wave] = now
+        misses = np.where(answered(now), 0, misses + (now == Status.NOT_RESPONDED))
+        gone = (now == Status.EXITED) | (misses >= (recipe.exit_after or np.inf))
+        for group in recipe.dropped:
+            if _last_wave(sheets, group) == wave:
+                gone |= _members(sheets, group, wave, first_invited)
+        leaving[:, wave] = gone
+    return status, leaving
+
+
+def position(sheets: Sheets, wave: object, key: str) -> int:
+    names = [show(known).casefold() for known in sheets.waves]
+    if show(wave).casefold() not in names:
+        raise InputError(f"The panel has no wave {show(wave)} ({key}). {nearest(show(wave), names)}")
+    return names.index(show(wave).casefold())
+
+
+def _cohort_starts(sheets: Sheets) -> Floats:
+    """The position of each person's first wave, where the recipe gives one."""
+    starts = np.full(len(sheets.ids), np.nan)
+    if cohorts := sheets.recipe.cohorts:
+        for code, wave in cohorts.first_wave.items():
+            members = (has_code(sheets, cohorts.column, [code], "cohorts") == 1).any(axis=1)
+            starts[members] = position(sheets, wave, "cohorts.first_wave")
+        if cohorts.only:
+            starts[~(has_code(sheets, cohorts.column, cohorts.only, "cohorts") == 1).any(axis=1)] = np.inf
+    return starts
+
+
+def _last_wave(sheets: Sheets, group: Dropped) -> int | None:
+    # A built-in recipe may name a wave that the user has not downloaded.
+    if group.joined and not set(group.joined) & set(map(show, sheets.waves)):
+        return None
+    if group.after.isdecimal() and all(isinstance(wave, int) and wave < int(group.after) for wave in sheets.waves):
+        return None
+    return position(sheets, group.after, "dropped.after")
+
+
+def _members(sheets: Sheets, group: Dropped, wave: int, first_invited: Ints) -> Mask:
+    if group.joined:
+        # Everyone is new at the first wave at hand, so it marks no group.
+        return np.isin(first_invited, [at for at, name in enumerate(sheets.waves) if at and show(name) in group.joined])
+    return np.asarray(carried_forward(has_code(sheets, group.column, group.codes, "dropped"))[:, wave] == 1)

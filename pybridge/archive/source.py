@@ -21,6 +21,8 @@ class Source:
     title: str = ""
     #: The negative codes that the file labels as missing; None where unlabelled numbers are never codes.
     house_codes: Mapping[float, str] | None = None
+    #: Whether the columns are known to have been measured before the outcome.
+    precedes_outcome = False
 
     def variable(self, name: str) -> Variable:
         raise NotImplementedError

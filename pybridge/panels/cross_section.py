@@ -15,7 +15,10 @@ from pybridge.panels.status import Status, answered, invited
 
 
 class CrossSection(Source):
+    precedes_outcome = True
+
     def __init__(self, sheets: Sheets, wave: int, people: Ints, made: list[tuple[Variable, Array]]) -> None:
+        self.recipe, self.wave = sheets.recipe, sheets.waves[wave]
         self._people, self._everyone = people, len(sheets.ids)
         self._made = {variable.name: (variable, cells) for variable, cells in made}
         self._holders: dict[str, list[Sheet]] = {}

@@ -1,0 +1,1 @@
+"""Dataset -> design -> selection -> estimates -> inference."""

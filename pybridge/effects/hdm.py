@@ -1,0 +1,155 @@
+"""hdm 0.3.2's recipe, faults and all, so that its numbers can be reproduced. docs/hdm.md says where it goes wrong."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from pybridge.arrays import Floats, Ints, Mask
+from pybridge.effects import kernels
+from pybridge.effects.design import Design
+from pybridge.effects.estimators import Solution
+from pybridge.effects.lasso import LogitLasso
+from pybridge.effects.matrix import Candidate, Matrix, stored_columns
+from pybridge.effects.regression import expit, loss, solve, weighted_gram
+from pybridge.effects.selection import treatment_threshold
+from pybridge.effects.variance import Uncertainty, rescaled
+from pybridge.errors import InputError
+
+MOST_COLUMNS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The arguments of a call to hdm. The first `treatments` columns of x are the targets."""
+
+    x: Floats
+    y: Floats
+    names: list[str]
+    treatments: int
+    kept: Mask
+    logit: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    solution: Solution
+    #: Term × column: chosen for the outcome, and for the term.
+    for_outcome: Mask
+    for_term: Mask
+    #: The share of each term's variance that the controls leave.
+    variation_left: Floats
+
+
+def problem_of(design: Design) -> Problem:
+    columns = [(term.name, values, False) for term, values in zip(design.terms, design.base[:, 1:].T, strict=True)]
+    for column in design.controls.columns:
+        kept = column.name in design.controls.kept_variables
+        columns += [(name, values, kept) for name, values in stored_columns(column.take(design.rows))]
+    matrix = design.controls.matrix
+    columns += [(item.name, values, False) for item, values in zip(matrix.candidates, matrix.numbers, strict=False) if item.role == "product"]
+    if not 2 <= len(columns) <= MOST_COLUMNS:
+        raise InputError(f"hdm's recipe needs 2 to {MOST_COLUMNS:,} columns, not {len(columns):,}. Use the default method.")
+    names, values, kept_columns = zip(*columns, strict=True)
+    return Problem(np.array(values).T, design.outcome, list(names), len(design.terms), np.array(kept_columns), design.logit)
+
+
+def run(problem: Problem, first_step: Mask | None = None) -> Answer:
+    """`first_step` replaces the logit lasso's choice, to trace a difference to glmnet's stopping rule."""
+    x, y, (n, p), k = problem.x, problem.y, problem.x.shape, problem.treatments
+    spread = x.std(axis=0)
+    standard = (x - x.mean(axis=0)) / np.where(spread > 0, spread, np.inf)
+    for_outcome, for_term = np.zeros((k, p), dtype=bool), np.zeros((k, p), dtype=bool)
+    if problem.logit:
+        for_outcome[:] = logit_lasso(standard, y).coefficients(np.arange(p))[1:] != 0 if first_step is None else first_step
+        fitted = expit(_glm(standard[:, for_outcome[0]], y)[1])
+        root = np.sqrt(fitted * (1 - fitted))
+        lasso = _RigorousLasso(x * root[:, None], 2 * np.sqrt(n) * treatment_threshold(n, p - 1))
+    else:
+        lasso = _RigorousLasso(x, 2.2 * np.sqrt(n) * NormalDist().inv_cdf(1 - 0.1 / np.log(n) / (2 * (p - 1))))
+
+    estimates, variances, left, scores = np.zeros(k), np.zeros(k), np.zeros(k), np.zeros((n, k))
+    for term in range(k):
+        d = x[:, term]
+        for_term[term], residuals = lasso.fit(lasso.x[:, term], term)
+        left[term] = residuals.var() / max(lasso.x[:, term].var(), 1e-300)
+        if not problem.logit:
+            for_outcome[term] = lasso.fit(y - y.mean(), term)[0]
+        for_outcome[term, term] = False
+        chosen = standard[:, for_outcome[term] | for_term[term] | problem.kept]
+        columns = np.column_stack([standard[:, term], chosen])
+        if problem.logit:
+            beta, index = _glm(columns, y)
+            mean, z = expit(index), residuals / root
+            weight, scores[:, term] = mean * (1 - mean), (y - mean) * z
+            sandwich = np.mean(scores[:, term] ** 2) / max(np.mean(weight * d * z) ** 2, 1e-300)
+            variances[term] = max(sandwich, 1 / max(np.mean(weight * d * d), 1e-300)) / n
+        else:
+            beta, v = _least_squares(columns, y - y.mean()), d - d.mean()
+            v = v - chosen @ _least_squares(chosen, v)
+            scores[:, term] = (y - y.mean() - columns @ beta) * v
+            variances[term] = np.mean(scores[:, term] ** 2) / max(np.mean(v**2) ** 2, 1e-300) / max(n - chosen.shape[1] - 1, 1)
+        estimates[term] = beta[0] / spread[term] if spread[term] else np.nan
+    errors = Uncertainty(rescaled(scores.T @ scores, variances), np.full(k, np.inf))
+    return Answer(Solution(estimates, errors), for_outcome, for_term, left)
+
+
+def logit_lasso(standard: Floats, y: Floats) -> LogitLasso:
+    n, p = standard.shape
+    none = np.empty(0, dtype=np.int32)
+    matrix = Matrix([Candidate("", "number")] * p, np.ascontiguousarray(standard.T), np.zeros(1, dtype=np.int64), none)
+    lasso = LogitLasso(matrix, np.ones((n, 1)), np.log([y.mean() / (1 - y.mean())]), y, np.ones(n))
+    lasso.fit(np.full(p, np.sqrt(n) * treatment_threshold(n, p) / 4))
+    return lasso
+
+
+def _least_squares(columns: Floats, target: Floats) -> Floats:
+    return solve(columns.T @ columns, columns.T @ target)
+
+
+def _glm(columns: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Slopes and linear index, started and stopped as R's glm is: under separation, hdm's numbers depend on both."""
+    columns = np.column_stack([np.ones(len(y)), columns])
+    columns_used = kernels.independent(columns.T @ columns, 1e-11)
+    beta, index = np.zeros(columns.shape[1]), np.log((y + 0.5) / (1.5 - y))
+    used, deviance = columns[:, columns_used], 2 * loss(index, y).sum()
+    for _ in range(25):
+        mean = expit(np.clip(index, -30, 30))
+        weight = mean * (1 - mean)
+        beta[columns_used] = solve(weighted_gram(used, weight), used.T @ (weight * index + y - mean), 1e-15)
+        index, before = columns @ beta, deviance
+        deviance = 2 * loss(index, y).sum()
+        if abs(deviance - before) < 1e-8 * (deviance + 0.1):
+            break
+    return beta[1:], index
+
+
+class _RigorousLasso:
+    """Post-lasso with heteroskedastic loadings, on columns centred by their plain means."""
+
+    def __init__(self, x: Floats, level: float) -> None:
+        self.x, self._level = x - x.mean(axis=0), level
+        self._gram, self._squares = self.x.T @ self.x, self.x**2
+
+    def fit(self, target: Floats, without: int) -> tuple[Mask, Floats]:
+        cross, lengths = self.x.T @ target, np.sqrt(np.diag(self._gram))
+        closeness = np.abs(cross) / np.where(lengths > 0, lengths, np.inf)
+        closeness[without] = -1
+        nearest = np.argsort(-closeness, kind="stable")[: min(5, len(cross) - 1)]
+        start, residuals = self._refit(nearest, cross, target)
+        before = target.std(ddof=1)
+        for round_number in range(15):
+            penalty = self._level / 2 * np.sqrt(residuals**2 @ self._squares / len(target)) * (1 if round_number else 0.5)
+            penalty[without] = np.inf
+            beta = start[None].copy()
+            kernels.descend(self._gram, cross[None], penalty[None], beta, 1e-5, 999)
+            chosen = np.abs(beta[0]) >= 1e-6
+            residuals = self._refit(np.flatnonzero(chosen), cross, target)[1]
+            if not chosen.any() or abs(before - (before := residuals.std(ddof=1))) < 1e-5:
+                break
+        return chosen, residuals
+
+    def _refit(self, columns: Ints, cross: Floats, target: Floats) -> tuple[Floats, Floats]:
+        beta = np.zeros(len(cross))
+        beta[columns] = solve(self._gram[np.ix_(columns, columns)], cross[columns], 1e-12)
+        return beta, target - self.x[:, columns] @ beta[columns]

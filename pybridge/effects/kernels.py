@@ -1,0 +1,114 @@
+"""The loops that numpy cannot express. They see arrays only, and are compiled once an install."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+from pybridge.arrays import Floats, Ints, Mask
+
+_Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
+
+
+def _compiled(kernel: _Kernel) -> _Kernel:
+    return cast(_Kernel, numba.njit(cache=True, nogil=True)(kernel))
+
+
+@_compiled
+def descend(gram: Floats, cross: Floats, penalty: Floats, beta: Floats, tolerance: float, most_sweeps: int) -> None:
+    """Coordinate descent on ½ b'Gb − c'b + Σ penalty·|b|, in place, for each row of `cross`, `penalty` and `beta`."""
+    size = len(gram)
+    for target in range(len(beta)):
+        b, slope = beta[target], cross[target].copy()
+        for j in range(size):
+            if b[j] != 0:
+                for i in range(size):
+                    slope[i] -= gram[j, i] * b[j]
+        for _ in range(most_sweeps):
+            moved = 0.0
+            for j in range(size):
+                pull = slope[j] + gram[j, j] * b[j]
+                excess = abs(pull) - penalty[target, j]
+                step = (np.copysign(excess, pull) / gram[j, j] if excess > 0 and gram[j, j] > 0 else 0.0) - b[j]
+                if step != 0:
+                    b[j] += step
+                    moved += abs(step)
+                    for i in range(size):
+                        slope[i] -= gram[j, i] * step
+            if moved < tolerance:
+                break
+
+
+@_compiled
+def independent(gram: Floats, tolerance: float) -> Mask:
+    """Which columns add something to those before them: a Cholesky factorisation that skips vanishing pivots."""
+    size = len(gram)
+    rest, kept = gram.copy(), np.zeros(size, dtype=np.bool_)
+    for j in range(size):
+        if rest[j, j] > tolerance * gram[j, j] and gram[j, j] > 0:
+            kept[j] = True
+            for i in range(j + 1, size):
+                share, row, pivot_row = rest[j, i] / rest[j, j], rest[i, i:], rest[j, i:]
+                for k in range(size - i):
+                    row[k] -= share * pivot_row[k]
+    return kept
+
+
+@_compiled
+def sum_rows(starts: Ints, rows: Ints, values: Floats) -> Floats:
+    """For each indicator, the sum of `values` over its rows."""
+    sums = np.zeros((len(starts) - 1, values.shape[1]))
+    for j in range(len(sums)):
+        at, end = starts[j], starts[j + 1]
+        while at + 4 <= end:  # four rows at a time, so that the sums are loaded and stored less often
+            a, b, c, d = np.uint32(rows[at]), np.uint32(rows[at + 1]), np.uint32(rows[at + 2]), np.uint32(rows[at + 3])
+            for k in range(values.shape[1]):
+                sums[j, k] += (values[a, k] + values[b, k]) + (values[c, k] + values[d, k])
+            at += 4
+        for row in rows[at:end]:
+            for k in range(values.shape[1]):
+                sums[j, k] += values[row, k]
+    return sums
+
+
+@_compiled
+def cluster_squares(
+    numbers: Floats, starts: Ints, rows: Ints, means: Floats, scores: Floats, cluster: Ints, totals: Floats
+) -> Floats:
+    """For each column x, Σ over clusters of (Σ (x − mean)·score)². `totals` are the scores' sums by cluster."""
+    squares = np.zeros((len(means), scores.shape[1]))
+    for j in range(len(means)):
+        sums = -means[j] * totals
+        if j < len(numbers):
+            for row in range(len(scores)):
+                for k in range(scores.shape[1]):
+                    sums[cluster[row], k] += numbers[j, row] * scores[row, k]
+        else:
+            for row in rows[starts[j - len(numbers)] : starts[j - len(numbers) + 1]]:
+                for k in range(scores.shape[1]):
+                    sums[cluster[row], k] += scores[row, k]
+        for group in range(len(sums)):
+            for k in range(scores.shape[1]):
+                squares[j, k] += sums[group, k] ** 2
+    return squares
+
+
+@_compiled
+def rows_by_level(values: Floats, levels: Floats) -> tuple[Ints, Ints]:
+    """Row numbers sorted by level with missing rows last, and where each level's rows start."""
+    positions, starts = np.empty(len(values), dtype=np.int32), np.zeros(len(levels) + 2, dtype=np.int64)
+    for row in range(len(values)):
+        positions[row] = len(levels) if np.isnan(values[row]) else 0
+    for level in levels[:-1]:  # whole passes vectorise; a search for each row would not
+        for row in range(len(values)):
+            positions[row] += values[row] > level
+    for position in positions:
+        starts[position + 1] += 1
+    for level in range(1, len(starts)):
+        starts[level] += starts[level - 1]
+    rows, free = np.empty(len(values), dtype=np.int32), starts.copy()
+    for row in range(len(values)):
+        rows[free[positions[row]]] = row
+        free[positions[row]] += 1
+    return rows, starts

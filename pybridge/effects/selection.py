@@ -1,0 +1,165 @@
+"""The two lassos: which controls predict the outcome, and which predict each treatment.
+
+Each penalty is a threshold times the standard deviation of that column's score, so the threshold reads as a z value
+and weights and clusters enter through the standard deviation.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from pybridge.arrays import Floats, Ints
+from pybridge.effects import kernels
+from pybridge.effects.design import Design
+from pybridge.effects.lasso import LinearLassos, LogitLasso
+from pybridge.effects.regression import Regression, loss, regress
+
+_MOST_ROUNDS = 15
+#: Multiples of the plug-in penalty that cross-validation tries.
+_GRID = np.geomspace(2, 0.125, 13)
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    for_outcome: Ints
+    #: One for each of the design's targets.
+    for_targets: list[Ints]
+    #: The refit of step 1: intercept, terms, kept controls, then `for_outcome`.
+    first: Regression
+
+    @property
+    def for_treatments(self) -> Ints:
+        return np.unique(np.concatenate(self.for_targets))
+
+    @property
+    def added(self) -> Ints:
+        """What step 2 adds to step 1."""
+        return np.setdiff1d(self.for_treatments, self.for_outcome)
+
+
+def treatment_threshold(rows: int, columns: int) -> float:
+    return 1.1 * NormalDist().inv_cdf(1 - 0.05 / max(rows, columns * np.log(rows)))
+
+
+def outcome_threshold(columns: int) -> float:
+    """Lets in about one control by chance. A missed predictor of the outcome costs more than a needless one."""
+    return NormalDist().inv_cdf(1 - 0.5 / max(columns, 2))
+
+
+def select(design: Design, weights: Floats, scale: float = 1.0) -> Selection:
+    """`weights` are the survey weights, with 0 for held-out rows. `scale` multiplies all penalties."""
+    controls, outcome = design.controls, design.outcome
+    free = with_controls(design, design.base, controls.kept)
+    none = np.empty(0, dtype=int)
+    first = regress(free, outcome, weights, design.logit, start=_null_start(free, outcome, weights) if design.logit else None)
+    if not len(controls.optional):
+        return Selection(none, [none] * design.targets.shape[1], first)
+    if design.logit:
+        lasso = _outcome_lasso(design, first, weights, scale)
+        chosen, start = lasso.support, lasso.coefficients(lasso.support)
+    else:
+        chosen, start = _linear_supports(design, outcome[:, None], weights, scale * outcome_threshold(len(controls.optional)))[0], None
+    first = regress(with_controls(design, free, chosen), outcome, weights, design.logit, start)
+    if not first.information.any():
+        return Selection(chosen, [none] * design.targets.shape[1], first)
+    threshold = scale * treatment_threshold(np.count_nonzero(weights), len(controls.optional))
+    return Selection(chosen, _linear_supports(design, design.targets, first.information, threshold), first)
+
+
+def with_controls(design: Design, columns: Floats, controls: Ints) -> Floats:
+    return np.vstack([columns.T, design.controls.matrix.take(controls).T]).T if len(controls) else columns
+
+
+def _null_start(free: Floats, outcome: Floats, weights: Floats) -> Floats:
+    share = np.clip(weights @ outcome / weights.sum(), 1e-6, 1 - 1e-6)
+    return np.concatenate([[np.log(share / (1 - share))], np.zeros(free.shape[1] - 1)])
+
+
+def _score_spread(design: Design, weights: Floats) -> Callable[[Floats], Floats]:
+    """The function from row scores to each control's score standard deviation; infinite where it may not be chosen.
+
+    The robust figure is near zero for a rare dummy whose few rows happen to agree, so the homoskedastic one is its floor.
+    """
+    matrix, sampling = design.controls.matrix, design.sampling
+    means = matrix.cross(weights[:, None])[:, 0] / weights.sum()
+    variances = matrix.centred_squares(means, weights[:, None]) / weights.sum()
+    closed = np.ones(len(matrix), dtype=bool)
+    closed[design.controls.optional] = False
+    closed |= variances[:, 0] < 1e-12
+
+    def spread(scores: Floats) -> Floats:
+        scores = np.ascontiguousarray(scores)
+        squares = scores**2
+        if sampling.cluster is None:
+            robust = matrix.centred_squares(means, squares)
+        else:
+            totals = sampling.totals(scores)
+            robust = kernels.cluster_squares(matrix.numbers, matrix.starts, matrix.rows, means, scores, sampling.cluster, totals)
+        result = np.sqrt(np.maximum(robust, variances * squares.sum(axis=0)))
+        result[closed] = np.inf
+        return np.asarray(result)
+
+    return spread
+
+
+def _outcome_lasso(design: Design, null: Regression, weights: Floats, scale: float) -> LogitLasso:
+    matrix, outcome = design.controls.matrix, design.outcome
+    spread = _score_spread(design, null.information + 1e-12 * weights)((weights * null.residuals)[:, None])[:, 0]
+    penalty = scale * outcome_threshold(len(design.controls.optional)) * np.maximum(spread, 1e-6)
+
+    def held_out_losses(training: Floats) -> Floats:
+        lasso, losses = LogitLasso(matrix, null.columns, null.coefficients, outcome, training), []
+        for multiple in _GRID[_GRID >= 0.25]:  # the outcome's threshold is already low
+            lasso.fit(penalty * multiple * training.sum() / weights.sum())
+            losses.append([(weights - training) @ loss(lasso.index, outcome)])
+        return np.array(losses)
+
+    lasso = LogitLasso(matrix, null.columns, null.coefficients, outcome, weights)
+    lasso.fit(penalty * (_cross_validate(design, weights, held_out_losses) if design.options.penalty == "cv" else 1))
+    return lasso
+
+
+def _linear_supports(design: Design, targets: Floats, weights: Floats, threshold: float) -> list[Ints]:
+    """The penalties depend on the residuals, so fit and update in turn until each support repeats itself."""
+    matrix, kept = design.controls.matrix, design.controls.kept
+    centred = targets - weights @ targets / weights.sum()
+    standard = centred / np.maximum(np.sqrt(weights @ centred**2 / weights.sum()), 1e-9)
+    lassos, spread = LinearLassos(matrix, kept, standard, weights), _score_spread(design, weights)
+    everyone = np.arange(targets.shape[1])
+    unsettled, residuals = everyone, lassos.targets
+    seen: list[set[bytes]] = [set() for _ in everyone]
+    # An exact fit leaves no residual, and a penalty of zero would let everything in.
+    least = 1e-3 * np.sqrt(weights @ weights)
+    penalty = np.empty((len(matrix), len(everyone)))
+    for round_number in range(_MOST_ROUNDS):
+        penalty[:, unsettled] = threshold * np.maximum(spread(weights[:, None] * residuals), least)
+        lassos.fit(penalty[:, unsettled] * (1 if round_number else 0.5), unsettled)  # the first residuals are too large
+        fresh = [target for target in unsettled if lassos.support(target).tobytes() not in seen[target]]
+        for target in fresh:
+            seen[target].add(lassos.support(target).tobytes())
+        if not len(unsettled := np.array(fresh, dtype=int)):
+            break
+        residuals = lassos.residuals(unsettled, refit=True)
+
+    def held_out_losses(training: Floats) -> Floats:
+        trial, losses = LinearLassos(matrix, kept, standard, training), []
+        for multiple in _GRID:
+            trial.fit(penalty * multiple * training.sum() / weights.sum(), everyone)
+            losses.append((weights - training) @ trial.residuals(everyone, refit=False) ** 2)
+        return np.array(losses)
+
+    if design.options.penalty == "cv":
+        lassos.fit(penalty * _cross_validate(design, weights, held_out_losses), everyone)
+    return [lassos.support(target) for target in everyone]
+
+
+def _cross_validate(design: Design, weights: Floats, held_out_losses: Callable[[Floats], Floats]) -> Floats:
+    """For each target, the largest multiple of the penalty whose loss is within a standard error of the least."""
+    folds = design.options.folds
+    fold = design.sampling.split(folds, design.outcome, np.random.default_rng([design.options.seed, 1]))
+    losses = np.array([held_out_losses(weights * (fold != number)) for number in range(folds)])
+    excess = losses - np.take_along_axis(losses, losses.mean(axis=0).argmin(axis=0)[None, None], axis=1)
+    good_enough = excess.mean(axis=0) <= excess.std(axis=0, ddof=1) / np.sqrt(folds)
+    return np.asarray(_GRID[good_enough.argmax(axis=0)])

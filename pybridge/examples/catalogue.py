@@ -1,0 +1,54 @@
+"""The examples by name, generated on first use into the user's cache folder."""
+
+import hashlib
+import os
+from importlib.resources import files
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from pybridge.errors import InputError, nearest
+from pybridge.output import write_files
+
+PANELS = ("gesis", "gip", "soep", "mcs", "freda")
+EXAMPLES = ("recruitment", *PANELS)
+#: A study file for those who hold the real data.
+PUBLISHED_STUDY = "gesis-recruitment-study"
+_CHECKSUM = ".checksum"
+
+
+def example(name: str) -> Path:
+    """The path of a simulated example: the data file of "recruitment", or the recipe of a panel.
+
+    The panels are gesis, gip, soep, mcs and freda. The recruitment study is `study.toml` beside its data.
+    """
+    if name not in EXAMPLES:
+        raise InputError(f"There is no example '{name}'. {nearest(name, EXAMPLES)}")
+    cache = Path(os.environ.get("PYBRIDGE_CACHE") or user_cache_path("pybridge"))
+    folder = cache / f"examples-{_checksum(Path(__file__).parent, '*.py')[:10]}" / name
+    record = folder / _CHECKSUM
+    if not record.is_file() or record.read_bytes() != _checksum(folder, "[!.]*").encode():
+        write_files(folder, example_files(name))
+        write_files(folder, {_CHECKSUM: _checksum(folder, "[!.]*").encode()})
+    return folder / ("recruitment_simulated.sav" if name == "recruitment" else f"{name}.toml")
+
+
+def example_files(name: str) -> dict[str, bytes]:
+    if name == PUBLISHED_STUDY:
+        return {"study.toml": files(__package__).joinpath("gesis_recruitment.toml").read_bytes()}
+    if name == "recruitment":
+        from pybridge.examples.recruitment import recruitment_files
+
+        return recruitment_files()
+    if name not in PANELS:
+        raise InputError(f"There is no example '{name}'. {nearest(name, [*EXAMPLES, PUBLISHED_STUDY])}")
+    from pybridge.examples.layouts import panel_files
+
+    return panel_files(name)
+
+
+def _checksum(folder: Path, pattern: str) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(filter(Path.is_file, folder.glob(pattern))):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()

@@ -8,6 +8,7 @@ from pybridge.archive.reading import Code
 from pybridge.options import Options, Several
 
 Method = Literal["double-selection", "optimal-instrument", "cross-fit", "hdm"]
+Scale = Literal["log-odds", "odds-ratio", "points"]
 
 
 class Derived(Options):
@@ -60,6 +61,11 @@ class EffectsOptions(Options):
     repeats: int = Field(3, ge=1, le=100)
     level: float = Field(0.95, ge=0.5, le=0.999)
     seed: int = Field(0, ge=0)
+
+    #: Of the saved forest plot.
+    scale: Scale = "log-odds"
+    #: Also save the estimates under other controls and other penalties.
+    diagnose: bool = False
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -12,16 +12,13 @@ from pybridge.archive import Data, Dataset, Upload, as_dataset, read_files
 from pybridge.archive.column import wildcard
 from pybridge.archive.origin import name_of, origins
 from pybridge.errors import InputError, listing
-from pybridge.panels import fieldwork_dates, status
+from pybridge.panels import covariates, fieldwork_dates, status
 from pybridge.panels.demographics import harmonise
-from pybridge.panels.grids import Measure, measure
 from pybridge.panels.losses import sudden_losses
 from pybridge.panels.panel import Panel
 from pybridge.panels.recipe import BUILT_IN, Recipe, built_in, overlay, read_recipe
-from pybridge.panels.sheets import Sheets, gather
+from pybridge.panels.sheets import gather
 from pybridge.panels.status import Status
-
-MOST_COVARIATE_CATEGORIES = 200
 
 
 def load_panel(data: Data, *, recipe: str | None = None, responded: str | None = None, **options: Any) -> Panel:
@@ -94,7 +91,9 @@ def build_panel(recipe: Recipe, data: Data | None = None) -> Panel:
     name = recipe.name or "panel"
     if any(part.simulated for part in main) and "simulated" not in name.lower():
         name += " (simulated)"
-    panel = Panel(name, sheets, states, leaving, dated, demographics, _covariates(sheets), ())
+    predictors = (covariates.read(sheets, recipe.covariates), covariates.read(sheets, recipe.paradata))
+    extras = (covariates.item_nonresponse(sheets), covariates.households(sheets))
+    panel = Panel(name, sheets, states, leaving, dated, demographics, *predictors, *extras, ())
     notes += fieldwork_dates.overlaps(sheets.waves, dated) + sudden_losses(states, sheets.waves, panel.skipped)
     return replace(panel, notes=tuple(notes))
 
@@ -122,27 +121,4 @@ def _named(file_name: str, patterns: list[str]) -> bool:
 def _references(recipe: Recipe) -> list[str]:
     plan = recipe.fieldwork
     mapped = [name for mappings in recipe.demographics.values() for mapping in mappings for name in mapping.column]
-    return [*recipe.status.column, *plan.start, *plan.end, *plan.year, *plan.month, *mapped, *recipe.covariates]
-
-
-def _covariates(sheets: Sheets) -> dict[str, Measure]:
-    recipe = sheets.recipe
-    names: list[str] = []
-    for pattern in recipe.covariates:
-        columns = (name for sheet in sheets.sheets for name in sheet.data.names)
-        fitting = [name for name in dict.fromkeys(columns) if "*" in pattern and wildcard(pattern).fullmatch(name)]
-        reserved = [*recipe.future, *recipe.id, *recipe.wave, *recipe.status.column]
-        names += [name for name in fitting if not _named(name, reserved)] if fitting else [pattern]
-    sheets.preload(names)
-    measures = {}
-    for name in names:
-        if _named(name, recipe.future):
-            raise InputError(f"{name} tells of later waves, so it cannot be a predictor. Take it off the covariates.")
-        found = measure(sheets, [name], "a covariate")
-        if found.categories and len(found.categories) > MOST_COVARIATE_CATEGORIES:
-            raise InputError(
-                f"{name} is an id, a date, free text or has over {MOST_COVARIATE_CATEGORIES} categories. Take it off "
-                "the covariates, or make it numeric under reading.kinds."
-            )
-        measures[name.replace("{wave}", "").strip("_.").lower()] = found
-    return measures
+    return [*recipe.status.column, *plan.start, *plan.end, *plan.year, *plan.month, *mapped, *recipe.household]

@@ -12,7 +12,7 @@ import pandas as pd
 
 from pybridge.archive import Dataset
 from pybridge.archive.column import show
-from pybridge.arrays import Array, Ints, Mask
+from pybridge.arrays import Array, Floats, Ints, Mask
 from pybridge.panels.cross_section import cross_section
 from pybridge.panels.fieldwork_dates import Period
 from pybridge.panels.grids import Measure, measure
@@ -32,6 +32,11 @@ class Panel:
     dates: Mapping[Any, Period]
     demographics: Mapping[str, Measure]
     covariates: Mapping[str, Measure]
+    paradata: Mapping[str, Measure]
+    #: Person × wave: the share of the recipe's items left unanswered.
+    item_nonresponse: Floats | None
+    #: Person × wave: a number for each household.
+    household: Floats | None
     notes: tuple[str, ...]
 
     def __repr__(self) -> str:
@@ -72,8 +77,8 @@ class Panel:
         return np.asarray((self.status[:, wave - 1] != Status.NOT_RECRUITED) & ~self.leaving[:, wave - 1])
 
     def measure(self, name: str) -> Measure:
-        """A common demographic, a covariate, or any other column of the files."""
-        return self.demographics.get(name) or self.covariates.get(name) or measure(self.sheets, [name], "a variable")
+        """A common demographic, or any column of the files."""
+        return self.demographics.get(name) or measure(self.sheets, [name], "a variable")
 
     @property
     def table(self) -> pd.DataFrame:

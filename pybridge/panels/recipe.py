@@ -139,7 +139,12 @@ class Recipe(Options):
     skip_outcomes: Several[Key] = []
     #: Where a concept lists several columns, each fills the gaps of those before it.
     demographics: dict[Concept, Several[Demographic]] = {}
+    #: Further predictors for every learner.
     covariates: Several[str] = []
+    #: Further predictors for the recommended model alone, so that the others keep to the published study's.
+    paradata: Several[str] = []
+    #: The questions whose gaps and refusals count as item nonresponse.
+    items: Several[str] = []
     household: ColumnRef = []
     weight: ColumnRef = []
     #: Columns that tell of later waves, and so are never predictors or controls.

@@ -1,0 +1,1 @@
+"""Panel -> features -> training windows -> learners -> metrics."""

@@ -1,0 +1,191 @@
+"""What was known of each member before each wave. The walk is forward only, so nothing later can enter."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pybridge.arrays import Floats, Ints, Mask
+from pybridge.panels import Panel
+from pybridge.panels.grids import Measure
+from pybridge.panels.status import Status, answered, invited
+from pybridge.prediction.history import DECAYS, History
+
+HISTORY, ITEMS, HOUSEHOLD = "Response history", "Item nonresponse", "Household"
+DEMOGRAPHICS, COVARIATES = "Demographics", "Covariates and paradata"
+
+
+class Feature(NamedTuple):
+    name: str
+    #: What it tells of, in words; features of one variable share this.
+    variable: str
+    block: str
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """The members before one wave, and what they then did."""
+
+    people: Ints
+    features: list[Feature]
+    #: Person × feature; NaN where unknown.
+    x: Floats
+    #: Whether each was invited, and missed. Nobody is invited yet to the coming wave.
+    asked: Mask
+    missed: Mask
+    answered_last: Mask
+
+    def columns(self, names: list[str], rows: Mask | slice = slice(None)) -> Floats:
+        """The named features; NaN for those this panel lacks."""
+        places = {feature.name: place for place, feature in enumerate(self.features)}
+        chosen = self.x[rows][:, [places.get(name, 0) for name in names]]
+        chosen[:, [name not in places for name in names]] = np.nan
+        return chosen
+
+
+_Columns = Iterator[tuple[Feature, Floats]]
+
+
+def snapshots(panel: Panel, rich: bool, last: int) -> dict[int, Snapshot]:
+    """One for each wave position from 1 to `last`: with the published study's predictors, or the `rich` set."""
+    history, memory = History(len(panel.ids)), _Memory(panel)
+    found = {}
+    for wave in range(1, last + 1):
+        history.record(panel.status[:, wave - 1])
+        memory.record(wave - 1)
+        people = np.flatnonzero(panel.members(wave))
+        columns = list(_rich(history, memory, people) if rich else _study(history, memory, people))
+        status = panel.status[people, wave] if wave < len(panel.waves) else np.zeros(len(people), dtype=np.int8)
+        x = np.array([values for _, values in columns], dtype=np.float32).T
+        features = [feature for feature, _ in columns]
+        found[wave] = Snapshot(people, features, x, invited(status), status == Status.NOT_RESPONDED, history.recent[0, people] == 0)
+    return found
+
+
+class _Memory:
+    """The latest value of everything but the response history."""
+
+    def __init__(self, panel: Panel) -> None:
+        self.panel = panel
+        grids = {("demographic", name): found.grid for name, found in panel.demographics.items()}
+        grids |= {("covariate", name): found.grid for name, found in (*panel.covariates.items(), *panel.paradata.items())}
+        grids |= {(name, ""): grid for name, grid in (("items", panel.item_nonresponse), ("household", panel.household)) if grid is not None}
+        self._grids = grids
+        self.latest = {key: np.full(len(panel.ids), np.nan) for key in grids}
+        #: For covariates and items: the latest rank within its wave, and a fading mean of such ranks.
+        self.rank = {key: np.full((2, len(panel.ids)), np.nan) for key in grids if key[0] in ("covariate", "items")}
+
+    def record(self, wave: int) -> None:
+        status = self.panel.status[:, wave]
+        for key, grid in self._grids.items():
+            known = ~np.isnan(grid[:, wave]) & (answered(status) if key[0] == "items" else status != Status.NOT_RECRUITED)
+            self.latest[key][known] = grid[known, wave]
+            if key in self.rank:
+                now, before = _centred_rank(grid[known, wave]), self.rank[key][1, known]
+                self.rank[key][:, known] = now, np.where(np.isnan(before), now, 0.7 * before + 0.3 * now)
+
+
+def _centred_rank(values: Floats) -> Floats:
+    """From −1 to 1: free of units, inflation and outliers."""
+    ranks = pd.Series(values).rank().to_numpy()
+    return np.asarray((2 * ranks - 1) / max(np.count_nonzero(~np.isnan(values)), 1) - 1)
+
+
+def _study(history: History, memory: _Memory, people: Ints) -> _Columns:
+    asked = history.invited[people]
+    yield Feature("missed_last", "Missed the last wave", HISTORY), history.recent[0, people]
+    for span in (3, 6):
+        rate = history.recent[:span, people].sum(axis=0) / np.minimum(asked, span)
+        yield Feature(f"miss_rate_{span}", f"Share of the last {span} waves missed", HISTORY), rate
+    yield Feature("miss_rate", "Share of all waves missed", HISTORY), history.missed[people] / asked
+    yield Feature("waves_invited", "Waves invited", HISTORY), asked
+    for name, found in memory.panel.demographics.items():
+        values = memory.latest["demographic", name][people]
+        yield Feature(name, found.label, DEMOGRAPHICS), _centred_rank(values) if name == "income" else values
+    for name, found in memory.panel.covariates.items():
+        values = memory.latest["covariate", name][people]
+        values = np.where(np.isfinite(values), np.clip(values, -1e30, 1e30), np.nan)
+        yield from _dummies(name, found, values) if found.categories else [(Feature(f"covariate:{name}", found.label, COVARIATES), values)]
+
+
+def _dummies(name: str, found: Measure, values: Floats) -> _Columns:
+    for place, category in enumerate(found.categories or ()):
+        yield Feature(f"covariate:{name}={category}", found.label, COVARIATES), (values == place) * 1.0
+
+
+def _rich(history: History, memory: _Memory, people: Ints) -> _Columns:
+    """On fixed scales of about unit size with 0 for unknown, so that coefficients mean the same in every panel."""
+    yield from _rich_history(history, people)
+    if ("household", "") in memory.latest:
+        yield from _household(history, memory.latest["household", ""], people)
+    if ("items", "") in memory.rank:
+        for name, values in zip(("items_last", "items_usual"), memory.rank["items", ""][:, people], strict=True):
+            yield Feature(name, "Questions left unanswered", ITEMS), np.nan_to_num(values)
+    yield from _rich_demographics(memory.panel.demographics, memory, people)
+    for name, found in {**memory.panel.covariates, **memory.panel.paradata}.items():
+        values = memory.latest["covariate", name][people]
+        if found.categories:
+            yield from _dummies(name, found, values)
+        else:
+            last, usual = np.nan_to_num(memory.rank["covariate", name][:, people])
+            shapes = {"": last, " squared": last**2, " usual": usual, " usual squared": usual**2, " unknown": np.isnan(values) * 1.0}
+            yield from ((Feature(f"covariate:{name}{shape}", found.label, COVARIATES), column) for shape, column in shapes.items())
+
+
+def _rich_history(history: History, people: Ints) -> _Columns:
+    asked, missed, recent = history.invited[people], history.missed[people], history.recent[:, people]
+    columns = {
+        "missed_last": recent[0],
+        **{f"missed_{back + 1}_back": recent[back] for back in (1, 2, 3)},
+        "log_miss_run": np.log(np.maximum(history.miss_run[people], 1)),
+        "log_answer_run": np.log(np.maximum(history.answer_run[people], 1)),
+        "never_answered": (missed == asked) * 1.0,
+        "ever_missed_before": (missed > history.miss_run[people]) * 1.0,
+        "log_returns": np.log1p(history.returns[people]),
+        "log_answers": np.log1p(asked - missed),
+        "one_invitation": (asked == 1) * 1.0,
+        "partial_last": history.partial[people],
+        "partial_rate": history.partials[people] / (asked + 1),
+        "not_invited_last": history.rested[people],
+    }
+    for decay, misses, invitations in zip(DECAYS, history.misses[:, people], history.invitations[:, people], strict=True):
+        columns[f"miss_odds_{decay:g}"] = np.log((misses + 0.25) / (invitations - misses + 1)) / 2
+    yield from ((Feature(name, HISTORY, HISTORY), values) for name, values in columns.items())
+
+
+def _household(history: History, household: Floats, people: Ints) -> _Columns:
+    """Of the other members of each person's household, those who have left the panel included."""
+    known = ~np.isnan(household) & (history.invited > 0)
+    number = np.where(known, household, 0).astype(int)
+
+    def others(values: Floats) -> Floats:
+        return np.asarray((known * (np.bincount(number, known * values)[number] - values))[people])
+
+    count = others(np.ones(len(number)))
+    columns = {
+        "household_others": (count > 0) * 1.0,
+        "household_log_others": np.log1p(count),
+        "household_missed_last": others(history.recent[0]) / np.maximum(count, 1),
+        "household_just_missed": others(history.miss_run == 1) / np.maximum(count, 1),
+        "household_miss_rate": others(history.misses[1] / np.maximum(history.invitations[1], 1)) / np.maximum(count, 1),
+    }
+    yield from ((Feature(name, "Response of others in the household", HOUSEHOLD), values) for name, values in columns.items())
+
+
+def _rich_demographics(measures: Mapping[str, Measure], memory: _Memory, people: Ints) -> _Columns:
+    for name, found in measures.items():
+        values = memory.latest["demographic", name][people]
+        if name == "age":
+            shapes = {"": (values - 45) / 20, " under 30": np.maximum(30 - values, 0) / 10, " over 60": np.maximum(values - 60, 0) / 10}
+        elif name == "household_size":
+            shapes = {"": np.log(np.maximum(values, 1) / 2.5)}
+        elif name == "income":
+            shapes = {"": _centred_rank(values)}
+        else:
+            shapes = {"": values - (len(found.categories or ()) - 1) / 2}
+        shapes[" unknown"] = np.isnan(values) * 1.0
+        yield from ((Feature(name + shape, found.label, DEMOGRAPHICS), np.nan_to_num(column)) for shape, column in shapes.items())

@@ -1,0 +1,3 @@
+from pybridge.options import Options
+class BacktestOptions(Options):
+    pass

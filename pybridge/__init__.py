@@ -12,6 +12,7 @@ _HOMES = {
     "load_panel": "panels",
     "estimate_effects": "studies.effects",
     "backtest": "studies.backtest",
+    "train_model": "studies.backtest",
     "run_study": "studies.run",
     "example": "examples",
 }

@@ -12,6 +12,7 @@ from pybridge.effects.estimators import Solution
 from pybridge.effects.lasso import LogitLasso
 from pybridge.effects.matrix import Candidate, Matrix, stored_columns
 from pybridge.effects.regression import expit, loss, solve, weighted_gram
+from pybridge.effects.selection import treatment_threshold
 from pybridge.effects.variance import Uncertainty, rescaled
 from pybridge.errors import InputError
 
@@ -63,7 +64,7 @@ def run(problem: Problem, first_step: Mask | None = None) -> Answer:
         for_outcome[:] = logit_lasso(standard, y).coefficients(np.arange(p))[1:] != 0 if first_step is None else first_step
         fitted = expit(_glm(standard[:, for_outcome[0]], y)[1])
         root = np.sqrt(fitted * (1 - fitted))
-        lasso = _RigorousLasso(x * root[:, None], 2 * np.sqrt(n) * _threshold(n, p - 1))
+        lasso = _RigorousLasso(x * root[:, None], 2 * np.sqrt(n) * treatment_threshold(n, p - 1))
     else:
         lasso = _RigorousLasso(x, 2.2 * np.sqrt(n) * NormalDist().inv_cdf(1 - 0.1 / np.log(n) / (2 * (p - 1))))
 
@@ -98,12 +99,8 @@ def logit_lasso(standard: Floats, y: Floats) -> LogitLasso:
     none = np.empty(0, dtype=np.int32)
     matrix = Matrix([Candidate("", "number")] * p, np.ascontiguousarray(standard.T), np.zeros(1, dtype=np.int64), none)
     lasso = LogitLasso(matrix, np.ones((n, 1)), np.log([y.mean() / (1 - y.mean())]), y, np.ones(n))
-    lasso.fit(np.full(p, np.sqrt(n) * _threshold(n, p) / 4))
+    lasso.fit(np.full(p, np.sqrt(n) * treatment_threshold(n, p) / 4))
     return lasso
-
-
-def _threshold(rows: int, columns: int) -> float:
-    return 1.1 * NormalDist().inv_cdf(1 - 0.05 / max(rows, columns * np.log(rows)))
 
 
 def _least_squares(columns: Floats, target: Floats) -> Floats:

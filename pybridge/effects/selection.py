@@ -39,9 +39,8 @@ class Selection:
         return np.setdiff1d(self.for_treatments, self.for_outcome)
 
 
-def treatment_threshold(columns: int) -> float:
-    """Keeps out every irrelevant control nine times in ten."""
-    return NormalDist().inv_cdf(1 - 0.05 / columns)
+def treatment_threshold(rows: int, columns: int) -> float:
+    return 1.1 * NormalDist().inv_cdf(1 - 0.05 / max(rows, columns * np.log(rows)))
 
 
 def outcome_threshold(columns: int) -> float:
@@ -65,7 +64,7 @@ def select(design: Design, weights: Floats, scale: float = 1.0) -> Selection:
     first = regress(with_controls(design, free, chosen), outcome, weights, design.logit, start)
     if not first.information.any():
         return Selection(chosen, [none] * design.targets.shape[1], first)
-    threshold = scale * treatment_threshold(len(controls.optional))
+    threshold = scale * treatment_threshold(np.count_nonzero(weights), len(controls.optional))
     return Selection(chosen, _linear_supports(design, design.targets, first.information, threshold), first)
 
 

@@ -113,6 +113,8 @@ class Demographic(Options):
 class Recipe(Options):
     format: Annotated[int, AfterValidator(current_format)] = 1
     name: str = ""
+    #: Whose data it is, for the card of a model trained on it.
+    credit: str = ""
     #: A file, folder or zip; in a TOML file, relative to that file.
     path: str = ""
     layout: Literal["long", "wide", "files"] = "long"

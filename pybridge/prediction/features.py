@@ -180,7 +180,8 @@ def _rich_demographics(measures: Mapping[str, Measure], memory: _Memory, people:
     for name, found in measures.items():
         values = memory.latest["demographic", name][people]
         if name == "age":
-            shapes = {"": (values - 45) / 20, " under 30": np.maximum(30 - values, 0) / 10, " over 60": np.maximum(values - 60, 0) / 10}
+            shapes = {"": (values - 45) / 20} | {f" under {age}": np.clip(age - values, 0, 10) / 10 for age in (25, 35)}
+            shapes |= {f" over {age}": np.clip(values - age, 0, 10) / 5 for age in (55, 60, 70, 80)}
         elif name == "household_size":
             shapes = {"": np.log(np.maximum(values, 1) / 2.5)}
         elif name == "income":

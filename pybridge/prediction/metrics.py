@@ -1,0 +1,120 @@
+"""How good a wave's risks were. Equal risks are treated alike, so no figure depends on the order of the rows."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pybridge.arrays import Floats, Ints, Mask
+
+GRID = np.round(np.concatenate([np.arange(0, 0.2, 0.01), np.arange(0.2, 1.01, 0.04)]), 2)
+#: No figure is shown for fewer people.
+SMALLEST_GROUP = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """The distinct risks from the highest down, with how many missed and answered at each."""
+
+    risks: Floats
+    misses: Floats
+    answers: Floats
+    #: Each person's place among the distinct risks.
+    places: Ints
+
+    @classmethod
+    def of(cls, risk: Floats, missed: Mask) -> "Ranking":
+        distinct, places = np.unique(-risk, return_inverse=True)
+        misses = np.bincount(places, missed)
+        return cls(-distinct, misses, np.bincount(places) - misses, places)
+
+    def among(self, rows: Mask, missed: Mask) -> "Ranking":
+        places = self.places[rows]
+        misses = np.bincount(places, missed[rows], len(self.risks))
+        return Ranking(self.risks, misses, np.bincount(places, minlength=len(self.risks)) - misses, places)
+
+    @property
+    def has_both(self) -> bool:
+        return bool(self.misses.any() and self.answers.any())
+
+    def _placements(self) -> tuple[Floats, Floats]:
+        """At each risk: the share of answers ranked below it, and of misses ranked above it."""
+        below = 1 - (np.cumsum(self.answers) - self.answers / 2) / self.answers.sum()
+        return below, (np.cumsum(self.misses) - self.misses / 2) / self.misses.sum()
+
+    @property
+    def auroc(self) -> float:
+        return float(self.misses @ self._placements()[0] / self.misses.sum()) if self.has_both else np.nan
+
+    def influence(self, missed: Mask) -> Floats:
+        """Each person's part in the AUROC's error, after DeLong; the squares add up to its variance."""
+        below, above = self._placements()
+        sizes = np.where(missed, self.misses.sum(), self.answers.sum())
+        deviations = np.where(missed, below[self.places], above[self.places]) - self.auroc
+        return np.asarray(deviations / np.sqrt(sizes * np.maximum(sizes - 1, 1)))
+
+    @property
+    def average_precision(self) -> float:
+        return float(self.misses @ (np.cumsum(self.misses) / np.cumsum(self.misses + self.answers)) / self.misses.sum())
+
+    def gains(self, shares: Floats) -> Floats:
+        """The share of all misses found among each share of highest risks; a tie at the cut counts in proportion."""
+        return _curve(shares, self.misses + self.answers, self.misses)
+
+    def roc(self, false_alarms: Floats) -> Floats:
+        return _curve(false_alarms, self.answers, self.misses)
+
+
+def _curve(at: Floats, along: Floats, up: Floats) -> Floats:
+    return np.asarray(np.interp(at, np.cumsum(np.append(0, along)) / along.sum(), np.cumsum(np.append(0, up)) / up.sum()))
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """What the people invited to a wave did, and the risks that every other model is compared with."""
+
+    missed: Mask
+    answered_last: Mask
+    #: The share of highest risks that precision and recall count as predicted to miss.
+    top: float
+    rival: Floats | None = None
+
+    @property
+    def has_both(self) -> bool:
+        return bool(self.missed.any() and not self.missed.all())
+
+    @cached_property
+    def _rival(self) -> tuple[float, Floats]:
+        assert self.rival is not None
+        ranking = Ranking.of(self.rival, self.missed)
+        return ranking.auroc, ranking.influence(self.missed)
+
+    def metrics(self, risk: Floats) -> dict[str, float]:
+        ranking = Ranking.of(risk, self.missed)
+        auroc, influence = ranking.auroc, ranking.influence(self.missed)
+        error, recall = float(np.linalg.norm(influence)), float(ranking.gains(np.array([self.top]))[0])
+        found = {
+            "auroc": auroc,
+            "precision": recall * float(self.missed.mean()) / self.top,
+            "recall": recall,
+            "auroc_low": max(auroc - 1.96 * error, 0),
+            "auroc_high": min(auroc + 1.96 * error, 1),
+            "auroc_respondents": ranking.among(self.answered_last, self.missed).auroc,
+            "pr_auc": ranking.average_precision,
+            "brier": float(np.mean((risk - self.missed) ** 2)),
+            "mean_risk": float(risk.mean()),
+        }
+        if self.rival is not None:
+            gap, spread = auroc - self._rival[0], float(np.linalg.norm(influence - self._rival[1]))
+            found |= {"vs_recommended": gap, "p_vs_recommended": math.erfc(abs(gap) / spread / 2**0.5) if spread else np.nan}
+        return found
+
+    def curves(self, risk: Floats) -> list[tuple[str, float, float]]:
+        """(curve, x, y) on fixed grids, from which nobody's own risk can be read."""
+        ranking = Ranking.of(risk, self.missed)
+        points = [("roc", x, y) for x, y in zip(GRID.tolist(), ranking.roc(GRID).tolist(), strict=True)]
+        points += [("gains", x, y) for x, y in zip(GRID.tolist(), ranking.gains(GRID).tolist(), strict=True)]
+        tenths = np.searchsorted(np.unique(np.quantile(risk, np.linspace(0.1, 0.9, 9))), risk)
+        groups = (rows for rows in (tenths == tenth for tenth in range(10)) if rows.sum() >= SMALLEST_GROUP)
+        return points + [("calibration", float(risk[rows].mean()), float(self.missed[rows].mean())) for rows in groups]

@@ -2,16 +2,17 @@
 
 import argparse
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-import pybridge
 from benchmarks.designs import DESIGNS, planted
 from pybridge.archive import as_dataset
 from pybridge.effects import estimators
+from pybridge.effects.analysis import analyse
 from pybridge.effects.design import make_design
 from pybridge.effects.options import EffectsOptions
 from pybridge.effects.selection import select
@@ -38,10 +39,9 @@ def double_ml(design, term=0):
 
 def one_run(make, seed, methods):
     data, options, truth = make(np.random.default_rng(seed))
-    rows = []
+    design, rows = make_design(as_dataset(data), EffectsOptions.parse(options)), []
     for method in methods:
         if method in ("naive", "DoubleML"):
-            design = make_design(as_dataset(data), EffectsOptions.parse(options))
             if method == "naive":
                 solution = estimators.coefficients_of(design, select(design, design.sampling.weights).first)
                 units = np.array([term.unit for term in design.terms])
@@ -54,7 +54,7 @@ def one_run(make, seed, methods):
             true = np.array([truth[term.name] for term in design.terms])[: len(estimates)]
             rows.append((method, np.mean(np.abs(estimates - true) < 1.96 * errors), np.nan, ((estimates - true) / errors)[0]))
         else:
-            table = pybridge.estimate_effects(data, method=method, repeats=1, **options).table
+            table = analyse(replace(design, options=design.options.but(method=method, repeats=1))).table
             true = table["term"].map(truth)
             pointwise, joint = (true.between(table[f"{kind}_low"], table[f"{kind}_high"]) for kind in ("conf", "joint"))
             rows.append((method, pointwise.mean(), joint.all() * 1.0, ((table["estimate"] - true) / table["std_error"])[0]))

@@ -13,6 +13,10 @@ _HOMES = {
     "estimate_effects": "studies.effects",
     "backtest": "studies.backtest",
     "train_model": "studies.backtest",
+    "score": "studies.fieldwork",
+    "weights": "studies.fieldwork",
+    "representativeness": "studies.fieldwork",
+    "validate": "r.validation",
     "run_study": "studies.run",
     "example": "examples",
 }

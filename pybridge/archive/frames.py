@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pybridge.archive.column import Variable, as_text
+from pybridge.archive.column import Variable, as_text, blank
 from pybridge.archive.origin import Origin
 from pybridge.archive.source import Source, check_shape
 from pybridge.arrays import Array
@@ -77,7 +77,7 @@ def _typed(variable: Variable, series: pd.Series) -> tuple[Variable, Array]:
     if isinstance(dtype, pd.CategoricalDtype):
         levels = _typed(variable, pd.Series(dtype.categories))[1]
         labels = {level: str(name) for level, name in zip(levels.tolist(), dtype.categories, strict=True)}
-        cells = _typed(variable, series.astype(object))[1]
+        cells = np.append(levels, blank(levels, 1))[series.array.codes]  # type: ignore[attr-defined]
         return replace(variable, value_labels=labels, kind="categorical"), cells
     if dtype.kind == "O":
         content = pd.api.types.infer_dtype(series, skipna=True)

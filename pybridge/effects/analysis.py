@@ -123,6 +123,7 @@ def _as_hdm(design: Design) -> tuple[Solution, Floats, list[str], list[tuple[str
         for step, chosen in (("outcome", answer.for_outcome), ("treatment", answer.for_term))
         for term, row in zip(design.terms, chosen, strict=True)
         for column in np.flatnonzero(row)
+        if problem.names[column] != term.name
     ]
     problems = ["the controls determine it" if share < 1e-9 else "" for share in answer.variation_left]
     return answer.solution, answer.variation_left, problems, selected

@@ -75,8 +75,7 @@ def run(problem: Problem, first_step: Mask | None = None) -> Answer:
         left[term] = residuals.var() / max(lasso.x[:, term].var(), 1e-300)
         if not problem.logit:
             for_outcome[term] = lasso.fit(y - y.mean(), term)[0]
-        for_outcome[term, term] = False
-        chosen = standard[:, for_outcome[term] | for_term[term] | problem.kept]
+        chosen = standard[:, (for_outcome[term] | for_term[term] | problem.kept) & (np.arange(p) != term)]
         columns = np.column_stack([standard[:, term], chosen])
         if problem.logit:
             beta, index = _glm(columns, y)

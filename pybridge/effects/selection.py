@@ -50,22 +50,31 @@ def outcome_threshold(columns: int) -> float:
 
 def select(design: Design, weights: Floats, scale: float = 1.0) -> Selection:
     """`weights` are the survey weights, with 0 for held-out rows. `scale` multiplies all penalties."""
+    chosen, first = select_for_outcome(design, weights, scale)
+    return Selection(chosen, select_for_targets(design, design.targets, first.information, scale), first)
+
+
+def select_for_outcome(design: Design, weights: Floats, scale: float = 1.0) -> tuple[Ints, Regression]:
+    """Step 1, and its refit."""
     controls, outcome = design.controls, design.outcome
     free = with_controls(design, design.base, controls.kept)
-    none = np.empty(0, dtype=int)
     first = regress(free, outcome, weights, design.logit, start=_null_start(free, outcome, weights) if design.logit else None)
     if not len(controls.optional):
-        return Selection(none, [none] * design.targets.shape[1], first)
+        return controls.optional, first
     if design.logit:
         lasso = _outcome_lasso(design, first, weights, scale)
         chosen, start = lasso.support, lasso.coefficients(lasso.support)
     else:
         chosen, start = _linear_supports(design, outcome[:, None], weights, scale * outcome_threshold(len(controls.optional)))[0], None
-    first = regress(with_controls(design, free, chosen), outcome, weights, design.logit, start)
-    if not first.information.any():
-        return Selection(chosen, [none] * design.targets.shape[1], first)
-    threshold = scale * treatment_threshold(np.count_nonzero(weights), len(controls.optional))
-    return Selection(chosen, _linear_supports(design, design.targets, first.information, threshold), first)
+    return chosen, regress(with_controls(design, free, chosen), outcome, weights, design.logit, start)
+
+
+def select_for_targets(design: Design, targets: Floats, weights: Floats, scale: float = 1.0) -> list[Ints]:
+    """Step 2."""
+    columns = len(design.controls.optional)
+    if not columns or not weights.any():
+        return [np.empty(0, dtype=int)] * targets.shape[1]
+    return _linear_supports(design, targets, weights, scale * treatment_threshold(np.count_nonzero(weights), columns))
 
 
 def with_controls(design: Design, columns: Floats, controls: Ints) -> Floats:

@@ -27,8 +27,7 @@ class Variables:
         return name if name in self._derived else self._data.find(name)
 
     def select(self, patterns: Sequence[str]) -> list[str]:
-        own = [name for name in patterns if name in self._derived]
-        return own + self._data.select(name for name in patterns if name not in self._derived)
+        return [name for pattern in patterns for name in ([pattern] if pattern in self._derived else self._data.select([pattern]))]
 
     def load(self, names: Sequence[str]) -> list[Column]:
         plain = [name for name in names if name not in self._derived]

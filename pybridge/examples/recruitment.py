@@ -44,6 +44,8 @@ STUDY: dict[str, Any] = {
         "Survey mode": ["online"],
     },
 }
+#: What `pybridge validate` checks when it is given nothing.
+STUDIES = {"logit": STUDY, "linear": {"outcome": "s01", "treatments": ["age", "female", "education"], "model": "linear"}}
 
 
 def true_effects() -> dict[str, float]:

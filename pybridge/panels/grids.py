@@ -125,4 +125,4 @@ def _with_label(variable: Variable, code: Any) -> str:
 
 def _side(group: str) -> str:
     """Panels differ on who among the silent is still at risk, so a status is checked only for answered or not."""
-    return {"partial": "responded", "not_invited": "not_responded", "exited": "not_responded"}.get(group, group)
+    return "not_responded" if group in ("not_invited", "exited", "ineligible") else group.replace("partial", "responded")

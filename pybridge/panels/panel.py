@@ -95,7 +95,7 @@ class Panel:
                 "of_which_partial": counts["partial"],
                 "not_responded": counts["not_responded"],
                 "not_invited": counts["not_invited"],
-                "exited": counts["exited"],
+                "exited": counts["exited"] + counts["ineligible"],
                 "response_rate": answers / asked,
             }
         )

@@ -49,6 +49,8 @@ class StatusCodes(Options):
     not_responded: Several[Code] = [0]
     not_invited: Several[Code] = []
     exited: Several[Code] = []
+    #: Exits from the population too, such as deaths, whom attrition weights do not stand in for.
+    ineligible: Several[Code] = []
     #: What no row, or an empty cell, means once a person has joined.
     absent: Literal["not_responded", "not_invited", "exited"] = "not_responded"
 

@@ -20,6 +20,7 @@ class Status(IntEnum):
     NOT_RESPONDED = 3
     NOT_INVITED = 4
     EXITED = 5
+    INELIGIBLE = 6
 
 
 def answered(status: Ints) -> Mask:
@@ -67,21 +68,21 @@ def follow(sheets: Sheets, stated: Floats) -> tuple[Ints, Mask]:
     leaving = np.zeros(stated.shape, dtype=bool, order="F")
     starts = _cohort_starts(sheets)
     first_invited, misses = np.full(people, -1), np.zeros(people, dtype=int)
-    gone = np.zeros(people, dtype=bool)
+    gone = np.zeros(people, dtype=np.int8)  # the status that follows from an exit
     for wave in range(stated.shape[1]):
         now = np.nan_to_num(stated[:, wave], nan=Status.NOT_RECRUITED).astype(np.int8)
         now[wave < starts] = Status.NOT_RECRUITED
         first_invited[(first_invited < 0) & (invited(now) | (wave == starts))] = wave
         now[now == Status.NOT_RECRUITED] = Status[recipe.status.absent.upper()]
-        now[gone & ~answered(now)] = Status.EXITED  # only an answer brings someone back
+        now = np.where((gone > 0) & ~answered(now), np.maximum(now, gone), now)  # only an answer brings someone back
         now[first_invited < 0] = Status.NOT_RECRUITED
         status[:, wave] = now
         misses = np.where(answered(now), 0, misses + (now == Status.NOT_RESPONDED))
-        gone = (now == Status.EXITED) | (misses >= (recipe.exit_after or np.inf))
+        gone = np.where(now >= Status.EXITED, now, (misses >= (recipe.exit_after or np.inf)) * Status.EXITED).astype(np.int8)
         for group in recipe.dropped:
             if _last_wave(sheets, group) == wave:
-                gone |= _members(sheets, group, wave, first_invited)
-        leaving[:, wave] = gone
+                gone[_members(sheets, group, wave, first_invited)] = Status.INELIGIBLE
+        leaving[:, wave] = gone > 0
     return status, leaving
 
 

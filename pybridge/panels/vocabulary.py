@@ -21,7 +21,8 @@ _WORDS = {
         "employed": r"^(working )?(full|part).?time|^(vollzeit|teilzeit|voll erwerbst)",
     },
     "status": {
-        "exited": r"\b(died|dead|deceased)\b|verstorben|left the panel|not in panel|ausgeschieden",
+        "ineligible": r"\b(died|dead|deceased)\b|verstorben|ineligible",
+        "exited": r"left the panel|not in panel|ausgeschieden",
         "not_invited": r"not invited|nicht eingeladen",
         "not_responded": r"refus|verweiger|non-?respon|nicht teilgenommen|not (re)?interviewed|did not",
         "partial": r"^partial|^teilweise",

@@ -37,6 +37,8 @@ class Lesson(Options):
     #: Mean AUROC of this panel's own backtest, and of the other panels' lessons on it with no training there.
     auroc: float | None = None
     auroc_unseen: float | None = None
+    #: The latter at the first predicted wave alone, which is what a new panel can expect.
+    auroc_unseen_first: float | None = None
     coefficients: dict[str, FiniteFloat]
 
     def is_of(self, panel: Panel) -> bool:

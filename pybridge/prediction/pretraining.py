@@ -9,10 +9,10 @@ from pybridge.archive.column import show
 from pybridge.errors import InputError, listing
 from pybridge.panels import Panel
 from pybridge.panels.status import answered
-from pybridge.prediction.features import Snapshot, snapshots
+from pybridge.prediction.features import DEMOGRAPHICS, Snapshot, snapshots
 from pybridge.prediction.metrics import Ranking
 from pybridge.prediction.model import Lesson, Model, pooled
-from pybridge.prediction.recommended import AFTER_A_MISS, LEVEL, Coefficients, coefficient_names, learn, risk_of
+from pybridge.prediction.recommended import AFTER_A_MISS, LEVEL, Coefficients, coefficient_names, learn, learn_at_once, risk_of
 from pybridge.prediction.windows import outcome_waves
 
 #: A coefficient that rests on fewer people than this could tell of them, and is not saved.
@@ -23,9 +23,10 @@ def train(panels: Sequence[Panel]) -> Model:
     seen = {panel: snapshots(panel, True, len(panel.waves) - 1) for panel in panels}
     lessons = [_lesson(panel, waves) for panel, waves in seen.items()]
     for place, panel in enumerate(panels if len(panels) > 1 else []):
-        others = pooled(lessons[:place] + lessons[place + 1 :])
-        auroc = _mean_auroc(seen[panel], dict.fromkeys(outcome_waves(panel), others))
-        lessons[place] = lessons[place].model_copy(update={"auroc_unseen": auroc})
+        others = _carried_over(lessons[:place] + lessons[place + 1 :], seen[panel][1])
+        spans = {"auroc_unseen": outcome_waves(panel), "auroc_unseen_first": outcome_waves(panel)[:1]}
+        record = {name: _mean_auroc(seen[panel], dict.fromkeys(waves, others)) for name, waves in spans.items()}
+        lessons[place] = lessons[place].model_copy(update=record)
     return Model(pybridge=pybridge.__version__, lessons=lessons)
 
 
@@ -39,7 +40,7 @@ def starting_point(model: Model | None, panel: Panel, known: Snapshot, others: S
         notes.append(f"For {panel.name}, what the starting model learned from {own} is left out: it is the same panel.")
     if not usable:
         return {}, notes
-    prior = pooled(usable)
+    prior = _carried_over(usable, known)
     notes.append(f"For {panel.name}, 'recommended' starts from a model of {listing(lesson.panel for lesson in usable)}.")
     ended = max(lesson.ended or "" for lesson in usable)
     if older := [wave for wave in panel.waves[1:] if wave in panel.dates and panel.dates[wave][0].isoformat() <= ended]:
@@ -51,13 +52,17 @@ def starting_point(model: Model | None, panel: Panel, known: Snapshot, others: S
     return prior, notes
 
 
+def _carried_over(lessons: list[Lesson], known: Snapshot) -> dict[str, float]:
+    """Response history means the same everywhere. Who responds differs between countries and modes, so that counts half."""
+    halved = set(coefficient_names([feature for feature in known.features if feature.block == DEMOGRAPHICS])) - {LEVEL}
+    return {name: value / 2 if name in halved else value for name, value in pooled(lessons).items()}
+
+
 def _lesson(panel: Panel, seen: Mapping[int, Snapshot]) -> Lesson:
     waves = outcome_waves(panel)
     if not any(seen[wave].missed.any() for wave in waves):
         raise InputError(f"{panel.name} has no nonresponse to learn from. It needs two waves or more, and a status column if all have rows.")
-    learned = learn({}, seen, waves)
-    # Another panel may be young or old, so it gets the mean over this one's life; the early waves' are still unsettled.
-    mature = learned[(len(learned) + 1) // 2 :]
+    learned, lifelong = learn({}, seen, waves), learn_at_once([seen[wave] for wave in waves])
     features = seen[waves[0]].features
     people = np.zeros((2, len(features)), dtype=int)
     for wave in waves:
@@ -78,7 +83,7 @@ def _lesson(panel: Panel, seen: Mapping[int, Snapshot]) -> Lesson:
         exit_after=panel.recipe.exit_after,
         ended=max((end.isoformat() for _, end in panel.dates.values()), default=None),
         auroc=_mean_auroc(seen, dict(zip(waves[1:], learned[1:], strict=False))),
-        coefficients={name: round(float(np.mean([each[name] for each in mature])), 5) for name in supported},
+        coefficients={name: round(lifelong[name], 5) for name in supported},
     )
 
 

@@ -22,6 +22,8 @@ LEVEL, AFTER_A_MISS = "level", " | missed last"
 _LEVEL_SD, _SD, _COVARIATE_SD, _WAVE_SD = 2.0, 0.3, 0.1, 0.2
 #: The share of its prior variance that a coefficient drifts by from one wave to the next; the level drifts by more.
 _DRIFT, _LEVEL_DRIFT = 0.003, 0.01
+#: Pre-training thins larger panels; more rows would not move a hundred coefficients.
+_MOST_ROWS = 500_000
 
 Coefficients = Mapping[str, float]
 
@@ -88,3 +90,15 @@ def learn(prior: Coefficients, snapshots: Mapping[int, Snapshot], waves: Sequenc
         belief = belief.after(snapshots[wave]) if snapshots[wave].asked.any() else belief
         learned.append(belief.coefficients)
     return learned
+
+
+def learn_at_once(waves: Sequence[Snapshot]) -> dict[str, float]:
+    """One set of coefficients for a panel's whole life, which suits another panel of any age."""
+    belief = Belief.starting_from({}, waves[0].features)
+    rows = [np.flatnonzero(wave.asked)[:: 1 + len(wave.asked) * len(waves) // _MOST_ROWS] for wave in waves]
+    x = np.vstack([expanded(wave.x[own], wave.answered_last[own]) for wave, own in zip(waves, rows, strict=True)])
+    missed = np.concatenate([wave.missed[own] for wave, own in zip(waves, rows, strict=True)])
+    levels = np.repeat(np.eye(len(waves)), list(map(len, rows)), axis=0)
+    precision = np.diag(1 / np.append(np.diag(belief.covariance), np.full(len(waves), _WAVE_SD**2)))
+    mode, _ = posterior(np.hstack([x, levels]), missed * 1.0, np.ones(len(x)), np.zeros(len(precision)), precision)
+    return dict(zip(belief.names, mode.tolist(), strict=False))

@@ -86,11 +86,15 @@ def estimate_effects(data: Data, outcome: str, treatments: str | list[str], **op
     `controls` (by default all other usable columns), `exclude`, `keep`, `interactions`, `references`, `weights`,
     `cluster`, `strata`, `method` and more. The options of `read_archive` may be given too.
     """
+    return run_effects(*effects_study(data, outcome, treatments, options))
+
+
+def effects_study(data: Data, outcome: str, treatments: str | list[str], options: dict[str, Any]) -> tuple[Dataset, Study]:
     given = {key: value for key, value in options.items() if value is not None}
     reading = Reading.parse({key: given.pop(key) for key in Reading.model_fields if key in given})
     effects = EffectsOptions.parse({"outcome": outcome, "treatments": treatments} | given)
     dataset = as_dataset(data, reading)
-    return run_effects(dataset, Study(effects=effects, **locate(dataset)))
+    return dataset, Study(effects=effects, **locate(dataset))
 
 
 def run_effects(data: Dataset, study: Study) -> Effects:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, model_validator
 
 from pybridge.archive import Dataset, Reading
 from pybridge.effects.options import EffectsOptions
+from pybridge.fieldwork.options import RepresentativenessOptions, ScoreOptions, WeightOptions
 from pybridge.options import Options, current_format, read_toml
 from pybridge.panels.cross_section import CrossSection
 from pybridge.panels.recipe import Key, Recipe, expand, read_recipe
@@ -29,10 +30,13 @@ class Study(Options):
     #: Name -> term -> estimate: others' figures to show beside ours.
     compare: dict[str, dict[str, float]] = {}
     backtest: BacktestOptions | None = None
+    score: ScoreOptions | None = None
+    weights: WeightOptions | None = None
+    representativeness: RepresentativenessOptions | None = None
 
     @model_validator(mode="after")
     def _has_its_data(self) -> Self:
-        if self.panel is None and (self.at_wave or self.backtest):
+        if self.panel is None and (self.at_wave or self.backtest or self.score or self.weights or self.representativeness):
             raise ValueError('this study needs a panel: add panel = "recipe.toml" at its top')
         return self
 
@@ -56,6 +60,9 @@ def study_from(values: dict[str, Any], folder: Path, origin: str) -> Study:
         values["panel"] = recipe(values["panel"])
     if isinstance(values.get("sources"), list):
         values["sources"] = [recipe(source) for source in values["sources"]]
+    for table in ("backtest", "score"):
+        if isinstance(values.get(table), dict) and values[table].get("model", "none") != "none":
+            values[table] = values[table] | {"model": expand({"path": values[table]["model"]}, folder)["path"]}
     return Study.parse(values, origin)
 
 

@@ -1,0 +1,1 @@
+"""From predictions to action: a contact list, attrition weights, representativeness."""

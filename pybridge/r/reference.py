@@ -1,0 +1,56 @@
+"""What the real hdm makes of a problem: run live, or read from a recording."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pybridge.arrays import Floats, Mask
+from pybridge.effects.hdm import Problem
+from pybridge.r.bridge import call_r
+from pybridge.shipped import shipped
+
+RECORDINGS = shipped("r_reference") / "recorded_hdm.json"
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    estimates: Floats
+    errors: Floats
+    #: Term × column.
+    for_outcome: Mask
+    for_term: Mask
+    #: What glmnet chooses for the outcome when it is run to convergence.
+    converged: Mask
+    seconds: float
+    versions: str
+    recorded: bool
+
+    @classmethod
+    def of(cls, problem: Problem, reply: dict[str, Any], recorded: bool) -> "Reference":
+        def mask(name: str, rows: int) -> Mask:
+            return np.isin(np.arange(1, rows * len(problem.names) + 1), reply[name]).reshape(rows, -1)
+
+        numbers = (np.array(reply[name], dtype=float) for name in ("estimate", "std_error"))
+        choices = (mask("for_outcome", problem.treatments), mask("for_term", problem.treatments), mask("converged", 1)[0])
+        return cls(*numbers, *choices, float(reply["seconds"][0]), str(reply["versions"][0]), recorded)  # type: ignore[call-arg]
+
+
+def ask_hdm(problem: Problem, waiting: Callable[[], None] | None = None) -> dict[str, Any]:
+    arguments = {"x": problem.x, "y": problem.y, "treatments": problem.treatments, "kept": problem.kept, "logit": problem.logit}
+    reply = call_r(shipped("r_reference") / "hdm.R", "run_hdm", ["hdm"], waiting, **arguments)
+    return {name: values.tolist() for name, values in reply.items()}
+
+
+def signature(problem: Problem) -> list[float]:
+    """A few sums by which a recording's input is recognised on any platform."""
+    rows, columns = (np.cos(np.arange(size)) for size in problem.x.shape)
+    return [*problem.x.shape, problem.treatments, problem.logit * 1, float(columns @ problem.kept), float(rows @ problem.y), float(rows @ problem.x @ columns)]
+
+
+def recording_of(problem: Problem) -> Reference | None:
+    own = signature(problem)
+    found = (entry for entry in json.loads(RECORDINGS.read_bytes()).values() if np.allclose(entry["input"], own, rtol=1e-9))
+    return next((Reference.of(problem, entry, recorded=True) for entry in found), None)

@@ -1,0 +1,167 @@
+"""What do we do about it?"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from pybridge.archive import Dataset
+from pybridge.archive.writing import labelled_file
+from pybridge.errors import listing
+from pybridge.fieldwork.attrition import Adjustment
+from pybridge.fieldwork.balancing import design_effect
+from pybridge.fieldwork.contacts import risk_list
+from pybridge.fieldwork.indicators import indicators
+from pybridge.fieldwork.options import RepresentativenessOptions, ScoreOptions, WeightOptions
+from pybridge.panels import Panel
+from pybridge.prediction.windows import outcome_waves
+from pybridge.studies.backtest import Backtest, PanelLike, as_panel, backtest, with_model_path
+from pybridge.studies.result import Result
+from pybridge.studies.study import Study
+
+if TYPE_CHECKING:
+    from pybridge.reporting.style import Chart
+
+_LABELS = {
+    "id": "Person id",
+    "risk": "Predicted probability of missing the coming wave",
+    "rank": "Rank by risk, 1 = highest",
+    "reasons": "What raises the risk",
+    "action": "Contact, or hold out at random",
+    "weight": "Design weight with attrition adjustment",
+    "design_weight": "Design weight",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _OfPanel(Result):
+    table: pd.DataFrame
+    notes: tuple[str, ...]
+    panel: Panel
+    study: Study
+
+    @property
+    def inputs(self) -> list[Dataset]:  # type: ignore[override]
+        return self.panel.files
+
+    def plot(self) -> "Chart":
+        return next(iter(self.charts().values()))()
+
+    def _for_merging(self, name: str, formats: set[str]) -> dict[str, bytes]:
+        title = f"{'Simulated: ' * self.simulated}pybridge {name}"
+        labels = {column: _LABELS.get(column, "Bootstrap replicate weight") for column in self.table}
+        return {f"{name}.{suffix}": labelled_file(self.table, f".{suffix}", title, labels, {}) for suffix in formats & {"sav", "dta"}}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores(_OfPanel):
+    """`table` has a row for each active member: id, risk, rank, reasons and, with a budget, action."""
+
+    @cached_property
+    def backtest(self) -> Backtest | None:
+        """How the same model did on the waves so far."""
+        assert self.study.score
+        return backtest(self.panel, learners=["recommended", "missed-last"], model=self.study.score.model) if outcome_waves(self.panel) else None
+
+    def summary(self) -> pd.DataFrame:
+        bands = pd.cut(self.table["risk"], [0, 0.05, 0.2, 0.5, 0.8, 1], labels=["up to 5%", "5 to 20%", "20 to 50%", "50 to 80%", "over 80%"], include_lowest=True)
+        return self.table.groupby(bands, observed=False)["risk"].agg(people="size", expected_misses="sum").round().astype(int).reset_index()
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"risk": self.table}
+
+    def charts(self) -> dict[str, Callable[[], "Chart"]]:
+        from pybridge.reporting.fieldwork_charts import risk_histogram
+
+        past = self.backtest
+        charts: dict[str, Callable[[], Chart]] = {"gains": partial(past.plot_curves, "gains")} if past and len(past.curves) else {}
+        return charts | {"risks": partial(risk_histogram, self.table["risk"], self.simulated)}
+
+    def more_files(self, formats: set[str]) -> dict[str, bytes]:
+        return self._for_merging("risk", formats)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Weights(_OfPanel):
+    """`table` has a row for each respondent: id, weight, design_weight and any replicate weights."""
+
+    balance: pd.DataFrame
+
+    @property
+    def design_effect(self) -> float:
+        return design_effect(self.table["weight"].to_numpy())
+
+    @property
+    def effective_size(self) -> float:
+        return len(self.table) / self.design_effect
+
+    def summary(self) -> pd.DataFrame:
+        return self.balance.loc[self.balance["gap_before"].abs().nlargest(12).index, ["variable", "category", "eligible", "before", "after"]]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"weights": self.table, "balance": self.balance}
+
+    def charts(self) -> dict[str, Callable[[], "Chart"]]:
+        from pybridge.reporting.fieldwork_charts import balance
+
+        return {"balance": partial(balance, self.balance, self.simulated)}
+
+    def more_files(self, formats: set[str]) -> dict[str, bytes]:
+        return self._for_merging("weights", formats)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Representativeness(_OfPanel):
+    """`table` has the R-indicator of each wave."""
+
+    partials: pd.DataFrame
+
+    def summary(self) -> pd.DataFrame:
+        return self.table
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"r_indicator": self.table, "partial_indicators": self.partials}
+
+    def plot_partials(self, wave: object = None) -> "Chart":
+        from pybridge.reporting.fieldwork_charts import partials
+
+        return partials(self.partials, self.panel.waves[-1 if wave is None else self.panel.position(wave)], self.simulated)
+
+    def charts(self) -> dict[str, Callable[[], "Chart"]]:
+        from pybridge.reporting.fieldwork_charts import r_indicator
+
+        return {"r_indicator": partial(r_indicator, self.table, self.simulated), "partial_indicators": self.plot_partials}
+
+
+def score(panel: PanelLike, **options: Any) -> Scores:
+    """Each active member's risk of missing the coming wave. Options: `model`, `budget`, `strategy`, `holdout`, `seed`."""
+    loaded, parsed = as_panel(panel), ScoreOptions.parse(with_model_path(options))
+    table, notes = risk_list(loaded, parsed)
+    return Scores(table, (*loaded.notes, *notes), loaded, Study(panel=loaded.recipe, score=parsed))
+
+
+def weights(panel: PanelLike, **options: Any) -> Weights:
+    """Attrition weights for one wave's respondents, or with `since` for those who answered a run of waves."""
+    loaded, parsed = as_panel(panel), WeightOptions.parse({key: value for key, value in options.items() if value is not None})
+    adjustment = Adjustment(loaded, parsed)
+    (final, chosen), kept = adjustment.weights(adjustment.design_weights), adjustment.respondents
+    columns = {"id": loaded.ids[adjustment.people], "weight": final, "design_weight": adjustment.design_weights}
+    columns |= {f"replicate_{number}": values for number, values in enumerate(adjustment.replicates(), start=1)}
+    effect, before = design_effect(final[kept]), design_effect(adjustment.design_weights[kept])
+    notes = (
+        f"{kept.sum():,} respondents of wave {loaded.waves[adjustment.wave]} stand for {len(kept):,} eligible people.",
+        f"The lassos chose {listing(chosen, 15) or 'no predictor'}.",
+        f"Design effect {effect:.2f} ({before:.2f} before); effective sample size {kept.sum() / effect:,.0f}.",
+    )
+    table = pd.DataFrame(columns)[kept].reset_index(drop=True)
+    return Weights(table, notes, loaded, Study(panel=loaded.recipe, weights=parsed), adjustment.balance(final, chosen))
+
+
+def representativeness(panel: PanelLike, variables: str | list[str] | None = None) -> Representativeness:
+    """The R-indicator of each wave on one fixed set of baseline variables, and its partial indicators."""
+    loaded, parsed = as_panel(panel), RepresentativenessOptions.parse({"variables": variables or []})
+    table, partials = indicators(loaded, parsed.variables)
+    notes = (f"On {listing(partials['variable'].unique(), 15)}. R-indicators compare only under the same variables.",)
+    return Representativeness(table, notes, loaded, Study(panel=loaded.recipe, representativeness=parsed), partials)

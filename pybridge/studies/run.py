@@ -1,0 +1,46 @@
+"""Running a study file."""
+
+import os
+from pathlib import Path
+
+from pybridge.archive import Dataset, as_dataset
+from pybridge.errors import InputError
+from pybridge.panels import Panel, build_panel
+from pybridge.prediction.runner import Runner
+from pybridge.studies.result import Result
+from pybridge.studies.study import Study, read_study
+
+
+def run_study(study: Study | str | os.PathLike[str], runner: Runner | None = None) -> dict[str, Result]:
+    """Run every analysis that a study describes. The results are keyed by the study's tables: effects, backtest, …"""
+    if not isinstance(study, Study):
+        study = read_study(Path(study).expanduser())
+    results: dict[str, Result] = {}
+    panel = build_panel(study.panel) if study.panel else None
+    if study.effects:
+        from pybridge.studies.effects import run_effects
+
+        only_effects = Study(data=study.data, reading=study.reading, effects=study.effects, compare=study.compare)
+        section = {"panel": study.panel, "at_wave": study.at_wave} if study.at_wave else {}
+        results["effects"] = run_effects(effects_data(study, panel), only_effects.model_copy(update=section))
+    if panel and study.backtest:
+        from pybridge.studies.backtest import run_backtest
+
+        results["backtest"] = run_backtest(panel, [build_panel(source) for source in study.sources], study.backtest, runner or Runner())
+    if panel:
+        from pybridge.studies import fieldwork
+
+        for table in ("score", "weights", "representativeness"):
+            if options := getattr(study, table):
+                results[table] = getattr(fieldwork, table)(panel, **options.given())
+    if not results:
+        raise InputError("The study describes no analysis. Add an [effects], [backtest], [score] or [weights] table.")
+    return results
+
+
+def effects_data(study: Study, panel: Panel | None) -> Dataset:
+    if panel and study.at_wave:
+        return as_dataset(panel.cross_section(study.at_wave), study.reading)
+    if not study.data:
+        raise InputError('The study does not say where its data is. Add data = "…" at its top, or a panel and at_wave.')
+    return as_dataset(study.data, study.reading)

@@ -1,0 +1,58 @@
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["PYBRIDGE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+def simulated_survey(seed=0, rows=1500, controls=40):
+    random = np.random.default_rng(seed)
+    x = random.standard_normal((rows, controls))
+    x[:, controls // 2 :] = x[:, controls // 2 :] > 0.4
+    frame = pd.DataFrame(x).add_prefix("x")
+    age = np.round(45 + 8 * x[:, 0] + 10 * random.standard_normal(rows))
+    online = (x[:, 1] + random.standard_normal(rows) > 0) * 1.0
+    level = np.digitize(x[:, 2] + 1.5 * random.standard_normal(rows), [-0.7, 0.7])
+    index = -0.8 - 0.02 * (age - 45) + 0.5 * online - 0.3 * level + 0.5 * x[:, 0] + 0.4 * x[:, 1] - 0.6 * x[:, -1]
+    return frame.assign(
+        dropout=(random.random(rows) < 1 / (1 + np.exp(-index))) * 1.0,
+        age=age,
+        online=online,
+        educ=pd.Categorical.from_codes(level, ["low", "medium", "high"]),
+    )
+
+
+def simulated_long(seed=0, people=500, waves=6, first=2001):
+    """A full grid with a `responded` column, households of two, and covariates that are empty in missed waves."""
+    random = np.random.default_rng(seed)
+    age, reluctance = random.integers(18, 80, people), random.standard_normal(people)
+    missed = reluctance[:, None] - (age[:, None] - 45) / 30 + random.logistic(size=(people, waves)) > 1.5
+    missed[:, 0] = False
+    person, wave = np.indices(missed.shape).reshape(2, -1)
+    frame = pd.DataFrame({"pid": 1000 + person, "year": first + wave, "responded": 1.0 - missed.ravel(), "hid": person // 2})
+    answers = {
+        "age": age[person] + wave,
+        "sex": 1 + person % 2,
+        "minutes": np.round(20 + 4 * reluctance[person] + 3 * random.standard_normal(len(person)), 1),
+        "device": random.choice(["phone", "tablet", "desktop"], len(person)),
+    }
+    return frame.join(pd.DataFrame(answers).where(frame["responded"] == 1, axis=0))
+
+
+@pytest.fixture
+def survey():
+    return simulated_survey()
+
+
+@pytest.fixture
+def long():
+    return simulated_long()

@@ -74,9 +74,10 @@ if __name__ == "__main__":
     parser.add_argument("--peer-runs", type=int, default=100, help="for DoubleML, which is slow")
     parser.add_argument("--methods", nargs="+", default=METHODS)
     parser.add_argument("--real", nargs="+", action="append", default=[], metavar="FILE OUTCOME TREATMENT")
+    parser.add_argument("--only", nargs="+", help="some of the designs")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1)
     given = parser.parse_args()
     designs = DESIGNS | {f"planted in {Path(path).stem}": planted(path, outcome, terms) for path, outcome, *terms in given.real}
-    for name, make in designs.items():
-        print(f"\n{name}\n{coverage(make, given.runs, given.methods, given.peer_runs, given.seed, given.jobs).round(3)}", flush=True)
+    for name in given.only or designs:
+        print(f"\n{name}\n{coverage(designs[name], given.runs, given.methods, given.peer_runs, given.seed, given.jobs).round(3)}", flush=True)

@@ -26,6 +26,7 @@ SHAPES = {
     "no signal": (300, 15, 0, "noise"),
 }
 CASES = [f"{shape}, {model} {seed}" for shape, (model, seed) in product(SHAPES, [("logit", 1), ("logit", 2), ("logit", 3), ("linear", 4)])]
+CASES.remove("no signal, linear 4")  # hdm's linear function stops with an error when it selects nothing
 
 
 def problem(case):

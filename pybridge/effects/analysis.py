@@ -218,6 +218,8 @@ def _notes(design: Design, names: list[str], problems: list[str], left: Floats, 
     notes += [f"{name} is not estimable: {problem}." for name, problem in zip(names, problems, strict=True) if problem]
     if thin := [name for name, share in zip(names, left, strict=True) if share < _LITTLE_VARIATION]:
         notes.append(f"The controls leave under {_LITTLE_VARIATION:.0%} of the variation in {listing(thin)}: check that none is a recoding.")
+    if design.logit and design.options.method != "cross-fit" and chosen > min(design.outcome.sum(), rows - design.outcome.sum()) / 5:
+        notes.append("There are under five events for each chosen control, which inflates a logit's estimates. Compare with cross-fit.")
     centred = {factor: None for term in design.terms if len(term.parts) > 1 for factor, _ in term.parts if factor.centre}
     notes += [f"In interactions, {factor.name} is centred at its mean, {factor.centre:.4g}." for factor in centred]
     if design.sampling.cluster is not None and design.sampling.units < _FEW_CLUSTERS:

@@ -32,7 +32,10 @@ def uncertainty(design: Design, fit: Regression, leverage: Floats, residuals: Fl
     """
     sampling = design.sampling
     residuals = fit.residuals[:, None] if residuals is None else residuals
-    covariance = sampling.covariance(leverage * (sampling.weights[:, None] * residuals))
+    scores = sampling.weights[:, None] * residuals
+    if sampling.complex and len(design.controls.optional):
+        scores = scores + _absorbed(design, fit)[:, None]
+    covariance = sampling.covariance(leverage * scores)
     if sampling.complex:
         units = sampling.effective_units(leverage**2 * (sampling.weights * fit.information)[:, None])
         return Uncertainty(covariance, np.minimum(units - 1, sampling.degrees_of_freedom))
@@ -42,6 +45,16 @@ def uncertainty(design: Design, fit: Regression, leverage: Floats, residuals: Fl
         covariance *= len(leverage) / freedom
         model_based *= fit.residuals @ fit.residuals / freedom
     return Uncertainty(rescaled(covariance, np.maximum(np.diag(covariance), model_based)), np.full(len(covariance), freedom))
+
+
+def _absorbed(design: Design, fit: Regression) -> Floats:
+    """The part of each row's score that the fit took up by bending towards the row's own cluster.
+
+    Adding it back is the jackknife to first order. Selected controls absorb enough to make the plain sandwich too small.
+    """
+    sampling = design.sampling
+    shifts = solve(fit.hessian, sampling.totals(fit.columns * (sampling.weights * fit.residuals)[:, None]).T).T
+    return np.asarray(fit.information * np.sum(fit.columns * (shifts if sampling.cluster is None else shifts[sampling.cluster]), axis=1))
 
 
 def rescaled(covariance: Floats, variances: Floats) -> Floats:

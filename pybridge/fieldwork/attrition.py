@@ -163,12 +163,15 @@ class Adjustment:
             found = self._panel.measure(name)
             places, labels = baseline.categories(found, baseline.latest(found.grid, self.wave)[self.people][self.respondents])
             wanted = {label.casefold(): total for label, total in totals.items()}
+            drawn = places[kept[self.respondents]]  # a replicate may miss a small category
+            sums.append(sum(wanted.values()))
+            if "unknown" in labels and "unknown" not in wanted:  # no census counts them, so they keep their share
+                share = np.average(drawn == labels.index("unknown"), weights=weights)
+                wanted["unknown"] = sums[-1] * share / (1 - share)
             if wanted.keys() != {label.casefold() for label in labels}:
                 raise InputError(f"The totals for {name} must name exactly its categories among respondents: {listing(labels, 20)}.")
-            drawn = places[kept[self.respondents]]  # a replicate may miss a small category
             targets = np.array([wanted[labels[place].casefold()] for place in np.unique(drawn)])
             dummies.append(drawn[:, None] == np.unique(drawn))
-            sums.append(sum(wanted.values()))
             shares.extend(targets / targets.sum())
         if not dummies:
             return weights

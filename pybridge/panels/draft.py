@@ -31,7 +31,7 @@ _CONCEPTS = {
 _FLAG_MEANS = {"female": "female", "married": "married", "working": "employed", "employed": "employed"}
 
 
-def draft_recipe(location: Path | Upload, reading: Reading, id: str | None, wave: str | None) -> dict[str, Any]:
+def draft_recipe(location: Path | Upload, reading: Reading, id: str | None, wave: str | None, responded: str | None) -> dict[str, Any]:
     """A recipe's keys, guessed from names and labels. Codes whose meaning is not plain are left out."""
     files = read_files(location, reading)
     if not id and (known := recognise([data.name for data in files])):
@@ -51,7 +51,7 @@ def draft_recipe(location: Path | Upload, reading: Reading, id: str | None, wave
         )
     else:
         recipe |= {"layout": "wide", "status": _status(stem + "{wave}", data.load(stems[stem]))}
-    if "status" not in recipe and (names := _candidates(data, _STATUS, labels=False)):
+    if "status" not in recipe and (names := [data.find(responded)] if responded else _candidates(data, _STATUS, labels=False)):
         recipe["status"] = _status(names[0], [part.column(names[0]) for part in files if names[0] in part])
     demographics = {concept: _demographic(data, concept, stems if recipe["layout"] == "wide" else {}) for concept in _CONCEPTS}
     return recipe | {"demographics": {concept: mapping for concept, mapping in demographics.items() if mapping}}

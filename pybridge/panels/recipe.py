@@ -190,12 +190,12 @@ def overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def expand(values: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """A recipe table with `based_on` spelled out and its path made absolute."""
+def expand(values: dict[str, Any], folder: Path | None) -> dict[str, Any]:
+    """A recipe table with `based_on` spelled out and its path taken from `folder`."""
     values = dict(values)
     if "based_on" in values:
         values = overlay(built_in(str(values.pop("based_on"))), values)
-    if isinstance(values.get("path"), str) and values["path"]:
+    if folder and isinstance(values.get("path"), str) and values["path"]:
         values["path"] = str((folder / Path(values["path"].replace("\\", "/")).expanduser()).resolve())
     return values
 

@@ -22,7 +22,7 @@ from pybridge.prediction.learners import LEARNERS
 from pybridge.prediction.metrics import SMALLEST_GROUP, Truth
 from pybridge.prediction.model import load_model
 from pybridge.prediction.options import BacktestOptions
-from pybridge.prediction.pretraining import starting_point
+from pybridge.prediction.pretraining import carried_over, starting_point
 from pybridge.prediction.recommended import Coefficients, learn, risk_of
 from pybridge.prediction.runner import Runner
 from pybridge.prediction.windows import OWN, available, outcome_waves
@@ -122,6 +122,8 @@ class Experiment:
                 if (key := (source, tuple(prior.values()))) not in learned:
                     learned[key] = learn(prior, rich[source], outcome_waves(source))
                 coefficients = learned[key][len(task.allowed)]
+                if source is not target and task.allowed:
+                    coefficients = carried_over(learned[key][1 : len(task.allowed) + 1], known)
                 if task.allowed or (prior and source is target):
                     risk = risk_of(coefficients, known.features, known.x, known.answered_last)
                     yield task, "recommended", risk, partial(_explain, coefficients, known, self.options.seed)

@@ -8,7 +8,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 from pydantic import AfterValidator, Field, FiniteFloat
 
 from pybridge.archive.column import show
@@ -55,6 +54,19 @@ class Model(Options):
     pybridge: str
     lessons: list[Lesson] = Field(min_length=1)
 
+    def card(self) -> list[str]:
+        """One paragraph for each panel that the model learned from."""
+        paragraphs = []
+        for lesson in self.lessons:
+            waves = list(lesson.responded)
+            facts = [f"{lesson.panel}: {lesson.people:,} people, waves {waves[0]} to {waves[-1]}, {len(lesson.coefficients)} coefficients"]
+            facts += [f"exit after {lesson.exit_after} misses in a row"] if lesson.exit_after else []
+            facts += [f"without the outcomes of {', '.join(lesson.outcomes_left_out)}"] if lesson.outcomes_left_out else []
+            facts += [f"own backtest AUROC {lesson.auroc:.3f}"] if lesson.auroc else []
+            facts += [f"AUROC {lesson.auroc_unseen:.3f} from the other panels alone"] if lesson.auroc_unseen else []
+            paragraphs.append(f"{'; '.join(facts)}. {lesson.credit}".strip())
+        return paragraphs
+
     def to_json(self) -> bytes:
         content = self.model_dump()
         return json.dumps(content | {"sha256": _digest(content)}, indent=1, ensure_ascii=False).encode() + b"\n"
@@ -82,12 +94,6 @@ def load_model(path: str | None) -> Model | None:
     if not file.is_file() or file.stat().st_size > MAX_MODEL_BYTES:
         raise InputError(f"There is no model file {path} (of up to {MAX_MODEL_BYTES // 10**6} MB). `pybridge train` writes one.")
     return Model.from_json(file.read_bytes(), file.name)
-
-
-def pooled(lessons: list[Lesson]) -> dict[str, float]:
-    """Each coefficient's mean over the panels that had its feature, so that no large panel drowns the others."""
-    names = {name: None for lesson in lessons for name in lesson.coefficients}
-    return {name: float(np.mean([each.coefficients[name] for each in lessons if name in each.coefficients])) for name in names}
 
 
 def _digest(content: object) -> str:

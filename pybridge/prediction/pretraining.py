@@ -1,6 +1,7 @@
 """From panels to a saved model, and from a saved model to a panel's starting point."""
 
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from pybridge.panels import Panel
 from pybridge.panels.status import answered
 from pybridge.prediction.features import DEMOGRAPHICS, Snapshot, snapshots
 from pybridge.prediction.metrics import Ranking
-from pybridge.prediction.model import Lesson, Model, pooled
+from pybridge.prediction.model import Lesson, Model
 from pybridge.prediction.recommended import AFTER_A_MISS, LEVEL, Coefficients, coefficient_names, learn, learn_at_once, risk_of
 from pybridge.prediction.windows import outcome_waves
 
@@ -23,7 +24,7 @@ def train(panels: Sequence[Panel]) -> Model:
     seen = {panel: snapshots(panel, True, len(panel.waves) - 1) for panel in panels}
     lessons = [_lesson(panel, waves) for panel, waves in seen.items()]
     for place, panel in enumerate(panels if len(panels) > 1 else []):
-        others = _carried_over(lessons[:place] + lessons[place + 1 :], seen[panel][1])
+        others = carried_over([each.coefficients for each in lessons[:place] + lessons[place + 1 :]], seen[panel][1])
         spans = {"auroc_unseen": outcome_waves(panel), "auroc_unseen_first": outcome_waves(panel)[:1]}
         record = {name: _mean_auroc(seen[panel], dict.fromkeys(waves, others)) for name, waves in spans.items()}
         lessons[place] = lessons[place].model_copy(update=record)
@@ -40,7 +41,7 @@ def starting_point(model: Model | None, panel: Panel, known: Snapshot, others: S
         notes.append(f"For {panel.name}, what the starting model learned from {own} is left out: it is the same panel.")
     if not usable:
         return {}, notes
-    prior = _carried_over(usable, known)
+    prior = carried_over([lesson.coefficients for lesson in usable], known)
     notes.append(f"For {panel.name}, 'recommended' starts from a model of {listing(lesson.panel for lesson in usable)}.")
     ended = max(lesson.ended or "" for lesson in usable)
     if older := [wave for wave in panel.waves[1:] if wave in panel.dates and panel.dates[wave][0].isoformat() <= ended]:
@@ -52,10 +53,16 @@ def starting_point(model: Model | None, panel: Panel, known: Snapshot, others: S
     return prior, notes
 
 
-def _carried_over(lessons: list[Lesson], known: Snapshot) -> dict[str, float]:
-    """Response history means the same everywhere. Who responds differs between countries and modes, so that counts half."""
+def carried_over(learned: Sequence[Coefficients], known: Snapshot) -> dict[str, float]:
+    """What coefficients from elsewhere imply for a panel: each one's mean, so that no large panel drowns the others.
+
+    Response history means the same everywhere. Who responds differs between countries and modes, so that counts half.
+    """
     halved = set(coefficient_names([feature for feature in known.features if feature.block == DEMOGRAPHICS])) - {LEVEL}
-    return {name: value / 2 if name in halved else value for name, value in pooled(lessons).items()}
+    values: dict[str, list[float]] = {}
+    for name, value in (item for each in learned for item in each.items()):
+        values.setdefault(name, []).append(value / 2 if name in halved else value)
+    return {name: fmean(found) for name, found in values.items()}
 
 
 def _lesson(panel: Panel, seen: Mapping[int, Snapshot]) -> Lesson:

@@ -45,6 +45,8 @@ def call_r(script: Path, function: str, packages: Sequence[str], waiting: Callab
                     waiting()
         finally:
             worker.kill()
+    if worker.returncode == 3:
+        raise RMissingError(f"numpy is not installed for {python}. {_setup()}")
     if worker.returncode or not talk.result()[0]:
         raise InputError(f"R crashed (status {worker.returncode}). It may have run out of memory: try fewer controls.")
     reply = dict(np.load(io.BytesIO(talk.result()[0])))

@@ -17,10 +17,12 @@ def call(function: str, data: Any, options: dict[str, Any]) -> dict[str, Any]:
         given = {key: value for key, value in options.items() if value is not None}
         if function == "effects":
             result = pybridge.estimate_effects(_data(data), **given)
+        elif function == "study":
+            function, result = next(iter(pybridge.run_study(data).items()))
         else:
             given |= {"sources": [_panel(**source) for source in given["sources"]]} if "sources" in given else {}
             result = getattr(pybridge, function)(_panel(**data), **given)
-        return {"tables": {name: _columns(table) for name, table in result.tables().items()}, "notes": list(result.notes), "simulated": result.simulated}
+        return {"kind": function, "tables": {name: _columns(table) for name, table in result.tables().items()}, "notes": list(result.notes), "simulated": result.simulated}
     except InputError as error:
         return {"error": str(error)}
 

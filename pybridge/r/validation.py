@@ -27,6 +27,7 @@ TOLERANCE = 1e-6
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Validation(Result):
+    title = "Check against hdm"
     #: Term by term: hdm, our method="hdm", their difference, and our default.
     table: pd.DataFrame
     passed: bool

@@ -8,7 +8,10 @@ import os
 import sys
 from typing import Any
 
-import numpy as np
+try:
+    import numpy as np
+except ImportError:
+    sys.exit(3)
 
 
 def call(script: str, function: str, arguments: dict[str, Any], packages: list[str]) -> dict[str, Any]:

@@ -21,7 +21,7 @@ def forest(estimates: Estimates, scale: Scale = "log-odds", simulated: bool = Fa
         raise InputError(f"This model has no effects on the {scale} scale. Use the default scale.")
     level = f"{design.options.level:.0%}" if round(design.options.level * 100, 6) % 1 == 0 else f"{design.options.level:.1%}"
     rows = table[_ENDS].copy()
-    legend = f"Thick lines: {level} intervals. Thin lines: intervals that hold for all terms at once."
+    legend = f"Thick: {level} intervals. Thin: intervals that hold for all terms at once."
     if scale == "points":
         rows = table[["ame", "ame_low", "ame_high", "ame_low", "ame_high"]].set_axis(_ENDS, axis=1)
         legend = f"Lines: {level} intervals."
@@ -52,7 +52,7 @@ def forest(estimates: Estimates, scale: Scale = "log-odds", simulated: bool = Fa
         ),
         base.mark_text(color=GREY, align="left", dx=6, fontStyle="italic").encode(x=x("null"), text="remark:N"),
     ).properties(width=_WIDTH, height=alt.Step(_ROW_HEIGHT))
-    title = heading(f"Effects on {design.outcome_label}", f"{design.options.method}, n = {len(design.outcome):,}. {legend}", simulated=simulated)
+    title = heading(f"Effects on “{design.outcome_label}”", f"{design.options.method}, n = {len(design.outcome):,}. {legend}", simulated=simulated)
     if rows["group"].nunique() == 1:
         return layers.properties(title=title)
     header = alt.Header(title=None, labelOrient="top", labelAnchor="start", labelFontWeight="bold", labelFontSize=12, labelPadding=4)
@@ -86,7 +86,7 @@ def subgroup_forest(estimates: Estimates, simulated: bool) -> Chart:
         alt.Chart(data).mark_rule(color=GREY, strokeDash=[4, 3]).encode(x=alt.datum(0)),
         base.mark_rule(color=COLOURS[0], strokeWidth=3).encode(x=alt.X("conf_low:Q", title=_unit(estimates)), x2="conf_high:Q"),
         base.mark_point(color=COLOURS[0], fill="white", size=50, opacity=1).encode(x="estimate:Q", tooltip=alt.Tooltip("estimate:Q", format=".3f")),
-    ).properties(width=_WIDTH, height=alt.Step(22))
+    ).properties(width=_WIDTH, height=alt.Step(_ROW_HEIGHT))
     title = heading("Effects within subgroups", "Main effect + interaction, with any other moderator at its reference or mean.", simulated=simulated)
     groups = alt.Row("effect:N", sort=list(dict.fromkeys(data["effect"])), header=header)
     return layers.facet(row=groups, spacing=8).resolve_scale(y="independent").properties(title=title)

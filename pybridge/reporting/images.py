@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import vl_convert
 
@@ -10,13 +10,19 @@ if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
 
 IMAGE_FORMATS = ("svg", "png", "pdf")
+_ALTAIR_SETTINGS = threading.Lock()
+
+
+def spec_of(chart: "Chart") -> dict[str, Any]:
+    """The Vega-Lite specification. Checking it against the schema takes longer than drawing it, so tests do that."""
+    import altair as alt
+
+    with _ALTAIR_SETTINGS, alt.data_transformers.enable("default", max_rows=None):
+        return chart.to_dict(validate=False)
 
 
 def svg_of(chart: "Chart") -> str:
-    import altair as alt
-
-    with alt.data_transformers.enable("default", max_rows=None):
-        return vl_convert.vegalite_to_svg(chart.to_dict(validate=False), allowed_base_urls=[])
+    return vl_convert.vegalite_to_svg(spec_of(chart), allowed_base_urls=[])
 
 
 def image_files(name: str, chart: "Chart", formats: Iterable[str]) -> dict[str, bytes]:

@@ -14,7 +14,7 @@ GREY = "#888888"
 Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.VConcatChart | alt.HConcatChart
 
 
-def wrapped(text: str, width: int = 46, lines: int = 2) -> str:
+def wrapped(text: str, width: int = 54, lines: int = 2) -> str:
     return "\n".join(textwrap.wrap(text, width, max_lines=lines, placeholder=" …")) or text
 
 
@@ -27,9 +27,9 @@ def label_axis(**more: Any) -> alt.Axis:
     )  # fmt: skip
 
 
-def axis_labels(labels: Iterable[str], fallbacks: Iterable[str]) -> list[str]:
+def axis_labels(labels: Iterable[str], fallbacks: Iterable[str], width: int = 54) -> list[str]:
     """Wrapped labels; where two would look the same and so share a row, each gets its fallback too."""
-    texts = pd.Series([wrapped(label) for label in labels], dtype=object)
+    texts = pd.Series([wrapped(label, width) for label in labels], dtype=object)
     repeated = texts.duplicated(keep=False)
     return [f"{text} [{extra}]" if twice else text for text, extra, twice in zip(texts, fallbacks, repeated, strict=True)]
 

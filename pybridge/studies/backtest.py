@@ -32,6 +32,7 @@ _ALWAYS = ["auroc_low", "auroc_high", "auroc_respondents", "pr_auc", "brier", "m
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Backtest(Result):
+    title = "Predicting nonresponse"
     #: One row for each target, source, rule, learner, setting and wave. Where there is no number, `note` says why.
     table: pd.DataFrame
     #: ROC, gains and calibration points of the targets' own models.
@@ -80,6 +81,13 @@ class Backtest(Result):
     def summary(self) -> pd.DataFrame:
         crossed = ["target", "source", "rule"] if len(self.experiment.panels) > 1 else []
         return self.means[[*crossed, "learner", "setting", "waves", "auroc", "auroc_respondents", "precision", "recall", "brier"]]
+
+    def prose(self) -> list[str]:
+        return [
+            "Each wave's nonresponse was predicted from what was known before it, for the members invited to it. The study's "
+            f"learners were trained on up to {self.experiment.options.window} earlier waves; 'recommended' is a logit that is "
+            "updated by every earlier wave. The table shows means over the same waves, for each learner's best setting."
+        ]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"metrics": self.table, "means": self.means, "transfer": self.transfer, "curves": self.curves}

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Effects(Result, Estimates):
+    title = "Effects"
     study: Study
     inputs: list[Dataset]
 
@@ -71,6 +72,9 @@ class Effects(Result, Estimates):
             if len(self.subgroups):
                 charts["subgroups"] = lambda: draw.subgroup_forest(self, self.simulated)
         return charts
+
+    def prose(self) -> list[str]:
+        return [*self.findings, effect_text.method_paragraph(self)]
 
     def more_files(self, formats: set[str]) -> dict[str, bytes]:
         header, rows, note = effect_text.journal_table(self)

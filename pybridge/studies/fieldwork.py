@@ -59,6 +59,11 @@ class _OfPanel(Result):
 class Scores(_OfPanel):
     """`table` has a row for each active member: id, risk, rank, reasons and, with a budget, action."""
 
+    title = "Risks for the coming wave"
+
+    def prose(self) -> list[str]:
+        return ["Risks come from a logit on response history and covariates, updated by every wave so far."]
+
     @cached_property
     def backtest(self) -> Backtest | None:
         """How the same model did on the waves so far."""
@@ -87,7 +92,14 @@ class Scores(_OfPanel):
 class Weights(_OfPanel):
     """`table` has a row for each respondent: id, weight, design_weight and any replicate weights."""
 
+    title = "Attrition weights"
     balance: pd.DataFrame
+
+    def prose(self) -> list[str]:
+        return [
+            "Design weights were divided by cross-fitted response propensities, whose predictors were chosen by double selection, "
+            "then trimmed and calibrated to the eligible sample. They correct only for what those predictors capture."
+        ]
 
     @property
     def design_effect(self) -> float:
@@ -116,7 +128,11 @@ class Weights(_OfPanel):
 class Representativeness(_OfPanel):
     """`table` has the R-indicator of each wave."""
 
+    title = "Representativeness"
     partials: pd.DataFrame
+
+    def prose(self) -> list[str]:
+        return ["The R-indicator is 1 less twice the standard deviation of response propensities from a design-weighted logit on baseline variables."]
 
     def summary(self) -> pd.DataFrame:
         return self.table
@@ -142,13 +158,16 @@ def score(panel: PanelLike, **options: Any) -> Scores:
     return Scores(table, (*loaded.notes, *notes), loaded, Study(panel=loaded.recipe, score=parsed))
 
 
-def weights(panel: PanelLike, **options: Any) -> Weights:
+def weights(panel: PanelLike, *, progress: Callable[[int, int], None] | None = None, **options: Any) -> Weights:
     """Attrition weights for one wave's respondents, or with `since` for those who answered a run of waves."""
     loaded, parsed = as_panel(panel), WeightOptions.parse({key: value for key, value in options.items() if value is not None})
     adjustment = Adjustment(loaded, parsed)
     (final, chosen), kept = adjustment.weights(adjustment.design_weights), adjustment.respondents
     columns = {"id": loaded.ids[adjustment.people], "weight": final, "design_weight": adjustment.design_weights}
-    columns |= {f"replicate_{number}": values for number, values in enumerate(adjustment.replicates(), start=1)}
+    for number, values in enumerate(adjustment.replicates(), start=1):
+        columns[f"replicate_{number}"] = values
+        if progress:
+            progress(number, parsed.replicates)
     effect, before = design_effect(final[kept]), design_effect(adjustment.design_weights[kept])
     notes = (
         f"{kept.sum():,} respondents of wave {loaded.waves[adjustment.wave]} stand for {len(kept):,} eligible people.",

@@ -6,7 +6,7 @@ import platform
 from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, ClassVar, Literal, get_args
 
 import pandas as pd
 
@@ -18,6 +18,7 @@ from pybridge.reporting.tables import csv_file, xlsx_file
 from pybridge.studies.study import Study
 
 if TYPE_CHECKING:
+    from pybridge.reporting.report import Section
     from pybridge.reporting.style import Chart
 
 Format = Literal["csv", "xlsx", "tex", "docx", "sav", "dta", "svg", "png", "pdf", "html"]
@@ -28,6 +29,7 @@ _LIBRARIES = ("numpy", "scipy", "pandas", "pyreadstat", "numba", "scikit-learn",
 class Result:
     """Subclasses name their tables and charts, the main one of each first."""
 
+    title: ClassVar[str]
     study: Study
     notes: tuple[str, ...]
     #: The data that the result came from.
@@ -43,12 +45,26 @@ class Result:
         """A few columns to read on a screen, with no person in them."""
         raise NotImplementedError
 
+    def prose(self) -> list[str]:
+        """What was found and how, for a report."""
+        return []
+
+    def section(self) -> "Section":
+        from pybridge.reporting.report import Section
+
+        charts = [chart() for chart in self.charts().values()]
+        return Section(self.title + " (simulated data)" * self.simulated, self.prose(), self.summary(), charts, self.notes)
+
     def more_files(self, formats: set[str]) -> dict[str, bytes]:
         return {}
 
     @property
     def simulated(self) -> bool:
         return any(data.simulated for data in self.inputs)
+
+    @property
+    def input_paths(self) -> list[Path]:
+        return [path for data in self.inputs for file in data.files if (path := getattr(file, "path", None))]
 
     def __repr__(self) -> str:
         return "\n".join([self.summary().to_string(index=False, float_format="{:.4g}".format, na_rep=""), "", *self.notes])
@@ -67,6 +83,10 @@ class Result:
         if wanted & set(IMAGE_FORMATS):
             for name, chart in self.charts().items():
                 files |= image_files(name, chart(), wanted)
+        if "html" in wanted:
+            from pybridge.reporting.report import html_report
+
+            files["report.html"] = html_report([self.section()])
         record = {
             "simulated": self.simulated,
             "sha256": {name: digest for data in self.inputs for name, digest in data.fingerprint().items()},
@@ -78,5 +98,4 @@ class Result:
 
     def save(self, folder: str | os.PathLike[str], formats: Iterable[str] = DEFAULT_FORMATS) -> list[Path]:
         """Write tables and charts, `rerun.toml`, which repeats the analysis, and `run.json`: hashes, versions, notes."""
-        sources = [path for data in self.inputs for file in data.files if (path := getattr(file, "path", None))]
-        return write_files(Path(folder).expanduser(), self.files(formats), sources)
+        return write_files(Path(folder).expanduser(), self.files(formats), self.input_paths)

@@ -38,9 +38,9 @@ def run_study(study: Study | str | os.PathLike[str], runner: Runner | None = Non
     return results
 
 
-def effects_data(study: Study, panel: Panel | None) -> Dataset:
-    if panel and study.at_wave:
-        return as_dataset(panel.cross_section(study.at_wave), study.reading)
+def effects_data(study: Study, panel: Panel | None = None) -> Dataset:
+    if study.panel and study.at_wave:
+        return as_dataset((panel or build_panel(study.panel)).cross_section(study.at_wave), study.reading)
     if not study.data:
         raise InputError('The study does not say where its data is. Add data = "…" at its top, or a panel and at_wave.')
     return as_dataset(study.data, study.reading)

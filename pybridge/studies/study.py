@@ -1,5 +1,6 @@
 """The one description of an analysis, which Python, the command line, the explorer and R all build."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -12,6 +13,8 @@ from pybridge.options import Options, current_format, read_toml
 from pybridge.panels.cross_section import CrossSection
 from pybridge.panels.recipe import Key, Recipe, expand, read_recipe
 from pybridge.prediction.options import BacktestOptions
+
+ANALYSES = ("effects", "backtest", "score", "weights", "representativeness")
 
 
 class Study(Options):
@@ -45,12 +48,12 @@ def read_study(path: Path) -> Study:
     return study_from(read_toml(path), path.parent, path.name)
 
 
-def study_from(values: dict[str, Any], folder: Path, origin: str) -> Study:
-    """A study file's contents, with its paths taken from `folder` and its recipes read."""
+def study_from(values: dict[str, Any], folder: Path, origin: str, permitted: Callable[[str], Path] = Path) -> Study:
+    """A study file's contents, with its paths taken from `folder` and its recipes read, if `permitted` lets them."""
 
     def recipe(value: Any) -> Any:
         if isinstance(value, str):
-            return read_recipe(Path(expand({"path": value}, folder)["path"]))
+            return read_recipe(permitted(expand({"path": value}, folder)["path"]))
         return expand(value, folder) if isinstance(value, dict) else value
 
     values = dict(values)
@@ -70,4 +73,4 @@ def locate(data: Dataset) -> dict[str, Any]:
     """The keys of a study that say where a Dataset came from."""
     if isinstance(data.source, CrossSection):
         return {"panel": data.source.recipe, "at_wave": data.source.wave, "reading": data.reading}
-    return {"data": data.path or "", "reading": data.reading}
+    return {"data": data.path or (data.name if data.files else ""), "reading": data.reading}

@@ -28,6 +28,10 @@ score <- function(data, id = NULL, wave = NULL, responded = NULL, covariates = N
   call_python("score", panel_of(data, id = id, wave = wave, responded = responded, covariates = covariates), list(...))
 }
 
+run_study <- function(path) {
+  call_python("study", path.expand(path), list())
+}
+
 panel_of <- function(data, ...) {
   given <- Filter(Negate(is.null), list(...))
   if (!inherits(data, "pybridge_panel")) data <- panel(data)
@@ -54,6 +58,6 @@ call_python <- function(name, data, options, ...) {
   structure(
     tables[[1]],
     tables = tables[-1], notes = unlist(reply$notes), simulated = reply$simulated,
-    class = c(paste0("pybridge_", name), "pybridge", "data.frame")
+    class = c(paste0("pybridge_", reply$kind), "pybridge", "data.frame")
   )
 }

@@ -9,7 +9,7 @@ summary.pybridge <- function(object, ...) if (inherits(object, "pybridge_effects
 summary.pybridge_backtest <- function(object, ...) attr(object, "tables")$means
 
 print.pybridge <- function(x, digits = 3, ...) {
-  shown <- if (inherits(x, "pybridge_score")) bare(x)[seq_len(min(10, nrow(x))), ] else summary(x)
+  shown <- if ("id" %in% names(x)) bare(x)[seq_len(min(10, nrow(x))), ] else summary(x)
   print(shown, digits = digits, row.names = FALSE, ...)
   writeLines(c("", if (attr(x, "simulated")) "Simulated data.", strwrap(attr(x, "notes"), exdent = 2)))
   invisible(x)

@@ -1,0 +1,60 @@
+"""What the commands print. Labels are shown as text: no markup, and no terminal codes."""
+
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from pybridge.errors import listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pybridge.studies.result import Result
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def say(*paragraphs: str) -> None:
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    for paragraph in paragraphs:
+        print(textwrap.fill(_CONTROL.sub(" ", paragraph), width, subsequent_indent="  "))
+
+
+def complain(message: str) -> NoReturn:
+    print("Error: " + _CONTROL.sub(" ", message), file=sys.stderr)
+    sys.exit(2)
+
+
+def show_table(table: "pd.DataFrame") -> None:
+    """Text to the left and numbers to the right, one line a row."""
+    columns = []
+    for name, column in table.items():
+        cells = [f"{cell:.4g}" if isinstance(cell, float) else _CONTROL.sub(" ", str(cell).replace("\n", " ")) for cell in column]
+        cells = [str(name), *("" if empty else cell for cell, empty in zip(cells, column.isna(), strict=True))]
+        width = max(map(len, cells))
+        columns.append([cell.rjust(width) if column.dtype.kind in "fiu" else cell.ljust(width) for cell in cells])
+    print("\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True)), end="\n\n")
+
+
+def deliver(result: "Result", out: Path | None, formats: Sequence[str] | None = None) -> None:
+    from pybridge.studies.result import DEFAULT_FORMATS
+
+    written = result.save(out, formats or DEFAULT_FORMATS) if out else []
+    say(result.title + " (simulated data)" * result.simulated, "")
+    show_table(result.summary())
+    say(*result.notes, f"Wrote {listing((path.name for path in written), 8)} to {out}." if out else "Add --out FOLDER to save the results.")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task("Fitting", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

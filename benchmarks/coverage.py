@@ -29,10 +29,14 @@ def double_ml(design, term=0):
     x = np.column_stack([np.delete(design.base, [0, term + 1], axis=1), controls.matrix.take(controls.optional)])
     x, d, rows = (x - x.mean(axis=0)) / x.std(axis=0), design.base[:, term + 1], len(x)
     rate = np.sqrt(np.log(x.shape[1]) / rows)
-    outcome = LogisticRegression(l1_ratio=1, C=1 / (rows * rate * design.outcome.std()), solver="liblinear", intercept_scaling=10)
+    outcome = LogisticRegression(
+        l1_ratio=1, C=1 / (rows * rate * design.outcome.std()), solver="liblinear", intercept_scaling=10
+    )
     centred = pd.DataFrame(x).add_prefix("x").assign(y=design.outcome, d=(d - d.mean()) / d.std())
     with warnings.catch_warnings(action="ignore"):
-        model = DoubleMLLPLR(DoubleMLData(centred, "y", "d"), outcome, Lasso(alpha=rate / 10), Lasso(alpha=rate), score="instrument").fit()
+        model = DoubleMLLPLR(
+            DoubleMLData(centred, "y", "d"), outcome, Lasso(alpha=rate / 10), Lasso(alpha=rate), score="instrument"
+        ).fit()
     unit = d.std() * design.terms[term].unit
     return model.coef[0] / unit, model.se[0] / unit
 
@@ -52,19 +56,29 @@ def one_run(make, seed, methods):
                 np.random.seed(seed[-1])  # noqa: NPY002  DoubleML has no seed of its own
                 estimates, errors = np.array([double_ml(design)]).T
             true = np.array([truth[term.name] for term in design.terms])[: len(estimates)]
-            rows.append((method, np.mean(np.abs(estimates - true) < 1.96 * errors), np.nan, ((estimates - true) / errors)[0]))
+            rows.append(
+                (method, np.mean(np.abs(estimates - true) < 1.96 * errors), np.nan, ((estimates - true) / errors)[0])
+            )
         else:
             table = analyse(replace(design, options=design.options.but(method=method, repeats=1))).table
             true = table["term"].map(truth)
             pointwise, joint = (true.between(table[f"{kind}_low"], table[f"{kind}_high"]) for kind in ("conf", "joint"))
-            rows.append((method, pointwise.mean(), joint.all() * 1.0, ((table["estimate"] - true) / table["std_error"])[0]))
+            rows.append(
+                (method, pointwise.mean(), joint.all() * 1.0, ((table["estimate"] - true) / table["std_error"])[0])
+            )
     return rows
 
 
 def coverage(make, runs, methods=METHODS[:1], peer_runs=0, seed=0, jobs=1):
     """A term that could not be estimated counts as not covered."""
-    work = (delayed(one_run)(make, [seed, run], [name for name in methods if name != "DoubleML" or run < peer_runs]) for run in range(runs))
-    rows = pd.DataFrame([row for found in Parallel(jobs)(work) for row in found], columns=["method", "pointwise", "simultaneous", "bias_in_se"])
+    work = (
+        delayed(one_run)(make, [seed, run], [name for name in methods if name != "DoubleML" or run < peer_runs])
+        for run in range(runs)
+    )
+    rows = pd.DataFrame(
+        [row for found in Parallel(jobs)(work) for row in found],
+        columns=["method", "pointwise", "simultaneous", "bias_in_se"],
+    )
     return rows.groupby("method", sort=False).mean().assign(runs=rows["method"].value_counts())
 
 
@@ -78,6 +92,9 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1)
     given = parser.parse_args()
-    designs = DESIGNS | {f"planted in {Path(path).stem}": planted(path, outcome, terms) for path, outcome, *terms in given.real}
+    designs = DESIGNS | {
+        f"planted in {Path(path).stem}": planted(path, outcome, terms) for path, outcome, *terms in given.real
+    }
     for name in given.only or designs:
-        print(f"\n{name}\n{coverage(designs[name], given.runs, given.methods, given.peer_runs, given.seed, given.jobs).round(3)}", flush=True)
+        table = coverage(designs[name], given.runs, given.methods, given.peer_runs, given.seed, given.jobs)
+        print(f"\n{name}\n{table.round(3)}", flush=True)

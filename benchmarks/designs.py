@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import expit, logit, ndtr
 
 import pybridge
+from pybridge.examples.responses import Process, draw_misses, draw_people
 
 
 def correlated(random, rows, columns, rho=0.5):
@@ -23,7 +24,15 @@ def study(random, x, treatments, truth, index, uniform=None, **options):
     frame = pd.concat([pd.DataFrame(treatments), pd.DataFrame(x).add_prefix("x")], axis=1)
     uniform = random.random(len(x)) if uniform is None else uniform
     data = pd.concat([pd.Series(uniform < expit(index), name="y", dtype=float), frame], axis=1)
-    return data, {"outcome": "y", "treatments": [name for name in treatments if name in truth or name == "education"], **options}, truth
+    return (
+        data,
+        {
+            "outcome": "y",
+            "treatments": [name for name in treatments if name in truth or name == "education"],
+            **options,
+        },
+        truth,
+    )
 
 
 def three_treatments(random, rows, columns, intercept):
@@ -34,7 +43,16 @@ def three_treatments(random, rows, columns, intercept):
         "c": 0.5 * fading(x, 6) + random.standard_normal(rows),
     }
     truth = {"a": 0.3, "b": -0.4, "c": 0.0}
-    return x, d, truth, intercept + sum(truth[name] * d[name] for name in d) + 0.5 * fading(x) + 0.3 * fading(x, 3) - 0.3 * fading(x, 6)
+    return (
+        x,
+        d,
+        truth,
+        intercept
+        + sum(truth[name] * d[name] for name in d)
+        + 0.5 * fading(x)
+        + 0.3 * fading(x, 3)
+        - 0.3 * fading(x, 6),
+    )
 
 
 def ordinary(random):
@@ -62,8 +80,20 @@ def interactions(random):
     online = (0.6 * fading(x) + random.standard_normal(3000) > 0) * 1.0
     level = np.digitize(0.6 * fading(x, 3) + random.standard_normal(3000), [-0.6, 0.5])
     education = pd.Categorical.from_codes(level, ["low", "medium", "high"])
-    truth = {"online": 0.5, "education=medium": -0.2, "education=high": 0, "online:education=medium": -0.3, "online:education=high": -0.7}
-    index = -1 + np.array([0, -0.2, 0])[level] + online * np.array([0.5, 0.2, -0.2])[level] + 0.5 * fading(x) + 0.3 * fading(x, 3)
+    truth = {
+        "online": 0.5,
+        "education=medium": -0.2,
+        "education=high": 0,
+        "online:education=medium": -0.3,
+        "online:education=high": -0.7,
+    }
+    index = (
+        -1
+        + np.array([0, -0.2, 0])[level]
+        + online * np.array([0.5, 0.2, -0.2])[level]
+        + 0.5 * fading(x)
+        + 0.3 * fading(x, 3)
+    )
     return study(random, x, {"online": online, "education": education}, truth, index, interactions="online:education")
 
 
@@ -72,7 +102,10 @@ def clusters(random):
     group = random.choice(80, 2400, p=np.linspace(1, 3, 80) / 160)
 
     def shared(share, columns=1):
-        return np.squeeze(np.sqrt(share) * correlated(random, 80, columns)[group] + np.sqrt(1 - share) * correlated(random, 2400, columns))
+        return np.squeeze(
+            np.sqrt(share) * correlated(random, 80, columns)[group]
+            + np.sqrt(1 - share) * correlated(random, 2400, columns)
+        )
 
     x = shared(0.2, 100)
     d = {"a": 0.7 * fading(x) + shared(0.4), "b": (random.random(80) < 0.5)[group] * 1.0, "interviewer": group}
@@ -92,7 +125,10 @@ def patchy_controls(random):
     x = correlated(random, 2000, 150)
     gaps = random.random(x.shape) < 0.2
     seen = np.where(gaps, 0, x)
-    d = {"a": 0.7 * fading(seen) + 0.6 * gaps[:, 0] + random.standard_normal(2000), "b": (fading(seen, 3) + random.standard_normal(2000) > 0.5) * 1.0}
+    d = {
+        "a": 0.7 * fading(seen) + 0.6 * gaps[:, 0] + random.standard_normal(2000),
+        "b": (fading(seen, 3) + random.standard_normal(2000) > 0.5) * 1.0,
+    }
     index = -1 + 0.3 * d["a"] + 0.5 * fading(seen) + 0.3 * fading(seen, 3) + 0.4 * gaps[:, 0]
     return study(random, np.where(gaps, np.nan, x), d, {"a": 0.3, "b": 0.0}, index)
 
@@ -104,14 +140,19 @@ def planted(path, outcome, treatments):
     """
     data = pybridge.read_archive(path)
     allowed = pybridge.estimate_effects(data, outcome, treatments).design.controls.columns
-    columns = [column for column in allowed if column.is_number and column.present.mean() > 0.9 and len(column.levels) > 1]
+    columns = [
+        column for column in allowed if column.is_number and column.present.mean() > 0.9 and len(column.levels) > 1
+    ]
     columns = [column for column in columns if column.kind == "numeric" or len(column.levels) <= 15][:200]
     frame = data.to_frame([*treatments, *(column.name for column in columns)]).dropna(subset=treatments)
     factors = [column.name for column in columns if column.kind == "categorical"]
     frame = frame.astype(dict.fromkeys(factors, "category"))
     dummies = pd.get_dummies(frame.drop(columns=treatments), dtype=float)
     standard = ((dummies - dummies.mean()) / dummies.std()).fillna(0)
-    truth = {name: size / frame[name].std() for name, size in zip(treatments, np.resize([0.25, 0, -0.2], len(treatments)), strict=True)}
+    truth = {
+        name: size / frame[name].std()
+        for name, size in zip(treatments, np.resize([0.25, 0, -0.2], len(treatments)), strict=True)
+    }
     index = sum(frame[name] * truth[name] for name in treatments)
     for name in treatments:
         closest = (standard.T @ (frame[name] - frame[name].mean())).abs().nlargest(3).index
@@ -127,5 +168,32 @@ def planted(path, outcome, treatments):
 
 DESIGNS = {
     design.__name__.replace("_", " "): design
-    for design in (ordinary, more_controls_than_rows, confounded_binary, rare_outcome, interactions, clusters, weights, patchy_controls)
+    for design in (
+        ordinary,
+        more_controls_than_rows,
+        confounded_binary,
+        rare_outcome,
+        interactions,
+        clusters,
+        weights,
+        patchy_controls,
+    )
 }
+
+
+def long_panel(people, waves):
+    """A simulated panel of any size, with four demographics."""
+    random = np.random.default_rng(0)
+    sample = draw_people(people, (18, 80), 1, random)
+    answered = ~draw_misses(sample, waves, Process(-3, 1.4, 0.8, 0.8, 0.01, (-0.4, -0.3, -0.2), 0.03), random)
+    person, wave = np.nonzero(answered | (np.arange(waves) == 0))
+    columns = {
+        "age": sample.age[person] + wave,
+        "income": sample.income[person],
+        "household_size": sample.household_size[person],
+    }
+    frame = pd.DataFrame({"pid": person, "year": 1980 + wave, "sex": sample.female[person], **columns})
+    demographics = {name: {"column": name} for name in columns} | {
+        "sex": {"column": "sex", "codes": {"male": 0, "female": 1}}
+    }
+    return pybridge.load_panel(frame, id="pid", wave="year", demographics=demographics)

@@ -1,6 +1,7 @@
 """The explorer: widgets and layout. All statistics are the library's."""
 
 import streamlit as st
+
 from views import check, data, effects, fieldwork, prediction, start, studies
 from views.session import session
 from views.widgets import errors_in_place

@@ -38,7 +38,9 @@ def simulated_long(seed=0, people=500, waves=6, first=2001):
     missed = reluctance[:, None] - (age[:, None] - 45) / 30 + random.logistic(size=(people, waves)) > 1.5
     missed[:, 0] = False
     person, wave = np.indices(missed.shape).reshape(2, -1)
-    frame = pd.DataFrame({"pid": 1000 + person, "year": first + wave, "responded": 1.0 - missed.ravel(), "hid": person // 2})
+    frame = pd.DataFrame(
+        {"pid": 1000 + person, "year": first + wave, "responded": 1.0 - missed.ravel(), "hid": person // 2}
+    )
     answers = {
         "age": age[person] + wave,
         "sex": 1 + person % 2,

@@ -70,7 +70,12 @@ def test_a_strong_honest_predictor_stays(survey):
 
 def test_ids_weights_text_and_dates_are_no_controls(survey):
     rows = np.arange(len(survey))
-    extra = {"lfd": 5000 + rows[::-1], "hhid": rows // 2, "dweight_wt": 1 + rows % 7 / 3, "remark": [f"said {row}" for row in rows]}
+    extra = {
+        "lfd": 5000 + rows[::-1],
+        "hhid": rows // 2,
+        "dweight_wt": 1 + rows % 7 / 3,
+        "remark": [f"said {row}" for row in rows],
+    }
     fit = effects(survey.assign(**extra, seen=pd.Timestamp("2020-01-01") + pd.to_timedelta(rows % 90, "D")))
     assert set(left_out(fit)) == {*extra, "seen"}
 
@@ -85,7 +90,12 @@ def test_birth_year_beside_age_is_left_out_unless_named(survey):
 
 
 def test_questions_asked_in_one_mode_only_are_left_out(survey):
-    assert "only in some categories" in left_out(effects(survey.assign(browser=survey["x5"].where((survey["online"] == 1) & (survey["x6"] > 0)))))["browser"]
+    assert (
+        "only in some categories"
+        in left_out(effects(survey.assign(browser=survey["x5"].where((survey["online"] == 1) & (survey["x6"] > 0)))))[
+            "browser"
+        ]
+    )
 
 
 @pytest.mark.parametrize("method", ["double-selection", "optimal-instrument", "cross-fit"])
@@ -150,4 +160,6 @@ def test_merged_and_derived_categories(survey):
 
 def test_event_codes_and_row_filter(survey):
     coded = survey.assign(dropout=np.where(survey["dropout"] == 1, 211 + survey.index % 2 * 108, 11))
-    pd.testing.assert_frame_equal(numbers(coded, event=["200.."], where={"x30": 0}), numbers(survey[survey["x30"] == 0]))
+    pd.testing.assert_frame_equal(
+        numbers(coded, event=["200.."], where={"x30": 0}), numbers(survey[survey["x30"] == 0])
+    )

@@ -1,4 +1,4 @@
-"""The numbers are right: against statsmodels, against the optimality conditions, and under changes that must not matter."""
+"""The numbers are right: against statsmodels and the optimality conditions, and under changes that must not matter."""
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,18 @@ from pybridge.effects.regression import expit
 from pybridge.examples.recruitment import true_effects
 
 TREATMENTS = ["age", "online", "educ"]
-NUMBERS = ["estimate", "std_error", "p_value", "conf_low", "conf_high", "joint_low", "joint_high", "p_adjusted", "ame", "ame_std_error"]
+NUMBERS = [
+    "estimate",
+    "std_error",
+    "p_value",
+    "conf_low",
+    "conf_high",
+    "joint_low",
+    "joint_high",
+    "p_adjusted",
+    "ame",
+    "ame_std_error",
+]
 
 
 def effects(data, **options):
@@ -28,13 +39,17 @@ def numbers(data, **options):
 
 def test_with_all_controls_kept_it_is_statsmodels_logit(survey):
     x = sm.add_constant(survey[["age", "online"]].join(survey.filter(regex="^x")))
-    plain, robust = (sm.Logit(survey["dropout"], x).fit(disp=0, tol=1e-12, cov_type=kind) for kind in ("nonrobust", "HC0"))
+    plain, robust = (
+        sm.Logit(survey["dropout"], x).fit(disp=0, tol=1e-12, cov_type=kind) for kind in ("nonrobust", "HC0")
+    )
     ours = numbers(survey.drop(columns="educ"), treatments=["age", "online"], keep="*")
     np.testing.assert_allclose(ours["estimate"], plain.params[1:3], atol=1e-8)
     np.testing.assert_allclose(ours["std_error"], np.maximum(plain.bse, robust.bse)[1:3], rtol=1e-6)
     margins = [fit.get_margeff(dummy=True) for fit in (plain, robust)]
     np.testing.assert_allclose(ours["ame"] / 100, margins[0].margeff[:2], atol=1e-8)
-    np.testing.assert_allclose(ours["ame_std_error"] / 100, np.maximum(margins[0].margeff_se, margins[1].margeff_se)[:2], rtol=1e-6)
+    np.testing.assert_allclose(
+        ours["ame_std_error"] / 100, np.maximum(margins[0].margeff_se, margins[1].margeff_se)[:2], rtol=1e-6
+    )
 
 
 def test_interactions_subgroups_and_their_margins_match_statsmodels(survey):
@@ -50,21 +65,32 @@ def test_interactions_subgroups_and_their_margins_match_statsmodels(survey):
         return 100 * model.predict(survey.assign(**setting)).mean()
 
     assert table.at["educ=high", "ame"] == pytest.approx(share(educ="high") - share(educ="low"), abs=1e-6)
-    second_difference = share(educ="high", online=1) - share(educ="high", online=0) - share(educ="low", online=1) + share(educ="low", online=0)
+    second_difference = (
+        share(educ="high", online=1)
+        - share(educ="high", online=0)
+        - share(educ="low", online=1)
+        + share(educ="low", online=0)
+    )
     assert table.at["online:educ=high", "ame"] == pytest.approx(second_difference, abs=1e-6)
 
 
 def test_clustered_errors_and_wald_test_match_statsmodels(survey):
     survey["team"] = np.arange(len(survey)) % 60
     fit = effects(survey, treatments=["educ"], controls=[], keep=["x0"], cluster="team")
-    model = smf.logit("dropout ~ educ + x0", survey).fit(disp=0, cov_type="cluster", cov_kwds={"groups": survey["team"], "use_correction": False})
+    model = smf.logit("dropout ~ educ + x0", survey).fit(
+        disp=0, cov_type="cluster", cov_kwds={"groups": survey["team"], "use_correction": False}
+    )
     covariance = model.cov_params().iloc[1:3, 1:3] * 60 / 59
     np.testing.assert_allclose(fit.covariance, covariance, rtol=1e-6)
-    assert fit.tests["chi2"][0] == pytest.approx(model.params[1:3] @ np.linalg.solve(covariance, model.params[1:3]), rel=1e-6)
+    assert fit.tests["chi2"][0] == pytest.approx(
+        model.params[1:3] @ np.linalg.solve(covariance, model.params[1:3]), rel=1e-6
+    )
 
 
 def test_linear_model_matches_least_squares(survey):
-    ours = pybridge.estimate_effects(survey, "age", "online", model="linear", controls=[], keep=["x0", "x1"]).table.iloc[0]
+    ours = pybridge.estimate_effects(
+        survey, "age", "online", model="linear", controls=[], keep=["x0", "x1"]
+    ).table.iloc[0]
     plain, robust = (smf.ols("age ~ online + x0 + x1", survey).fit(cov_type=kind) for kind in ("nonrobust", "HC1"))
     assert ours["estimate"] == pytest.approx(plain.params["online"], abs=1e-9)
     assert ours["std_error"] == pytest.approx(max(plain.bse["online"], robust.bse["online"]), rel=1e-9)
@@ -85,7 +111,10 @@ def test_both_lassos_meet_their_optimality_conditions(survey):
     check(x.T @ (weights * (y - expit(logit.index))), logit.coefficients(np.arange(len(matrix)))[1:])
     linear, first = LinearLassos(matrix, np.empty(0, dtype=int), y[:, None], weights), np.array([0])
     linear.fit(penalty[:, None], first)
-    check(x.T @ (weights * linear.residuals(first, refit=False)[:, 0]), np.bincount(linear.working, linear.beta[:, 0], len(matrix)))
+    check(
+        x.T @ (weights * linear.residuals(first, refit=False)[:, 0]),
+        np.bincount(linear.working, linear.beta[:, 0], len(matrix)),
+    )
 
 
 @pytest.mark.parametrize("method", ["double-selection", "optimal-instrument"])
@@ -108,10 +137,14 @@ def test_results_ignore_origin_scale_direction_and_order(survey, change, method)
 
 def test_a_flipped_rescaled_or_reordered_treatment_changes_only_its_sign_or_unit(survey):
     before = numbers(survey)
-    after = numbers(survey.assign(online=1 - survey["online"], age=survey["age"] / 10), treatments=TREATMENTS[::-1]).loc[before.index]
+    after = numbers(
+        survey.assign(online=1 - survey["online"], age=survey["age"] / 10), treatments=TREATMENTS[::-1]
+    ).loc[before.index]
     factor = np.array([10, -1, 1, 1])
     np.testing.assert_allclose(after["estimate"], before["estimate"] * factor, rtol=1e-6)
-    np.testing.assert_allclose(after["joint_high"] - after["joint_low"], (before["joint_high"] - before["joint_low"]) * abs(factor), rtol=1e-6)
+    np.testing.assert_allclose(
+        after["joint_high"] - after["joint_low"], (before["joint_high"] - before["joint_low"]) * abs(factor), rtol=1e-6
+    )
     np.testing.assert_allclose(after["p_adjusted"], before["p_adjusted"], rtol=1e-6)
 
 
@@ -122,13 +155,27 @@ def test_another_reference_gives_the_same_contrasts(survey):
 
 def test_bands_of_independent_terms_are_sidaks():
     random = np.random.default_rng(1)
-    data = pd.DataFrame(random.standard_normal((20_000, 12))).add_prefix("d").assign(dropout=random.integers(0, 2, 20_000))
+    data = (
+        pd.DataFrame(random.standard_normal((20_000, 12))).add_prefix("d").assign(dropout=random.integers(0, 2, 20_000))
+    )
     table = effects(data, treatments=list(data)[:12]).table
-    np.testing.assert_allclose((table["joint_high"] - table["estimate"]) / table["std_error"], stats.norm.ppf((1 + 0.95 ** (1 / 12)) / 2), atol=0.04)
+    np.testing.assert_allclose(
+        (table["joint_high"] - table["estimate"]) / table["std_error"],
+        stats.norm.ppf((1 + 0.95 ** (1 / 12)) / 2),
+        atol=0.04,
+    )
     assert table["p_adjusted"].min() == pytest.approx(1 - (1 - table["p_value"].min()) ** 12, abs=0.02)
 
 
-@pytest.mark.parametrize("options", [{"method": "optimal-instrument"}, {"method": "cross-fit"}, {"penalty": "cv"}, {"squares": True, "pairs": ["x0", "x1", "x2"]}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "optimal-instrument"},
+        {"method": "cross-fit"},
+        {"penalty": "cv"},
+        {"squares": True, "pairs": ["x0", "x1", "x2"]},
+    ],
+)
 @pytest.mark.parametrize("model", ["logit", "linear"])
 def test_other_estimators_agree_with_the_default_within_sampling_error(survey, options, model):
     default, other = (effects(survey, model=model, **more).table for more in ({}, options))
@@ -152,7 +199,11 @@ def test_squares_remove_confounding_that_is_not_linear():
     random = np.random.default_rng(2)
     x = random.standard_normal((4000, 10))
     d = x[:, 0] ** 2 + x[:, 1] * x[:, 2] + random.standard_normal(4000)
-    data = pd.DataFrame(x).add_prefix("x").assign(d=d, dropout=random.random(4000) < expit(0.6 * (x[:, 0] ** 2 + x[:, 1] * x[:, 2]) - 1))
+    data = (
+        pd.DataFrame(x)
+        .add_prefix("x")
+        .assign(d=d, dropout=random.random(4000) < expit(0.6 * (x[:, 0] ** 2 + x[:, 1] * x[:, 2]) - 1))
+    )
     assert effects(data, treatments="d").table["p_value"][0] < 1e-10
     fit = effects(data, treatments="d", squares=True, pairs="x*")
     assert abs(fit.table["estimate"][0]) < 0.1
@@ -163,7 +214,11 @@ def test_diagnostics_show_the_confounding_that_selection_removes():
     data, options, truth = DESIGNS["confounded binary"](np.random.default_rng(3))
     fit = pybridge.estimate_effects(data, **options)
     estimates = fit.comparison.set_index("estimator")["estimate"]
-    assert estimates["double selection"] == fit.table["estimate"][0] == fit.penalty_path.set_index("penalty_scale")["estimate"][1.0]
+    assert (
+        estimates["double selection"]
+        == fit.table["estimate"][0]
+        == fit.penalty_path.set_index("penalty_scale")["estimate"][1.0]
+    )
     assert estimates["unadjusted"] > truth["a"] + 0.2
     assert {"x0", "x10", "x20", "x30"} <= set(fit.selected.query("step == 'treatment'")["control"])
     assert 0.4 < fit.table["variation_left"][0] < 0.7

@@ -44,7 +44,9 @@ def _opener() -> None:
         by_path = st.button("Open", disabled=not path)
         example = st.selectbox("Or a simulated example", EXAMPLES, None, key=f"example {state.generation}")
     with right:
-        file = st.file_uploader("Or upload a file; it is held in memory", [*SUFFIXES, ".zip"], key=f"upload {state.generation}")
+        file = st.file_uploader(
+            "Or upload a file; it is held in memory", [*SUFFIXES, ".zip"], key=f"upload {state.generation}"
+        )
         with st.popover("If a file needs help"):
             hints = {
                 "encoding": form.ask(st.text_input, "Text encoding, such as cp1252", "encoding", ""),
@@ -53,10 +55,18 @@ def _opener() -> None:
             }
     if not (by_path or example or file):
         return
-    location = pybridge.example(example) if example else permitted(path) if by_path or not file else Upload(file.name, file.getvalue())
+    location = (
+        pybridge.example(example)
+        if example
+        else permitted(path)
+        if by_path or not file
+        else Upload(file.name, file.getvalue())
+    )
     with st.spinner("Reading…"):
         if isinstance(location, Upload) or not is_recipe_file(location):
-            state.open(location, as_dataset(location, Reading.parse({name: hint for name, hint in hints.items() if hint})))
+            state.open(
+                location, as_dataset(location, Reading.parse({name: hint for name, hint in hints.items() if hint}))
+            )
         else:
             recipe = Recipe.parse(read_recipe(location), location.name)
             state.add(build_panel(recipe, None if example or not recipe.path else permitted(recipe.path)))
@@ -68,10 +78,19 @@ def _codebook(data: Dataset) -> None:
     left, right = st.columns([3, 2], gap="large")
     with left:
         found = data.search(form.ask(st.text_input, "Search names, labels and value labels", "search", ""))
-        st.caption(f"{len(found):,} columns" + f", of which the first {_SHOWN_COLUMNS} are shown" * (len(found) > _SHOWN_COLUMNS))
+        st.caption(
+            f"{len(found):,} columns"
+            + f", of which the first {_SHOWN_COLUMNS} are shown" * (len(found) > _SHOWN_COLUMNS)
+        )
         show_table("codebook", found, found.head(_SHOWN_COLUMNS))
     with right, errors_in_place():
-        if name := form.one("Look at a column", "column", found["name"].head(_SHOWN_COLUMNS).tolist(), optional=True, format_func=titled(data)):
+        if name := form.one(
+            "Look at a column",
+            "column",
+            found["name"].head(_SHOWN_COLUMNS).tolist(),
+            optional=True,
+            format_func=titled(data),
+        ):
             _column(data, name)
 
 

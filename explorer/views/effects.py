@@ -1,5 +1,7 @@
 """Why do people drop out?"""
 
+from typing import Any
+
 import streamlit as st
 
 from pybridge.reporting import effect_charts
@@ -36,14 +38,19 @@ def page() -> None:
 
 
 def _show(fit: Effects) -> None:
-    tab = tabs("effects", ["Forest plot", "Findings", "Table", *["Subgroups"] * bool(len(fit.subgroups)), "Diagnostics", "Export and code"])
+    tab = tabs(
+        "effects",
+        [
+            "Forest plot",
+            "Findings",
+            "Table",
+            *["Subgroups"] * bool(len(fit.subgroups)),
+            "Diagnostics",
+            "Export and code",
+        ],
+    )
     if tab == "Forest plot":
-        scales = list(_SCALES)[: 3 if "ame" in fit.table else 2 if fit.design.logit else 1]
-        scale = Form("display").ask(
-            st.radio, "Scale", "scale", fit.design.options.scale, lambda name: name if name in scales else scales[0],
-            options=scales, format_func=_SCALES.get, horizontal=True, label_visibility="collapsed" if len(scales) > 1 else "hidden",
-        ) if fit.design.logit else "log-odds"  # fmt: skip
-        show_chart("forest", fit.plot(scale))
+        show_chart("forest", fit.plot(_scale(fit) if fit.design.logit else "log-odds"))
         show_notes(fit.notes)
     elif tab == "Findings":
         show_notes([*fit.findings, method_paragraph(fit)])
@@ -66,10 +73,22 @@ def _show(fit: Effects) -> None:
 def _diagnostics(fit: Effects) -> None:
     st.subheader("Variation that the controls leave")
     show_table("variation", fit.table[["term", "variation_left", "note"]])
-    for column, title, name, table in zip(st.columns(2), ("Chosen", "Not allowed"), ("selected_controls", "left_out"), (fit.selected, fit.left_out), strict=True):
+    for column, title, name, table in zip(
+        st.columns(2),
+        ("Chosen", "Not allowed"),
+        ("selected_controls", "left_out"),
+        (fit.selected, fit.left_out),
+        strict=True,
+    ):
         with column:
             st.subheader(f"{title} as controls")
             show_table(name, table)
     if tables := computed("diagnostics", fit, lambda _: (fit.comparison, fit.penalty_path)):
         show_chart("other_controls", effect_charts.comparison_chart(fit, tables[0], fit.simulated))
         show_chart("penalty_path", effect_charts.penalty_chart(fit, tables[1], fit.simulated))
+
+
+def _scale(fit: Effects) -> Any:
+    scales = [scale for scale in _SCALES if scale != "points" or "ame" in fit.table]
+    look: dict[str, Any] = {"format_func": _SCALES.get, "horizontal": True, "label_visibility": "collapsed"}
+    return Form("display").one("Scale", "scale", scales, fit.design.options.scale, widget=st.radio, **look)

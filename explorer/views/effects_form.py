@@ -20,7 +20,9 @@ def chosen_data() -> Dataset | None:
     state, form = session(), Form("section")
     if not state.panels:
         return state.data
-    name = form.one("Take the data from a panel", "panel", list(state.panels), optional=True, placeholder="No: from the open file")
+    name = form.one(
+        "Take the data from a panel", "panel", list(state.panels), optional=True, placeholder="No: from the open file"
+    )
     if name is None:
         return state.data
     panel = state.panels[name]
@@ -39,12 +41,23 @@ def chosen_options(data: Dataset) -> EffectsOptions | None:
         return None
     with st.expander("Event, references and merged categories"):
         _categories(data, form, outcome, treatments)
-    stored = [pair for pair in form.stored("interactions") if {part.strip() for part in pair.split(":")} <= set(treatments)]
+    stored = [
+        pair for pair in form.stored("interactions") if {part.strip() for part in pair.split(":")} <= set(treatments)
+    ]
     pairs = [f"{one}:{other}" for one, other in combinations(treatments, 2) if f"{other}:{one}" not in stored]
-    form.several("Interactions", "interactions", list(dict.fromkeys(stored + pairs)), format_func=lambda pair: pair.replace(":", " × "))
+    form.several(
+        "Interactions",
+        "interactions",
+        list(dict.fromkeys(stored + pairs)),
+        format_func=lambda pair: pair.replace(":", " × "),
+    )
     with st.expander("Controls"):
         st.caption("Type a word of a name or label and select all matches, or enter a pattern such as a11\\*.")
-        for label, name in (("Only these (none: all other usable columns)", "controls"), ("Never these", "exclude"), ("Always these", "keep")):
+        for label, name in (
+            ("Only these (none: all other usable columns)", "controls"),
+            ("Never these", "exclude"),
+            ("Always these", "keep"),
+        ):
             had_none = form.choices.get(name) == []
             if not form.several(label, name, accept_new_options=True, **column) and name == "controls" and not had_none:
                 form.choices[name] = None
@@ -55,7 +68,10 @@ def chosen_options(data: Dataset) -> EffectsOptions | None:
         form.one("Model", "model", ["logit", "linear"])
         form.one("Method", "method", get_args(Method))
         form.one("Penalty", "penalty", ["plug-in", "cv"])
-    groups = {heading: [name for name in members if name.split(":")[0] in treatments] for heading, members in form.stored("groups").items()}
+    groups = {
+        heading: [name for name in members if name.split(":")[0] in treatments]
+        for heading, members in form.stored("groups").items()
+    }
     return EffectsOptions.parse(form.choices | {"groups": groups})
 
 
@@ -64,7 +80,10 @@ def _spell_as_in_file(data: Dataset, choices: dict[str, Any]) -> None:
     for key in ("outcome", "weights", "cluster", "strata"):
         if choices.get(key) and choices[key] in data:
             choices[key] = data.find(choices[key])
-    named = [*choices.get("treatments", ()), *(part.strip() for pair in choices.get("interactions", ()) for part in pair.split(":"))]
+    named = [
+        *choices.get("treatments", ()),
+        *(part.strip() for pair in choices.get("interactions", ()) for part in pair.split(":")),
+    ]
     found = [each for name in named for each in (data.select([name]) if name in data or "*" in name else [name])]
     choices["treatments"] = list(dict.fromkeys(found))
 
@@ -80,16 +99,24 @@ def _categories(data: Dataset, form: Form, outcome: str, treatments: list[str]) 
         codes = [plain(code) for code in found.levels]
         form.choices["event"] = found.variable.matching(form.stored("event"), codes)
         form.several("The event (none: the higher of two values)", "event", codes, format_func=found.variable.label_of)
-    references = {}
+    references: dict[str, Any] = {}
     for name in treatments:
         if name in data and data.column(name).kind == "categorical" and set(derived.get(name, {})) <= {"categories"}:
             merged = _merges(data, name, derived.pop(name, {}).get("categories", {}))
             derived |= {name: {"categories": merged}} if merged else {}
         stored = form.stored("references").get(name)
-        if ((found := column(name)).kind == "categorical" or stored is not None) and len(found.levels) <= MOST_CATEGORIES:
+        if ((found := column(name)).kind == "categorical" or stored is not None) and len(
+            found.levels
+        ) <= MOST_CATEGORIES:
             codes = [plain(code) for code in found.levels]
             default = next(iter(found.variable.matching([stored], codes)), None) if stored is not None else None
-            code = Form("references").one(literal(f"Reference of {name}"), f"{name} {session().generation}", codes, default, format_func=found.variable.label_of)
+            code = Form("references").one(
+                literal(f"Reference of {name}"),
+                f"{name} {session().generation}",
+                codes,
+                default,
+                format_func=found.variable.label_of,
+            )
             references |= {name: code} if codes and (code != codes[0] or found.kind != "categorical") else {}
     form.choices |= {"variables": derived, "references": references}
 
@@ -102,7 +129,9 @@ def _merges(data: Dataset, name: str, stored: dict[str, list[Any]]) -> dict[str,
     for place in range(len(codes) // 2 + len(groups) if len(codes) > 2 or groups else 0):
         heading, default = list(groups.items())[place] if place < len(groups) else ("", [])
         label = literal(f"Merge {'more ' * bool(place)}categories of {name}")
-        members = Form("merges").several(label, f"{name} {place} {session().generation}", codes, default, format_func=found.variable.label_of)
+        members = Form("merges").several(
+            label, f"{name} {place} {session().generation}", codes, default, format_func=found.variable.label_of
+        )
         if not members:
             break
         merged[heading if members == default else " + ".join(found.variable.labels_of(members))] = members

@@ -32,7 +32,12 @@ def page() -> None:
             return
         form.ask(st.checkbox, "Measure importance", "importance")
     with second:
-        sources = [panels[name] for name in Form("panel").several("Also train on", "sources", [name for name in panels if name != target.name])]
+        sources = [
+            panels[name]
+            for name in Form("panel").several(
+                "Also train on", "sources", [name for name in panels if name != target.name]
+            )
+        ]
         if sources:
             form.ask(st.checkbox, "Every panel as a target", "all_pairs")
     with third:
@@ -40,14 +45,30 @@ def page() -> None:
         if sources:
             form.several("Rules", "rules", get_args(Rule))
     options = BacktestOptions.parse(form.choices)
-    run = computed("backtest", (target, sources, options), lambda progress: run_backtest(target, sources, options, Runner(progress=progress)), "Run the backtest")
+    run = computed(
+        "backtest",
+        (target, sources, options),
+        lambda progress: run_backtest(target, sources, options, Runner(progress=progress)),
+        "Run the backtest",
+    )
     if run:
         _show(run)
 
 
 def _show(run: Backtest) -> None:
-    optional = {"Curves": run.curves, "Importance": run.importance, "Transfer": run.transfer, "Subgroups": run.subgroups}
-    tab, form = tabs("prediction", ["By wave", *(name for name, table in optional.items() if len(table)), "Panels", "Export and code"]), Form("display")
+    optional = {
+        "Curves": run.curves,
+        "Importance": run.importance,
+        "Transfer": run.transfer,
+        "Subgroups": run.subgroups,
+    }
+    tab, form = (
+        tabs(
+            "prediction",
+            ["By wave", *(name for name, table in optional.items() if len(table)), "Panels", "Export and code"],
+        ),
+        Form("display"),
+    )
     if tab == "By wave":
         metric = form.one("Measure", "metric", list(draw.METRICS), format_func=draw.METRICS.get, width=340)
         show_chart(metric, run.plot(metric))
@@ -56,7 +77,12 @@ def _show(run: Backtest) -> None:
     elif tab == "Curves":
         with st.container(horizontal=True):
             target = form.one("Target", "target", run.curves["target"].unique().tolist(), width=260)
-            wave = form.one("Wave", "wave", [show(wave) for wave in run.curves.loc[run.curves["target"] == target, "wave"].unique()[::-1]], width=160)
+            wave = form.one(
+                "Wave",
+                "wave",
+                [show(wave) for wave in run.curves.loc[run.curves["target"] == target, "wave"].unique()[::-1]],
+                width=160,
+            )
         with st.container(horizontal=True):
             for curve in draw.CURVES:
                 with st.container(width=480):
@@ -69,7 +95,9 @@ def _show(run: Backtest) -> None:
         show_chart("transfer", draw.transfer_matrix(run.transfer, learner, run.simulated))
         show_table("transfer", run.transfer)
     elif tab == "Subgroups":
-        means = run.subgroups.groupby(["target", "variable", "subgroup"], sort=False)[["n", "miss_rate", "mean_risk", "auroc", "auroc_respondents"]].mean()
+        means = run.subgroups.groupby(["target", "variable", "subgroup"], sort=False)[
+            ["n", "miss_rate", "mean_risk", "auroc", "auroc_respondents"]
+        ].mean()
         st.caption("The recommended model, as means over the waves.")
         show_table("subgroups", run.subgroups, means.reset_index())
     elif tab == "Panels":

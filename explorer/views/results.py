@@ -5,8 +5,10 @@ import threading
 import zipfile
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from functools import partial
 from typing import Any, TypeVar, get_args
 
+import altair as alt
 import pandas as pd
 import streamlit as st
 
@@ -32,7 +34,11 @@ def computed(topic: str, inputs: Any, work: Callable[[Progress], _Made], button:
     if st.session_state.get(f"cancel {topic}"):
         st.session_state[f"cancelled {topic}"] = inputs
     waits = button or ("Run" if st.session_state.get(f"cancelled {topic}") == inputs else None)
-    if waits and not state.topic("at once").pop(topic, False) and not place.button(waits, type="primary", key=f"run {topic}"):
+    if (
+        waits
+        and not state.topic("at once").pop(topic, False)
+        and not place.button(waits, type="primary", key=f"run {topic}")
+    ):
         return None
     state.results[topic] = (inputs, _with_progress(topic, work, place))
     return state.results[topic][1]  # type: ignore[no-any-return]
@@ -64,20 +70,32 @@ def _with_progress(topic: str, work: Callable[[Progress], _Made], place: Any) ->
 
 
 def _download(label: str, name: str, content: Callable[[], bytes]) -> None:
-    st.download_button(label, content, name, key=f"download {name}", on_click="ignore", type="tertiary", icon=":material/download:")
+    st.download_button(
+        label, content, name, key=f"download {name}", on_click="ignore", type="tertiary", icon=":material/download:"
+    )
 
 
 def show_chart(name: str, chart: Chart) -> None:
-    st.vega_lite_chart(spec_of(chart), width="content")
+    # Streamlit would squeeze a single chart, with its title and legend, into the size meant for the plot alone.
+    whole = chart if isinstance(chart, alt.VConcatChart) else alt.vconcat(chart)
+    st.vega_lite_chart(spec_of(whole) | {"autosize": {"type": "pad"}}, width="content")
+
+    def image(suffix: str) -> bytes:
+        return image_files(name, chart, [suffix])[f"{name}.{suffix}"]
+
     with st.container(horizontal=True):
         for suffix in IMAGE_FORMATS:
-            _download(suffix.upper(), f"{name}.{suffix}", lambda suffix=suffix: image_files(name, chart, [suffix])[f"{name}.{suffix}"])  # type: ignore[misc]
+            _download(suffix.upper(), f"{name}.{suffix}", partial(image, suffix))
 
 
 def show_table(name: str, table: pd.DataFrame, shown: pd.DataFrame | None = None) -> None:
     """`shown` is a part of the table; the download has all of it."""
     shown = table if shown is None else shown
-    digits = {str(title): st.column_config.NumberColumn(format="%.4g") for title, column in shown.items() if column.dtype.kind == "f"}
+    digits = {
+        str(title): st.column_config.NumberColumn(format="%.4g")
+        for title, column in shown.items()
+        if column.dtype.kind == "f"
+    }
     st.dataframe(shown, hide_index=True, column_config=digits, placeholder="")
     _download(f"{name}.csv".replace("_", r"\_"), f"{name}.csv", lambda: csv_file(table))
 
@@ -109,5 +127,4 @@ def show_export(name: str, result: Result) -> None:
 
 def tabs(topic: str, names: list[str]) -> str:
     """Tabs of which only the open one is worked out."""
-    chosen = Form("tabs").ask(st.segmented_control, "Show", topic, names[0], lambda name: name if name in names else names[0], options=names, label_visibility="collapsed")
-    return str(chosen)
+    return str(Form("tabs").one("Show", topic, names, widget=st.segmented_control, label_visibility="collapsed"))

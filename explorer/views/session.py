@@ -42,7 +42,13 @@ class Session:
 
     def add(self, panel: Panel) -> None:
         self.panels[panel.name] = panel
-        self.replace(panel=self.topic("panel") | {"target": panel.name}, backtest=self.topic("backtest"), score={}, weights={}, representativeness={})
+        self.replace(
+            panel=self.topic("panel") | {"target": panel.name},
+            backtest=self.topic("backtest"),
+            score={},
+            weights={},
+            representativeness={},
+        )
 
     @property
     def current_results(self) -> list[Result]:
@@ -64,9 +70,14 @@ def permitted(text: str) -> Path:
     path, folder = Path(text.strip().strip("\"'")).expanduser(), allowed_folder()
     if folder is None:
         if st.get_option("server.address") not in _LOOPBACK:
-            raise InputError("This explorer is open to a network, so it takes uploads only. Its operator can name a folder with --folder.")
+            raise InputError(
+                "This explorer is open to a network, so it takes uploads only. "
+                "Its operator can name a folder with --folder."
+            )
         return path.resolve()
     path = (folder / path).resolve()
     if not path.is_relative_to(folder) or not all(inner.resolve().is_relative_to(folder) for inner in path.rglob("*")):
-        raise InputError("This explorer opens files from its data folder only. Give a path within it, or upload the file.")
+        raise InputError(
+            "This explorer opens files from its data folder only. Give a path within it, or upload the file."
+        )
     return path

@@ -10,9 +10,18 @@ from views.results import computed, show_chart
 from views.session import session
 
 _QUESTIONS = {
-    "effects": ("Why do people drop out?", "Effects of mode, education or interviewers' ratings, with hundreds of controls chosen by double lasso."),
-    "prediction": ("Who will miss the next wave?", "Models tested wave by wave, trained on the panel's own past or on another panel."),
-    "fieldwork": ("What do we do about it?", "A contact list for a budget, attrition weights, and representativeness over the waves."),
+    "effects": (
+        "Why do people drop out?",
+        "Effects of mode, education or interviewers' ratings, with hundreds of controls chosen by double lasso.",
+    ),
+    "prediction": (
+        "Who will miss the next wave?",
+        "Models tested wave by wave, trained on the panel's own past or on another panel.",
+    ),
+    "fieldwork": (
+        "What do we do about it?",
+        "A contact list for a budget, attrition weights, and representativeness over the waves.",
+    ),
 }
 
 
@@ -25,7 +34,9 @@ def page() -> None:
         if column.button(f"See a simulated example of {name}", type="primary"):
             _open_example(name)
     st.page_link(session().pages["data"], label="Or open your own file", icon=":material/folder_open:")
-    example = computed("example", None, lambda _: pybridge.estimate_effects(pybridge.example("recruitment"), **STUDY).plot())
+    example = computed(
+        "example", "recruitment", lambda _: pybridge.estimate_effects(pybridge.example("recruitment"), **STUDY).plot()
+    )
     if example:
         show_chart("example", example)
 
@@ -40,6 +51,10 @@ def _open_example(name: str) -> None:
             state.add(source)
             state.add(target)
             learners = ["recommended", "missed-last", "logit", "gradient-boosting"]
-            state.replace(panel={"target": target.name, "sources": [source.name]}, backtest={"learners": learners}, score={"budget": 100})
+            state.replace(
+                panel={"target": target.name, "sources": [source.name]},
+                backtest={"learners": learners},
+                score={"budget": 100},
+            )
             state.topic("at once")["backtest"] = True
     st.switch_page(state.pages[name])

@@ -21,8 +21,20 @@ def sidebar() -> None:
         st.caption("Open file")
         st.text(state.data.name)
     if results:
-        st.download_button("Report (HTML)", lambda: html_report([result.section() for result in results]), "report.html", on_click="ignore", width="stretch")
-        st.download_button("Save the study", lambda: _merged([result.study for result in results]), "study.toml", on_click="ignore", width="stretch")
+        st.download_button(
+            "Report (HTML)",
+            lambda: html_report([result.section() for result in results]),
+            "report.html",
+            on_click="ignore",
+            width="stretch",
+        )
+        st.download_button(
+            "Save the study",
+            lambda: _merged([result.study for result in results]),
+            "study.toml",
+            on_click="ignore",
+            width="stretch",
+        )
     with st.expander("Load a study"):
         file = st.file_uploader("Study file", ["toml"], key=f"study {state.generation}", max_upload_size=10)
     if file:
@@ -48,7 +60,9 @@ def adopt(study: Study, confined: bool = False) -> None:
         if isinstance(state.location, Upload) and Path(path).name in ("", state.location.name):
             return state.location
         if not path:
-            raise InputError("The study does not say where its data is. Upload the data first, then load the study again.")
+            raise InputError(
+                "The study does not say where its data is. Upload the data first, then load the study again."
+            )
         return permitted(path) if confined else Path(path)
 
     def panel(recipe: Recipe) -> Panel:
@@ -63,7 +77,9 @@ def adopt(study: Study, confined: bool = False) -> None:
         state.open(location, as_dataset(location, study.reading))
     for each in (*sources, *([target] if target else [])):
         state.add(each)
-    state.replace(**{name: options.given() for name in ANALYSES if (options := getattr(study, name))}, compare=dict(study.compare))
+    state.replace(
+        **{name: options.given() for name in ANALYSES if (options := getattr(study, name))}, compare=dict(study.compare)
+    )
     if target:
         state.replace(panel={"target": target.name, "sources": [source.name for source in sources]})
     state.replace(section={"panel": target.name, "wave": study.at_wave} if target and study.at_wave else {})

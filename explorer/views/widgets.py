@@ -27,7 +27,9 @@ def errors_in_place() -> Iterator[None]:
     except InputError as error:
         st.error(literal(str(error)))
     except Exception as error:  # its text may quote a cell, so only its place is logged
-        logging.getLogger("pybridge").error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+        logging.getLogger("pybridge").error(
+            "%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+        )
         st.error(f"pybridge failed here ({type(error).__name__}). Please report it, with the lines in the terminal.")
 
 
@@ -41,25 +43,45 @@ class Form:
         field = self._fields.get(name)
         return self.choices.get(name, field.get_default() if field and not field.is_required() else default)
 
-    def ask(self, widget: Callable[..., Any], label: str, name: str, default: Any = None, fit: Callable[[Any], Any] | None = None, **more: Any) -> Any:
+    def ask(
+        self,
+        widget: Callable[..., Any],
+        label: str,
+        name: str,
+        default: Any = None,
+        fit: Callable[[Any], Any] | None = None,
+        **more: Any,
+    ) -> Any:
         key = f"{self._topic}.{name}.{session().generation}"
         value = st.session_state.get(key, self.stored(name, default))
         st.session_state[key] = fit(value) if fit else value
         self.choices[name] = widget(label, key=key, **more)
         return self.choices[name]
 
-    def one(self, label: str, name: str, options: Sequence[Any], default: Any = None, optional: bool = False, **more: Any) -> Any:
+    def one(
+        self, label: str, name: str, options: Sequence[Any], default: Any = None, optional: bool = False, **more: Any
+    ) -> Any:
         fallback = None if optional or not options else options[0]
         more |= {"index": None} if optional else {}
-        return self.ask(st.selectbox, label, name, default, lambda value: value if value in options else fallback, options=options, **more)
+        return self.ask(
+            more.pop("widget", st.selectbox),
+            label,
+            name,
+            default,
+            lambda value: value if value in options else fallback,
+            options=options,
+            **more,
+        )
 
-    def several(self, label: str, name: str, options: Sequence[Any], default: Sequence[Any] = (), **more: Any) -> list[Any]:
+    def several(
+        self, label: str, name: str, options: Sequence[Any], default: Sequence[Any] = (), **more: Any
+    ) -> list[Any]:
         known = set(options)
 
         def fit(values: Any) -> list[Any]:
             return [value for value in values or () if value in known or more.get("accept_new_options")]
 
-        return list(self.ask(st.multiselect, label, name, list(default), fit, options=options, **more))
+        return list(self.ask(st.multiselect, label, name, list(default), fit, options=options, wrap=True, **more))
 
 
 def titled(data: Dataset) -> Callable[[str], str]:

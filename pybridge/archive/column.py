@@ -49,8 +49,7 @@ class Variable:
         labels = [self.label_of(code) for code in codes]
         uses = Counter(labels)
         return [
-            f"{label} [{show(code)}]" if uses[label] > 1 else label
-            for code, label in zip(codes, labels, strict=True)
+            f"{label} [{show(code)}]" if uses[label] > 1 else label for code, label in zip(codes, labels, strict=True)
         ]
 
     def matching(self, wanted: Iterable[Code], among: Iterable[Any]) -> list[Any]:

@@ -164,9 +164,12 @@ class Dataset:
 
 def _summary(column: Column, marks: Counter[str]) -> dict[str, Any]:
     valid = int(column.present.sum())
-    counts = pd.Series(column.raw[~column.present]).value_counts() if column.missing else {}
-    reasons = [f"{show(code)} {reason} ({counts.get(code, 0)})" for code, reason in column.missing.items()]
-    reasons += [f"{show(mark)} {column.variable.value_labels.get(mark, '')}".strip() + f" ({count})" for mark, count in sorted(marks.items(), key=str)]
+    counts = Counter(column.raw[~column.present].tolist() if column.missing else ())
+    reasons = [f"{show(code)} {reason} ({counts[code]})" for code, reason in column.missing.items()]
+    reasons += [
+        f"{show(mark)} {column.variable.value_labels.get(mark, '')}".strip() + f" ({count})"
+        for mark, count in sorted(marks.items(), key=str)
+    ]
     notes = []
     if column.kind == "categorical":
         codes = column.levels.tolist()
@@ -182,7 +185,9 @@ def _summary(column: Column, marks: Counter[str]) -> dict[str, Any]:
         "valid": valid,
         "missing": len(column.values) - valid,
         "distinct": len(column.levels),
-        "mean": column.values[column.present].mean() if column.kind == "numeric" and column.is_number and valid else np.nan,
+        "mean": column.values[column.present].mean()
+        if column.kind == "numeric" and column.is_number and valid
+        else np.nan,
         "missing_codes": "; ".join(reasons),
         "note": "; ".join(notes),
     }

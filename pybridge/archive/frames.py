@@ -47,7 +47,9 @@ class Parquet(Source):
                 file = pyarrow.parquet.ParquetFile(stream)
                 self._schema, self.rows = file.schema_arrow, file.metadata.num_rows
         except (pyarrow.ArrowException, OSError):
-            raise InputError(f"{origin.name} is incomplete (truncated) or damaged. Download or copy it again.") from None
+            raise InputError(
+                f"{origin.name} is incomplete (truncated) or damaged. Download or copy it again."
+            ) from None
         self.names = unique_names([name for name in self._schema.names if not name.startswith("__index_level_")])
         check_shape(origin.name, self.rows, len(self.names))
 
@@ -77,7 +79,7 @@ def _typed(variable: Variable, series: pd.Series) -> tuple[Variable, Array]:
     if isinstance(dtype, pd.CategoricalDtype):
         levels = _typed(variable, pd.Series(dtype.categories))[1]
         labels = {level: str(name) for level, name in zip(levels.tolist(), dtype.categories, strict=True)}
-        cells = np.append(levels, blank(levels, 1))[series.array.codes]  # type: ignore[attr-defined]
+        cells = np.append(levels, blank(levels, 1))[series.array.codes]
         return replace(variable, value_labels=labels, kind="categorical"), cells
     if dtype.kind == "O":
         content = pd.api.types.infer_dtype(series, skipna=True)

@@ -26,7 +26,9 @@ _REASON = re.compile(
     r"|^\W*(\d+\W+)?(unknown|n\W?a|dk|iap|nap|k\W?\s?a|tnz|w\W?n)\W*$",
     re.IGNORECASE,
 )
-_AMOUNT = re.compile(r"\b(or|and|oder|und) (less|more|below|lower|weniger|mehr|darunter)|loss|verlust|debt|schuld", re.I)
+_AMOUNT = re.compile(
+    r"\b(or|and|oder|und) (less|more|below|lower|weniger|mehr|darunter)|loss|verlust|debt|schuld", re.I
+)
 _NEGATION = re.compile(r"\b(nicht|not)\b|\W", re.IGNORECASE)
 _NEGATIVE_CODE = re.compile(r"-(([1-9])\2*|9+[0-8])")  # -1 … -9, -11, -88, -111, -97, -998
 _POSITIVE_CODE = re.compile(r"9*[5-9]|8+|7+|6+")  # 8, 9, 77, 88, 98, 997

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pybridge.archive.dataset import Dataset
 from pybridge.archive.frames import Parquet, from_frame
-from pybridge.archive.origin import SUFFIXES, Origin, Upload, name_of, origins
+from pybridge.archive.origin import SUFFIXES, Origin, Upload, name_of, origins, path_of
 from pybridge.archive.reading import Reading
 from pybridge.archive.source import Source
 from pybridge.archive.stack import Stack
@@ -56,17 +56,13 @@ def as_dataset(data: Data, reading: Reading | None = None) -> Dataset:
 def read_files(location: Location, reading: Reading, wanted: Callable[[str], bool] = lambda _: True) -> list[Dataset]:
     """One Dataset for each data file at `location` whose name is wanted."""
     files = [origin for origin in origins(_location(location)) if wanted(origin.name)]
-    return [_open(file, reading) if _is_upload(file) else _remembered(file, reading.model_dump_json()) for file in files]
+    return [_remembered(file, reading.model_dump_json()) if path_of(file) else _open(file, reading) for file in files]
 
 
 def _location(data: Any) -> Path | Upload:
     if not isinstance(data, str | os.PathLike | Upload):
         raise InputError(f"Expected a file's path or a pandas DataFrame, not {type(data).__name__}.")
     return data if isinstance(data, Upload) else Path(data)
-
-
-def _is_upload(origin: Origin) -> bool:
-    return isinstance(getattr(origin, "archive", origin), Upload)
 
 
 def _reread(data: Dataset, reading: Reading) -> Dataset:
@@ -94,9 +90,7 @@ def _open(origin: Origin, reading: Reading) -> Dataset:
     else:
         source = StatFile(origin, file_format, reading.encoding)
     dataset = Dataset(origin.name, source, reading, [origin])
-    if not _is_upload(origin):
-        file = getattr(origin, "archive", origin)
-        dataset.path = str(file.path)
+    dataset.path = str(path) if (path := path_of(origin)) else None
     return dataset
 
 

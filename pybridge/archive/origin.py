@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from pybridge.errors import InputError, nearest
 from pybridge.text import natural_order
@@ -42,7 +42,9 @@ class DiskFile:
         if not path.is_file():
             siblings = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
             similar = [name for name in siblings if name.lower().endswith((*SUFFIXES, ".zip", ".toml"))]
-            raise InputError(f"There is no file {path}. " + (nearest(path.name, similar) if similar else "Check the path."))
+            raise InputError(
+                f"There is no file {path}. " + (nearest(path.name, similar) if similar else "Check the path.")
+            )
         status = path.stat()
         return cls(path.resolve(), status.st_size, (status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
 
@@ -71,7 +73,9 @@ class ZipMember:
 
     def open(self) -> BinaryIO:
         if self.size > MAX_UNZIPPED_BYTES:
-            raise InputError(f"{self.name} unzips to over {MAX_UNZIPPED_BYTES // 10**9} GB. Unzip it and open the folder.")
+            raise InputError(
+                f"{self.name} unzips to over {MAX_UNZIPPED_BYTES // 10**9} GB. Unzip it and open the folder."
+            )
         try:
             with self.archive.open() as stream, zipfile.ZipFile(stream) as archive:
                 return io.BytesIO(archive.read(self.member))
@@ -109,13 +113,19 @@ def origins(location: str | Path | Upload) -> list[Origin]:
     return [found[path] for path in sorted(paths_kept, key=lambda path: natural_order(_stem(path)))]
 
 
+def path_of(origin: Origin) -> Path | None:
+    """The file on disk that holds it; None for an upload."""
+    file = origin.archive if isinstance(origin, ZipMember) else origin
+    return file.path if isinstance(file, DiskFile) else None
+
+
 def name_of(location: str | Path | Upload) -> str:
     return location.name if isinstance(location, Upload) else Path(location).resolve().name
 
 
 def sha256(origin: Origin) -> str:
     with origin.open() as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(cast(io.BufferedReader, stream), "sha256").hexdigest()
 
 
 def _is_data(path: str) -> bool:

@@ -98,7 +98,8 @@ class StatFile(Source):
         except (UnicodeError, pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
             if isinstance(error, UnicodeError) or "encoding" in str(error) or "character set" in str(error):
                 raise InputError(
-                    f"The text in {self._origin.name} is not in the encoding {self._encoding or 'that the file states'}. "
+                    f"The text in {self._origin.name} is not in the encoding "
+                    f"{self._encoding or 'that the file states'}. "
                     'Name the right one: --encoding cp1252 (in Python, encoding="cp1252") fits most Western files.'
                 ) from None
             raise self._incomplete() from None

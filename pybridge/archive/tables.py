@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -105,7 +106,9 @@ class Table(Source):
         elif self._decimal in marks:
             marks = [self._decimal]
         plain = str.maketrans({" ": None, ".": None, ",": None} | {marks[0]: "."})
-        return np.array([float(text.translate(plain)) if _NUMBER[marks[0]].fullmatch(text) else np.nan for text in texts])
+        return np.array(
+            [float(text.translate(plain)) if _NUMBER[marks[0]].fullmatch(text) else np.nan for text in texts]
+        )
 
     def _file_decimal(self, name: str, example: str) -> str:
         """Whether 1.234 is a thousand: the user's word, else what the other columns show."""
@@ -130,7 +133,9 @@ def read_csv(origin: Origin, reading: Reading) -> Table:
         return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
 
     def regularity(separator: str) -> tuple[int, int]:
-        widths = Counter(len(record) for record in islice(records(separator), _ROWS_TO_FIND_HEADER) if len(record) > 1)
+        widths: Counter[int] = Counter()
+        with suppress(csv.Error):  # under the wrong separator, a long line is one oversized cell
+            widths.update(len(record) for record in islice(records(separator), _ROWS_TO_FIND_HEADER) if len(record) > 1)
         return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
     try:
@@ -145,7 +150,7 @@ def read_spreadsheet(origin: Origin, reading: Reading) -> Table:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(_content(origin)))
-        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
     except CalamineError:
         raise InputError(f"{origin.name} is incomplete, protected, or not a spreadsheet. Save it again.") from None
     filled = [name for name, sheet in sheets.items() if sheet.height > 1 and sheet.width > 1] or list(sheets)[:1]
@@ -174,9 +179,12 @@ def _content(origin: Origin) -> bytes:
 def _header_position(head: list[list[str]]) -> int:
     """The first row about as full as the fullest; titles above it fill a cell or two."""
     filled = [sum(bool(cell.strip()) for cell in record) for record in head]
-    usual_width = Counter(map(len, head)).most_common(1)[0][0]
-    fits = (count > 0.67 * max(filled) or count == max(filled) - 1 > 1 for count in filled)
-    return next((row for row, fit in enumerate(fits) if fit and len(head[row]) >= usual_width - 1), 0)
+    return next(
+        row
+        for row, count in enumerate(filled)
+        if count > 0.67 * max(filled)
+        or (count == max(filled) - 1 > 1 and not head[row][0].strip())  # unnamed row numbers
+    )
 
 
 def _joined(blocks: list[tuple[Ints, Array]]) -> tuple[Ints, Array]:
@@ -188,7 +196,9 @@ def _joined(blocks: list[tuple[Ints, Array]]) -> tuple[Ints, Array]:
 
 
 def _is_mark(text: str) -> bool:
-    return not text[-1:].isdigit() and bool(_STATA_MARK.fullmatch(text) or is_reason(text)) and text.lower() not in _EMPTY
+    return (
+        not text[-1:].isdigit() and bool(_STATA_MARK.fullmatch(text) or is_reason(text)) and text.lower() not in _EMPTY
+    )
 
 
 def _decimal_marks(texts: Sequence[str] | Array) -> list[str]:

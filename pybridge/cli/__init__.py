@@ -16,9 +16,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, and so microdata
 )
 for command in (
-    files.describe, files.panel, effects.effects, effects.validate, panels.backtest, panels.train, panels.score,
-    panels.weights, panels.representativeness, studies.run, studies.example, studies.explore,
-):  # fmt: skip
+    files.describe,
+    files.panel,
+    effects.effects,
+    effects.validate,
+    panels.backtest,
+    panels.train,
+    panels.score,
+    panels.weights,
+    panels.representativeness,
+    studies.run,
+    studies.example,
+    studies.explore,
+):
     app.command()(command)
 
 

@@ -34,7 +34,10 @@ def show_table(table: "pd.DataFrame") -> None:
     """Text to the left and numbers to the right, one line a row."""
     columns = []
     for name, column in table.items():
-        cells = [f"{cell:.4g}" if isinstance(cell, float) else _CONTROL.sub(" ", str(cell).replace("\n", " ")) for cell in column]
+        cells = [
+            f"{cell:.4g}" if isinstance(cell, float) else _CONTROL.sub(" ", str(cell).replace("\n", " "))
+            for cell in column
+        ]
         cells = [str(name), *("" if empty else cell for cell, empty in zip(cells, column.isna(), strict=True))]
         width = max(map(len, cells))
         columns.append([cell.rjust(width) if column.dtype.kind in "fiu" else cell.ljust(width) for cell in cells])
@@ -47,7 +50,12 @@ def deliver(result: "Result", out: Path | None, formats: Sequence[str] | None = 
     written = result.save(out, formats or DEFAULT_FORMATS) if out else []
     say(result.title + " (simulated data)" * result.simulated, "")
     show_table(result.summary())
-    say(*result.notes, f"Wrote {listing((path.name for path in written), 8)} to {out}." if out else "Add --out FOLDER to save the results.")
+    say(
+        *result.notes,
+        f"Wrote {listing((path.name for path in written), 8)} to {out}."
+        if out
+        else "Add --out FOLDER to save the results.",
+    )
 
 
 @contextmanager

@@ -21,7 +21,9 @@ Interactions = Annotated[list[str] | None, o.text("An interaction of two treatme
 References = Annotated[list[str] | None, o.text("A treatment's reference category.", "COLUMN=CODE")]
 Events = Annotated[list[str] | None, o.text("A code of the outcome that counts as the event.", "CODE")]
 Family = Annotated[str | None, o.text("logit, or linear for a continuous outcome.", "MODEL")]
-AtWave = Annotated[str | None, o.text("With a recipe: take what was known at this wave, and dropout at the next.", "WAVE")]
+AtWave = Annotated[
+    str | None, o.text("With a recipe: take what was known at this wave, and dropout at the next.", "WAVE")
+]
 
 
 def effects(
@@ -41,7 +43,9 @@ def effects(
     model: Family = None,
     penalty: Annotated[str | None, o.text("plug-in or cv.", "PENALTY")] = None,
     scale: Annotated[str | None, o.text("Of the forest plot: log-odds, odds-ratio or points.", "SCALE")] = None,
-    diagnose: Annotated[bool, Option("--diagnose", help="Also save the estimates under other controls and penalties.")] = False,
+    diagnose: Annotated[
+        bool, Option("--diagnose", help="Also save the estimates under other controls and penalties.")
+    ] = False,
     at_wave: AtWave = None,
     out: o.Out = None,
     format: o.Formats = None,
@@ -64,7 +68,9 @@ def effects(
 
 
 def validate(
-    file: Annotated[str | None, Argument(help="A study (.toml) or a data file; by default, the examples.", show_default=False)] = None,
+    file: Annotated[
+        str | None, Argument(help="A study (.toml) or a data file; by default, the examples.", show_default=False)
+    ] = None,
     outcome: Outcome = None,
     treatment: Treatments = None,
     control: Controls = None,
@@ -92,7 +98,9 @@ def validate(
     from pybridge.studies.study import read_study
 
     if file is None:
-        results = {name: validation.validate(o.located("example:recruitment"), **options) for name, options in STUDIES.items()}
+        results = {
+            name: validation.validate(o.located("example:recruitment"), **options) for name, options in STUDIES.items()
+        }
     elif is_recipe_file(file) and not at_wave:
         study = read_study(o.located(file))
         results = {"": validation.run_validation(effects_data(study), study)}
@@ -112,7 +120,20 @@ def _study(command: dict[str, Any]) -> tuple["Dataset", "Study"]:
         raise InputError("For a recipe, name the wave with --at-wave. For a study file, use `pybridge run`.")
     if not command["treatment"] or not (command["outcome"] or at_wave):
         raise InputError("Name the outcome with --outcome, and at least one treatment with --treatment.")
-    same = ("exclude", "keep", "event", "weights", "cluster", "strata", "method", "model", "penalty", "scale", "diagnose", "seed")
+    same = (
+        "exclude",
+        "keep",
+        "event",
+        "weights",
+        "cluster",
+        "strata",
+        "method",
+        "model",
+        "penalty",
+        "scale",
+        "diagnose",
+        "seed",
+    )
     options = o.given(
         command["settings"],
         controls=command["control"],

@@ -15,8 +15,12 @@ _DESCRIBED_CELLS = 20_000_000
 
 def describe(
     file: o.File,
-    column: Annotated[list[str] | None, o.text('Only this column, or those that match a pattern such as "a11*".')] = None,
-    search: Annotated[str | None, o.text("Only columns with these words in their name, label or value labels.", "WORDS")] = None,
+    column: Annotated[
+        list[str] | None, o.text('Only this column, or those that match a pattern such as "a11*".')
+    ] = None,
+    search: Annotated[
+        str | None, o.text("Only columns with these words in their name, label or value labels.", "WORDS")
+    ] = None,
     codebook: Annotated[bool, Option("--codebook", help="Only names and labels; read no values.")] = False,
     out: o.Out = None,
     encoding: o.Encoding = None,
@@ -42,7 +46,10 @@ def describe(
     widths = {"label": 50, "value_labels": 80}
     show_table(table.assign(**{name: table[name].str[:width] for name, width in widths.items() if name in table}))
     if too_large and not codebook:
-        say('This is the codebook alone, since the file is large. For kinds and missing codes add --column, --search, or --column "*".')
+        say(
+            "This is the codebook alone, since the file is large. For kinds and missing codes add --column, "
+            '--search, or --column "*".'
+        )
 
 
 def panel(
@@ -74,8 +81,14 @@ def panel(
         loaded = o.open_panel(file, command)
     else:
         how = o.reading(encoding, decimal, sheet, kind)
-        draft = {"based_on": recipe} | o.given(id=id, wave=wave) if recipe else draft_recipe(location, Reading.parse(how), id, wave, responded)
-        draft = {"format": 1, "path": location.resolve().as_posix()} | draft | o.given(exit_after=exit_after, reading=how)
+        draft = (
+            {"based_on": recipe} | o.given(id=id, wave=wave)
+            if recipe
+            else draft_recipe(location, Reading.parse(how), id, wave, responded)
+        )
+        draft = (
+            {"format": 1, "path": location.resolve().as_posix()} | draft | o.given(exit_after=exit_after, reading=how)
+        )
         text = "# A draft: check it against the codebook and the field report.\n" + tomli_w.dumps(draft)
         if out:
             target = out if out.suffix.lower() == ".toml" else out / "recipe.toml"

@@ -16,16 +16,24 @@ def text(help: str, metavar: str = "COLUMN") -> Any:
     return Option(help=help, metavar=metavar, show_default=False)
 
 
-File = Annotated[str, Argument(help="A data file, folder or zip, a recipe (.toml), or example:NAME.", show_default=False)]
+File = Annotated[
+    str, Argument(help="A data file, folder or zip, a recipe (.toml), or example:NAME.", show_default=False)
+]
 Out = Annotated[Path | None, text("The folder for the results.", "FOLDER")]
-Formats = Annotated[list[str] | None, text("Write xlsx, tex, docx, sav, dta, svg, png, pdf or html beside the CSV tables.", "FORMAT")]
+Formats = Annotated[
+    list[str] | None, text("Write xlsx, tex, docx, sav, dta, svg, png, pdf or html beside the CSV tables.", "FORMAT")
+]
 Seed = Annotated[int | None, text("For everything random.", "N")]
-Settings = Annotated[list[str] | None, Option("--set", help="Any other option, as in a study file: --set folds=10.", metavar="KEY=VALUE")]
+Settings = Annotated[
+    list[str] | None, Option("--set", help="Any other option, as in a study file: --set folds=10.", metavar="KEY=VALUE")
+]
 
 Encoding = Annotated[str | None, text("The file's text encoding, if it states a wrong one.", "NAME")]
 Decimal = Annotated[str | None, text("The decimal mark of a CSV file, if it is ambiguous.", "MARK")]
 Sheet = Annotated[str | None, text("The sheet of a spreadsheet.", "NAME")]
-Kinds = Annotated[list[str] | None, text("Override a column's kind: numeric, categorical, identifier, text or date.", "COLUMN=KIND")]
+Kinds = Annotated[
+    list[str] | None, text("Override a column's kind: numeric, categorical, identifier, text or date.", "COLUMN=KIND")
+]
 
 Id = Annotated[str | None, text("The person id.")]
 Wave = Annotated[str | None, text("The wave column of a long file.")]
@@ -41,7 +49,11 @@ def given(settings: Sequence[str] | None = None, **options: Any) -> dict[str, An
     from pybridge.options import parse_toml
 
     extra = parse_toml("\n".join(settings).encode(), "--set") if settings else {}
-    return {name: value for name, value in options.items() if value is not None and value is not False and value not in ([], {})} | extra
+    return {
+        name: value
+        for name, value in options.items()
+        if value is not None and value is not False and value not in ([], {})
+    } | extra
 
 
 def pairs(items: Sequence[str] | None, flag: str) -> dict[str, str]:
@@ -50,7 +62,9 @@ def pairs(items: Sequence[str] | None, flag: str) -> dict[str, str]:
     return dict(item.split("=", 1) for item in items or ())
 
 
-def reading(encoding: str | None, decimal: str | None, sheet: str | None, kinds: Sequence[str] | None) -> dict[str, Any]:
+def reading(
+    encoding: str | None, decimal: str | None, sheet: str | None, kinds: Sequence[str] | None
+) -> dict[str, Any]:
     return given(encoding=encoding, decimal=decimal, sheet=sheet, kinds=pairs(kinds, "--kind"))
 
 
@@ -68,4 +82,7 @@ def open_panel(file: str, command: dict[str, Any]) -> "Panel":
 
     options = {name: command.get(name) for name in ("id", "wave", "responded", "recipe", "exit_after")}
     how = reading(*(command.get(name) for name in ("encoding", "decimal", "sheet", "kind")))
-    return load_panel(located(file), **given(covariates=command.get("covariate"), weight=command.get("weight"), reading=how, **options))
+    return load_panel(
+        located(file),
+        **given(covariates=command.get("covariate"), weight=command.get("weight"), reading=how, **options),
+    )

@@ -21,14 +21,23 @@ def backtest(
     covariate: o.Covariates = None,
     recipe: o.BuiltIn = None,
     exit_after: o.ExitAfter = None,
-    source: Annotated[list[str] | None, o.text("Another panel to train on: a recipe, or a file with the same columns.", "FILE")] = None,
-    learner: Annotated[list[str] | None, o.text("recommended, missed-last, logit, penalised-logit, random-forest or gradient-boosting.", "NAME")] = None,
+    source: Annotated[
+        list[str] | None, o.text("Another panel to train on: a recipe, or a file with the same columns.", "FILE")
+    ] = None,
+    learner: Annotated[
+        list[str] | None,
+        o.text("recommended, missed-last, logit, penalised-logit, random-forest or gradient-boosting.", "NAME"),
+    ] = None,
     rule: Annotated[list[str] | None, o.text("latest-available or life-cycle; by default both.", "RULE")] = None,
-    all_pairs: Annotated[bool, Option("--all-pairs", help="Make every panel a target, and every other its source.")] = False,
+    all_pairs: Annotated[
+        bool, Option("--all-pairs", help="Make every panel a target, and every other its source.")
+    ] = False,
     importance: Annotated[bool, Option("--importance", help="Measure permutation importance.")] = False,
     subgroup: Annotated[list[str] | None, o.text("Report results by this column.")] = None,
     model: o.Model = None,
-    scheduler: Annotated[str | None, o.text("Run on your Dask cluster. Predictors travel to it, ids never.", "ADDRESS")] = None,
+    scheduler: Annotated[
+        str | None, o.text("Run on your Dask cluster. Predictors travel to it, ids never.", "ADDRESS")
+    ] = None,
     out: o.Out = None,
     format: o.Formats = None,
     seed: o.Seed = None,
@@ -45,10 +54,21 @@ def backtest(
 
     target = o.open_panel(file, command)
     sources = [o.open_panel(other, {} if is_recipe_file(o.located(other)) else command) for other in source or ()]
-    options = o.given(settings, learners=learner, rules=rule, all_pairs=all_pairs, importance=importance, subgroups=subgroup, model=model, seed=seed)
+    options = o.given(
+        settings,
+        learners=learner,
+        rules=rule,
+        all_pairs=all_pairs,
+        importance=importance,
+        subgroups=subgroup,
+        model=model,
+        seed=seed,
+    )
     checkpoints = out and out / ".checkpoints"
     with progress_bar() as progress:
-        result = pybridge.backtest(target, sources, scheduler=scheduler, checkpoints=checkpoints, progress=progress, **options)
+        result = pybridge.backtest(
+            target, sources, scheduler=scheduler, checkpoints=checkpoints, progress=progress, **options
+        )
     deliver(result, out, format)
     Runner(checkpoints=checkpoints).clear()
 
@@ -80,7 +100,9 @@ def score(
     budget: Annotated[int | None, o.text("How many people can be contacted.", "N")] = None,
     strategy: Annotated[str | None, o.text("risk or representativeness.", "NAME")] = None,
     variable: Variables = None,
-    answered_within: Annotated[int | None, o.text("Contact only people who answered one of the last N waves.", "N")] = None,
+    answered_within: Annotated[
+        int | None, o.text("Contact only people who answered one of the last N waves.", "N")
+    ] = None,
     holdout: Annotated[float | None, o.text("Leave this share of those chosen uncontacted at random.", "SHARE")] = None,
     out: o.Out = None,
     format: o.Formats = None,
@@ -92,7 +114,15 @@ def score(
 ) -> None:
     """Give each active member a risk of missing the coming wave, and plan contacts."""
     panel = o.open_panel(file, dict(locals()))
-    options = o.given(model=model, budget=budget, strategy=strategy, variables=variable, answered_within=answered_within, holdout=holdout, seed=seed)
+    options = o.given(
+        model=model,
+        budget=budget,
+        strategy=strategy,
+        variables=variable,
+        answered_within=answered_within,
+        holdout=holdout,
+        seed=seed,
+    )
     deliver(pybridge.score(panel, **options), out, format)
 
 
@@ -120,7 +150,9 @@ def weights(
 ) -> None:
     """Make attrition weights, and show the balance before and after."""
     panel = o.open_panel(file, dict(locals()))
-    options = o.given(settings, wave=at_wave, since=since, key_variables=key, trim=trim, replicates=replicates, seed=seed)
+    options = o.given(
+        settings, wave=at_wave, since=since, key_variables=key, trim=trim, replicates=replicates, seed=seed
+    )
     deliver(pybridge.weights(panel, **options), out, format)
 
 

@@ -1,6 +1,7 @@
 """Study files, examples and the explorer."""
 
 import os
+import runpy
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +16,9 @@ from pybridge.shipped import shipped
 
 
 def run(
-    study: Annotated[Path, Argument(help="A study file (.toml).", show_default=False)], out: o.Out = None, format: o.Formats = None
+    study: Annotated[Path, Argument(help="A study file (.toml).", show_default=False)],
+    out: o.Out = None,
+    format: o.Formats = None,
 ) -> None:
     """Run a study file. With several analyses, each gets a folder of its own, and --format html one report."""
     from pybridge.prediction.runner import Runner
@@ -37,7 +40,9 @@ def run(
 
 
 def example(
-    name: Annotated[str, Argument(help="recruitment, gesis, gip, soep, mcs, freda (all simulated), or gesis-recruitment-study.")],
+    name: Annotated[
+        str, Argument(help="recruitment, gesis, gip, soep, mcs, freda (all simulated), or gesis-recruitment-study.")
+    ],
     out: Annotated[Path, o.text("A folder for the example's files.", "FOLDER")],
 ) -> None:
     """Write an example's simulated data with its study or recipe, or the study file of the published GESIS study."""
@@ -52,11 +57,12 @@ def example(
 def explore(
     port: Annotated[int | None, o.text("The port to listen on.", "N")] = None,
     host: Annotated[str | None, o.text("Serve others at this name or address. There is no login.", "HOST")] = None,
-    folder: Annotated[Path | None, o.text("Open files from this folder only. Without it, a shared explorer takes uploads only.", "FOLDER")] = None,
+    folder: Annotated[
+        Path | None,
+        o.text("Open files from this folder only. Without it, a shared explorer takes uploads only.", "FOLDER"),
+    ] = None,
 ) -> None:
     """Open the explorer in a browser, on this machine only."""
-    from streamlit.web import cli
-
     if folder:
         if not folder.is_dir():
             raise InputError(f"There is no folder {folder}. Check the path.")
@@ -64,4 +70,6 @@ def explore(
     # Flags outrank any Streamlit settings in the environment.
     flags = ["--server.address", host or "127.0.0.1", "--browser.gatherUsageStats", "false"]
     flags += ["--server.allowedHosts", host] if host else []
-    sys.exit(cli.main(["run", str(shipped("explorer")), *flags, *(["--server.port", str(port)] if port else [])]))
+    flags += ["--server.port", str(port)] if port else []
+    sys.argv = ["streamlit", "run", str(shipped("explorer")), *flags]
+    runpy.run_module("streamlit", run_name="__main__")

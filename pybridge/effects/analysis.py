@@ -107,7 +107,9 @@ def analyse(design: Design) -> Estimates:
         table,
         pd.DataFrame(covariance, index=names, columns=names),
         inference.wald_tests([term.variable for term in terms], estimates, covariance, freedom),
-        pd.concat([subgroups, pd.DataFrame(inference.combine(weights, estimates, covariance, freedom, options.level))], axis=1),
+        pd.concat(
+            [subgroups, pd.DataFrame(inference.combine(weights, estimates, covariance, freedom, options.level))], axis=1
+        ),
         pd.DataFrame(selected, columns=["step", "target", "control"]),
         pd.DataFrame({"column": list(left_out), "reason": list(left_out.values())}),
         tuple(_notes(design, names, problems, left * known, len({row[2] for row in selected}))),
@@ -143,11 +145,15 @@ def _unestimable(design: Design, selection: Selection, full: Regression) -> list
     controls = design.controls.names(np.concatenate([design.controls.kept, selection.for_outcome, selection.added]))
     if design.logit and full.separated.mean() > 0.9:
         raise InputError(
-            f"Separation: the outcome is predicted perfectly from {listing([*(t.name for t in design.terms), *controls], 12)}. "
+            "Separation: the outcome is predicted perfectly from "
+            f"{listing([*(t.name for t in design.terms), *controls], 12)}. "
             "Exclude the columns that were recorded with or after the outcome, or keep fewer controls."
         )
     if not design.logit and np.std(full.residuals) < 1e-7 * np.std(design.outcome):
-        raise InputError(f"The outcome is an exact combination of the treatments and {listing(controls, 12) or 'nothing else'}. Exclude its parts.")
+        raise InputError(
+            "The outcome is an exact combination of the treatments and "
+            f"{listing(controls, 12) or 'nothing else'}. Exclude its parts."
+        )
     if estimable.all():
         return [""] * len(estimable)
     names = np.array(["", *(term.name for term in design.terms), *controls])
@@ -159,7 +165,9 @@ def _unestimable(design: Design, selection: Selection, full: Regression) -> list
         partners = [name for name in names[aliases[:, aliases[column].argmax()]] if name not in ("", names[column])]
         if not partners:
             return "empty cell: nobody has this combination"
-        return f"it is determined by {listing(partners)}" + (" (an empty cell)" if any(":" in name for name in [*partners, names[column]]) else "")
+        return f"it is determined by {listing(partners)}" + (
+            " (an empty cell)" if any(":" in name for name in [*partners, names[column]]) else ""
+        )
 
     return ["" if fine else cause(column) for column, fine in enumerate(estimable, start=1)]
 
@@ -176,7 +184,10 @@ def _variation_left(design: Design, full: Regression) -> Floats:
 def _selected(design: Design, selection: Selection) -> list[tuple[str, str, str]]:
     references = [f"{factor.name}={factor.categories[0]}" for factor in design.factors if len(factor.categories) > 2]
     targets = [term.name for term in design.terms] + references
-    chosen: list[tuple[str, str, Ints]] = [("kept", "", design.controls.kept), ("outcome", design.options.outcome, selection.for_outcome)]
+    chosen: list[tuple[str, str, Ints]] = [
+        ("kept", "", design.controls.kept),
+        ("outcome", design.options.outcome, selection.for_outcome),
+    ]
     chosen += [("treatment", name, columns) for name, columns in zip(targets, selection.for_targets, strict=True)]
     return [(step, target, name) for step, target, columns in chosen for name in design.controls.names(columns)]
 
@@ -184,18 +195,38 @@ def _selected(design: Design, selection: Selection) -> list[tuple[str, str, str]
 def _margins(design: Design, full: Regression, solution: Solution, units: Floats) -> dict[str, Floats]:
     """In percentage points. Other methods' coefficients are held fixed while the controls' are fitted again."""
     fit, own = full, slice(1, 1 + len(units))
-    alpha = np.where(full.estimable(estimators.term_columns(design, full)) & np.isfinite(solution.coefficients), solution.coefficients, full.coefficients[own])
+    alpha = np.where(
+        full.estimable(estimators.term_columns(design, full)) & np.isfinite(solution.coefficients),
+        solution.coefficients,
+        full.coefficients[own],
+    )
     widening = np.ones(len(units))
     if design.options.method != "double-selection":
         others = np.delete(full.columns, own, axis=1)
-        rest = regress(others, design.outcome, design.sampling.weights, True, np.delete(full.coefficients, own), full.columns[:, own] @ alpha)
+        rest = regress(
+            others,
+            design.outcome,
+            design.sampling.weights,
+            True,
+            np.delete(full.coefficients, own),
+            full.columns[:, own] @ alpha,
+        )
         fit = replace(full, coefficients=np.insert(rest.coefficients, 1, alpha), index=rest.index)
-        widening = solution.uncertainty.errors / np.maximum(estimators.coefficients_of(design, full).uncertainty.errors, 1e-300)
+        widening = solution.uncertainty.errors / np.maximum(
+            estimators.coefficients_of(design, full).uncertainty.errors, 1e-300
+        )
     effects, gradients = marginal_effects(design, fit)
     spread = uncertainty(design, full, instruments(full, gradients))
     scale = np.where(full.estimable(gradients) & (spread.errors > 0) & (widening > 0), 100 / units, np.nan)
-    found = inference.pointwise(effects * scale, spread.errors * widening * scale, spread.degrees_of_freedom, design.options.level)
-    return {"ame": found["estimate"], "ame_std_error": found["std_error"], "ame_low": found["conf_low"], "ame_high": found["conf_high"]}
+    found = inference.pointwise(
+        effects * scale, spread.errors * widening * scale, spread.degrees_of_freedom, design.options.level
+    )
+    return {
+        "ame": found["estimate"],
+        "ame_std_error": found["std_error"],
+        "ame_low": found["conf_low"],
+        "ame_high": found["conf_high"],
+    }
 
 
 def _group(design: Design, variable: str) -> str:
@@ -209,23 +240,45 @@ def _notes(design: Design, names: list[str], problems: list[str], left: Floats, 
     controls, rows = design.controls, len(design.outcome)
     events = f", {int(design.outcome.sum()):,} of them with the event" if design.logit else ""
     candidates = len(controls.optional) + len(controls.kept)
-    notes = [f"Outcome: {design.outcome_label}. {rows:,} rows{events}. {chosen:,} of {candidates:,} control columns chosen."]
+    notes = [
+        f"Outcome: {design.outcome_label}. {rows:,} rows{events}. {chosen:,} of {candidates:,} control columns chosen."
+    ]
     if design.lost:
-        notes.append("Rows left out: " + "; ".join(f"{reason} ({count:,})" for reason, count in design.lost.items()) + ".")
+        notes.append(
+            "Rows left out: " + "; ".join(f"{reason} ({count:,})" for reason, count in design.lost.items()) + "."
+        )
     for reason, count in Counter(controls.left_out.values()).items():
         columns = listing(name for name, why in controls.left_out.items() if why == reason)
-        notes.append(f"Not used as {'a control, since it' if count == 1 else 'controls, since each'} {reason}: {columns}.")
+        notes.append(
+            f"Not used as {'a control, since it' if count == 1 else 'controls, since each'} {reason}: {columns}."
+        )
     notes += [f"{name} is not estimable: {problem}." for name, problem in zip(names, problems, strict=True) if problem]
     if thin := [name for name, share in zip(names, left, strict=True) if share < _LITTLE_VARIATION]:
-        notes.append(f"The controls leave under {_LITTLE_VARIATION:.0%} of the variation in {listing(thin)}: check that none is a recoding.")
-    if design.logit and design.options.method != "cross-fit" and chosen > min(design.outcome.sum(), rows - design.outcome.sum()) / 5:
-        notes.append("There are under five events for each chosen control, which inflates a logit's estimates. Compare with cross-fit.")
-    centred = {factor: None for term in design.terms if len(term.parts) > 1 for factor, _ in term.parts if factor.centre}
+        notes.append(
+            f"The controls leave under {_LITTLE_VARIATION:.0%} of the variation in {listing(thin)}: "
+            "check that none is a recoding."
+        )
+    if (
+        design.logit
+        and design.options.method != "cross-fit"
+        and chosen > min(design.outcome.sum(), rows - design.outcome.sum()) / 5
+    ):
+        notes.append(
+            "There are under five events for each chosen control, which inflates a logit's estimates. "
+            "Compare with cross-fit."
+        )
+    centred = {
+        factor: None for term in design.terms if len(term.parts) > 1 for factor, _ in term.parts if factor.centre
+    }
     notes += [f"In interactions, {factor.name} is centred at its mean, {factor.centre:.4g}." for factor in centred]
     if design.sampling.cluster is not None and design.sampling.units < _FEW_CLUSTERS:
-        notes.append(f"Only {design.sampling.units} clusters: the intervals are widened for that, and still approximate.")
+        notes.append(
+            f"Only {design.sampling.units} clusters: the intervals are widened for that, and still approximate."
+        )
     if design.sampling.strata is not None and (lone := int(np.sum(np.bincount(design.sampling.strata) == 1))):
         notes.append(f"{lone} strata hold a single cluster, which is compared with the overall mean.")
     if design.options.method == "hdm":
-        notes.append("method 'hdm' repeats hdm's recipe for comparison. Its standard errors depend on each treatment's origin.")
+        notes.append(
+            "method 'hdm' repeats hdm's recipe for comparison. Its standard errors depend on each treatment's origin."
+        )
     return notes

@@ -71,7 +71,9 @@ class Controls:
 def make_design(data: Dataset, options: EffectsOptions) -> Design:
     variables = Variables(data, options.variables)
     pairs = [(variables.find(first), variables.find(second)) for first, second in options.interacting]
-    treatments = list(dict.fromkeys([*variables.select(options.treatments), *(name for pair in pairs for name in pair)]))
+    treatments = list(
+        dict.fromkeys([*variables.select(options.treatments), *(name for pair in pairs for name in pair)])
+    )
     outcome = variables.find(options.outcome)
     if outcome in treatments:
         raise InputError(f"{outcome} is both the outcome and a treatment. Take it off the treatments.")
@@ -85,16 +87,29 @@ def make_design(data: Dataset, options: EffectsOptions) -> Design:
     values, label = _outcome(used[outcome], options)
     references = {variables.find(name): code for name, code in options.references.items()}
     if stray := references.keys() - set(treatments):
-        raise InputError(f"{listing(stray)} has a reference category but is no treatment. Add it or drop the reference.")
+        raise InputError(
+            f"{listing(stray)} has a reference category but is no treatment. Add it or drop the reference."
+        )
     factors = {name: make_factor(used[name], references.get(name), options.method == "hdm") for name in treatments}
     terms = make_terms(factors, pairs)
-    if (events := min(values.sum(), len(values) - values.sum()) if options.model == "logit" else len(values)) < max(FEWEST_EVENTS, 2 * len(terms)):
+    if (events := min(values.sum(), len(values) - values.sum()) if options.model == "logit" else len(values)) < max(
+        FEWEST_EVENTS, 2 * len(terms)
+    ):
         raise InputError(
-            f"Too few events: {int(events)} {'cases of the rarer outcome' if options.model == 'logit' else 'rows'} cannot "
+            f"Too few events: {int(events)} "
+            f"{'cases of the rarer outcome' if options.model == 'logit' else 'rows'} cannot "
             f"support {len(terms)} terms (at least {FEWEST_EVENTS}, and two a term). Pool waves, or use fewer terms."
         )
     sampling = make_sampling(len(rows), *(used.get(design.get(key, "")) for key in ("weights", "cluster", "strata")))
-    controls = _screen(variables, options, wanted, left_out, rows if len(rows) < data.rows else slice(None), values, list(factors.values()))
+    controls = _screen(
+        variables,
+        options,
+        wanted,
+        left_out,
+        rows if len(rows) < data.rows else slice(None),
+        values,
+        list(factors.values()),
+    )
     groups = {
         ":".join(variables.find(part.strip()) for part in name.split(":")): heading
         for heading, names in options.groups.items()
@@ -112,7 +127,11 @@ def _wanted_controls(
     named = _named_exactly(variables, options)
     taken |= set(design) - named
     asked = variables.names if options.controls is None else variables.select(options.controls)
-    wanted = {*asked, *variables.select(options.keep), *variables.select(options.pairs if options.controls is None else [])} - taken
+    wanted = {
+        *asked,
+        *variables.select(options.keep),
+        *variables.select(options.pairs if options.controls is None else []),
+    } - taken
     late: set[str] = set()
     if not data.source.precedes_outcome:
         stated = None if options.outcome_wave is None else str(options.outcome_wave)
@@ -123,14 +142,17 @@ def _wanted_controls(
 
 def _named_exactly(variables: Variables, options: EffectsOptions) -> set[str]:
     """Users mean the controls that they name one by one."""
-    return set(variables.select([name for name in (*(options.controls or ()), *options.keep) if not {"*", "?"} & set(name)]))
+    return set(
+        variables.select([name for name in (*(options.controls or ()), *options.keep) if not {"*", "?"} & set(name)])
+    )
 
 
 def _usable_rows(
     data: Dataset, variables: Variables, options: EffectsOptions, needed: dict[str, Column], weights: str | None
 ) -> tuple[Ints, dict[str, int]]:
     tests: dict[str, Mask] = {
-        f"outside the chosen codes of {name}": rows_with(variables.column(name), codes) for name, codes in options.where.items()
+        f"outside the chosen codes of {name}": rows_with(variables.column(name), codes)
+        for name, codes in options.where.items()
     }
     tests |= {f"{name} missing": column.present for name, column in needed.items()}
     if weights:
@@ -155,7 +177,9 @@ def _outcome(column: Column, options: EffectsOptions) -> tuple[Floats, str]:
         raise InputError(f"The outcome {column.name} is constant in the rows used. Choose an outcome that varies.")
     if options.event:
         events = column.variable.matching(options.event, levels)
-        return rows_with(column, options.event) * 1.0, f"{column.title}: {listing(column.variable.labels_of(events), 3)}"
+        return rows_with(
+            column, options.event
+        ) * 1.0, f"{column.title}: {listing(column.variable.labels_of(events), 3)}"
     if options.model == "linear" and column.is_number:
         if not np.isfinite(column.levels).all():
             raise InputError(f"The outcome {column.name} holds infinite values. Set them to missing.")
@@ -211,7 +235,9 @@ def _products(matrix: Matrix, usable: list[int], squares: bool, paired: set[str]
     items = matrix.candidates
     crossed = [place for place in usable if items[place].variable in paired and items[place].role != "missing"]
     if len(crossed) ** 2 / 2 * matrix.height > MOST_CELLS:
-        raise InputError(f"All pairs of {len(crossed):,} columns pass the limit of {MOST_CELLS:,} cells. Name fewer under pairs.")
+        raise InputError(
+            f"All pairs of {len(crossed):,} columns pass the limit of {MOST_CELLS:,} cells. Name fewer under pairs."
+        )
     pairs = [(one, other) for one, other in combinations(crossed, 2) if items[one].variable != items[other].variable]
     return [(place, place) for place in usable if squares and items[place].role == "number"] + pairs
 

@@ -47,6 +47,8 @@ def _rows(design: Design, fit: Regression | None) -> pd.DataFrame:
     scale = np.where(estimable, 1 / np.array([term.unit for term in design.terms]), np.nan)
     solution = estimators.coefficients_of(design, fit)
     spread = solution.uncertainty
-    numbers = inference.pointwise(solution.coefficients * scale, spread.errors * scale, spread.degrees_of_freedom, design.options.level)
+    numbers = inference.pointwise(
+        solution.coefficients * scale, spread.errors * scale, spread.degrees_of_freedom, design.options.level
+    )
     controls = len(fit.coefficients) - len(design.terms) - 1
     return names.assign(**numbers, controls=controls, note=np.where(estimable, "", "Not estimable"))

@@ -36,7 +36,9 @@ def refit(design: Design, selection: Selection) -> Regression:
         return first
     start = np.concatenate([first.coefficients, np.zeros(len(added))])
     columns = with_controls(design, first.columns, added)
-    return regress(columns, design.outcome, design.sampling.weights, design.logit, None if first.separated.any() else start)
+    return regress(
+        columns, design.outcome, design.sampling.weights, design.logit, None if first.separated.any() else start
+    )
 
 
 def coefficients_of(design: Design, fit: Regression) -> Solution:
@@ -88,19 +90,23 @@ def optimal_instrument(design: Design, selection: Selection, full: Regression) -
 
 
 def cross_fit(design: Design, full: Regression) -> Solution:
-    """Controls are selected and fitted on the other folds; one moment equation is solved over all; splits are averaged."""
+    """Select and fit the controls on the other folds, solve one moment equation, and average over splits."""
     random = np.random.default_rng(design.options.seed)
     pilot = coefficients_of(design, full).coefficients
     estimable = full.estimable(term_columns(design, full))
     splits = [_one_split(design, full, pilot, estimable, random) for _ in range(design.options.repeats)]
     estimates = np.array([split.coefficients for split in splits])
     deviations = np.nan_to_num(estimates - estimates.mean(axis=0))
-    covariance = np.mean([split.uncertainty.covariance for split in splits], axis=0) + deviations.T @ deviations / len(splits)
+    covariance = np.mean([split.uncertainty.covariance for split in splits], axis=0) + deviations.T @ deviations / len(
+        splits
+    )
     freedom = np.mean([split.uncertainty.degrees_of_freedom for split in splits], axis=0)
     return Solution(estimates.mean(axis=0), Uncertainty(covariance, freedom))
 
 
-def _one_split(design: Design, full: Regression, pilot: Floats, estimable: Mask, random: np.random.Generator) -> Solution:
+def _one_split(
+    design: Design, full: Regression, pilot: Floats, estimable: Mask, random: np.random.Generator
+) -> Solution:
     outcome, weights = design.outcome, design.sampling.weights * ~full.separated
     terms = design.base[:, 1:][:, estimable]
     rest, instrument = np.zeros(len(outcome)), np.zeros(terms.shape)
@@ -113,7 +119,10 @@ def _one_split(design: Design, full: Regression, pilot: Floats, estimable: Mask,
             rest[held] = (first.index - terms @ first.coefficients[own])[held]
         else:  # a small cell is empty in this fold, and its runaway coefficient would spill into the rest
             offset = terms @ pilot[estimable]
-            rest[held] = (regress(np.delete(first.columns, own, axis=1), outcome, training, design.logit, offset=offset).index - offset)[held]
+            rest[held] = (
+                regress(np.delete(first.columns, own, axis=1), outcome, training, design.logit, offset=offset).index
+                - offset
+            )[held]
         others = np.delete(with_controls(design, first.columns, selection.added), own, axis=1)
         through = solve(weighted_gram(others, first.information), others.T @ (first.information[:, None] * terms))
         instrument[held] = terms[held] - others[held] @ through

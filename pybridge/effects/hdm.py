@@ -47,11 +47,19 @@ def problem_of(design: Design) -> Problem:
         kept = column.name in design.controls.kept_variables
         columns += [(name, values, kept) for name, values in stored_columns(column.take(design.rows))]
     matrix = design.controls.matrix
-    columns += [(item.name, values, False) for item, values in zip(matrix.candidates, matrix.numbers, strict=False) if item.role == "product"]
+    columns += [
+        (item.name, values, False)
+        for item, values in zip(matrix.candidates, matrix.numbers, strict=False)
+        if item.role == "product"
+    ]
     if not 2 <= len(columns) <= MOST_COLUMNS:
-        raise InputError(f"hdm's recipe needs 2 to {MOST_COLUMNS:,} columns, not {len(columns):,}. Use the default method.")
+        raise InputError(
+            f"hdm's recipe needs 2 to {MOST_COLUMNS:,} columns, not {len(columns):,}. Use the default method."
+        )
     names, values, kept_columns = zip(*columns, strict=True)
-    return Problem(np.array(values).T, design.outcome, list(names), len(design.terms), np.array(kept_columns), design.logit)
+    return Problem(
+        np.array(values).T, design.outcome, list(names), len(design.terms), np.array(kept_columns), design.logit
+    )
 
 
 def run(problem: Problem, first_step: Mask | None = None) -> Answer:
@@ -61,7 +69,9 @@ def run(problem: Problem, first_step: Mask | None = None) -> Answer:
     standard = (x - x.mean(axis=0)) / np.where(spread > 0, spread, np.inf)
     for_outcome, for_term = np.zeros((k, p), dtype=bool), np.zeros((k, p), dtype=bool)
     if problem.logit:
-        for_outcome[:] = logit_lasso(standard, y).coefficients(np.arange(p))[1:] != 0 if first_step is None else first_step
+        for_outcome[:] = (
+            logit_lasso(standard, y).coefficients(np.arange(p))[1:] != 0 if first_step is None else first_step
+        )
         fitted = expit(_glm(standard[:, for_outcome[0]], y)[1])
         root = np.sqrt(fitted * (1 - fitted))
         lasso = _RigorousLasso(x * root[:, None], 2 * np.sqrt(n) * treatment_threshold(n, p - 1))
@@ -82,12 +92,14 @@ def run(problem: Problem, first_step: Mask | None = None) -> Answer:
             mean, z = expit(index), residuals / root
             weight, scores[:, term] = mean * (1 - mean), (y - mean) * z
             sandwich = np.mean(scores[:, term] ** 2) / max(np.mean(weight * d * z) ** 2, 1e-300)
-            variances[term] = max(sandwich, 1 / max(np.mean(weight * d * d), 1e-300)) / n
+            variances[term] = max(sandwich, 1 / np.maximum(np.mean(weight * d * d), 1e-300)) / n
         else:
             beta, v = _least_squares(columns, y - y.mean()), d - d.mean()
             v = v - chosen @ _least_squares(chosen, v)
             scores[:, term] = (y - y.mean() - columns @ beta) * v
-            variances[term] = np.mean(scores[:, term] ** 2) / max(np.mean(v**2) ** 2, 1e-300) / max(n - chosen.shape[1] - 1, 1)
+            variances[term] = (
+                np.mean(scores[:, term] ** 2) / max(np.mean(v**2) ** 2, 1e-300) / max(n - chosen.shape[1] - 1, 1)
+            )
         estimates[term] = beta[0] / spread[term] if spread[term] else np.nan
     errors = Uncertainty(rescaled(scores.T @ scores, variances), np.full(k, np.inf))
     return Answer(Solution(estimates, errors), for_outcome, for_term, left)
@@ -138,7 +150,9 @@ class _RigorousLasso:
         start, residuals = self._refit(nearest, cross, target)
         before = target.std(ddof=1)
         for round_number in range(15):
-            penalty = self._level / 2 * np.sqrt(residuals**2 @ self._squares / len(target)) * (1 if round_number else 0.5)
+            penalty = (
+                self._level / 2 * np.sqrt(residuals**2 @ self._squares / len(target)) * (1 if round_number else 0.5)
+            )
             penalty[without] = np.inf
             beta = start[None].copy()
             kernels.descend(self._gram, cross[None], penalty[None], beta, 1e-5, 999)

@@ -55,10 +55,12 @@ def wald_tests(variables: list[str], estimates: Floats, covariance: Floats, free
         if count:
             errors = np.sqrt(np.diag(covariance)[own])
             z = estimates[own] / errors
-            statistic = z @ np.linalg.pinv(covariance[np.ix_(own, own)] / errors / errors[:, None]) @ z
+            statistic = float(z @ np.linalg.pinv(covariance[np.ix_(own, own)] / errors / errors[:, None]) @ z)
             least = freedom[own].min()
             rest = least - count + 1  # Hotelling's correction, as survey software makes it
-            p_value = chdtrc(count, statistic) if np.isinf(least) else fdtrc(count, rest, statistic * rest / least / count)
+            p_value = (
+                chdtrc(count, statistic) if np.isinf(least) else fdtrc(count, rest, statistic * rest / least / count)
+            )
         rows.append((variable, count, statistic, p_value))
     return pd.DataFrame(rows, columns=["variable", "terms", "chi2", "p_value"])
 

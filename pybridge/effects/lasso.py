@@ -1,5 +1,7 @@
 """Lassos over a working set: only columns that violate the optimality conditions ever enter a Gram matrix."""
 
+from typing import SupportsIndex
+
 import numpy as np
 
 from pybridge.arrays import Floats, Ints
@@ -55,13 +57,15 @@ class LinearLassos:
         """Solve the targets in `which`, from their last solution. `penalty` has a column for each of them."""
         while True:
             own = self.working
-            self.beta[:, which] = minimise(self._gram[own], self._cross[own][:, which], penalty[own], self.beta[:, which], self._free)
+            self.beta[:, which] = minimise(
+                self._gram[own], self._cross[own][:, which], penalty[own], self.beta[:, which], self._free
+            )
             entrants = _entrants(self._cross[:, which] - self._gram @ self.beta[:, which], penalty, own)
             if not len(entrants):
                 return
             self._admit(entrants)
 
-    def support(self, target: int) -> Ints:
+    def support(self, target: SupportsIndex) -> Ints:
         """The penalised columns in a target's solution."""
         return np.sort(self.working[self._free :][self.beta[self._free :, target] != 0])
 
@@ -70,7 +74,9 @@ class LinearLassos:
         if refit:
             for place, target in enumerate(which):
                 used = np.flatnonzero((np.arange(len(beta)) < self._free) | (beta[:, place] != 0))
-                beta[used, place] = solve(self._gram[np.ix_(self.working[used], used)], self._cross[self.working[used], target])
+                beta[used, place] = solve(
+                    self._gram[np.ix_(self.working[used], used)], self._cross[self.working[used], target]
+                )
         return np.asarray(self.targets[:, which] - self._centred.T @ beta)
 
     def _admit(self, columns: Ints) -> None:
@@ -126,7 +132,10 @@ class LogitLasso:
         change = self._columns @ step
 
         def objective(size: float) -> float:
-            return float(self._weights @ loss(self.index + size * change, self._outcome) + penalty @ np.abs(self.beta + size * step))
+            return float(
+                self._weights @ loss(self.index + size * change, self._outcome)
+                + penalty @ np.abs(self.beta + size * step)
+            )
 
         size, negligible = 1.0, step @ gram @ step < 1e-7
         if np.abs(change).max() > 0.5:  # smaller steps cannot overshoot

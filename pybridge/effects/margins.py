@@ -46,10 +46,15 @@ def marginal_effects(design: Design, fit: Regression) -> tuple[Floats, Floats]:
 
 def _contrast(term: Term) -> dict[_Setting, float]:
     sides = [
-        [((factor, _STEP), 0.5 / _STEP), ((factor, -_STEP), -0.5 / _STEP)] if level is None else [((factor, level), 1), ((factor, 0), -1)]
+        [((factor, _STEP), 0.5 / _STEP), ((factor, -_STEP), -0.5 / _STEP)]
+        if level is None
+        else [((factor, level), 1), ((factor, 0), -1)]
         for factor, level in term.parts
     ]
-    return {tuple(setting for setting, _ in corner): float(np.prod([sign for _, sign in corner])) for corner in product(*sides)}
+    return {
+        tuple(setting for setting, _ in corner): float(np.prod([sign for _, sign in corner]))
+        for corner in product(*sides)
+    }
 
 
 def subgroup_contrasts(terms: list[Term]) -> tuple[pd.DataFrame, Floats]:

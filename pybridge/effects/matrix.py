@@ -26,7 +26,11 @@ class Candidate(NamedTuple):
 
     @property
     def name(self) -> str:
-        return {"level": f"{self.variable}={self.detail}", "missing": f"{self.variable} missing", "product": self.detail}.get(self.role, self.variable)
+        return {
+            "level": f"{self.variable}={self.detail}",
+            "missing": f"{self.variable} missing",
+            "product": self.detail,
+        }.get(self.role, self.variable)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +88,9 @@ class Matrix:
             numbers[dense + place] = centred[first] * centred[second]
             _standardise(numbers[dense + place])
             one, other = self.candidates[first], self.candidates[second]
-            products.append(Candidate(one.variable, "product", f"{one.name}²" if first == second else f"{one.name} × {other.name}"))
+            products.append(
+                Candidate(one.variable, "product", f"{one.name}²" if first == second else f"{one.name} × {other.name}")
+            )
         return Matrix([*self.candidates[:dense], *products, *self.candidates[dense:]], numbers, self.starts, self.rows)
 
     def _blocks(self) -> Iterator[slice]:
@@ -118,14 +124,17 @@ def build_matrix(columns: Sequence[Column], rows: Ints | slice, height: int) -> 
 
 
 def stored_columns(column: Column) -> Iterator[tuple[str, Floats]]:
-    """A control as an R user would hand it to hdm: numbers as they are, and dummies for all categories but the first."""
+    """A control as R users hand it to hdm: numbers as they are, and dummies for all categories but the first."""
     known = column.present & np.isfinite(column.values) if column.is_number else column.present
     if column.kind == "numeric":
         yield column.name, np.where(known, column.values, column.values[known].mean() if known.any() else 0)
     else:
         positions = column.positions()
         for place, label in enumerate(column.variable.labels_of(column.levels.tolist())[1:], start=1):
-            yield Candidate(column.name, "level" if len(column.levels) > 2 else "either", label).name, (positions == place) * 1.0
+            yield (
+                Candidate(column.name, "level" if len(column.levels) > 2 else "either", label).name,
+                (positions == place) * 1.0,
+            )
     if not known.all():
         yield Candidate(column.name, "missing").name, ~known * 1.0
 
@@ -134,16 +143,30 @@ def _dummies(column: Column, rows: Ints | slice) -> Iterator[tuple[Candidate, In
     if column.is_number:
         values, levels = column.values[rows], column.levels
     else:
-        values, levels = np.where(column.present, column.positions(), np.nan)[rows], np.arange(float(len(column.levels)))
+        values, levels = (
+            np.where(column.present, column.positions(), np.nan)[rows],
+            np.arange(float(len(column.levels))),
+        )
     ordered, starts = kernels.rows_by_level(np.array(values), levels)
     edges = starts.tolist()
-    groups = {place: ordered[edges[place] : edges[place + 1]] for place in range(len(levels) + 1) if edges[place + 1] > edges[place]}
+    groups = {
+        place: ordered[edges[place] : edges[place + 1]]
+        for place in range(len(levels) + 1)
+        if edges[place + 1] > edges[place]
+    }
     if len(groups) == 2 and len(levels) not in groups:
         yield Candidate(column.name, "either"), min(groups.values(), key=len).copy()
     elif len(groups) > 1:
         labels = column.variable.labels_of(column.levels.tolist())
         for place, group in groups.items():
-            yield (Candidate(column.name, "level", labels[place]) if place < len(levels) else Candidate(column.name, "missing")), group
+            yield (
+                (
+                    Candidate(column.name, "level", labels[place])
+                    if place < len(levels)
+                    else Candidate(column.name, "missing")
+                ),
+                group,
+            )
 
 
 def _standardise(values: Floats) -> Ints:

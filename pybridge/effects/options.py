@@ -70,7 +70,9 @@ class EffectsOptions(Options):
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.method == "hdm" and (self.weights or self.cluster or self.strata or self.penalty != "plug-in"):
-            raise ValueError("method 'hdm' has no weights, clusters, strata or cross-validation. Use the default method")
+            raise ValueError(
+                "method 'hdm' has no weights, clusters, strata or cross-validation. Use the default method"
+            )
         for pair in self.interactions:
             if len({name.strip() for name in pair.split(":")} - {""}) != 2:
                 raise ValueError(f"the interaction '{pair}' must name two variables, as in online:education")

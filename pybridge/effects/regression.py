@@ -1,4 +1,4 @@
-"""Unpenalised logit and least squares that survive aliased columns and separation, and say what they could not estimate."""
+"""Unpenalised logit and least squares that survive aliasing and separation, and say what is not estimable."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,7 +26,7 @@ def loss(index: Floats, outcome: Floats) -> Floats:
 
 def weighted_gram(columns: Floats, weights: Floats) -> Floats:
     rooted = columns * np.sqrt(weights)[:, None]
-    return rooted.T @ rooted
+    return np.asarray(rooted.T @ rooted)
 
 
 def solve(gram: Floats, right: Floats, tolerance: float = ALIASED) -> Floats:
@@ -67,7 +67,12 @@ class Regression:
 
 
 def regress(
-    columns: Floats, outcome: Floats, weights: Floats, logit: bool, start: Floats | None = None, offset: Floats | float = 0.0
+    columns: Floats,
+    outcome: Floats,
+    weights: Floats,
+    logit: bool,
+    start: Floats | None = None,
+    offset: Floats | float = 0.0,
 ) -> Regression:
     if not logit:
         hessian = weighted_gram(columns, weights)
@@ -78,7 +83,7 @@ def regress(
 
     beta = np.zeros(columns.shape[1]) if start is None else start.copy()
     index = offset + columns @ beta
-    current, moving = weights @ loss(index, outcome), None
+    current, moving = float(weights @ loss(index, outcome)), None
     for _ in range(_MOST_STEPS):
         fitted = expit(index)
         information = weights * fitted * (1 - fitted)

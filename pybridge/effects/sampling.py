@@ -43,7 +43,9 @@ class Sampling:
         if self.complex:
             strata = np.zeros(len(totals), dtype=int) if self.strata is None else self.strata
             size = np.bincount(strata)[strata, None]
-            totals = (totals - (size > 1) * _sums(strata, totals)[strata] / size) * np.sqrt(size / np.maximum(size - 1, 1))
+            totals = (totals - (size > 1) * _sums(strata, totals)[strata] / size) * np.sqrt(
+                size / np.maximum(size - 1, 1)
+            )
         return totals.T @ totals
 
     def effective_units(self, information: Floats) -> Floats:

@@ -21,7 +21,8 @@ _DESIGN_NAME = re.compile(
     r"^(wt|wgt)|(wt|wgt|wght|gewicht|weights?)(\d*$|[_.])|^v?(psu|strat(a|um)?)(\d*$|[_.])|^[ph](hrf|bleib)", re.I
 )
 _DESIGN_LABEL = re.compile(
-    r"\bweight(s|ing)?\b|gewicht(ung|$|\s)|hochrechnungsfaktor|\bstrat(um|a)\b|\bpsu\b|sampling (unit|error|point)", re.I
+    r"\bweight(s|ing)?\b|gewicht(ung|$|\s)|hochrechnungsfaktor|\bstrat(um|a)\b|\bpsu\b|sampling (unit|error|point)",
+    re.I,
 )
 _BODY_WEIGHT = re.compile(r"body|körper|birth|geburt|\bkg\b|pounds|weighs|rating|los(e|s|ing)\b", re.IGNORECASE)
 #: The share of a treatment's variance above which a control is the treatment over again.
@@ -84,7 +85,7 @@ class Screen:
         return self._named(self._filled_only_in_some(self._matrix.cross(groups), groups.sum(axis=0)))
 
     def _explained(self, targets: Floats) -> tuple[Floats, Floats]:
-        """The share of each target's variance that each variable explains where it is filled; and X' (centred targets)."""
+        """The share of each target's variance that each variable explains where filled; and their cross products."""
         centred = targets - targets.mean(axis=0)
         squares = centred**2
         cross = self._matrix.cross(centred)
@@ -93,7 +94,9 @@ class Screen:
         filled = np.maximum(self._filled, 1)
         shift = self._by_variable(cross * flags) ** 2 / filled  # of the filled rows' mean
         by_level = ~(self._number | self._either | self._flag)[:, None]
-        between = self._by_variable(~flags * cross**2 / np.maximum(np.where(by_level, self._count, self._spread), 1e-300))
+        between = self._by_variable(
+            ~flags * cross**2 / np.maximum(np.where(by_level, self._count, self._spread), 1e-300)
+        )
         between -= shift * (self._by_variable(by_level * 1.0) > 0)
         total = squares.sum(axis=0) - lost_squares - shift
         # Each category explains one row's worth by chance.

@@ -58,14 +58,19 @@ def select_for_outcome(design: Design, weights: Floats, scale: float = 1.0) -> t
     """Step 1, and its refit."""
     controls, outcome = design.controls, design.outcome
     free = with_controls(design, design.base, controls.kept)
-    first = regress(free, outcome, weights, design.logit, start=_null_start(free, outcome, weights) if design.logit else None)
+    first = regress(
+        free, outcome, weights, design.logit, start=_null_start(free, outcome, weights) if design.logit else None
+    )
     if not len(controls.optional):
         return controls.optional, first
     if design.logit:
         lasso = _outcome_lasso(design, first, weights, scale)
         chosen, start = lasso.support, lasso.coefficients(lasso.support)
     else:
-        chosen, start = _linear_supports(design, outcome[:, None], weights, scale * outcome_threshold(len(controls.optional)))[0], None
+        chosen, start = (
+            _linear_supports(design, outcome[:, None], weights, scale * outcome_threshold(len(controls.optional)))[0],
+            None,
+        )
     return chosen, regress(with_controls(design, free, chosen), outcome, weights, design.logit, start)
 
 
@@ -74,7 +79,9 @@ def select_for_targets(design: Design, targets: Floats, weights: Floats, scale: 
     columns = len(design.controls.optional)
     if not columns or not weights.any():
         return [np.empty(0, dtype=int)] * targets.shape[1]
-    return _linear_supports(design, targets, weights, scale * treatment_threshold(np.count_nonzero(weights), columns))
+    return _linear_supports(
+        design, targets, weights, scale * treatment_threshold(int(np.count_nonzero(weights)), columns)
+    )
 
 
 def with_controls(design: Design, columns: Floats, controls: Ints) -> Floats:
@@ -89,7 +96,7 @@ def _null_start(free: Floats, outcome: Floats, weights: Floats) -> Floats:
 def _score_spread(design: Design, weights: Floats) -> Callable[[Floats], Floats]:
     """The function from row scores to each control's score standard deviation; infinite where it may not be chosen.
 
-    The robust figure is near zero for a rare dummy whose few rows happen to agree, so the homoskedastic one is its floor.
+    The robust figure is near zero for a rare dummy whose rows happen to agree, so the homoskedastic one is its floor.
     """
     matrix, sampling = design.controls.matrix, design.sampling
     means = matrix.cross(weights[:, None])[:, 0] / weights.sum()
@@ -105,7 +112,9 @@ def _score_spread(design: Design, weights: Floats) -> Callable[[Floats], Floats]
             robust = matrix.centred_squares(means, squares)
         else:
             totals = sampling.totals(scores)
-            robust = kernels.cluster_squares(matrix.numbers, matrix.starts, matrix.rows, means, scores, sampling.cluster, totals)
+            robust = kernels.cluster_squares(
+                matrix.numbers, matrix.starts, matrix.rows, means, scores, sampling.cluster, totals
+            )
         result = np.sqrt(np.maximum(robust, variances * squares.sum(axis=0)))
         result[closed] = np.inf
         return np.asarray(result)

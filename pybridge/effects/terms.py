@@ -75,7 +75,11 @@ class Term:
 
 
 def _part_label(factor: Factor, level: int | None) -> str:
-    if level is None or factor.categories == ("0", "1") or factor.categories[level].casefold() == factor.label.casefold():
+    if (
+        level is None
+        or factor.categories == ("0", "1")
+        or factor.categories[level].casefold() == factor.label.casefold()
+    ):
         return factor.label
     return f"{factor.label}: {factor.categories[level]}"
 

@@ -27,7 +27,11 @@ class Variables:
         return name if name in self._derived else self._data.find(name)
 
     def select(self, patterns: Sequence[str]) -> list[str]:
-        return [name for pattern in patterns for name in ([pattern] if pattern in self._derived else self._data.select([pattern]))]
+        return [
+            name
+            for pattern in patterns
+            for name in ([pattern] if pattern in self._derived else self._data.select([pattern]))
+        ]
 
     def load(self, names: Sequence[str]) -> list[Column]:
         plain = [name for name in names if name not in self._derived]
@@ -53,7 +57,8 @@ class Variables:
         matches = self._data.labelled(reference.removeprefix("label:"))
         if len(matches) != 1:
             raise InputError(
-                f"{f'Several columns ({listing(matches)}) fit' if matches else 'No column fits'} '{reference}'. Look up "
+                f"{f'Several columns ({listing(matches)}) fit' if matches else 'No column fits'} '{reference}'. "
+                "Look up "
                 f"'{recipe.label or name}' in the codebook and set column under [effects.variables.{name}]."
             )
         return self._data.column(matches[0])
@@ -92,7 +97,12 @@ def rows_with(column: Column, wanted: Sequence[Code]) -> Mask:
     held = distinct(cells).tolist()
     known = [*held, *column.variable.value_labels]
     for word in wanted:
-        if isinstance(word, str) and ".." not in word and "*" not in word and not column.variable.matching([word], known):
+        if (
+            isinstance(word, str)
+            and ".." not in word
+            and "*" not in word
+            and not column.variable.matching([word], known)
+        ):
             raise _no_such_code(column, word)
     if not column.variable.matching(wanted, known):
         raise _no_such_code(column, listing(wanted))
@@ -101,5 +111,8 @@ def rows_with(column: Column, wanted: Sequence[Code]) -> Mask:
 
 def _no_such_code(column: Column, word: str) -> InputError:
     shown = column.levels.tolist() if column.kind in ("numeric", "categorical") else []
-    codes = (f"{show(code)} '{column.variable.label_of(code)}'" if code in column.variable.value_labels else show(code) for code in shown)
+    codes = (
+        f"{show(code)} '{column.variable.label_of(code)}'" if code in column.variable.value_labels else show(code)
+        for code in shown
+    )
     return InputError(f"{column.name} has no code or label {word}. Choose from {listing(codes, 10) or 'its values'}.")

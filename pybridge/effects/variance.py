@@ -44,17 +44,22 @@ def uncertainty(design: Design, fit: Regression, leverage: Floats, residuals: Fl
         freedom = max(len(leverage) - len(fit.hessian) + fit.undetermined.shape[1], 1)
         covariance *= len(leverage) / freedom
         model_based *= fit.residuals @ fit.residuals / freedom
-    return Uncertainty(rescaled(covariance, np.maximum(np.diag(covariance), model_based)), np.full(len(covariance), freedom))
+    return Uncertainty(
+        rescaled(covariance, np.maximum(np.diag(covariance), model_based)), np.full(len(covariance), freedom)
+    )
 
 
 def _absorbed(design: Design, fit: Regression) -> Floats:
     """The part of each row's score that the fit took up by bending towards the row's own cluster.
 
-    Adding it back is the jackknife to first order. Selected controls absorb enough to make the plain sandwich too small.
+    Adding it back is the jackknife to first order. With selected controls, the plain sandwich is too small.
     """
     sampling = design.sampling
     shifts = solve(fit.hessian, sampling.totals(fit.columns * (sampling.weights * fit.residuals)[:, None]).T).T
-    return np.asarray(fit.information * np.sum(fit.columns * (shifts if sampling.cluster is None else shifts[sampling.cluster]), axis=1))
+    return np.asarray(
+        fit.information
+        * np.sum(fit.columns * (shifts if sampling.cluster is None else shifts[sampling.cluster]), axis=1)
+    )
 
 
 def rescaled(covariance: Floats, variances: Floats) -> Floats:

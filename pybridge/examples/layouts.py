@@ -24,7 +24,9 @@ def panel_files(name: str, scale: float = 1.0, seed: int = 0) -> _Files:
     write, count, ages, per_household = _PANELS[name]
     random = np.random.default_rng([seed, *name.encode()])
     recipe = f'# Simulated data in the layout of a real panel.\nformat = 1\nbased_on = "{name}"\npath = "."\n'
-    return write(draw_people(round(count * scale), ages, per_household, random), random) | {f"{name}.toml": recipe.encode()}
+    return write(draw_people(round(count * scale), ages, per_household, random), random) | {
+        f"{name}.toml": recipe.encode()
+    }
 
 
 def _file(name: str, table: _Table, rows: Mask | slice = slice(None)) -> _Files:
@@ -57,7 +59,9 @@ def _gesis(people: People, random: np.random.Generator) -> _Files:
         "a11d079b": _coded("Familienstand", people.married, {1: "ledig", 2: "verheiratet, zusammenlebend"}),
         "a11d093b": ("Haushaltsgröße", people.household_size, {5: "5 und mehr"}),
         "a11d089c": _coded("Erwerbssituation", people.employed, {12: "nicht erwerbstätig", 1: "Vollzeit"}),
-        "a11d096b": _with_gaps(("Persönliches Einkommen", np.minimum(people.income // 250 + 1, 15), {}), -99, "Item nonresponse", random),
+        "a11d096b": _with_gaps(
+            ("Persönliches Einkommen", np.minimum(people.income // 250 + 1, 15), {}), -99, "Item nonresponse", random
+        ),
     }
     meanings = {11: "Complete", 12: "Partial", 319: "Nothing ever returned", -11: "Not invited", -22: "Not in panel"}
     recruited, run = random.random(len(people)), np.zeros(len(people))
@@ -89,16 +93,24 @@ def _gip(people: People, random: np.random.Generator) -> _Files:
         table: _Table = {
             "id_g": ("Personen-ID", 20_000_000 + np.arange(len(people)), {}),
             "hhid_g": ("Haushalts-ID", 200_000 + people.household, {}),
-            "dDatum": ("Datum des Interviews", [start + timedelta(days=int(day)) for day in random.integers(0, 30, len(people))], {}),
+            "dDatum": (
+                "Datum des Interviews",
+                [start + timedelta(days=int(day)) for day in random.integers(0, 30, len(people))],
+                {},
+            ),
             "gender" + suffix: _coded("Geschlecht", people.female, _SEX),
             "year_of_birth_cat": _bands(people, 2012),
-            "educ_school" + suffix: _coded("Schulabschluss", people.education, dict(zip((3, 4, 6), _SCHOOL, strict=True))),
+            "educ_school" + suffix: _coded(
+                "Schulabschluss", people.education, dict(zip((3, 4, 6), _SCHOOL, strict=True))
+            ),
             "marital_status" + suffix: _coded("Familienstand", people.married, {5: "ledig", 1: "verheiratet"}),
             "number_hh_members" + suffix: ("Haushaltsgröße", people.household_size, {}),
             "occupation" + suffix: _coded("Erwerbstätigkeit", people.employed, {14: "Rentner/in", 1: "Vollzeit"}),
         }
         if not place:
-            table["AA01056"] = _with_gaps(("Haushaltseinkommen", np.minimum(people.income // 300 + 1, 15), {}), -90, "item nonresponse", random)
+            table["AA01056"] = _with_gaps(
+                ("Haushaltseinkommen", np.minimum(people.income // 300 + 1, 15), {}), -90, "item nonresponse", random
+            )
         files |= _file(f"GIP_W{place + 1:02}_simulated.dta", table, ~absent)
     return files
 
@@ -106,7 +118,9 @@ def _gip(people: People, random: np.random.Generator) -> _Files:
 def _soep(people: People, random: np.random.Generator) -> _Files:
     """Long files to join. Households respond together; two misses in a row, death or emigration end membership."""
     years = np.arange(1984, 2005)
-    missed = draw_misses(people, len(years), Process(-3.2, 0.6, 0.5, 2.2, -0.04, (-0.1, -0.15, -0.35), 0.2, shared=0.75), random)
+    missed = draw_misses(
+        people, len(years), Process(-3.2, 0.6, 0.5, 2.2, -0.04, (-0.1, -0.15, -0.35), 0.2, shared=0.75), random
+    )
     missed[:, 0] = False
     netto, active = np.zeros(missed.shape, dtype=int), np.ones(len(people), dtype=bool)
     for place in range(len(years)):
@@ -129,15 +143,21 @@ def _soep(people: People, random: np.random.Generator) -> _Files:
         "pgpsbil": _coded("Schulabschluss", people.education[person], dict(zip((1, 2, 4), _SCHOOL, strict=True))),
         "pgfamstd": _coded("Familienstand", people.married[person], {3: "[3] ledig", 1: "[1] verheiratet"}),
         "pgemplst": _coded("Erwerbsstatus", employed, {5: "[5] nicht erwerbstätig", 1: "[1] voll erwerbstätig"}),
-        "pglabnet": _with_gaps(("Nettoerwerbseinkommen", pay, {-2: "[-2] trifft nicht zu"}), -1, "[-1] keine Angabe", random),
+        "pglabnet": _with_gaps(
+            ("Nettoerwerbseinkommen", pay, {-2: "[-2] trifft nicht zu"}), -1, "[-1] keine Angabe", random
+        ),
     }
     interviewed = netto[person, wave] == 10
     size: _Table = {"d11106": ("Personen im Haushalt", people.household_size[person], {})}
-    return _file("ppathl.dta", keys | tracking) | _file("pgen.dta", keys | generated, interviewed) | _file("pequiv.dta", keys | size, interviewed)
+    return (
+        _file("ppathl.dta", keys | tracking)
+        | _file("pgen.dta", keys | generated, interviewed)
+        | _file("pequiv.dta", keys | size, interviewed)
+    )
 
 
 def _mcs(people: People, random: np.random.Generator) -> _Files:
-    """Long and weekly, with no recruitment wave. The real column names are unknown; these are made up, and found by label."""
+    """Long and weekly, with no recruitment wave. The real names are unknown: these are made up, and found by label."""
     missed = draw_misses(people, 16, Process(-3.3, 3.1, 0.7, 0.8, 0.03, (-0.6, -0.2, -0.2), 0.02), random)
     person, week = np.nonzero(~missed)
     table: _Table = {
@@ -160,12 +180,18 @@ def _freda(people: People, random: np.random.Generator) -> _Files:
         "id": ("Personen-ID", 40_000_000 + np.arange(len(people)), {}),
         "sex": _coded("Geschlecht", people.female, _SEX),
         "age": ("Alter", people.age, {}),
-        "isced11": _coded("Bildung, ISCED 2011", people.education, {2: "Sekundarstufe I", 3: "Sekundarstufe II", 6: "Bachelor"}),
+        "isced11": _coded(
+            "Bildung, ISCED 2011", people.education, {2: "Sekundarstufe I", 3: "Sekundarstufe II", 6: "Bachelor"}
+        ),
         "relstat": _coded("Beziehungsstatus", people.married, {1: "ledig, ohne Partner", 4: "verheiratet"}),
         "sd55": _coded("Tätigkeit", people.employed, {5: "arbeitslos", 2: "angestellt"}),
         "hhincnet": _with_gaps(("Haushaltsnettoeinkommen", people.income, {}), -2, "keine Angabe", random),
     }
-    return {name: content for place in range(3) for name, content in _file(f"FREDAanchor{place + 1}.dta", table, ~missed[:, place]).items()}
+    return {
+        name: content
+        for place in range(3)
+        for name, content in _file(f"FREDAanchor{place + 1}.dta", table, ~missed[:, place]).items()
+    }
 
 
 #: Name -> writer, people, their ages, and members a household.

@@ -32,7 +32,16 @@ _FACTORS: dict[str, tuple[str, tuple[str, ...], tuple[float, ...], tuple[float, 
 }
 _AGE, _AGE_ONLINE = -0.025, 0.008
 _ONLINE_WITH = {"education": (-0.3, -0.7, 0), "living": (0, 0, 0.35, 0)}
-_TOPICS = ("Satisfaction", "Trust", "Leisure", "Internet use", "Technology", "Survey experience", "Contact", "Household")
+_TOPICS = (
+    "Satisfaction",
+    "Trust",
+    "Leisure",
+    "Internet use",
+    "Technology",
+    "Survey experience",
+    "Contact",
+    "Household",
+)
 
 STUDY: dict[str, Any] = {
     "outcome": "dropout",
@@ -45,7 +54,10 @@ STUDY: dict[str, Any] = {
     },
 }
 #: What `pybridge validate` checks when it is given nothing.
-STUDIES = {"logit": STUDY, "linear": {"outcome": "s01", "treatments": ["age", "female", "education"], "model": "linear"}}
+STUDIES = {
+    "logit": STUDY,
+    "linear": {"outcome": "s01", "treatments": ["age", "female", "education"], "model": "linear"},
+}
 
 
 def true_effects() -> dict[str, float]:
@@ -62,7 +74,9 @@ def simulate(seed: int = 2013, people: int = PEOPLE) -> tuple[pd.DataFrame, dict
     """The data, its column labels and its value labels. Some controls drive both treatments and dropout."""
     random = np.random.default_rng(seed)
     traits = random.standard_normal((people, _TRAITS))
-    latent = 0.55 * traits[:, np.arange(SCALES + ITEMS) % _TRAITS] + 0.835 * random.standard_normal((people, SCALES + ITEMS))
+    latent = 0.55 * traits[:, np.arange(SCALES + ITEMS) % _TRAITS] + 0.835 * random.standard_normal(
+        (people, SCALES + ITEMS)
+    )
     scales = np.clip(np.round(5.5 + 2 * latent[:, :SCALES]), 0, 10)
     items = (latent[:, SCALES:] > np.linspace(-0.3, 1.6, ITEMS)) * 1.0
     controls = np.hstack([scales, items])
@@ -70,12 +84,16 @@ def simulate(seed: int = 2013, people: int = PEOPLE) -> tuple[pd.DataFrame, dict
     drivers = standard[:, [*range(10), *range(SCALES, SCALES + 10)]]
 
     def tendency(number: int) -> Floats:
-        return np.asarray(0.4 * drivers[:, number] + 0.3 * drivers[:, 10 + number] + 0.85 * random.standard_normal(people))
+        return np.asarray(
+            0.4 * drivers[:, number] + 0.3 * drivers[:, 10 + number] + 0.85 * random.standard_normal(people)
+        )
 
     age = np.clip(np.round(45 + 14 * tendency(0)), 18, 70)
     codes = {name: _cut(tendency(number), factor[2]) for number, (name, factor) in enumerate(_FACTORS.items(), start=1)}
     online = codes["online"]
-    index = -0.65 + (_AGE + _AGE_ONLINE * online) * (age - age.mean()) + drivers[:, ::2] @ np.resize([0.25, -0.2, 0.15], 10)
+    index = (
+        -0.65 + (_AGE + _AGE_ONLINE * online) * (age - age.mean()) + drivers[:, ::2] @ np.resize([0.25, -0.2, 0.15], 10)
+    )
     for name, factor in _FACTORS.items():
         index += np.array([0, *factor[3]])[codes[name]]
         index += online * np.array([0, *_ONLINE_WITH[name]])[codes[name]] if name in _ONLINE_WITH else 0
@@ -86,7 +104,9 @@ def simulate(seed: int = 2013, people: int = PEOPLE) -> tuple[pd.DataFrame, dict
     frame = pd.DataFrame(own | dict(zip(names, controls.T, strict=True)), dtype=float)
     labels = {"id": "Person id", "dropout": "Missed the welcome survey", "age": "Age in years"}
     labels |= {name: factor[0] for name, factor in _FACTORS.items()}
-    labels |= {name: f"{_TOPICS[place % len(_TOPICS)]}, item {place // len(_TOPICS) + 1}" for place, name in enumerate(names)}
+    labels |= {
+        name: f"{_TOPICS[place % len(_TOPICS)]}, item {place // len(_TOPICS) + 1}" for place, name in enumerate(names)
+    }
     values: dict[str, dict[Any, str]] = {name: dict(enumerate(factor[1])) for name, factor in _FACTORS.items()}
     values |= {name: {0: "not at all", 10: "completely"} for name in names[:SCALES]}
     values |= {name: {0: "no", 1: "yes"} for name in ("dropout", *names[SCALES:])}
@@ -95,7 +115,12 @@ def simulate(seed: int = 2013, people: int = PEOPLE) -> tuple[pd.DataFrame, dict
 
 def recruitment_files() -> dict[str, bytes]:
     frame, labels, values = simulate()
-    study = {"format": 1, "data": "recruitment_simulated.sav", "effects": STUDY, "compare": {"True effect": true_effects()}}
+    study = {
+        "format": 1,
+        "data": "recruitment_simulated.sav",
+        "effects": STUDY,
+        "compare": {"True effect": true_effects()},
+    }
     return {
         "recruitment_simulated.sav": labelled_file(frame, ".sav", "Simulated recruitment study", labels, values),
         "study.toml": b"# A simulated recruitment study.\n" + tomli_w.dumps(study).encode(),

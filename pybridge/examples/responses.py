@@ -48,7 +48,16 @@ def draw_people(count: int, ages: tuple[int, int], per_household: float, random:
     employed = random.random(count) < np.where(age < 63, 0.65 + 0.08 * education, 0.12)
     income = np.round(np.exp(6.9 + 0.2 * education + 0.5 * employed + 0.45 * random.standard_normal(count)), -1)
     household = np.cumsum(random.random(count) < 1 / per_household)
-    return People(household, age, random.random(count) < 0.52, education, married, 1 + married + random.binomial(3, 0.22, count), employed, income)
+    return People(
+        household,
+        age,
+        random.random(count) < 0.52,
+        education,
+        married,
+        1 + married + random.binomial(3, 0.22, count),
+        employed,
+        income,
+    )
 
 
 def draw_misses(people: People, waves: int, process: Process, random: np.random.Generator) -> Mask:
@@ -56,7 +65,9 @@ def draw_misses(people: People, waves: int, process: Process, random: np.random.
 
     def noise() -> Floats:
         common = random.standard_normal(people.household.max() + 1)[people.household]
-        return np.asarray(np.sqrt(process.shared) * common + np.sqrt(1 - process.shared) * random.standard_normal(len(people)))
+        return np.asarray(
+            np.sqrt(process.shared) * common + np.sqrt(1 - process.shared) * random.standard_normal(len(people))
+        )
 
     traits = np.column_stack([(people.age - people.age.mean()) / 15, people.education - 1, people.married - 0.5])
     reluctance = process.level + traits @ process.demographics + process.lasting * noise()

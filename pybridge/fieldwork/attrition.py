@@ -55,7 +55,10 @@ class Adjustment:
         self._keys = {name: panel.measure(name) for name in options.key_variables} or dict(panel.demographics)
         self._predictors = baseline.measures(panel, options.predictors, default, "attrition weights")
         self._random = np.random.default_rng(options.seed)
-        self._cluster, self._strata = self._numbered(options.cluster, panel.household), self._numbered(options.strata, None)
+        self._cluster, self._strata = (
+            self._numbered(options.cluster, panel.household),
+            self._numbered(options.strata, None),
+        )
 
         self._joining = self._controls(None)
         self.respondents = np.ones(self.people.sum(), dtype=bool)
@@ -66,10 +69,15 @@ class Adjustment:
             self.respondents = self.respondents & (answered(status) | ~at_risk)
             if (at_risk & ~self.respondents).any():  # within a run, everyone at risk answered the wave before
                 design = self._design(self._joining if wave == first else self._controls(wave - 1), answered(status))
-                folds = Sampling(design.sampling.weights, self._cluster).split(options.folds, design.outcome, self._random)
+                folds = Sampling(design.sampling.weights, self._cluster).split(
+                    options.folds, design.outcome, self._random
+                )
                 self._steps.append(_Step(design, at_risk, folds))
         if self.respondents.sum() < SMALLEST_GROUP:
-            raise InputError(f"Only {self.respondents.sum()} people answered, too few to weight. Choose another wave or a shorter run.")
+            raise InputError(
+                f"Only {self.respondents.sum()} people answered, too few to weight. "
+                "Choose another wave or a shorter run."
+            )
 
     def weights(self, base: Floats) -> tuple[Floats, list[str]]:
         """The whole adjustment from some design weights, and the predictors it chose. Nonrespondents get 0."""
@@ -82,10 +90,23 @@ class Adjustment:
         design = self._design(self._joining, self.respondents)
         for_response = select_for_outcome(design, scaled)[0] if self._steps else np.empty(0, dtype=int)
         matrix = self._joining.matrix
-        names = list(dict.fromkeys(matrix.candidates[column].variable for column in np.union1d(for_response, self._for_keys(design, scaled))))
+        names = list(
+            dict.fromkeys(
+                matrix.candidates[column].variable
+                for column in np.union1d(for_response, self._for_keys(design, scaled))
+            )
+        )
         if self._steps and len(matrix):
-            x, unchosen = matrix.take(range(len(matrix))), np.array([item.variable not in names for item in matrix.candidates])
-            weights = tilt(weights, x[kept], base @ x / base.sum(), _SLACK / kept.sum() + _UNCHOSEN_SLACK * unchosen * x.var(axis=0))
+            x, unchosen = (
+                matrix.take(range(len(matrix))),
+                np.array([item.variable not in names for item in matrix.candidates]),
+            )
+            weights = tilt(
+                weights,
+                x[kept],
+                base @ x / base.sum(),
+                _SLACK / kept.sum() + _UNCHOSEN_SLACK * unchosen * x.var(axis=0),
+            )
         result = np.zeros(len(base))
         result[kept] = self._raked(weights * base.sum() / weights.sum(), kept)
         return result, names
@@ -100,7 +121,9 @@ class Adjustment:
             factors = np.ones(len(pairs))
             for members in (group for group in groups if len(group) > 1):
                 size = len(members)
-                factors[members] = np.bincount(self._random.integers(0, size, size - 1), minlength=size) * size / (size - 1)
+                factors[members] = (
+                    np.bincount(self._random.integers(0, size, size - 1), minlength=size) * size / (size - 1)
+                )
             yield self.weights(self.design_weights * factors[units])[0]
 
     def balance(self, weights: Floats, chosen: list[str]) -> pd.DataFrame:
@@ -110,33 +133,68 @@ class Adjustment:
             values = baseline.on_joining(self._panel, found.grid)[self.people]
             for category, column in _as_numbers(found, values):
                 known = np.isfinite(column)
-                samples = [each[known] for each in (self.design_weights, self.design_weights * self.respondents, weights)]
-                if known.sum() < SMALLEST_GROUP or (category and column[known].sum() < SMALLEST_GROUP) or not samples[2].any():
+                samples = [
+                    each[known] for each in (self.design_weights, self.design_weights * self.respondents, weights)
+                ]
+                if (
+                    known.sum() < SMALLEST_GROUP
+                    or (category and column[known].sum() < SMALLEST_GROUP)
+                    or not samples[2].any()
+                ):
                     continue
                 full, before, after = (np.average(column[known], weights=sample) for sample in samples)
                 if spread := np.sqrt(np.average((column[known] - full) ** 2, weights=samples[0])):
-                    figures = {"eligible": full, "before": before, "after": after, "gap_before": (before - full) / spread, "gap_after": (after - full) / spread}
+                    figures = {
+                        "eligible": full,
+                        "before": before,
+                        "after": after,
+                        "gap_before": (before - full) / spread,
+                        "gap_after": (after - full) / spread,
+                    }
                     rows.append({"variable": found.label, "category": category, "chosen": name in chosen} | figures)
-        return pd.DataFrame(rows, columns=["variable", "category", "chosen", "eligible", "before", "after", "gap_before", "gap_after"])
+        return pd.DataFrame(
+            rows, columns=["variable", "category", "chosen", "eligible", "before", "after", "gap_before", "gap_after"]
+        )
 
     def _controls(self, wave: int | None) -> Controls:
         """The predictors as they stood on joining, or after a wave."""
         columns = [
-            baseline.as_column(name, found, (baseline.on_joining(self._panel, found.grid) if wave is None else baseline.latest(found.grid, wave))[self.people])
+            baseline.as_column(
+                name,
+                found,
+                (baseline.on_joining(self._panel, found.grid) if wave is None else baseline.latest(found.grid, wave))[
+                    self.people
+                ],
+            )
             for name, found in self._predictors.items()
         ]
         matrix = build_matrix(columns, slice(None), int(self.people.sum()))
-        return Controls(columns, matrix, distinct_columns(matrix, np.arange(len(matrix))), np.empty(0, dtype=int), set(), {})
+        return Controls(
+            columns, matrix, distinct_columns(matrix, np.arange(len(matrix))), np.empty(0, dtype=int), set(), {}
+        )
 
     def _design(self, controls: Controls, responded: Mask) -> Design:
         options = EffectsOptions(outcome="responded", treatments=["none"])
-        return Design(options, responded * 1.0, "responded", [], [], {}, Sampling(np.ones(len(responded))), controls, np.flatnonzero(self.people), {})
+        return Design(
+            options,
+            responded * 1.0,
+            "responded",
+            [],
+            [],
+            {},
+            Sampling(np.ones(len(responded))),
+            controls,
+            np.flatnonzero(self.people),
+            {},
+        )
 
     def _for_keys(self, design: Design, weights: Floats) -> Ints:
         """The columns that predict the key variables, among the respondents, for whom those are known."""
         chosen = [np.empty(0, dtype=int)]
         for found in self._keys.values():
-            targets = np.column_stack([column for _, column in _as_numbers(found, baseline.latest(found.grid, self.wave)[self.people])])
+            targets = np.column_stack(
+                [column for _, column in _as_numbers(found, baseline.latest(found.grid, self.wave)[self.people])]
+            )
             known = self.respondents & np.isfinite(targets).all(axis=1)
             if np.count_nonzero(weights * known) >= SMALLEST_GROUP:
                 chosen += select_for_targets(design, np.where(known[:, None], targets, 0), weights * known)
@@ -161,7 +219,9 @@ class Adjustment:
         shares: list[float] = []
         for name, totals in self._options.totals.items():
             found = self._panel.measure(name)
-            places, labels = baseline.categories(found, baseline.latest(found.grid, self.wave)[self.people][self.respondents])
+            places, labels = baseline.categories(
+                found, baseline.latest(found.grid, self.wave)[self.people][self.respondents]
+            )
             wanted = {label.casefold(): total for label, total in totals.items()}
             drawn = places[kept[self.respondents]]  # a replicate may miss a small category
             sums.append(sum(wanted.values()))
@@ -169,7 +229,9 @@ class Adjustment:
                 share = np.average(drawn == labels.index("unknown"), weights=weights)
                 wanted["unknown"] = sums[-1] * share / (1 - share)
             if wanted.keys() != {label.casefold() for label in labels}:
-                raise InputError(f"The totals for {name} must name exactly its categories among respondents: {listing(labels, 20)}.")
+                raise InputError(
+                    f"The totals for {name} must name exactly its categories among respondents: {listing(labels, 20)}."
+                )
             targets = np.array([wanted[labels[place].casefold()] for place in np.unique(drawn)])
             dummies.append(drawn[:, None] == np.unique(drawn))
             shares.extend(targets / targets.sum())
@@ -178,7 +240,9 @@ class Adjustment:
         x = np.hstack(dummies) * 1.0
         raked = tilt(weights, x, np.array(shares), np.full(len(shares), 1e-10))
         if not np.allclose(sums, sums[0], rtol=0.01) or not np.allclose(raked @ x / raked.sum(), shares, atol=1e-6):
-            raise InputError("The totals contradict each other or the sample. Check that each variable's add up to the same number.")
+            raise InputError(
+                "The totals contradict each other or the sample. Check that each variable's add up to the same number."
+            )
         return np.asarray(raked * sums[0] / raked.sum())
 
     def _numbered(self, name: str | None, default: Floats | None) -> Ints | None:

@@ -39,7 +39,8 @@ def design_weights(panel: Panel, people: Mask) -> Floats:
     if found.categories or (lacking := int(np.sum(~((weights > 0) & (weights < np.inf))[people]))):
         raise InputError(
             f"The design weight {panel.recipe.weight[0]} must be a positive number in each person's first wave"
-            f"{'' if found.categories else f', and is not for {lacking:,} people'}. Fill it in, or take weight off the recipe."
+            f"{'' if found.categories else f', and is not for {lacking:,} people'}. Fill it in, "
+            "or take weight off the recipe."
         )
     return weights
 
@@ -67,5 +68,8 @@ def categories(found: Measure, values: Floats) -> tuple[Ints, list[str]]:
         names, places = [*(f"up to {cut:.6g}" for cut in cuts), f"over {cuts[-1]:.6g}"], np.searchsorted(cuts, values)
     positions, used = pd.factorize(np.where(known, places, len(names)), sort=True)
     if len(used) > _MOST_CATEGORIES:
-        raise InputError(f"{found.label} has {len(used)} categories; the limit here is {_MOST_CATEGORIES}. Choose a coarser variable.")
+        raise InputError(
+            f"{found.label} has {len(used)} categories; the limit here is {_MOST_CATEGORIES}. "
+            "Choose a coarser variable."
+        )
     return positions, [[*names, "unknown"][place] for place in used]

@@ -28,24 +28,48 @@ def risk_list(panel: Panel, options: ScoreOptions) -> tuple[pd.DataFrame, list[s
     prior, notes = starting_point(model, panel, coming)
     waves = outcome_waves(panel)
     if waves and not any(seen[wave].missed.any() for wave in waves):
-        raise InputError(f"Nobody in {panel.name} ever missed a wave. If a column says who responded, name it with --responded (responded=).")
+        raise InputError(
+            f"Nobody in {panel.name} ever missed a wave. If a column says who responded, "
+            "name it with --responded (responded=)."
+        )
     if not len(coming.people) or not (waves or prior):
-        raise InputError(f"{panel.name} has no active members, or only one wave and no model to start from. Check the exit rule and the model.")
+        raise InputError(
+            f"{panel.name} has no active members, or only one wave and no model to start from. "
+            "Check the exit rule and the model."
+        )
     if model and not waves:
-        record = "; ".join(f"{lesson.auroc_unseen:.2f} on {lesson.panel}" for lesson in model.lessons if lesson.auroc_unseen)
-        first = "; ".join(f"{lesson.auroc_unseen_first:.2f} on {lesson.panel}" for lesson in model.lessons if lesson.auroc_unseen_first)
+        record = "; ".join(
+            f"{lesson.auroc_unseen:.2f} on {lesson.panel}" for lesson in model.lessons if lesson.auroc_unseen
+        )
+        first = "; ".join(
+            f"{lesson.auroc_unseen_first:.2f} on {lesson.panel}"
+            for lesson in model.lessons
+            if lesson.auroc_unseen_first
+        )
         notes.append(
-            f"{panel.name} has no outcome of its own yet, so these risks are the starting model's, and their level is that of other panels. "
-            + (f"On panels it had not seen, its AUROC after one wave was {first}, and over all waves {record}." if record else "It has not been tested on a panel it had not seen.")
+            f"{panel.name} has no outcome of its own yet, so these risks are the starting model's, "
+            "and their level is that of other panels. "
+            + (
+                f"On panels it had not seen, its AUROC after one wave was {first}, and over all waves {record}."
+                if record
+                else "It has not been tested on a panel it had not seen."
+            )
         )
     coefficients = learn(prior, seen, waves)[-1]
     risk = risk_of(coefficients, coming.features, coming.x, coming.answered_last)
     random = np.random.default_rng(options.seed)
     lots = random.random(len(risk))  # ties are drawn, so that low ids are not favoured
     order = np.lexsort((lots, -risk))
-    table = pd.DataFrame({"id": panel.ids[coming.people], "risk": risk, "rank": np.argsort(order) + 1, "reasons": _reasons(panel, coming, coefficients)})
+    table = pd.DataFrame(
+        {
+            "id": panel.ids[coming.people],
+            "risk": risk,
+            "rank": np.argsort(order) + 1,
+            "reasons": _reasons(panel, coming, coefficients),
+        }
+    )
     if options.budget:
-        recent = answered(panel.status[coming.people, -(options.answered_within or 3) :]).any(axis=1)
+        recent = np.asarray(answered(panel.status[coming.people, -(options.answered_within or 3) :]).any(axis=1))
         allowed = recent | (options.answered_within is None)
         count = min(round(options.budget / (1 - options.holdout)), int(allowed.sum()))
         if options.strategy == "risk":
@@ -57,12 +81,20 @@ def risk_list(panel: Panel, options: ScoreOptions) -> tuple[pd.DataFrame, list[s
         action[chosen], action[held] = "contact", "hold out"
         table["action"] = action
         notes.append(
-            f"{count - len(held):,} people to contact, of whom {risk[action == 'contact'].sum():,.0f} are expected to miss the wave if nothing "
+            f"{count - len(held):,} people to contact, of whom {risk[action == 'contact'].sum():,.0f} are "
+            "expected to miss the wave if nothing "
             f"is done, out of {risk.sum():,.0f} in all. A risk does not say whom a contact will persuade"
-            + (f": compare them afterwards with the {len(held):,} held out at random." if len(held) else "; a hold-out group would.")
+            + (
+                f": compare them afterwards with the {len(held):,} held out at random."
+                if len(held)
+                else "; a hold-out group would."
+            )
         )
         if silent := int(np.sum(~recent[action == "contact"])):
-            notes.append(f"{silent:,} of them answered none of the last three waves. To spend the budget on others, set answered_within.")
+            notes.append(
+                f"{silent:,} of them answered none of the last three waves. To spend the budget on others, "
+                "set answered_within."
+            )
     return table.iloc[order].reset_index(drop=True), notes
 
 
@@ -91,9 +123,13 @@ def _reasons(panel: Panel, coming: Snapshot, coefficients: Coefficients) -> list
     pushes -= pushes.groupby(coming.answered_last).transform("mean")
     pushes.loc[~coming.answered_last, HISTORY] = np.inf
     blocks = {feature.variable: feature.block for feature in coming.features}
-    words = np.column_stack([_words(panel, coming, str(variable), blocks[variable]) for variable in pushes])
+    words = np.column_stack([_words(panel, coming, str(variable), blocks[str(variable)]) for variable in pushes])
     strongest = np.argsort(-pushes.to_numpy(), axis=1, kind="stable")[:, :3]
-    named = np.where(np.take_along_axis(pushes.to_numpy(), strongest, axis=1) > _NOTABLE, np.take_along_axis(words, strongest, axis=1), "")
+    named = np.where(
+        np.take_along_axis(pushes.to_numpy(), strongest, axis=1) > _NOTABLE,
+        np.take_along_axis(words, strongest, axis=1),
+        "",
+    )
     return ["; ".join(filter(None, row)) for row in named]
 
 
@@ -102,11 +138,25 @@ def _words(panel: Panel, coming: Snapshot, variable: str, block: str) -> Array:
         status = panel.status[coming.people]
         missed = status == Status.NOT_RESPONDED
         since_answer = ~np.logical_or.accumulate(answered(status)[:, ::-1], axis=1)[:, ::-1]
-        facts = zip((missed & since_answer).sum(axis=1), missed.sum(axis=1), invited(status).sum(axis=1), (status == Status.PARTIAL).any(axis=1), strict=True)
+        facts = zip(
+            (missed & since_answer).sum(axis=1),
+            missed.sum(axis=1),
+            invited(status).sum(axis=1),
+            (status == Status.PARTIAL).any(axis=1),
+            strict=True,
+        )
         return np.array([_history_words(*fact) for fact in facts], dtype=object)
     if block in (HOUSEHOLD, ITEMS):
-        return np.full(len(coming.people), "the household's response so far" if block == HOUSEHOLD else "the questions left unanswered", dtype=object)
-    found = next(each for each in (*panel.demographics.values(), *panel.covariates.values(), *panel.paradata.values()) if each.label == variable)
+        return np.full(
+            len(coming.people),
+            "the household's response so far" if block == HOUSEHOLD else "the questions left unanswered",
+            dtype=object,
+        )
+    found = next(
+        each
+        for each in (*panel.demographics.values(), *panel.covariates.values(), *panel.paradata.values())
+        if each.label == variable
+    )
     places, values = pd.factorize(baseline.latest(found.grid, len(panel.waves) - 1)[coming.people])
     texts = [found.categories[int(value)] if found.categories else f"{value:.6g}" for value in values]
     return np.array([f"{variable}: {text}" for text in (*texts, "unknown")], dtype=object)[places]
@@ -114,7 +164,13 @@ def _words(panel: Panel, coming: Snapshot, variable: str, block: str) -> Array:
 
 def _history_words(run: int, misses: int, invitations: int, partial: bool) -> str:
     if run:
-        return "has never answered" if run == invitations else "missed the last wave" if run == 1 else f"missed the last {run} waves"
+        return (
+            "has never answered"
+            if run == invitations
+            else "missed the last wave"
+            if run == 1
+            else f"missed the last {run} waves"
+        )
     if misses:
         return f"missed {misses} of {invitations} waves"
     return "answered only in part before" if partial else "is new to the panel"

@@ -28,7 +28,11 @@ class Profile:
     def of(cls, panel: Panel, variables: Sequence[str]) -> "Profile":
         found = list(baseline.measures(panel, variables, dict(panel.demographics), "representativeness").values())
         split = [baseline.categories(each, baseline.on_joining(panel, each.grid)) for each in found]
-        return cls([each.label for each in found], [names for _, names in split], np.column_stack([codes for codes, _ in split]))
+        return cls(
+            [each.label for each in found],
+            [names for _, names in split],
+            np.column_stack([codes for codes, _ in split]),
+        )
 
     def dummies(self, people: Mask | Ints) -> Floats:
         codes = self.codes[people]
@@ -53,17 +57,24 @@ def indicators(panel: Panel, variables: Sequence[str]) -> tuple[pd.DataFrame, pd
 def _r_indicator(x: Floats, responded: Floats, weights: Floats) -> tuple[Floats, dict[str, float]]:
     total = weights.sum()
     if responded.all():
-        return responded, dict.fromkeys(("response_rate", "r_indicator", "r_adjusted", "r_low", "r_high"), 1.0) | {"cv": 0.0}
+        return responded, dict.fromkeys(("response_rate", "r_indicator", "r_adjusted", "r_low", "r_high"), 1.0) | {
+            "cv": 0.0
+        }
     fit = regress(x, responded, weights, logit=True)
     propensity = expit(fit.index)
     deviation = propensity - weights @ propensity / total
     variance = weights @ deviation**2 / (total - 1)
     # Each person's influence on the coefficients, and the propensities' slopes in them.
-    influence, slopes = solve(fit.hessian, (x * (weights * fit.residuals)[:, None]).T).T, x * (propensity * (1 - propensity))[:, None]
+    influence, slopes = (
+        solve(fit.hessian, (x * (weights * fit.residuals)[:, None]).T).T,
+        x * (propensity * (1 - propensity))[:, None],
+    )
     centred = slopes - weights @ slopes / total
     noise = np.sum((centred.T * weights @ centred) * (influence.T @ influence)) / total
     bias = noise - np.sum((weights * deviation) ** 2) / total**2
-    error = np.linalg.norm(weights * (deviation**2 - variance) / total + influence @ (2 * (weights * deviation) @ slopes / total))
+    error = np.linalg.norm(
+        weights * (deviation**2 - variance) / total + influence @ (2 * (weights * deviation) @ slopes / total)
+    )
     adjusted = variance - max(bias, 0)
 
     def indicator(squared: float) -> float:
@@ -91,6 +102,16 @@ def _partials(profile: Profile, people: Mask, propensity: Floats, weights: Float
         size = np.bincount(own, shares)
         between = np.bincount(own, shares * (propensity - shares @ propensity)) / np.sqrt(np.where(size > 0, size, 1))
         conditional = np.sqrt(np.bincount(own, shares * within**2))
-        yield {"variable": label, "category": "", "unconditional": np.linalg.norm(between), "conditional": np.linalg.norm(conditional)}
+        yield {
+            "variable": label,
+            "category": "",
+            "unconditional": np.linalg.norm(between),
+            "conditional": np.linalg.norm(conditional),
+        }
         for code in np.flatnonzero(np.bincount(own) >= SMALLEST_GROUP):
-            yield {"variable": label, "category": names[code], "unconditional": between[code], "conditional": conditional[code]}
+            yield {
+                "variable": label,
+                "category": names[code],
+                "unconditional": between[code],
+                "conditional": conditional[code],
+            }

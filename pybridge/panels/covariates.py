@@ -55,7 +55,9 @@ def households(sheets: Sheets) -> Floats | None:
     columns = list({id(column): column for _, _, column in found}.values())
     cells = dict(zip(map(id, columns), one_type([column.values for column in columns]), strict=True))
     index = pd.Index(np.concatenate(list(cells.values()))).dropna().unique().sort_values()
-    return fill(sheets, found, lambda column: np.where(column.present, index.get_indexer(pd.Index(cells[id(column)])), np.nan))
+    return fill(
+        sheets, found, lambda column: np.where(column.present, index.get_indexer(pd.Index(cells[id(column)])), np.nan)
+    )
 
 
 def _names(sheets: Sheets, patterns: Sequence[str]) -> list[str]:
@@ -68,7 +70,9 @@ def _names(sheets: Sheets, patterns: Sequence[str]) -> list[str]:
     names: list[str] = []
     for pattern in patterns:
         if among(pattern, recipe.future):
-            raise InputError(f"{pattern} tells of later waves, so it cannot be a predictor. Take it off the covariates.")
+            raise InputError(
+                f"{pattern} tells of later waves, so it cannot be a predictor. Take it off the covariates."
+            )
         fitting = [name for name in columns if "*" in pattern and among(name, [pattern])]
         reserved = [*recipe.future, *recipe.id, *recipe.wave, *recipe.status.column]
         names += [name for name in fitting if not among(name, reserved)] if fitting else [pattern]

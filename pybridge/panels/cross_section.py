@@ -27,7 +27,9 @@ class CrossSection(Source):
         for sheet in _sheets_up_to(sheets, wave):
             hidden = {find_column(sheet.data, name) for name in (*recipe.id, *recipe.wave)}
             for name in sheet.data.names:
-                later = (sheets.wave_of(name) or 0) > wave or any(wildcard(word).fullmatch(name) for word in recipe.future)
+                later = (sheets.wave_of(name) or 0) > wave or any(
+                    wildcard(word).fullmatch(name) for word in recipe.future
+                )
                 if not later and name not in hidden and name.casefold() not in taken:
                     self._holders.setdefault(spelled.setdefault(name.casefold(), name), []).append(sheet)
         self.names, self.rows = [*self._made, *self._holders], len(people)

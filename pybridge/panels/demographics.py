@@ -10,7 +10,7 @@ from pybridge.archive import Column
 from pybridge.archive.column import show
 from pybridge.arrays import Floats
 from pybridge.errors import InputError, listing
-from pybridge.panels.grids import Measure, classify, fill, translate
+from pybridge.panels.grids import Measure, carried_forward, classify, fill, translate
 from pybridge.panels.recipe import CATEGORIES, Demographic
 from pybridge.panels.sheets import Sheets
 
@@ -27,7 +27,7 @@ def harmonise(sheets: Sheets, dated: dict[Any, tuple[date, date]]) -> dict[str, 
                 continue
             values = fill(sheets, found, partial(_numbers, mapping, concept, sheets.recipe.check_labels))
             if mapping.birth_year:
-                values = _years(sheets, dated) - values
+                values = _years(sheets, dated) - carried_forward(values)
             low, high = _PLAUSIBLE.get(concept, (-np.inf, np.inf))
             if concept == "age" and mapping.birth_year:
                 values[(values < 0) & (values > -high)] = np.nan  # not born yet
@@ -38,7 +38,9 @@ def harmonise(sheets: Sheets, dated: dict[Any, tuple[date, date]]) -> dict[str, 
                 )
             grid = values if grid is None else np.where(np.isnan(grid), values, grid)
         if grid is not None:
-            categories = tuple(name.replace("_", " ") for name in CATEGORIES[concept]) if concept in CATEGORIES else None
+            categories = (
+                tuple(name.replace("_", " ") for name in CATEGORIES[concept]) if concept in CATEGORIES else None
+            )
             measures[str(concept)] = Measure(concept.replace("_", " ").capitalize(), grid, categories)
     return measures
 
@@ -48,7 +50,9 @@ def _numbers(mapping: Demographic, concept: str, check_labels: bool, column: Col
     if concept in CATEGORIES:
         groups = {name: mapping.codes.get(name, []) for name in (*CATEGORIES[concept], "other")}
         assigned = classify(column, column.levels, groups, key, check_labels)
-        return translate(column.values, {code: CATEGORIES[concept].get(name, np.nan) for code, name in assigned.items()})
+        return translate(
+            column.values, {code: CATEGORIES[concept].get(name, np.nan) for code, name in assigned.items()}
+        )
     ignored = set(column.variable.matching(mapping.ignore, column.levels.tolist())) if mapping.ignore else set()
     if mapping.values:
         codes = [code for code in column.levels.tolist() if code not in ignored]

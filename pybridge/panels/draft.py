@@ -31,7 +31,9 @@ _CONCEPTS = {
 _FLAG_MEANS = {"female": "female", "married": "married", "working": "employed", "employed": "employed"}
 
 
-def draft_recipe(location: Path | Upload, reading: Reading, id: str | None, wave: str | None, responded: str | None) -> dict[str, Any]:
+def draft_recipe(
+    location: Path | Upload, reading: Reading, id: str | None, wave: str | None, responded: str | None
+) -> dict[str, Any]:
     """A recipe's keys, guessed from names and labels. Codes whose meaning is not plain are left out."""
     files = read_files(location, reading)
     if not id and (known := recognise([data.name for data in files])):
@@ -51,9 +53,13 @@ def draft_recipe(location: Path | Upload, reading: Reading, id: str | None, wave
         )
     else:
         recipe |= {"layout": "wide", "status": _status(stem + "{wave}", data.load(stems[stem]))}
-    if "status" not in recipe and (names := [data.find(responded)] if responded else _candidates(data, _STATUS, labels=False)):
+    if "status" not in recipe and (
+        names := [data.find(responded)] if responded else _candidates(data, _STATUS, labels=False)
+    ):
         recipe["status"] = _status(names[0], [part.column(names[0]) for part in files if names[0] in part])
-    demographics = {concept: _demographic(data, concept, stems if recipe["layout"] == "wide" else {}) for concept in _CONCEPTS}
+    demographics = {
+        concept: _demographic(data, concept, stems if recipe["layout"] == "wide" else {}) for concept in _CONCEPTS
+    }
     return recipe | {"demographics": {concept: mapping for concept, mapping in demographics.items() if mapping}}
 
 
@@ -91,7 +97,11 @@ def _status(reference: str, columns: list[Column]) -> dict[str, Any]:
 
 
 def _demographic(data: Dataset, concept: str, stems: dict[str, list[str]]) -> dict[str, Any] | None:
-    by_stem = {names[0]: stem for stem, names in stems.items() if re.search(_CONCEPTS[concept], re.sub(r"[_.]w?$", "", stem), re.I)}
+    by_stem = {
+        names[0]: stem
+        for stem, names in stems.items()
+        if re.search(_CONCEPTS[concept], re.sub(r"[_.]w?$", "", stem), re.I)
+    }
     for column in data.load([*by_stem, *_candidates(data, _CONCEPTS[concept])][:5]):
         reference = by_stem[column.name] + "{wave}" if column.name in by_stem else column.name
         if concept not in CATEGORIES:

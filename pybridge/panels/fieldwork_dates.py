@@ -61,7 +61,9 @@ def overlaps(waves: list[Any], dated: dict[Any, Period]) -> list[str]:
         for earlier, later in pairwise(wave for wave in waves if wave in dated)
         if dated[earlier][1] >= dated[later][0]
     ]
-    return [f"Fieldwork dates overlap: {listing(pairs, 3)}. Late answers count towards their own wave."] if pairs else []
+    return (
+        [f"Fieldwork dates overlap: {listing(pairs, 3)}. Late answers count towards their own wave."] if pairs else []
+    )
 
 
 def _order_is_plain(waves: list[str]) -> bool:
@@ -115,9 +117,13 @@ def _from_columns(sheets: Sheets) -> dict[Any, Period]:
         if len(values):
             days.setdefault(sheet.wave, []).extend(pd.Timestamp(day).date() for day in (values.min(), values.max()))
     if plan.year:
-        year, month = (fill(sheets, sheets.columns(name), lambda column: column.values) for name in (plan.year, plan.month))
+        year, month = (
+            fill(sheets, sheets.columns(name), lambda column: column.values) for name in (plan.year, plan.month)
+        )
         for wave, months in zip(sheets.waves, (year * 12 + month - 1).T, strict=True):
             if np.isfinite(months).any():
-                first, last = (date(int(count // 12), int(count % 12) + 1, 1) for count in (np.nanmin(months), np.nanmax(months)))
+                first, last = (
+                    date(int(count // 12), int(count % 12) + 1, 1) for count in (np.nanmin(months), np.nanmax(months))
+                )
                 days.setdefault(wave, []).extend([first, last + relativedelta(day=31)])
     return {wave: (min(known), max(known)) for wave, known in days.items()}

@@ -43,7 +43,7 @@ def fill(sheets: Sheets, found: Found, numbers: Callable[[Column], Floats], grid
 def translate(cells: Array, table: Mapping[Any, float]) -> Floats:
     """Each cell's number in `table`, and NaN for the others."""
     numbers = np.array([*table.values(), np.nan], dtype=float)
-    return numbers[pd.Index(list(table), dtype=cells.dtype).get_indexer(pd.Index(cells, dtype=cells.dtype))]
+    return np.asarray(numbers[pd.Index(list(table), dtype=cells.dtype).get_indexer(pd.Index(cells, dtype=cells.dtype))])
 
 
 def has_code(sheets: Sheets, reference: Sequence[str], codes: Sequence[Code], key: str) -> Floats:
@@ -64,7 +64,8 @@ def classify(
     column: Column, codes: Array, groups: Mapping[str, Sequence[Code]], key: str, check_labels: bool
 ) -> dict[Any, str]:
     """Code -> the group that names it. A single code or label outranks a range or pattern; none is guessed."""
-    variable, assigned = column.variable, {}
+    variable = column.variable
+    assigned: dict[Any, str] = {}
     for exact in (True, False):
         claims: dict[Any, str] = {}
         for group, words in groups.items():
@@ -125,4 +126,6 @@ def _with_label(variable: Variable, code: Any) -> str:
 
 def _side(group: str) -> str:
     """Panels differ on who among the silent is still at risk, so a status is checked only for answered or not."""
-    return "not_responded" if group in ("not_invited", "exited", "ineligible") else group.replace("partial", "responded")
+    return (
+        "not_responded" if group in ("not_invited", "exited", "ineligible") else group.replace("partial", "responded")
+    )

@@ -74,15 +74,19 @@ def build_panel(recipe: Recipe, data: Data | None = None) -> Panel:
     dated = fieldwork_dates.periods(sheets)
     sheets = replace(sheets, waves=fieldwork_dates.in_order(sheets, dated))
     stated = status.recorded(sheets)
-    fielded = status.answered(stated).any(axis=0)
+    fielded = np.asarray(status.answered(stated).any(axis=0))
     if not fielded.all():
-        notes.append(f"Left out, since nobody responded: wave {listing(np.array(sheets.waves, dtype=object)[~fielded])}.")
+        notes.append(
+            f"Left out, since nobody responded: wave {listing(np.array(sheets.waves, dtype=object)[~fielded])}."
+        )
         sheets = replace(sheets, waves=[wave for wave, kept in zip(sheets.waves, fielded, strict=True) if kept])
     if not sheets.waves:
         raise InputError("Nobody responded in any wave. Check which codes mean a response (status.responded).")
     dated = {wave: dated[wave] for wave in sheets.waves if wave in dated}
     states, leaving = status.follow(sheets, stated[:, fielded])
-    if recipe.status.column and (silent := int((np.isnan(stated[:, fielded]) & (states == Status.NOT_RESPONDED)).sum())):
+    if recipe.status.column and (
+        silent := int((np.isnan(stated[:, fielded]) & (states == Status.NOT_RESPONDED)).sum())
+    ):
         notes.append(f"{silent:,} person-waves with no row or no status count as nonresponse (see status.absent).")
 
     demographics = harmonise(sheets, dated)
@@ -108,9 +112,14 @@ def _files(recipe: Recipe, data: Data | None) -> tuple[list[Dataset], list[Datas
     if len(names) == 1:
         return read_files(location, recipe.reading), []
     more = read_files(location, recipe.reading, lambda name: _named(name, recipe.more_files))
-    main = read_files(location, recipe.reading, lambda name: _named(name, recipe.files) and not _named(name, recipe.more_files))
+    main = read_files(
+        location, recipe.reading, lambda name: _named(name, recipe.files) and not _named(name, recipe.more_files)
+    )
     if not main:
-        raise InputError(f"No file in {name_of(location)} is named like {listing(recipe.files)}; it holds {listing(names)}. Correct files in the recipe.")
+        raise InputError(
+            f"No file in {name_of(location)} is named like {listing(recipe.files)}; it holds {listing(names)}. "
+            "Correct files in the recipe."
+        )
     return main, more
 
 

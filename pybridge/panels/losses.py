@@ -17,7 +17,10 @@ def sudden_losses(status: Ints, waves: list[Any], explained: set[int]) -> list[s
     answers = answered(status)
     answers_later = np.logical_or.accumulate(answers[:, ::-1], axis=1)[:, ::-1]
     checked = range(1, len(waves) - _LATER_WAVES_NEEDED)
-    lost = {t: int((answers[:, t - 1] & ~answers_later[:, t] & (status[:, t] == Status.NOT_RESPONDED)).sum()) for t in checked}
+    lost = {
+        t: int((answers[:, t - 1] & ~answers_later[:, t] & (status[:, t] == Status.NOT_RESPONDED)).sum())
+        for t in checked
+    }
     rate = {t: lost[t] / answers[:, t - 1].sum() for t in checked}
     notes = []
     for t in checked:

@@ -103,4 +103,6 @@ class Panel:
     def cross_section(self, wave: object) -> Dataset:
         """What was known of a wave's respondents, with `dropout`: 1 if they missed the next wave."""
         data = cross_section(self.sheets, self.status, self.leaving, self.position(wave), self.skipped)
-        return Dataset(f"{self.name} at wave {show(wave)}", data, files=[file for part in self.files for file in part.files])
+        return Dataset(
+            f"{self.name} at wave {show(wave)}", data, files=[file for part in self.files for file in part.files]
+        )

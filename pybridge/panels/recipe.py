@@ -84,7 +84,7 @@ class Cohorts(Options):
 
 
 class Dropped(Options):
-    """A group that was no longer invited after a wave: those with certain codes, or those who joined at certain waves."""
+    """A group that was no longer invited after a wave: those with certain codes, or who joined at certain waves."""
 
     after: Key
     column: ColumnRef = []
@@ -201,4 +201,4 @@ def expand(values: dict[str, Any], folder: Path | None) -> dict[str, Any]:
 
 
 def read_recipe(path: Path) -> dict[str, Any]:
-    return expand({"name": path.stem} | read_toml(path), path.parent)
+    return {"name": path.stem} | expand(read_toml(path), path.parent)

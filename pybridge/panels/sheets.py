@@ -77,7 +77,9 @@ class Sheets:
         start, end = (rf"(?<!\d){re.escape(lead)}" if before else "^"), (r"(?!\d)" if after else "$")
         spellings = {sheet.spelling: sheet.wave for sheet in self.sheets}
         for spelling in sorted(spellings, key=len, reverse=True):
-            if re.search(start + re.escape(spelling) + (end if spelling[-1].isdigit() or not after else ""), name, re.I):
+            if re.search(
+                start + re.escape(spelling) + (end if spelling[-1].isdigit() or not after else ""), name, re.I
+            ):
                 wave = spellings[spelling]
                 return self.waves.index(wave) if wave in self.waves else len(self.waves)
         return None
@@ -138,7 +140,12 @@ def gather(recipe: Recipe, main: list[Dataset], more: list[Dataset]) -> Sheets:
     _check_no_repeats(ids, sheets)
     if ids.dtype.kind == "f" and not np.any(ids % 1):
         ids = ids.astype(np.int64)
-    return Sheets(recipe, ids, sorted(waves, key=lambda wave: natural_order(wave) if isinstance(wave, str) else [(0, wave)]), sheets)
+    return Sheets(
+        recipe,
+        ids,
+        sorted(waves, key=lambda wave: natural_order(wave) if isinstance(wave, str) else [(0, wave)]),
+        sheets,
+    )
 
 
 def _key_column(data: Dataset, reference: Sequence[str], key: str) -> Column:

@@ -78,7 +78,9 @@ def follow(sheets: Sheets, stated: Floats) -> tuple[Ints, Mask]:
         now[first_invited < 0] = Status.NOT_RECRUITED
         status[:, wave] = now
         misses = np.where(answered(now), 0, misses + (now == Status.NOT_RESPONDED))
-        gone = np.where(now >= Status.EXITED, now, (misses >= (recipe.exit_after or np.inf)) * Status.EXITED).astype(np.int8)
+        gone = np.where(now >= Status.EXITED, now, (misses >= (recipe.exit_after or np.inf)) * Status.EXITED).astype(
+            np.int8
+        )
         for group in recipe.dropped:
             if _last_wave(sheets, group) == wave:
                 gone[_members(sheets, group, wave, first_invited)] = Status.INELIGIBLE

@@ -8,13 +8,18 @@ from pybridge.arrays import Floats
 _MOST_STEPS = 100
 
 
-def posterior(x: Floats, missed: Floats, counts: Floats, mean: Floats, precision: Floats, start: Floats | None = None) -> tuple[Floats, Floats]:
+def posterior(
+    x: Floats, missed: Floats, counts: Floats, mean: Floats, precision: Floats, start: Floats | None = None
+) -> tuple[Floats, Floats]:
     """The mode and its precision. A row stands for `counts` people, of whom the share `missed` missed."""
     beta = (mean if start is None else start).copy()
     index = x @ beta
 
     def cost(trial: Floats, trial_index: Floats) -> float:
-        return float(counts @ (np.logaddexp(0, trial_index) - missed * trial_index) + (trial - mean) @ precision @ (trial - mean) / 2)
+        return float(
+            counts @ (np.logaddexp(0, trial_index) - missed * trial_index)
+            + (trial - mean) @ precision @ (trial - mean) / 2
+        )
 
     for _ in range(_MOST_STEPS):
         risk = expit(index)

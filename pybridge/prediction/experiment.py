@@ -41,7 +41,12 @@ class Task(NamedTuple):
 
     @property
     def key(self) -> dict[str, Any]:
-        return {"target": self.target.name, "source": self.source.name, "rule": self.rule, "wave": self.target.waves[self.wave]}
+        return {
+            "target": self.target.name,
+            "source": self.source.name,
+            "rule": self.rule,
+            "wave": self.target.waves[self.wave],
+        }
 
 
 class Experiment:
@@ -57,21 +62,24 @@ class Experiment:
             for wave in outcome_waves(target)
             if wave < (options.waves or len(target.waves))
         ]
-        self._known = {panel: snapshots(panel, False, len(panel.waves) - 1) for panel in self.panels}
+        self.known = {panel: snapshots(panel, False, len(panel.waves) - 1) for panel in self.panels}
         self._study_learners = [name for name in dict.fromkeys(options.learners) if name in LEARNERS]
         for panel in self.panels:
-            if not any(self._known[panel][wave].missed.any() for wave in outcome_waves(panel)):
+            if not any(self.known[panel][wave].missed.any() for wave in outcome_waves(panel)):
                 raise InputError(
-                    f"{panel.name} has no nonresponse to predict: it has one wave, or everyone has a row in every wave. "
+                    f"{panel.name} has no nonresponse to predict: it has one wave, "
+                    "or everyone has a row in every wave. "
                     "If a column says who responded, name it with --responded (responded=)."
                 )
 
     def run(self, runner: Runner) -> dict[str, pd.DataFrame]:
         """The tables metrics, curves, importance and subgroups."""
-        found: dict[Task, Findings] = {task: {"metrics": [], "curves": [], "importance": [], "subgroups": []} for task in self.tasks}
+        found: dict[Task, Findings] = {
+            task: {"metrics": [], "curves": [], "importance": [], "subgroups": []} for task in self.tasks
+        }
         truths = {(task.target, task.wave): self._truth(task) for task in self.tasks if task.rule == OWN}
         for task, learner, risk, explain in self._local_risks():
-            known, truth = self._known[task.target][task.wave], truths[task.target, task.wave]
+            known, truth = self.known[task.target][task.wave], truths[task.target, task.wave]
             if not truth.has_both:
                 continue
             jobs.record(found[task], learner, "default", risk[known.asked], truth, task.rule == OWN)
@@ -80,13 +88,18 @@ class Experiment:
                 found[task]["subgroups"] = list(self._subgroups(task, risk[known.asked], truth))
                 found[task]["importance"] = explain(truth) if self.options.importance else []
         plan = self._plan([task for task in self.tasks if truths[task.target, task.wave].has_both])
-        for served, results in zip(plan, runner.run((self._job(tasks, truths) for tasks in plan), len(plan)), strict=True):
+        for served, results in zip(
+            plan, runner.run((self._job(tasks, truths) for tasks in plan), len(plan)), strict=True
+        ):
             for tasks, result in zip(served, results, strict=True):
                 for task in tasks:
                     found[task] |= {name: found[task][name] + rows for name, rows in result.items()}
         for task in self.tasks:
             found[task]["metrics"] = self._with_gaps(task, found[task]["metrics"], truths[task.target, task.wave])
-        return {name: pd.DataFrame([key | row for task in self.tasks for key in [task.key] for row in found[task][name]]) for name in found[self.tasks[0]]}
+        return {
+            name: pd.DataFrame([key | row for task in self.tasks for key in [task.key] for row in found[task][name]])
+            for name in found[self.tasks[0]]
+        }
 
     def predictions(self) -> pd.DataFrame:
         """Every member's risk before each tested wave. This is microdata, and is worked out afresh and never saved."""
@@ -97,13 +110,17 @@ class Experiment:
                 rows += [(task, *model, risk) for task in tasks for model, risk in risks.items()]
         tables = []
         for task, learner, setting, risk in rows:
-            known = self._known[task.target][task.wave]
-            people = {"id": task.target.ids[known.people], "risk": risk, "missed": np.where(known.asked, known.missed, np.nan)}
+            known = self.known[task.target][task.wave]
+            people = {
+                "id": task.target.ids[known.people],
+                "risk": risk,
+                "missed": np.where(known.asked, known.missed, np.nan),
+            }
             tables.append(pd.DataFrame(task.key | {"learner": learner, "setting": setting} | people))
         return pd.concat(tables, ignore_index=True)
 
     def _truth(self, task: Task) -> Truth:
-        known = self._known[task.target][task.wave]
+        known = self.known[task.target][task.wave]
         return Truth(known.missed[known.asked], known.answered_last[known.asked], self.options.top)
 
     def _local_risks(self) -> Iterator[tuple[Task, str, Floats, Any]]:
@@ -130,34 +147,43 @@ class Experiment:
                 if prior and source is target:
                     yield task, "pretrained", risk_of(prior, known.features, known.x, known.answered_last), None
         if "missed-last" in self.options.learners:
-            yield from ((task, "missed-last", ~self._known[task.target][task.wave].answered_last * 1.0, None) for task in self.tasks if task.rule == OWN)
+            yield from (
+                (task, "missed-last", ~self.known[task.target][task.wave].answered_last * 1.0, None)
+                for task in self.tasks
+                if task.rule == OWN
+            )
 
-    def _features(self, task: Task) -> tuple[Feature, ...]:
+    def features(self, task: Task) -> tuple[Feature, ...]:
         """The predictors that source and target share."""
-        theirs = {feature.name for feature in self._known[task.target][1].features}
-        return tuple(feature for feature in self._known[task.source][1].features if feature.name in theirs)
+        theirs = {feature.name for feature in self.known[task.target][1].features}
+        return tuple(feature for feature in self.known[task.source][1].features if feature.name in theirs)
 
-    def _window(self, task: Task) -> list[Snapshot]:
-        return [self._known[task.source][wave] for wave in task.allowed[-self.options.window :]]
+    def window(self, task: Task) -> list[Snapshot]:
+        return [self.known[task.source][wave] for wave in task.allowed[-self.options.window :]]
 
     def _plan(self, tasks: list[Task]) -> list[list[list[Task]]]:
-        """For each distinct training window, the target waves it serves, and for each of those the rules that chose it."""
+        """For each distinct training window, the target waves it serves, and for each the rules that chose it."""
         plan: dict[tuple[Any, ...], dict[tuple[Panel, int], list[Task]]] = {}
         for task in tasks if self._study_learners else []:
-            window = self._window(task)
+            window = self.window(task)
             if 0 < sum(known.missed.sum() for known in window) < sum(known.asked.sum() for known in window):
-                plan.setdefault((*window, self._features(task)), {}).setdefault((task.target, task.wave), []).append(task)
+                plan.setdefault((*window, self.features(task)), {}).setdefault((task.target, task.wave), []).append(
+                    task
+                )
         return [list(served.values()) for served in plan.values()]
 
     def _job(self, served: list[list[Task]], truths: dict[tuple[Panel, int], Truth]) -> Job:
-        features, window = self._features(served[0][0]), self._window(served[0][0])
+        features, window = self.features(served[0][0]), self.window(served[0][0])
         names = [feature.name for feature in features]
         tests = [
             Test(known.columns(names), known.asked, truths[task.target, task.wave], task.rule == OWN)
             for task, *_ in served
-            for known in [self._known[task.target][task.wave]]
+            for known in [self.known[task.target][task.wave]]
         ]
-        x, missed = np.vstack([known.columns(names, known.asked) for known in window]), np.concatenate([known.missed[known.asked] for known in window])
+        x, missed = (
+            np.vstack([known.columns(names, known.asked) for known in window]),
+            np.concatenate([known.missed[known.asked] for known in window]),
+        )
         return Job(list(features), x, missed, tests, self._study_learners, self.options.seed, self.options.importance)
 
     def _with_gaps(self, task: Task, rows: list[dict[str, Any]], truth: Truth) -> list[dict[str, Any]]:
@@ -165,27 +191,46 @@ class Experiment:
         reason = "no training data" if not task.allowed else "the training waves have one class"
         note = reason if truth.has_both else "the wave has one class"
         present = {row["learner"] for row in rows}
-        absent = [name for name in dict.fromkeys(self.options.learners) if name not in present and (task.rule == OWN or name != "missed-last")]
-        gaps = [{"learner": name, "setting": setting, "note": note} for name in absent for setting in (LEARNERS[name].settings if name in LEARNERS else ["default"])]
+        absent = [
+            name
+            for name in dict.fromkeys(self.options.learners)
+            if name not in present and (task.rule == OWN or name != "missed-last")
+        ]
+        gaps = [
+            {"learner": name, "setting": setting, "note": note}
+            for name in absent
+            for setting in (LEARNERS[name].settings if name in LEARNERS else ["default"])
+        ]
         sizes = {"n": len(truth.missed), "missed": int(truth.missed.sum())}
         return [sizes | {"note": ""} | row for row in rows + gaps]
 
     def _subgroups(self, task: Task, risk: Floats, truth: Truth) -> Iterator[dict[str, Any]]:
-        known = self._known[task.target][task.wave]
-        for name in self.options.subgroups or [name for name in ("age", "sex", "education") if name in task.target.demographics]:
+        known = self.known[task.target][task.wave]
+        for name in self.options.subgroups or [
+            name for name in ("age", "sex", "education") if name in task.target.demographics
+        ]:
             measure = task.target.measure(name)
             values = carried_forward(measure.grid[known.people[known.asked], : task.wave])[:, -1]
             if measure.categories is None:
-                thirds = np.nanquantile(values, [1 / 3, 2 / 3]) if np.isfinite(values).any() else []
+                thirds = np.nanquantile(values, [1 / 3, 2 / 3]) if np.isfinite(values).any() else np.empty(0)
                 values = np.where(np.isnan(values), np.nan, np.searchsorted(thirds, values))
             labels = measure.categories or ("lowest third", "middle third", "highest third")
             if len(labels) > _MOST_SUBGROUPS:
-                raise InputError(f"{name} has {len(labels)} categories, and subgroups take up to {_MOST_SUBGROUPS}. Choose another column.")
+                raise InputError(
+                    f"{name} has {len(labels)} categories, and subgroups take up to {_MOST_SUBGROUPS}. "
+                    "Choose another column."
+                )
             for place, label in enumerate(labels):
                 rows = values == place
                 part = Truth(truth.missed[rows], truth.answered_last[rows], truth.top)
                 if rows.sum() >= SMALLEST_GROUP and part.has_both:
-                    yield {"variable": measure.label, "subgroup": label, "n": int(rows.sum()), "miss_rate": part.missed.mean(), **part.metrics(risk[rows])}
+                    yield {
+                        "variable": measure.label,
+                        "subgroup": label,
+                        "n": int(rows.sum()),
+                        "miss_rate": part.missed.mean(),
+                        **part.metrics(risk[rows]),
+                    }
 
 
 def _explain(coefficients: Coefficients, known: Snapshot, seed: int, truth: Truth) -> list[dict[str, Any]]:
@@ -197,4 +242,7 @@ def _explain(coefficients: Coefficients, known: Snapshot, seed: int, truth: Trut
 
 def _with_own_names(panels: list[Panel]) -> list[Panel]:
     names = [panel.name for panel in panels]
-    return [replace(panel, name=f"{panel.name} ({place + 1})") if panel.name in names[:place] else panel for place, panel in enumerate(panels)]
+    return [
+        replace(panel, name=f"{panel.name} ({place + 1})") if panel.name in names[:place] else panel
+        for place, panel in enumerate(panels)
+    ]

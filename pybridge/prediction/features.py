@@ -62,7 +62,9 @@ def snapshots(panel: Panel, rich: bool, last: int) -> dict[int, Snapshot]:
         status = panel.status[people, wave] if wave < len(panel.waves) else np.zeros(len(people), dtype=np.int8)
         x = np.array([values for _, values in columns], dtype=np.float32).T
         features = [feature for feature, _ in columns]
-        found[wave] = Snapshot(people, features, x, invited(status), status == Status.NOT_RESPONDED, history.recent[0, people] == 0)
+        found[wave] = Snapshot(
+            people, features, x, invited(status), status == Status.NOT_RESPONDED, history.recent[0, people] == 0
+        )
     return found
 
 
@@ -72,8 +74,14 @@ class _Memory:
     def __init__(self, panel: Panel) -> None:
         self.panel = panel
         grids = {("demographic", name): found.grid for name, found in panel.demographics.items()}
-        grids |= {("covariate", name): found.grid for name, found in (*panel.covariates.items(), *panel.paradata.items())}
-        grids |= {(name, ""): grid for name, grid in (("items", panel.item_nonresponse), ("household", panel.household)) if grid is not None}
+        grids |= {
+            ("covariate", name): found.grid for name, found in (*panel.covariates.items(), *panel.paradata.items())
+        }
+        grids |= {
+            (name, ""): grid
+            for name, grid in (("items", panel.item_nonresponse), ("household", panel.household))
+            if grid is not None
+        }
         self._grids = grids
         self.latest = {key: np.full(len(panel.ids), np.nan) for key in grids}
         #: For covariates and items: the latest rank within its wave, and a fading mean of such ranks.
@@ -82,7 +90,9 @@ class _Memory:
     def record(self, wave: int) -> None:
         status = self.panel.status[:, wave]
         for key, grid in self._grids.items():
-            known = ~np.isnan(grid[:, wave]) & (answered(status) if key[0] == "items" else status != Status.NOT_RECRUITED)
+            known = ~np.isnan(grid[:, wave]) & (
+                answered(status) if key[0] == "items" else status != Status.NOT_RECRUITED
+            )
             self.latest[key][known] = grid[known, wave]
             if key in self.rank:
                 now, before = _centred_rank(grid[known, wave]), self.rank[key][1, known]
@@ -92,7 +102,7 @@ class _Memory:
 def _centred_rank(values: Floats) -> Floats:
     """From −1 to 1: free of units, inflation and outliers."""
     ranks = pd.Series(values).rank().to_numpy()
-    return np.asarray((2 * ranks - 1) / max(np.count_nonzero(~np.isnan(values)), 1) - 1)
+    return np.asarray((2 * ranks - 1) / max(int(np.sum(~np.isnan(values))), 1) - 1)
 
 
 def _study(history: History, memory: _Memory, people: Ints) -> _Columns:
@@ -109,7 +119,11 @@ def _study(history: History, memory: _Memory, people: Ints) -> _Columns:
     for name, found in memory.panel.covariates.items():
         values = memory.latest["covariate", name][people]
         values = np.where(np.isfinite(values), np.clip(values, -1e30, 1e30), np.nan)
-        yield from _dummies(name, found, values) if found.categories else [(Feature(f"covariate:{name}", found.label, COVARIATES), values)]
+        yield from (
+            _dummies(name, found, values)
+            if found.categories
+            else [(Feature(f"covariate:{name}", found.label, COVARIATES), values)]
+        )
 
 
 def _dummies(name: str, found: Measure, values: Floats) -> _Columns:
@@ -132,8 +146,17 @@ def _rich(history: History, memory: _Memory, people: Ints) -> _Columns:
             yield from _dummies(name, found, values)
         else:
             last, usual = np.nan_to_num(memory.rank["covariate", name][:, people])
-            shapes = {"": last, " squared": last**2, " usual": usual, " usual squared": usual**2, " unknown": np.isnan(values) * 1.0}
-            yield from ((Feature(f"covariate:{name}{shape}", found.label, COVARIATES), column) for shape, column in shapes.items())
+            shapes = {
+                "": last,
+                " squared": last**2,
+                " usual": usual,
+                " usual squared": usual**2,
+                " unknown": np.isnan(values) * 1.0,
+            }
+            yield from (
+                (Feature(f"covariate:{name}{shape}", found.label, COVARIATES), column)
+                for shape, column in shapes.items()
+            )
 
 
 def _rich_history(history: History, people: Ints) -> _Columns:
@@ -152,7 +175,9 @@ def _rich_history(history: History, people: Ints) -> _Columns:
         "partial_rate": history.partials[people] / (asked + 1),
         "not_invited_last": history.rested[people],
     }
-    for decay, misses, invitations in zip(DECAYS, history.misses[:, people], history.invitations[:, people], strict=True):
+    for decay, misses, invitations in zip(
+        DECAYS, history.misses[:, people], history.invitations[:, people], strict=True
+    ):
         columns[f"miss_odds_{decay:g}"] = np.log((misses + 0.25) / (invitations - misses + 1)) / 2
     yield from ((Feature(name, HISTORY, HISTORY), values) for name, values in columns.items())
 
@@ -173,7 +198,9 @@ def _household(history: History, household: Floats, people: Ints) -> _Columns:
         "household_just_missed": others(history.miss_run == 1) / np.maximum(count, 1),
         "household_miss_rate": others(history.misses[1] / np.maximum(history.invitations[1], 1)) / np.maximum(count, 1),
     }
-    yield from ((Feature(name, "Response of others in the household", HOUSEHOLD), values) for name, values in columns.items())
+    yield from (
+        (Feature(name, "Response of others in the household", HOUSEHOLD), values) for name, values in columns.items()
+    )
 
 
 def _rich_demographics(measures: Mapping[str, Measure], memory: _Memory, people: Ints) -> _Columns:
@@ -189,4 +216,7 @@ def _rich_demographics(measures: Mapping[str, Measure], memory: _Memory, people:
         else:
             shapes = {"": values - (len(found.categories or ()) - 1) / 2}
         shapes[" unknown"] = np.isnan(values) * 1.0
-        yield from ((Feature(name + shape, found.label, DEMOGRAPHICS), np.nan_to_num(column)) for shape, column in shapes.items())
+        yield from (
+            (Feature(name + shape, found.label, DEMOGRAPHICS), np.nan_to_num(column))
+            for shape, column in shapes.items()
+        )

@@ -57,7 +57,9 @@ def evaluate(job: Job) -> list[Findings]:
             detailed = test.own and setting == LEARNERS[name].typical
             predict = partial(_one_risk, encode, predictors[name], setting) if detailed and job.importance else None
             record(found, name, setting, risk, test.truth, detailed)
-            found["importance"] += importance_rows(name, predict, job.features, x, test.truth, job.seed) if predict else []
+            found["importance"] += (
+                importance_rows(name, predict, job.features, x, test.truth, job.seed) if predict else []
+            )
         results.append(found)
     return results
 
@@ -73,13 +75,19 @@ def _fit(job: Job) -> tuple[Encoder, dict[str, Predictor]]:
     counts = np.bincount(places).astype(float)
     encode = Encoder(merged[:, :-1], counts)
     training = Training(encode(merged[:, :-1]), merged[:, -1].astype(float), counts, job.seed)
-    return encode, {name: LEARNERS[name].fit(training) if training.x.size else _constant(name, job.missed) for name in job.learners}
+    return encode, {
+        name: LEARNERS[name].fit(training) if training.x.size else _constant(name, job.missed) for name in job.learners
+    }
 
 
 def _risks(encode: Encoder, predictors: dict[str, Predictor], x: Floats) -> dict[tuple[str, str], Floats]:
     rows, places = distinct_rows(x)
     encoded = encode(rows)
-    return {(name, setting): risk[places] for name, predict in predictors.items() for setting, risk in predict(encoded).items()}
+    return {
+        (name, setting): risk[places]
+        for name, predict in predictors.items()
+        for setting, risk in predict(encoded).items()
+    }
 
 
 def _one_risk(encode: Encoder, predict: Predictor, setting: str, x: Floats) -> Floats:

@@ -15,7 +15,7 @@ from pybridge.arrays import Floats, Ints
 from pybridge.prediction.bayes import posterior
 
 PENALTIES = (0.001, 0.01, 0.1, 1.0)  # scikit-learn's C
-FOREST_LEAVES, FOREST_SIZES = (25, 100), (25, 50, 100)
+FOREST_LEAVES, FOREST_SIZES, FOREST_MOST_LEAVES = (25, 100), (25, 50, 100), 64
 BOOSTING_DEPTHS, BOOSTING_SIZES, BOOSTING_RATE = (2, 4), (25, 50, 100), 0.1
 
 #: Takes encoded rows, and gives the risks under each of some settings.
@@ -46,7 +46,9 @@ def distinct_rows(x: Floats) -> tuple[Floats, Ints]:
     """The distinct rows, in an order that the rows' own order does not affect, and each row's place among them."""
     keys = np.zeros(len(x), dtype=np.uint64)
     for column in x.T:
-        if len(np.unique(column[:1000])) > 1 or len(np.unique(column)) > 1:  # a constant column must not change the order
+        if (
+            len(np.unique(column[:1000])) > 1 or len(np.unique(column)) > 1
+        ):  # a constant column must not change the order
             keys = keys * np.uint64(1_000_003) + pd.util.hash_array(np.ascontiguousarray(column))
     _, first, places = np.unique(keys, return_index=True, return_inverse=True)
     return x[first], places
@@ -75,7 +77,14 @@ class Training:
     def trees(self, rounds: int, **settings: Any) -> Any:
         import lightgbm
 
-        fixed = {"verbose": -1, "num_threads": 1, "seed": self.seed, "deterministic": True, "force_row_wise": True, "metric": "None"}
+        fixed = {
+            "verbose": -1,
+            "num_threads": 1,
+            "seed": self.seed,
+            "deterministic": True,
+            "force_row_wise": True,
+            "metric": "None",
+        }
         return lightgbm.train(fixed | settings, self.binned, rounds, keep_training_booster=True)
 
 
@@ -92,7 +101,9 @@ def _running_sums(booster: Any, sizes: Sequence[int], rows: Floats) -> list[Floa
     grown = booster.current_iteration()
     starts = [0, *sizes[:-1]]
     parts = [
-        booster.predict(rows, start, end - start, raw_score=True, num_threads=1) if start < grown else np.zeros(len(rows))
+        booster.predict(rows, start, end - start, raw_score=True, num_threads=1)
+        if start < grown
+        else np.zeros(len(rows))
         for start, end in zip(starts, sizes, strict=True)
     ]
     return list(np.cumsum(parts, axis=0))
@@ -103,7 +114,13 @@ def _forests(training: Training) -> Predictor:
     bagging = {"bagging_fraction": 0.632, "bagging_freq": 1, "feature_fraction_bynode": min(share, 1)}
     forests = {
         leaf: training.trees(
-            FOREST_SIZES[-1], boosting="rf", objective="l2", min_data_in_leaf=0, min_sum_hessian_in_leaf=0.632 * leaf, num_leaves=64, **bagging
+            FOREST_SIZES[-1],
+            boosting="rf",
+            objective="l2",
+            min_data_in_leaf=0,
+            min_sum_hessian_in_leaf=0.632 * leaf,
+            num_leaves=FOREST_MOST_LEAVES,
+            **bagging,
         )
         for leaf in FOREST_LEAVES
     }
@@ -117,11 +134,17 @@ def _forests(training: Training) -> Predictor:
 def _boosting(training: Training) -> Predictor:
     boosters = {
         depth: training.trees(
-            BOOSTING_SIZES[-1], objective="binary", max_depth=depth, num_leaves=2**depth, learning_rate=BOOSTING_RATE,
-            min_data_in_leaf=0, min_sum_hessian_in_leaf=1, lambda_l2=1,
+            BOOSTING_SIZES[-1],
+            objective="binary",
+            max_depth=depth,
+            num_leaves=2**depth,
+            learning_rate=BOOSTING_RATE,
+            min_data_in_leaf=0,
+            min_sum_hessian_in_leaf=1,
+            lambda_l2=1,
         )
         for depth in BOOSTING_DEPTHS
-    }  # fmt: skip
+    }
     return lambda rows: {
         f"trees={size}, depth={depth}": expit(total)
         for depth, booster in boosters.items()
@@ -143,9 +166,13 @@ LEARNERS = {
     "logit": Learner(partial(_logits, {"no penalty": 1e4}), ("no penalty",), "no penalty"),
     "penalised-logit": Learner(partial(_logits, _PENALISED), tuple(_PENALISED), "C=0.1"),
     "random-forest": Learner(
-        _forests, tuple(f"trees={size}, leaf={leaf}" for leaf in FOREST_LEAVES for size in FOREST_SIZES), "trees=100, leaf=100"
+        _forests,
+        tuple(f"trees={size}, leaf={leaf}" for leaf in FOREST_LEAVES for size in FOREST_SIZES),
+        "trees=100, leaf=100",
     ),
     "gradient-boosting": Learner(
-        _boosting, tuple(f"trees={size}, depth={depth}" for depth in BOOSTING_DEPTHS for size in BOOSTING_SIZES), "trees=100, depth=2"
+        _boosting,
+        tuple(f"trees={size}, depth={depth}" for depth in BOOSTING_DEPTHS for size in BOOSTING_SIZES),
+        "trees=100, depth=2",
     ),
 }

@@ -67,7 +67,9 @@ class Ranking:
 
 
 def _curve(at: Floats, along: Floats, up: Floats) -> Floats:
-    return np.asarray(np.interp(at, np.cumsum(np.append(0, along)) / along.sum(), np.cumsum(np.append(0, up)) / up.sum()))
+    return np.asarray(
+        np.interp(at, np.cumsum(np.append(0, along)) / along.sum(), np.cumsum(np.append(0, up)) / up.sum())
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +109,10 @@ class Truth:
         }
         if self.rival is not None:
             gap, spread = auroc - self._rival[0], float(np.linalg.norm(influence - self._rival[1]))
-            found |= {"vs_recommended": gap, "p_vs_recommended": math.erfc(abs(gap) / spread / 2**0.5) if spread else np.nan}
+            found |= {
+                "vs_recommended": gap,
+                "p_vs_recommended": math.erfc(abs(gap) / spread / 2**0.5) if spread else np.nan,
+            }
         return found
 
     def curves(self, risk: Floats) -> list[tuple[str, float, float]]:

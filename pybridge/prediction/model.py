@@ -46,7 +46,9 @@ class Lesson(Options):
         same_wave = self.responded.get(show(panel.waves[0])) == counts[0]
         same_start = len(counts) == 2 and any(own[place : place + 2] == counts for place in range(len(own)))
         words = panel.name.casefold().replace("_", " ").replace("-", " ")
-        return f" {self.panel.casefold()} " in f" {words} " or (counts[0] >= _DISTINCTIVE_SIZE and (same_wave or same_start))
+        return f" {self.panel.casefold()} " in f" {words} " or (
+            counts[0] >= _DISTINCTIVE_SIZE and (same_wave or same_start)
+        )
 
 
 class Model(Options):
@@ -59,9 +61,14 @@ class Model(Options):
         paragraphs = []
         for lesson in self.lessons:
             waves = list(lesson.responded)
-            facts = [f"{lesson.panel}: {lesson.people:,} people, waves {waves[0]} to {waves[-1]}, {len(lesson.coefficients)} coefficients"]
+            facts = [
+                f"{lesson.panel}: {lesson.people:,} people, waves {waves[0]} to {waves[-1]}, "
+                f"{len(lesson.coefficients)} coefficients"
+            ]
             facts += [f"exit after {lesson.exit_after} misses in a row"] if lesson.exit_after else []
-            facts += [f"without the outcomes of {', '.join(lesson.outcomes_left_out)}"] if lesson.outcomes_left_out else []
+            facts += (
+                [f"without the outcomes of {', '.join(lesson.outcomes_left_out)}"] if lesson.outcomes_left_out else []
+            )
             facts += [f"own backtest AUROC {lesson.auroc:.3f}"] if lesson.auroc else []
             facts += [f"AUROC {lesson.auroc_unseen:.3f} from the other panels alone"] if lesson.auroc_unseen else []
             paragraphs.append(f"{'; '.join(facts)}. {lesson.credit}".strip())
@@ -92,7 +99,9 @@ def load_model(path: str | None) -> Model | None:
         return Model.from_json(files(__package__).joinpath("pretrained.json").read_bytes(), "The shipped model")
     file = Path(path).expanduser()
     if not file.is_file() or file.stat().st_size > MAX_MODEL_BYTES:
-        raise InputError(f"There is no model file {path} (of up to {MAX_MODEL_BYTES // 10**6} MB). `pybridge train` writes one.")
+        raise InputError(
+            f"There is no model file {path} (of up to {MAX_MODEL_BYTES // 10**6} MB). `pybridge train` writes one."
+        )
     return Model.from_json(file.read_bytes(), file.name)
 
 

@@ -13,11 +13,21 @@ from pybridge.panels.status import answered
 from pybridge.prediction.features import DEMOGRAPHICS, Snapshot, snapshots
 from pybridge.prediction.metrics import Ranking
 from pybridge.prediction.model import Lesson, Model
-from pybridge.prediction.recommended import AFTER_A_MISS, LEVEL, Coefficients, coefficient_names, learn, learn_at_once, risk_of
+from pybridge.prediction.recommended import (
+    AFTER_A_MISS,
+    LEVEL,
+    Coefficients,
+    coefficient_names,
+    learn,
+    learn_at_once,
+    risk_of,
+)
 from pybridge.prediction.windows import outcome_waves
 
 #: A coefficient that rests on fewer people than this could tell of them, and is not saved.
 FEWEST_PEOPLE = 20
+#: A birth cohort, with ages under 6 years apart in standard deviation, says nothing of other ages.
+_NARROW_AGES = 6 / 20
 
 
 def train(panels: Sequence[Panel]) -> Model:
@@ -31,7 +41,9 @@ def train(panels: Sequence[Panel]) -> Model:
     return Model(pybridge=pybridge.__version__, lessons=lessons)
 
 
-def starting_point(model: Model | None, panel: Panel, known: Snapshot, others: Sequence[Panel] = ()) -> tuple[dict[str, float], list[str]]:
+def starting_point(
+    model: Model | None, panel: Panel, known: Snapshot, others: Sequence[Panel] = ()
+) -> tuple[dict[str, float], list[str]]:
     """The model's pooled coefficients less what it learned from this panel or `others`, and what to tell the user."""
     lessons = model.lessons if model else []
     usable = [lesson for lesson in lessons if not any(map(lesson.is_of, (panel, *others)))]
@@ -42,14 +54,24 @@ def starting_point(model: Model | None, panel: Panel, known: Snapshot, others: S
     if not usable:
         return {}, notes
     prior = carried_over([lesson.coefficients for lesson in usable], known)
-    notes.append(f"For {panel.name}, 'recommended' starts from a model of {listing(lesson.panel for lesson in usable)}.")
+    notes.append(
+        f"For {panel.name}, 'recommended' starts from a model of {listing(lesson.panel for lesson in usable)}."
+    )
     ended = max(lesson.ended or "" for lesson in usable)
     if older := [wave for wave in panel.waves[1:] if wave in panel.dates and panel.dates[wave][0].isoformat() <= ended]:
-        notes.append(f"That model is younger than {panel.name}'s waves up to {older[-1]}, so it could not have been used at the time.")
+        notes.append(
+            f"That model is younger than {panel.name}'s waves up to {older[-1]}, "
+            "so it could not have been used at the time."
+        )
     lacking = prior.keys() - set(coefficient_names(known.features))
     if variables := sorted({name.removeprefix("covariate:").split()[0].split("=")[0] for name in lacking}):
-        short = dict.fromkeys(name.split("_")[0] if name.startswith(("household_", "items_")) and name != "household_size" else name for name in variables)
-        notes.append(f"{panel.name} lacks some of that model's predictors, which count as average: {listing(short, 10)}.")
+        short = dict.fromkeys(
+            name.split("_")[0] if name.startswith(("household_", "items_")) and name != "household_size" else name
+            for name in variables
+        )
+        notes.append(
+            f"{panel.name} lacks some of that model's predictors, which count as average: {listing(short, 10)}."
+        )
     return prior, notes
 
 
@@ -68,13 +90,18 @@ def carried_over(learned: Sequence[Coefficients], known: Snapshot) -> dict[str, 
 def _lesson(panel: Panel, seen: Mapping[int, Snapshot]) -> Lesson:
     waves = outcome_waves(panel)
     if not any(seen[wave].missed.any() for wave in waves):
-        raise InputError(f"{panel.name} has no nonresponse to learn from. It needs two waves or more, and a status column if all have rows.")
+        raise InputError(
+            f"{panel.name} has no nonresponse to learn from. It needs two waves or more, "
+            "and a status column if all have rows."
+        )
     learned, lifelong = learn({}, seen, waves), learn_at_once([seen[wave] for wave in waves])
     features = seen[waves[0]].features
     people = np.zeros((2, len(features)), dtype=int)
     for wave in waves:
         for row, rows in enumerate((seen[wave].asked, seen[wave].asked & ~seen[wave].answered_last)):
             people[row] = np.maximum(people[row], np.count_nonzero(seen[wave].x[rows], axis=0))
+    if "age" in panel.demographics and seen[waves[0]].columns(["age"]).std() < _NARROW_AGES:
+        people[:, [feature.variable == "Age" for feature in features]] = 0
     supported = [LEVEL] + [
         feature.name + end
         for end, counts in zip(("", AFTER_A_MISS), people, strict=True)

@@ -40,14 +40,18 @@ def expanded(x: Floats, answered_last: Mask) -> Floats:
 def risk_of(coefficients: Coefficients, features: Sequence[Feature], x: Floats, answered_last: Mask) -> Floats:
     """A coefficient that the model lacks counts as 0, and so does a feature that the panel lacks."""
     index = np.full(len(x), coefficients.get(LEVEL, 0.0))
-    for part in contributions(coefficients, features, x, answered_last).T:  # equal rows get equal risks, to the last digit
+    for part in contributions(
+        coefficients, features, x, answered_last
+    ).T:  # equal rows get equal risks, to the last digit
         index += part
     return np.asarray(expit(index))
 
 
 def contributions(coefficients: Coefficients, features: Sequence[Feature], x: Floats, answered_last: Mask) -> Floats:
     """Person × feature, on the log-odds scale."""
-    common, after = (np.array([coefficients.get(feature.name + end, 0) for feature in features]) for end in ("", AFTER_A_MISS))
+    common, after = (
+        np.array([coefficients.get(feature.name + end, 0) for feature in features]) for end in ("", AFTER_A_MISS)
+    )
     return np.asarray(x * np.where(answered_last[:, None], common, common + after))
 
 
@@ -61,7 +65,10 @@ class Belief:
     @classmethod
     def starting_from(cls, prior: Coefficients, features: Sequence[Feature]) -> Belief:
         names = coefficient_names(features)
-        variances = np.array([_LEVEL_SD, *[_COVARIATE_SD if feature.block == COVARIATES else _SD for feature in features] * 2]) ** 2
+        variances = (
+            np.array([_LEVEL_SD, *[_COVARIATE_SD if feature.block == COVARIATES else _SD for feature in features] * 2])
+            ** 2
+        )
         drift = np.append(_LEVEL_DRIFT, _DRIFT * variances[1:])
         return cls(names, np.array([prior.get(name, 0.0) for name in names]), np.diag(variances), drift)
 
@@ -75,7 +82,9 @@ class Belief:
         known = np.flatnonzero(x.any(axis=0) | (np.count_nonzero(self.covariance, axis=1) > 1))
         precision = block_diag(np.linalg.inv(self.covariance[np.ix_(known, known)]), _WAVE_SD**-2)
         columns = np.column_stack([x[:, known], x[:, 0]])
-        mode, hessian = posterior(columns, wave.missed[wave.asked] * 1.0, np.ones(len(x)), np.append(self.mean[known], 0), precision)
+        mode, hessian = posterior(
+            columns, wave.missed[wave.asked] * 1.0, np.ones(len(x)), np.append(self.mean[known], 0), precision
+        )
         mean, covariance = self.mean.copy(), self.covariance.copy()
         mean[known], covariance[np.ix_(known, known)] = mode[:-1], np.linalg.inv(hessian)[:-1, :-1]
         covariance[known, known] += self.drift[known]
@@ -99,6 +108,7 @@ def learn_at_once(waves: Sequence[Snapshot]) -> dict[str, float]:
     x = np.vstack([expanded(wave.x[own], wave.answered_last[own]) for wave, own in zip(waves, rows, strict=True)])
     missed = np.concatenate([wave.missed[own] for wave, own in zip(waves, rows, strict=True)])
     levels = np.repeat(np.eye(len(waves)), list(map(len, rows)), axis=0)
-    precision = np.diag(1 / np.append(np.diag(belief.covariance), np.full(len(waves), _WAVE_SD**2)))
+    # The waves' levels are nearly free here; else an ageing cohort's slow decline would pass for an effect of age.
+    precision = np.diag(1 / np.append(np.diag(belief.covariance), np.ones(len(waves))))
     mode, _ = posterior(np.hstack([x, levels]), missed * 1.0, np.ones(len(x)), np.zeros(len(precision)), precision)
     return dict(zip(belief.names, mode.tolist(), strict=False))

@@ -41,7 +41,9 @@ class Runner:
 
         with ExitStack() as stack:
             stack.enter_context(joblib.parallel_config(backend=self._backend(stack)))
-            parallel = stack.enter_context(joblib.Parallel(-1, return_as="generator_unordered", batch_size=1, pre_dispatch="n_jobs + 1"))
+            parallel = stack.enter_context(
+                joblib.Parallel(-1, return_as="generator_unordered", batch_size=1, pre_dispatch="n_jobs + 1")
+            )
             for number, findings in parallel(pending()):
                 results[number] = findings
                 self._save(keys[number], findings)
@@ -56,11 +58,13 @@ class Runner:
         try:
             from distributed import Client
 
-            stack.enter_context(Client(self.scheduler, timeout=15))
+            stack.enter_context(Client(self.scheduler, timeout=15))  # type: ignore[no-untyped-call]
         except ImportError:
             raise InputError('A cluster needs Dask. Install it with: pip install "dask[distributed]".') from None
         except (OSError, ValueError):
-            raise InputError(f"No Dask scheduler answers at {self.scheduler}. Check the address, such as tcp://host:8786.") from None
+            raise InputError(
+                f"No Dask scheduler answers at {self.scheduler}. Check the address, such as tcp://host:8786."
+            ) from None
         return "dask"
 
     def _load(self, key: str) -> list[Findings] | None:
@@ -73,7 +77,9 @@ class Runner:
     def _save(self, key: str, findings: list[Findings]) -> None:
         if self.checkpoints:
             content = json.dumps(findings).encode()
-            write_files(self.checkpoints, {f"{key}.checkpoint": hashlib.sha256(content).hexdigest().encode() + b"\n" + content})
+            write_files(
+                self.checkpoints, {f"{key}.checkpoint": hashlib.sha256(content).hexdigest().encode() + b"\n" + content}
+            )
 
     def clear(self) -> None:
         if self.checkpoints and self.checkpoints.is_dir():
@@ -88,5 +94,8 @@ def _numbered(number: int, job: Job) -> tuple[int, list[Findings]]:
 
 
 def _key(job: Job) -> str:
-    tests = [(test.x, test.asked, test.truth.missed, test.truth.answered_last, test.truth.top, test.truth.rival, test.own) for test in job.tests]
+    tests = [
+        (test.x, test.asked, test.truth.missed, test.truth.answered_last, test.truth.top, test.truth.rival, test.own)
+        for test in job.tests
+    ]
     return str(joblib.hash((pybridge.__version__, vars(job) | {"tests": tests})))

@@ -30,7 +30,8 @@ def available(source: Panel, target: Panel, rule: str, wave: int) -> tuple[int, 
 def _dates(panel: Panel) -> list[tuple[date, date]]:
     if undated := [wave for wave in panel.waves if wave not in panel.dates]:
         raise InputError(
-            f"Training one panel on another needs fieldwork dates, and {panel.name} has none for wave {listing(undated)}. "
+            "Training one panel on another needs fieldwork dates, "
+            f"and {panel.name} has none for wave {listing(undated)}. "
             "Add [dates] or [fieldwork] to its recipe, or pass dates= to load_panel."
         )
     return [panel.dates[wave] for wave in panel.waves]

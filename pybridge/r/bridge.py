@@ -15,26 +15,40 @@ from pybridge.arrays import Array
 from pybridge.errors import InputError
 from pybridge.shipped import shipped
 
-_CRAN = "In R, run install.packages(\"{}\")."
+_CRAN = 'In R, run install.packages("{}").'
 
 
 class RMissingError(InputError):
     """R, rpy2 or an R package is not installed."""
 
 
-def call_r(script: Path, function: str, packages: Sequence[str], waiting: Callable[[], None] | None = None, **arguments: Any) -> dict[str, Array]:
+def call_r(
+    script: Path, function: str, packages: Sequence[str], waiting: Callable[[], None] | None = None, **arguments: Any
+) -> dict[str, Array]:
     """Call a function of an R script that returns a list of vectors; a matrix comes back column after column.
 
     `waiting` is called a few times a second. An exception from it, or Ctrl-C, ends the worker.
     """
     python = os.environ.get("PYBRIDGE_R_PYTHON") or sys.executable
     request = io.BytesIO()
-    np.savez(request, **{name: np.atleast_1d(np.asarray(value, dtype=float)) for name, value in arguments.items()})
+    np.savez(
+        request,
+        allow_pickle=False,
+        **{name: np.atleast_1d(np.asarray(value, dtype=float)) for name, value in arguments.items()},
+    )
     home = Path(python).parent  # an R environment that is not activated keeps R beside its Python
-    path = os.pathsep.join([str(home), str(home / "Scripts"), str(home / "Library" / "bin"), os.environ.get("PATH", "")])
+    path = os.pathsep.join(
+        [str(home), str(home / "Scripts"), str(home / "Library" / "bin"), os.environ.get("PATH", "")]
+    )
     command = [python, "-P", str(Path(__file__).with_name("worker.py")), str(script), function, *packages]
     try:
-        worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=os.environ | {"PATH": path})
+        worker = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PATH": path},
+        )
     except OSError:
         raise RMissingError(f"PYBRIDGE_R_PYTHON names {python}, which cannot be run. {_setup()}") from None
     with worker, ThreadPoolExecutor(1) as pipe:
@@ -60,11 +74,16 @@ def call_r(script: Path, function: str, packages: Sequence[str], waiting: Callab
 def _lacking(what: str, too_old: bool) -> str:
     if too_old:
         return f"rpy2 cannot start this R; it needs R 4.5 or later. {_setup()}"
-    return f"{what} is not installed. {_setup()}" if what in ("R", "rpy2") else f"The R package {what} is not installed. {_CRAN.format(what)}"
+    return (
+        f"{what} is not installed. {_setup()}"
+        if what in ("R", "rpy2")
+        else f"The R package {what} is not installed. {_CRAN.format(what)}"
+    )
 
 
 def _setup() -> str:
     return (
-        f'To get R, rpy2 and hdm\'s dependencies, run: conda env create -f "{shipped("r_reference") / "environment.yml"}" '
+        "To get R, rpy2 and hdm's dependencies, run: "
+        f'conda env create -f "{shipped("r_reference") / "environment.yml"}" '
         f"and set PYBRIDGE_R_PYTHON to that environment's python. {_CRAN.format('hdm')}"
     )

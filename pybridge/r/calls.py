@@ -22,7 +22,12 @@ def call(function: str, data: Any, options: dict[str, Any]) -> dict[str, Any]:
         else:
             given |= {"sources": [_panel(**source) for source in given["sources"]]} if "sources" in given else {}
             result = getattr(pybridge, function)(_panel(**data), **given)
-        return {"kind": function, "tables": {name: _columns(table) for name, table in result.tables().items()}, "notes": list(result.notes), "simulated": result.simulated}
+        return {
+            "kind": function,
+            "tables": {name: _columns(table) for name, table in result.tables().items()},
+            "notes": list(result.notes),
+            "simulated": result.simulated,
+        }
     except InputError as error:
         return {"error": str(error)}
 
@@ -41,8 +46,14 @@ def _data(data: Any) -> Any:
     return Dataset("the data frame", source)
 
 
-def _column(name: str, values: Any, type: str, label: str, codes: list[Any], labels: list[str], missing: list[list[Any]]) -> tuple[Variable, Any]:
-    cells = np.array([text.strip() or None for text in values], dtype=object) if type == "text" else np.array(values, dtype=float)
+def _column(
+    name: str, values: Any, type: str, label: str, codes: list[Any], labels: list[str], missing: list[list[Any]]
+) -> tuple[Variable, Any]:
+    cells = (
+        np.array([text.strip() or None for text in values], dtype=object)
+        if type == "text"
+        else np.array(values, dtype=float)
+    )
     variable = Variable(
         name,
         label,

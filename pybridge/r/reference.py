@@ -33,13 +33,26 @@ class Reference:
         def mask(name: str, rows: int) -> Mask:
             return np.isin(np.arange(1, rows * len(problem.names) + 1), reply[name]).reshape(rows, -1)
 
-        numbers = (np.array(reply[name], dtype=float) for name in ("estimate", "std_error"))
-        choices = (mask("for_outcome", problem.treatments), mask("for_term", problem.treatments), mask("converged", 1)[0])
-        return cls(*numbers, *choices, float(reply["seconds"][0]), str(reply["versions"][0]), recorded)  # type: ignore[call-arg]
+        return cls(
+            estimates=np.array(reply["estimate"], dtype=float),
+            errors=np.array(reply["std_error"], dtype=float),
+            for_outcome=mask("for_outcome", problem.treatments),
+            for_term=mask("for_term", problem.treatments),
+            converged=mask("converged", 1)[0],
+            seconds=float(reply["seconds"][0]),
+            versions=str(reply["versions"][0]),
+            recorded=recorded,
+        )
 
 
 def ask_hdm(problem: Problem, waiting: Callable[[], None] | None = None) -> dict[str, Any]:
-    arguments = {"x": problem.x, "y": problem.y, "treatments": problem.treatments, "kept": problem.kept, "logit": problem.logit}
+    arguments = {
+        "x": problem.x,
+        "y": problem.y,
+        "treatments": problem.treatments,
+        "kept": problem.kept,
+        "logit": problem.logit,
+    }
     reply = call_r(shipped("r_reference") / "hdm.R", "run_hdm", ["hdm"], waiting, **arguments)
     return {name: values.tolist() for name, values in reply.items()}
 
@@ -47,10 +60,19 @@ def ask_hdm(problem: Problem, waiting: Callable[[], None] | None = None) -> dict
 def signature(problem: Problem) -> list[float]:
     """A few sums by which a recording's input is recognised on any platform."""
     rows, columns = (np.cos(np.arange(size)) for size in problem.x.shape)
-    return [*problem.x.shape, problem.treatments, problem.logit * 1, float(columns @ problem.kept), float(rows @ problem.y), float(rows @ problem.x @ columns)]
+    return [
+        *problem.x.shape,
+        problem.treatments,
+        problem.logit * 1,
+        float(columns @ problem.kept),
+        float(rows @ problem.y),
+        float(rows @ problem.x @ columns),
+    ]
 
 
 def recording_of(problem: Problem) -> Reference | None:
     own = signature(problem)
-    found = (entry for entry in json.loads(RECORDINGS.read_bytes()).values() if np.allclose(entry["input"], own, rtol=1e-9))
+    found = (
+        entry for entry in json.loads(RECORDINGS.read_bytes()).values() if np.allclose(entry["input"], own, rtol=1e-9)
+    )
     return next((Reference.of(problem, entry, recorded=True) for entry in found), None)

@@ -41,7 +41,15 @@ class Validation(Result):
     inputs: list[Dataset]
 
     def summary(self) -> pd.DataFrame:
-        shown = ["term", "hdm_estimate", "our_estimate", "hdm_std_error", "our_std_error", "difference", "same_controls"]
+        shown = [
+            "term",
+            "hdm_estimate",
+            "our_estimate",
+            "hdm_std_error",
+            "our_std_error",
+            "difference",
+            "same_controls",
+        ]
         return self.table[[*shown, "default_estimate", "default_std_error"]]
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -50,20 +58,28 @@ class Validation(Result):
     def plot(self) -> "Chart":
         from pybridge.reporting.effect_charts import side_by_side
 
-        names = {"hdm": "hdm (recording)" if self.recorded else "hdm in R", "our": 'pybridge, method="hdm"', "default": "pybridge, default"}
+        names = {
+            "hdm": "hdm (recording)" if self.recorded else "hdm in R",
+            "our": 'pybridge, method="hdm"',
+            "default": "pybridge, default",
+        }
         series = [
-            self.table[["term", "label"]].assign(source=name, estimate=centre, conf_low=centre - half, conf_high=centre + half)
+            self.table[["term", "label"]].assign(
+                source=name, estimate=centre, conf_low=centre - half, conf_high=centre + half
+            )
             for key, name in names.items()
             for centre, half in [(self.table[f"{key}_estimate"], 1.96 * self.table[f"{key}_std_error"])]
         ]
-        return side_by_side(pd.concat(series), "source", "pybridge beside hdm", "Estimate ± 1.96 standard errors", self.simulated)
+        return side_by_side(
+            pd.concat(series), "source", "pybridge beside hdm", "Estimate ± 1.96 standard errors", self.simulated
+        )
 
     def charts(self) -> dict[str, Callable[[], "Chart"]]:
         return {"validation": self.plot}
 
 
 def validate(data: Data, outcome: str, treatments: str | list[str], **options: Any) -> Validation:
-    """Hand one design matrix to the real hdm and to our method="hdm", and compare. Options as for `estimate_effects`."""
+    """Hand one design matrix to the real hdm and to our method="hdm". Options as for `estimate_effects`."""
     return run_validation(*effects_study(data, outcome, treatments, options))
 
 
@@ -73,7 +89,11 @@ def run_validation(data: Dataset, study: Study, waiting: Callable[[], None] | No
     plain = study.effects.but(weights=None, cluster=None, strata=None, penalty="plug-in", method="double-selection")
     dropped = [name for name in (study.effects.weights, study.effects.cluster, study.effects.strata) if name]
     plain = plain.but(exclude=[*plain.exclude, *dropped])
-    notes = [f"hdm takes no weights, clusters or strata, so all three estimates ignore {listing(dropped)}."] if dropped else []
+    notes = (
+        [f"hdm takes no weights, clusters or strata, so all three estimates ignore {listing(dropped)}."]
+        if dropped
+        else []
+    )
     problem = hdm.problem_of(make_design(data, plain.but(method="hdm")))
     try:
         theirs = Reference.of(problem, ask_hdm(problem, waiting), recorded=False)
@@ -89,7 +109,9 @@ def run_validation(data: Dataset, study: Study, waiting: Callable[[], None] | No
     seconds = {"hdm": theirs.seconds, "method=hdm": middle - start, "default": time.perf_counter() - middle}
 
     table, passed, verdict = compare(problem, theirs, ours)
-    beside = default.table[["label", "estimate", "std_error"]].rename(columns={"estimate": "default_estimate", "std_error": "default_std_error"})
+    beside = default.table[["label", "estimate", "std_error"]].rename(
+        columns={"estimate": "default_estimate", "std_error": "default_std_error"}
+    )
     table = table.join(beside).assign(hdm_source="recording" if theirs.recorded else "live")
     table["why_default_differs"] = _why_default_differs(table, default)
     times = ", ".join(f"{name} {value:.3g} s" for name, value in seconds.items())
@@ -106,7 +128,8 @@ def compare(problem: hdm.Problem, theirs: Reference, ours: hdm.Answer) -> tuple[
         if not _same(rough, exact, copies) and _same(theirs.converged, exact, copies):
             table = _terms(problem, theirs, hdm.run(problem, first_step=rough))
             caveat = (
-                f" That is given hdm's first lasso: glmnet stopped early, and differs in {listing(np.array(problem.names)[rough != exact])}; "
+                " That is given hdm's first lasso: glmnet stopped early, "
+                f"and differs in {listing(np.array(problem.names)[rough != exact])}; "
                 "run to convergence, it chooses what we do."
             )
     failed = table["term"][~table["agrees"] & answered]
@@ -114,10 +137,19 @@ def compare(problem: hdm.Problem, theirs: Reference, ours: hdm.Answer) -> tuple[
     if not answered.any():
         return table, False, "FAILED: hdm stopped with an error on every term, so nothing could be compared."
     if len(failed):
-        return table, False, f"FAILED: {listing(failed)} differ from {whose} by over {TOLERANCE:g} or in the controls chosen."
+        return (
+            table,
+            False,
+            f"FAILED: {listing(failed)} differ from {whose} by over {TOLERANCE:g} or in the controls chosen.",
+        )
     skipped = f" hdm itself failed on {listing(table['term'][~answered])}." if not answered.all() else ""
     worst = table["difference"].max()
-    return table, True, f"PASSED: the estimates and standard errors agree with {whose} to {worst:.0e}, with the same controls.{caveat}{skipped}"
+    return (
+        table,
+        True,
+        f"PASSED: the estimates and standard errors agree with {whose} to {worst:.0e}, "
+        f"with the same controls.{caveat}{skipped}",
+    )
 
 
 def _terms(problem: hdm.Problem, theirs: Reference, ours: hdm.Answer) -> pd.DataFrame:
@@ -126,10 +158,20 @@ def _terms(problem: hdm.Problem, theirs: Reference, ours: hdm.Answer) -> pd.Data
     chosen = [(each.for_outcome | each.for_term | problem.kept) & ~own for each in (theirs, ours)]
     same = np.array([_same(one, other, copies) for one, other in zip(*chosen, strict=True)])
     # Relative for figures above 1, such as effects in dollars.
-    difference = np.maximum(np.abs(estimates - theirs.estimates), np.abs(errors - theirs.errors)) / np.maximum(1, np.maximum(np.abs(theirs.estimates), theirs.errors))
+    difference = np.maximum(np.abs(estimates - theirs.estimates), np.abs(errors - theirs.errors)) / np.maximum(
+        1, np.maximum(np.abs(theirs.estimates), theirs.errors)
+    )
     columns = {"term": problem.names[: problem.treatments], "hdm_estimate": theirs.estimates, "our_estimate": estimates}
-    columns |= {"hdm_std_error": theirs.errors, "our_std_error": errors, "difference": difference, "same_controls": same}
-    columns |= {f"{whose}_controls": ["; ".join(np.array(problem.names)[row]) for row in rows] for whose, rows in zip(("hdm", "our"), chosen, strict=True)}
+    columns |= {
+        "hdm_std_error": theirs.errors,
+        "our_std_error": errors,
+        "difference": difference,
+        "same_controls": same,
+    }
+    columns |= {
+        f"{whose}_controls": ["; ".join(np.array(problem.names)[row]) for row in rows]
+        for whose, rows in zip(("hdm", "our"), chosen, strict=True)
+    }
     return pd.DataFrame(columns).assign(agrees=same & (difference <= TOLERANCE))
 
 
@@ -147,6 +189,13 @@ def _same(one: Mask, other: Mask, copies: Ints) -> bool:
 def _why_default_differs(table: pd.DataFrame, default: Effects) -> list[str]:
     shift = ((table["default_estimate"] - table["hdm_estimate"]) / table["default_std_error"]).abs()
     ratio = np.log(table["default_std_error"] / table["hdm_std_error"]).abs()
-    error = "hdm's standard error depends on where the treatment's scale starts; the default's does not." if default.design.logit else ""
-    estimate = "The default keeps every treatment in one model and selects its controls by a corrected rule, while hdm may drop the other treatments."
-    return [error if wider > 0.1 and error else estimate if moved > 0.1 or wider > 0.1 else "" for moved, wider in zip(shift, ratio, strict=True)]
+    error = (
+        "hdm's standard error depends on where the treatment's scale starts; the default's does not."
+        if default.design.logit
+        else ""
+    )
+    estimate = "The default selects controls by a corrected rule and keeps all treatments in one model; hdm does not."
+    return [
+        error if wider > 0.1 and error else estimate if moved > 0.1 or wider > 0.1 else ""
+        for moved, wider in zip(shift, ratio, strict=True)
+    ]

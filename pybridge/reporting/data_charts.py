@@ -25,8 +25,15 @@ def distribution(column: Column, simulated: bool) -> Chart:
         labels = column.variable.labels_of(column.levels.tolist())
         data = pd.DataFrame({"label": axis_labels(labels, map(str, range(len(labels))), 34), "rows": counts})
         data = data.loc[sorted(data["rows"].nlargest(_MOST_BARS).index)]
-        encoding, height = {"y": alt.Y("label:N", sort=None, axis=label_axis()), "x": alt.X("rows:Q", title="Rows")}, alt.Step(24)
+        encoding, height = (
+            {"y": alt.Y("label:N", sort=None, axis=label_axis()), "x": alt.X("rows:Q", title="Rows")},
+            alt.Step(24),
+        )
     shown = data[data["rows"] >= SMALLEST_CELL]
     hidden = int(column.present.sum() - shown["rows"].sum())
-    title = heading(column.title[:45], f"{hidden:,} rows with rare values are not shown." * bool(hidden), simulated=simulated)
-    return alt.Chart(shown).mark_bar(color=COLOURS[0]).encode(**encoding).properties(width=280, height=height, title=title)  # type: ignore[arg-type]
+    title = heading(
+        column.title[:45], f"{hidden:,} rows with rare values are not shown." * bool(hidden), simulated=simulated
+    )
+    return (
+        alt.Chart(shown).mark_bar(color=COLOURS[0]).encode(**encoding).properties(width=280, height=height, title=title)
+    )

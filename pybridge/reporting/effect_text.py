@@ -28,13 +28,23 @@ def p_text(value: float) -> str:
 def journal_table(estimates: Estimates) -> tuple[list[str], list[list[str]], str]:
     """Header, rows and note. A row of one cell is a group's heading."""
     table = estimates.table
-    header = ["", "Estimate", "SE", f"{estimates.design.options.level * 100:g}% CI", "p", "Adj. p"] + ["AME (pp)"] * ("ame" in table)
+    header = ["", "Estimate", "SE", f"{estimates.design.options.level * 100:g}% CI", "p", "Adj. p"] + ["AME (pp)"] * (
+        "ame" in table
+    )
     rows = []
     for group, members in table.groupby("group", sort=False):
         rows += [[str(group)]] if group else []
         for term in members.to_dict("records"):
-            interval = f"[{number(term['conf_low'])}, {number(term['conf_high'])}]" if not term["note"] else "not estimable"
-            cells = [number(term["estimate"]), number(term["std_error"]), interval, p_text(term["p_value"]), p_text(term["p_adjusted"])]
+            interval = (
+                f"[{number(term['conf_low'])}, {number(term['conf_high'])}]" if not term["note"] else "not estimable"
+            )
+            cells = [
+                number(term["estimate"]),
+                number(term["std_error"]),
+                interval,
+                p_text(term["p_value"]),
+                p_text(term["p_adjusted"]),
+            ]
             rows.append([term["label"], *cells, *([number(term["ame"], 1)] if "ame" in table else [])])
     return header, rows, method_paragraph(estimates)
 
@@ -49,7 +59,8 @@ def method_paragraph(estimates: Estimates) -> str:
         f"{'Logit' if design.logit else 'Linear'} coefficients for {design.outcome_label}, estimated by "
         f"{_METHODS[options.method]} on {len(design.outcome):,} rows. Lassos with a "
         f"{'plug-in' if options.penalty == 'plug-in' else 'cross-validated'} penalty chose "
-        f"{estimates.selected['control'].nunique():,} of {len(controls.optional) + len(controls.kept):,} control columns; "
+        f"{estimates.selected['control'].nunique():,} of {len(controls.optional) + len(controls.kept):,} control "
+        "columns; "
         f"missing controls have a category or flag of their own. "
         + (f"Standard errors are design-based ({errors}). " if errors else "")
         + "Adjusted p-values are Romano and Wolf's. "
@@ -71,7 +82,9 @@ def findings(estimates: Estimates) -> list[str]:
             if design.logit
             else f"{number(row['estimate'])}, {number(row['conf_low'])} to {number(row['conf_high'])}"
         )
-        direction = ("higher" if row["estimate"] > 0 else "lower") + (" odds of the event" if design.logit else " values of the outcome")
+        direction = ("higher" if row["estimate"] > 0 else "lower") + (
+            " odds of the event" if design.logit else " values of the outcome"
+        )
         if other:
             claim = f"{row['label']}: the two together go with {direction} than their separate effects imply"
         elif level is None:
@@ -83,7 +96,9 @@ def findings(estimates: Estimates) -> list[str]:
         sentences.append(f"{claim}{scope}, given the controls ({size}).{caveat}")
     if unclear := int((table["p_value"] >= alpha).sum()):
         which = "the other" if sentences else "any of the"
-        subject = f"{which} {unclear} terms" if unclear > 1 else str(table.loc[table["p_value"] >= alpha, "label"].iloc[0])
+        subject = (
+            f"{which} {unclear} terms" if unclear > 1 else str(table.loc[table["p_value"] >= alpha, "label"].iloc[0])
+        )
         sentences.append(f"The data do not settle the direction of {subject}. That is no evidence of no effect.")
     return sentences
 
@@ -91,6 +106,8 @@ def findings(estimates: Estimates) -> list[str]:
 def against(estimates: Estimates, others: dict[str, dict[str, float]]) -> pd.DataFrame:
     """Our estimates beside others' for the same terms, such as a paper's."""
     ours = estimates.table[["term", "label", "estimate", "conf_low", "conf_high"]]
-    tables = [ours.assign(compared_with=name, their_estimate=ours["term"].map(values)) for name, values in others.items()]
+    tables = [
+        ours.assign(compared_with=name, their_estimate=ours["term"].map(values)) for name, values in others.items()
+    ]
     table = pd.concat(tables, ignore_index=True).dropna(subset="their_estimate")
     return table.assign(within_our_interval=table["their_estimate"].between(table["conf_low"], table["conf_high"]))

@@ -28,8 +28,12 @@ def svg_of(chart: "Chart") -> str:
 def image_files(name: str, chart: "Chart", formats: Iterable[str]) -> dict[str, bytes]:
     wanted = [suffix for suffix in formats if suffix in IMAGE_FORMATS]
     svg = svg_of(chart) if wanted else ""
-    convert = {"svg": str.encode, "png": lambda text: vl_convert.svg_to_png(text, scale=2), "pdf": vl_convert.svg_to_pdf}
-    return {f"{name}.{suffix}": convert[suffix](svg) for suffix in wanted}  # type: ignore[operator]
+    convert = {
+        "svg": str.encode,
+        "png": lambda text: vl_convert.svg_to_png(text, scale=2),
+        "pdf": vl_convert.svg_to_pdf,
+    }
+    return {f"{name}.{suffix}": convert[suffix](svg) for suffix in wanted}
 
 
 def warm_up() -> None:

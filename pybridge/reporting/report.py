@@ -27,6 +27,8 @@ class Section:
 def html_report(sections: Sequence[Section]) -> bytes:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["cell"] = lambda cell: number(cell) if isinstance(cell, float) else show(cell)
-    environment.filters["image"] = lambda chart: "data:image/svg+xml;base64," + base64.b64encode(svg_of(chart).encode()).decode()
+    environment.filters["image"] = lambda chart: (
+        "data:image/svg+xml;base64," + base64.b64encode(svg_of(chart).encode()).decode()
+    )
     template = environment.from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
     return template.render(sections=sections, version=pybridge.__version__).encode()

@@ -21,26 +21,43 @@ def wrapped(text: str, width: int = 54, lines: int = 2) -> str:
 def label_axis(**more: Any) -> alt.Axis:
     """An axis for `wrapped` labels."""
     return alt.Axis(
-        title=None, labelExpr="split(datum.label, '\\n')", labelLimit=420, labelFontSize=11, labelLineHeight=11,
-        labelOffset=alt.ExprRef("-5.5 * (length(split(datum.label, '\\n')) - 1)"), labelOverlap=False,
-        ticks=False, domain=False, labelPadding=8, **more,
-    )  # fmt: skip
+        title=None,
+        labelExpr="split(datum.label, '\\n')",
+        labelLimit=420,
+        labelFontSize=11,
+        labelLineHeight=11,
+        labelOffset=alt.ExprRef("-5.5 * (length(split(datum.label, '\\n')) - 1)"),
+        labelOverlap=False,
+        labelFlush=False,
+        ticks=False,
+        domain=False,
+        labelPadding=8,
+        **more,
+    )
 
 
 def axis_labels(labels: Iterable[str], fallbacks: Iterable[str], width: int = 54) -> list[str]:
     """Wrapped labels; where two would look the same and so share a row, each gets its fallback too."""
     texts = pd.Series([wrapped(label, width) for label in labels], dtype=object)
     repeated = texts.duplicated(keep=False)
-    return [f"{text} [{extra}]" if twice else text for text, extra, twice in zip(texts, fallbacks, repeated, strict=True)]
+    return [
+        f"{text} [{extra}]" if twice else text for text, extra, twice in zip(texts, fallbacks, repeated, strict=True)
+    ]
 
 
 def colour(field: str, values: Iterable[str], title: str | None = None) -> alt.Color:
     scale = alt.Scale(domain=list(dict.fromkeys(values)), range=COLOURS)
-    return alt.Color(f"{field}:N", scale=scale, legend=alt.Legend(title=title, orient="bottom", labelLimit=320, columns=3))
+    return alt.Color(
+        f"{field}:N", scale=scale, legend=alt.Legend(title=title, orient="bottom", labelLimit=320, columns=3)
+    )
 
 
 def heading(text: str, *subtitles: str, simulated: bool = False) -> alt.TitleParams:
     lines = [line for subtitle in subtitles for line in textwrap.wrap(subtitle, 110)]
     return alt.TitleParams(
-        textwrap.wrap(text + (" (simulated data)" if simulated else ""), 85), subtitle=lines, anchor="start", subtitleColor=GREY, offset=12
+        textwrap.wrap(text + (" (simulated data)" if simulated else ""), 85),
+        subtitle=lines,
+        anchor="start",
+        subtitleColor=GREY,
+        offset=12,
     )

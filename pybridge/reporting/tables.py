@@ -38,7 +38,12 @@ def xlsx_file(sheets: Mapping[str, pd.DataFrame]) -> bytes:
     import xlsxwriter
 
     content = io.BytesIO()
-    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False, "default_date_format": "yyyy-mm-dd"}
+    options = {
+        "in_memory": True,
+        "strings_to_formulas": False,
+        "strings_to_urls": False,
+        "default_date_format": "yyyy-mm-dd",
+    }
     with xlsxwriter.Workbook(content, options) as book:
         for name, table in sheets.items():
             if len(table) > _XLSX_ROWS:
@@ -48,7 +53,9 @@ def xlsx_file(sheets: Mapping[str, pd.DataFrame]) -> bytes:
                 sheet.write_string(0, place, str(title), book.add_format({"bold": True}))
                 for row, cell in enumerate(column.tolist(), start=1):
                     # write() would take "{=…}" for an array formula whatever the options say.
-                    if isinstance(cell, date) or (isinstance(cell, int | float) and np.isfinite(cell) and abs(cell) < 1e15):
+                    if isinstance(cell, date) or (
+                        isinstance(cell, int | float) and np.isfinite(cell) and abs(cell) < 1e15
+                    ):
                         sheet.write(row, place, cell)
                     elif not pd.isna(cell):
                         sheet.write_string(row, place, str(cell))
@@ -62,11 +69,28 @@ def latex_file(header: Sequence[str], rows: Sequence[Sequence[str]], note: str) 
 
     def line(cells: Sequence[str]) -> str:
         escaped = [cell.translate(_LATEX) for cell in cells]
-        text = rf"\multicolumn{{{len(header)}}}{{l}}{{\textit{{{escaped[0]}}}}}" if len(cells) == 1 else " & ".join(escaped)
+        text = (
+            rf"\multicolumn{{{len(header)}}}{{l}}{{\textit{{{escaped[0]}}}}}"
+            if len(cells) == 1
+            else " & ".join(escaped)
+        )
         return "{}" * text.startswith("*") + text + r" \\"
 
-    lines = [r"% Needs \usepackage{booktabs}.", rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}", r"\toprule", line(header), r"\midrule"]
-    lines += [*map(line, rows), r"\bottomrule", r"\end{tabular}", "", rf"{{\footnotesize {note.translate(_LATEX)}\par}}", ""]
+    lines = [
+        r"% Needs \usepackage{booktabs}.",
+        rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
+        r"\toprule",
+        line(header),
+        r"\midrule",
+    ]
+    lines += [
+        *map(line, rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+        "",
+        rf"{{\footnotesize {note.translate(_LATEX)}\par}}",
+        "",
+    ]
     return "\n".join(lines).encode()
 
 

@@ -70,7 +70,9 @@ class Backtest(Result):
         from pybridge.reporting.prediction_charts import CURVES, curves
 
         if curve not in CURVES or self.curves.empty:
-            raise InputError(f"There are no '{curve}' curves. They need a wave with a prediction; choose from {', '.join(CURVES)}.")
+            raise InputError(
+                f"There are no '{curve}' curves. They need a wave with a prediction; choose from {', '.join(CURVES)}."
+            )
         points = self.curves[self.curves["target"] == (target or self.curves["target"].iloc[0])]
         waves = points["wave"].map(show)
         chosen = show(wave) if wave is not None else next(iter(waves[::-1]), "")
@@ -80,32 +82,47 @@ class Backtest(Result):
 
     def summary(self) -> pd.DataFrame:
         crossed = ["target", "source", "rule"] if len(self.experiment.panels) > 1 else []
-        return self.means[[*crossed, "learner", "setting", "waves", "auroc", "auroc_respondents", "precision", "recall", "brier"]]
+        return self.means[
+            [*crossed, "learner", "setting", "waves", "auroc", "auroc_respondents", "precision", "recall", "brier"]
+        ]
 
     def prose(self) -> list[str]:
         return [
-            "Each wave's nonresponse was predicted from what was known before it, for the members invited to it. The study's "
-            f"learners were trained on up to {self.experiment.options.window} earlier waves; 'recommended' is a logit that is "
+            "Each wave's nonresponse was predicted from what was known before it, for the members invited to it. "
+            "The study's "
+            f"learners were trained on up to {self.experiment.options.window} earlier waves; "
+            "'recommended' is a logit that is "
             "updated by every earlier wave. The table shows means over the same waves, for each learner's best setting."
         ]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"metrics": self.table, "means": self.means, "transfer": self.transfer, "curves": self.curves}
-        return {name: table for name, table in (tables | {"importance": self.importance, "subgroups": self.subgroups}).items() if len(table)}
+        return {
+            name: table
+            for name, table in (tables | {"importance": self.importance, "subgroups": self.subgroups}).items()
+            if len(table)
+        }
 
     def charts(self) -> dict[str, Callable[[], "Chart"]]:
         from pybridge.reporting import prediction_charts as draw
 
         panels = self.experiment.panels
-        charts: dict[str, Callable[[], Chart]] = {name: partial(self.plot, name) for name in ("auroc", "auroc_respondents", "precision", "recall")}
+        charts: dict[str, Callable[[], Chart]] = {
+            name: partial(self.plot, name) for name in ("auroc", "auroc_respondents", "precision", "recall")
+        }
         charts |= {name: partial(self.plot_curves, name) for name in draw.CURVES if len(self.curves)}
         charts["nonresponse"] = partial(draw.nonresponse, panels)
         if any(panel.dates for panel in panels):
             charts["fieldwork"] = partial(draw.timeline, panels)
         if len(self.importance):
-            charts |= {f"importance_by_{level}": partial(draw.importance_map, self.importance, level, self.simulated) for level in ("variable", "block")}
+            charts |= {
+                f"importance_by_{level}": partial(draw.importance_map, self.importance, level, self.simulated)
+                for level in ("variable", "block")
+            }
         if len(self.transfer):
-            charts["transfer"] = partial(draw.transfer_matrix, self.transfer, self.transfer["learner"].iloc[0], self.simulated)
+            charts["transfer"] = partial(
+                draw.transfer_matrix, self.transfer, self.transfer["learner"].iloc[0], self.simulated
+            )
         return charts
 
 
@@ -120,7 +137,11 @@ def as_panels(panels: PanelLike | Sequence[PanelLike] | None) -> list[Panel]:
 def with_model_path(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were given, with the model's path absolute so that a saved study finds it."""
     given = {key: value for key, value in options.items() if value is not None}
-    return given | {"model": str(Path(given["model"]).expanduser().resolve())} if given.get("model", "none") != "none" else given
+    return (
+        given | {"model": str(Path(given["model"]).expanduser().resolve())}
+        if given.get("model", "none") != "none"
+        else given
+    )
 
 
 def backtest(
@@ -134,7 +155,7 @@ def backtest(
 ) -> Backtest:
     """Predict each wave's nonresponse from the panel's earlier waves, and from each source under both rules.
 
-    The options are those of a study's [backtest] table (docs/prediction.md): `learners`, `rules`, `importance` and more.
+    The options are those of a study's [backtest] table (docs/prediction.md): `learners`, `rules` and more.
     """
     runner = Runner(scheduler, Path(checkpoints) if checkpoints else None, progress)
     return run_backtest(as_panel(panel), as_panels(sources), BacktestOptions.parse(with_model_path(options)), runner)

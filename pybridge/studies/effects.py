@@ -52,7 +52,12 @@ class Effects(Result, Estimates):
         return self.table[[name for name in shown if name in self.table]]
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {"effects": self.table, "tests": self.tests, "selected_controls": self.selected, "left_out": self.left_out}
+        tables = {
+            "effects": self.table,
+            "tests": self.tests,
+            "selected_controls": self.selected,
+            "left_out": self.left_out,
+        }
         tables["covariance"] = self.covariance.rename_axis("term").reset_index(allow_duplicates=True)
         if len(self.subgroups):
             tables["subgroups"] = self.subgroups
@@ -93,7 +98,9 @@ def estimate_effects(data: Data, outcome: str, treatments: str | list[str], **op
     return run_effects(*effects_study(data, outcome, treatments, options))
 
 
-def effects_study(data: Data, outcome: str, treatments: str | list[str], options: dict[str, Any]) -> tuple[Dataset, Study]:
+def effects_study(
+    data: Data, outcome: str, treatments: str | list[str], options: dict[str, Any]
+) -> tuple[Dataset, Study]:
     given = {key: value for key, value in options.items() if value is not None}
     reading = Reading.parse({key: given.pop(key) for key in Reading.model_fields if key in given})
     effects = EffectsOptions.parse({"outcome": outcome, "treatments": treatments} | given)

@@ -51,8 +51,11 @@ class _OfPanel(Result):
 
     def _for_merging(self, name: str, formats: set[str]) -> dict[str, bytes]:
         title = f"{'Simulated: ' * self.simulated}pybridge {name}"
-        labels = {column: _LABELS.get(column, "Bootstrap replicate weight") for column in self.table}
-        return {f"{name}.{suffix}": labelled_file(self.table, f".{suffix}", title, labels, {}) for suffix in formats & {"sav", "dta"}}
+        labels = {column: _LABELS.get(column, "Bootstrap replicate weight") for column in self.table.columns}
+        return {
+            f"{name}.{suffix}": labelled_file(self.table, f".{suffix}", title, labels, {})
+            for suffix in formats & {"sav", "dta"}
+        }
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,11 +71,26 @@ class Scores(_OfPanel):
     def backtest(self) -> Backtest | None:
         """How the same model did on the waves so far."""
         assert self.study.score
-        return backtest(self.panel, learners=["recommended", "missed-last"], model=self.study.score.model) if outcome_waves(self.panel) else None
+        return (
+            backtest(self.panel, learners=["recommended", "missed-last"], model=self.study.score.model)
+            if outcome_waves(self.panel)
+            else None
+        )
 
     def summary(self) -> pd.DataFrame:
-        bands = pd.cut(self.table["risk"], [0, 0.05, 0.2, 0.5, 0.8, 1], labels=["up to 5%", "5 to 20%", "20 to 50%", "50 to 80%", "over 80%"], include_lowest=True)
-        return self.table.groupby(bands, observed=False)["risk"].agg(people="size", expected_misses="sum").round().astype(int).reset_index()
+        bands = pd.cut(
+            self.table["risk"],
+            [0, 0.05, 0.2, 0.5, 0.8, 1],
+            labels=["up to 5%", "5 to 20%", "20 to 50%", "50 to 80%", "over 80%"],
+            include_lowest=True,
+        )
+        return (
+            self.table.groupby(bands, observed=False)["risk"]
+            .agg(people="size", expected_misses="sum")
+            .round()
+            .astype(int)
+            .reset_index()
+        )
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"risk": self.table}
@@ -81,7 +99,9 @@ class Scores(_OfPanel):
         from pybridge.reporting.fieldwork_charts import risk_histogram
 
         past = self.backtest
-        charts: dict[str, Callable[[], Chart]] = {"gains": partial(past.plot_curves, "gains")} if past and len(past.curves) else {}
+        charts: dict[str, Callable[[], Chart]] = (
+            {"gains": partial(past.plot_curves, "gains")} if past and len(past.curves) else {}
+        )
         return charts | {"risks": partial(risk_histogram, self.table["risk"], self.simulated)}
 
     def more_files(self, formats: set[str]) -> dict[str, bytes]:
@@ -97,7 +117,8 @@ class Weights(_OfPanel):
 
     def prose(self) -> list[str]:
         return [
-            "Design weights were divided by cross-fitted response propensities, whose predictors were chosen by double selection, "
+            "Design weights were divided by cross-fitted response propensities, "
+            "whose predictors were chosen by double selection, "
             "then trimmed and calibrated to the eligible sample. They correct only for what those predictors capture."
         ]
 
@@ -110,7 +131,9 @@ class Weights(_OfPanel):
         return len(self.table) / self.design_effect
 
     def summary(self) -> pd.DataFrame:
-        return self.balance.loc[self.balance["gap_before"].abs().nlargest(12).index, ["variable", "category", "eligible", "before", "after"]]
+        return self.balance.loc[
+            self.balance["gap_before"].abs().nlargest(12).index, ["variable", "category", "eligible", "before", "after"]
+        ]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"weights": self.table, "balance": self.balance}
@@ -132,7 +155,10 @@ class Representativeness(_OfPanel):
     partials: pd.DataFrame
 
     def prose(self) -> list[str]:
-        return ["The R-indicator is 1 less twice the standard deviation of response propensities from a design-weighted logit on baseline variables."]
+        return [
+            "The R-indicator is 1 less twice the standard deviation of response propensities from a "
+            "design-weighted logit on baseline variables."
+        ]
 
     def summary(self) -> pd.DataFrame:
         return self.table
@@ -143,16 +169,21 @@ class Representativeness(_OfPanel):
     def plot_partials(self, wave: object = None) -> "Chart":
         from pybridge.reporting.fieldwork_charts import partials
 
-        return partials(self.partials, self.panel.waves[-1 if wave is None else self.panel.position(wave)], self.simulated)
+        return partials(
+            self.partials, self.panel.waves[-1 if wave is None else self.panel.position(wave)], self.simulated
+        )
 
     def charts(self) -> dict[str, Callable[[], "Chart"]]:
         from pybridge.reporting.fieldwork_charts import r_indicator
 
-        return {"r_indicator": partial(r_indicator, self.table, self.simulated), "partial_indicators": self.plot_partials}
+        return {
+            "r_indicator": partial(r_indicator, self.table, self.simulated),
+            "partial_indicators": self.plot_partials,
+        }
 
 
 def score(panel: PanelLike, **options: Any) -> Scores:
-    """Each active member's risk of missing the coming wave. Options: `model`, `budget`, `strategy`, `holdout`, `seed`."""
+    """Each active member's risk of missing the coming wave. The options are those of a study's [score] table."""
     loaded, parsed = as_panel(panel), ScoreOptions.parse(with_model_path(options))
     table, notes = risk_list(loaded, parsed)
     return Scores(table, (*loaded.notes, *notes), loaded, Study(panel=loaded.recipe, score=parsed))
@@ -160,7 +191,10 @@ def score(panel: PanelLike, **options: Any) -> Scores:
 
 def weights(panel: PanelLike, *, progress: Callable[[int, int], None] | None = None, **options: Any) -> Weights:
     """Attrition weights for one wave's respondents, or with `since` for those who answered a run of waves."""
-    loaded, parsed = as_panel(panel), WeightOptions.parse({key: value for key, value in options.items() if value is not None})
+    loaded, parsed = (
+        as_panel(panel),
+        WeightOptions.parse({key: value for key, value in options.items() if value is not None}),
+    )
     adjustment = Adjustment(loaded, parsed)
     (final, chosen), kept = adjustment.weights(adjustment.design_weights), adjustment.respondents
     columns = {"id": loaded.ids[adjustment.people], "weight": final, "design_weight": adjustment.design_weights}

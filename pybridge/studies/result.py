@@ -12,6 +12,7 @@ import pandas as pd
 
 import pybridge
 from pybridge.archive import Dataset
+from pybridge.archive.origin import path_of
 from pybridge.errors import InputError, nearest
 from pybridge.output import write_files
 from pybridge.reporting.tables import csv_file, xlsx_file
@@ -53,7 +54,9 @@ class Result:
         from pybridge.reporting.report import Section
 
         charts = [chart() for chart in self.charts().values()]
-        return Section(self.title + " (simulated data)" * self.simulated, self.prose(), self.summary(), charts, self.notes)
+        return Section(
+            self.title + " (simulated data)" * self.simulated, self.prose(), self.summary(), charts, self.notes
+        )
 
     def more_files(self, formats: set[str]) -> dict[str, bytes]:
         return {}
@@ -64,10 +67,12 @@ class Result:
 
     @property
     def input_paths(self) -> list[Path]:
-        return [path for data in self.inputs for file in data.files if (path := getattr(file, "path", None))]
+        return [path for data in self.inputs for file in data.files if (path := path_of(file))]
 
     def __repr__(self) -> str:
-        return "\n".join([self.summary().to_string(index=False, float_format="{:.4g}".format, na_rep=""), "", *self.notes])
+        return "\n".join(
+            [self.summary().to_string(index=False, float_format="{:.4g}".format, na_rep=""), "", *self.notes]
+        )
 
     def files(self, formats: Iterable[str] = DEFAULT_FORMATS) -> dict[str, bytes]:
         """File name -> content. CSV tables, the study and the record of the run are always among them."""
@@ -90,12 +95,13 @@ class Result:
         record = {
             "simulated": self.simulated,
             "sha256": {name: digest for data in self.inputs for name, digest in data.fingerprint().items()},
-            "versions": {"pybridge": pybridge.__version__, "python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
+            "versions": {"pybridge": pybridge.__version__, "python": platform.python_version()}
+            | {name: version(name) for name in _LIBRARIES},
             "notes": self.notes,
         }
         files |= {"rerun.toml": self.study.to_toml().encode(), "run.json": json.dumps(record, indent=2).encode()}
         return files | self.more_files(wanted)
 
     def save(self, folder: str | os.PathLike[str], formats: Iterable[str] = DEFAULT_FORMATS) -> list[Path]:
-        """Write tables and charts, `rerun.toml`, which repeats the analysis, and `run.json`: hashes, versions, notes."""
+        """Write tables, charts, `rerun.toml` to repeat the analysis, and `run.json` with hashes and versions."""
         return write_files(Path(folder).expanduser(), self.files(formats), self.input_paths)

@@ -26,7 +26,9 @@ def run_study(study: Study | str | os.PathLike[str], runner: Runner | None = Non
     if panel and study.backtest:
         from pybridge.studies.backtest import run_backtest
 
-        results["backtest"] = run_backtest(panel, [build_panel(source) for source in study.sources], study.backtest, runner or Runner())
+        results["backtest"] = run_backtest(
+            panel, [build_panel(source) for source in study.sources], study.backtest, runner or Runner()
+        )
     if panel:
         from pybridge.studies import fieldwork
 

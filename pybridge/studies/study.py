@@ -39,7 +39,9 @@ class Study(Options):
 
     @model_validator(mode="after")
     def _has_its_data(self) -> Self:
-        if self.panel is None and (self.at_wave or self.backtest or self.score or self.weights or self.representativeness):
+        if self.panel is None and (
+            self.at_wave or self.backtest or self.score or self.weights or self.representativeness
+        ):
             raise ValueError('this study needs a panel: add panel = "recipe.toml" at its top')
         return self
 

@@ -1,0 +1,301 @@
+"""The command line, study files, and what is written."""
+
+import io
+import json
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import docx
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyreadstat
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import pybridge
+from pybridge import InputError
+from pybridge.cli import main
+from pybridge.effects.options import EffectsOptions
+from pybridge.examples import example_files
+from pybridge.examples.recruitment import simulate
+from pybridge.output import write_files
+from pybridge.reporting.images import spec_of
+from pybridge.studies.code import reproduction
+from tests.conftest import simulated_long, simulated_survey
+from tests.test_prediction import panel_of
+
+HOSTILE = '=HYPERLINK("x") <script>alert(1)</script> 50% \\input{a} [b](c)'
+PANEL = "long.dta --id pid --wave year --covariate age"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys, survey, long):
+    """Runs a command in a folder that holds survey.sav and long.dta; gives its status and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+    labels = {"educ": {0: "low", 1: "medium", 2: HOSTILE}}
+    pyreadstat.write_sav(
+        survey.assign(educ=survey["educ"].cat.codes),
+        "survey.sav",
+        column_labels={"educ": HOSTILE},
+        variable_value_labels=labels,
+    )
+    pyreadstat.write_dta(long, "long.dta")
+
+    def command(line):
+        monkeypatch.setattr(sys, "argv", ["pybridge", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return command
+
+
+def test_effects_writes_every_format_with_labels_as_text(run):
+    formats = " ".join(f"--format {name}" for name in ("xlsx", "tex", "docx", "svg", "png", "pdf", "html"))
+    assert (
+        run(
+            "effects survey.sav --outcome dropout --treatment educ --treatment online --interaction online:educ "
+            f"--diagnose --out out {formats}"
+        )[0]
+        == 0
+    )
+    fit = pybridge.estimate_effects("survey.sav", "dropout", ["educ", "online"], interactions="online:educ")
+    written = pd.read_csv("out/effects.csv")
+    np.testing.assert_allclose(written["estimate"], fit.table["estimate"], rtol=1e-12)
+    assert written["label"][0].startswith("'=HYPERLINK")
+    cells = [cell for sheet in openpyxl.load_workbook("out/effects.xlsx") for row in sheet.iter_rows() for cell in row]
+    assert {cell.data_type for cell in cells} == {"s", "n"}
+    assert fit.table["label"][0] in {cell.value for cell in cells}
+    assert docx.Document("out/effects.docx").tables[0].cell(1, 0).text == fit.table["label"][0]
+    assert r"50\% \textbackslash{}input\{a\}" in Path("out/effects.tex").read_text("utf-8")
+    assert all("<script" not in Path(f"out/{name}").read_text("utf-8") for name in ("report.html", "forest.svg"))
+    assert (Path("out/forest.png").read_bytes()[1:4], Path("out/forest.pdf").read_bytes()[:4]) == (b"PNG", b"%PDF")
+
+
+@pytest.mark.parametrize(
+    ("command", "table"),
+    [
+        (
+            "effects survey.sav --outcome dropout --treatment educ --reference educ=medium --method cross-fit "
+            "--set repeats=1 --seed 3",
+            "effects",
+        ),
+        (f"backtest {PANEL} --learner random-forest --source long.dta", "metrics"),
+        (f"score {PANEL} --budget 20 --holdout 0.5", "risk"),
+        (f"weights {PANEL} --replicates 2", "weights"),
+        ("representativeness long.dta --id pid --wave year --variable sex", "r_indicator"),
+    ],
+)
+def test_what_a_command_saves_reruns_to_the_same_numbers(run, command, table):
+    assert (
+        run(f"{command} --out first --format csv")[0] == run("run first/rerun.toml --out second --format csv")[0] == 0
+    )
+    assert Path(f"first/{table}.csv").read_bytes() == Path(f"second/{table}.csv").read_bytes()
+    assert len(next(iter(json.loads(Path("first/run.json").read_text())["sha256"].values()))) == 64
+    assert not list(Path("first").glob(".*"))
+
+
+def test_a_drafted_recipe_feeds_the_other_commands(run):
+    status, printed = run("panel long.dta --out recipe.toml")
+    assert (status, "not_responded" in printed) == (0, True)
+    assert (
+        run("effects recipe.toml --at-wave 2002 --treatment minutes --out out --format csv")[0]
+        == run("run out/rerun.toml")[0]
+        == 0
+    )
+    assert run("train recipe.toml --out model.json")[0] == run("score recipe.toml --model model.json")[0] == 0
+    assert run("panel long.dta --out recipe.toml") == (
+        2,
+        "Error: recipe.toml exists already, and may hold your edits. Choose another name.\n",
+    )
+    assert "categorical" in run("describe survey.sav --search medium")[1]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("describe surveys.sav", "no file surveys.sav. Did you mean survey.sav?"),
+        ("effects survey.sav --outcome dropot --treatment age --out out", "Did you mean dropout?"),
+        ("effects survey.sav --outcome age --treatment online --out out", "not binary"),
+        ("effects survey.sav --outcome dropout --treatment age --out out --format eps", "no format 'eps'"),
+        ("effects survey.sav --outcome dropout --treatment age --out long.dta", "Cannot write to long.dta"),
+        ("backtest long.dta --out out", "--id and --wave"),
+        (f"backtest {PANEL} --learner forest --out out", "random-forest"),
+        ("run survey.sav", "survey.sav is not"),
+    ],
+)
+def test_a_refusal_is_one_message_with_status_2_and_writes_nothing(run, command, message):
+    status, printed = run(command)
+    assert (status, printed.count("\n"), Path("out").exists()) == (2, 1, False)
+    assert message in printed
+
+
+def test_no_input_is_overwritten_and_a_full_disk_loses_nothing(tmp_path, long, monkeypatch):
+    long.to_csv(tmp_path / "risk.csv", index=False)
+    before = (tmp_path / "risk.csv").read_bytes()
+    with pytest.raises(InputError, match="is an input"):
+        pybridge.score(pybridge.load_panel(tmp_path / "risk.csv", id="pid", wave="year")).save(tmp_path, "csv")
+    real = Path.write_bytes
+
+    def nearly_full(path, content):
+        real(path, content[:1])
+        if len(content) > 1:
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", nearly_full)
+    with pytest.raises(InputError, match="No space left"):
+        write_files(tmp_path, {"risk.csv": b"1", "other.csv": b"long"})
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_ids_come_out_as_they_went_in_and_are_never_formulas(long):
+    ids = long["pid"].map(lambda number: "{=1+1}" if number == 1000 else f"00{number}")
+    files = pybridge.score(panel_of(long.assign(pid=ids))).files("xlsx")
+    assert set(pd.read_csv(io.BytesIO(files["risk.csv"]), dtype=str)["id"]) == set(ids)
+    assert b"<f" not in zipfile.ZipFile(io.BytesIO(files["risk.xlsx"])).read("xl/worksheets/sheet1.xml")
+
+
+def test_charts_are_valid_and_no_chart_or_report_holds_a_person(survey):
+    panel = panel_of(simulated_long(people=3000).assign(pid=lambda frame: frame["pid"] + 987_650_000))
+    results = [
+        pybridge.estimate_effects(
+            survey, "dropout", ["online", "educ"], interactions="online:educ", diagnose=True, groups={"Mode": "online"}
+        ),
+        pybridge.backtest(
+            panel, panel_of(simulated_long(1, first=1995), "source"), learners=["recommended", "logit"], importance=True
+        ),
+        pybridge.score(panel, budget=10),
+        pybridge.weights(panel),
+        pybridge.representativeness(panel),
+    ]
+    for result in results:
+        for chart in result.charts().values():
+            assert chart().to_dict(validate=True)
+            assert max(map(len, spec_of(chart())["datasets"].values())) < 200
+        assert not re.search(rb"98765\d{4}", result.files("html")["report.html"])
+
+
+def test_generated_python_reproduces_the_result(tmp_path, survey):
+    survey.rename(columns={"online": HOSTILE}).to_parquet(tmp_path / "it's.parquet")
+    fit, scope = (
+        pybridge.estimate_effects(
+            tmp_path / "it's.parquet", "dropout", HOSTILE, exclude="x1*", kinds={"x39": "categorical"}
+        ),
+        {},
+    )
+    exec(reproduction(fit.study, "study.toml")["Python"], scope)
+    pd.testing.assert_frame_equal(scope["fit"].table, fit.table)
+
+
+def test_the_published_study_runs_on_a_simulated_file_in_its_layout(tmp_path):
+    frame, _, _ = simulate()
+    ease = {1: "sehr schwer", 2: "eher schwer", 3: "eher leicht", 4: "sehr leicht"}
+    living = frame["living"].astype(int)
+    columns = {
+        "a12a006a": 11 + 308 * frame["dropout"],
+        "a11d056b": 2013 - frame["age"],
+        "a11d054a": 1 + frame["female"],
+        "a11d057d": 1 + frame["foreign"],
+        "a11d082b": np.array([3, 4, 8, 9])[frame["education"].astype(int)],
+        "a11a169b": 2 - frame["online"],
+        "a11d079b": np.array([1, 4, 1, 2, 3])[living],
+        "a11d080a": np.array([2, 1, 1, -88, 1])[living],
+        "a11d081a": np.array([-88, 2, 1, -88, 2])[living],
+        "r1": frame["willing"],
+        "r2": 2 + frame["persuade"],
+        "r3": 2 + frame["follow_up"],
+        "r4": frame["likely"],
+    } | {f"a11c{place:03}a": frame[name] for place, name in enumerate(frame.columns[-303:])}
+    labels = {
+        "r1": "Antwortbereitschaft",
+        "r2": "Überzeugung zum Interview",
+        "r3": "Überzeugung zur Folgebefragung",
+        "r4": "Wahrscheinlichkeit der Teilnahme",
+    }
+    values = {
+        "r1": {0: "mittelmäßig", 1: "gut", 2: "schlecht"},
+        "r2": ease,
+        "r3": ease,
+        "r4": {0: "eher unwahrscheinlich", 1: "eher wahrscheinlich", 2: "sehr wahrscheinlich"},
+    }
+    write_files(tmp_path, example_files("gesis-recruitment-study"))
+    pyreadstat.write_sav(
+        pd.DataFrame(columns, dtype=float),
+        data := tmp_path / "ZA5665_a1_a11-a12_v41-0-0.sav",
+        column_labels=labels,
+        variable_value_labels=values,
+    )
+    fit = pybridge.run_study(tmp_path / "study.toml")["effects"]
+    own = pybridge.run_study(pybridge.example("recruitment").with_name("study.toml"))["effects"]
+    np.testing.assert_allclose(fit.table["estimate"], own.table["estimate"], atol=0.02)
+    assert len(fit.tables()["compared"]) == 24
+    pyreadstat.write_sav(pd.DataFrame(columns, dtype=float), data)
+    with pytest.raises(InputError, match=r"set column under \[effects.variables.willing\]"):
+        pybridge.run_study(tmp_path / "study.toml")
+
+
+def test_a_damaged_example_is_generated_again():
+    path = pybridge.example("recruitment")
+    path.write_bytes(path.read_bytes()[:-100])
+    assert pybridge.read_archive(pybridge.example("recruitment")).rows == 5908
+
+
+def test_files_of_format_1_open():
+    """These files stand for what users have stored. They are never edited; a new format gets samples of its own."""
+    folder = Path(__file__).parent / "format_1"
+    results = pybridge.run_study(folder / "study.toml")
+    assert list(results) == ["effects", "backtest", "score", "weights", "representativeness"]
+    assert results["effects"].table["term"].tolist() == ["age", "device"]
+    assert any("starts from a model of teacher" in note for note in results["score"].notes)
+
+
+def test_help_and_import_load_no_numerical_library():
+    code = "import sys, pybridge.cli; print(sorted({'numpy', 'pandas', 'streamlit', 'pydantic'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+_WORDS = st.sampled_from(
+    [
+        "age",
+        "online",
+        "educ",
+        "dropout",
+        "x1",
+        "x*",
+        "*",
+        "",
+        "age:online",
+        "low",
+        "linear",
+        "hdm",
+        "cv",
+        0,
+        1,
+        3,
+        0.9,
+        True,
+    ]
+)
+
+
+@given(
+    st.dictionaries(
+        st.sampled_from(sorted(EffectsOptions.model_fields)),
+        _WORDS | st.lists(_WORDS, max_size=2) | st.dictionaries(st.sampled_from(["educ", "age"]), _WORDS, max_size=1),
+        max_size=2,
+    )
+)
+def test_any_options_give_sound_numbers_or_a_refusal(options):
+    try:
+        table = pybridge.estimate_effects(
+            simulated_survey(rows=300, controls=6), **{"outcome": "dropout", "treatments": "online"} | options
+        ).table
+        known = table[table["note"] == ""]
+        assert ((known["joint_low"] <= known["conf_low"] + 1e-12) & (known["conf_low"] < known["estimate"])).all()
+    except InputError as error:
+        assert str(error).endswith((".", "?"))

@@ -1,0 +1,244 @@
+"""Recipes give the right status for every person and wave, whatever the layout."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import pybridge
+from pybridge import InputError, load_panel
+from pybridge.archive import Reading
+from pybridge.examples.layouts import panel_files
+from pybridge.output import write_files
+from pybridge.panels.draft import draft_recipe
+from tests.conftest import simulated_long
+
+KEYS = {"id": "pid", "wave": "year"}
+LETTERS = ".RPMNXI"  # not recruited, responded, partial, missed, not invited, exited, ineligible
+CODES = {"responded": "R", "partial": "P", "not_responded": "M", "not_invited": "N", "exited": "X", "ineligible": "I"}
+
+
+def statuses(*people, **recipe):
+    """Each person as one letter a wave; a space is an absent row."""
+    rows = [
+        (person, 2000 + wave, code, person)
+        for person, codes in enumerate([*people, "R" * len(people[0])])
+        for wave, code in enumerate(codes)
+        if code != " "
+    ]
+    panel = load_panel(
+        pd.DataFrame(rows, columns=["pid", "year", "code", "group"]),
+        **KEYS,
+        status={"column": "code", **CODES},
+        **recipe,
+    )
+    return ["".join(LETTERS[code] for code in row) for row in panel.status[:-1]]
+
+
+def test_status_follows_from_the_past_alone():
+    assert statuses("R R  ", "  RP ", "NNRNM", "RX  R", "RI M ") == ["RMRMM", "..RPM", "..RNM", "RXXXR", "RIIII"]
+
+
+def test_exit_rule_cohorts_and_dropped_groups():
+    assert statuses("RMMMM", "RMNMM", "RMMRM", exit_after=2) == ["RMMXX", "RMNMX", "RMMRM"]
+    assert statuses("MMMRR", "RRRMM", cohorts={"column": "group", "first_wave": {0: 2002}}) == ["..MRR", "RRRMM"]
+    assert statuses("RRMMM", "RRMMM", dropped=[{"column": "group", "codes": 0, "after": 2001}]) == ["RRIII", "RRMMM"]
+    assert statuses(" RR  ", "RRR  ", dropped=[{"joined": 2001, "after": 2002}]) == [".RRII", "RRRMM"]
+
+
+def test_long_wide_and_wave_files_give_identical_results(tmp_path, long):
+    present = long[long["responded"] == 1].drop(columns="responded")
+    wide = long.pivot(index="pid", columns="year", values=["responded", "age", "minutes", "device"]).infer_objects()
+    wide = wide.set_axis([f"{name}_{year}" for name, year in wide.columns], axis=1).reset_index()
+    (tmp_path / "waves").mkdir()
+    for year, rows in present.groupby("year"):
+        rows.drop(columns="year").to_csv(tmp_path / "waves" / f"wave_{year}.CSV", index=False)
+    pyreadstat.write_dta(present.sample(frac=1, random_state=0), tmp_path / "long.dta")
+    pyreadstat.write_sav(wide, tmp_path / "wide.sav")
+
+    def options(suffix=""):
+        return {
+            "name": "P",
+            "id": "pid",
+            "covariates": [f"minutes{suffix}", f"device{suffix}"],
+            "demographics": {"age": {"column": f"age{suffix}"}},
+        }
+
+    panels = [
+        load_panel(long, wave="year", **options()),
+        load_panel(tmp_path / "long.dta", wave="year", **options()),
+        load_panel(tmp_path / "wide.sav", layout="wide", responded="responded_{wave}", **options("_{wave}")),
+        load_panel(tmp_path / "waves", **options()),
+    ]
+    expected, *others = (
+        pybridge.backtest(panel, learners=["recommended", "gradient-boosting"]).table for panel in panels
+    )
+    assert expected["auroc"].notna().any()
+    for other in others:
+        pd.testing.assert_frame_equal(other, expected)
+    assert panels[0].table["responded"].tolist() == present.groupby("year").size().tolist()
+    assert panels[2].cross_section(2002).names[3:] == [
+        f"{name}_{year}" for name in ("responded", "age", "minutes", "device") for year in (2001, 2002)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "waves", "first"),
+    [
+        ("gesis", 21, date(2013, 6, 19)),
+        ("gip", 21, date(2012, 9, 1)),
+        ("soep", 21, date(1984, 1, 1)),
+        ("mcs", 16, date(2020, 3, 20)),
+        ("freda", 3, date(2021, 4, 1)),
+    ],
+)
+def test_built_in_recipes_recognise_and_read_the_simulated_releases(tmp_path, name, waves, first):
+    write_files(tmp_path, panel_files(name, scale=0.1))
+    panel = load_panel(tmp_path)
+    assert (len(panel.waves), len(panel.dates), panel.dates[panel.waves[0]][0]) == (waves, waves, first)
+    assert {"age", "sex", "education", "marital_status"} <= panel.demographics.keys()
+    assert 25 < np.nanmean(panel.demographics["age"].grid) < 65
+    assert "simulated" in panel.name
+    assert panel.table.equals(load_panel(tmp_path / f"{name}.toml").table)
+
+
+def test_a_built_in_recipe_stops_at_an_unknown_code_or_a_contradicting_label(tmp_path):
+    frame = pd.DataFrame(
+        {"z000001z": [1, 2, 3], "a11d054a": [1, 2, 2], "baza006a": [11, 11, 12], "bbza006a": [11, 319, 4711]}
+    )
+    pyreadstat.write_sav(frame, tmp_path / "ZA5666_v1.sav")
+    with pytest.raises(InputError, match=r"does not know: 4711\. Add each to .* under \[status\]"):
+        load_panel(tmp_path / "ZA5666_v1.sav")
+    pyreadstat.write_sav(
+        frame.replace(4711, -22),
+        tmp_path / "ZA5666_v1.sav",
+        variable_value_labels={"a11d054a": {1: "weiblich", 2: "männlich"}},
+    )
+    with pytest.raises(InputError, match=r"as male, but its label reads as female\. Correct \[demographics.sex\]"):
+        load_panel(tmp_path / "ZA5666_v1.sav")
+
+
+def test_gesis_pieces_are_joined_and_cohorts_stacked(tmp_path):
+    pieces = {
+        "a1_a11-a12": {"z000001a": [1, 2], "a11d054a": [1, 2], "a12a006a": [11, 11]},
+        "a1_da-df": {"z000001a": [2, 1], "daza006a": [319, 11], "dbza006a": [-22, 12]},
+        "d1": {"z000001a": [7], "d11d054a": [2], "daza006a": [-11], "dbza006a": [11]},
+    }
+    for name, columns in pieces.items():
+        pyreadstat.write_dta(pd.DataFrame(columns), tmp_path / f"ZA5665_{name}_v99-0-0.dta")
+    panel = load_panel(tmp_path)
+    assert ["".join(LETTERS[code] for code in row) for row in panel.status] == ["RRP", "RMX", "..R"]
+    assert np.nanmax(panel.demographics["sex"].grid, axis=1).tolist() == [0, 1, 1]
+
+
+def test_a_draft_finds_id_wave_status_and_demographics(tmp_path, long):
+    pyreadstat.write_sav(long, tmp_path / "f.sav", variable_value_labels={"sex": {1: "Mann", 2: "Frau"}})
+    draft = draft_recipe(tmp_path / "f.sav", Reading(), None, None, None)
+    assert (draft["id"], draft["wave"], draft["status"]["column"]) == ("pid", "year", "responded")
+    assert draft["demographics"] == {
+        "age": {"column": "age"},
+        "sex": {"column": "sex", "codes": {"male": [1], "female": [2]}},
+    }
+
+
+def test_a_group_that_stops_being_invited_is_pointed_at():
+    long = simulated_long(people=2000, waves=9)
+    assert not [note for note in load_panel(long, **KEYS).notes if "drop" in note]
+    long.loc[(long["year"] >= 2005) & (long["pid"] % 5 == 0), "responded"] = 0
+    assert [note[:33] for note in load_panel(long, **KEYS).notes if "drop" in note] == [
+        "Sudden, lasting drop at wave 2005"
+    ]
+
+
+def test_a_cross_section_holds_one_waves_respondents_and_their_next_outcome(long):
+    section = load_panel(long, **KEYS).cross_section(2003)
+    now, then = (long[long["year"] == year].set_index("pid") for year in (2003, 2004))
+    frame = section.frame.set_index("id")
+    assert frame["minutes"].to_dict() == now["minutes"].dropna().to_dict()
+    assert frame["dropout"].to_dict() == (1 - then["responded"][now["responded"] == 1]).to_dict()
+    assert pybridge.estimate_effects(section, "dropout", "minutes").table["conf_low"][0] > 0
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda d: pd.concat([d, d[:1]]), {}, "duplicate rows for wave 2001 .* such as 1000"),
+        (lambda d: d.assign(pid=(d["pid"] + 35_000_000).astype("float32")), {}, "4-byte float"),
+        (lambda d: d.assign(pid=d["pid"].mask(d.index == 3)), {}, r"pid is empty in 1 rows .*rows 4"),
+        (lambda d: d.assign(responded=d["responded"].mask(d.index == 3, 7)), {}, "does not know: 7"),
+        (
+            lambda d: d.assign(year=d["year"].map(lambda year: f"0{year - 2000}/02/2020")),
+            {},
+            "day/month or as month/day",
+        ),
+        (
+            lambda d: d.assign(
+                year=d["year"].map(lambda year: ["Jan", "Feb", "Mar", "Apr", "May", "Jun"][year - 2001])
+            ),
+            {},
+            "order of the waves",
+        ),
+        (
+            lambda d: d,
+            {"dates": {2002: ("1999-01-01", "1999-02-01")}},
+            "Wave 2002 starts on 1999-01-01, before wave 2001",
+        ),
+        (lambda d: d, {"covariates": "minute"}, "Did you mean minutes"),
+        (lambda d: d, {"exit_afterr": 3}, "Did you mean exit_after"),
+    ],
+)
+def test_faults_are_named_with_examples(long, change, options, message):
+    with pytest.raises(InputError, match=message):
+        load_panel(change(long), **KEYS, **options)
+
+
+def test_ids_that_match_across_no_files_and_overlapping_dates_are_named(tmp_path, long):
+    (tmp_path / "w1.csv").write_text("pid,x\n001,1\n002,1\n")
+    (tmp_path / "w2.csv").write_text("pid,x\n1,1\n2,1\n")
+    with pytest.raises(InputError, match=r"No id of w1.csv \(001, 002"):
+        load_panel(tmp_path, id="pid")
+    assert (
+        "2001 ends 2002-03-01 and 2002 starts 2002-01-01"
+        in load_panel(long, **KEYS, dates={2001: ("2001-01-01", "2002-03-01")}).notes[-1]
+    )
+
+
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("cp1252", "\r\n"), ("utf-16", "\r\n")]
+)
+def test_a_recipe_reads_the_same_however_windows_saved_it(tmp_path, long, encoding, newline):
+    (tmp_path / "Daten").mkdir()
+    long.to_csv(tmp_path / "Daten" / "lang.csv", index=False)
+    (tmp_path / "R.TOML").write_text(
+        "name = 'Bürger'\npath = 'Daten\\lang.csv'\nid = 'PID'\nwave = 'Year'\n", encoding, newline=newline
+    )
+    panel = load_panel(tmp_path / "R.TOML")
+    assert panel.name == "Bürger"
+    assert panel.table.equals(load_panel(long, **KEYS).table)
+
+
+_SCRAPS = st.recursive(
+    st.sampled_from(["pid", "year", "age", "*", "", "wide", "x{wave}", "(", 0, 1, 2003, -1, 2.5, True]),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(
+            st.sampled_from(["column", "age", "sex", "codes", "first", "after", "2002", "only"]), inner, max_size=2
+        )
+    ),
+    max_leaves=4,
+)
+
+
+@given(
+    st.dictionaries(st.sampled_from(sorted(set(pybridge.panels.Recipe.model_fields) - {"path"})), _SCRAPS, max_size=2)
+)
+def test_any_recipe_gives_a_panel_or_a_refusal(changes):
+    try:
+        table = load_panel(simulated_long(people=20), **KEYS | changes).table
+        assert (table["invited"] == table["responded"] + table["not_responded"]).all()
+    except InputError as error:
+        assert str(error).endswith((".", "?"))

@@ -197,3 +197,12 @@ def long_panel(people, waves):
         "sex": {"column": "sex", "codes": {"male": 0, "female": 1}}
     }
     return pybridge.load_panel(frame, id="pid", wave="year", demographics=demographics)
+
+
+def huge():
+    """100,000 rows of 2,000 continuous columns, the worst case for memory; with its outcome and treatments."""
+    random = np.random.default_rng(0)
+    x = random.standard_normal((2000, 100_000))
+    x[0] += x[5]
+    x[1] = random.logistic(size=100_000) < x[0] / 2 + x[6]
+    return pd.DataFrame(x.T, columns=[f"v{column}" for column in range(2000)], copy=False), "v1", ["v0", "v2", "v3"]

@@ -67,16 +67,28 @@ def hdm(folder, given):
     print(check.verdict, "(a recording)" * check.recorded)
     ratio("hdm, published size", check.seconds["hdm"], ours)
     design = pybridge.estimate_effects(frame, **STUDY).design
-    double_ml(design)
-    ratio("DoubleML, one term against all 26", seconds(lambda: double_ml(design), 1), ours)
+    double_ml(design)  # pays for its imports
+    ratio("DoubleML, published size", seconds(lambda: [double_ml(design, term) for term in range(26)], 1), ours)
+    single = pybridge.estimate_effects(frame, "dropout", "online").design
+    ratio(
+        "DoubleML, one term",
+        seconds(lambda: double_ml(single), 3),
+        seconds(lambda: pybridge.estimate_effects(frame, "dropout", "online")),
+    )
 
     treatments = " ".join(f"--treatment {name}" for name in STUDY["treatments"]) + "".join(
         f" --interaction {pair}" for pair in STUDY["interactions"]
     )
     command = [*PYBRIDGE, "effects", path, "--outcome", "dropout", *treatments.split(), "--out", folder / "out"]
-    formula = "~ online * (age + factor(education) + factor(living)) + female + foreign + willing + factor(persuade) + factor(follow_up) + factor(likely)"
-    matrix = f'd <- haven::zap_labels(haven::read_sav("{path}")); x <- cbind(model.matrix({formula}, d)[, -1], as.matrix(d[, -(1:12)])); stopifnot(ncol(x) == 329)'
-    script = f'{matrix}; t <- system.time(fit <- hdm::rlassologitEffects(x, d$dropout, index = 1:26)); write.csv(confint(fit, joint = TRUE), "{folder}/r.csv"); cat(t[3])'
+    matrix = f"""d <- haven::zap_labels(haven::read_sav("{path.as_posix()}"))
+        x <- model.matrix(~ online * (age + factor(education) + factor(living)) + female + foreign + willing +
+                            factor(persuade) + factor(follow_up) + factor(likely), d)[, -1]
+        x <- cbind(x, as.matrix(d[, -(1:12)]))
+        stopifnot(ncol(x) == 329)"""
+    script = f"""{matrix}
+        t <- system.time(fit <- hdm::rlassologitEffects(x, d$dropout, index = 1:26))
+        write.csv(confint(fit, joint = TRUE), "{folder.as_posix()}/r.csv")
+        cat(t[3])"""
     whole, _, fitting = rscript(script)
     ratio("whole command against the R script", whole, statistics.median(process(*command)[0] for _ in range(5)))
     ratio(
@@ -114,14 +126,8 @@ def growth(folder, given):
     small, large = (simulate(given.seed, people)[0] for people in (5908, 59_080))
     times = [seconds(lambda frame=frame: pybridge.estimate_effects(frame, **STUDY)) for frame in (small, small, large)]
     ratio("effects at ten times the rows", times[2], times[1])
-    frame = "import numpy as np, pandas as pd, pybridge; r = np.random.default_rng(0); x = r.standard_normal((2000, 100_000))"
-    outcome = "x[0] += x[5]; x[1] = r.logistic(size=100_000) < x[0] / 2 + x[6]; d = pd.DataFrame(x.T, columns=[f'v{i}' for i in range(2000)], copy=False)"
-    print(
-        "effects at 100,000 × 2,000, making the data included: {:.1f} s, {:.2f} GB".format(
-            *python(f"{frame}; {outcome}; pybridge.estimate_effects(d, 'v1', ['v0', 'v2', 'v3'])")[:2]
-        ),
-        flush=True,
-    )
+    code = "import pybridge; from benchmarks.designs import huge; pybridge.estimate_effects(*huge())"
+    print("effects at 100,000 × 2,000, with making the data: {:.1f} s, {:.2f} GB".format(*python(code)[:2]), flush=True)
     for people in (15_000, 150_000):
         code = (
             f"import pybridge; from benchmarks.designs import long_panel; pybridge.backtest(long_panel({people}, 40))"

@@ -189,6 +189,15 @@ def test_ids_umlauts_thousands_and_dates_survive_in_text(encoding):
     }
 
 
+def test_a_typo_among_numbers_is_named_and_spellings_of_a_category_are_one():
+    rows = [f"{row},5;{'Online' if row == 3 else 'online'}" for row in range(40)]
+    upload = Upload("f.csv", "\n".join(["pay;mode", *rows, "12 Euro;online", "#DIV/0!;online"]).encode())
+    with pytest.raises(InputError, match=r"pay of f\.csv holds numbers, but other text in data row 41\."):
+        read_archive(upload).describe()
+    frame = read_archive(upload, kinds={"pay": "numeric"}).frame
+    assert (frame["pay"].mean(), frame["pay"].count(), set(frame["mode"])) == (20, 40, {"online"})
+
+
 def test_a_folder_or_zip_is_stacked_and_formats_are_not_counted_twice(tmp_path, table):
     (folder := tmp_path / "release").mkdir()
     for name in ("w10.sav", "w2.sav", "w2.dta"):

@@ -36,6 +36,10 @@ def kind_of(variable: Variable, levels: Array, filled: int) -> Kind:
     return "categorical" if len(levels) <= min(MOST_TEXT_CATEGORIES, max(filled / 2, 5)) else "text"
 
 
+def named_like_id(variable: Variable) -> bool:
+    return bool(_ID_NAME.search(variable.name) or _ID_LABEL.search(variable.label))
+
+
 def _is_labelled(variable: Variable, levels: Array) -> bool:
     """Three quarters of the values carry words. A scale labelled only at its ends does not."""
     if not 0 < 0.75 * len(levels) <= len(variable.value_labels):
@@ -49,12 +53,13 @@ def _is_labelled(variable: Variable, levels: Array) -> bool:
 
 def _is_identifier(variable: Variable, levels: Array, filled: int) -> bool:
     if levels.dtype == object:
-        named = _ID_NAME.search(variable.name) or _ID_LABEL.search(variable.label)
         coded = len(levels) > min(MOST_TEXT_CATEGORIES, filled / 2) and not any(" " in text for text in levels)
-        return bool(named) or (coded and (len(levels) == filled or all(text.isdecimal() for text in levels)))
+        return named_like_id(variable) or (
+            coded and (len(levels) == filled or all(text.isdecimal() for text in levels))
+        )
     if levels[-1] % 1 or np.any(levels != np.floor(levels)):
         return False
-    if _ID_NAME.search(variable.name) or _ID_LABEL.search(variable.label):
+    if named_like_id(variable):
         return True
     # Measurements packed this densely would have had ten ties or more; numbers that were handed out have none.
     return bool(len(levels) == filled and filled**2 > 20 * (levels[-1] - levels[0]))

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -14,6 +15,7 @@ import pandas as pd
 
 from pybridge.archive.column import Variable, show
 from pybridge.archive.frames import unique_names
+from pybridge.archive.kinds import MOST_TEXT_CATEGORIES, named_like_id
 from pybridge.archive.missing import is_reason
 from pybridge.archive.origin import Origin
 from pybridge.archive.reading import Reading
@@ -26,7 +28,7 @@ _ROWS_TO_FIND_HEADER = 60
 _CELLS_PER_BLOCK = 2_000_000
 _EMPTY = {"", ".", "na", "nan", "n/a", "#n/a", "#nv", "#null!", "null", "<na>", "-"}
 _TRUTH = {"true": "1", "false": "0", "wahr": "1", "falsch": "0"}
-_STATA_MARK = re.compile(r"\.[a-z]")
+_MARK = re.compile(r"\.[a-z]|#[A-Z/0]+[!?]|[+-]?[Ii]nf(inity)?")  # Stata's .a, and failed calculations
 _NOT_A_QUANTITY = re.compile(r"0\d+|\d{16,}")  # zero-padded, or too long for a float: an id
 _GROUPING = str.maketrans({"\u2212": "-", "\u00a0": None, "\u202f": None, "'": None, "\u2019": None})
 _NUMBER = {
@@ -38,15 +40,16 @@ _NUMBER = {
 class Table(Source):
     """Rows of text. Each column is held as its distinct texts and each row's position among them."""
 
-    def __init__(self, name: str, records: Iterator[list[str]], decimal: str | None, usual_decimal: str | None) -> None:
-        self._name, self._decimal, self._usual_decimal = name, decimal, usual_decimal
+    def __init__(self, name: str, records: Iterator[list[str]], reading: Reading, usual_decimal: str | None) -> None:
+        self._name, self._decimal, self._usual_decimal = name, reading.decimal, usual_decimal
+        self._kinds = {column.casefold(): kind for column, kind in reading.kinds.items()}
         self.house_codes = {}
         filled = (record for record in records if any(cell.strip() for cell in record))
         head = list(islice(filled, _ROWS_TO_FIND_HEADER))
         if not head:
             raise InputError(f"{name} is empty. Export or download it again.")
         start = _header_position(head)
-        header = [cell.strip() for cell in head[start]]
+        header = [_tidy(cell) for cell in head[start]]
         check_shape(name, 0, len(header))
         blocks = [self._block(head[start + 1 :], header)]
         while block := list(islice(filled, max(_CELLS_PER_BLOCK // len(header), 1))):
@@ -98,7 +101,7 @@ class Table(Source):
     def _numbers(self, name: str) -> Array | None:
         """The column's distinct texts as numbers, or None if it holds text."""
         texts = [_TRUTH.get(text.lower(), text).translate(_GROUPING) for text in self._columns[name][1]]
-        marks = _decimal_marks(texts)
+        marks = _decimal_marks(texts) or self._despite_strays(name, texts)
         if not marks or any(_NOT_A_QUANTITY.fullmatch(text) for text in texts):
             return None
         if len(marks) > 1 and (unclear := [text for text in texts if re.search(r"\d[.,]\d", text)]):
@@ -109,6 +112,21 @@ class Table(Source):
         return np.array(
             [float(text.translate(plain)) if _NUMBER[marks[0]].fullmatch(text) else np.nan for text in texts]
         )
+
+    def _despite_strays(self, name: str, texts: list[str]) -> list[str]:
+        """One typo must not quietly turn a column of numbers into text."""
+        positions, kind = self._columns[name][0], self._kinds.get(name.casefold())
+        numeric = np.array([any(pattern.fullmatch(text) for pattern in _NUMBER.values()) for text in texts])
+        stray = ~numeric & np.array([not _is_mark(text) and text.lower() not in _EMPTY for text in texts])
+        if kind == "numeric":
+            return _decimal_marks([text for text, odd in zip(texts, stray, strict=True) if not odd])
+        rows = np.flatnonzero(stray[positions])
+        if kind is None and 0 < len(rows) <= 0.05 * numeric[positions].sum() and not named_like_id(Variable(name)):
+            raise InputError(
+                f"Column {name} of {self._name} holds numbers, but other text in data row {listing(rows + 1)}. Correct "
+                f"it, or use --kind {name}=numeric (kinds=) to count it as missing, or another kind to keep it."
+            )
+        return []
 
     def _file_decimal(self, name: str, example: str) -> str:
         """Whether 1.234 is a thousand: the user's word, else what the other columns show."""
@@ -140,7 +158,7 @@ def read_csv(origin: Origin, reading: Reading) -> Table:
 
     try:
         separator = max(",;\t|", key=regularity)
-        return Table(origin.name, records(separator), reading.decimal, "." if separator == "," else None)
+        return Table(origin.name, records(separator), reading, "." if separator == "," else None)
     except csv.Error:
         raise InputError(f"{origin.name} has a quotation mark that is never closed. Export it again.") from None
 
@@ -160,7 +178,7 @@ def read_spreadsheet(origin: Origin, reading: Reading) -> Table:
     if name not in sheets:
         raise InputError(f"{origin.name} has no sheet {name}. {nearest(name, sheets)}")
     records = ([_spell(cell) for cell in row] for row in sheets[name].to_python())
-    return Table(origin.name, records, reading.decimal, ".")
+    return Table(origin.name, records, reading, ".")
 
 
 def _spell(cell: object) -> str:
@@ -188,17 +206,27 @@ def _header_position(head: list[list[str]]) -> int:
 
 
 def _joined(blocks: list[tuple[Ints, Array]]) -> tuple[Ints, Array]:
-    stripped = np.array([text.strip() for _, texts in blocks for text in texts], dtype=object)
-    places, texts = pd.factorize(stripped)
+    places, texts = pd.factorize(np.array([_tidy(text) for _, texts in blocks for text in texts], dtype=object))
     offsets = np.cumsum([0, *(len(block[1]) for block in blocks)])
     positions = np.concatenate([places[block[0] + offset] for block, offset in zip(blocks, offsets, strict=False)])
+    if len(texts) <= MOST_TEXT_CATEGORIES:  # "Online" and "online" are one category, under the commoner spelling
+        usual = {text.casefold(): text for text in texts[np.argsort(np.bincount(positions), kind="stable")]}
+        places, texts = pd.factorize(
+            np.array(
+                [usual[text.casefold()] if text.isalpha() and len(text) > 1 else text for text in texts], dtype=object
+            )
+        )
+        positions = places[positions]
     return positions.astype(np.int32), texts
 
 
+def _tidy(text: str) -> str:
+    """The same text however a keyboard or system composed its accents and spaces."""
+    return (text if text.isascii() else unicodedata.normalize("NFC", text).replace("\u00a0", " ")).strip()
+
+
 def _is_mark(text: str) -> bool:
-    return (
-        not text[-1:].isdigit() and bool(_STATA_MARK.fullmatch(text) or is_reason(text)) and text.lower() not in _EMPTY
-    )
+    return not text[-1:].isdigit() and bool(_MARK.fullmatch(text) or is_reason(text)) and text.lower() not in _EMPTY
 
 
 def _decimal_marks(texts: Sequence[str] | Array) -> list[str]:

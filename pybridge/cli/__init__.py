@@ -1,5 +1,7 @@
 """The command line. Commands only gather options; they import the library when they run, so that --help is quick."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -33,6 +35,9 @@ for command in (
 
 
 def main() -> None:
+    # Collecting the libraries' objects, while they load and again at exit, would take a quarter of a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):  # a Windows pipe cannot carry every label
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

@@ -58,10 +58,6 @@ def effects(
 ) -> None:
     """Estimate effects on dropout by double lasso, and draw the forest plot."""
     command = dict(locals())
-    if out and format != ["csv"]:
-        from pybridge.reporting.images import warm_up
-
-        warm_up()
     from pybridge.studies.effects import run_effects
 
     deliver(run_effects(*_study(command)), out, format)

@@ -34,9 +34,3 @@ def image_files(name: str, chart: "Chart", formats: Iterable[str]) -> dict[str, 
         "pdf": vl_convert.svg_to_pdf,
     }
     return {f"{name}.{suffix}": convert[suffix](svg) for suffix in wanted}
-
-
-def warm_up() -> None:
-    """Start the renderer on another core while the numbers are worked out."""
-    spec = {"data": {"values": [{"x": 1}]}, "mark": "point", "encoding": {"x": {"field": "x", "type": "quantitative"}}}
-    threading.Thread(target=vl_convert.vegalite_to_svg, args=(spec,)).start()

@@ -149,6 +149,11 @@ def test_columns_of_the_outcomes_wave_and_later_are_left_out(survey, names, opti
     assert left_out(fit) == dict.fromkeys(names[3:], "was measured at or after the outcome's wave")
 
 
+def test_columns_that_are_merely_numbered_are_not_taken_for_waves(survey):
+    data = survey[["dropout", "online", "x0", "x1"]].set_axis(["dropout", "w1", "w2", "vote2016"], axis=1)
+    assert not left_out(pybridge.estimate_effects(data, "dropout", "w1"))
+
+
 def test_merged_and_derived_categories(survey):
     merged = numbers(survey, variables={"educ": {"categories": {"basic": ["low", "medium"]}}})
     pd.testing.assert_frame_equal(merged, numbers(survey.assign(educ=survey["educ"] == "high")))

@@ -50,6 +50,16 @@ def test_exit_rule_cohorts_and_dropped_groups():
     assert statuses(" RR  ", "RRR  ", dropped=[{"joined": 2001, "after": 2002}]) == [".RRII", "RRRMM"]
 
 
+def test_a_saved_recipe_means_the_same_when_a_default_code_has_another_use(tmp_path, long):
+    long.to_csv(tmp_path / "long.csv", index=False)
+    panel = load_panel(
+        pybridge.read_archive(tmp_path / "long.csv"), **KEYS, status={"column": "responded", "exited": 0}
+    )
+    (tmp_path / "recipe.toml").write_text(panel.recipe.to_toml(), encoding="utf-8")
+    assert panel.table["exited"].any()
+    assert load_panel(tmp_path / "recipe.toml").table.equals(panel.table)
+
+
 def test_long_wide_and_wave_files_give_identical_results(tmp_path, long):
     present = long[long["responded"] == 1].drop(columns="responded")
     wide = long.pivot(index="pid", columns="year", values=["responded", "age", "minutes", "device"]).infer_objects()

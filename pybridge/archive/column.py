@@ -75,9 +75,19 @@ class Column:
     raw: Array
     #: Missing code -> its reason.
     missing: Mapping[Any, str]
-    #: The distinct values, in order.
-    levels: Array
     kind: Kind
+    #: None for a continuous column, whose distinct values would double its memory.
+    kept_levels: Array | None
+
+    @property
+    def levels(self) -> Array:
+        """The distinct values, in order."""
+        return distinct(self.values) if self.kept_levels is None else self.kept_levels
+
+    @property
+    def is_scale(self) -> bool:
+        """Numeric, with more than two values."""
+        return self.kind == "numeric" and (self.kept_levels is None or len(self.kept_levels) > 2)
 
     @property
     def name(self) -> str:
@@ -101,7 +111,7 @@ class Column:
 
     def take(self, rows: Array) -> Column:
         values = self.values[rows]
-        return Column(self.variable, values, self.raw[rows], self.missing, distinct(values, self.variable), self.kind)
+        return Column(self.variable, values, self.raw[rows], self.missing, self.kind, distinct(values, self.variable))
 
 
 def distinct(cells: Array, variable: Variable | None = None) -> Array:

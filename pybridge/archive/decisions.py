@@ -13,6 +13,8 @@ from pybridge.archive.reading import Code, Kind
 from pybridge.arrays import Array
 from pybridge.errors import InputError
 
+_MOST_KEPT_LEVELS = 10_000
+
 
 def decide(
     variable: Variable,
@@ -47,4 +49,6 @@ def decide(
     if kind == "date" and levels.dtype.kind != "M":
         raise InputError(f"Column {variable.name} cannot be read as dates in one way only. Write them as 2024-12-31.")
     filled = len(values) - int(np.count_nonzero(np.isnan(values) if values.dtype == float else pd.isna(values)))
-    return Column(variable, values, raw, missing, levels, kind or kind_of(variable, levels, filled))
+    kind = kind or kind_of(variable, levels, filled)
+    continuous = kind == "numeric" and len(levels) > _MOST_KEPT_LEVELS
+    return Column(variable, values, raw, missing, kind, None if continuous else levels)

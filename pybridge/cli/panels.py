@@ -26,7 +26,9 @@ def backtest(
     ] = None,
     learner: Annotated[
         list[str] | None,
-        o.text("recommended, missed-last, logit, penalised-logit, random-forest or gradient-boosting.", "NAME"),
+        o.text(
+            "recommended, pretrained, missed-last, logit, penalised-logit, random-forest or gradient-boosting.", "NAME"
+        ),
     ] = None,
     rule: Annotated[list[str] | None, o.text("latest-available or life-cycle; by default both.", "RULE")] = None,
     all_pairs: Annotated[

@@ -1,6 +1,5 @@
 """One analysis from design to tables."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -12,14 +11,13 @@ from pybridge.effects import estimators, hdm, inference
 from pybridge.effects.design import Design
 from pybridge.effects.estimators import Solution
 from pybridge.effects.margins import marginal_effects, subgroup_contrasts
-from pybridge.effects.regression import Regression, null_space, regress, solve, weighted_gram
+from pybridge.effects.regression import Regression, regress, solve
+from pybridge.effects.remarks import notes_on, require_an_estimate, unestimable
 from pybridge.effects.selection import Selection, select
 from pybridge.effects.variance import instruments, uncertainty
-from pybridge.errors import InputError, listing, nearest
+from pybridge.errors import InputError, nearest
 
-_FEW_CLUSTERS = 30
 _FEWEST_EFFECTIVE_UNITS = 3
-_LITTLE_VARIATION = 0.1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,8 +58,8 @@ def analyse(design: Design) -> Estimates:
     else:
         selection = select(design, design.sampling.weights)
         full = estimators.refit(design, selection)
-        problems = _unestimable(design, selection, full)
-        _require_an_estimate(names, problems)
+        problems = unestimable(design, selection, full)
+        require_an_estimate(names, problems)
         if options.method == "optimal-instrument":
             solution = estimators.optimal_instrument(design, selection, full)
         elif options.method == "cross-fit":
@@ -75,7 +73,7 @@ def analyse(design: Design) -> Estimates:
         problems[place] = problems[place] or "too few clusters or rows carry its information"
     for place in np.flatnonzero(~np.isfinite(solution.coefficients) | ~(solution.uncertainty.errors > 0)):
         problems[place] = problems[place] or "no convergence: its estimating equation has no solution"
-    _require_an_estimate(names, problems)
+    require_an_estimate(names, problems)
 
     known = np.where([not problem for problem in problems], 1.0, np.nan)
     estimates, freedom = solution.coefficients / units * known, freedom * known
@@ -112,7 +110,7 @@ def analyse(design: Design) -> Estimates:
         ),
         pd.DataFrame(selected, columns=["step", "target", "control"]),
         pd.DataFrame({"column": list(left_out), "reason": list(left_out.values())}),
-        tuple(_notes(design, names, problems, left * known, len({row[2] for row in selected}))),
+        tuple(notes_on(design, names, problems, left * known, len({row[2] for row in selected}))),
         design,
     )
 
@@ -129,47 +127,6 @@ def _as_hdm(design: Design) -> tuple[Solution, Floats, list[str], list[tuple[str
     ]
     problems = ["the controls determine it" if share < 1e-9 else "" for share in answer.variation_left]
     return answer.solution, answer.variation_left, problems, selected
-
-
-def _require_an_estimate(names: list[str], problems: list[str]) -> None:
-    if all(problems):
-        raise InputError(
-            f"{names[0]} cannot be estimated{', nor can any other term' if len(names) > 1 else ''}: {problems[0]}. "
-            "Merge small categories, or exclude the controls concerned."
-        )
-
-
-def _unestimable(design: Design, selection: Selection, full: Regression) -> list[str]:
-    """For each term, why the data do not pin it down; empty if they do."""
-    estimable = full.estimable(estimators.term_columns(design, full))
-    controls = design.controls.names(np.concatenate([design.controls.kept, selection.for_outcome, selection.added]))
-    if design.logit and full.separated.mean() > 0.9:
-        raise InputError(
-            "Separation: the outcome is predicted perfectly from "
-            f"{listing([*(t.name for t in design.terms), *controls], 12)}. "
-            "Exclude the columns that were recorded with or after the outcome, or keep fewer controls."
-        )
-    if not design.logit and np.std(full.residuals) < 1e-7 * np.std(design.outcome):
-        raise InputError(
-            "The outcome is an exact combination of the treatments and "
-            f"{listing(controls, 12) or 'nothing else'}. Exclude its parts."
-        )
-    if estimable.all():
-        return [""] * len(estimable)
-    names = np.array(["", *(term.name for term in design.terms), *controls])
-    aliases = np.abs(null_space(weighted_gram(full.columns, design.sampling.weights))) > 1e-5
-
-    def cause(column: int) -> str:
-        if not aliases[column].any():
-            return "separation: everyone in its category, or in the reference, has the same outcome"
-        partners = [name for name in names[aliases[:, aliases[column].argmax()]] if name not in ("", names[column])]
-        if not partners:
-            return "empty cell: nobody has this combination"
-        return f"it is determined by {listing(partners)}" + (
-            " (an empty cell)" if any(":" in name for name in [*partners, names[column]]) else ""
-        )
-
-    return ["" if fine else cause(column) for column, fine in enumerate(estimable, start=1)]
 
 
 def _variation_left(design: Design, full: Regression) -> Floats:
@@ -234,51 +191,3 @@ def _group(design: Design, variable: str) -> str:
     parts = variable.split(":") if variable not in {factor.name for factor in design.factors} else [variable]
     keys = [variable, ":".join(parts[::-1]), *parts]
     return next((design.groups[key] for key in keys if key in design.groups), "Interactions" if len(parts) > 1 else "")
-
-
-def _notes(design: Design, names: list[str], problems: list[str], left: Floats, chosen: int) -> list[str]:
-    controls, rows = design.controls, len(design.outcome)
-    events = f", {int(design.outcome.sum()):,} of them with the event" if design.logit else ""
-    candidates = len(controls.optional) + len(controls.kept)
-    notes = [
-        f"Outcome: {design.outcome_label}. {rows:,} rows{events}. {chosen:,} of {candidates:,} control columns chosen."
-    ]
-    if design.lost:
-        notes.append(
-            "Rows left out: " + "; ".join(f"{reason} ({count:,})" for reason, count in design.lost.items()) + "."
-        )
-    for reason, count in Counter(controls.left_out.values()).items():
-        columns = listing(name for name, why in controls.left_out.items() if why == reason)
-        notes.append(
-            f"Not used as {'a control, since it' if count == 1 else 'controls, since each'} {reason}: {columns}."
-        )
-    notes += [f"{name} is not estimable: {problem}." for name, problem in zip(names, problems, strict=True) if problem]
-    if thin := [name for name, share in zip(names, left, strict=True) if share < _LITTLE_VARIATION]:
-        notes.append(
-            f"The controls leave under {_LITTLE_VARIATION:.0%} of the variation in {listing(thin)}: "
-            "check that none is a recoding."
-        )
-    if (
-        design.logit
-        and design.options.method != "cross-fit"
-        and chosen > min(design.outcome.sum(), rows - design.outcome.sum()) / 5
-    ):
-        notes.append(
-            "There are under five events for each chosen control, which inflates a logit's estimates. "
-            "Compare with cross-fit."
-        )
-    centred = {
-        factor: None for term in design.terms if len(term.parts) > 1 for factor, _ in term.parts if factor.centre
-    }
-    notes += [f"In interactions, {factor.name} is centred at its mean, {factor.centre:.4g}." for factor in centred]
-    if design.sampling.cluster is not None and design.sampling.units < _FEW_CLUSTERS:
-        notes.append(
-            f"Only {design.sampling.units} clusters: the intervals are widened for that, and still approximate."
-        )
-    if design.sampling.strata is not None and (lone := int(np.sum(np.bincount(design.sampling.strata) == 1))):
-        notes.append(f"{lone} strata hold a single cluster, which is compared with the overall mean.")
-    if design.options.method == "hdm":
-        notes.append(
-            "method 'hdm' repeats hdm's recipe for comparison. Its standard errors depend on each treatment's origin."
-        )
-    return notes

@@ -103,7 +103,7 @@ def build_matrix(columns: Sequence[Column], rows: Ints | slice, height: int) -> 
 
     Every category gets a dummy, so that the selection does not depend on which one a file lists first.
     """
-    numeric = [column for column in columns if column.kind == "numeric" and len(column.levels) > 2]
+    numeric = [column for column in columns if column.is_scale]
     _check_size(len(numeric), height)
     numbers = np.empty((len(numeric), height))
     named: list[Candidate] = []
@@ -114,7 +114,7 @@ def build_matrix(columns: Sequence[Column], rows: Ints | slice, height: int) -> 
             named.append(Candidate(column.name, "missing"))
             members.append(empty)
     for column in columns:
-        if column.kind != "numeric" or len(column.levels) <= 2:
+        if not column.is_scale:
             for candidate, group in _dummies(column, rows):
                 named.append(candidate)
                 members.append(group)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pybridge.errors import InputError
 
 _GESIS = re.compile(r"^(?:([a-z]1[12])[a-z]|([a-z][a-f])[a-z]{2})\d{3}[a-z]$", re.IGNORECASE)
-_WAVE = re.compile(r"(?:^|[_.])(?:w|wave|welle)_?(\d+)(?=$|[_.])|[_.]t(\d+)$", re.IGNORECASE)
+_WAVE = re.compile(r"(?!^w_?\d+$)(?:^|[_.])(?:w|wave|welle)_?(\d+)(?=$|[_.])|[_.]t(\d+)$", re.IGNORECASE)
 _YEAR = re.compile(r"[a-z_.]((?:19[5-9]|20[0-4])\d)$", re.IGNORECASE)
 
 

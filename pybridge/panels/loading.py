@@ -49,6 +49,8 @@ def load_panel(data: Data, *, recipe: str | None = None, responded: str | None =
     values = overlay(built_in(recipe) if recipe else {}, options)
     if on_disk:
         return build_panel(Recipe.parse(values | {"path": str(Path(str(data)).expanduser().resolve())}))
+    if isinstance(data, Dataset) and data.path:
+        values = {"name": Path(data.name).stem, "path": data.path, "reading": data.reading} | values
     return build_panel(Recipe.parse(values), data)
 
 

@@ -54,6 +54,16 @@ class StatusCodes(Options):
     #: What no row, or an empty cell, means once a person has joined.
     absent: Literal["not_responded", "not_invited", "exited"] = "not_responded"
 
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_yield(cls, values: Any) -> Any:
+        """1 and 0 keep their default meaning only where the user has given them no other."""
+        if not isinstance(values, dict):
+            return values
+        lists = (codes if isinstance(codes, list | tuple) else [codes] for codes in values.values())
+        used = {show(code) for codes in lists for code in codes}
+        return {group: [] for group, code in (("responded", "1"), ("not_responded", "0")) if code in used} | values
+
 
 class Fieldwork(Options):
     """Dates for the waves that `dates` does not list: from columns, else from a regular schedule."""

@@ -41,9 +41,6 @@ def recorded(sheets: Sheets) -> Floats:
                 grid[sheet.people, sheets.waves.index(sheet.wave)] = Status.RESPONDED
         return grid
     groups = {status.name.lower(): getattr(codes, status.name.lower()) for status in list(Status)[1:]}
-    named = {show(code) for group in codes.model_fields_set & groups.keys() for code in groups[group]}
-    for group in groups.keys() - codes.model_fields_set:  # a default code yields to the user's use of it
-        groups[group] = [code for code in groups[group] if show(code) not in named]
 
     def statuses(column: Column) -> Floats:
         assigned = classify(column, distinct(column.raw), groups, "status", sheets.recipe.check_labels)

@@ -28,6 +28,7 @@ from pybridge.prediction.runner import Runner
 from pybridge.prediction.windows import OWN, available, outcome_waves
 
 _MOST_SUBGROUPS = 12
+_NO_PRIOR = "no starting model from another panel"
 
 
 class Task(NamedTuple):
@@ -124,34 +125,34 @@ class Experiment:
         return Truth(known.missed[known.asked], known.answered_last[known.asked], self.options.top)
 
     def _local_risks(self) -> Iterator[tuple[Task, str, Floats, Any]]:
-        """The risks that need no job: recommended's, its starting model's, and the one-line rule's."""
-        if "recommended" in self.options.learners:
-            model = load_model(self.options.model)
-            rich = {panel: snapshots(panel, True, len(panel.waves) - 1) for panel in self.panels}
-            learned: dict[tuple[Panel, tuple[float, ...]], list[dict[str, float]]] = {}
-            priors: dict[tuple[Panel, Panel], Coefficients] = {}
-            for task in self.tasks:
-                target, source, known = task.target, task.source, rich[task.target][task.wave]
-                if (target, source) not in priors:
-                    priors[target, source], notes = starting_point(model, target, known, [source])
-                    self.notes += [note for note in notes if source is target and note not in self.notes]
-                prior = priors[target, source]
-                if (key := (source, tuple(prior.values()))) not in learned:
-                    learned[key] = learn(prior, rich[source], outcome_waves(source))
-                coefficients = learned[key][len(task.allowed)]
-                if source is not target and task.allowed:
-                    coefficients = carried_over(learned[key][1 : len(task.allowed) + 1], known)
-                if task.allowed or (prior and source is target):
-                    risk = risk_of(coefficients, known.features, known.x, known.answered_last)
-                    yield task, "recommended", risk, partial(_explain, coefficients, known, self.options.seed)
-                if prior and source is target:
-                    yield task, "pretrained", risk_of(prior, known.features, known.x, known.answered_last), None
-        if "missed-last" in self.options.learners:
-            yield from (
-                (task, "missed-last", ~self.known[task.target][task.wave].answered_last * 1.0, None)
-                for task in self.tasks
-                if task.rule == OWN
-            )
+        """The risks that need no job, each with the function that gives its importance, if it has one."""
+        learners = self.options.learners
+        if "recommended" in learners or "pretrained" in learners:
+            yield from (row for row in self._recommended_risks() if row[1] in learners)
+        for task in self.tasks:
+            if "missed-last" in learners and task.rule == OWN:
+                yield task, "missed-last", ~self.known[task.target][task.wave].answered_last * 1.0, None
+
+    def _recommended_risks(self) -> Iterator[tuple[Task, str, Floats, Any]]:
+        model = load_model(self.options.model)
+        rich = {panel: snapshots(panel, True, len(panel.waves) - 1) for panel in self.panels}
+        learned: dict[tuple[Panel, tuple[float, ...]], list[dict[str, float]]] = {}
+        priors: dict[tuple[Panel, Panel], Coefficients] = {}
+        for task in self.tasks:
+            target, source, known = task.target, task.source, rich[task.target][task.wave]
+            if (target, source) not in priors:
+                priors[target, source], notes = starting_point(model, target, known, [source])
+                self.notes += [note for note in notes if source is target and note not in self.notes]
+            prior = priors[target, source]
+            if (key := (source, tuple(prior.values()))) not in learned:
+                learned[key] = learn(prior, rich[source], outcome_waves(source))
+            allowed = learned[key][: len(task.allowed) + 1]
+            coefficients = allowed[-1] if source is target else carried_over(allowed[1:], known)
+            if task.allowed or (prior and source is target):
+                risk = risk_of(coefficients, known.features, known.x, known.answered_last)
+                yield task, "recommended", risk, partial(_explain, coefficients, known, self.options.seed)
+            if prior and source is target:
+                yield task, "pretrained", risk_of(prior, known.features, known.x, known.answered_last), None
 
     def features(self, task: Task) -> tuple[Feature, ...]:
         """The predictors that source and target share."""
@@ -194,10 +195,14 @@ class Experiment:
         absent = [
             name
             for name in dict.fromkeys(self.options.learners)
-            if name not in present and (task.rule == OWN or name != "missed-last")
+            if name not in present and (task.rule == OWN or name not in ("missed-last", "pretrained"))
         ]
         gaps = [
-            {"learner": name, "setting": setting, "note": note}
+            {
+                "learner": name,
+                "setting": setting,
+                "note": _NO_PRIOR if name == "pretrained" and truth.has_both else note,
+            }
             for name in absent
             for setting in (LEARNERS[name].settings if name in LEARNERS else ["default"])
         ]

@@ -1,19 +1,21 @@
 """What to predict, with what. Each option and its default is declared here."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field
 
 from pybridge.options import Options, Several
 
-LearnerName = Literal["recommended", "missed-last", "logit", "penalised-logit", "random-forest", "gradient-boosting"]
+LearnerName = Literal[
+    "recommended", "pretrained", "missed-last", "logit", "penalised-logit", "random-forest", "gradient-boosting"
+]
 Rule = Literal["latest-available", "life-cycle"]
 
 STUDY_LEARNERS: tuple[LearnerName, ...] = ("logit", "penalised-logit", "random-forest", "gradient-boosting")
 
 
 class BacktestOptions(Options):
-    learners: Several[LearnerName] = Field(["recommended", "missed-last", *STUDY_LEARNERS], min_length=1)
+    learners: Several[LearnerName] = Field(list(get_args(LearnerName)), min_length=1)
     rules: Several[Rule] = Field(["latest-available", "life-cycle"], min_length=1)
     #: The most waves that a study learner is trained on.
     window: int = Field(10, ge=1)

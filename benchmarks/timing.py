@@ -20,17 +20,18 @@ def seconds(work, repeats=5):
     return statistics.median(times)
 
 
+# A child's peak memory starts from its parent's size, so a small go-between starts it.
+_GO_BETWEEN = """import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print("\\n", time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024e-9)"""
+
+
 def process(*command, **environment):
-    """A whole process: its seconds, its peak memory in GB (Linux), and what it printed."""
-    start = time.perf_counter()
-    with subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.PIPE, text=True, env=os.environ | environment
-    ) as running:
-        printed = running.stdout.read()
-        _, status, usage = os.wait4(running.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6, printed
+    """A whole process: its seconds, its peak memory in GB (on Linux), and what it printed."""
+    words = [sys.executable, "-c", _GO_BETWEEN, *map(str, command)]
+    printed, duration, memory = subprocess.check_output(words, text=True, env=os.environ | environment).rsplit(" ", 2)
+    return float(duration), float(memory), printed
 
 
 def python(code):

@@ -12,7 +12,7 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from pybridge.reporting.images import IMAGE_FORMATS, image_files, spec_of
+from pybridge.reporting.images import IMAGE_FORMATS, images, spec_of
 from pybridge.reporting.style import Chart
 from pybridge.reporting.tables import csv_file
 from pybridge.studies.code import reproduction
@@ -81,7 +81,7 @@ def show_chart(name: str, chart: Chart) -> None:
     st.vega_lite_chart(spec_of(whole) | {"autosize": {"type": "pad"}}, width="content")
 
     def image(suffix: str) -> bytes:
-        return image_files(name, chart, [suffix])[f"{name}.{suffix}"]
+        return images(chart, [suffix])[suffix]
 
     with st.container(horizontal=True):
         for suffix in IMAGE_FORMATS:

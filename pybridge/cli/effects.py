@@ -58,6 +58,10 @@ def effects(
 ) -> None:
     """Estimate effects on dropout by double lasso, and draw the forest plot."""
     command = dict(locals())
+    if out and format != ["csv"]:
+        from pybridge.reporting.images import render_on_another_core
+
+        render_on_another_core()
     from pybridge.studies.effects import run_effects
 
     deliver(run_effects(*_study(command)), out, format)

@@ -11,7 +11,7 @@ import pandas as pd
 import pybridge
 from pybridge.archive.column import show
 from pybridge.reporting.effect_text import number
-from pybridge.reporting.images import svg_of
+from pybridge.reporting.images import images
 from pybridge.reporting.style import Chart
 
 
@@ -28,7 +28,7 @@ def html_report(sections: Sequence[Section]) -> bytes:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["cell"] = lambda cell: number(cell) if isinstance(cell, float) else show(cell)
     environment.filters["image"] = lambda chart: (
-        "data:image/svg+xml;base64," + base64.b64encode(svg_of(chart).encode()).decode()
+        "data:image/svg+xml;base64," + base64.b64encode(images(chart, ["svg"])["svg"]).decode()
     )
     template = environment.from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
     return template.render(sections=sections, version=pybridge.__version__).encode()

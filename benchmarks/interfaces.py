@@ -87,7 +87,7 @@ def codebook_search(browser, port, folder):
     visitor.settle()
     box = visitor.page.get_by_role("textbox", name="Search names")
     box.fill("v123")
-    return opened, until(visitor, lambda: box.press("Enter"), "11 columns")
+    return opened, until(visitor, lambda: box.press("Enter"), "Columns found: 11")
 
 
 def elsewhere(file):

@@ -79,7 +79,7 @@ def _codebook(data: Dataset) -> None:
     with left:
         found = data.search(form.ask(st.text_input, "Search names, labels and value labels", "search", ""))
         st.caption(
-            f"{len(found):,} columns"
+            f"Columns found: {len(found):,}"
             + f", of which the first {_SHOWN_COLUMNS} are shown" * (len(found) > _SHOWN_COLUMNS)
         )
         show_table("codebook", found, found.head(_SHOWN_COLUMNS))

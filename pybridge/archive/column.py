@@ -39,7 +39,7 @@ class Variable:
         """A code's label without the "[1] " or "1. " that archives put before it; failing that, the code."""
         label = self.value_labels.get(code, "")
         prefix = _CODE_PREFIX.match(label)
-        if prefix and (prefix[1] or prefix[2]) == show(code):
+        if prefix and str(int(prefix[1] or prefix[2])) == show(code):
             label = label[prefix.end() :]
         return label.strip() or show(code)
 

@@ -125,7 +125,7 @@ def _as_hdm(design: Design) -> tuple[Solution, Floats, list[str], list[tuple[str
         for column in np.flatnonzero(row)
         if problem.names[column] != term.name
     ]
-    problems = ["the controls determine it" if share < 1e-9 else "" for share in answer.variation_left]
+    problems = ["the controls determine it" if determined else "" for determined in answer.determined]
     return answer.solution, answer.variation_left, problems, selected
 
 

@@ -40,6 +40,11 @@ class Answer:
     #: The share of each term's variance that the controls leave.
     variation_left: Floats
 
+    @property
+    def determined(self) -> Mask:
+        """The terms that the controls reproduce exactly, whose standard errors are rounding noise."""
+        return np.asarray(self.variation_left < 1e-9)
+
 
 def problem_of(design: Design) -> Problem:
     columns = [(term.name, values, False) for term, values in zip(design.terms, design.base[:, 1:].T, strict=True)]
@@ -72,8 +77,8 @@ def run(problem: Problem, first_step: Mask | None = None) -> Answer:
         for_outcome[:] = (
             logit_lasso(standard, y).coefficients(np.arange(p))[1:] != 0 if first_step is None else first_step
         )
-        fitted = expit(_glm(standard[:, for_outcome[0]], y)[1])
-        root = np.sqrt(fitted * (1 - fitted))
+        index = _glm(standard[:, for_outcome[0]], y)[1]
+        root = np.sqrt(expit(index) * expit(-index))  # 1 − m would round to 0 for a near-certain row
         lasso = _RigorousLasso(x * root[:, None], 2 * np.sqrt(n) * treatment_threshold(n, p - 1))
     else:
         lasso = _RigorousLasso(x, 2.2 * np.sqrt(n) * NormalDist().inv_cdf(1 - 0.1 / np.log(n) / (2 * (p - 1))))

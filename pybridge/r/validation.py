@@ -122,7 +122,7 @@ def run_validation(data: Dataset, study: Study, waiting: Callable[[], None] | No
 def compare(problem: hdm.Problem, theirs: Reference, ours: hdm.Answer) -> tuple[pd.DataFrame, bool, str]:
     """The table, whether it passes, and the verdict in words."""
     table, caveat = _terms(problem, theirs, ours), ""
-    answered = np.isfinite(theirs.estimates)
+    answered = np.isfinite(theirs.estimates + theirs.errors) & ~ours.determined
     if problem.logit and answered.any() and not table["agrees"][answered].all():
         rough, exact, copies = theirs.for_outcome[answered.argmax()], ours.for_outcome[0], _copies(problem.x)
         if not _same(rough, exact, copies) and _same(theirs.converged, exact, copies):
@@ -135,15 +135,19 @@ def compare(problem: hdm.Problem, theirs: Reference, ours: hdm.Answer) -> tuple[
     failed = table["term"][~table["agrees"] & answered]
     whose = "a recording of hdm" if theirs.recorded else "hdm"
     if not answered.any():
-        return table, False, "FAILED: hdm stopped with an error on every term, so nothing could be compared."
+        return table, False, "FAILED: hdm has no usable estimate and standard error here, so nothing could be compared."
     if len(failed):
         return (
             table,
             False,
             f"FAILED: {listing(failed)} differ from {whose} by over {TOLERANCE:g} or in the controls chosen.",
         )
-    skipped = f" hdm itself failed on {listing(table['term'][~answered])}." if not answered.all() else ""
-    worst = table["difference"].max()
+    skipped = (
+        f" Not compared, since hdm failed or the controls determine it: {listing(table['term'][~answered])}."
+        if not answered.all()
+        else ""
+    )
+    worst = table["difference"][answered].max()
     return (
         table,
         True,

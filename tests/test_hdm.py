@@ -87,6 +87,24 @@ def test_the_verdict_fails_when_something_is_off(fault):
     assert verdict.startswith("FAILED: x1 differ")
 
 
+@pytest.mark.parametrize("glmnet_converges_to_ours", [True, False])
+def test_a_different_first_lasso_passes_only_if_glmnet_stopped_early(glmnet_converges_to_ours):
+    made = problem(CASES[0])
+    exact = hdm.run(made)
+    rough = exact.for_outcome[0] | (np.arange(len(made.names)) == 30)
+    other = hdm.run(made, first_step=rough)
+    theirs = replace(
+        recording_of(made),
+        estimates=other.solution.coefficients,
+        errors=other.solution.uncertainty.errors,
+        for_outcome=other.for_outcome,
+        for_term=other.for_term,
+        converged=exact.for_outcome[0] if glmnet_converges_to_ours else rough,
+    )
+    _, passed, verdict = compare(made, theirs, exact)
+    assert passed == ("glmnet stopped early" in verdict) == glmnet_converges_to_ours
+
+
 def test_the_public_method_reports_the_recorded_numbers():
     table = pybridge.estimate_effects(pybridge.example("recruitment"), method="hdm", **STUDIES["logit"]).table
     theirs = recording_of(problem("logit"))

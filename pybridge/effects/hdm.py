@@ -132,7 +132,8 @@ def _glm(columns: Floats, y: Floats) -> tuple[Floats, Floats]:
     for _ in range(25):
         mean = expit(np.clip(index, -30, 30))
         weight = mean * (1 - mean)
-        beta[columns_used] = solve(weighted_gram(used, weight), used.T @ (weight * index + y - mean), 1e-15)
+        slope = used.T @ (weight * (index - columns @ beta) + y - mean)  # solving for the step loses fewer digits
+        beta[columns_used] += solve(weighted_gram(used, weight), slope, 1e-15)
         index, before = columns @ beta, deviance
         deviance = 2 * loss(index, y).sum()
         if abs(deviance - before) < 1e-8 * (deviance + 0.1):

@@ -198,7 +198,7 @@ def nonresponse(panels: Sequence[Panel]) -> Chart:
         )
     )
     return chart.properties(
-        width=620, height=260, title=heading("Nonresponse by wave", simulated=any(panel.simulated for panel in panels))
+        width=520, height=260, title=heading("Nonresponse by wave", simulated=any(panel.simulated for panel in panels))
     )
 
 

@@ -3,6 +3,7 @@
 import argparse
 import statistics
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,6 @@ import pybridge
 from benchmarks.coverage import double_ml
 from benchmarks.plain_loop import plain_loop
 from benchmarks.timing import PYBRIDGE, process, python, ratio, rscript, seconds
-from pybridge.archive import Upload
 from pybridge.archive.writing import labelled_file
 from pybridge.effects.hdm import problem_of
 from pybridge.examples import PANELS
@@ -21,6 +21,7 @@ from pybridge.examples.layouts import panel_files
 from pybridge.examples.recruitment import STUDY, simulate
 from pybridge.output import write_files
 from pybridge.prediction.options import STUDY_LEARNERS
+from pybridge.r.reference import ask_hdm
 from pybridge.r.validation import validate
 
 
@@ -105,18 +106,21 @@ def hdm(folder, given):
 
 
 def real(folder, given):
+    """hdm can need many minutes for one treatment here, so it is stopped after a while, for a lower bound."""
+
     def time_file(path, outcome, treatments):
-        check, data = (
-            validate(path, outcome, treatments),
-            pybridge.read_archive(Upload(Path(path).name, Path(path).read_bytes())),
-        )
-        shape = problem_of(pybridge.estimate_effects(data, outcome, treatments).design).x.shape
-        print(check.verdict)
-        ratio(
-            f"hdm, {data.name} {shape}",
-            check.seconds["hdm"],
-            seconds(lambda: pybridge.estimate_effects(data, outcome, treatments)),
-        )
+        data = pybridge.read_archive(path)
+        problem = problem_of(pybridge.estimate_effects(data, outcome, treatments, method="hdm").design)
+        ours, start = seconds(lambda: pybridge.estimate_effects(data, outcome, treatments)), time.perf_counter()
+
+        def check_clock():
+            if time.perf_counter() - start > given.patience + 10:  # R's start and the transfer are not hdm's time
+                raise TimeoutError
+
+        try:
+            ratio(f"hdm, {data.name} {problem.x.shape}", ask_hdm(problem, check_clock)["seconds"][0], ours)
+        except TimeoutError:
+            ratio(f"hdm, {data.name} {problem.x.shape}, stopped unfinished", given.patience, ours)
 
     for path, outcome, *treatments in given.real:
         time_file(path, outcome, treatments)
@@ -168,7 +172,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--real", nargs="+", action="append", default=[], metavar="FILE OUTCOME TREATMENT")
-    parser.add_argument("--scale", type=float, default=0.1, help="of the five panels; the plain loop needs hours at 1")
+    parser.add_argument("--scale", type=float, default=0.2, help="of the five panels; the plain loop needs hours at 1")
+    parser.add_argument("--patience", type=float, default=60, help="seconds for hdm on a real file")
     parser.add_argument("--waves", type=int, default=12)
     parser.add_argument("--seed", type=int, default=1, help="for simulated inputs that nothing was tuned to")
     given = parser.parse_args()

@@ -41,7 +41,8 @@ class Table(Source):
     """Rows of text. Each column is held as its distinct texts and each row's position among them."""
 
     def __init__(self, name: str, records: Iterator[list[str]], reading: Reading, usual_decimal: str | None) -> None:
-        self._name, self._decimal, self._usual_decimal = name, reading.decimal, usual_decimal
+        self._name, self._usual_decimal = name, usual_decimal
+        self._decimal: str | None = reading.decimal
         self._kinds = {column.casefold(): kind for column, kind in reading.kinds.items()}
         self.house_codes = {}
         filled = (record for record in records if any(cell.strip() for cell in record))

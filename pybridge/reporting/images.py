@@ -3,7 +3,7 @@
 import multiprocessing
 import signal
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any
@@ -60,7 +60,7 @@ def _serve(requests: Connection) -> None:
 
 def _render(spec: dict[str, Any], formats: list[str]) -> dict[str, bytes]:
     svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
-    convert = {
+    convert: dict[str, Callable[[], bytes]] = {
         "svg": svg.encode,
         "png": lambda: vl_convert.svg_to_png(svg, 2),
         "pdf": lambda: vl_convert.svg_to_pdf(svg),

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from scipy import stats
+from scipy import optimize, stats
 
 import pybridge
 from benchmarks.coverage import coverage
@@ -94,6 +94,41 @@ def test_linear_model_matches_least_squares(survey):
     plain, robust = (smf.ols("age ~ online + x0 + x1", survey).fit(cov_type=kind) for kind in ("nonrobust", "HC1"))
     assert ours["estimate"] == pytest.approx(plain.params["online"], abs=1e-9)
     assert ours["std_error"] == pytest.approx(max(plain.bse["online"], robust.bse["online"]), rel=1e-9)
+
+
+def crowded(seed, rows=1200, terms=14):
+    """About 170 events, and five controls behind each treatment."""
+    random = np.random.default_rng(seed)
+    x = random.standard_normal((rows, 5 * terms))
+    d = 0.32 * x.reshape(rows, terms, 5).sum(axis=2) + 0.7 * random.standard_normal((rows, terms))
+    data = pd.DataFrame(x).add_prefix("x").join(pd.DataFrame(d).add_prefix("d"))
+    return data.assign(dropout=random.logistic(size=rows) < 0.5 * d[:, :4].sum(axis=1) - 2.2)
+
+
+def test_many_controls_for_few_events_do_not_inflate_the_estimates():
+    def mean_of_true_halves(**options):
+        return np.mean([numbers(crowded(seed), treatments="d*", **options)["estimate"][:4] for seed in range(25)])
+
+    assert mean_of_true_halves() == pytest.approx(0.5, abs=0.025)
+    assert mean_of_true_halves(keep="x*") > 0.56
+
+
+def test_the_bias_reduced_estimates_maximise_firths_penalised_likelihood():
+    data = crowded(0, rows=500, terms=4)
+    fit = effects(data, treatments="d*")
+    assert fit.bias_reduced
+    x = sm.add_constant(data[[*fit.table["term"], *fit.selected["control"].unique()]])
+    model = sm.Logit(data["dropout"], x)
+    best = optimize.minimize(
+        lambda beta: -model.loglike(beta) - np.linalg.slogdet(-model.hessian(beta))[1] / 2, np.zeros(x.shape[1])
+    )
+    np.testing.assert_allclose(fit.table["estimate"], best.x[1:5], atol=1e-5)
+
+
+def test_with_ample_events_it_is_the_plain_logit_on_the_chosen_controls(survey):
+    fit = effects(survey.drop(columns="educ"), treatments=["age", "online"])
+    x = sm.add_constant(survey[["age", "online", *fit.selected["control"].unique()]])
+    np.testing.assert_allclose(fit.table["estimate"], sm.Logit(survey["dropout"], x).fit(disp=0).params[1:3], atol=1e-8)
 
 
 def test_both_lassos_meet_their_optimality_conditions(survey):

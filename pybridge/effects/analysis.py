@@ -33,6 +33,8 @@ class Estimates:
     selected: pd.DataFrame
     #: The columns that were not allowed as controls, and why.
     left_out: pd.DataFrame
+    #: Whether the coefficients are Firth's, since events are few for the controls chosen.
+    bias_reduced: bool
     notes: tuple[str, ...]
     design: Design
 
@@ -53,6 +55,7 @@ def analyse(design: Design) -> Estimates:
     options, terms = design.options, design.terms
     names, units = [term.name for term in terms], np.array([term.unit for term in terms])
     margins: dict[str, Floats] = {}
+    bias_reduced = False
     if options.method == "hdm":
         solution, left, problems, selected = _as_hdm(design)
     else:
@@ -65,7 +68,8 @@ def analyse(design: Design) -> Estimates:
         elif options.method == "cross-fit":
             solution = estimators.cross_fit(design, full)
         else:
-            solution = estimators.coefficients_of(design, full)
+            solution = estimators.double_selection(design, full)
+            bias_reduced = estimators.is_crowded(design, full)
         left, selected = _variation_left(design, full), _selected(design, selection)
         margins = _margins(design, full, solution, units) if design.logit else {}
     freedom = solution.uncertainty.degrees_of_freedom
@@ -110,7 +114,8 @@ def analyse(design: Design) -> Estimates:
         ),
         pd.DataFrame(selected, columns=["step", "target", "control"]),
         pd.DataFrame({"column": list(left_out), "reason": list(left_out.values())}),
-        tuple(notes_on(design, names, problems, left * known, len({row[2] for row in selected}))),
+        bias_reduced,
+        tuple(notes_on(design, problems, left * known, len({row[2] for row in selected}), bias_reduced)),
         design,
     )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -42,6 +42,10 @@ class Design:
     def logit(self) -> bool:
         return self.options.model == "logit"
 
+    @property
+    def events(self) -> int:
+        return _events(self.outcome, self.logit)
+
     @cached_property
     def base(self) -> Floats:
         """The intercept, then the terms: what every model holds."""
@@ -71,12 +75,8 @@ class Controls:
 def make_design(data: Dataset, options: EffectsOptions) -> Design:
     variables = Variables(data, options.variables)
     pairs = [(variables.find(first), variables.find(second)) for first, second in options.interacting]
-    treatments = list(
-        dict.fromkeys([*variables.select(options.treatments), *(name for pair in pairs for name in pair)])
-    )
     outcome = variables.find(options.outcome)
-    if outcome in treatments:
-        raise InputError(f"{outcome} is both the outcome and a treatment. Take it off the treatments.")
+    treatments = _treatments(variables, [*options.treatments, *chain(*pairs)], outcome)
     design = {key: variables.find(name) for key in ("weights", "cluster", "strata") if (name := getattr(options, key))}
     wanted, left_out = _wanted_controls(data, variables, options, outcome, treatments, list(design.values()))
     variables.load([outcome, *treatments, *design.values(), *wanted])  # one pass over the file
@@ -116,6 +116,18 @@ def make_design(data: Dataset, options: EffectsOptions) -> Design:
         for name in names
     }
     return Design(options, values, label, list(factors.values()), terms, groups, sampling, controls, rows, lost)
+
+
+def _treatments(variables: Variables, patterns: list[str], outcome: str) -> list[str]:
+    """A pattern may also fit the outcome, which it is not meant to."""
+    if any(variables.select([pattern]) == [outcome] for pattern in patterns):
+        raise InputError(f"{outcome} is both the outcome and a treatment. Take it off the treatments.")
+    return [name for name in dict.fromkeys(variables.select(patterns)) if name != outcome]
+
+
+def _events(outcome: Floats, logit: bool) -> int:
+    """What limits a model's size: the cases of the rarer outcome, or a linear model's rows."""
+    return int(min(outcome.sum(), len(outcome) - outcome.sum())) if logit else len(outcome)
 
 
 def _wanted_controls(

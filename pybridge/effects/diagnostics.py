@@ -1,5 +1,7 @@
 """How much the estimates owe to the choice of controls."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -17,17 +19,17 @@ def comparison(design: Design) -> pd.DataFrame:
     """The terms with no controls, with those that predict the outcome, with double selection's, and with all."""
     weights, controls, outcome = design.sampling.weights, design.controls, design.outcome
     selection = select(design, weights)
-    fits: dict[str, Regression | None] = {
-        "unadjusted": regress(design.base, outcome, weights, design.logit),
-        "naive post-lasso": selection.first,
-        "double selection": estimators.refit(design, selection),
-        "all controls": None,
+    tables = {
+        "unadjusted": _rows(design, regress(design.base, outcome, weights, design.logit)),
+        "naive post-lasso": _rows(design, selection.first),
+        "double selection": _rows(design, estimators.refit(design, selection), estimators.double_selection),
+        "all controls": _names(design).assign(note="Too many controls for the number of events"),
     }
     everything = np.concatenate([controls.kept, controls.optional])
-    events = min(outcome.sum(), len(outcome) - outcome.sum()) if design.logit else len(outcome)
-    if events >= _EVENTS_PER_COEFFICIENT * (len(everything) + len(design.terms)):
-        fits["all controls"] = regress(with_controls(design, design.base, everything), outcome, weights, design.logit)
-    return pd.concat([_rows(design, fit).assign(estimator=name) for name, fit in fits.items()], ignore_index=True)
+    if design.events >= _EVENTS_PER_COEFFICIENT * (len(everything) + len(design.terms)):
+        columns = with_controls(design, design.base, everything)
+        tables["all controls"] = _rows(design, regress(columns, outcome, weights, design.logit))
+    return pd.concat([table.assign(estimator=name) for name, table in tables.items()], ignore_index=True)
 
 
 def penalty_path(design: Design) -> pd.DataFrame:
@@ -35,20 +37,25 @@ def penalty_path(design: Design) -> pd.DataFrame:
     tables = []
     for scale in PENALTY_SCALES:
         fit = estimators.refit(design, select(design, design.sampling.weights, scale))
-        tables.append(_rows(design, fit).assign(penalty_scale=scale))
+        tables.append(_rows(design, fit, estimators.double_selection).assign(penalty_scale=scale))
     return pd.concat(tables, ignore_index=True)
 
 
-def _rows(design: Design, fit: Regression | None) -> pd.DataFrame:
-    names = pd.DataFrame({"term": [term.name for term in design.terms], "label": [term.label for term in design.terms]})
-    if fit is None:
-        return names.assign(note="Too many controls for the number of events")
+def _names(design: Design) -> pd.DataFrame:
+    return pd.DataFrame([(term.name, term.label) for term in design.terms], columns=["term", "label"])
+
+
+def _rows(
+    design: Design,
+    fit: Regression,
+    estimator: Callable[[Design, Regression], estimators.Solution] = estimators.coefficients_of,
+) -> pd.DataFrame:
     estimable = fit.estimable(estimators.term_columns(design, fit))
     scale = np.where(estimable, 1 / np.array([term.unit for term in design.terms]), np.nan)
-    solution = estimators.coefficients_of(design, fit)
+    solution = estimator(design, fit)
     spread = solution.uncertainty
     numbers = inference.pointwise(
         solution.coefficients * scale, spread.errors * scale, spread.degrees_of_freedom, design.options.level
     )
     controls = len(fit.coefficients) - len(design.terms) - 1
-    return names.assign(**numbers, controls=controls, note=np.where(estimable, "", "Not estimable"))
+    return _names(design).assign(**numbers, controls=controls, note=np.where(estimable, "", "Not estimable"))

@@ -7,13 +7,15 @@ from scipy.special import stdtrit
 
 from pybridge.arrays import Floats, Mask
 from pybridge.effects.design import Design
-from pybridge.effects.regression import Regression, expit, regress, solve, weighted_gram
+from pybridge.effects.regression import Regression, expit, reduce_bias, regress, solve, weighted_gram
 from pybridge.effects.selection import Selection, select, with_controls
 from pybridge.effects.variance import Uncertainty, instruments, uncertainty
 from pybridge.errors import InputError
 
 #: The optimal instrument searches this many standard errors around step 1's estimate.
 _SEARCH_RADIUS = 12
+#: With fewer events for each chosen control, a plain logit's coefficients are inflated by over about 1%.
+AMPLE_EVENTS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +44,20 @@ def refit(design: Design, selection: Selection) -> Regression:
 
 
 def coefficients_of(design: Design, fit: Regression) -> Solution:
-    """On the refit, this is double selection."""
     picks = term_columns(design, fit)
     return Solution(fit.coefficients @ picks, uncertainty(design, fit, instruments(fit, picks)))
+
+
+def is_crowded(design: Design, full: Regression) -> bool:
+    """Whether the lassos chose so many controls that the plain logit is biased away from zero."""
+    chosen = len(full.coefficients) - design.base.shape[1] - len(design.controls.kept)
+    return design.logit and design.events < AMPLE_EVENTS * chosen
+
+
+def double_selection(design: Design, full: Regression) -> Solution:
+    if is_crowded(design, full):
+        full = reduce_bias(full, design.outcome, design.sampling.weights)
+    return coefficients_of(design, full)
 
 
 def optimal_instrument(design: Design, selection: Selection, full: Regression) -> Solution:

@@ -13,6 +13,12 @@ from pybridge.errors import InputError
 ALIASED = 1e-10
 _CERTAIN = 1e-6
 _MOST_STEPS = 200
+#: In log-odds.
+_LONGEST_STEP = 5
+_NO_CONVERGENCE = (
+    f"The logit did not converge in {_MOST_STEPS} steps. Look for extreme values among the treatments and controls, "
+    "or name fewer controls."
+)
 
 
 def expit(index: Floats) -> Floats:
@@ -99,16 +105,41 @@ def regress(
         size, current = _step_size(index, change, outcome, weights, current)
         beta, index = beta + size * step, index + size * change
     else:
-        raise InputError(
-            f"The logit did not converge in {_MOST_STEPS} steps. Look for extreme values among the treatments and "
-            "controls, or name fewer controls."
-        )
+        raise InputError(_NO_CONVERGENCE)
     residuals = outcome - expit(index)
     separated = (np.abs(residuals) < _CERTAIN) & (weights > 0)
     if separated.any():
         information = information * ~separated
         hessian = weighted_gram(columns, information)
     return Regression(columns, beta, index, residuals, information, hessian, separated)
+
+
+def reduce_bias(fit: Regression, outcome: Floats, weights: Floats) -> Regression:
+    """Firth's logit, from the plain one. Rows that it predicted with certainty stay out.
+
+    The bias grows with the estimates' variance, so unequal weights enlarge the correction by their design effect.
+    """
+    columns, beta, weights = fit.columns, fit.coefficients, weights * ~fit.separated
+    design_effect = weights @ weights / weights.sum()
+    moving = kernels.independent(fit.hessian, ALIASED)
+    used, index = columns[:, moving], fit.index
+    for _ in range(_MOST_STEPS):
+        fitted = expit(index)
+        variance = fitted * (1 - fitted)
+        information = weights * variance
+        inverse = np.linalg.inv(weighted_gram(used, information))
+        leverage = design_effect * information * np.einsum("ij,ij->i", used @ inverse, used)
+        slope = used.T @ (weights * (outcome - fitted) + leverage * (0.5 - fitted))
+        step = np.zeros(len(beta))
+        step[moving] = np.linalg.solve(weighted_gram(used, (weights + leverage) * variance), slope)
+        if step[moving] @ slope < 1e-13:
+            residuals = np.where(fit.separated, fit.residuals, outcome - fitted)
+            hessian = weighted_gram(columns, information)
+            return Regression(columns, beta, index, residuals, information, hessian, fit.separated)
+        change = columns @ step
+        size = min(1, _LONGEST_STEP / np.abs(change[weights > 0]).max())
+        beta, index = beta + size * step, index + size * change
+    raise InputError(_NO_CONVERGENCE)
 
 
 def _step_size(index: Floats, change: Floats, outcome: Floats, weights: Floats, current: float) -> tuple[float, float]:

@@ -56,7 +56,8 @@ def unestimable(design: Design, selection: Selection, full: Regression) -> list[
     return ["" if fine else cause(column) for column, fine in enumerate(estimable, start=1)]
 
 
-def notes_on(design: Design, names: list[str], problems: list[str], left: Floats, chosen: int) -> list[str]:
+def notes_on(design: Design, problems: list[str], left: Floats, chosen: int, bias_reduced: bool) -> list[str]:
+    names = [term.name for term in design.terms]
     controls, rows = design.controls, len(design.outcome)
     events = f", {int(design.outcome.sum()):,} of them with the event" if design.logit else ""
     candidates = len(controls.optional) + len(controls.kept)
@@ -78,14 +79,10 @@ def notes_on(design: Design, names: list[str], problems: list[str], left: Floats
             f"The controls leave under {_LITTLE_VARIATION:.0%} of the variation in {listing(thin)}: "
             "check that none is a recoding."
         )
-    if (
-        design.logit
-        and design.options.method != "cross-fit"
-        and chosen > min(design.outcome.sum(), rows - design.outcome.sum()) / 5
-    ):
+    if bias_reduced:
         notes.append(
-            "There are under five events for each chosen control, which inflates a logit's estimates. "
-            "Compare with cross-fit."
+            f"With under {estimators.AMPLE_EVENTS} events for each chosen control, a plain logit's coefficients are "
+            "too large, so these are bias-reduced (Firth 1993)."
         )
     centred = {
         factor: None for term in design.terms if len(term.parts) > 1 for factor, _ in term.parts if factor.centre

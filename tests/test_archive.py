@@ -159,6 +159,10 @@ def test_a_stata_file_cut_inside_its_labels_is_refused(tmp_path, table):
         ("f.csv", b"a,b,a\n1,2,3\n", "More than one column is named a"),
         ("f.csv", b"a,b,c\n1,2,3\n4,5,6\n7,8", "has 2 cells"),
         ("f.csv", b"a;b\n1;1.234\n2;2.500\n", "decimals or thousands"),
+        ("f.csv", b"a,b\n1,2\n3,4,5\n6,7\n", "has 3 cells"),
+        ("f.csv", b'a,b\n1,"x\n2,y\n', "never closed"),
+        ("f.csv", b"a;b\n1;1,5\n2;2.5\n3;3,5\n", "in another way than the rest in data row 2"),
+        ("f.csv", b"a,b\n1,1.5\n2,(2.5)\n", "in another way than the rest in data row 2"),
         ("f.rds", b"\x1f\x8b\x08", "not in a format"),
     ],
 )
@@ -261,3 +265,58 @@ def test_any_bytes_give_a_table_or_a_refusal(name, start, rest):
         assert len(data.describe()) == len(data.names)
     except InputError as error:
         assert name in str(error) or "olumn" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1.234,50 €", "-12,00 €", ""], [1234.5, -12, NAN]),
+        (["12,5%", "50 %", "k.A."], [0.125, 0.5, NAN]),
+        (["WAHR", "FALSCH", "1"], [1, 0, 1]),
+        (["1\u00a0234,5", "\u22122,5", "1e3"], [1234.5, -2.5, 1000]),
+        (["5 €", "5 $", "5 £"], ["5 €", "5 $", "5 £"]),
+        (["01.2020", "10.2020", "1.2021"], ["01.2020", "10.2020", "1.2021"]),
+        (["very good", "Very good", "very good"], ["very good"] * 3),
+        ([' "007"', ' "008"', '"a\r\nb"'], ["007", "008", "a\nb"]),
+    ],
+)
+def test_cells_as_a_spreadsheet_saves_them(cells, values):
+    text = "n;v\r\n" + "".join(f"{row};{cell}\r\n" for row, cell in enumerate(cells))
+    np.testing.assert_equal(read_archive(Upload("f.csv", text.encode("utf-8-sig"))).frame["v"].tolist(), values)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b,\n1,2\n3,4\n",
+        "a,b\n1,2,\n3,4,\n",
+        "a,b\n-,-\n1,2\n  \n,\na,b\n3,4",
+        '"A title\nof two lines"\n\nsep=,\na,b\r1,2\r3,4\r',
+    ],
+)
+def test_rows_that_hold_no_data_are_skipped(text):
+    assert read_archive(Upload("f.csv", text.encode())).frame.to_dict("list") == {"a": [1, 3], "b": [2, 4]}
+
+
+@pytest.mark.parametrize("name", ["f.csv", "f.xlsx"])
+def test_a_spreadsheets_day_numbers_are_dates_where_the_name_or_the_user_says_so(tmp_path, name):
+    days = [43831, -99, 43862]
+    WRITERS[name](pd.DataFrame({"int_date": days, "start": days, "dDatum": [21915, 21916, 21917]}), tmp_path / name)
+    assert read_archive(tmp_path / name).describe()["kind"].tolist() == ["date", "numeric", "numeric"]
+    frame = read_archive(tmp_path / name, kinds={"start": "date"}).frame
+    for column in ("int_date", "start"):
+        assert frame[column].dt.date.tolist() == [date(2020, 1, 1), pd.NaT, date(2020, 2, 1)]
+
+
+def test_parquet_keeps_a_factors_order_and_long_ids_and_names_damage(tmp_path):
+    levels = ["low", "medium", "high"]
+    frame = pd.DataFrame(
+        {"educ": pd.Categorical(levels, levels), "id": pd.array([2**63 + 1, None, 1], "UInt64"), "l": [[1, 2], [], [3]]}
+    )
+    content = frame.to_parquet()
+    data = read_archive(Upload("f.parquet", content))
+    assert data.column("educ").levels.tolist() == levels
+    assert data.column("id").values.tolist() == [str(2**63 + 1), None, "1"]
+    assert len(data.describe()) == 3
+    with pytest.raises(InputError, match="damaged"):
+        read_archive(Upload("f.parquet", content[:4] + bytes(200) + content[204:])).describe()

@@ -107,7 +107,7 @@ class Column:
 
     def positions(self) -> Ints:
         """Each cell's position in `levels`; -1 where missing."""
-        return pd.Index(self.levels).get_indexer(pd.Index(self.values))
+        return positions_in(self.levels, self.values)
 
     def take(self, rows: Array) -> Column:
         values = self.values[rows]
@@ -124,13 +124,19 @@ def distinct(cells: Array, variable: Variable | None = None) -> Array:
     return np.array(sorted(texts, key=lambda text: (order.get(text, len(order)), natural_order(text))), dtype=object)
 
 
+def positions_in(levels: Array, cells: Array) -> Ints:
+    """Each cell's position among `levels`; -1 where it is none of them."""
+    # Left to choose the type, pandas copies text into Arrow and back.
+    return pd.Index(levels, dtype=levels.dtype).get_indexer(pd.Index(cells, dtype=cells.dtype))
+
+
 def blank(like: Array, shape: int | tuple[int, ...]) -> Array:
     """An array of `like`'s type with every cell missing."""
     return np.full(shape, {"f": np.nan, "M": "NaT"}.get(like.dtype.kind), dtype=like.dtype)
 
 
 def as_text(cells: Array) -> Array:
-    return np.array([None if pd.isna(cell) else show(cell) for cell in cells], dtype=object)
+    return np.array([None if empty else show(cell) for cell, empty in zip(cells, pd.isna(cells), strict=True)], object)
 
 
 def one_type(pieces: list[Array]) -> list[Array]:

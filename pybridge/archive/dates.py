@@ -11,8 +11,7 @@ _SPSS_DATE = re.compile(r"([AEJS]?DATE|DATETIME|YMDHMS|QYR|MOYR|WKYR)\d", re.IGN
 _STATA_DATE = re.compile(r"%-?(?:t([cCdwmqh])|(d))")
 _STATA_UNITS = {"c": "ms", "C": "ms", "d": "D", "w": "week", "m": "M", "q": "3M", "h": "6M"}
 _MEAN_SECONDS = {"ms": 1e-3, "s": 1, "D": 86400, "week": 606_876, "M": 2_629_746, "3M": 7_889_238, "6M": 15_778_476}
-_YEAR = 31_556_952
-_PLAUSIBLE_YEARS = (1583, 2500)
+_PLAUSIBLE = np.array(["1583-01-01", "2500-12-31"], dtype="datetime64[s]")
 
 _LOOKS_LIKE_DATE = re.compile(r"(\d{1,4}[-./ ]+(\d{1,2}|[A-Za-z]{3,9})[-./ ]+\d{1,4}|[A-Za-z]{3,9} \d{1,2}, \d{4})\b")
 _DAYS = ("%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y")
@@ -29,8 +28,9 @@ def clock_of(display_format: str) -> tuple[str, str] | None:
 
 
 def impossible(counts: Floats, clock: tuple[str, str]) -> Mask:
-    years = int(clock[0][:4]) + counts * _MEAN_SECONDS[clock[1]] / _YEAR
-    return np.asarray((years < _PLAUSIBLE_YEARS[0]) | (years > _PLAUSIBLE_YEARS[1]))
+    epoch, unit = clock
+    first, last = (_PLAUSIBLE - np.datetime64(epoch)).astype(float) / _MEAN_SECONDS[unit]
+    return np.asarray((counts < first) | (counts > last))
 
 
 def from_counts(counts: Floats, clock: tuple[str, str]) -> Array:

@@ -1,12 +1,13 @@
 """Stored cells -> a Column: missing codes blanked, dates converted, kind decided."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pybridge.archive import dates
-from pybridge.archive.column import Column, Variable, blank, distinct
+from pybridge.archive.column import Column, Variable, blank, distinct, positions_in
 from pybridge.archive.kinds import kind_of
 from pybridge.archive.missing import missing_codes
 from pybridge.archive.reading import Code, Kind
@@ -25,30 +26,42 @@ def decide(
 ) -> Column:
     """`kind` and `user_missing` are the user's overrides."""
     codes = distinct(raw, variable)
+    missing = _missing(variable, codes, house, user_missing)
+    values, levels = raw, codes
+    if missing:
+        blanked = np.array(list(missing), dtype=codes.dtype)
+        values = np.where(positions_in(blanked, raw) < 0, raw, blank(raw, 1))
+        levels = codes[positions_in(blanked, codes) < 0]
+    if (converted := _converted(variable, levels, kind)) is not None:
+        missing |= dict.fromkeys(levels[pd.isna(converted)].tolist(), "not a number")
+        values = np.append(converted, blank(converted, 1))[positions_in(levels, values)]
+        levels = distinct(converted)
+    if kind == "date" and levels.dtype.kind != "M":
+        raise InputError(f"Column {variable.name} cannot be read as dates in one way only. Write them as 2024-12-31.")
+    kind = kind or kind_of(variable, levels, filled=int(np.count_nonzero(pd.notna(values))))
+    continuous = kind == "numeric" and len(levels) > _MOST_KEPT_LEVELS
+    return Column(variable, values, raw, missing, kind, None if continuous else levels)
+
+
+def _missing(
+    variable: Variable, codes: Array, house: Mapping[float, str] | None, user_missing: Sequence[Code] | None
+) -> dict[Any, str]:
     if user_missing is None:
         missing = missing_codes(variable, codes, house)
     else:
         missing = {code: variable.label_of(code) for code in variable.matching(user_missing, codes.tolist())}
     if variable.clock:
-        missing = dict.fromkeys(codes[dates.impossible(codes, variable.clock)].tolist(), "impossible date") | missing
+        return dict.fromkeys(codes[dates.impossible(codes, variable.clock)].tolist(), "impossible date") | missing
+    return missing
 
-    values, levels = raw, codes
-    if missing:
-        values = np.where(pd.Index(raw).isin(list(missing)), blank(raw, 1), raw)
-        levels = codes[~pd.Index(codes).isin(list(missing))]
+
+def _converted(variable: Variable, levels: Array, kind: Kind | None) -> Array | None:
+    """The levels as dates or numbers, where they are stored as something else."""
     if variable.clock:
-        values = dates.from_counts(values, variable.clock)
-        levels = distinct(values)
-    elif levels.dtype == object and kind in (None, "date") and len(readings := dates.readings(levels)) == 1:
-        values = np.append(readings[0], np.datetime64("NaT"))[pd.Index(levels).get_indexer(pd.Index(values))]
-        levels = distinct(values)
-    elif kind == "numeric" and levels.dtype == object:
-        numbers = pd.to_numeric(pd.Series(values), errors="coerce").to_numpy(dtype=float)
-        values, levels = numbers, distinct(numbers)
-        missing |= dict.fromkeys(set(raw[np.isnan(numbers)]) - {None, *missing}, "not a number")
-    if kind == "date" and levels.dtype.kind != "M":
-        raise InputError(f"Column {variable.name} cannot be read as dates in one way only. Write them as 2024-12-31.")
-    filled = len(values) - int(np.count_nonzero(np.isnan(values) if values.dtype == float else pd.isna(values)))
-    kind = kind or kind_of(variable, levels, filled)
-    continuous = kind == "numeric" and len(levels) > _MOST_KEPT_LEVELS
-    return Column(variable, values, raw, missing, kind, None if continuous else levels)
+        return dates.from_counts(levels, variable.clock)
+    if levels.dtype != object:
+        return None
+    if kind == "numeric":
+        return np.asarray(pd.to_numeric(levels, errors="coerce"), dtype=float)
+    readings = dates.readings(levels) if kind in (None, "date") else []
+    return readings[0] if len(readings) == 1 else None

@@ -9,13 +9,14 @@ from typing import Any
 import pandas as pd
 
 from pybridge.archive.dataset import Dataset
-from pybridge.archive.frames import Parquet, from_frame
+from pybridge.archive.frames import from_frame
 from pybridge.archive.origin import SUFFIXES, Origin, Upload, name_of, origins, path_of
+from pybridge.archive.parquet import Parquet
 from pybridge.archive.reading import Reading
 from pybridge.archive.source import Source
 from pybridge.archive.stack import Stack
 from pybridge.archive.statfiles import StatFile
-from pybridge.archive.tables import read_csv, read_spreadsheet
+from pybridge.archive.textfiles import read_csv, read_spreadsheet
 from pybridge.errors import InputError
 
 Location = str | os.PathLike[str] | Upload

@@ -42,3 +42,7 @@ def check_shape(name: str, rows: int, columns: int) -> None:
             f"{name} has {rows:,} rows and {columns:,} columns; the limits are {MAX_ROWS:,} and {MAX_COLUMNS:,}. "
             "Save the part you need as a file of its own."
         )
+
+
+def incomplete(name: str) -> InputError:
+    return InputError(f"{name} is incomplete (truncated) or damaged. Download or copy it again.")

@@ -12,7 +12,7 @@ from pybridge.archive.column import Variable
 from pybridge.archive.dates import clock_of
 from pybridge.archive.missing import house_codes
 from pybridge.archive.origin import Origin
-from pybridge.archive.source import Source, check_shape
+from pybridge.archive.source import Source, check_shape, incomplete
 from pybridge.arrays import Array
 from pybridge.errors import InputError
 
@@ -26,13 +26,13 @@ class StatFile(Source):
         with origin.open() as stream:
             rows = _stated_rows(stream) if file_format == "sav" else None
             if file_format == "dta" and not _stata_is_whole(stream, origin.size):
-                raise self._incomplete()
+                raise incomplete(self._origin.name)
         check_shape(origin.name, rows or 0, 0)
         # Reading an SPSS file's last row yields the metadata and proves that the file is whole.
         data, self._meta = self._read(row_offset=rows - 1) if rows else self._read(metadataonly=True)
         self.names = list(self._meta.column_names)
         if not self.names or (rows and not data[self.names[0]]):
-            raise self._incomplete()
+            raise incomplete(self._origin.name)
         self.rows = rows or self._meta.number_rows or len(self._read(usecols=self.names[:1])[0][self.names[0]])
         self.title = self._meta.file_label or ""
         check_shape(origin.name, self.rows, len(self.names))
@@ -80,7 +80,7 @@ class StatFile(Source):
             data, _ = self._read(usecols=batch, **options)
             for name in batch:
                 if len(data.get(name, ())) != self.rows:
-                    raise self._incomplete()
+                    raise incomplete(self._origin.name)
                 yield name, data.pop(name, [])
 
     def _is_text(self, name: str) -> bool:
@@ -102,11 +102,8 @@ class StatFile(Source):
                     f"{self._encoding or 'that the file states'}. "
                     'Name the right one: --encoding cp1252 (in Python, encoding="cp1252") fits most Western files.'
                 ) from None
-            raise self._incomplete() from None
+            raise incomplete(self._origin.name) from None
         return data, meta
-
-    def _incomplete(self) -> InputError:
-        return InputError(f"{self._origin.name} is incomplete (truncated) or damaged. Download or copy it again.")
 
 
 def _stated_rows(stream: BinaryIO) -> int | None:

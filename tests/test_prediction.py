@@ -12,8 +12,10 @@ from sklearn.linear_model import LogisticRegression
 import pybridge
 from pybridge import InputError, backtest, load_panel
 from pybridge.prediction import runner
+from pybridge.prediction.features import snapshots
 from pybridge.prediction.metrics import Ranking, Truth
 from pybridge.prediction.model import load_model
+from pybridge.prediction.pretraining import carried_over
 from pybridge.prediction.windows import available
 from tests.conftest import simulated_long
 
@@ -226,3 +228,24 @@ def test_a_cluster_gives_the_same_results_even_if_a_worker_dies():
         remote = backtest(panel, scheduler=cluster.scheduler_address, progress=kill_a_worker).table
     assert killed
     pd.testing.assert_frame_equal(remote, backtest(panel).table)
+
+
+def test_an_unusual_change_in_a_number_is_learned_and_moving_in_step_is_none():
+    random = np.random.default_rng(0)
+    late = random.random((2000, 6)) < 0.2
+    responded = random.random((2000, 6)) > np.where(np.roll(late, 1, axis=1), 0.4, 0.1)
+    years, born = np.arange(2001, 2007), random.uniform(1940, 1980, (2000, 1))
+    frame = pd.DataFrame({"pid": np.repeat(np.arange(2000), 6), "year": np.tile(years, 2000)})
+    frame = frame.assign(responded=responded.ravel() * 1, age=(years - born + late / 2).ravel())
+    frame = frame.assign(steady=(years - born).ravel()).sample(frac=0.9, random_state=0)
+    timed, steady = (load_panel(frame, id="pid", wave="year", paradata=name) for name in ("age", "steady"))
+    aurocs = [backtest(panel, learners="recommended").table["auroc"].iloc[2:].mean() for panel in (timed, steady)]
+    assert aurocs[0] > aurocs[1] + 0.05
+    known = snapshots(steady, True, 5)[5]
+    assert not known.columns(["covariate:steady change", "covariate:steady unrest"]).any()
+
+
+def test_demographic_effects_carry_over_only_as_far_as_panels_agree(long):
+    lessons = [{"missed_last": 1, "sex": 0.4, "age": 0.2}, {"missed_last": 2, "sex": -0.1, "age": 3}]
+    known = snapshots(panel_of(long), True, 1)[1]
+    assert carried_over(lessons, known) == {"missed_last": 1.5, "sex": 0, "age": 0.1}

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
 from pybridge.panels.status import Status, answered, invited
 from pybridge.prediction.history import DECAYS, History
+from pybridge.prediction.tracks import NumberTrack, Track, centred_rank
 
 HISTORY, ITEMS, HOUSEHOLD = "Response history", "Item nonresponse", "Household"
-DEMOGRAPHICS, COVARIATES = "Demographics", "Covariates and paradata"
+DEMOGRAPHICS, COVARIATES, CHANGES = "Demographics", "Covariates and paradata", "Changes"
 
 
 class Feature(NamedTuple):
@@ -52,11 +52,11 @@ _Columns = Iterator[tuple[Feature, Floats]]
 
 def snapshots(panel: Panel, rich: bool, last: int) -> dict[int, Snapshot]:
     """One for each wave position from 1 to `last`: with the published study's predictors, or the `rich` set."""
-    history, memory = History(len(panel.ids)), _Memory(panel)
+    history, memory = History(len(panel.ids)), _Memory(panel, rich)
     found = {}
     for wave in range(1, last + 1):
         history.record(panel.status[:, wave - 1])
-        memory.record(wave - 1)
+        memory.record(wave - 1, panel.status[:, wave - 1])
         people = np.flatnonzero(panel.members(wave))
         columns = list(_rich(history, memory, people) if rich else _study(history, memory, people))
         status = panel.status[people, wave] if wave < len(panel.waves) else np.zeros(len(people), dtype=np.int8)
@@ -69,40 +69,28 @@ def snapshots(panel: Panel, rich: bool, last: int) -> dict[int, Snapshot]:
 
 
 class _Memory:
-    """The latest value of everything but the response history."""
+    """A panel's tracks. Only the rich set needs more of a number than its latest value."""
 
-    def __init__(self, panel: Panel) -> None:
-        self.panel = panel
-        grids = {("demographic", name): found.grid for name, found in panel.demographics.items()}
-        grids |= {
-            ("covariate", name): found.grid for name, found in (*panel.covariates.items(), *panel.paradata.items())
-        }
-        grids |= {
-            (name, ""): grid
-            for name, grid in (("items", panel.item_nonresponse), ("household", panel.household))
-            if grid is not None
-        }
-        self._grids = grids
-        self.latest = {key: np.full(len(panel.ids), np.nan) for key in grids}
-        #: For covariates and items: the latest rank within its wave, and a fading mean of such ranks.
-        self.rank = {key: np.full((2, len(panel.ids)), np.nan) for key in grids if key[0] in ("covariate", "items")}
+    def __init__(self, panel: Panel, rich: bool) -> None:
+        def tracks(measures: Mapping[str, Measure]) -> dict[str, tuple[Measure, Track]]:
+            return {
+                name: (found, (NumberTrack if rich and not found.categories else Track)(found.grid))
+                for name, found in measures.items()
+            }
 
-    def record(self, wave: int) -> None:
-        status = self.panel.status[:, wave]
-        for key, grid in self._grids.items():
-            known = ~np.isnan(grid[:, wave]) & (
-                answered(status) if key[0] == "items" else status != Status.NOT_RECRUITED
-            )
-            self.latest[key][known] = grid[known, wave]
-            if key in self.rank:
-                now, before = _centred_rank(grid[known, wave]), self.rank[key][1, known]
-                self.rank[key][:, known] = now, np.where(np.isnan(before), now, 0.7 * before + 0.3 * now)
+        self.demographics = tracks(panel.demographics)
+        self.covariates = tracks({**panel.covariates, **panel.paradata} if rich else panel.covariates)
+        self.household = None if panel.household is None else Track(panel.household)
+        self.items = None if panel.item_nonresponse is None else NumberTrack(panel.item_nonresponse)
 
-
-def _centred_rank(values: Floats) -> Floats:
-    """From −1 to 1: free of units, inflation and outliers."""
-    ranks = pd.Series(values).rank().to_numpy()
-    return np.asarray((2 * ranks - 1) / max(int(np.sum(~np.isnan(values))), 1) - 1)
+    def record(self, wave: int, status: Ints) -> None:
+        recruited = status != Status.NOT_RECRUITED
+        for _, track in (*self.demographics.values(), *self.covariates.values()):
+            track.record(wave, recruited)
+        if self.household:
+            self.household.record(wave, recruited)
+        if self.items:
+            self.items.record(wave, answered(status))
 
 
 def _study(history: History, memory: _Memory, people: Ints) -> _Columns:
@@ -113,17 +101,13 @@ def _study(history: History, memory: _Memory, people: Ints) -> _Columns:
         yield Feature(f"miss_rate_{span}", f"Share of the last {span} waves missed", HISTORY), rate
     yield Feature("miss_rate", "Share of all waves missed", HISTORY), history.missed[people] / asked
     yield Feature("waves_invited", "Waves invited", HISTORY), asked
-    for name, found in memory.panel.demographics.items():
-        values = memory.latest["demographic", name][people]
-        yield Feature(name, found.label, DEMOGRAPHICS), _centred_rank(values) if name == "income" else values
-    for name, found in memory.panel.covariates.items():
-        values = memory.latest["covariate", name][people]
-        values = np.where(np.isfinite(values), np.clip(values, -1e30, 1e30), np.nan)
-        yield from (
-            _dummies(name, found, values)
-            if found.categories
-            else [(Feature(f"covariate:{name}", found.label, COVARIATES), values)]
-        )
+    for name, (found, track) in memory.demographics.items():
+        values = track.latest[people]
+        yield Feature(name, found.label, DEMOGRAPHICS), centred_rank(values) if name == "income" else values
+    for name, (found, track) in memory.covariates.items():
+        if not found.categories:
+            yield Feature(f"covariate:{name}", found.label, COVARIATES), track.latest[people]
+        yield from _dummies(name, found, track.latest[people])
 
 
 def _dummies(name: str, found: Measure, values: Floats) -> _Columns:
@@ -134,29 +118,33 @@ def _dummies(name: str, found: Measure, values: Floats) -> _Columns:
 def _rich(history: History, memory: _Memory, people: Ints) -> _Columns:
     """On fixed scales of about unit size with 0 for unknown, so that coefficients mean the same in every panel."""
     yield from _rich_history(history, people)
-    if ("household", "") in memory.latest:
-        yield from _household(history, memory.latest["household", ""], people)
-    if ("items", "") in memory.rank:
-        for name, values in zip(("items_last", "items_usual"), memory.rank["items", ""][:, people], strict=True):
-            yield Feature(name, "Questions left unanswered", ITEMS), np.nan_to_num(values)
-    yield from _rich_demographics(memory.panel.demographics, memory, people)
-    for name, found in {**memory.panel.covariates, **memory.panel.paradata}.items():
-        values = memory.latest["covariate", name][people]
-        if found.categories:
-            yield from _dummies(name, found, values)
-        else:
-            last, usual = np.nan_to_num(memory.rank["covariate", name][:, people])
-            shapes = {
-                "": last,
-                " squared": last**2,
-                " usual": usual,
-                " usual squared": usual**2,
-                " unknown": np.isnan(values) * 1.0,
-            }
-            yield from (
-                (Feature(f"covariate:{name}{shape}", found.label, COVARIATES), column)
-                for shape, column in shapes.items()
-            )
+    if memory.household:
+        yield from _household(history, memory.household.latest, people)
+    if memory.items:
+        shapes = {"_last": memory.items.rank[people], "_usual": memory.items.usual[people]}
+        yield from _shaped("items", "Questions left unanswered", ITEMS, shapes)
+    for name, (found, track) in memory.demographics.items():
+        yield from _shaped(name, found.label, DEMOGRAPHICS, _demographic(name, found, track.latest[people]))
+        yield from _changes(name, found, track, people)
+    for name, (found, track) in memory.covariates.items():
+        if isinstance(track, NumberTrack):
+            last, usual, unknown = track.rank[people], track.usual[people], np.isnan(track.latest[people]) * 1.0
+            shapes = {"": last, " squared": last**2, " usual": usual, " usual squared": usual**2, " unknown": unknown}
+            yield from _shaped(f"covariate:{name}", found.label, COVARIATES, shapes)
+        yield from _dummies(name, found, track.latest[people])
+        yield from _changes(f"covariate:{name}", found, track, people)
+
+
+def _shaped(name: str, variable: str, block: str, shapes: Mapping[str, Floats]) -> _Columns:
+    return ((Feature(name + shape, variable, block), values) for shape, values in shapes.items())
+
+
+def _changes(name: str, found: Measure, track: Track, people: Ints) -> _Columns:
+    """A move in income or household size; or, in an exact age, an interview that came unusually late."""
+    if isinstance(track, NumberTrack):
+        change = track.change[people]
+        shapes = {" change": change, " change squared": change**2, " unrest": track.unrest[people]}
+        yield from _shaped(name, found.label, CHANGES, shapes)
 
 
 def _rich_history(history: History, people: Ints) -> _Columns:
@@ -203,20 +191,14 @@ def _household(history: History, household: Floats, people: Ints) -> _Columns:
     )
 
 
-def _rich_demographics(measures: Mapping[str, Measure], memory: _Memory, people: Ints) -> _Columns:
-    for name, found in measures.items():
-        values = memory.latest["demographic", name][people]
-        if name == "age":
-            shapes = {"": (values - 45) / 20} | {f" under {age}": np.clip(age - values, 0, 10) / 10 for age in (25, 35)}
-            shapes |= {f" over {age}": np.clip(values - age, 0, 10) / 5 for age in (55, 60, 70, 80)}
-        elif name == "household_size":
-            shapes = {"": np.log(np.maximum(values, 1) / 2.5)}
-        elif name == "income":
-            shapes = {"": _centred_rank(values)}
-        else:
-            shapes = {"": values - (len(found.categories or ()) - 1) / 2}
-        shapes[" unknown"] = np.isnan(values) * 1.0
-        yield from (
-            (Feature(name + shape, found.label, DEMOGRAPHICS), np.nan_to_num(column))
-            for shape, column in shapes.items()
-        )
+def _demographic(name: str, found: Measure, values: Floats) -> dict[str, Floats]:
+    if name == "age":
+        shapes = {"": (values - 45) / 20} | {f" under {age}": np.clip(age - values, 0, 10) / 10 for age in (25, 35)}
+        shapes |= {f" over {age}": np.clip(values - age, 0, 10) / 5 for age in (55, 60, 70, 80)}
+    elif name == "household_size":
+        shapes = {"": np.log(np.maximum(values, 1) / 2.5)}
+    elif name == "income":
+        shapes = {"": centred_rank(values)}
+    else:
+        shapes = {"": values - (len(found.categories or ()) - 1) / 2}
+    return {shape: np.nan_to_num(column) for shape, column in shapes.items()} | {" unknown": np.isnan(values) * 1.0}

@@ -46,9 +46,8 @@ def distinct_rows(x: Floats) -> tuple[Floats, Ints]:
     """The distinct rows, in an order that the rows' own order does not affect, and each row's place among them."""
     keys = np.zeros(len(x), dtype=np.uint64)
     for column in x.T:
-        if (
-            len(np.unique(column[:1000])) > 1 or len(np.unique(column)) > 1
-        ):  # a constant column must not change the order
+        # A constant column must not change the order.
+        if len(np.unique(column[:1000])) > 1 or len(np.unique(column)) > 1:
             keys = keys * np.uint64(1_000_003) + pd.util.hash_array(np.ascontiguousarray(column))
     _, first, places = np.unique(keys, return_index=True, return_inverse=True)
     return x[first], places

@@ -10,7 +10,7 @@ from pybridge.archive.column import show
 from pybridge.errors import InputError, listing
 from pybridge.panels import Panel
 from pybridge.panels.status import answered
-from pybridge.prediction.features import DEMOGRAPHICS, Snapshot, snapshots
+from pybridge.prediction.features import CHANGES, DEMOGRAPHICS, Snapshot, snapshots
 from pybridge.prediction.metrics import Ranking
 from pybridge.prediction.model import Lesson, Model
 from pybridge.prediction.recommended import (
@@ -78,13 +78,17 @@ def starting_point(
 def carried_over(learned: Sequence[Coefficients], known: Snapshot) -> dict[str, float]:
     """What coefficients from elsewhere imply for a panel: each one's mean, so that no large panel drowns the others.
 
-    Response history means the same everywhere. Who responds differs between countries and modes, so that counts half.
+    Response history means the same everywhere. Who responds differs between countries and modes, so that counts only
+    as far as all agree on it, and then by half.
     """
-    halved = set(coefficient_names([feature for feature in known.features if feature.block == DEMOGRAPHICS])) - {LEVEL}
+    local = set(coefficient_names([each for each in known.features if each.block in (DEMOGRAPHICS, CHANGES)])) - {LEVEL}
     values: dict[str, list[float]] = {}
     for name, value in (item for each in learned for item in each.items()):
-        values.setdefault(name, []).append(value / 2 if name in halved else value)
-    return {name: fmean(found) for name, found in values.items()}
+        values.setdefault(name, []).append(value)
+    return {
+        name: float(np.clip(0, min(found), max(found))) / 2 if name in local else fmean(found)
+        for name, found in values.items()
+    }
 
 
 def _lesson(panel: Panel, seen: Mapping[int, Snapshot]) -> Lesson:

@@ -6,6 +6,7 @@ level of its own, so that a bad month moves no other coefficient. The priors are
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -15,11 +16,13 @@ from scipy.special import expit
 
 from pybridge.arrays import Floats, Mask
 from pybridge.prediction.bayes import posterior
-from pybridge.prediction.features import COVARIATES, Feature, Snapshot
+from pybridge.prediction.features import CHANGES, COVARIATES, Feature, Snapshot
 
 LEVEL, AFTER_A_MISS = "level", " | missed last"
-#: Prior standard deviations: of a panel's level, of a coefficient, of a covariate's, and of a wave's own level.
-_LEVEL_SD, _SD, _COVARIATE_SD, _WAVE_SD = 2.0, 0.3, 0.1, 0.2
+#: Prior standard deviations: of a panel's level, of a coefficient, and of a wave's own level.
+_LEVEL_SD, _SD, _WAVE_SD = 2.0, 0.3, 0.2
+#: The variables of a block that a recipe can fill without end share this one, so that many cannot overfit.
+_SHARED_SD = 0.5
 #: The share of its prior variance that a coefficient drifts by from one wave to the next; the level drifts by more.
 _DRIFT, _LEVEL_DRIFT = 0.003, 0.01
 #: Pre-training thins larger panels; more rows would not move a hundred coefficients.
@@ -40,9 +43,8 @@ def expanded(x: Floats, answered_last: Mask) -> Floats:
 def risk_of(coefficients: Coefficients, features: Sequence[Feature], x: Floats, answered_last: Mask) -> Floats:
     """A coefficient that the model lacks counts as 0, and so does a feature that the panel lacks."""
     index = np.full(len(x), coefficients.get(LEVEL, 0.0))
-    for part in contributions(
-        coefficients, features, x, answered_last
-    ).T:  # equal rows get equal risks, to the last digit
+    # Column by column, so that equal rows get equal risks to the last digit.
+    for part in contributions(coefficients, features, x, answered_last).T:
         index += part
     return np.asarray(expit(index))
 
@@ -65,10 +67,9 @@ class Belief:
     @classmethod
     def starting_from(cls, prior: Coefficients, features: Sequence[Feature]) -> Belief:
         names = coefficient_names(features)
-        variances = (
-            np.array([_LEVEL_SD, *[_COVARIATE_SD if feature.block == COVARIATES else _SD for feature in features] * 2])
-            ** 2
-        )
+        sizes = Counter(block for block, _ in {(each.block, each.variable) for each in features})
+        shared = {block: _SHARED_SD**2 / sizes[block] for block in (COVARIATES, CHANGES) if block in sizes}
+        variances = np.array([_LEVEL_SD**2, *[shared.get(each.block, _SD**2) for each in features] * 2])
         drift = np.append(_LEVEL_DRIFT, _DRIFT * variances[1:])
         return cls(names, np.array([prior.get(name, 0.0) for name in names]), np.diag(variances), drift)
 

@@ -11,7 +11,7 @@ from pybridge.effects.design import Design
 from pybridge.effects.estimators import Solution
 from pybridge.effects.lasso import LogitLasso
 from pybridge.effects.matrix import Candidate, Matrix, stored_columns
-from pybridge.effects.regression import expit, loss, solve, weighted_gram
+from pybridge.effects.regression import expit, solve, weighted_gram
 from pybridge.effects.selection import treatment_threshold
 from pybridge.effects.variance import Uncertainty, rescaled
 from pybridge.errors import InputError
@@ -128,17 +128,30 @@ def _glm(columns: Floats, y: Floats) -> tuple[Floats, Floats]:
     columns = np.column_stack([np.ones(len(y)), columns])
     columns_used = kernels.independent(columns.T @ columns, 1e-11)
     beta, index = np.zeros(columns.shape[1]), np.log((y + 0.5) / (1.5 - y))
-    used, deviance = columns[:, columns_used], 2 * loss(index, y).sum()
+    used, (mean, derivative, deviance) = columns[:, columns_used], _binomial(index, y)
     for _ in range(25):
-        mean = expit(np.clip(index, -30, 30))
-        weight = mean * (1 - mean)
-        slope = used.T @ (weight * (index - columns @ beta) + y - mean)  # solving for the step loses fewer digits
+        gain = derivative / (mean * (1 - mean))
+        weight = gain * derivative
+        # Solving for the step loses fewer digits than solving for the coefficients.
+        slope = used.T @ (weight * (index - columns @ beta) + gain * (y - mean))
         beta[columns_used] += solve(weighted_gram(used, weight), slope, 1e-15)
         index, before = columns @ beta, deviance
-        deviance = 2 * loss(index, y).sum()
+        mean, derivative, deviance = _binomial(index, y)
         if abs(deviance - before) < 1e-8 * (deviance + 0.1):
             break
     return beta[1:], index
+
+
+def _binomial(index: Floats, y: Floats) -> tuple[Floats, Floats, float]:
+    """The mean, its derivative and the deviance, cut off and rounded as in R's binomial family.
+
+    The derivative is mean·(1 − mean) but for rounding, which shows where a row is all but certain and yet mispredicted.
+    """
+    extreme, tiny = np.abs(index) > 30, np.finfo(float).eps
+    odds = np.where(extreme, tiny ** -np.sign(index), np.exp(np.clip(index, -30, 30)))
+    mean = odds / (1 + odds)
+    derivative = np.where(extreme, tiny, odds / (1 + odds) ** 2)
+    return mean, derivative, -2 * float(np.log(np.where(y == 1, mean, 1 - mean)).sum())
 
 
 class _RigorousLasso:

@@ -61,6 +61,12 @@ def sum_rows(starts: Ints, rows: Ints, values: Floats) -> Floats:
     sums = np.zeros((len(starts) - 1, values.shape[1]))
     for j in range(len(sums)):
         at, end = starts[j], starts[j + 1]
+        if values.shape[1] == 1:  # a loop over one column would cost more than its sum
+            total = 0.0
+            for row in rows[at:end]:
+                total += values[np.uint32(row), 0]
+            sums[j, 0] = total
+            continue
         while at + 4 <= end:  # four rows at a time, so that the sums are loaded and stored less often
             a, b, c, d = np.uint32(rows[at]), np.uint32(rows[at + 1]), np.uint32(rows[at + 2]), np.uint32(rows[at + 3])
             for k in range(values.shape[1]):
@@ -92,23 +98,3 @@ def cluster_squares(
             for k in range(scores.shape[1]):
                 squares[j, k] += sums[group, k] ** 2
     return squares
-
-
-@_compiled
-def rows_by_level(values: Floats, levels: Floats) -> tuple[Ints, Ints]:
-    """Row numbers sorted by level with missing rows last, and where each level's rows start."""
-    positions, starts = np.empty(len(values), dtype=np.int32), np.zeros(len(levels) + 2, dtype=np.int64)
-    for row in range(len(values)):
-        positions[row] = len(levels) if np.isnan(values[row]) else 0
-    for level in levels[:-1]:  # whole passes vectorise; a search for each row would not
-        for row in range(len(values)):
-            positions[row] += values[row] > level
-    for position in positions:
-        starts[position + 1] += 1
-    for level in range(1, len(starts)):
-        starts[level] += starts[level - 1]
-    rows, free = np.empty(len(values), dtype=np.int32), starts.copy()
-    for row in range(len(values)):
-        rows[free[positions[row]]] = row
-        free[positions[row]] += 1
-    return rows, starts

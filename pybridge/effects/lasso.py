@@ -49,7 +49,7 @@ class LinearLassos:
         sums = matrix.cross(np.column_stack([weights, weights[:, None] * self.targets]))
         self.means, self._cross = sums[:, 0] / weights.sum(), sums[:, 1:]
         self.working = np.empty(0, dtype=int)
-        self._centred, self._gram = np.empty((0, matrix.height)), np.empty((len(matrix), 0))
+        self._gram = np.empty((len(matrix), 0))
         self.beta = np.empty((0, targets.shape[1]))
         self._admit(kept)
 
@@ -77,15 +77,21 @@ class LinearLassos:
                 beta[used, place] = solve(
                     self._gram[np.ix_(self.working[used], used)], self._cross[self.working[used], target]
                 )
-        return np.asarray(self.targets[:, which] - self._centred.T @ beta)
+        active = beta.any(axis=1)
+        return np.asarray(self.targets[:, which] - (beta[active].T @ self._centred(self.working[active]).T).T)
+
+    def _centred(self, columns: Ints) -> Floats:
+        taken = self._matrix.take(columns)
+        taken -= self.means[columns]
+        return taken
 
     def _admit(self, columns: Ints) -> None:
         if not len(columns):
             return
-        centred = self._matrix.take(columns) - self.means[columns]
+        weighted = self._centred(columns)
+        weighted *= self._weights[:, None]
         self.working = np.concatenate([self.working, columns])
-        self._centred = np.vstack([self._centred, centred.T])
-        self._gram = np.hstack([self._gram, self._matrix.cross(centred * self._weights[:, None])])
+        self._gram = np.hstack([self._gram, self._matrix.cross(weighted)])
         self.beta = np.vstack([self.beta, np.zeros((len(columns), self.beta.shape[1]))])
 
 

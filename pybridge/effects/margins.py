@@ -1,6 +1,8 @@
 """Average marginal effects, and the effects within subgroups that interactions imply."""
 
+from functools import cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,22 +28,33 @@ def marginal_effects(design: Design, fit: Regression) -> tuple[Floats, Floats]:
     settings = list(dict.fromkeys(setting for contrast in contrasts for setting in contrast))
     mixing = np.array([[contrast.get(setting, 0.0) for contrast in contrasts] for setting in settings])
     shares = design.sampling.weights / design.sampling.weights.sum()
-    means, slopes = np.zeros(len(settings)), np.zeros((len(settings), len(shares)))
-    corrections = np.zeros((len(fit.coefficients), len(settings)))
+    slopes, means = np.zeros((len(settings), len(shares))), np.zeros(len(settings))
+    changed: dict[tuple[int, int], float] = {}
+
+    @cache
+    def without(*factors: Factor) -> tuple[dict[int, Term], Floats]:
+        """The terms that hold any of the factors, by column, and the index without them."""
+        held = {column: term for column, term in enumerate(design.terms, start=1) if set(factors) & set(term.factors)}
+        return held, fit.index - fit.columns[:, list(held)] @ fit.coefficients[list(held)]
+
     for place, setting in enumerate(settings):
         values = {factor: value if factor.categories else factor.values + value for factor, value in setting}
-        changes = {
-            column: term.column(values) - fit.columns[:, column]
-            for column, term in enumerate(design.terms, start=1)
-            if any(factor in values for factor, _ in term.parts)
-        }
-        probabilities = expit(fit.index + sum(fit.coefficients[column] * change for column, change in changes.items()))
+        held, rest = without(*values)
+        new = {column: term.column(values) for column, term in held.items() if not _vanishes(term, values)}
+        probabilities = expit(rest + sum(fit.coefficients[column] * new[column] for column in new))
         # Rows that are predicted with certainty stay so, whatever the treatment.
-        probabilities = np.where(fit.separated, design.outcome, probabilities)
+        probabilities[fit.separated] = design.outcome[fit.separated]
         means[place], slopes[place] = shares @ probabilities, shares * probabilities * (1 - probabilities)
-        for column, change in changes.items():
-            corrections[column, place] = slopes[place] @ change
-    return means @ mixing, fit.columns.T @ (slopes.T @ mixing) + corrections @ mixing
+        changed |= {(column, place): np.sum(slopes[place] * new[column]) if column in new else 0 for column in held}
+    gradients = fit.columns.T @ slopes.T
+    for cell, gradient in changed.items():
+        gradients[cell] = gradient
+    return means @ mixing, gradients @ mixing
+
+
+def _vanishes(term: Term, values: dict[Factor, Any]) -> bool:
+    """Whether one of the term's factors is set to another category."""
+    return any(level is not None and values.get(factor, level) != level for factor, level in term.parts)
 
 
 def _contrast(term: Term) -> dict[_Setting, float]:

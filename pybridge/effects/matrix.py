@@ -10,12 +10,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from pybridge.archive import Column
-from pybridge.arrays import Floats, Ints
+from pybridge.arrays import Floats, Ints, Mask
 from pybridge.effects import kernels
 from pybridge.errors import InputError
 
 MOST_CELLS = 500_000_000
-_CELLS_PER_BLOCK = 250_000
+_CELLS_PER_BLOCK = 100_000
 
 
 class Candidate(NamedTuple):
@@ -61,7 +61,8 @@ class Matrix:
     def centred_squares(self, means: Floats, weights: Floats) -> Floats:
         """Σ (x − mean)²·weight, for each column x and each column of weights."""
         dense = len(self.numbers)
-        blocks = [np.square(self.numbers[part] - means[part, None]) @ weights for part in self._blocks()]
+        centred = (self.numbers[part] - means[part, None] for part in self._blocks())
+        blocks = [np.square(block, out=block) @ weights for block in centred]
         sums, share = kernels.sum_rows(self.starts, self.rows, np.ascontiguousarray(weights)), means[dense:, None]
         return np.vstack([*blocks, np.maximum((1 - 2 * share) * sums + share**2 * weights.sum(axis=0), 0)])
 
@@ -139,39 +140,31 @@ def stored_columns(column: Column) -> Iterator[tuple[str, Floats]]:
         yield Candidate(column.name, "missing").name, ~known * 1.0
 
 
-def _dummies(column: Column, rows: Ints | slice) -> Iterator[tuple[Candidate, Ints]]:
-    if column.is_number:
-        values, levels = column.values[rows], column.levels
-    else:
-        values, levels = (
-            np.where(column.present, column.positions(), np.nan)[rows],
-            np.arange(float(len(column.levels))),
-        )
-    ordered, starts = kernels.rows_by_level(np.array(values), levels)
-    edges = starts.tolist()
-    groups = {
-        place: ordered[edges[place] : edges[place + 1]]
-        for place in range(len(levels) + 1)
-        if edges[place + 1] > edges[place]
-    }
-    if len(groups) == 2 and len(levels) not in groups:
-        yield Candidate(column.name, "either"), min(groups.values(), key=len).copy()
-    elif len(groups) > 1:
-        labels = column.variable.labels_of(column.levels.tolist())
-        for place, group in groups.items():
-            yield (
-                (
-                    Candidate(column.name, "level", labels[place])
-                    if place < len(levels)
-                    else Candidate(column.name, "missing")
-                ),
-                group,
-            )
+def _dummies(column: Column, rows: Ints | slice) -> list[tuple[Candidate, Ints]]:
+    values = (column.values if column.is_number else column.positions())[rows]
+    codes = column.levels if column.is_number else range(len(column.levels))
+    groups = [values == code for code in codes]
+    sizes = [np.count_nonzero(group) for group in groups]
+    filled = [place for place, size in enumerate(sizes) if size]
+    complete = sum(sizes) == len(values)
+    if len(filled) < 1 + complete:
+        return []
+    if len(filled) == 2 and complete:
+        return [(Candidate(column.name, "either"), _row_numbers(groups[min(filled, key=sizes.__getitem__)]))]
+    labels = column.variable.labels_of(column.levels.tolist())
+    dummies = [(Candidate(column.name, "level", labels[place]), _row_numbers(groups[place])) for place in filled]
+    if not complete:
+        dummies.append((Candidate(column.name, "missing"), _row_numbers(~column.present[rows])))
+    return dummies
+
+
+def _row_numbers(group: Mask) -> Ints:
+    return group.nonzero()[0].astype(np.int32)
 
 
 def _standardise(values: Floats) -> Ints:
     """In place, with missing cells at the mean; returns their rows."""
-    empty = np.flatnonzero(~np.isfinite(values)).astype(np.int32)
+    empty = _row_numbers(~np.isfinite(values))
     if len(empty) == len(values):
         values[:] = 0
         return empty[:0]

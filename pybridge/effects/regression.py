@@ -22,7 +22,7 @@ _NO_CONVERGENCE = (
 
 
 def expit(index: Floats) -> Floats:
-    return np.asarray(1 / (1 + np.exp(-np.clip(index, -700, 700))))
+    return np.asarray(1 / (1 + np.exp(-np.maximum(index, -700))))
 
 
 def loss(index: Floats, outcome: Floats) -> Floats:

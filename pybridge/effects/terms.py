@@ -54,16 +54,20 @@ class Term:
         return " × ".join(_part_label(factor, level) for factor, level in self.parts)
 
     @property
+    def factors(self) -> list[Factor]:
+        return [factor for factor, _ in self.parts]
+
+    @property
     def variable(self) -> str:
-        return ":".join(factor.name for factor, _ in self.parts)
+        return ":".join(factor.name for factor in self.factors)
 
     @property
     def reference(self) -> str:
-        return " × ".join(factor.categories[0] for factor, _ in self.parts if factor.categories)
+        return " × ".join(factor.categories[0] for factor in self.factors if factor.categories)
 
     @property
     def unit(self) -> float:
-        return prod(factor.unit for factor, _ in self.parts)
+        return prod(factor.unit for factor in self.factors)
 
     def column(self, setting: Mapping[Factor, Floats | float] | None = None) -> Floats:
         """The term's values, with some factors set to other values."""

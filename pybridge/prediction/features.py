@@ -128,15 +128,27 @@ def _rich(history: History, memory: _Memory, people: Ints) -> _Columns:
         yield from _changes(name, found, track, people)
     for name, (found, track) in memory.covariates.items():
         if isinstance(track, NumberTrack):
-            last, usual, unknown = track.rank[people], track.usual[people], np.isnan(track.latest[people]) * 1.0
-            shapes = {"": last, " squared": last**2, " usual": usual, " usual squared": usual**2, " unknown": unknown}
-            yield from _shaped(f"covariate:{name}", found.label, COVARIATES, shapes)
+            yield from _shaped(f"covariate:{name}", found.label, COVARIATES, _number(track, people))
         yield from _dummies(name, found, track.latest[people])
         yield from _changes(f"covariate:{name}", found, track, people)
 
 
 def _shaped(name: str, variable: str, block: str, shapes: Mapping[str, Floats]) -> _Columns:
     return ((Feature(name + shape, variable, block), values) for shape, values in shapes.items())
+
+
+def _number(track: NumberTrack, people: Ints) -> dict[str, Floats]:
+    """Ranks flatten the tails, where risk often turns, as in old age. So the outer tenths have steep slopes too."""
+    last, usual = track.rank[people], track.usual[people]
+    return {
+        "": last,
+        " squared": last**2,
+        " lowest": 15 * np.maximum(-last - 0.8, 0),
+        " highest": 15 * np.maximum(last - 0.8, 0),
+        " usual": usual,
+        " usual squared": usual**2,
+        " unknown": np.isnan(track.latest[people]) * 1.0,
+    }
 
 
 def _changes(name: str, found: Measure, track: Track, people: Ints) -> _Columns:

@@ -1,5 +1,6 @@
 """The base of everything users declare: validated, immutable, and the same in Python and TOML."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
@@ -15,14 +16,14 @@ MAX_TOML_BYTES = 10_000_000
 _Item = TypeVar("_Item")
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     if hasattr(value, "tolist"):  # numpy and pandas
         value = value.tolist()
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
 #: A list that may be given as its only item.
-Several = Annotated[list[_Item], BeforeValidator(_as_list)]
+Several = Annotated[list[_Item], BeforeValidator(as_list)]
 
 
 class Options(BaseModel):
@@ -58,13 +59,28 @@ class Options(BaseModel):
 
     def to_toml(self) -> str:
         """Every option spelled out, so that the file means the same if a default changes."""
-        return tomli_w.dumps(self.model_dump(exclude_none=True))
+        return toml_text(self.model_dump(exclude_none=True))
+
+
+def without_none(options: dict[str, Any]) -> dict[str, Any]:
+    """None stands for an option that was not given."""
+    return {key: value for key, value in options.items() if value is not None}
+
+
+def toml_text(values: dict[str, Any]) -> str:
+    """With each short list on one line, as people write it."""
+
+    def one_line(array: re.Match[str]) -> str:
+        joined = "[" + re.sub(r"\n +", " ", array[1]).strip(" ,\n") + "]"
+        return joined if len(joined) <= 100 else array[0]
+
+    return re.sub(r"\[\n((?: +[^\s\]].*,\n)+)\]", one_line, tomli_w.dumps(values))
 
 
 def parse_toml(content: bytes, name: str) -> dict[str, Any]:
     try:
-        return tomllib.loads("\n".join(decode(content, name).splitlines()))
-    except tomllib.TOMLDecodeError as error:
+        return tomllib.loads(re.sub(r"\r\n?", "\n", decode(content, name)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
             f"{name} is not valid TOML: {error}. Text goes in straight quotes, and a Windows path in single "
             r"quotes, as in path = 'C:\data\panel.dta'."

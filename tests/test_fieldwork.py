@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from hypothesis import given
+from hypothesis import strategies as st
 
 import pybridge
 from pybridge import InputError
@@ -50,12 +52,22 @@ def test_a_panel_of_one_wave_is_scored_by_the_shipped_model_and_told_its_record(
 
 def test_contact_lists_keep_the_budget_and_hold_out_at_random(large):
     panel = panel_of(large)
-    first, again, other = (pybridge.score(panel, budget=300, holdout=0.25, seed=seed).table for seed in (1, 1, 2))
+    first, again, other = (
+        pybridge.score(panel, budget=300, holdout=0.25, seed=seed, answered_within=0).table for seed in (1, 1, 2)
+    )
     assert first["action"][:400].value_counts().to_dict() == {"contact": 300, "hold out": 100}
     assert first.equals(again)
     assert not first["action"].equals(other["action"])
     last = large[large["year"] == 2006].set_index("pid")["responded"]
     assert last[pybridge.score(panel, budget=50, answered_within=1).table.query("action == 'contact'")["id"]].all()
+
+
+def test_the_budget_is_not_spent_on_people_long_gone(large):
+    table = pybridge.score(panel_of(large), budget=200).table
+    recent = large[large["year"] > 2003].groupby("pid")["responded"].any()
+    reachable = table[recent[table["id"]].to_numpy()]
+    assert table.index[table["action"] == "contact"].tolist() == reachable.index[:200].tolist()
+    assert reachable.index[0] > 0
 
 
 def test_contacting_for_representativeness_raises_the_r_indicator_most(large):
@@ -117,6 +129,113 @@ def test_raking_meets_its_totals_in_every_replicate_and_replicates_show_the_erro
         pybridge.weights(panel_of(large), totals={"sex": {"men": 1, "female": 1}})
     with pytest.raises(InputError, match="contradict"):
         pybridge.weights(panel_of(large), totals=totals | {"sex": {"male": 1, "female": 1}})
+
+
+def test_a_bare_file_is_weighted_on_its_usable_columns_and_profiled_on_its_background(large):
+    last = large["pid"].map(large[large["year"] == 2006].set_index("pid")["responded"])
+    frame = large.assign(stayed=last, panel_weight=1 + large["pid"] % 7 / 10, remark="no. " + large.index.astype(str))
+    panel = pybridge.load_panel(frame, id="pid", wave="year", weight="design", household="hid")
+    result = pybridge.weights(panel)
+    balance = result.balance.set_index("variable")
+    assert set(map(str.lower, balance.index)) == {"age", "sex", "minutes", "device"}
+    assert balance["gap_after"].abs().max() < 0.02 * balance["gap_before"].abs().max()
+    assert any(note.endswith("says who answered: stayed.") for note in result.notes)
+    assert set(pybridge.representativeness(panel).partials["variable"].str.lower()) == {"age", "sex"}
+    assert set(pybridge.weights(panel, predictors="m*", key_variables="minutes").balance["variable"]) == {"minutes"}
+
+
+def test_newcomers_do_not_stand_in_for_those_who_left(large):
+    newcomers = simulated_long(1, people=1500, waves=1, first=2006).assign(pid=lambda frame: frame["pid"] + 10_000)
+    weights = pybridge.weights(panel_of(pd.concat([large, newcomers]))).table.set_index("id")["weight"]
+    ages = large[large["year"] == 2001].set_index("pid")["age"]
+    assert (weights[newcomers["pid"]] == 1).all()
+    assert (weights * ages).sum() / len(ages) == pytest.approx(ages.mean(), abs=0.1)
+
+
+def test_the_cap_on_weights_still_holds_after_calibration(large):
+    capped, free = (pybridge.weights(panel_of(large), trim=trim) for trim in (1.5, 100))
+    assert capped.table["weight"].max() / capped.table["weight"].median() == pytest.approx(1.495, abs=0.005)
+    assert free.table["weight"].max() / free.table["weight"].median() > 2
+    assert capped.balance["gap_after"].abs().max() < 0.2 * capped.balance["gap_before"].abs().max()
+
+
+def test_a_number_is_raked_by_ranges(large):
+    table = pybridge.weights(panel_of(large), totals={"age": {"..39": 30, "40..64": 50, "65..": 20}}).table
+    bands = np.digitize(large[large["year"] == 2006].set_index("pid").loc[table["id"], "age"], [40, 65])
+    np.testing.assert_allclose(np.bincount(bands, table["weight"]), [30, 50, 20], rtol=1e-5)
+    with pytest.raises(InputError, match="cover each once"):
+        pybridge.weights(panel_of(large), totals={"age": {"..40": 30, "40..": 70}})
+
+
+def test_replicates_draw_whole_units_that_are_numbered_within_strata(long):
+    frame = long.assign(stratum=long["pid"] % 10, unit=1 + long["pid"] // 10 % 2)
+    table = pybridge.weights(panel_of(frame), cluster="unit", strata="stratum", replicates=4).table
+    drawn = (table.filter(like="replicate") > 0).groupby([table["id"] % 10, table["id"] // 10 % 2]).mean()
+    assert drawn.isin([0, 1]).all(axis=None)
+    assert (drawn.groupby(level=0).sum() == 1).all(axis=None)
+
+
+def test_variables_known_only_from_answers_do_not_pass_for_imbalance(large):
+    silent = large["pid"] % 4 == 0
+    missed_first = large.copy()
+    missed_first.loc[silent & (large["year"] == 2001), ["responded", "age", "sex", "minutes"]] = [0, *[np.nan] * 3]
+    found, expected = (pybridge.representativeness(panel_of(frame)) for frame in (missed_first, large[~silent]))
+    pd.testing.assert_frame_equal(found.table, expected.table)
+    assert any("Left out: 1,000 people" in note for note in found.notes)
+
+
+def test_copying_everybody_within_their_household_does_not_narrow_the_interval(long):
+    twice = pd.concat([long, long.assign(pid=long["pid"] + 5000)])
+    once, copied = (
+        pybridge.representativeness(panel_of(frame, household="hid"), "age").table for frame in (long, twice)
+    )
+    np.testing.assert_allclose(copied[["r_low", "r_high"]], once[["r_low", "r_high"]], atol=1e-3)
+
+
+@given(
+    st.integers(0, 99),
+    st.sampled_from([2, 25, 60, 250]),
+    st.integers(1, 4),
+    st.sampled_from(["as it is", "staggered", "all answer", "empty ages", "one outlier", "no columns"]),
+    st.fixed_dictionaries(
+        {},
+        optional={
+            "since": st.sampled_from([2001, 2002]),
+            "trim": st.sampled_from([1, 2]),
+            "replicates": st.just(2),
+            "strata": st.sampled_from(["device", "hid"]),
+            "key_variables": st.sampled_from(["device", "minutes"]),
+            "totals": st.just({"device": {"phone": 1, "tablet": 1, "desktop": 8}}),
+        },
+    ),
+)
+def test_any_small_panel_gives_sound_fieldwork_or_a_refusal(seed, people, waves, quirk, options):
+    frame = simulated_long(seed, people, waves)
+    frame = {
+        "as it is": frame,
+        "staggered": frame[frame["year"] - 2001 >= frame["pid"] % 3],
+        "all answer": frame.assign(responded=1.0),
+        "empty ages": frame.assign(age=np.nan),
+        "one outlier": frame.assign(minutes=frame["minutes"].mask(frame["pid"] == 1001, 1e9)),
+        "no columns": frame[["pid", "year", "responded"]],
+    }[quirk]
+
+    def weights(panel):
+        table = pybridge.weights(panel, **options).table
+        return (table["weight"] > 0).all() and (table.drop(columns="id") < np.inf).all(axis=None)
+
+    def risks(panel):
+        table = pybridge.score(panel, budget=5, strategy="representativeness", holdout=0.3).table
+        return table["risk"].between(0, 1).all() and (table["action"] == "contact").sum() <= 5
+
+    def indicators(panel):
+        return pybridge.representativeness(panel).table.eval("0 <= r_low <= r_adjusted <= r_high <= 1").all()
+
+    for is_sound in (weights, risks, indicators):
+        try:
+            assert is_sound(pybridge.load_panel(frame, id="pid", wave="year"))
+        except InputError as error:
+            assert str(error).endswith((".", "?"))
 
 
 def test_the_r_indicator_and_its_partials_match_their_formulas(large):

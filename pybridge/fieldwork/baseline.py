@@ -1,19 +1,18 @@
 """The sample that a wave's respondents should stand for, and what was known of it on joining."""
 
-from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from pybridge.archive import Column, Variable
-from pybridge.archive.decisions import decide
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.errors import InputError
 from pybridge.panels import Panel, Status
 from pybridge.panels.grids import Measure, carried_forward, measure
-from pybridge.panels.status import invited
+from pybridge.panels.status import answered, invited
 
-_MOST_CATEGORIES = 60
+MOST_CATEGORIES = 60
+UNKNOWN = "unknown"
 
 
 def eligible(panel: Panel, wave: int) -> Mask:
@@ -21,9 +20,17 @@ def eligible(panel: Panel, wave: int) -> Mask:
     return np.asarray(invited(panel.status[:, wave]) | (panel.status[:, wave] == Status.EXITED))
 
 
+def joining_wave(panel: Panel) -> Ints:
+    return np.asarray((panel.status != Status.NOT_RECRUITED).argmax(axis=1))
+
+
 def on_joining(panel: Panel, grid: Floats) -> Floats:
-    """A later value would be known only for those who responded later."""
-    return np.asarray(grid[np.arange(len(grid)), (panel.status != Status.NOT_RECRUITED).argmax(axis=1)])
+    """The latest value by then. A later one would be known only for those who responded later."""
+    return np.asarray(carried_forward(grid)[np.arange(len(grid)), joining_wave(panel)])
+
+
+def answered_on_joining(panel: Panel) -> Mask:
+    return answered(panel.status[np.arange(len(panel.ids)), joining_wave(panel)])
 
 
 def latest(grid: Floats, wave: int) -> Floats:
@@ -36,24 +43,21 @@ def design_weights(panel: Panel, people: Mask) -> Floats:
         return np.ones(len(panel.ids))
     found = measure(panel.sheets, panel.recipe.weight, "weight")
     weights = on_joining(panel, found.grid)
-    if found.categories or (lacking := int(np.sum(~((weights > 0) & (weights < np.inf))[people]))):
+    sound = (weights > 0) & (weights < np.inf) & (not found.categories)
+    if lacking := np.sum(people & ~sound):
         raise InputError(
-            f"The design weight {panel.recipe.weight[0]} must be a positive number in each person's first wave"
-            f"{'' if found.categories else f', and is not for {lacking:,} people'}. Fill it in, "
-            "or take weight off the recipe."
+            f"The design weight {panel.recipe.weight[0]} must be a positive number in each person's first wave, and "
+            f"is not for {lacking:,} people. Fill it in, or name no weight."
         )
     return weights
 
 
-def measures(panel: Panel, names: Sequence[str], default: dict[str, Measure], purpose: str) -> dict[str, Measure]:
-    if found := {name: panel.measure(name) for name in names} or default:
-        return found
-    raise InputError(f"{panel.name} has no variables for {purpose}. Name some, or map its demographics in a recipe.")
-
-
-def as_column(name: str, found: Measure, values: Floats) -> Column:
-    variable = Variable(name, found.label, dict(enumerate(found.categories or ())))
-    return decide(variable, values, kind="categorical" if found.categories else "numeric", user_missing=[])
+def groups(panel: Panel, grid: Floats | None, people: Mask) -> Ints:
+    """The group of each of `people` on joining, numbered from 0. A person without one is a group of their own."""
+    if grid is None:
+        return np.arange(people.sum())
+    numbers = pd.factorize(on_joining(panel, grid)[people], sort=True)[0]
+    return np.where(numbers < 0, numbers.max() + np.cumsum(numbers < 0), numbers)
 
 
 def categories(found: Measure, values: Floats) -> tuple[Ints, list[str]]:
@@ -62,14 +66,25 @@ def categories(found: Measure, values: Floats) -> tuple[Ints, list[str]]:
     if found.categories:
         names, places = list(found.categories), np.nan_to_num(values).astype(int)
     elif len(levels := np.unique(values[known])) <= 6:
-        names, places = [f"{level:.6g}" for level in levels], np.searchsorted(levels, values)
+        names, places = [f"{level:.10g}" for level in levels], np.searchsorted(levels, values)
     else:
         cuts = np.unique(np.quantile(values[known], [0.25, 0.5, 0.75], method="lower"))
-        names, places = [*(f"up to {cut:.6g}" for cut in cuts), f"over {cuts[-1]:.6g}"], np.searchsorted(cuts, values)
+        between = [f"over {low:.7g} to {high:.7g}" for low, high in pairwise(cuts)]
+        names, places = [f"up to {cuts[0]:.7g}", *between, f"over {cuts[-1]:.7g}"], np.searchsorted(cuts, values)
     positions, used = pd.factorize(np.where(known, places, len(names)), sort=True)
-    if len(used) > _MOST_CATEGORIES:
+    if len(used) > MOST_CATEGORIES:
         raise InputError(
-            f"{found.label} has {len(used)} categories; the limit here is {_MOST_CATEGORIES}. "
-            "Choose a coarser variable."
+            f"{found.label} has {len(used)} categories; the limit here is {MOST_CATEGORIES}. Choose a coarser variable."
         )
-    return positions, [[*names, "unknown"][place] for place in used]
+    return positions, [[*names, UNKNOWN][place] for place in used]
+
+
+def as_numbers(found: Measure, values: Floats) -> dict[str, Floats]:
+    """A number as it is, under ""; else a dummy for each category, or for the second of two. NaN stays NaN."""
+    if not found.categories:
+        return {"": values}
+    first = 1 if len(found.categories) == 2 else 0
+    return {
+        name: np.where(np.isnan(values), np.nan, values == place)
+        for place, name in enumerate(found.categories[first:], start=first)
+    }

@@ -1,6 +1,6 @@
 """What do we do about it?"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -12,9 +12,10 @@ from pybridge.archive.writing import labelled_file
 from pybridge.errors import listing
 from pybridge.fieldwork.attrition import Adjustment
 from pybridge.fieldwork.balancing import design_effect
-from pybridge.fieldwork.contacts import risk_list
-from pybridge.fieldwork.indicators import indicators
+from pybridge.fieldwork.indicators import Profile, indicators
 from pybridge.fieldwork.options import RepresentativenessOptions, ScoreOptions, WeightOptions
+from pybridge.fieldwork.risks import risk_list
+from pybridge.options import without_none
 from pybridge.panels import Panel
 from pybridge.prediction.windows import outcome_waves
 from pybridge.studies.backtest import Backtest, PanelLike, as_panel, backtest, with_model_path
@@ -190,31 +191,47 @@ def score(panel: PanelLike, **options: Any) -> Scores:
 
 
 def weights(panel: PanelLike, *, progress: Callable[[int, int], None] | None = None, **options: Any) -> Weights:
-    """Attrition weights for one wave's respondents, or with `since` for those who answered a run of waves."""
-    loaded, parsed = (
-        as_panel(panel),
-        WeightOptions.parse({key: value for key, value in options.items() if value is not None}),
-    )
+    """Attrition weights for one wave's respondents, or with `since` for those who answered a run of waves.
+
+    The options are those of a study's [weights] table (docs/fieldwork.md).
+    """
+    loaded, parsed = as_panel(panel), WeightOptions.parse(without_none(options))
     adjustment = Adjustment(loaded, parsed)
-    (final, chosen), kept = adjustment.weights(adjustment.design_weights), adjustment.respondents
+    final, chosen = adjustment.weights(adjustment.design_weights)
     columns = {"id": loaded.ids[adjustment.people], "weight": final, "design_weight": adjustment.design_weights}
     for number, values in enumerate(adjustment.replicates(), start=1):
         columns[f"replicate_{number}"] = values
         if progress:
             progress(number, parsed.replicates)
-    effect, before = design_effect(final[kept]), design_effect(adjustment.design_weights[kept])
-    notes = (
-        f"{kept.sum():,} respondents of wave {loaded.waves[adjustment.wave]} stand for {len(kept):,} eligible people.",
-        f"The lassos chose {listing(chosen, 15) or 'no predictor'}.",
-        f"Design effect {effect:.2f} ({before:.2f} before); effective sample size {kept.sum() / effect:,.0f}.",
-    )
-    table = pd.DataFrame(columns)[kept].reset_index(drop=True)
+    table = pd.DataFrame(columns)[adjustment.respondents].reset_index(drop=True)
+    notes = (*loaded.notes, *_weight_notes(loaded, parsed, adjustment, table, chosen))
     return Weights(table, notes, loaded, Study(panel=loaded.recipe, weights=parsed), adjustment.balance(final, chosen))
+
+
+def _weight_notes(
+    panel: Panel, options: WeightOptions, adjustment: Adjustment, table: pd.DataFrame, chosen: list[str]
+) -> Iterator[str]:
+    waves = f"every wave from {options.since} to" if options.since else "wave"
+    yield (
+        f"{len(table):,} people who answered {waves} {panel.waves[adjustment.wave]} stand for "
+        f"{adjustment.people.sum():,} eligible people."
+    )
+    if not panel.recipe.weight:
+        yield "No design weight is named (--weight, weight=), so everybody starts from 1."
+    yield f"From {len(adjustment.predictors):,} variables, the lassos chose {listing(chosen, 15) or 'none'}."
+    if adjustment.left_out:
+        yield f"Not used, since each all but says who answered: {listing(adjustment.left_out, 15)}."
+    before, after = (design_effect(table[column].to_numpy()) for column in ("design_weight", "weight"))
+    yield f"Design effect {after:.2f} ({before:.2f} before); effective sample size {len(table) / after:,.0f}."
 
 
 def representativeness(panel: PanelLike, variables: str | list[str] | None = None) -> Representativeness:
     """The R-indicator of each wave on one fixed set of baseline variables, and its partial indicators."""
-    loaded, parsed = as_panel(panel), RepresentativenessOptions.parse({"variables": variables or []})
-    table, partials = indicators(loaded, parsed.variables)
-    notes = (f"On {listing(partials['variable'].unique(), 15)}. R-indicators compare only under the same variables.",)
-    return Representativeness(table, notes, loaded, Study(panel=loaded.recipe, representativeness=parsed), partials)
+    loaded, parsed = as_panel(panel), RepresentativenessOptions.parse(without_none({"variables": variables}))
+    profile = Profile.of(loaded, parsed.variables)
+    table, partials = indicators(loaded, profile)
+    notes = [*loaded.notes, f"On {listing(profile.labels, 15)}. R-indicators compare only under the same variables."]
+    if profile.undescribed.any():
+        notes.append(f"Left out: {profile.undescribed.sum():,} people who missed the wave that would describe them.")
+    study = Study(panel=loaded.recipe, representativeness=parsed)
+    return Representativeness(table, tuple(notes), loaded, study, partials)

@@ -2,11 +2,14 @@
 
 import io
 import json
+import os
 import re
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import docx
 import numpy as np
@@ -23,6 +26,7 @@ from pybridge.cli import main
 from pybridge.effects.options import EffectsOptions
 from pybridge.examples import example_files
 from pybridge.examples.recruitment import simulate
+from pybridge.options import toml_text
 from pybridge.output import write_files
 from pybridge.reporting.images import spec_of
 from pybridge.studies.code import reproduction
@@ -71,7 +75,7 @@ def test_effects_writes_every_format_with_labels_as_text(run):
     cells = [cell for sheet in openpyxl.load_workbook("out/effects.xlsx") for row in sheet.iter_rows() for cell in row]
     assert {cell.data_type for cell in cells} == {"s", "n"}
     assert fit.table["label"][0] in {cell.value for cell in cells}
-    assert docx.Document("out/effects.docx").tables[0].cell(1, 0).text == fit.table["label"][0]
+    assert fit.table["label"][0] in [cell.text for cell in docx.Document("out/effects.docx").tables[0].column_cells(0)]
     assert r"50\% \textbackslash{}input\{a\}" in Path("out/effects.tex").read_text("utf-8")
     assert all("<script" not in Path(f"out/{name}").read_text("utf-8") for name in ("report.html", "forest.svg"))
     assert (Path("out/forest.png").read_bytes()[1:4], Path("out/forest.pdf").read_bytes()[:4]) == (b"PNG", b"%PDF")
@@ -87,7 +91,9 @@ def test_effects_writes_every_format_with_labels_as_text(run):
         ),
         (f"backtest {PANEL} --learner random-forest --source long.dta", "metrics"),
         (f"score {PANEL} --budget 20 --holdout 0.5", "risk"),
-        (f"weights {PANEL} --replicates 2", "weights"),
+        (f"weights {PANEL} --replicates 2 --set cluster=hid --total sex:1=4 --total sex:2=6", "weights"),
+        ("weights long.dta --id pid --wave year", "weights"),
+        ("effects long.dta --id pid --wave year --at-wave 2002 --treatment minutes", "effects"),
         ("representativeness long.dta --id pid --wave year --variable sex", "r_indicator"),
     ],
 )
@@ -126,6 +132,8 @@ def test_a_drafted_recipe_feeds_the_other_commands(run):
         ("effects survey.sav --outcome dropout --treatment age --out long.dta", "Cannot write to long.dta"),
         ("backtest long.dta --out out", "--id and --wave"),
         (f"backtest {PANEL} --learner forest --out out", "random-forest"),
+        (f"weights {PANEL} --total 4", "COLUMN:GROUP=N"),
+        (f"train {PANEL} --out survey.sav", "is no model"),
         ("run survey.sav", "survey.sav is not"),
     ],
 )
@@ -140,17 +148,65 @@ def test_no_input_is_overwritten_and_a_full_disk_loses_nothing(tmp_path, long, m
     before = (tmp_path / "risk.csv").read_bytes()
     with pytest.raises(InputError, match="is an input"):
         pybridge.score(pybridge.load_panel(tmp_path / "risk.csv", id="pid", wave="year")).save(tmp_path, "csv")
-    real = Path.write_bytes
-
-    def nearly_full(path, content):
-        real(path, content[:1])
-        if len(content) > 1:
-            raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(Path, "write_bytes", nearly_full)
+    monkeypatch.setattr(os, "fsync", Mock(side_effect=[None, OSError(28, "No space left on device")]))
     with pytest.raises(InputError, match="No space left"):
         write_files(tmp_path, {"risk.csv": b"1", "other.csv": b"long"})
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_a_file_that_is_open_elsewhere_stops_the_save_before_anything_is_replaced(tmp_path, monkeypatch):
+    write_files(tmp_path, {"risk.csv": b"old", "risk.xlsx": b"old"})
+    real = Path.open
+
+    def locked(path, *arguments):
+        if path.name == "risk.xlsx":
+            raise PermissionError(13, "Permission denied")
+        return real(path, *arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(InputError, match=r"risk.xlsx.*Close it"):
+        patch.setattr(Path, "open", locked)
+        write_files(tmp_path, {"risk.csv": b"new", "risk.xlsx": b"new"})
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old", b"old"]
+
+
+def test_saving_again_leaves_nothing_stale_and_keeps_the_users_edits(tmp_path, long, survey):
+    first, second = (pybridge.score(panel_of(long), budget=budget) for budget in (10, 20))
+    first.save(tmp_path, "dta")
+    (tmp_path / "risk.csv").write_text("the interviewers' remarks")
+    second.save(tmp_path, "csv")
+    assert (pyreadstat.read_dta(tmp_path / "risk.dta")[0]["action"] == "contact").sum() == 20
+    assert [path.read_text() for path in tmp_path.glob("*kept*")] == ["the interviewers' remarks"]
+    for diagnose in (True, False):
+        pybridge.estimate_effects(survey, "dropout", "online", diagnose=diagnose).save(tmp_path, "csv")
+        assert (tmp_path / "penalty_path.csv").exists() == diagnose
+
+
+def test_analyses_share_a_folder_and_a_rerun_says_what_has_changed(run, long):
+    assert run(f"score {PANEL} --out out --format csv")[0] == run(f"weights {PANEL} --out out --format csv")[0] == 0
+    assert list(pybridge.run_study("out/rerun.toml")) == ["score"]
+    assert "has changed" not in run("run out/rerun_weights.toml --out out --format csv")[1]
+    pyreadstat.write_dta(long[long["pid"] > 1000], "long.dta")
+    study = Path("out/rerun_weights.toml")
+    study.write_text(study.read_text("utf-8").partition("trim")[0], "utf-8")
+    assert re.findall(r"(\S+) has changed", run(f"run {study}")[1]) == ["long.dta", "rerun_weights.toml"]
+    Path("out/run.json").write_text("{damaged")
+    assert run(f"score {PANEL} --out out --format csv")[0] == run("run out/rerun.toml")[0] == 0
+
+
+def test_studies_and_recipes_are_told_apart(run):
+    assert run("panel long.dta --out recipe.toml")[0] == run("score recipe.toml --out out --format csv")[0] == 0
+    assert "is a recipe, not a study" in run("run recipe.toml")[1]
+    assert "is a study, not a recipe" in run("weights out/rerun.toml")[1]
+
+
+@given(
+    st.recursive(
+        st.text(' ,[]"\na\u2028') | st.integers(),
+        lambda items: st.lists(items, max_size=3) | st.dictionaries(st.text("ab"), items, max_size=2),
+    )
+)
+def test_toml_reads_back_as_it_was(value):
+    assert tomllib.loads(toml_text({"key": value})) == {"key": value}
 
 
 def test_ids_come_out_as_they_went_in_and_are_never_formulas(long):

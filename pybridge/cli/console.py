@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from pybridge.errors import listing
+from pybridge.output import DEFAULT_FORMATS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,28 +35,31 @@ def show_table(table: "pd.DataFrame") -> None:
     """Text to the left and numbers to the right, one line a row."""
     columns = []
     for name, column in table.items():
-        cells = [
-            f"{cell:.4g}" if isinstance(cell, float) else _CONTROL.sub(" ", str(cell).replace("\n", " "))
-            for cell in column
-        ]
-        cells = [str(name), *("" if empty else cell for cell, empty in zip(cells, column.isna(), strict=True))]
+        cells = [str(name), *("" if empty else _cell(cell) for cell, empty in zip(column, column.isna(), strict=True))]
         width = max(map(len, cells))
         columns.append([cell.rjust(width) if column.dtype.kind in "fiu" else cell.ljust(width) for cell in cells])
     print("\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True)), end="\n\n")
 
 
-def deliver(result: "Result", out: Path | None, formats: Sequence[str] | None = None) -> None:
-    from pybridge.studies.result import DEFAULT_FORMATS
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+    return _CONTROL.sub(" ", str(value).replace("\n", " "))
 
-    written = result.save(out, formats or DEFAULT_FORMATS) if out else []
+
+def deliver(result: "Result", out: Path | None, formats: Sequence[str] | None = None) -> None:
+    """Save the result and show its summary. Formats add to the usual ones, but csv alone leaves the charts out."""
+    wanted = ["csv"] if formats == ["csv"] else [*DEFAULT_FORMATS, *(formats or ())]
+    written = result.save(out, wanted) if out else []
     say(result.title + " (simulated data)" * result.simulated, "")
     show_table(result.summary())
-    say(
-        *result.notes,
-        f"Wrote {listing((path.name for path in written), 8)} to {out}."
-        if out
-        else "Add --out FOLDER to save the results.",
-    )
+    say(*result.notes)
+    if not out:
+        say("Add --out FOLDER to save the results.")
+        return
+    say(f"Wrote {listing((path.name for path in written), 16)} to {out}.")
+    if lacking := set(formats or ()) - {path.suffix[1:] for path in written}:
+        say(f"This kind of result has no {listing(sorted(lacking))} file.")
 
 
 @contextmanager

@@ -21,9 +21,7 @@ Interactions = Annotated[list[str] | None, o.text("An interaction of two treatme
 References = Annotated[list[str] | None, o.text("A treatment's reference category.", "COLUMN=CODE")]
 Events = Annotated[list[str] | None, o.text("A code of the outcome that counts as the event.", "CODE")]
 Family = Annotated[str | None, o.text("logit, or linear for a continuous outcome.", "MODEL")]
-AtWave = Annotated[
-    str | None, o.text("With a recipe: take what was known at this wave, and dropout at the next.", "WAVE")
-]
+AtWave = Annotated[str | None, o.text("In a panel: take what was known at this wave, and dropout at the next.", "WAVE")]
 
 
 def effects(
@@ -47,6 +45,9 @@ def effects(
         bool, Option("--diagnose", help="Also save the estimates under other controls and penalties.")
     ] = False,
     at_wave: AtWave = None,
+    id: o.Id = None,
+    wave: o.Wave = None,
+    responded: o.Responded = None,
     out: o.Out = None,
     format: o.Formats = None,
     seed: o.Seed = None,
@@ -81,6 +82,9 @@ def validate(
     event: Events = None,
     model: Family = None,
     at_wave: AtWave = None,
+    id: o.Id = None,
+    wave: o.Wave = None,
+    responded: o.Responded = None,
     out: o.Out = None,
     format: o.Formats = None,
     settings: o.Settings = None,
@@ -116,8 +120,8 @@ def _study(command: dict[str, Any]) -> tuple["Dataset", "Study"]:
     from pybridge.studies.effects import effects_study
 
     location, at_wave = o.located(command["file"]), command["at_wave"]
-    if is_recipe_file(location) and not at_wave:
-        raise InputError("For a recipe, name the wave with --at-wave. For a study file, use `pybridge run`.")
+    if not at_wave and (is_recipe_file(location) or command["wave"]):
+        raise InputError("For a panel, name the wave with --at-wave. For a study file, use `pybridge run`.")
     if not command["treatment"] or not (command["outcome"] or at_wave):
         raise InputError("Name the outcome with --outcome, and at least one treatment with --treatment.")
     same = (
@@ -142,5 +146,5 @@ def _study(command: dict[str, Any]) -> tuple["Dataset", "Study"]:
         **{name: command.get(name) for name in same},
         **o.reading(command["encoding"], command["decimal"], command["sheet"], command["kind"]),
     )
-    data = o.open_panel(command["file"], {}).cross_section(at_wave) if at_wave else location
+    data = o.open_panel(command["file"], command).cross_section(at_wave) if at_wave else location
     return effects_study(data, command["outcome"] or "dropout", command["treatment"], options)

@@ -1,13 +1,14 @@
 """Looking at a file, and turning it into a panel."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from pybridge.cli import options as o
 from pybridge.cli.console import say, show_table
 from pybridge.errors import InputError
+from pybridge.output import write_files
 
 #: Past this many cells, `describe` reads values only for the columns asked for.
 _DESCRIBED_CELLS = 20_000_000
@@ -30,7 +31,6 @@ def describe(
 ) -> None:
     """Show each column's kind, and which codes count as missing and why."""
     from pybridge.archive import read_archive
-    from pybridge.output import write_files
     from pybridge.reporting.tables import csv_file
 
     data = read_archive(o.located(file), **o.reading(encoding, decimal, sheet, kind))
@@ -45,6 +45,8 @@ def describe(
     say(f"{data.name}{' (simulated)' * data.simulated}: {data.rows:,} rows, {len(data.names):,} columns", "")
     widths = {"label": 50, "value_labels": 80}
     show_table(table.assign(**{name: table[name].str[:width] for name, width in widths.items() if name in table}))
+    if out:
+        say(f"Wrote columns.csv to {out}.")
     if too_large and not codebook:
         say(
             "This is the codebook alone, since the file is large. For kinds and missing codes add --column, "
@@ -67,36 +69,56 @@ def panel(
 ) -> None:
     """Draft a recipe for a panel's files, and count invited, responded and exited by wave."""
     command = dict(locals())
-    import tomli_w
-
-    from pybridge.archive import Reading
-    from pybridge.output import write_files
     from pybridge.panels import Recipe, build_panel
-    from pybridge.panels.draft import draft_recipe
     from pybridge.panels.loading import is_recipe_file
     from pybridge.panels.recipe import expand
 
-    location = o.located(file)
-    if is_recipe_file(location):
-        loaded = o.open_panel(file, command)
-    else:
-        how = o.reading(encoding, decimal, sheet, kind)
-        draft = (
-            {"based_on": recipe} | o.given(id=id, wave=wave)
-            if recipe
-            else draft_recipe(location, Reading.parse(how), id, wave, responded)
-        )
-        draft = (
-            {"format": 1, "path": location.resolve().as_posix()} | draft | o.given(exit_after=exit_after, reading=how)
-        )
-        text = "# A draft: check it against the codebook and the field report.\n" + tomli_w.dumps(draft)
-        if out:
-            target = out if out.suffix.lower() == ".toml" else out / "recipe.toml"
-            if target.exists():
-                raise InputError(f"{target} exists already, and may hold your edits. Choose another name.")
-            write_files(target.parent, {target.name: text.encode()})
-        print(text)
+    if not is_recipe_file(location := o.located(file)):
+        draft = _draft(location, command)
+        _show_draft(draft, out)  # first, so that a draft that does not fit can be mended
         loaded = build_panel(Recipe.parse(expand(draft, None)))
+    elif out:
+        raise InputError(f"{location.name} is a recipe already, so there is nothing to save. Leave out --out.")
+    else:
+        loaded = o.open_panel(file, command)
     say(f"{loaded.name}: {len(loaded.ids):,} people, {len(loaded.waves)} waves", "")
     show_table(loaded.table.dropna(axis=1, how="all"))
     say(*loaded.notes)
+    if not loaded.dates:
+        say(
+            "The waves have no dates, which only training across panels needs. For a regular schedule, end the recipe "
+            "with three lines such as: [fieldwork], first = 2012-01-01, every_months = 1."
+        )
+
+
+def _draft(location: Path, command: dict[str, Any]) -> dict[str, Any]:
+    from pybridge.archive import Reading
+    from pybridge.panels.draft import draft_recipe
+
+    how = o.reading(command["encoding"], command["decimal"], command["sheet"], command["kind"])
+    id, wave, responded = command["id"], command["wave"], command["responded"]
+    if command["recipe"]:
+        status = o.given(column=responded)
+        found = o.given(based_on=command["recipe"], id=id, wave=wave, status=status)
+    else:
+        found = draft_recipe(location, Reading.parse(how), id, wave, responded)
+    given = o.given(exit_after=command["exit_after"], reading=how)
+    return {"format": 1, "path": location.resolve().as_posix()} | found | given
+
+
+def _show_draft(draft: dict[str, Any], out: Path | None) -> None:
+    from pybridge.options import toml_text
+
+    text = "# A draft: check it against the codebook and the field report.\n" + toml_text(draft)
+    target = out and (out if out.suffix.lower() == ".toml" else out / "recipe.toml").expanduser()
+    if target:
+        if target.exists():
+            raise InputError(f"{target} exists already, and may hold your edits. Choose another name.")
+        write_files(target.parent, {target.name: text.encode()})
+    say(*text.splitlines(), "")
+    say(
+        f"Wrote {target}; give it to the other commands as their file."
+        if target
+        else "Add --out NAME.toml to save it.",
+        "",
+    )

@@ -1,5 +1,6 @@
 """The commands that work on a panel."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -8,9 +9,12 @@ from typer import Argument, Option
 import pybridge
 from pybridge.cli import options as o
 from pybridge.cli.console import deliver, progress_bar, say
+from pybridge.errors import InputError
 
 DesignWeight = Annotated[str | None, o.text("The design weight.")]
-Variables = Annotated[list[str] | None, o.text("A baseline variable; by default the recipe's demographics.")]
+Variables = Annotated[
+    list[str] | None, o.text("A baseline variable; may be repeated. By default age, sex and the like.")
+]
 
 
 def backtest(
@@ -98,12 +102,15 @@ def score(
     covariate: o.Covariates = None,
     recipe: o.BuiltIn = None,
     exit_after: o.ExitAfter = None,
+    weight: DesignWeight = None,
     model: o.Model = None,
     budget: Annotated[int | None, o.text("How many people can be contacted.", "N")] = None,
-    strategy: Annotated[str | None, o.text("risk or representativeness.", "NAME")] = None,
+    strategy: Annotated[
+        str | None, o.text("Choose contacts by risk (the default) or representativeness.", "NAME")
+    ] = None,
     variable: Variables = None,
     answered_within: Annotated[
-        int | None, o.text("Contact only people who answered one of the last N waves.", "N")
+        int | None, o.text("Pass over people who missed the last N waves: 3 by default, 0 for nobody.", "N")
     ] = None,
     holdout: Annotated[float | None, o.text("Leave this share of those chosen uncontacted at random.", "SHARE")] = None,
     out: o.Out = None,
@@ -138,9 +145,17 @@ def weights(
     weight: DesignWeight = None,
     at_wave: Annotated[str | None, o.text("The wave to weight; by default the last.", "WAVE")] = None,
     since: Annotated[str | None, o.text("Weight those who answered every wave from this one on.", "WAVE")] = None,
-    key: Annotated[list[str] | None, o.text("A variable that the survey is about.")] = None,
-    trim: Annotated[float | None, o.text("Cap inverse propensities at this multiple of their median.", "TIMES")] = None,
+    predictor: Annotated[
+        list[str] | None, o.text("A column or pattern to adjust for; by default the recipe's, or all usable columns.")
+    ] = None,
+    key: Annotated[list[str] | None, o.text("A variable that the survey is about; may be repeated.")] = None,
+    total: Annotated[
+        list[str] | None, o.text("A known total to rake to, as in sex:female=510 or age:18..29=160.", "COLUMN:GROUP=N")
+    ] = None,
+    trim: Annotated[float | None, o.text("Cap the adjustments at this multiple of their median.", "TIMES")] = None,
     replicates: Annotated[int | None, o.text("How many bootstrap replicate weights.", "N")] = None,
+    cluster: Annotated[str | None, o.text("The sampling unit, for the replicates.")] = None,
+    strata: Annotated[str | None, o.text("The sampling strata, for the replicates.")] = None,
     out: o.Out = None,
     format: o.Formats = None,
     seed: o.Seed = None,
@@ -153,9 +168,30 @@ def weights(
     """Make attrition weights, and show the balance before and after."""
     panel = o.open_panel(file, dict(locals()))
     options = o.given(
-        settings, wave=at_wave, since=since, key_variables=key, trim=trim, replicates=replicates, seed=seed
+        settings,
+        wave=at_wave,
+        since=since,
+        predictors=predictor,
+        key_variables=key,
+        totals=_totals(total or []),
+        trim=trim,
+        replicates=replicates,
+        cluster=cluster,
+        strata=strata,
+        seed=seed,
     )
-    deliver(pybridge.weights(panel, **options), out, format)
+    with progress_bar() as progress:
+        result = pybridge.weights(panel, progress=progress, **options)
+    deliver(result, out, format)
+
+
+def _totals(items: list[str]) -> dict[str, dict[str, str]]:
+    totals: dict[str, dict[str, str]] = {}
+    for item in items:
+        if not (parts := re.fullmatch(r"(.+?):(.+)=(.+)", item)):
+            raise InputError(f"--total takes COLUMN:GROUP=N, as in sex:female=510, not '{item}'.")
+        totals.setdefault(parts[1], {})[parts[2]] = parts[3]
+    return totals
 
 
 def representativeness(

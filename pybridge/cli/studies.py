@@ -29,13 +29,14 @@ def run(
         results = run_study(study, runner)
     for name, result in results.items():
         deliver(result, out / name if out and len(results) > 1 else out, format)
+        print()
         if (compared := result.tables().get("compared")) is not None:
-            print()
             show_table(compared.drop(columns="label"))
     if out and len(results) > 1 and "html" in (format or ()):
         from pybridge.reporting.report import html_report
 
         write_files(out, {"report.html": html_report([result.section() for result in results.values()])})
+        say(f"The report on all of them is {out / 'report.html'}.")
     runner.clear()
 
 
@@ -48,7 +49,7 @@ def example(
     """Write an example's simulated data with its study or recipe, or the study file of the published GESIS study."""
     from pybridge.examples import example_files
 
-    files = example_files(name)
+    files, out = example_files(name), out.expanduser()
     if taken := [file for file in files if (out / file).exists()]:
         raise InputError(f"{out} already holds {listing(taken)}. Choose an empty folder.")
     say(f"Wrote {listing(path.name for path in write_files(out, files))} to {out}.")

@@ -12,6 +12,7 @@ import pandas as pd
 from pybridge.archive import Dataset
 from pybridge.archive.column import show
 from pybridge.errors import InputError, nearest
+from pybridge.options import without_none
 from pybridge.output import write_files
 from pybridge.panels import Panel, load_panel
 from pybridge.prediction import pretraining, summaries
@@ -136,12 +137,10 @@ def as_panels(panels: PanelLike | Sequence[PanelLike] | None) -> list[Panel]:
 
 def with_model_path(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were given, with the model's path absolute so that a saved study finds it."""
-    given = {key: value for key, value in options.items() if value is not None}
-    return (
-        given | {"model": str(Path(given["model"]).expanduser().resolve())}
-        if given.get("model", "none") != "none"
-        else given
-    )
+    given = without_none(options)
+    if isinstance(model := given.get("model"), str | os.PathLike) and model != "none":
+        given["model"] = str(Path(model).expanduser().resolve())
+    return given
 
 
 def backtest(
@@ -157,7 +156,7 @@ def backtest(
 
     The options are those of a study's [backtest] table (docs/prediction.md): `learners`, `rules` and more.
     """
-    runner = Runner(scheduler, Path(checkpoints) if checkpoints else None, progress)
+    runner = Runner(scheduler, Path(checkpoints).expanduser() if checkpoints else None, progress)
     return run_backtest(as_panel(panel), as_panels(sources), BacktestOptions.parse(with_model_path(options)), runner)
 
 
@@ -177,8 +176,10 @@ def train_model(panels: PanelLike | Sequence[PanelLike], path: str | os.PathLike
     """Pre-train on some panels, for `backtest` and `score` to start from; with a path, save the model there."""
     if not (loaded := as_panels(panels)):
         raise InputError("A model needs at least one panel to learn from.")
+    file = Path(path).expanduser() if path else None
+    if file and file.exists() and file.suffix.lower() != ".json":
+        raise InputError(f"{file} exists and is no model. Name the model's file, such as model.json.")
     model = pretraining.train(loaded)
-    if path:
-        inputs = [Path(data.path) for panel in loaded for data in panel.files if data.path]
-        write_files(Path(path).parent, {Path(path).name: model.to_json()}, inputs)
+    if file:
+        write_files(file.parent, {file.name: model.to_json()})
     return model

@@ -10,8 +10,8 @@ def reproduction(study: Study, file: str) -> dict[str, str]:
     """Language -> code. The command, and the code for a panel, run the study saved as `file`."""
     code = {
         "Command": f'pybridge run "{file}" --out results',
-        "Python": f'import pybridge\n\nresults = pybridge.run_study("{file}")',
-        "R": f'library(pybridge)\n\nresult <- run_study("{file}")',
+        "Python": f"import pybridge\n\nresults = pybridge.run_study({file!r})",
+        "R": f"library(pybridge)\n\nresult <- run_study({_r_literal(file)})",
     }
     if study.effects and study.data and not study.at_wave:
         options = study.effects.given() | study.reading.given()

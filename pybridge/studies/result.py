@@ -1,30 +1,23 @@
 """What all results have in common."""
 
-import json
 import os
-import platform
 from collections.abc import Callable, Iterable
-from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, get_args
+from typing import TYPE_CHECKING, ClassVar, get_args
 
 import pandas as pd
 
-import pybridge
 from pybridge.archive import Dataset
 from pybridge.archive.origin import path_of
-from pybridge.errors import InputError, nearest
-from pybridge.output import write_files
+from pybridge.output import DEFAULT_FORMATS, known_formats
+from pybridge.output import Format as Format
 from pybridge.reporting.tables import csv_file, xlsx_file
+from pybridge.studies.record import Record, earlier_files, replace_result, tag_for
 from pybridge.studies.study import Study
 
 if TYPE_CHECKING:
     from pybridge.reporting.report import Section
     from pybridge.reporting.style import Chart
-
-Format = Literal["csv", "xlsx", "tex", "docx", "sav", "dta", "svg", "png", "pdf", "html"]
-DEFAULT_FORMATS: tuple[Format, ...] = ("csv", "svg", "png")
-_LIBRARIES = ("numpy", "scipy", "pandas", "pyreadstat", "numba", "scikit-learn", "lightgbm")
 
 
 class Result:
@@ -74,34 +67,34 @@ class Result:
             [self.summary().to_string(index=False, float_format="{:.4g}".format, na_rep=""), "", *self.notes]
         )
 
-    def files(self, formats: Iterable[str] = DEFAULT_FORMATS) -> dict[str, bytes]:
-        """File name -> content. CSV tables, the study and the record of the run are always among them."""
+    def files(self, formats: Iterable[str] = DEFAULT_FORMATS, tag: str = "") -> dict[str, bytes]:
+        """File name -> content. CSV tables, the study and, last, the record of the run are always among them."""
         from pybridge.reporting.images import IMAGE_FORMATS, image_files
 
-        wanted = {formats} if isinstance(formats, str) else set(formats)
-        if unknown := wanted - set(get_args(Format)):
-            raise InputError(f"There is no format '{min(unknown)}'. {nearest(min(unknown), get_args(Format))}")
-        tables = self.tables()
+        wanted, tables = known_formats(formats), self.tables()
+        analysis = next(iter(tables))
         files = {f"{name}.csv": csv_file(table) for name, table in tables.items()}
         if "xlsx" in wanted:
-            files[f"{next(iter(tables))}.xlsx"] = xlsx_file(tables)
-        if wanted & set(IMAGE_FORMATS):
-            for name, chart in self.charts().items():
-                files |= image_files(name, chart(), wanted)
+            files[f"{analysis}.xlsx"] = xlsx_file(tables)
+        files |= self.more_files(wanted)
         if "html" in wanted:
             from pybridge.reporting.report import html_report
 
-            files["report.html"] = html_report([self.section()])
-        record = {
-            "simulated": self.simulated,
-            "sha256": {name: digest for data in self.inputs for name, digest in data.fingerprint().items()},
-            "versions": {"pybridge": pybridge.__version__, "python": platform.python_version()}
-            | {name: version(name) for name in _LIBRARIES},
-            "notes": self.notes,
-        }
-        files |= {"rerun.toml": self.study.to_toml().encode(), "run.json": json.dumps(record, indent=2).encode()}
-        return files | self.more_files(wanted)
+            files[f"report{tag}.html"] = html_report([self.section()])
+        if wanted & set(IMAGE_FORMATS):
+            for name, chart in self.charts().items():
+                files |= image_files(name, chart(), sorted(wanted))
+        files[f"rerun{tag}.toml"] = self.study.to_toml().encode()
+        record = Record.of(analysis, self.inputs, self.notes, files)
+        return files | {f"run{tag}.json": record.model_dump_json(indent=2).encode()}
 
     def save(self, folder: str | os.PathLike[str], formats: Iterable[str] = DEFAULT_FORMATS) -> list[Path]:
-        """Write tables, charts, `rerun.toml` to repeat the analysis, and `run.json` with hashes and versions."""
-        return write_files(Path(folder).expanduser(), self.files(formats), self.input_paths)
+        """Write tables, charts, `rerun.toml` to repeat the analysis, and `run.json` with hashes and versions.
+
+        An earlier result of the same kind is replaced in every format that it had, so that no stale file is left.
+        """
+        folder = Path(folder).expanduser()
+        tag = tag_for(folder, next(iter(self.tables())))
+        earlier = earlier_files(folder / f"run{tag}.json")
+        wanted = known_formats(formats) | ({path.suffix[1:] for path in earlier} & set(get_args(Format)))
+        return replace_result(folder, self.files(wanted, tag), earlier, self.input_paths)

@@ -1,20 +1,33 @@
 """Running a study file."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pybridge.archive import Dataset, as_dataset
-from pybridge.errors import InputError
+from pybridge.errors import InputError, listing
 from pybridge.panels import Panel, build_panel
 from pybridge.prediction.runner import Runner
+from pybridge.studies.record import changes
 from pybridge.studies.result import Result
-from pybridge.studies.study import Study, read_study
+from pybridge.studies.study import ANALYSES, Study, read_study
 
 
 def run_study(study: Study | str | os.PathLike[str], runner: Runner | None = None) -> dict[str, Result]:
     """Run every analysis that a study describes. The results are keyed by the study's tables: effects, backtest, …"""
-    if not isinstance(study, Study):
-        study = read_study(Path(study).expanduser())
+    if isinstance(study, Study):
+        return _run(study, runner or Runner())
+    path = Path(study).expanduser()
+    return {
+        name: replace(result, notes=(*result.notes, *changes(path, result.inputs)))
+        for name, result in _run(read_study(path), runner or Runner()).items()
+    }
+
+
+def _run(study: Study, runner: Runner) -> dict[str, Any]:
+    if not any(getattr(study, table) for table in ANALYSES):
+        raise InputError(f"The study describes no analysis. Add one of {listing(f'[{name}]' for name in ANALYSES)}.")
     results: dict[str, Result] = {}
     panel = build_panel(study.panel) if study.panel else None
     if study.effects:
@@ -26,17 +39,12 @@ def run_study(study: Study | str | os.PathLike[str], runner: Runner | None = Non
     if panel and study.backtest:
         from pybridge.studies.backtest import run_backtest
 
-        results["backtest"] = run_backtest(
-            panel, [build_panel(source) for source in study.sources], study.backtest, runner or Runner()
-        )
-    if panel:
-        from pybridge.studies import fieldwork
+        results["backtest"] = run_backtest(panel, list(map(build_panel, study.sources)), study.backtest, runner)
+    for table in ("score", "weights", "representativeness"):
+        if options := getattr(study, table):
+            from pybridge.studies import fieldwork
 
-        for table in ("score", "weights", "representativeness"):
-            if options := getattr(study, table):
-                results[table] = getattr(fieldwork, table)(panel, **options.given())
-    if not results:
-        raise InputError("The study describes no analysis. Add an [effects], [backtest], [score] or [weights] table.")
+            results[table] = getattr(fieldwork, table)(panel, **options.given())
     return results
 
 

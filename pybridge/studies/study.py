@@ -8,8 +8,9 @@ from pydantic import AfterValidator, model_validator
 
 from pybridge.archive import Dataset, Reading
 from pybridge.effects.options import EffectsOptions
+from pybridge.errors import InputError
 from pybridge.fieldwork.options import RepresentativenessOptions, ScoreOptions, WeightOptions
-from pybridge.options import Options, current_format, read_toml
+from pybridge.options import Options, as_list, current_format, read_toml
 from pybridge.panels.cross_section import CrossSection
 from pybridge.panels.recipe import Key, Recipe, expand, read_recipe
 from pybridge.prediction.options import BacktestOptions
@@ -58,13 +59,17 @@ def study_from(values: dict[str, Any], folder: Path, origin: str, permitted: Cal
             return read_recipe(permitted(expand({"path": value}, folder)["path"]))
         return expand(value, folder) if isinstance(value, dict) else value
 
+    if values.keys() & {"id", "based_on"}:
+        raise InputError(
+            f"{origin} is a recipe, not a study. Give it to backtest, score or weights, or name it as a study's panel."
+        )
     values = dict(values)
     if "data" in values:
         values["data"] = expand({"path": values["data"]}, folder)["path"]
     if "panel" in values:
         values["panel"] = recipe(values["panel"])
-    if isinstance(values.get("sources"), list):
-        values["sources"] = [recipe(source) for source in values["sources"]]
+    if "sources" in values:
+        values["sources"] = [recipe(source) for source in as_list(values["sources"])]
     for table in ("backtest", "score"):
         if isinstance(values.get(table), dict) and values[table].get("model", "none") != "none":
             values[table] = values[table] | {"model": expand({"path": values[table]["model"]}, folder)["path"]}

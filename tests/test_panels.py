@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 import pybridge
 from pybridge import InputError, load_panel
-from pybridge.archive import Reading
+from pybridge.archive import Reading, Upload
 from pybridge.examples.layouts import panel_files
 from pybridge.output import write_files
+from pybridge.panels import Recipe, build_panel
 from pybridge.panels.draft import draft_recipe
 from tests.conftest import simulated_long
 
@@ -61,6 +62,7 @@ def test_a_saved_recipe_means_the_same_when_a_default_code_has_another_use(tmp_p
 
 
 def test_long_wide_and_wave_files_give_identical_results(tmp_path, long):
+    long["device"] = long["device"].mask(long.index % 7 == 0)
     present = long[long["responded"] == 1].drop(columns="responded")
     wide = long.pivot(index="pid", columns="year", values=["responded", "age", "minutes", "device"]).infer_objects()
     wide = wide.set_axis([f"{name}_{year}" for name, year in wide.columns], axis=1).reset_index()
@@ -76,12 +78,13 @@ def test_long_wide_and_wave_files_give_identical_results(tmp_path, long):
             "id": "pid",
             "covariates": [f"minutes{suffix}", f"device{suffix}"],
             "demographics": {"age": {"column": f"age{suffix}"}},
+            "items": ["min*", "dev*"],
         }
 
     panels = [
         load_panel(long, wave="year", **options()),
         load_panel(tmp_path / "long.dta", wave="year", **options()),
-        load_panel(tmp_path / "wide.sav", layout="wide", responded="responded_{wave}", **options("_{wave}")),
+        load_panel(tmp_path / "wide.sav", responded="responded_{wave}", **options("_{wave}")),
         load_panel(tmp_path / "waves", **options()),
     ]
     expected, *others = (
@@ -90,6 +93,8 @@ def test_long_wide_and_wave_files_give_identical_results(tmp_path, long):
     assert expected["auroc"].notna().any()
     for other in others:
         pd.testing.assert_frame_equal(other, expected)
+    for panel in panels[1:]:
+        np.testing.assert_array_equal(panel.item_nonresponse, panels[0].item_nonresponse)
     assert panels[0].table["responded"].tolist() == present.groupby("year").size().tolist()
     assert panels[2].cross_section(2002).names[3:] == [
         f"{name}_{year}" for name in ("responded", "age", "minutes", "device") for year in (2001, 2002)
@@ -164,6 +169,131 @@ def test_a_group_that_stops_being_invited_is_pointed_at():
     ]
 
 
+def test_a_refreshment_cohort_in_a_full_grid_joins_at_its_first_wave_or_is_pointed_at(long):
+    assert not [note for note in load_panel(long, **KEYS).notes if "entry" in note]
+    late = long["pid"] >= 1400
+    long.loc[late & (long["year"] < 2004), "responded"] = 0
+    assert load_panel(long, **KEYS).notes[-1].startswith("Sudden entry at wave 2004")
+    panel = load_panel(long.assign(cohort=1 + late), **KEYS)
+    assert panel.table["invited"].tolist() == [400, 400, 400, 500, 500, 500]
+    assert panel.recipe.cohorts.first_wave == {"2": "2004"}
+
+
+def test_a_cohorts_first_wave_counts_nobody_whom_only_a_later_row_reveals():
+    assert statuses("  MRR", "   RR", cohorts={"column": "group", "first_wave": {0: 2002, 1: 2002}}) == [
+        "..MRR",
+        "...RR",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("yes", "no", "labels", "responded"),
+    [
+        (1, 2, {1: "ja", 2: "nein"}, "code"),
+        (2, 1, {1: "No", 2: "Yes"}, "code"),
+        (0, 1, {0: "responded", 1: "nonresponse"}, "code"),
+        (1, -1, {1: "[1] Interview", -1: "[-1] keine Teilnahme"}, "code"),
+        ("Complete", "Refused", {}, "code"),
+        (1, 2, {}, "code=1"),
+        (12, 319, {}, "code=10..19"),
+        (0, 1, {0: "no", 1: "yes"}, "code=no"),
+        (37, -33, {-33: "Unit nonresponse"}, "code=*"),
+    ],
+)
+def test_response_columns_as_people_code_them(tmp_path, long, yes, no, labels, responded):
+    expected = load_panel(long, **KEYS).table
+    long["code"] = np.where(long.pop("responded") == 1, yes, no)
+    pyreadstat.write_sav(long, tmp_path / "f.sav", variable_value_labels={"code": labels} if labels else None)
+    panel = load_panel(tmp_path / "f.sav", **KEYS, responded=responded)
+    draft = draft_recipe(tmp_path / "f.sav", Reading(), None, None, responded)
+    for same in (panel, build_panel(panel.recipe), build_panel(Recipe.parse(draft), tmp_path / "f.sav")):
+        assert same.table.equals(expected)
+
+
+@pytest.mark.parametrize(
+    ("waves", "first"),
+    [
+        (["W2", "W9", "W10"], None),
+        (["W1B", "W2A", "W10A"], None),
+        (["2/2019", "1/2020", "2/2020"], None),
+        (["2001/02", "2002/03", "2003/04"], None),
+        (["11.2019", "12.2019", "01.2020"], (date(2019, 11, 1), date(2019, 11, 30))),
+        (["Dez 19", "Jan 20", "Mrz 20"], (date(2019, 12, 1), date(2019, 12, 31))),
+        (["2019m9", "2019m10", "2020m1"], (date(2019, 9, 1), date(2019, 9, 30))),
+        (["Q4/19", "Q1/20", "Q2/20"], (date(2019, 10, 1), date(2019, 12, 31))),
+        (["15.12.2019", "01.02.2020", "01.03.2020"], (date(2019, 12, 15), date(2020, 1, 31))),
+    ],
+)
+def test_waves_as_people_name_them(tmp_path, waves, first):
+    rows = [(person, wave) for place, wave in enumerate(waves) for person in range(3 - place)]
+    pd.DataFrame(rows[::-1], columns=["pid", "year"]).to_csv(tmp_path / "f.csv", sep=";", index=False)
+    panel = load_panel(tmp_path / "f.csv", **KEYS)
+    assert panel.table["responded"].tolist() == [3, 2, 1]
+    assert panel.dates.get(panel.waves[0]) == first
+
+
+def test_a_factor_orders_its_waves_and_a_schedule_follows_that_order(long):
+    names = ["spring", "summer", "autumn", "winter", "extra", "last"]
+    long["year"] = pd.Categorical.from_codes(long["year"] - 2001, names)
+    panel = load_panel(long, **KEYS, fieldwork={"first": "2020-01-01", "every_months": 1})
+    assert [(wave, panel.dates[wave][0].month) for wave in panel.waves] == list(zip(names, range(1, 7), strict=True))
+    with pytest.raises(InputError, match="order of the waves"):
+        load_panel(long.astype({"year": str}).astype({"year": "category"}), **KEYS)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["wave1_v2", "wave2_v1", "wave3_v1-0-0"],
+        ["w9_2020", "w10_2020", "w11_2021 (1)"],
+        ["ZA1234_2019-11", "ZA1234_2020-02", "ZA1234_2020-05"],
+        ["Welle 1b", "Welle 2a", "Welle 2b"],
+        ["data9_v2", "data10_v1", "data11_v1"],
+    ],
+)
+def test_wave_files_as_people_name_them(tmp_path, names):
+    for place, name in enumerate(names):
+        pd.DataFrame({"pid": range(3 - place)}).to_csv(tmp_path / f"{name}.csv", index=False)
+    assert load_panel(tmp_path, id="pid").table["responded"].tolist() == [3, 2, 1]
+
+
+@pytest.mark.parametrize("status", ["resp_{wave}", "resp{wave}", "w{wave}_resp", "r{wave}status"])
+@pytest.mark.parametrize("waves", [None, [1, 2, 3]])
+def test_no_later_column_of_a_wide_file_enters_a_cross_section(status, waves):
+    forms = [status, "q1_{wave}", "income{wave}", "w{wave}_q1", "pay_w{wave}_net", "moodW{wave}", "job_{wave}_a"]
+    columns = {form.format(wave=wave): 1 for form in forms for wave in range(1, 5)}
+    frame = pd.DataFrame({"pid": [1, 2], "born": 1970, "w5_only": 1} | columns)
+    section = load_panel(frame, id="pid", responded=status, waves=waves).cross_section(2)
+    assert set(section.names[3:]) == {"born"} | {form.format(wave=wave) for form in forms for wave in (1, 2)}
+    if status != "r{wave}status":
+        assert draft_recipe(Upload("f.csv", frame.to_csv().encode()), Reading(), None, None, None)["status"] == {
+            "column": status,
+            "responded": [1],
+            "not_responded": [],
+        }
+
+
+def test_a_wide_panel_takes_columns_from_a_file_with_no_status(tmp_path):
+    (tmp_path / "status.csv").write_text("pid,resp_1,resp_2\n1,1,0\n2,1,1\n")
+    (tmp_path / "people.csv").write_text("pid,age\n2,60\n1,30\n")
+    panel = load_panel(tmp_path, id="pid", responded="resp_{wave}", covariates="age")
+    assert panel.covariates["age"].grid.tolist() == [[30, 30], [60, 60]]
+
+
+def test_an_answer_that_changes_its_code_between_waves_is_refused(tmp_path):
+    for wave, labels in enumerate([{1: "web", 2: "paper"}, {1: "paper", 2: "web"}], start=1):
+        frame = pd.DataFrame({"pid": [1, 2], "mode": [1, 2]})
+        pyreadstat.write_sav(frame, tmp_path / f"w{wave}.sav", variable_value_labels={"mode": labels})
+    with pytest.raises(InputError, match="'paper' is code 2 of mode in one wave and code 1"):
+        load_panel(tmp_path, id="pid", covariates="mode")
+
+
+def test_a_cross_section_keeps_the_codes_that_the_user_declared_answers(tmp_path, long):
+    pyreadstat.write_sav(long.assign(vote=-1), tmp_path / "f.sav", variable_value_labels={"vote": {-1: "refused"}})
+    panel = load_panel(tmp_path / "f.sav", **KEYS, reading={"missing": {"vote": []}})
+    assert panel.cross_section(2002).column("vote").present.all()
+
+
 def test_a_cross_section_holds_one_waves_respondents_and_their_next_outcome(long):
     section = load_panel(long, **KEYS).cross_section(2003)
     now, then = (long[long["year"] == year].set_index("pid") for year in (2003, 2004))
@@ -179,7 +309,15 @@ def test_a_cross_section_holds_one_waves_respondents_and_their_next_outcome(long
         (lambda d: pd.concat([d, d[:1]]), {}, "duplicate rows for wave 2001 .* such as 1000"),
         (lambda d: d.assign(pid=(d["pid"] + 35_000_000).astype("float32")), {}, "4-byte float"),
         (lambda d: d.assign(pid=d["pid"].mask(d.index == 3)), {}, r"pid is empty in 1 rows .*rows 4"),
-        (lambda d: d.assign(responded=d["responded"].mask(d.index == 3, 7)), {}, "does not know: 7"),
+        (lambda d: d.assign(responded=d["responded"].mask(d.index == 3, 7)), {}, "meaning is not plain: 7"),
+        (lambda d: d.assign(responded=2 - d["responded"]), {}, 'not plain: 2.*"responded=CODE,CODE"'),
+        (lambda d: d.assign(dropout=1 - d["responded"]), {"responded": "dropout"}, "not plain: 0, 1"),
+        (lambda d: d.drop(columns="responded"), {}, "Everyone has a row in every wave"),
+        (lambda d: d.assign(pid=d.index), {}, "Only 0.0% of one wave's respondents"),
+        (lambda d: d.assign(pid=d["year"], year=d["pid"]), {}, "swapped"),
+        (lambda d: d.assign(year=d["year"].map(lambda year: f"{13 - year % 100}/{year % 100:02}")), {}, "order of the"),
+        (lambda d: d, {"household": "hhid"}, "Did you mean hid"),
+        (lambda d: d, {"fieldwork": {"year": "age", "month": "sex"}}, "Fieldwork falls in the year"),
         (
             lambda d: d.assign(year=d["year"].map(lambda year: f"0{year - 2000}/02/2020")),
             {},
@@ -243,9 +381,7 @@ _SCRAPS = st.recursive(
 )
 
 
-@given(
-    st.dictionaries(st.sampled_from(sorted(set(pybridge.panels.Recipe.model_fields) - {"path"})), _SCRAPS, max_size=2)
-)
+@given(st.dictionaries(st.sampled_from(sorted(set(Recipe.model_fields) - {"path"})), _SCRAPS, max_size=2))
 def test_any_recipe_gives_a_panel_or_a_refusal(changes):
     try:
         table = load_panel(simulated_long(people=20), **KEYS | changes).table

@@ -55,7 +55,7 @@ class Variable:
     def matching(self, wanted: Iterable[Code], among: Iterable[Any]) -> list[Any]:
         """Those codes of `among` that the user's numbers, ranges or labels name."""
         wanted = list(wanted)
-        return [code for code in among if any(self._names(word, code) for word in wanted)]
+        return [code for code in among if any(self._names(word, code) for word in wanted)] if wanted else []
 
     def _names(self, word: Code, code: Any) -> bool:
         if not isinstance(word, str):
@@ -65,7 +65,7 @@ class Variable:
         return any(wildcard(word).fullmatch(text) for text in (show(code), self.label_of(code)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     """Values are float64 with NaN, text (object) with None, or datetime64 with NaT."""
 

@@ -90,11 +90,11 @@ class Dataset:
         return [self._loaded[name] for name in names]
 
     def _read(self, names: list[str]) -> dict[str, Column]:
-        source = self.source
-        return {
-            name: decide(source.variable(name), raw, source.house_codes, self._kinds.get(name), self._missing.get(name))
-            for name, raw in zip(names, source.cells(names), strict=True)
-        }
+        source, columns = self.source, {}
+        for name, raw in zip(names, source.cells(names), strict=True):
+            missing = self._missing.get(name, [] if source.blanked else None)
+            columns[name] = decide(source.variable(name), raw, source.house_codes, self._kinds.get(name), missing)
+        return columns
 
     def to_frame(self, columns: Iterable[str] | None = None) -> pd.DataFrame:
         """The given columns (names or patterns), with their original codes and NaN where missing."""

@@ -21,6 +21,8 @@ class Source:
     title: str = ""
     #: The negative codes that the file labels as missing; None where unlabelled numbers are never codes.
     house_codes: Mapping[float, str] | None = None
+    #: Whether missing codes were blanked already, so that every cell left is a value.
+    blanked = False
     #: Whether the columns are known to have been measured before the outcome.
     precedes_outcome = False
 

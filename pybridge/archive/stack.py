@@ -17,6 +17,8 @@ FILE_COLUMN = "source_file"
 class Stack(Source):
     """Each file decides its own missing codes, since the same code may differ in meaning between files."""
 
+    blanked = True
+
     def __init__(self, parts: list[Dataset]) -> None:
         self._parts = parts
         spelled: dict[str, str] = {}

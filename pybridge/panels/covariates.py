@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from pybridge.archive import Column
-from pybridge.archive.column import one_type, wildcard
+from pybridge.archive.column import distinct, one_type, positions_in, wildcard
 from pybridge.archive.missing import is_reason
 from pybridge.arrays import Floats
 from pybridge.errors import InputError
-from pybridge.panels.grids import Measure, fill, measure
+from pybridge.panels.grids import Measure, columns_of, fill, measure
 from pybridge.panels.sheets import Sheets
 
 MOST_CATEGORIES = 200
@@ -49,32 +49,38 @@ def item_nonresponse(sheets: Sheets) -> Floats | None:
 
 
 def households(sheets: Sheets) -> Floats | None:
-    found = list(sheets.columns(sheets.recipe.household))
-    if not found:
+    if not sheets.recipe.household:
         return None
-    columns = list({id(column): column for _, _, column in found}.values())
-    cells = dict(zip(map(id, columns), one_type([column.values for column in columns]), strict=True))
-    index = pd.Index(np.concatenate(list(cells.values()))).dropna().unique().sort_values()
-    return fill(
-        sheets, found, lambda column: np.where(column.present, index.get_indexer(pd.Index(cells[id(column)])), np.nan)
-    )
+    found = sheets.require(sheets.recipe.household, "household")
+    columns = columns_of(found)
+    cells = dict(zip(columns, one_type([column.values for column in columns]), strict=True))
+    ids = distinct(np.concatenate(list(cells.values())))
+    return fill(sheets, found, lambda column: np.where(column.present, positions_in(ids, cells[column]), np.nan))
 
 
 def _names(sheets: Sheets, patterns: Sequence[str]) -> list[str]:
-    recipe = sheets.recipe
-    columns = {name: None for data in dict.fromkeys(sheet.data for sheet in sheets.sheets) for name in data.names}
-
-    def among(name: str, words: Sequence[str]) -> bool:
-        return any(wildcard(word).fullmatch(name) for word in words)
-
-    names: list[str] = []
-    for pattern in patterns:
-        if among(pattern, recipe.future):
-            raise InputError(
-                f"{pattern} tells of later waves, so it cannot be a predictor. Take it off the covariates."
-            )
-        fitting = [name for name in columns if "*" in pattern and among(name, [pattern])]
-        reserved = [*recipe.future, *recipe.id, *recipe.wave, *recipe.status.column]
-        names += [name for name in fitting if not among(name, reserved)] if fitting else [pattern]
+    """The columns that names and patterns stand for, read in one pass."""
+    if late := [pattern for pattern in patterns if _fits(pattern, sheets.recipe.future)]:
+        raise InputError(f"{late[0]} tells of later waves, so it cannot be a predictor. Take it off the covariates.")
+    names = list(dict.fromkeys(name for pattern in patterns for name in _expanded(sheets, pattern) or [pattern]))
     sheets.preload(names)
-    return list(dict.fromkeys(names))
+    return names
+
+
+def _expanded(sheets: Sheets, pattern: str) -> list[str]:
+    """In a wide file, q* stands for q1_{wave}, q2_{wave} and so on, as it does for q1, q2 in a long one."""
+    if "*" not in pattern:
+        return []
+    recipe = sheets.recipe
+    reserved = [*recipe.future, *recipe.id, *recipe.wave, *recipe.status.column]
+    spellings = ((name, sheets.template_of(name)) for name in sheets.names)
+    return [
+        template
+        for name, template in spellings
+        if (_fits(name, [pattern]) or _fits(template, [pattern]))
+        and not (_fits(name, reserved) or _fits(template, reserved))
+    ]
+
+
+def _fits(name: str, patterns: Sequence[str]) -> bool:
+    return any(wildcard(pattern).fullmatch(name) for pattern in patterns)

@@ -1,6 +1,6 @@
 """One wave of a panel as a table for the effects analysis."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,28 +10,20 @@ from pybridge.archive.column import blank, one_type, wildcard
 from pybridge.archive.source import Source
 from pybridge.arrays import Array, Ints, Mask
 from pybridge.errors import InputError
-from pybridge.panels.sheets import Sheet, Sheets, find_column
+from pybridge.panels.lookup import find_column
+from pybridge.panels.sheets import Sheet, Sheets
 from pybridge.panels.status import Status, answered, invited
 
 
 class CrossSection(Source):
+    blanked = True
     precedes_outcome = True
 
     def __init__(self, sheets: Sheets, wave: int, people: Ints, made: list[tuple[Variable, Array]]) -> None:
         self.recipe, self.wave = sheets.recipe, sheets.waves[wave]
         self._people, self._everyone = people, len(sheets.ids)
         self._made = {variable.name: (variable, cells) for variable, cells in made}
-        self._holders: dict[str, list[Sheet]] = {}
-        recipe, taken = sheets.recipe, {name.casefold() for name in self._made}
-        spelled: dict[str, str] = {}
-        for sheet in _sheets_up_to(sheets, wave):
-            hidden = {find_column(sheet.data, name) for name in (*recipe.id, *recipe.wave)}
-            for name in sheet.data.names:
-                later = (sheets.wave_of(name) or 0) > wave or any(
-                    wildcard(word).fullmatch(name) for word in recipe.future
-                )
-                if not later and name not in hidden and name.casefold() not in taken:
-                    self._holders.setdefault(spelled.setdefault(name.casefold(), name), []).append(sheet)
+        self._holders = _known_columns(sheets, wave, taken=self._made)
         self.names, self.rows = [*self._made, *self._holders], len(people)
         self.title = sheets.sheets[0].data.source.title
 
@@ -70,6 +62,21 @@ def cross_section(sheets: Sheets, status: Ints, leaving: Mask, wave: int, skippe
         (Variable("waves_missed", "Earlier waves missed", kind="numeric"), missed[:, :wave].sum(axis=1, dtype=float)),
     ]
     return CrossSection(sheets, wave, people, made)
+
+
+def _known_columns(sheets: Sheets, wave: int, taken: Iterable[str]) -> dict[str, list[Sheet]]:
+    """Column -> the sheets that hold it, for all that is known at a wave, apart from the keys."""
+    recipe, made = sheets.recipe, {name.casefold() for name in taken}
+    future = list(map(wildcard, recipe.future))
+    holders: dict[str, list[Sheet]] = {}
+    spelled: dict[str, str] = {}
+    for sheet in _sheets_up_to(sheets, wave):
+        keys = {find_column(sheet.data, name) for name in (*recipe.id, *recipe.wave)}
+        for name in sheet.data.names:
+            later = (sheets.wave_of(name) or 0) > wave or any(pattern.fullmatch(name) for pattern in future)
+            if not later and name not in keys and name.casefold() not in made:
+                holders.setdefault(spelled.setdefault(name.casefold(), name), []).append(sheet)
+    return holders
 
 
 def _sheets_up_to(sheets: Sheets, wave: int) -> list[Sheet]:

@@ -10,7 +10,8 @@ from pybridge.archive import Column
 from pybridge.archive.column import show
 from pybridge.arrays import Floats
 from pybridge.errors import InputError, listing
-from pybridge.panels.grids import Measure, carried_forward, classify, fill, translate
+from pybridge.panels.codes import classify
+from pybridge.panels.grids import Measure, carried_forward, fill, translate
 from pybridge.panels.recipe import CATEGORIES, Demographic
 from pybridge.panels.sheets import Sheets
 

@@ -1,6 +1,5 @@
-"""When each wave was in the field."""
+"""When each wave was in the field, and so in which order the waves come."""
 
-import re
 from datetime import date, timedelta
 from itertools import pairwise
 from typing import Any
@@ -9,25 +8,23 @@ import numpy as np
 import pandas as pd
 from dateutil.relativedelta import relativedelta
 
+from pybridge.archive import Column
 from pybridge.archive.column import show
+from pybridge.arrays import Floats
 from pybridge.errors import InputError, listing
 from pybridge.panels.grids import fill
+from pybridge.panels.lookup import key_column
 from pybridge.panels.sheets import Sheets
-from pybridge.panels.status import position
-
-Period = tuple[date, date]
-
-_DAY = timedelta(days=1)
-_YEAR_MONTH = re.compile(r"((?:19|20)\d\d)(?:[-/m]?(0[1-9]|1[0-2]))?", re.IGNORECASE)
+from pybridge.panels.waves import DAY, Period, order_by_name, own_periods
 
 
 def periods(sheets: Sheets) -> dict[Any, Period]:
     """Wave -> first and last day: as listed, else from columns, else by the schedule, else from the wave's value."""
     listed = {key.casefold(): period for key, period in sheets.recipe.dates.items()}
-    found = _from_values(sheets.waves) | _from_schedule(sheets) | _from_columns(sheets)
+    found = own_periods(sheets.waves) | _from_schedule(sheets) | _from_columns(sheets)
     found |= {wave: listed[show(wave).casefold()] for wave in sheets.waves if show(wave).casefold() in listed}
     if listed and not listed.keys() & {show(wave).casefold() for wave in sheets.waves}:
-        position(sheets, next(iter(listed)), "dates")
+        sheets.position(next(iter(listed)), "dates")
     for wave, (start, end) in found.items():
         if end < start:
             raise InputError(f"Wave {wave} ends on {end}, before it starts on {start}. Correct its dates.")
@@ -37,15 +34,9 @@ def periods(sheets: Sheets) -> dict[Any, Period]:
 def in_order(sheets: Sheets, dated: dict[Any, Period]) -> list[Any]:
     recipe, waves = sheets.recipe, sheets.waves
     if recipe.waves:
-        waves = [waves[position(sheets, wave, "waves")] for wave in dict.fromkeys(recipe.waves)]
-    elif all(isinstance(wave, str) for wave in waves):
-        if len(dated) == len(waves):
-            waves = sorted(waves, key=lambda wave: dated[wave][0])
-        elif recipe.layout == "long" and not _order_is_plain(waves):
-            raise InputError(
-                f"The order of the waves {listing(waves)} cannot be told from their names. "
-                "Give their dates, or list them in order under waves (waves=)."
-            )
+        waves = [waves[sheets.position(wave, "waves")] for wave in dict.fromkeys(recipe.waves)]
+    elif any(isinstance(wave, str) for wave in waves):
+        waves = sorted(waves, key=dated.__getitem__) if len(dated) == len(waves) else _undated_order(sheets)
     for earlier, later in pairwise(wave for wave in waves if wave in dated):
         if dated[later][0] < dated[earlier][0]:
             raise InputError(
@@ -53,6 +44,15 @@ def in_order(sheets: Sheets, dated: dict[Any, Period]) -> list[Any]:
                 "Correct the dates, or list the waves in order under waves."
             )
     return waves
+
+
+def absent_columns(sheets: Sheets, dated: dict[Any, Period]) -> list[str]:
+    """A note if waves lack dates because the recipe's columns for them are not in the files."""
+    plan = sheets.recipe.fieldwork
+    references = (plan.start, plan.end, plan.year, plan.month)
+    absent = [reference[0] for reference in references if reference and not any(sheets.columns(reference))]
+    undated = [wave for wave in sheets.waves if wave not in dated]
+    return [f"Wave {listing(undated)} has no dates: the files lack {listing(absent)}."] if absent and undated else []
 
 
 def overlaps(waves: list[Any], dated: dict[Any, Period]) -> list[str]:
@@ -66,42 +66,35 @@ def overlaps(waves: list[Any], dated: dict[Any, Period]) -> list[str]:
     )
 
 
-def _order_is_plain(waves: list[str]) -> bool:
-    """As in w1, w2 or 2020Q1, 2020Q2 or aa, ab; not as in Jan, Feb or 01/2020."""
-    if all(len(wave) <= 2 for wave in waves):
-        return True
-    numbers = [re.findall(r"\d+", wave) for wave in waves]
-    year_last = any(len(part) == 4 for parts in numbers for part in parts[1:])
-    return len({re.sub(r"\d+", "", wave).casefold() for wave in waves}) == 1 and not year_last
-
-
-def _from_values(waves: list[Any]) -> dict[Any, Period]:
-    if all(isinstance(wave, date) for wave in waves) and len(waves) > 1:
-        # A date says when a wave began; it may have run until the next one did.
-        days = [pd.Timestamp(wave).date() for wave in waves]
-        ends = [*days[1:], days[-1] + (days[-1] - days[-2])]
-        return {wave: (day, max(day, end - _DAY)) for wave, day, end in zip(waves, days, ends, strict=True)}
-    found = {}
-    for wave in waves:
-        if not (parts := _YEAR_MONTH.fullmatch(show(wave))):
-            return {}
-        start = date(int(parts[1]), int(parts[2] or 1), 1)
-        found[wave] = (start, start + relativedelta(months=1 if parts[2] else 12) - _DAY)
-    return found
+def _undated_order(sheets: Sheets) -> list[Any]:
+    if waves := order_by_name(sheets.waves):
+        return waves
+    if sheets.recipe.layout == "long":
+        # A factor's levels give the order, unless nobody has put them in one.
+        levels = list(key_column(sheets.files[0], sheets.recipe.wave, "wave").variable.value_labels)
+        if set(sheets.waves) <= set(levels) and levels not in (sorted(levels), sorted(levels, key=str.casefold)):
+            return sorted(sheets.waves, key=levels.index)
+    raise InputError(
+        f"The order of the waves {listing(sheets.waves)} cannot be told from their names. "
+        "Give their dates, or list them in order under waves (waves=)."
+    )
 
 
 def _from_schedule(sheets: Sheets) -> dict[Any, Period]:
     plan = sheets.recipe.fieldwork
     if not plan.first:
         return {}
-    numbers = sheets.waves if all(isinstance(wave, int) for wave in sheets.waves) else list(range(len(sheets.waves)))
+    waves = sheets.waves
+    if not all(isinstance(wave, int) for wave in waves):  # then the schedule counts them in their order
+        waves = in_order(sheets, own_periods(waves))
+    numbers = [wave if isinstance(wave, int) else place for place, wave in enumerate(waves)]
     first = numbers[0] if plan.first_wave is None else plan.first_wave
     step = relativedelta(months=plan.every_months, days=plan.every_days)
     found = {}
-    for wave, number in zip(sheets.waves, numbers, strict=True):
+    for wave, number in zip(waves, numbers, strict=True):
         try:
             start = plan.first + step * (number - first)
-            found[wave] = (start, start + (timedelta(days=plan.lasts_days) if plan.lasts_days else step) - _DAY)
+            found[wave] = (start, start + (timedelta(days=plan.lasts_days) if plan.lasts_days else step) - DAY)
         except (ValueError, OverflowError):
             raise InputError(f"The schedule puts wave {wave} outside the calendar. List the waves' dates.") from None
     return found
@@ -117,13 +110,22 @@ def _from_columns(sheets: Sheets) -> dict[Any, Period]:
         if len(values):
             days.setdefault(sheet.wave, []).extend(pd.Timestamp(day).date() for day in (values.min(), values.max()))
     if plan.year:
-        year, month = (
-            fill(sheets, sheets.columns(name), lambda column: column.values) for name in (plan.year, plan.month)
-        )
-        for wave, months in zip(sheets.waves, (year * 12 + month - 1).T, strict=True):
-            if np.isfinite(months).any():
-                first, last = (
-                    date(int(count // 12), int(count % 12) + 1, 1) for count in (np.nanmin(months), np.nanmax(months))
-                )
+        years, months = (fill(sheets, sheets.columns(name), _numbers) for name in (plan.year, plan.month))
+        for wave, counts in zip(sheets.waves, (years * 12 + months - 1).T, strict=True):
+            if np.isfinite(counts).any():
+                first, last = _month(np.nanmin(counts)), _month(np.nanmax(counts))
                 days.setdefault(wave, []).extend([first, last + relativedelta(day=31)])
     return {wave: (min(known), max(known)) for wave, known in days.items()}
+
+
+def _numbers(column: Column) -> Floats:
+    if not column.is_number:
+        raise InputError(f"{column.name} does not hold numbers. Correct year and month under [fieldwork].")
+    return column.values
+
+
+def _month(count: float) -> date:
+    year, month = divmod(int(count), 12)
+    if not 1900 <= year <= 2500:
+        raise InputError(f"Fieldwork falls in the year {year}. Correct year and month under [fieldwork].")
+    return date(year, month + 1, 1)

@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from pybridge.archive import Column, Variable
-from pybridge.archive.column import distinct, show
+from pybridge.archive import Column
+from pybridge.archive.column import distinct, positions_in, show
 from pybridge.archive.reading import Code
 from pybridge.arrays import Array, Floats
 from pybridge.errors import InputError, listing
 from pybridge.panels.sheets import Sheet, Sheets
-from pybridge.panels.vocabulary import meaning
 
 Found = Iterable[tuple[Sheet, int, Column]]
 
@@ -27,10 +26,14 @@ class Measure:
     categories: tuple[str, ...] | None = None
 
 
-def fill(sheets: Sheets, found: Found, numbers: Callable[[Column], Floats], grid: Floats | None = None) -> Floats:
-    """Lay each column's `numbers` into the cells of `grid` that are still empty."""
-    if grid is None:
-        grid = np.full((len(sheets.ids), len(sheets.waves)), np.nan, order="F")
+def columns_of(found: Found) -> list[Column]:
+    """Each column once, though a long file's serves every wave."""
+    return list(dict.fromkeys(column for _, _, column in found))
+
+
+def fill(sheets: Sheets, found: Found, numbers: Callable[[Column], Floats]) -> Floats:
+    """Lay each column's `numbers` into a grid; a later column fills only the gaps of an earlier one."""
+    grid = np.full((len(sheets.ids), len(sheets.waves)), np.nan, order="F")
     previous, values = None, np.empty(0)
     for sheet, wave, column in found:
         if column is not previous:
@@ -43,7 +46,12 @@ def fill(sheets: Sheets, found: Found, numbers: Callable[[Column], Floats], grid
 def translate(cells: Array, table: Mapping[Any, float]) -> Floats:
     """Each cell's number in `table`, and NaN for the others."""
     numbers = np.array([*table.values(), np.nan], dtype=float)
-    return np.asarray(numbers[pd.Index(list(table), dtype=cells.dtype).get_indexer(pd.Index(cells, dtype=cells.dtype))])
+    return np.asarray(numbers[positions_in(np.array(list(table), dtype=cells.dtype), cells)])
+
+
+def level_numbers(levels: Array, column: Column) -> Floats:
+    """Each cell's position among `levels`, and NaN where it is missing."""
+    return np.where(column.present, positions_in(levels, column.values), np.nan)
 
 
 def has_code(sheets: Sheets, reference: Sequence[str], codes: Sequence[Code], key: str) -> Floats:
@@ -60,39 +68,9 @@ def has_code(sheets: Sheets, reference: Sequence[str], codes: Sequence[Code], ke
     return grid
 
 
-def classify(
-    column: Column, codes: Array, groups: Mapping[str, Sequence[Code]], key: str, check_labels: bool
-) -> dict[Any, str]:
-    """Code -> the group that names it. A single code or label outranks a range or pattern; none is guessed."""
-    variable = column.variable
-    assigned: dict[Any, str] = {}
-    for exact in (True, False):
-        claims: dict[Any, str] = {}
-        for group, words in groups.items():
-            chosen = [word for word in words if exact != (isinstance(word, str) and (".." in word or "*" in word))]
-            for code in variable.matching(chosen, codes.tolist()):
-                if code not in assigned and claims.setdefault(code, group) != group:
-                    raise InputError(f"Code {show(code)} is under both {claims[code]} and {group} in {key}. Keep one.")
-        assigned |= claims
-    if unknown := [_with_label(variable, code) for code in codes.tolist() if code not in assigned]:
-        raise InputError(
-            f"{column.name} holds codes that the recipe does not know: {listing(unknown)}. "
-            f"Add each to one of {', '.join(groups)} under [{key}] in the recipe."
-        )
-    if check_labels:
-        for code, group in assigned.items():
-            read_as = meaning(key.rpartition(".")[2], variable.label_of(code))
-            if read_as and group != "other" and _side(read_as) != _side(group):
-                raise InputError(
-                    f"The recipe takes code {_with_label(variable, code)} of {column.name} as {group}, but its label "
-                    f"reads as {read_as}. Correct [{key}] in the recipe, or set check_labels = false if it is right."
-                )
-    return assigned
-
-
 def measure(sheets: Sheets, reference: Sequence[str], key: str) -> Measure:
     found = sheets.require(reference, key)
-    columns = list({id(column): column for _, _, column in found}.values())
+    columns = columns_of(found)
     first = columns[0]
     labels = {code: label for column in columns for code, label in column.variable.value_labels.items()}
     kinds = {column.kind for column in columns if len(column.levels)}
@@ -100,15 +78,26 @@ def measure(sheets: Sheets, reference: Sequence[str], key: str) -> Measure:
         return Measure(first.title, fill(sheets, found, lambda column: column.values))
     if len({column.values.dtype for column in columns if len(column.levels)}) > 1:
         raise InputError(f"{reference[0]} holds numbers in some waves and text in others. Code it the same way in all.")
+    _check_labels_agree(columns)
     filled = [column.levels for column in columns if len(column.levels)]
     variable = replace(first.variable, value_labels=labels)
     levels = distinct(np.concatenate(filled), variable)
-    index = pd.Index(levels)
+    grid = fill(sheets, found, partial(level_numbers, levels))
+    return Measure(first.title, grid, tuple(variable.labels_of(levels)))
 
-    def positions(column: Column) -> Floats:
-        return np.where(column.present, index.get_indexer(pd.Index(column.values)), np.nan)
 
-    return Measure(first.title, fill(sheets, found, positions), tuple(variable.labels_of(levels)))
+def _check_labels_agree(columns: list[Column]) -> None:
+    """Wording may change from wave to wave, but an answer that moves to another code would be taken for another."""
+    seen: dict[str, tuple[Any, Column]] = {}
+    for column in columns:
+        codes = [code for code in column.variable.value_labels if code not in column.missing]
+        for code, label in zip(codes, column.variable.labels_of(codes), strict=True):
+            earlier, other = seen.setdefault(label.casefold(), (code, column))
+            if earlier != code and code in other.variable.value_labels and code in column.levels:
+                raise InputError(
+                    f"'{label}' is code {show(earlier)} of {other.name} in one wave and code {show(code)} of "
+                    f"{column.name} in another. Code it the same way in all."
+                )
 
 
 def carried_forward(grid: Floats) -> Floats:
@@ -117,15 +106,3 @@ def carried_forward(grid: Floats) -> Floats:
     for wave in range(1, known.shape[1]):
         np.copyto(known[:, wave], known[:, wave - 1], where=np.isnan(known[:, wave]))
     return known
-
-
-def _with_label(variable: Variable, code: Any) -> str:
-    label = variable.label_of(code)
-    return show(code) if label == show(code) else f"{show(code)} '{label}'"
-
-
-def _side(group: str) -> str:
-    """Panels differ on who among the silent is still at risk, so a status is checked only for answered or not."""
-    return (
-        "not_responded" if group in ("not_invited", "exited", "ineligible") else group.replace("partial", "responded")
-    )

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,26 +12,31 @@ import pandas as pd
 from pybridge.archive import Data, Dataset, Upload, as_dataset, read_files
 from pybridge.archive.column import wildcard
 from pybridge.archive.origin import name_of, origins
+from pybridge.arrays import Ints, Mask
 from pybridge.errors import InputError, listing
-from pybridge.panels import covariates, fieldwork_dates, status
+from pybridge.panels import checks, covariates, fieldwork_dates, status
+from pybridge.panels.codes import completed
+from pybridge.panels.cohorts import late_cohorts
 from pybridge.panels.demographics import harmonise
-from pybridge.panels.losses import sudden_losses
+from pybridge.panels.gathering import gather
+from pybridge.panels.grids import columns_of
 from pybridge.panels.panel import Panel
-from pybridge.panels.recipe import BUILT_IN, Recipe, built_in, overlay, read_recipe
-from pybridge.panels.sheets import gather
+from pybridge.panels.recipe import BUILT_IN, Recipe, built_in, keys_for_responded, overlay, read_recipe
+from pybridge.panels.sheets import Sheets
 from pybridge.panels.status import Status
+from pybridge.panels.vocabulary import NAMED_LIKE_STATUS
 
 
 def load_panel(data: Data, *, recipe: str | None = None, responded: str | None = None, **options: Any) -> Panel:
     """Open a panel from a recipe file, or from a file, folder, zip or data frame.
 
-    A long file needs `id` and `wave`. `responded` names a column that is 1 for a response and 0 for none; without
-    one, a missed wave is an absent row. `recipe` names a built-in recipe: gesis, gip, soep, mcs or freda. Any key of
-    a recipe may be given too, such as `dates`, `covariates` or `exit_after`.
+    A long file needs `id` and `wave`. `responded` names a column of 1 and 0, yes and no or plain labels, or as in
+    "code=11,12" also the codes of a response; without it, a missed wave is an absent row. `recipe` names a built-in
+    recipe: gesis, gip, soep, mcs or freda. Any key of a recipe may be given too, such as `dates` or `covariates`.
     """
     options = {key: value for key, value in options.items() if value is not None}
     if responded:
-        options = overlay(options, {"status": {"column": responded}})
+        options = overlay(options, keys_for_responded(responded))
     if is_recipe_file(data):
         path = Path(str(data)).expanduser()
         return build_panel(Recipe.parse(overlay(read_recipe(path), options), path.name))
@@ -68,40 +74,71 @@ def build_panel(recipe: Recipe, data: Data | None = None) -> Panel:
     main, more = _files(recipe, data)
     notes = []
     if not recipe.status.column and all("responded" in part for part in main):
-        recipe = recipe.but(status=recipe.status.given() | {"column": "responded"})
+        recipe = recipe.but(status=recipe.status.but(column="responded"))
         notes.append("The column 'responded' says who responded.")
     sheets = gather(recipe, main, more)
-    sheets.preload(_references(recipe))
-
+    sheets.preload(recipe.references)
     dated = fieldwork_dates.periods(sheets)
     sheets = replace(sheets, waves=fieldwork_dates.in_order(sheets, dated))
-    stated = status.recorded(sheets)
-    fielded = np.asarray(status.answered(stated).any(axis=0))
-    if not fielded.all():
-        notes.append(
-            f"Left out, since nobody responded: wave {listing(np.array(sheets.waves, dtype=object)[~fielded])}."
-        )
-        sheets = replace(sheets, waves=[wave for wave, kept in zip(sheets.waves, fielded, strict=True) if kept])
-    if not sheets.waves:
-        raise InputError("Nobody responded in any wave. Check which codes mean a response (status.responded).")
-    dated = {wave: dated[wave] for wave in sheets.waves if wave in dated}
-    states, leaving = status.follow(sheets, stated[:, fielded])
-    if recipe.status.column and (
-        silent := int((np.isnan(stated[:, fielded]) & (states == Status.NOT_RESPONDED)).sum())
-    ):
-        notes.append(f"{silent:,} person-waves with no row or no status count as nonresponse (see status.absent).")
+    sheets, states, leaving = _statuses(sheets, notes)
+    checks.check_is_panel(states, sheets.recipe)
 
+    dated = {wave: dated[wave] for wave in sheets.waves if wave in dated}
     demographics = harmonise(sheets, dated)
     if lacking := recipe.demographics.keys() - demographics.keys():
         notes.append(f"Not in these files: {listing(sorted(lacking), 7)}.")
     name = recipe.name or "panel"
     if any(part.simulated for part in main) and "simulated" not in name.lower():
         name += " (simulated)"
-    predictors = (covariates.read(sheets, recipe.covariates), covariates.read(sheets, recipe.paradata))
-    extras = (covariates.item_nonresponse(sheets), covariates.households(sheets))
-    panel = Panel(name, sheets, states, leaving, dated, demographics, *predictors, *extras, ())
-    notes += fieldwork_dates.overlaps(sheets.waves, dated) + sudden_losses(states, sheets.waves, panel.skipped)
-    return replace(panel, notes=tuple(notes))
+    skipped = {sheets.position(wave, "skip_outcomes") for wave in recipe.skip_outcomes}
+    notes += fieldwork_dates.absent_columns(sheets, dated) + fieldwork_dates.overlaps(sheets.waves, dated)
+    notes += checks.late_entries(states, sheets.waves) + checks.sudden_losses(states, sheets.waves, skipped)
+    return Panel(
+        name=name,
+        sheets=sheets,
+        status=states,
+        leaving=leaving,
+        dates=dated,
+        demographics=demographics,
+        covariates=covariates.read(sheets, recipe.covariates),
+        paradata=covariates.read(sheets, recipe.paradata),
+        item_nonresponse=covariates.item_nonresponse(sheets),
+        household=covariates.households(sheets),
+        notes=tuple(notes),
+    )
+
+
+def _statuses(sheets: Sheets, notes: list[str]) -> tuple[Sheets, Ints, Mask]:
+    """The sheets of the waves that were fielded, everyone's status, and who is leaving.
+
+    What is read off the files goes into the sheets' recipe, so that a saved study repeats it, and into `notes`.
+    """
+    recipe = sheets.recipe
+    if recipe.status.column:
+        codes, remarks = completed(recipe.status, columns_of(sheets.require(recipe.status.column, "status.column")))
+        sheets = replace(sheets, recipe=recipe.but(status=codes))
+        notes += remarks
+    elif unused := next(filter(NAMED_LIKE_STATUS.fullmatch, sheets.names), None):
+        notes.append(f"Every row counts as a response. If {unused} says who responded, name it with --responded.")
+
+    stated = status.recorded(sheets)
+    fielded = np.asarray(status.answered(stated).any(axis=0))
+    if not fielded.any():
+        raise InputError("Nobody responded in any wave. Check which codes mean a response (status.responded).")
+    if not fielded.all():
+        notes.append(f"Left out, since nobody responded: wave {listing(compress(sheets.waves, ~fielded))}.")
+        sheets, stated = replace(sheets, waves=list(compress(sheets.waves, fielded))), stated[:, fielded]
+
+    if not recipe.cohorts and (late := late_cohorts(sheets, status.answered(stated), stated == Status.NOT_RESPONDED)):
+        sheets = replace(sheets, recipe=sheets.recipe.but(cohorts=late))
+        notes += [
+            f"Nobody with {late.column[0]} {code} answers before wave {wave}, so they join the panel there."
+            for code, wave in late.first_wave.items()
+        ]
+    states, leaving = status.follow(sheets, stated)
+    if recipe.status.column and (silent := np.count_nonzero(np.isnan(stated) & (states == Status.NOT_RESPONDED))):
+        notes.append(f"{silent:,} person-waves with no row or no status count as nonresponse (see status.absent).")
+    return sheets, states, leaving
 
 
 def _files(recipe: Recipe, data: Data | None) -> tuple[list[Dataset], list[Dataset]]:
@@ -127,9 +164,3 @@ def _files(recipe: Recipe, data: Data | None) -> tuple[list[Dataset], list[Datas
 
 def _named(file_name: str, patterns: list[str]) -> bool:
     return any(wildcard(pattern).fullmatch(name) for pattern in patterns for name in (file_name, Path(file_name).stem))
-
-
-def _references(recipe: Recipe) -> list[str]:
-    plan = recipe.fieldwork
-    mapped = [name for mappings in recipe.demographics.values() for mapping in mappings for name in mapping.column]
-    return [*recipe.status.column, *plan.start, *plan.end, *plan.year, *plan.month, *mapped, *recipe.household]

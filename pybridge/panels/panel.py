@@ -14,11 +14,11 @@ from pybridge.archive import Dataset
 from pybridge.archive.column import show
 from pybridge.arrays import Array, Floats, Ints, Mask
 from pybridge.panels.cross_section import cross_section
-from pybridge.panels.fieldwork_dates import Period
 from pybridge.panels.grids import Measure, measure
 from pybridge.panels.recipe import Recipe
 from pybridge.panels.sheets import Sheets
-from pybridge.panels.status import Status, answered, invited, position
+from pybridge.panels.status import Status, answered, invited
+from pybridge.panels.waves import Period
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +56,7 @@ class Panel:
 
     @property
     def files(self) -> list[Dataset]:
-        return list(dict.fromkeys(sheet.data for sheet in self.sheets.sheets))
+        return self.sheets.files
 
     @property
     def simulated(self) -> bool:
@@ -65,10 +65,10 @@ class Panel:
     @cached_property
     def skipped(self) -> set[int]:
         """The positions of the waves whose outcome is left out."""
-        return {position(self.sheets, wave, "skip_outcomes") for wave in self.recipe.skip_outcomes}
+        return {self.sheets.position(wave, "skip_outcomes") for wave in self.recipe.skip_outcomes}
 
     def position(self, wave: object) -> int:
-        return position(self.sheets, wave, "wave")
+        return self.sheets.position(wave, "wave")
 
     def members(self, wave: int) -> Mask:
         """Those in the panel before the wave at this position. It may be the coming one, after the last."""

@@ -41,12 +41,15 @@ Regex = Annotated[str, AfterValidator(_regex)]
 
 
 class StatusCodes(Options):
-    """With no column, a row means that the person responded."""
+    """With no column, a row means that the person responded.
+
+    Unless both `responded` and `not_responded` are listed, codes whose meaning is plain fill the empty lists.
+    """
 
     column: ColumnRef = []
-    responded: Several[Code] = [1]
+    responded: Several[Code] = []
     partial: Several[Code] = []
-    not_responded: Several[Code] = [0]
+    not_responded: Several[Code] = []
     not_invited: Several[Code] = []
     exited: Several[Code] = []
     #: Exits from the population too, such as deaths, whom attrition weights do not stand in for.
@@ -54,15 +57,10 @@ class StatusCodes(Options):
     #: What no row, or an empty cell, means once a person has joined.
     absent: Literal["not_responded", "not_invited", "exited"] = "not_responded"
 
-    @model_validator(mode="before")
-    @classmethod
-    def _defaults_yield(cls, values: Any) -> Any:
-        """1 and 0 keep their default meaning only where the user has given them no other."""
-        if not isinstance(values, dict):
-            return values
-        lists = (codes if isinstance(codes, list | tuple) else [codes] for codes in values.values())
-        used = {show(code) for codes in lists for code in codes}
-        return {group: [] for group, code in (("responded", "1"), ("not_responded", "0")) if code in used} | values
+    @property
+    def groups(self) -> dict[str, list[Code]]:
+        """Status -> its codes."""
+        return self.model_dump(exclude={"column", "absent"})
 
 
 class Fieldwork(Options):
@@ -79,9 +77,11 @@ class Fieldwork(Options):
     lasts_days: int | None = Field(None, gt=0, le=36500)
 
     @model_validator(mode="after")
-    def _has_rhythm(self) -> Self:
+    def _is_complete(self) -> Self:
         if self.first and not (self.every_months or self.every_days):
             raise ValueError("a schedule needs every_months or every_days beside first")
+        if bool(self.year) != bool(self.month):
+            raise ValueError("name both year and month, or neither")
         return self
 
 
@@ -167,6 +167,16 @@ class Recipe(Options):
     check_labels: bool = False
     reading: Reading = Reading()
 
+    @property
+    def references(self) -> list[str]:
+        """Every column that building the panel may read."""
+        plan = self.fieldwork
+        mapped = [mapping for mappings in self.demographics.values() for mapping in mappings]
+        tables = (self.status, self.cohorts, *self.dropped, *mapped)
+        lists = (self.id, self.wave, self.household, self.covariates, self.paradata, self.items)
+        names = (*lists, plan.start, plan.end, plan.year, plan.month, *(table.column for table in tables if table))
+        return [name for reference in names for name in reference]
+
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if self.layout == "long" and not self.wave:
@@ -190,6 +200,15 @@ def built_in(name: str) -> dict[str, Any]:
 
 def built_in_text(name: str) -> str:
     return files(__package__).joinpath("recipes", f"{name.lower()}.toml").read_text(encoding="utf-8")
+
+
+def keys_for_responded(responded: str) -> dict[str, Any]:
+    """A recipe's keys for "COLUMN" or "COLUMN=CODE,CODE"; a column with {wave} in it makes the layout wide."""
+    status: dict[str, Any] = {"column": responded}
+    if parts := re.fullmatch(r"([^=(]+)=([^=]+)", responded):
+        codes = [code.strip() for code in parts[2].split(",")]
+        status = {"column": parts[1].strip(), "responded": codes, "not_responded": [] if "*" in codes else ["*"]}
+    return {"status": status} | ({"layout": "wide"} if "{wave}" in responded else {})
 
 
 def overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

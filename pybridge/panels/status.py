@@ -7,8 +7,10 @@ import numpy as np
 from pybridge.archive import Column
 from pybridge.archive.column import distinct, show
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.errors import InputError, nearest
-from pybridge.panels.grids import carried_forward, classify, fill, has_code, translate
+from pybridge.errors import InputError
+from pybridge.panels.codes import classify
+from pybridge.panels.cohorts import cohort_waves
+from pybridge.panels.grids import carried_forward, fill, has_code, translate
 from pybridge.panels.recipe import Dropped
 from pybridge.panels.sheets import Sheets
 
@@ -23,7 +25,7 @@ class Status(IntEnum):
     INELIGIBLE = 6
 
 
-def answered(status: Ints) -> Mask:
+def answered(status: Ints | Floats) -> Mask:
     return np.asarray((status == Status.RESPONDED) | (status == Status.PARTIAL))
 
 
@@ -40,11 +42,12 @@ def recorded(sheets: Sheets) -> Floats:
             if sheet.shows_presence and sheet.wave in sheets.waves:
                 grid[sheet.people, sheets.waves.index(sheet.wave)] = Status.RESPONDED
         return grid
-    groups = {status.name.lower(): getattr(codes, status.name.lower()) for status in list(Status)[1:]}
 
     def statuses(column: Column) -> Floats:
-        assigned = classify(column, distinct(column.raw), groups, "status", sheets.recipe.check_labels)
-        return translate(column.raw, {code: Status[group.upper()] for code, group in assigned.items()})
+        # Where any answer at all shows a response, a missing code is no answer.
+        cells = column.values if "*" in codes.responded else column.raw
+        assigned = classify(column, distinct(cells), codes.groups, "status", sheets.recipe.check_labels)
+        return translate(cells, {code: Status[group.upper()] for code, group in assigned.items()})
 
     found = sheets.require(codes.column, "status.column")
     if lacking := set(range(len(sheets.waves))) - {wave for _, wave, _ in found}:
@@ -63,45 +66,26 @@ def follow(sheets: Sheets, stated: Floats) -> tuple[Ints, Mask]:
     recipe, people = sheets.recipe, len(sheets.ids)
     status = np.zeros(stated.shape, dtype=np.int8, order="F")
     leaving = np.zeros(stated.shape, dtype=bool, order="F")
-    starts = _cohort_starts(sheets)
+    outside, starting = cohort_waves(sheets)
     first_invited, misses = np.full(people, -1), np.zeros(people, dtype=int)
     gone = np.zeros(people, dtype=np.int8)  # the status that follows from an exit
     for wave in range(stated.shape[1]):
         now = np.nan_to_num(stated[:, wave], nan=Status.NOT_RECRUITED).astype(np.int8)
-        now[wave < starts] = Status.NOT_RECRUITED
-        first_invited[(first_invited < 0) & (invited(now) | (wave == starts))] = wave
+        now[outside[:, wave]] = Status.NOT_RECRUITED
+        first_invited[(first_invited < 0) & (invited(now) | starting[:, wave])] = wave
         now[now == Status.NOT_RECRUITED] = Status[recipe.status.absent.upper()]
         now = np.where((gone > 0) & ~answered(now), np.maximum(now, gone), now)  # only an answer brings someone back
         now[first_invited < 0] = Status.NOT_RECRUITED
         status[:, wave] = now
         misses = np.where(answered(now), 0, misses + (now == Status.NOT_RESPONDED))
-        gone = np.where(now >= Status.EXITED, now, (misses >= (recipe.exit_after or np.inf)) * Status.EXITED).astype(
-            np.int8
-        )
+        gone = np.where(now >= Status.EXITED, now, 0).astype(np.int8)
+        if recipe.exit_after:
+            gone[(gone == 0) & (misses >= recipe.exit_after)] = Status.EXITED
         for group in recipe.dropped:
             if _last_wave(sheets, group) == wave:
                 gone[_members(sheets, group, wave, first_invited)] = Status.INELIGIBLE
         leaving[:, wave] = gone > 0
     return status, leaving
-
-
-def position(sheets: Sheets, wave: object, key: str) -> int:
-    names = [show(known).casefold() for known in sheets.waves]
-    if show(wave).casefold() not in names:
-        raise InputError(f"The panel has no wave {show(wave)} ({key}). {nearest(show(wave), names)}")
-    return names.index(show(wave).casefold())
-
-
-def _cohort_starts(sheets: Sheets) -> Floats:
-    """The position of each person's first wave, where the recipe gives one."""
-    starts = np.full(len(sheets.ids), np.nan)
-    if cohorts := sheets.recipe.cohorts:
-        for code, wave in cohorts.first_wave.items():
-            members = (has_code(sheets, cohorts.column, [code], "cohorts") == 1).any(axis=1)
-            starts[members] = position(sheets, wave, "cohorts.first_wave")
-        if cohorts.only:
-            starts[~(has_code(sheets, cohorts.column, cohorts.only, "cohorts") == 1).any(axis=1)] = np.inf
-    return starts
 
 
 def _last_wave(sheets: Sheets, group: Dropped) -> int | None:
@@ -110,7 +94,7 @@ def _last_wave(sheets: Sheets, group: Dropped) -> int | None:
         return None
     if group.after.isdecimal() and all(isinstance(wave, int) and wave < int(group.after) for wave in sheets.waves):
         return None
-    return position(sheets, group.after, "dropped.after")
+    return sheets.position(group.after, "dropped.after")
 
 
 def _members(sheets: Sheets, group: Dropped, wave: int, first_invited: Ints) -> Mask:

@@ -16,21 +16,32 @@ _WORDS = {
         "married": r"married|verheiratet",
     },
     "employment": {
-        "not_employed": r"not (employed|working)|unemploy|retired|keeping house|homemaker|nicht erwerbst|arbeitslos"
+        "not_employed": r"not (employed|working)|unempl|retired|keeping house|homemaker|nicht erwerbst|arbeitslos"
         r"|rentner|hausfrau",
         "employed": r"^(working )?(full|part).?time|^(vollzeit|teilzeit|voll erwerbst)",
     },
     "status": {
-        "ineligible": r"\b(died|dead|deceased)\b|verstorben|ineligible",
+        "ineligible": r"\b(died|dead|deceased)\b|verstorben|ineligible|not eligible",
         "exited": r"left the panel|not in panel|ausgeschieden",
         "not_invited": r"not invited|nicht eingeladen",
-        "not_responded": r"refus|verweiger|non-?respon|nicht teilgenommen|not (re)?interviewed|did not",
         "partial": r"^partial|^teilweise",
-        "responded": r"^(complete|responded|(re)?interviewed|took part|teilgenommen|vollständig)",
+        "not_responded": r"refus|verweiger|non-?\s?respon|nicht teilgenommen|not (re)?interviewed|did not"
+        r"|^(no|not|non|nicht|keine?)[- ]?(respon\w+|interview|contact|reached|completed?|teilnahme|erreicht|befragt)$"
+        r"|^(miss(ed|ing)|lost|drop(ped)?[- ]?out|attrit\w+|ausfall|ausgefallen)$",
+        "responded": r"^(complete|responded|(re)?interviewed|took part|teilgenommen|vollständig)"
+        r"|^(interview|respon(se|dent)|participated|teilnahme|befragt|realisiert)$",
     },
+    "yes or no": {"responded": r"^(yes|y|ja|j|true|oui|s[ií])$", "not_responded": r"^(no|n|nein|false|non|nee)$"},
 }
+NAMED_LIKE_STATUS = re.compile(
+    r"responded|response|resp|participat[a-z]*|interviewed|teilnahme|teilgenommen|disposition|status|took_part",
+    re.IGNORECASE,
+)
 
 
 def meaning(concept: str, label: str) -> str | None:
     """The category of `concept` that a value label reads as, if any."""
-    return next((name for name, words in _WORDS.get(concept, {}).items() if re.search(words, label, re.I)), None)
+    fitting = [name for name, words in _WORDS.get(concept, {}).items() if re.search(words, label, re.IGNORECASE)]
+    if "not_responded" in fitting and {"responded", "partial"} & set(fitting):  # "completed after a refusal"
+        return None
+    return next(iter(fitting), None)

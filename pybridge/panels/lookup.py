@@ -1,0 +1,49 @@
+"""The column that a recipe's reference stands for."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from pybridge.archive import Column, Dataset
+from pybridge.archive.column import wildcard
+from pybridge.errors import InputError, listing, nearest
+from pybridge.text import natural_order
+
+
+def find_column(data: Dataset, candidate: str) -> str | None:
+    if candidate in data:
+        return data.find(candidate)
+    if candidate.startswith("label:"):
+        matches = data.labelled(candidate.removeprefix("label:"))
+        if len(matches) > 1:
+            raise InputError(f"Several columns of {data.name} fit '{candidate}': {listing(matches)}. Name one of them.")
+    else:
+        matches = list(filter(wildcard(candidate).fullmatch, data.names)) if re.search(r"[*?]", candidate) else []
+    return max(matches, key=natural_order, default=None)
+
+
+def absent_column(reference: Sequence[str], key: str, files: Sequence[Dataset]) -> InputError:
+    names = {name: None for data in dict.fromkeys(files) for name in data.names}
+    return InputError(
+        f"{listing(dict.fromkeys(data.name for data in files), 3)} has no column "
+        f"{' or '.join(repr(candidate) for candidate in reference)}, which is named as {key}. "
+        f"{nearest(reference[0].removeprefix('label:'), names)}"
+    )
+
+
+def key_column(data: Dataset, reference: Sequence[str], key: str) -> Column:
+    """The id or the wave column, which no row may leave empty."""
+    name = next(filter(None, (find_column(data, candidate) for candidate in reference)), None)
+    if name is None:
+        raise absent_column(reference, key, [data])
+    column = data.column(name)
+    if not data.rows:
+        raise InputError(f"{data.name} has no rows. Export it again.")
+    if empty := np.flatnonzero(pd.isna(column.raw if key == "id" else column.values)).tolist():
+        raise InputError(
+            f"{name} is empty in {len(empty):,} rows of {data.name} (rows {listing(row + 1 for row in empty)}). "
+            "Fill it in or delete those rows."
+        )
+    return column

@@ -249,3 +249,9 @@ def test_demographic_effects_carry_over_only_as_far_as_panels_agree(long):
     lessons = [{"missed_last": 1, "sex": 0.4, "age": 0.2}, {"missed_last": 2, "sex": -0.1, "age": 3}]
     known = snapshots(panel_of(long), True, 1)[1]
     assert carried_over(lessons, known) == {"missed_last": 1.5, "sex": 0, "age": 0.1}
+
+
+def test_too_many_covariates_are_refused(long):
+    many = pd.DataFrame(np.random.default_rng(0).normal(size=(len(long), 301))).add_prefix("v")
+    with pytest.raises(InputError, match="fewer covariates"):
+        backtest(load_panel(long.join(many), id="pid", wave="year", covariates="v*"))

@@ -13,21 +13,20 @@ import pandas as pd
 from pybridge.arrays import Floats
 from pybridge.errors import InputError
 from pybridge.panels import Panel
-from pybridge.panels.grids import carried_forward
 from pybridge.prediction import jobs
 from pybridge.prediction.features import Feature, Snapshot, snapshots
 from pybridge.prediction.importance import importance_rows
 from pybridge.prediction.jobs import Findings, Job, Test
 from pybridge.prediction.learners import LEARNERS
-from pybridge.prediction.metrics import SMALLEST_GROUP, Truth
+from pybridge.prediction.metrics import Truth
 from pybridge.prediction.model import load_model
 from pybridge.prediction.options import BacktestOptions
 from pybridge.prediction.pretraining import carried_over, starting_point
 from pybridge.prediction.recommended import Coefficients, learn, risk_of
 from pybridge.prediction.runner import Runner
+from pybridge.prediction.subgroups import groupings, subgroup_rows
 from pybridge.prediction.windows import OWN, available, outcome_waves
 
-_MOST_SUBGROUPS = 12
 _NO_PRIOR = "no starting model from another panel"
 
 
@@ -55,6 +54,7 @@ class Experiment:
         self.options, self.panels = options, _with_own_names([target, *sources])
         self.targets = self.panels if options.all_pairs else self.panels[:1]
         self.notes: list[str] = []
+        self._groupings = {target: groupings(target, options.subgroups) for target in self.targets}
         self.tasks = [
             Task(target, source, rule, wave, available(source, target, rule, wave))
             for target in self.targets
@@ -86,7 +86,11 @@ class Experiment:
             jobs.record(found[task], learner, "default", risk[known.asked], truth, task.rule == OWN)
             if learner == "recommended" and task.rule == OWN:
                 truths[task.target, task.wave] = replace(truth, rival=risk[known.asked])
-                found[task]["subgroups"] = list(self._subgroups(task, risk[known.asked], truth))
+                found[task]["subgroups"] = [
+                    row
+                    for measure in self._groupings[task.target]
+                    for row in subgroup_rows(measure, known.people[known.asked], task.wave, risk[known.asked], truth)
+                ]
                 found[task]["importance"] = explain(truth) if self.options.importance else []
         plan = self._plan([task for task in self.tasks if truths[task.target, task.wave].has_both])
         for served, results in zip(
@@ -168,9 +172,8 @@ class Experiment:
         for task in tasks if self._study_learners else []:
             window = self.window(task)
             if 0 < sum(known.missed.sum() for known in window) < sum(known.asked.sum() for known in window):
-                plan.setdefault((*window, self.features(task)), {}).setdefault((task.target, task.wave), []).append(
-                    task
-                )
+                served = plan.setdefault((*window, self.features(task)), {})
+                served.setdefault((task.target, task.wave), []).append(task)
         return [list(served.values()) for served in plan.values()]
 
     def _job(self, served: list[list[Task]], truths: dict[tuple[Panel, int], Truth]) -> Job:
@@ -181,10 +184,8 @@ class Experiment:
             for task, *_ in served
             for known in [self.known[task.target][task.wave]]
         ]
-        x, missed = (
-            np.vstack([known.columns(names, known.asked) for known in window]),
-            np.concatenate([known.missed[known.asked] for known in window]),
-        )
+        x = np.vstack([known.columns(names, known.asked) for known in window])
+        missed = np.concatenate([known.missed[known.asked] for known in window])
         return Job(list(features), x, missed, tests, self._study_learners, self.options.seed, self.options.importance)
 
     def _with_gaps(self, task: Task, rows: list[dict[str, Any]], truth: Truth) -> list[dict[str, Any]]:
@@ -208,34 +209,6 @@ class Experiment:
         ]
         sizes = {"n": len(truth.missed), "missed": int(truth.missed.sum())}
         return [sizes | {"note": ""} | row for row in rows + gaps]
-
-    def _subgroups(self, task: Task, risk: Floats, truth: Truth) -> Iterator[dict[str, Any]]:
-        known = self.known[task.target][task.wave]
-        for name in self.options.subgroups or [
-            name for name in ("age", "sex", "education") if name in task.target.demographics
-        ]:
-            measure = task.target.measure(name)
-            values = carried_forward(measure.grid[known.people[known.asked], : task.wave])[:, -1]
-            if measure.categories is None:
-                thirds = np.nanquantile(values, [1 / 3, 2 / 3]) if np.isfinite(values).any() else np.empty(0)
-                values = np.where(np.isnan(values), np.nan, np.searchsorted(thirds, values))
-            labels = measure.categories or ("lowest third", "middle third", "highest third")
-            if len(labels) > _MOST_SUBGROUPS:
-                raise InputError(
-                    f"{name} has {len(labels)} categories, and subgroups take up to {_MOST_SUBGROUPS}. "
-                    "Choose another column."
-                )
-            for place, label in enumerate(labels):
-                rows = values == place
-                part = Truth(truth.missed[rows], truth.answered_last[rows], truth.top)
-                if rows.sum() >= SMALLEST_GROUP and part.has_both:
-                    yield {
-                        "variable": measure.label,
-                        "subgroup": label,
-                        "n": int(rows.sum()),
-                        "miss_rate": part.missed.mean(),
-                        **part.metrics(risk[rows]),
-                    }
 
 
 def _explain(coefficients: Coefficients, known: Snapshot, seed: int, truth: Truth) -> list[dict[str, Any]]:

@@ -9,11 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.errors import InputError
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
 from pybridge.panels.status import Status, answered, invited
 from pybridge.prediction.history import DECAYS, History
 from pybridge.prediction.tracks import NumberTrack, Track, centred_rank
+
+MOST_FEATURES = 3_000
 
 HISTORY, ITEMS, HOUSEHOLD = "Response history", "Item nonresponse", "Household"
 DEMOGRAPHICS, COVARIATES, CHANGES = "Demographics", "Covariates and paradata", "Changes"
@@ -59,6 +62,11 @@ def snapshots(panel: Panel, rich: bool, last: int) -> dict[int, Snapshot]:
         memory.record(wave - 1, panel.status[:, wave - 1])
         people = np.flatnonzero(panel.members(wave))
         columns = list(_rich(history, memory, people) if rich else _study(history, memory, people))
+        if len(columns) > MOST_FEATURES:
+            raise InputError(
+                f"{panel.name}'s covariates make {len(columns):,} predictors (one a category, ten a number), "
+                f"and the limit is {MOST_FEATURES:,}. Name fewer covariates."
+            )
         status = panel.status[people, wave] if wave < len(panel.waves) else np.zeros(len(people), dtype=np.int8)
         x = np.array([values for _, values in columns], dtype=np.float32).T
         features = [feature for feature, _ in columns]

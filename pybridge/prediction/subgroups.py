@@ -1,0 +1,39 @@
+"""How good a wave's risks were within groups of people."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from pybridge.arrays import Floats, Ints
+from pybridge.errors import InputError
+from pybridge.panels import Panel
+from pybridge.panels.grids import Measure, carried_forward
+from pybridge.prediction.metrics import SMALLEST_GROUP, Truth
+
+_MOST_SUBGROUPS = 12
+_USUAL = ("age", "sex", "education")
+
+
+def groupings(panel: Panel, names: Sequence[str]) -> list[Measure]:
+    measures = {name: panel.measure(name) for name in names or [name for name in _USUAL if name in panel.demographics]}
+    for name, measure in measures.items():
+        if measure.categories and len(measure.categories) > _MOST_SUBGROUPS:
+            raise InputError(
+                f"{name} has {len(measure.categories)} categories, and subgroups take up to {_MOST_SUBGROUPS}. "
+                "Choose another column."
+            )
+    return list(measures.values())
+
+
+def subgroup_rows(measure: Measure, people: Ints, wave: int, risk: Floats, truth: Truth) -> Iterator[dict[str, Any]]:
+    """People are grouped by what was known before the wave; numbers fall into thirds."""
+    values = carried_forward(measure.grid[people, :wave])[:, -1]
+    if measure.categories is None and np.isfinite(values).any():
+        values = np.where(np.isnan(values), np.nan, np.searchsorted(np.nanquantile(values, [1 / 3, 2 / 3]), values))
+    for place, label in enumerate(measure.categories or ("lowest third", "middle third", "highest third")):
+        rows = values == place
+        part = Truth(truth.missed[rows], truth.answered_last[rows], truth.top)
+        if rows.sum() >= SMALLEST_GROUP and part.has_both:
+            group = {"variable": measure.label, "subgroup": label, "n": int(rows.sum())}
+            yield {**group, "miss_rate": part.missed.mean(), **part.metrics(risk[rows])}

@@ -320,3 +320,20 @@ def test_parquet_keeps_a_factors_order_and_long_ids_and_names_damage(tmp_path):
     assert len(data.describe()) == 3
     with pytest.raises(InputError, match="damaged"):
         read_archive(Upload("f.parquet", content[:4] + bytes(200) + content[204:])).describe()
+
+
+@pytest.mark.parametrize(
+    "text", ["31jan2020 00:30:00", "2020-01-31T00:30:00+01:00", "1/31/2020 12:30 AM", "31.01.20 00:30"]
+)
+def test_dates_as_other_programs_export_them(text):
+    frame = read_archive(Upload("f.csv", f"n,at\n1,{text}\n".encode())).frame
+    assert frame["at"][0] == pd.Timestamp("2020-01-31 00:30")
+
+
+@pytest.mark.parametrize("paths", [("2019/f.csv", "2020/f.dta"), ("german/f.dta", "english/f.dta")])
+def test_files_of_one_name_are_neither_dropped_nor_counted_twice(tmp_path, table, paths):
+    for path in map(tmp_path.joinpath, paths):
+        path.parent.mkdir()
+        WRITERS[path.name](table, path)
+    with pytest.raises(InputError, match="hold a file named f"):
+        read_archive(tmp_path)

@@ -82,7 +82,7 @@ def test_long_wide_and_wave_files_give_identical_results(tmp_path, long):
         }
 
     panels = [
-        load_panel(long, wave="year", **options()),
+        load_panel(long.set_index(["pid", "year"]), wave="year", **options()),
         load_panel(tmp_path / "long.dta", wave="year", **options()),
         load_panel(tmp_path / "wide.sav", responded="responded_{wave}", **options("_{wave}")),
         load_panel(tmp_path / "waves", **options()),
@@ -312,6 +312,7 @@ def test_a_cross_section_holds_one_waves_respondents_and_their_next_outcome(long
         (lambda d: d.assign(responded=d["responded"].mask(d.index == 3, 7)), {}, "meaning is not plain: 7"),
         (lambda d: d.assign(responded=2 - d["responded"]), {}, 'not plain: 2.*"responded=CODE,CODE"'),
         (lambda d: d.assign(dropout=1 - d["responded"]), {"responded": "dropout"}, "not plain: 0, 1"),
+        (lambda d: d.assign(responded=d["responded"].mask(d["year"] == 2001)), {}, "Wave 2001 has no status"),
         (lambda d: d.drop(columns="responded"), {}, "Everyone has a row in every wave"),
         (lambda d: d.assign(pid=d.index), {}, "Only 0.0% of one wave's respondents"),
         (lambda d: d.assign(pid=d["year"], year=d["pid"]), {}, "swapped"),

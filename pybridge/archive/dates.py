@@ -13,10 +13,12 @@ _STATA_UNITS = {"c": "ms", "C": "ms", "d": "D", "w": "week", "m": "M", "q": "3M"
 _MEAN_SECONDS = {"ms": 1e-3, "s": 1, "D": 86400, "week": 606_876, "M": 2_629_746, "3M": 7_889_238, "6M": 15_778_476}
 _PLAUSIBLE = np.array(["1583-01-01", "2500-12-31"], dtype="datetime64[s]")
 
-_LOOKS_LIKE_DATE = re.compile(r"(\d{1,4}[-./ ]+(\d{1,2}|[A-Za-z]{3,9})[-./ ]+\d{1,4}|[A-Za-z]{3,9} \d{1,2}, \d{4})\b")
-_DAYS = ("%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y")
+_LOOKS_LIKE_DATE = re.compile(r"\d{1,4}([-./ ]+\d\d?[-./ ]+|[-./ ]*[A-Za-z]{3,9}[-./ ]*)\d|[A-Za-z]{3,9} \d\d?, \d{4}")
+_ZONE = re.compile(r"(:\d\d(?:\.\d+)?) ?(Z|UTC|[+-]\d\d:?\d\d)$")
+_NAMED_MONTHS = ("%d%b%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y")
 _EITHER_ORDER = ("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y")
-_SPELLINGS = [day + time for time in ("", " %H:%M", " %H:%M:%S") for day in (*_DAYS, *_EITHER_ORDER)]
+_DAYS = ("%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", *_NAMED_MONTHS, *_EITHER_ORDER)
+_SPELLINGS = [day + time for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p") for day in _DAYS]
 
 
 def clock_of(display_format: str) -> tuple[str, str] | None:
@@ -46,6 +48,7 @@ def readings(texts: Array) -> list[Array]:
     """The different ways to read all of `texts` as dates: none, one, or two if day and month could swap."""
     if not len(texts) or not all(_LOOKS_LIKE_DATE.match(text) for text in texts):
         return []
+    texts = np.array([_ZONE.sub(r"\1", text) for text in texts], dtype=object)  # the local day is the one meant
     found: list[Array] = []
     for spelling in ("ISO8601", *_SPELLINGS):
         if pd.isna(pd.to_datetime(texts[:1], format=spelling, errors="coerce", utc=True)[0]):

@@ -57,7 +57,7 @@ def _is_identifier(variable: Variable, levels: Array, filled: int) -> bool:
         return named_like_id(variable) or (
             coded and (len(levels) == filled or all(text.isdecimal() for text in levels))
         )
-    if levels[-1] % 1 or np.any(levels != np.floor(levels)):
+    if np.any(levels != np.floor(levels)):
         return False
     if named_like_id(variable):
         return True

@@ -1,6 +1,7 @@
 """From a path, an upload or a data frame to a Dataset."""
 
 import os
+from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -17,7 +18,7 @@ from pybridge.archive.source import Source
 from pybridge.archive.stack import Stack
 from pybridge.archive.statfiles import StatFile
 from pybridge.archive.textfiles import read_csv, read_spreadsheet
-from pybridge.errors import InputError
+from pybridge.errors import InputError, listing
 
 Location = str | os.PathLike[str] | Upload
 Data = Location | pd.DataFrame | Dataset
@@ -57,6 +58,12 @@ def as_dataset(data: Data, reading: Reading | None = None) -> Dataset:
 def read_files(location: Location, reading: Reading, wanted: Callable[[str], bool] = lambda _: True) -> list[Dataset]:
     """One Dataset for each data file at `location` whose name is wanted."""
     files = [origin for origin in origins(_location(location)) if wanted(origin.name)]
+    stems = Counter(Path(file.name).stem.casefold() for file in files)
+    if repeated := [stem for stem, count in stems.items() if count > 1]:
+        raise InputError(
+            f"Several folders in {name_of(_location(location))} hold a file named {listing(repeated)}. Open one of "
+            "them, or give each file a name of its own, with its wave's number."
+        )
     return [_remembered(file, reading.model_dump_json()) if path_of(file) else _open(file, reading) for file in files]
 
 

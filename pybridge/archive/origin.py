@@ -2,8 +2,10 @@
 
 import hashlib
 import io
+import re
 import zipfile
 import zlib
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, cast
@@ -14,6 +16,7 @@ from pybridge.text import natural_order
 #: In order of preference, for releases that hold the same data in several formats.
 SUFFIXES = (".dta", ".sav", ".zsav", ".por", ".parquet", ".xlsx", ".csv", ".tsv")
 MAX_UNZIPPED_BYTES = 8_000_000_000
+_WAVE_FOLDER = re.compile(r"(?:^|/)(?:w|wave|welle|round)?[-_ ]?(\d+)(?=/)")
 
 
 @dataclass(frozen=True)
@@ -106,11 +109,7 @@ def origins(location: str | Path | Upload) -> list[Origin]:
         found = {member.filename: ZipMember(file, member.filename, member.file_size) for member in members}
     if not found:
         raise InputError(f"{name_of(location)} holds no data file. Expected one of {', '.join(SUFFIXES)}.")
-    best: dict[str, int] = {}
-    for path in found:
-        best[_stem(path)] = min(best.get(_stem(path), len(SUFFIXES)), _rank(path))
-    paths_kept = [path for path in found if _rank(path) == best[_stem(path)]]
-    return [found[path] for path in sorted(paths_kept, key=lambda path: natural_order(_stem(path)))]
+    return [found[path] for path in sorted(_in_best_format(list(found)), key=lambda path: natural_order(_stem(path)))]
 
 
 def path_of(origin: Origin) -> Path | None:
@@ -131,6 +130,14 @@ def sha256(origin: Origin) -> str:
 def _is_data(path: str) -> bool:
     hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in PurePosixPath(path).parts)
     return path.lower().endswith(SUFFIXES) and not hidden
+
+
+def _in_best_format(paths: list[str]) -> list[str]:
+    """Files of one name hold the same data, unless they lie in the folders of different waves."""
+    copies = defaultdict(list)
+    for path in paths:
+        copies[_stem(path), *_WAVE_FOLDER.findall(path.casefold())].append(path)
+    return [path for same in copies.values() for path in same if _rank(path) == min(map(_rank, same))]
 
 
 def _stem(path: str) -> str:

@@ -99,8 +99,8 @@ def _header(name: str, head: dict[int, list[str]]) -> tuple[int, list[str]]:
     if not head:
         raise InputError(f"{name} is empty. Export or download it again.")
     cells = {line: [cell for cell in record if cell.strip()] for line, record in head.items()}
-    # A row that starts with a number is data, even if a remark beside it makes it the fullest.
-    lines = [line for line in head if not cells[line][0].strip().isdecimal()] or list(head)
+    # A later row that starts with a number is data, even if a remark beside it makes it the fullest.
+    lines = [line for line in head if line == min(head) or not cells[line][0].strip().isdecimal()]
     filled = {line: len(cells[line]) for line in lines}
     most = max(filled.values())
     check_shape(name, 0, most)

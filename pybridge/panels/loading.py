@@ -142,6 +142,8 @@ def _statuses(sheets: Sheets, notes: list[str]) -> tuple[Sheets, Ints, Mask]:
 
 
 def _files(recipe: Recipe, data: Data | None) -> tuple[list[Dataset], list[Dataset]]:
+    if isinstance(data, pd.DataFrame):  # the id and the wave may be the index
+        data = data.reset_index([name for name in data.index.names if name is not None and name not in data])
     if isinstance(data, pd.DataFrame | Dataset):
         return [as_dataset(data, recipe.reading)], []
     if data is None and not recipe.path:

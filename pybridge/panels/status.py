@@ -49,13 +49,15 @@ def recorded(sheets: Sheets) -> Floats:
         assigned = classify(column, distinct(cells), codes.groups, "status", sheets.recipe.check_labels)
         return translate(cells, {code: Status[group.upper()] for code, group in assigned.items()})
 
-    found = sheets.require(codes.column, "status.column")
-    if lacking := set(range(len(sheets.waves))) - {wave for _, wave, _ in found}:
+    grid = fill(sheets, sheets.require(codes.column, "status.column"), statuses)
+    # Only the last waves may be empty, as those that are yet to be fielded are.
+    known = ~np.isnan(grid).all(axis=0)
+    if not known.all() and known[known.argmin() :].any():
         raise InputError(
-            f"Wave {sheets.waves[min(lacking)]} has no status column '{codes.column[0]}'. Add its name there to "
-            "status.column, or list the waves to use under waves."
+            f"Wave {sheets.waves[known.argmin()]} has no status in '{codes.column[0]}' for anyone. Fill it in, add "
+            "that wave's column to status.column, or list the waves to use under waves in the recipe."
         )
-    return fill(sheets, found, statuses)
+    return grid
 
 
 def follow(sheets: Sheets, stated: Floats) -> tuple[Ints, Mask]:

@@ -5,9 +5,10 @@ import numpy as np
 import pandas as pd
 
 from pybridge.archive.column import show
-from pybridge.reporting.style import COLOURS, GREY, Chart, axis_labels, colour, heading, label_axis
+from pybridge.reporting.style import COLOURS, GREY, Chart, colour, heading, label_axis, told_apart, wave_axis, wrapped
 
 _MOST_ROWS = 40
+_FEW_TICKS = alt.Axis(tickCount=5)
 
 
 def risk_histogram(risks: pd.Series, simulated: bool) -> Chart:
@@ -20,10 +21,8 @@ def risk_histogram(risks: pd.Series, simulated: bool) -> Chart:
 
 
 def _labels(rows: pd.DataFrame) -> list[str]:
-    return axis_labels(
-        rows["variable"] + (": " + rows["category"]).where(rows["category"] != "", ""),
-        map(str, range(1, len(rows) + 1)),
-    )
+    named = rows["variable"] + (": " + rows["category"]).where(rows["category"] != "", "")
+    return told_apart(map(wrapped, named))
 
 
 def balance(table: pd.DataFrame, simulated: bool) -> Chart:
@@ -31,16 +30,14 @@ def balance(table: pd.DataFrame, simulated: bool) -> Chart:
     data = pd.DataFrame(
         {"label": _labels(rows), "Design weights": rows["gap_before"], "Attrition weights": rows["gap_after"]}
     )
-    y, long = (
-        alt.Y("label:N", sort=data["label"].tolist(), axis=label_axis()),
-        data.melt("label", var_name="weights", value_name="gap"),
-    )
+    y = alt.Y("label:N", sort=data["label"].tolist(), axis=label_axis())
+    long = data.melt("label", var_name="weights", value_name="gap")
     points = (
         alt.Chart(long)
         .mark_point(filled=True, size=55, opacity=1)
         .encode(
             y=y,
-            x=alt.X("gap:Q", title="Respondents less eligible sample, in standard deviations"),
+            x=alt.X("gap:Q", title="Respondents less eligible sample, in standard deviations", axis=_FEW_TICKS),
             color=colour("weights", ["Attrition weights", "Design weights"]),
             tooltip=["label:N", alt.Tooltip("gap:Q", format=".3f")],
         )
@@ -49,14 +46,13 @@ def balance(table: pd.DataFrame, simulated: bool) -> Chart:
     zero = alt.Chart(pd.DataFrame({"gap": [0]})).mark_rule(color=GREY, strokeDash=[4, 3]).encode(x="gap:Q")
     note = f"Baseline variables{f', the {_MOST_ROWS} least balanced' if len(table) > _MOST_ROWS else ''}."
     return alt.layer(zero, links, points).properties(
-        width=420, height=alt.Step(24), title=heading("Balance before and after weighting", note, simulated=simulated)
+        width=420, height=alt.Step(26), title=heading("Balance before and after weighting", note, simulated=simulated)
     )
 
 
 def r_indicator(table: pd.DataFrame, simulated: bool) -> Chart:
-    base = alt.Chart(table.assign(wave=table["wave"].map(show))).encode(
-        x=alt.X("wave:O", sort=None, title="Wave", axis=alt.Axis(labelAngle=0, labelOverlap=True, labelSeparation=4))
-    )
+    data = table[["r_adjusted", "r_low", "r_high"]].assign(wave=table["wave"].map(show))
+    base = alt.Chart(data).encode(x=wave_axis(table["wave"]))
     band = base.mark_area(color=COLOURS[0], opacity=0.2).encode(y="r_low:Q", y2="r_high:Q")
     line = base.mark_line(color=COLOURS[0], point=alt.OverlayMarkDef(color=COLOURS[0])).encode(
         y=alt.Y("r_adjusted:Q", title="R-indicator", scale=alt.Scale(zero=False)),
@@ -82,11 +78,11 @@ def partials(table: pd.DataFrame, wave: object, simulated: bool) -> Chart:
         .mark_bar(height=14)
         .encode(
             y=alt.Y("label:N", sort=None, axis=label_axis()),
-            x=alt.X("value:Q", title="Unconditional partial R-indicator"),
+            x=alt.X("value:Q", title="Unconditional partial R-indicator", axis=_FEW_TICKS),
             color=colour("side", ["over-represented", "under-represented"]),
             tooltip=["label:N", alt.Tooltip("value:Q", format=".3f")],
         )
     )
     return bars.properties(
-        width=420, height=alt.Step(22), title=heading(f"Who unbalances wave {show(wave)}", simulated=simulated)
+        width=420, height=alt.Step(26), title=heading(f"Who unbalances wave {show(wave)}", simulated=simulated)
     )

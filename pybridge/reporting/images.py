@@ -1,11 +1,11 @@
 """Charts as SVG, PNG and PDF files."""
 
 import multiprocessing
+import re
 import signal
 import threading
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from multiprocessing.connection import Connection
+from concurrent.futures import ProcessPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 import vl_convert
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 IMAGE_FORMATS = ("svg", "png", "pdf")
 _ALTAIR_SETTINGS = threading.Lock()
-_renderers: list[Connection] = []
+_renderers: list[ProcessPoolExecutor] = []
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def spec_of(chart: "Chart") -> dict[str, Any]:
@@ -29,10 +30,7 @@ def spec_of(chart: "Chart") -> dict[str, Any]:
 def images(chart: "Chart", formats: Iterable[str]) -> dict[str, bytes]:
     """Format -> content."""
     request = (spec_of(chart), [suffix for suffix in formats if suffix in IMAGE_FORMATS])
-    if not _renderers:
-        return _render(*request)
-    _renderers[0].send(request)
-    return dict(_renderers[0].recv())
+    return _renderers[0].submit(_render, *request).result() if _renderers else _render(*request)
 
 
 def image_files(name: str, chart: "Chart", formats: Iterable[str]) -> dict[str, bytes]:
@@ -43,23 +41,27 @@ def render_on_another_core() -> None:
     """The renderer takes half a second to start and holds the interpreter's lock meanwhile, so a command that is
     otherwise done in two seconds starts it early, in a process of its own."""
     if not _renderers:
-        context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
-        context.Process(target=_serve, args=(theirs,), daemon=True).start()
-        _renderers.append(ours)
+        _renderers.append(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
+        _renderers[0].submit(_warm_up)
 
 
-def _serve(requests: Connection) -> None:
+def _warm_up() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     axis = {"x": {"field": "x", "type": "quantitative"}}
     _render({"data": {"values": [{"x": 1}]}, "mark": "point", "encoding": axis}, ["png"])
-    with suppress(EOFError, OSError):  # the command has ended
-        while True:
-            requests.send(_render(*requests.recv()))
+
+
+def _fit_for_xml(value: Any) -> Any:
+    """A label with a character that XML forbids makes the renderer abort the whole process."""
+    if isinstance(value, dict):
+        return {key: _fit_for_xml(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_fit_for_xml(item) for item in value]
+    return _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", value) if isinstance(value, str) else value
 
 
 def _render(spec: dict[str, Any], formats: list[str]) -> dict[str, bytes]:
-    svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    svg = vl_convert.vegalite_to_svg(_fit_for_xml(spec), allowed_base_urls=[])
     convert: dict[str, Callable[[], bytes]] = {
         "svg": svg.encode,
         "png": lambda: vl_convert.svg_to_png(svg, 2),

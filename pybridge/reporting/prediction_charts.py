@@ -1,14 +1,17 @@
 """Backtests and panels as charts."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from pybridge.archive.column import show
 from pybridge.panels import Panel
+from pybridge.prediction.options import LearnerName
 from pybridge.prediction.windows import OWN
-from pybridge.reporting.style import COLOURS, GREY, Chart, colour, heading, label_axis, wrapped
+from pybridge.reporting.style import COLOURS, GREY, Chart, colour, heading, label_axis, told_apart, wave_axis, wrapped
 
 METRICS = {
     "auroc": "AUROC",
@@ -23,84 +26,73 @@ CURVES = {
     "gains": ("Gains curves", "Share contacted, highest risk first", "Share of nonrespondents reached"),
     "calibration": ("Calibration", "Predicted risk", "Share who missed"),
 }
-_LEARNERS = [
-    "recommended",
-    "missed-last",
-    "logit",
-    "penalised-logit",
-    "random-forest",
-    "gradient-boosting",
-    "pretrained",
-]
+_LEARNERS = get_args(LearnerName)
 _HEADER = alt.Header(title=None, labelFontSize=12, labelFontWeight="bold", labelLimit=340)
+_LINE_WIDTH = alt.ExprRef("datum.learner == 'recommended' ? 2.8 : 1.3")
 
 
-def _learner_colour(shown: pd.Series) -> alt.Color:
+def _learner_colour(shown: pd.Series, columns: int = 4) -> alt.Color:
     """Each learner keeps its colour in every chart."""
     present = [name for name in _LEARNERS if name in set(shown)]
-    scale = alt.Scale(domain=present, range=[COLOURS[_LEARNERS.index(name)] for name in present])
+    scale = alt.Scale(domain=present, range=[COLOURS[_LEARNERS.index(name) % len(COLOURS)] for name in present])
     return alt.Color(
-        "learner:N", scale=scale, legend=alt.Legend(title=None, orient="bottom", columns=4, symbolOpacity=1)
+        "learner:N", scale=scale, legend=alt.Legend(title=None, orient="bottom", columns=columns, symbolOpacity=1)
     )
 
 
 def by_wave(metrics: pd.DataFrame, metric: str, simulated: bool) -> Chart:
-    """For each target, one plot of its own models, and one for each source and rule with the own model dashed."""
-    plots = [_target_by_wave(rows, metric) for _, rows in metrics.groupby("target", sort=False)]
-    crossed = (metrics["rule"] != OWN).any()
-    note = "Lines: the mean of a learner's settings. Bands: their range." + " Dashed: the target's own model." * bool(
-        crossed
-    )
-    return alt.vconcat(*plots).properties(title=heading(f"{METRICS[metric]} by wave", note, simulated=simulated))
+    """For each target, one plot of its own models, and one for each source and rule with an own model dashed."""
+    learners = metrics["learner"].unique().tolist()
+    benchmark = "recommended" if "recommended" in learners else learners[0]
+    plots = [_target_by_wave(rows, metric, benchmark) for _, rows in metrics.groupby("target", sort=False)]
+    notes = []
+    if metrics.groupby("learner")["setting"].nunique().max() > 1:
+        notes.append("Lines: the mean of a learner's settings. Bands: their range.")
+    if (metrics["rule"] != OWN).any():
+        notes.append(f"Dashed: '{benchmark}' trained on the target's own waves.")
+    whole = alt.vconcat(*plots) if len(plots) > 1 else plots[0]
+    return whole.properties(title=heading(f"{METRICS[metric]} by wave", " ".join(notes), simulated=simulated))
 
 
-def _target_by_wave(rows: pd.DataFrame, metric: str) -> Chart:
-    waves = [show(wave) for wave in dict.fromkeys(rows["wave"])]
-    plot = (rows["target"] + " from " + rows["source"] + ", " + rows["rule"]).where(
-        rows["rule"] != OWN, rows["target"] + " from its own waves"
+def _lines_by_wave(rows: pd.DataFrame, metric: str, benchmark: str) -> pd.DataFrame:
+    crossed = rows["target"] + " from " + rows["source"] + ", " + rows["rule"]
+    plot = crossed.where(rows["rule"] != OWN, rows["target"] + " from its own waves").str.replace(" (simulated)", "")
+    groups = rows.assign(plot=plot, wave=rows["wave"].map(show)).groupby(
+        ["plot", "rule", "learner", "wave"], sort=False
     )
-    rows = rows.assign(plot=plot.str.replace(" (simulated)", ""), wave=rows["wave"].map(show))
-    data = (
-        rows.groupby(["plot", "rule", "learner", "wave"], sort=False)[metric]
-        .agg(value="mean", low="min", high="max")
-        .reset_index()
+    data = groups[metric].agg(value="mean", low="min", high="max").round(4).reset_index()
+    is_own = data["rule"] == OWN
+    own = data[is_own & (data["learner"] == benchmark)].set_index("wave")["value"]
+    empty = data.groupby("plot")["value"].transform("count") == 0
+    return data.assign(
+        own=data["wave"].map(own).where(~is_own & ~data.duplicated(["plot", "wave"])),
+        remark=np.where(empty & ~data.duplicated("plot"), "no training data", ""),
     )
-    own = data[data["rule"] == OWN].dropna()
-    benchmark = own[
-        own["learner"]
-        == (own["learner"].iloc[0] if "recommended" not in set(own["learner"]) and len(own) else "recommended")
+
+
+def _target_by_wave(rows: pd.DataFrame, metric: str, benchmark: str) -> Chart:
+    data = _lines_by_wave(rows, metric, benchmark)
+    plots = data["plot"].unique().tolist()
+    x, hue = wave_axis(rows["wave"]), _learner_colour(data["learner"])
+    y = alt.Y("value:Q", title=METRICS[metric], scale=alt.Scale(zero=False))
+    tooltip = ["learner:N", "wave:O", alt.Tooltip("value:Q", format=".3f")]
+    # The other layers share these scales and axes; Altair is slow to copy them into each.
+    layers = [
+        alt.Chart().mark_area(opacity=0.2).encode(x="wave:O", y="low:Q", y2="high:Q", color=hue),
+        alt.Chart().mark_line(strokeWidth=_LINE_WIDTH).encode(x=x, y=y, color=hue),
+        alt.Chart().mark_circle(size=22, opacity=1).encode(x="wave:O", y="value:Q", color="learner:N", tooltip=tooltip),
     ]
-    data["own"] = (
-        data["wave"]
-        .map(benchmark.set_index("wave")["value"])
-        .where((data["rule"] != OWN) & ~data.duplicated(["plot", "wave"]))
-    )
-    data["remark"] = ((data.groupby("plot")["value"].transform("count") == 0) & ~data.duplicated("plot")).map(
-        {True: "no training data", False: ""}
-    )
-    x = alt.X(
-        "wave:O",
-        title="Wave",
-        scale=alt.Scale(domain=waves),
-        axis=alt.Axis(labelAngle=0, labelOverlap="parity", labelSeparation=10),
-    )
-    scale, hue = alt.Scale(zero=False), _learner_colour(data["learner"])
-    base = alt.Chart(data.round(4))
-    line = base.encode(x=x, y=alt.Y("value:Q", title=METRICS[metric], scale=scale), color=hue)
-    count = data["plot"].nunique()
-    layers = alt.layer(
-        base.mark_area(opacity=0.2).encode(x=x, y="low:Q", y2="high:Q", color=hue),
-        line.mark_line().encode(
-            strokeWidth=alt.condition("datum.learner == 'recommended'", alt.value(2.8), alt.value(1.2))
-        ),
-        line.mark_circle(size=22, opacity=1).encode(
-            tooltip=["learner:N", "wave:O", alt.Tooltip("value:Q", format=".3f")]
-        ),
-        base.transform_filter("isValid(datum.own)").mark_line(color=GREY, strokeDash=[5, 3]).encode(x=x, y="own:Q"),
-        base.mark_text(color=GREY, fontStyle="italic").encode(text="remark:N"),
-    ).properties(width=620 if count == 1 else 290, height=300 if count == 1 else 200)
-    return layers.facet(
-        alt.Facet("plot:N", sort=list(dict.fromkeys(data["plot"])), header=_HEADER), columns=min(count, 3)
+    if data["own"].notna().any():
+        dashed = alt.Chart().mark_line(color=GREY, strokeDash=[5, 3]).transform_filter("isValid(datum.own)")
+        layers.append(dashed.encode(x="wave:O", y="own:Q"))
+    if data["remark"].any():
+        layers.append(alt.Chart().mark_text(color=GREY, fontStyle="italic").encode(text="remark:N"))
+    width, height = (760, 320) if len(plots) == 1 else (310, 240)
+    return alt.FacetChart(
+        data,
+        spec=alt.layer(*layers, width=width, height=height),
+        facet=alt.Facet("plot:N", sort=plots, header=_HEADER),
+        columns=min(len(plots), 3),
     ).resolve_axis(x="independent")
 
 
@@ -108,32 +100,35 @@ def curves(points: pd.DataFrame, curve: str, subtitle: str, simulated: bool) -> 
     """One line a learner, from one target and wave."""
     title, across, up = CURVES[curve]
     data = points.loc[points["curve"] == curve, ["learner", "x", "y"]]
-    unit, share = alt.Scale(domain=[0, 1]), alt.Axis(format=".0%")
-    diagonal = (
-        alt.Chart(pd.DataFrame({"x": [0, 1], "y": [0, 1]}))
-        .mark_line(color=GREY, strokeDash=[4, 3], strokeWidth=1)
-        .encode(x="x:Q", y="y:Q")
+    if curve == "roc":  # its points start at the recall with no false alarm
+        data = pd.concat([data.drop_duplicates("learner").assign(x=0.0, y=0.0), data])
+    unit, share = alt.Scale(domain=[0, 1]), alt.Axis(format=".0%", tickCount=5)
+    diagonal = alt.Chart(pd.DataFrame({"x": [0, 1], "y": [0, 1]})).mark_line(
+        color=GREY, strokeDash=[4, 3], strokeWidth=1
     )
     lines = (
         alt.Chart(data)
-        .mark_line(point=curve == "calibration", strokeWidth=1.6)
+        .mark_line(point=curve == "calibration", strokeWidth=_LINE_WIDTH)
         .encode(
             x=alt.X("x:Q", title=across, scale=unit, axis=share),
             y=alt.Y("y:Q", title=up, scale=unit, axis=share),
-            color=_learner_colour(data["learner"]),
+            color=_learner_colour(data["learner"], columns=2),
         )
     )
-    return alt.layer(diagonal, lines).properties(
-        width=340, height=340, title=heading(title, subtitle, simulated=simulated)
+    return alt.layer(diagonal.encode(x="x:Q", y="y:Q"), lines).properties(
+        width=280, height=280, title=heading(title, subtitle, simulated=simulated, width=45)
     )
 
 
 def importance_map(importance: pd.DataFrame, level: str, simulated: bool) -> Chart:
     rows = importance[importance["level"] == level]
     data = rows.groupby(["target", "learner", "predictor"], sort=False)["auroc_loss"].mean().reset_index()
+    names = data["predictor"].unique()
+    labels = dict(zip(names, told_apart(map(wrapped, names)), strict=True))
     data = data.assign(
-        row=data["predictor"].map(wrapped), column=data["learner"], value=data["auroc_loss"], plot=data["target"]
+        row=data["predictor"].map(labels), column=data["learner"], value=data["auroc_loss"], plot=data["target"]
     )
+    data["dark"] = data["value"] > 0.35 * data["value"].max()
     order = data.groupby("row")["value"].mean().sort_values(ascending=False).index.tolist()
     note = "AUROC lost when it is shuffled, averaged over waves. Correlated predictors hide each other."
     return _heat_map(
@@ -148,9 +143,18 @@ def importance_map(importance: pd.DataFrame, level: str, simulated: bool) -> Cha
 def transfer_matrix(transfer: pd.DataFrame, learner: str, simulated: bool) -> Chart:
     rows = transfer[transfer["learner"] == learner]
     names = {key: rows[key].str.replace(" (simulated)", "") for key in ("source", "target")}
-    data = pd.DataFrame(
-        {"row": names["source"].map(wrapped), "column": names["target"], "value": rows["vs_own"], "plot": rows["rule"]}
-    ).dropna()
+    data = (
+        pd.DataFrame(
+            {
+                "row": names["source"].map(wrapped),
+                "column": names["target"],
+                "value": rows["vs_own"],
+                "plot": rows["rule"],
+            }
+        )
+        .dropna()
+        .assign(dark=False)
+    )
     note = f"Mean AUROC of '{learner}' trained on the source (row), less the target's own, on the same waves."
     reach = max(float(data["value"].abs().max()), 0.02) if len(data) else 1
     return _heat_map(
@@ -165,15 +169,13 @@ def transfer_matrix(transfer: pd.DataFrame, learner: str, simulated: bool) -> Ch
 def _heat_map(
     data: pd.DataFrame, order: list[str] | None, across: str | None, scale: alt.Scale, title: alt.TitleParams
 ) -> Chart:
-    base = alt.Chart(data[["row", "column", "value", "plot"]]).encode(
+    base = alt.Chart(data[["row", "column", "value", "plot", "dark"]]).encode(
         y=alt.Y("row:N", sort=order, axis=label_axis()),
         x=alt.X("column:N", sort=None, title=across, axis=alt.Axis(labelAngle=-30, ticks=False, domain=False)),
     )
-    strong = 0.35 * float(data["value"].max()) if order else float("1e9")
     cells = base.mark_rect(stroke="white").encode(color=alt.Color("value:Q", scale=scale, legend=None))
-    text = base.mark_text(fontSize=10).encode(
-        text=alt.Text("value:Q", format=".3f"),
-        color=alt.condition(alt.datum.value > strong, alt.value("white"), alt.value("black")),
+    text = base.mark_text(fontSize=10, color=alt.ExprRef("datum.dark ? 'white' : 'black'")).encode(
+        text=alt.Text("value:Q", format=".3f")
     )
     layers = alt.layer(cells, text).properties(width=alt.Step(62), height=alt.Step(26))
     return layers.facet(alt.Facet("plot:N", sort=None, header=_HEADER), columns=3).properties(title=title)
@@ -183,15 +185,14 @@ def nonresponse(panels: Sequence[Panel]) -> Chart:
     tables = [panel.table.assign(panel=panel.name, number=range(1, len(panel.waves) + 1)) for panel in panels]
     data = pd.concat(tables)[["panel", "number", "wave", "response_rate", "invited"]]
     data = data.assign(wave=data["wave"].map(show), missed=1 - data["response_rate"])
-    x = alt.X("number:Q", title="Wave number", axis=alt.Axis(tickMinStep=1), scale=alt.Scale(zero=False, nice=False))
-    single = alt.X(
-        "wave:O", sort=None, title="Wave", axis=alt.Axis(labelAngle=0, labelOverlap="parity", labelSeparation=10)
+    numbers = alt.X(
+        "number:Q", title="Wave number", axis=alt.Axis(tickMinStep=1), scale=alt.Scale(zero=False, nice=False)
     )
     chart = (
         alt.Chart(data)
         .mark_line(point=True)
         .encode(
-            x=x if len(panels) > 1 else single,
+            x=numbers if len(panels) > 1 else wave_axis(panels[0].waves),
             y=alt.Y("missed:Q", title="Nonresponse among the invited", axis=alt.Axis(format=".0%")),
             color=colour("panel", data["panel"]),
             tooltip=["panel:N", "wave:N", "invited:Q", alt.Tooltip("missed:Q", format=".1%")],

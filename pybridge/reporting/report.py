@@ -9,8 +9,7 @@ import jinja2
 import pandas as pd
 
 import pybridge
-from pybridge.archive.column import show
-from pybridge.reporting.effect_text import number
+from pybridge.reporting.display import cell_format, column_title
 from pybridge.reporting.images import images
 from pybridge.reporting.style import Chart
 
@@ -26,9 +25,18 @@ class Section:
 
 def html_report(sections: Sequence[Section]) -> bytes:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["cell"] = lambda cell: number(cell) if isinstance(cell, float) else show(cell)
-    environment.filters["image"] = lambda chart: (
-        "data:image/svg+xml;base64," + base64.b64encode(images(chart, ["svg"])["svg"]).decode()
-    )
+    environment.filters |= {"column_title": column_title, "column_classes": _classes, "rows": _rows, "image": _image}
     template = environment.from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
     return template.render(sections=sections, version=pybridge.__version__).encode()
+
+
+def _classes(table: pd.DataFrame) -> list[str]:
+    return ["number" if dtype.kind in "fiu" else "text" for dtype in table.dtypes]
+
+
+def _rows(table: pd.DataFrame) -> list[tuple[str, ...]]:
+    return list(zip(*(map(cell_format(column), column) for _, column in table.items()), strict=True))
+
+
+def _image(chart: Chart) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(images(chart, ["svg"])["svg"]).decode()

@@ -1,21 +1,41 @@
 """What all charts share. Charts are built from aggregates only, since a chart carries its data to the browser."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import altair as alt
-import pandas as pd
+
+from pybridge.archive.column import show
 
 #: Okabe and Ito's colours, less the black and yellow that vanish on dark or light ground.
-COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999999", "#8C6BB1"]
-GREY = "#888888"
+COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C6BB1", "#999999"]
+#: Legible on white and on near-black.
+GREY = "#7A7A7A"
+#: The colour of the page's text; in a saved chart, black.
+INK = "currentColor"
+LABEL_WIDTH = 54
 
 Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.VConcatChart | alt.HConcatChart
 
 
-def wrapped(text: str, width: int = 54, lines: int = 2) -> str:
-    return "\n".join(textwrap.wrap(text, width, max_lines=lines, placeholder=" …")) or text
+def shortened(text: str, width: int = LABEL_WIDTH) -> str:
+    """Cut from the middle, since the items of a battery differ only at their ends."""
+    if len(text) <= width:
+        return text
+    half = (width - 3) // 2
+    start, end = text[:half].rsplit(" ", 1)[0], text[-half:].split(" ", 1)[-1]
+    return f"{start} … {end}"
+
+
+def wrapped(text: str, width: int = LABEL_WIDTH) -> str:
+    """At most two lines: the text's start and its end."""
+    lines = textwrap.wrap(text, width)
+    if len(lines) > 2:
+        end = " ".join(lines)[2 - width :]
+        lines = [lines[0], "… " + end.split(" ", 1)[-1]]
+    return "\n".join(lines)
 
 
 def label_axis(**more: Any) -> alt.Axis:
@@ -36,28 +56,33 @@ def label_axis(**more: Any) -> alt.Axis:
     )
 
 
-def axis_labels(labels: Iterable[str], fallbacks: Iterable[str], width: int = 54) -> list[str]:
-    """Wrapped labels; where two would look the same and so share a row, each gets its fallback too."""
-    texts = pd.Series([wrapped(label, width) for label in labels], dtype=object)
-    repeated = texts.duplicated(keep=False)
-    return [
-        f"{text} [{extra}]" if twice else text for text, extra, twice in zip(texts, fallbacks, repeated, strict=True)
-    ]
+def told_apart(labels: Iterable[str]) -> list[str]:
+    """Labels that look the same would share a row of an axis, so each of those gets its position too."""
+    labels = list(labels)
+    uses = Counter(labels)
+    return [f"{label} [{place}]" if uses[label] > 1 else label for place, label in enumerate(labels, start=1)]
 
 
-def colour(field: str, values: Iterable[str], title: str | None = None) -> alt.Color:
-    scale = alt.Scale(domain=list(dict.fromkeys(values)), range=COLOURS)
-    return alt.Color(
-        f"{field}:N", scale=scale, legend=alt.Legend(title=title, orient="bottom", labelLimit=320, columns=3)
+def wave_axis(waves: Iterable[object]) -> alt.X:
+    """For a column `wave` that holds these waves as text."""
+    order = alt.Scale(domain=[show(wave) for wave in dict.fromkeys(waves)])
+    return alt.X(
+        "wave:O", title="Wave", scale=order, axis=alt.Axis(labelAngle=0, labelOverlap="parity", labelSeparation=10)
     )
 
 
-def heading(text: str, *subtitles: str, simulated: bool = False) -> alt.TitleParams:
-    lines = [line for subtitle in subtitles for line in textwrap.wrap(subtitle, 110)]
+def colour(field: str, values: Iterable[str]) -> alt.Color:
+    """The legend goes on top, where a long chart's reader meets it first."""
+    scale = alt.Scale(domain=list(dict.fromkeys(values)), range=COLOURS)
+    return alt.Color(f"{field}:N", scale=scale, legend=alt.Legend(title=None, orient="top", labelLimit=320, columns=3))
+
+
+def heading(text: str, *subtitles: str, simulated: bool = False, width: int = 95) -> alt.TitleParams:
+    """`width` is in characters of the title."""
     return alt.TitleParams(
-        textwrap.wrap(text + (" (simulated data)" if simulated else ""), 85),
-        subtitle=lines,
+        textwrap.wrap(text + (" (simulated data)" if simulated else ""), width),
+        subtitle=[line for subtitle in subtitles for line in textwrap.wrap(subtitle, width * 4 // 3)],
         anchor="start",
-        subtitleColor=GREY,
+        subtitleColor=INK,
         offset=12,
     )

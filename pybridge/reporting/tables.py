@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 
-import numpy as np
 import pandas as pd
 
 from pybridge.errors import InputError
@@ -17,6 +16,7 @@ _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "×": r"$\times$"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "−": "$-$", "\n": " "}
+    | {"≤": r"$\leq$", "≥": r"$\geq$"}
 )
 
 
@@ -52,12 +52,11 @@ def xlsx_file(sheets: Mapping[str, pd.DataFrame]) -> bytes:
             for place, (title, column) in enumerate(table.items()):
                 sheet.write_string(0, place, str(title), book.add_format({"bold": True}))
                 for row, cell in enumerate(column.tolist(), start=1):
-                    # write() would take "{=…}" for an array formula whatever the options say.
-                    if isinstance(cell, date) or (
-                        isinstance(cell, int | float) and np.isfinite(cell) and abs(cell) < 1e15
-                    ):
+                    if pd.isna(cell):
+                        continue
+                    if isinstance(cell, date) or (isinstance(cell, int | float) and abs(cell) < 1e15):
                         sheet.write(row, place, cell)
-                    elif not pd.isna(cell):
+                    else:  # write() would take "{=…}" for an array formula whatever the options say
                         sheet.write_string(row, place, str(cell))
             sheet.freeze_panes(1, 0)
             sheet.autofit()
@@ -76,14 +75,14 @@ def latex_file(header: Sequence[str], rows: Sequence[Sequence[str]], note: str) 
         )
         return "{}" * text.startswith("*") + text + r" \\"
 
+    long_labels = any(len(cells[0]) > 40 for cells in rows)
+    columns = (r"p{0.35\linewidth}" if long_labels else "l") + "r" * (len(header) - 1)
     lines = [
         r"% Needs \usepackage{booktabs}.",
-        rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
+        rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",
         line(header),
         r"\midrule",
-    ]
-    lines += [
         *map(line, rows),
         r"\bottomrule",
         r"\end{tabular}",
@@ -91,7 +90,7 @@ def latex_file(header: Sequence[str], rows: Sequence[Sequence[str]], note: str) 
         rf"{{\footnotesize {note.translate(_LATEX)}\par}}",
         "",
     ]
-    return "\n".join(lines).encode()
+    return _CONTROL.sub("", "\n".join(lines)).encode()
 
 
 def word_file(header: Sequence[str], rows: Sequence[Sequence[str]], note: str) -> bytes:

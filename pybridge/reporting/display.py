@@ -1,0 +1,64 @@
+"""Numbers and column titles for people to read. Saved tables keep their own names and every digit."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import pandas as pd
+
+from pybridge.archive.column import show
+
+_TITLES = {
+    "std_error": "SE",
+    "conf_low": "CI low",
+    "conf_high": "CI high",
+    "p_value": "p",
+    "p_adjusted": "Adj. p",
+    "ame": "AME (pp)",
+    "chi2": "χ²",
+    "n": "n",
+    "auroc": "AUROC",
+    "auroc_respondents": "AUROC, last wave's respondents",
+    "vs_own": "Less own model",
+    "r_indicator": "R-indicator",
+    "r_adjusted": "Bias-adjusted",
+    "r_low": "CI low",
+    "r_high": "CI high",
+    "hdm_estimate": "hdm estimate",
+    "hdm_std_error": "hdm SE",
+    "our_std_error": "Our SE",
+    "default_std_error": "Default SE",
+}
+
+
+def number(value: float) -> str:
+    """Three decimals, unless they would hide a small value."""
+    return f"{value:.2g}".replace("-", "−") if 0 < abs(value) < 0.001 else _fixed(value, 3)
+
+
+def figures(values: Iterable[float], error: float, decimals: int) -> list[str]:
+    """An estimate and what goes with it, to the same decimals: the usual ones, or enough to show its error."""
+    if 0 < error < 10**-decimals:
+        decimals = 1 - math.floor(math.log10(error))
+    return [_fixed(value, decimals) for value in values]
+
+
+def _fixed(value: float, decimals: int) -> str:
+    text = f"{value:.{decimals}f}" if abs(value) < 1e9 else f"{value:.2g}"
+    return "" if math.isnan(value) else text.replace("-", "−")
+
+
+def p_text(value: float) -> str:
+    return "" if math.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def column_title(name: str) -> str:
+    return _TITLES.get(name) or (name[:1].upper() + name[1:]).replace("_", " ")
+
+
+def cell_format(column: pd.Series) -> Callable[[Any], str]:
+    if column.name in ("p_value", "p_adjusted"):
+        return p_text
+    if column.dtype.kind == "f" and column.name not in ("id", "wave") and (column.dropna() % 1).any():
+        return number
+    return lambda cell: "" if pd.isna(cell) else show(cell)

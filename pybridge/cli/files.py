@@ -94,12 +94,13 @@ def panel(
 def _draft(location: Path, command: dict[str, Any]) -> dict[str, Any]:
     from pybridge.archive import Reading
     from pybridge.panels.draft import draft_recipe
+    from pybridge.panels.recipe import keys_for_responded
 
     how = o.reading(command["encoding"], command["decimal"], command["sheet"], command["kind"])
     id, wave, responded = command["id"], command["wave"], command["responded"]
     if command["recipe"]:
-        status = o.given(column=responded)
-        found = o.given(based_on=command["recipe"], id=id, wave=wave, status=status)
+        found = o.given(based_on=command["recipe"], id=id, wave=wave)
+        found |= keys_for_responded(responded) if responded else {}
     else:
         found = draft_recipe(location, Reading.parse(how), id, wave, responded)
     given = o.given(exit_after=command["exit_after"], reading=how)

@@ -60,7 +60,10 @@ Id = Annotated[str | None, text("The person id.")]
 Wave = Annotated[str | None, text("The wave column of a long file.")]
 Responded = Annotated[
     str | None,
-    text('1 for a response, 0 for none. By default a column "responded", or else a missed wave is an absent row.'),
+    text(
+        'Who responded: a column of 1 and 0 or yes and no; "code=11,12" for other codes; "resp_{wave}" in a wide '
+        'file. By default a column "responded", or else a missed wave is an absent row.'
+    ),
 ]
 Covariates = Annotated[list[str] | None, text("A further predictor; may be repeated.")]
 BuiltIn = Annotated[str | None, text("A built-in recipe: gesis, gip, soep, mcs or freda.", "NAME")]

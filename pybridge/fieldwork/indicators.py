@@ -83,7 +83,7 @@ def _r_indicator(x: Floats, responded: Floats, weights: Floats, clusters: Ints) 
     variance = weights @ deviation**2 / (total - 1)
 
     def by_cluster(rows: Floats) -> Floats:
-        return pd.DataFrame(rows).groupby(clusters).sum().to_numpy()
+        return np.array([np.bincount(clusters, column) for column in np.atleast_2d(rows.T)]).T
 
     # Each person's influence on the coefficients, and the slopes of their deviation in the coefficients.
     influence = solve(fit.hessian, x.T * weights * fit.residuals).T

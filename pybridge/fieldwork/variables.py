@@ -71,8 +71,7 @@ def candidates(panel: Panel) -> dict[str, Measure]:
 def _columns(panel: Panel) -> dict[str, Dataset]:
     """The first wave's columns that the recipe has no other use for, each with its file."""
     recipe = panel.recipe
-    roles = [*recipe.id, *recipe.wave, *recipe.status.column, *recipe.weight, *recipe.household, *recipe.future]
-    roles += [name for mappings in recipe.demographics.values() for each in mappings for name in each.column]
+    roles = {*recipe.references, *recipe.weight, *recipe.future} - {*recipe.covariates, *recipe.paradata, *recipe.items}
     taken = [wildcard(name.replace("{wave}", "*")).fullmatch for name in roles]
     files = dict.fromkeys(sheet.data for sheet in panel.sheets.sheets if sheet.wave == panel.waves[0])
     return {name: data for data in files for name in data.names if not any(fits(name) for fits in taken)}

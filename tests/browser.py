@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -76,16 +77,18 @@ class Visitor:
         self.page.get_by_text(text, exact=True).locator("visible=true").first.click()
         self.settle()
 
-    def pick(self, label, text):
+    def pick(self, label, text, new=False):
+        """Choose the first option that holds the text, or with `new` enter the text itself."""
         box = self.page.get_by_role("combobox", name=label).first
         box.click()
         box.fill(text)
-        self.page.get_by_role("option").filter(has_text=text).filter(has_not_text="Select").first.click()
-        self.page.mouse.click(1200, 100)  # closes the list
+        others = re.compile("^Select" if new else "^(Select|Add)")
+        self.page.get_by_role("option").filter(has_text=text).filter(has_not_text=others).first.click()
+        self.page.mouse.click(5, 900)  # closes the list
         self.settle()
 
-    def type(self, label, text):
-        self.page.get_by_role("textbox", name=label).fill(text)
+    def type(self, label, text, role="textbox"):
+        self.page.get_by_role(role, name=label).last.fill(text)
         self.page.keyboard.press("Enter")
         self.settle()
 

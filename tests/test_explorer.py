@@ -3,7 +3,9 @@
 import io
 import os
 import shutil
+import threading
 import zipfile
+from concurrent.futures import CancelledError
 from pathlib import Path
 from urllib.parse import urlparse
 
@@ -14,6 +16,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import pybridge
+from pybridge.shipped import shipped
 from tests.browser import CHROMIUM, QUIET, Visitor, explorer
 from tests.test_hdm import lacking
 
@@ -95,14 +98,21 @@ def test_effects_from_an_upload(visitor, browser, server, survey_file, tmp_path)
     visitor.pick("Treatments", "educ")
     visitor.pick("Treatments", "online")
     visitor.pick("Interactions", "educ × online")
-    visitor.click("Event, references and merged categories")
+    visitor.click("References and merged categories")
     visitor.pick("Merge categories of educ", "low")
     visitor.pick("Merge categories of educ", "medium")
     visitor.pick("Reference of educ", "high")
+    visitor.click("Groups in plots and tables")
+    visitor.pick("Headings", "Survey design", new=True)
+    visitor.pick("Under Survey design", "online")
+    visitor.click("Rows and sample design")
+    visitor.pick("Use only some rows", "age")
+    visitor.pick("Codes of age", "30..70", new=True)
     visitor.go("Data")
     visitor.go("Effects")
     visitor.click("Odds ratio")
-    assert b"Odds ratio" in visitor.download("SVG")
+    plot = visitor.download("SVG")
+    assert b"Odds ratio" in plot and b"Survey design" in plot
     visitor.click("Findings")
     visitor.sees(f"Reference categories: {LABEL}: high")
     visitor.click("Table")
@@ -110,18 +120,23 @@ def test_effects_from_an_upload(visitor, browser, server, survey_file, tmp_path)
         "interactions": "educ:online",
         "variables": {"educ": {"categories": {"basic": [0, 1]}}},
         "references": {"educ": "high"},
+        "where": {"age": "30..70"},
     }
     expected = pybridge.estimate_effects(survey_file, "dropout", ["educ", "online"], **options).table["estimate"]
     np.testing.assert_allclose(visitor.table("effects.csv")["estimate"], expected, rtol=1e-9)
     assert b"&lt;b&gt;Bildung" in visitor.download("Report (HTML)")
     (tmp_path / "study.toml").write_bytes(visitor.download("Save the study"))
-    np.testing.assert_allclose(
-        pybridge.run_study(tmp_path / "study.toml")["effects"].table["estimate"], expected, rtol=1e-9
-    )
+    rerun = pybridge.run_study(tmp_path / "study.toml")["effects"]
+    np.testing.assert_allclose(rerun.table["estimate"], expected, rtol=1e-9)
+    assert rerun.study.effects.scale == "odds-ratio"
 
     visitor.go("Check against R")
     visitor.click("Run hdm")
     visitor.sees("PASSED" if not lacking("hdm", "sandwich") else "is not installed")
+    visitor.go("Effects")
+    visitor.pick("Treatments", "x39")
+    assert b"x39" in visitor.download("Save the study")
+    assert b"PASSED" not in visitor.download("Report (HTML)")
 
     other = Visitor(browser, server)
     other.go("Effects")
@@ -134,7 +149,50 @@ def test_effects_from_an_upload(visitor, browser, server, survey_file, tmp_path)
     np.testing.assert_allclose(other.table("effects.csv")["estimate"], expected, rtol=1e-9)
     other.pick("Outcome", "age")
     other.sees("The outcome age is not binary")
+    expect(other.page.get_by_text("--event")).to_have_count(0)
+    expect(other.page.get_by_role("button", name="Report (HTML)")).to_have_count(0)
     expect(other.page.get_by_role("button", name="effects.csv")).to_have_count(0)
+
+
+def test_a_study_is_run_as_written_and_follows_its_file(visitor, tmp_path, survey):
+    frame = survey.assign(educ=survey["educ"].cat.codes.where(survey["x5"] < 1, -9))
+    labels = {"educ": {-9: "refused", 0: "low", 1: "medium", 2: "high"}}
+    pyreadstat.write_sav(frame, tmp_path / "survey.sav", variable_value_labels=labels)
+    study = tmp_path / "study.toml"
+    study.write_text(
+        'data = "survey.sav"\n[effects]\noutcome = "DROPOUT"\ntreatments = ["EDUC"]\n'
+        "variables.educ.categories = { other = [-9, 0] }\n"
+    )
+
+    def agrees():
+        expected = pybridge.run_study(study)["effects"].table
+        pd.testing.assert_frame_equal(visitor.table("effects.csv")[["estimate", "n"]], expected[["estimate", "n"]])
+
+    visitor.type("Path of a file", str(study))
+    visitor.click("References and merged categories")
+    visitor.click("Table")
+    agrees()
+    pyreadstat.write_sav(frame.head(1000), tmp_path / "survey.sav", variable_value_labels=labels)
+    visitor.click("Forest plot")
+    visitor.sees("n = 1,000")
+    visitor.click("Table")
+    agrees()
+
+    study.write_text(study.read_text().replace('["EDUC"]', '["educ", "income"]'))
+    visitor.click("Load a study")
+    visitor.upload(study, "stSidebar")
+    visitor.sees("has no column 'income'")
+
+
+def test_cancelling_stops_an_effects_fit(monkeypatch, survey):
+    monkeypatch.syspath_prepend(shipped("explorer"))
+    from views.jobs import Job
+
+    cancelled = threading.Event()
+    job = Job(None, lambda _: cancelled.wait() and pybridge.estimate_effects(survey, "dropout", "online"))
+    job.cancel()
+    cancelled.set()
+    assert isinstance(job.outcome.exception(), CancelledError)
 
 
 def test_a_panel_from_an_upload(visitor, tmp_path, long):
@@ -161,7 +219,7 @@ def test_a_panel_from_an_upload(visitor, tmp_path, long):
 
     visitor.go("Fieldwork")
     visitor.page.get_by_role("slider", name="Budget").press("ArrowRight")
-    visitor.sees("1 people to contact")
+    visitor.sees("to contact, of whom")
     np.testing.assert_allclose(visitor.table("risk.csv")["risk"], pybridge.score(panel).table["risk"], rtol=1e-9)
     visitor.click("Representativeness")
     np.testing.assert_allclose(
@@ -170,14 +228,17 @@ def test_a_panel_from_an_upload(visitor, tmp_path, long):
         rtol=1e-9,
     )
     visitor.click("Weights")
+    visitor.click("Rake to known totals")
+    visitor.pick("Variables with totals", "age")
+    for ages, total in (("..49", "600"), ("50..", "400")):
+        visitor.pick("Values or ranges of age", ages, new=True)
+        visitor.type("Total for age", total, "spinbutton")
     visitor.click("Export and code")
+    raked = pybridge.weights(panel, totals={"age": {"..49": 600, "50..": 400}})
     with zipfile.ZipFile(io.BytesIO(visitor.download("All tables and charts"))) as files:
-        np.testing.assert_allclose(
-            pd.read_stata(files.open("weights.dta"))["weight"], pybridge.weights(panel).table["weight"], rtol=1e-9
-        )
+        np.testing.assert_allclose(pd.read_stata(files.open("weights.dta"))["weight"], raked.table["weight"], rtol=1e-9)
 
-    visitor.page.get_by_role("spinbutton", name="Replicate weights").fill("2000")
-    visitor.page.keyboard.press("Enter")
+    visitor.type("Replicate weights", "2000", "spinbutton")
     visitor.page.get_by_role("button", name="Make the weights").click()
     visitor.click("Cancel")
     visitor.sees("Make the weights")
@@ -196,5 +257,4 @@ def test_an_operators_folder_confines_paths(browser, tmp_path, survey_file):
             ("inside.sav", "1,500 rows"),
         ):
             guest.type("Path of a file", str(path))
-            guest.click("Open")
             guest.sees(answer)

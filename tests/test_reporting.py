@@ -77,4 +77,7 @@ def test_roc_curves_start_at_the_origin(long):
 
 def test_a_missing_date_is_an_empty_cell():
     table = pd.DataFrame({"start": pd.to_datetime(["2020-01-31", None]), "n": [1, 2]})
-    assert pd.read_excel(io.BytesIO(xlsx_file({"waves": table})))["start"].isna().tolist() == [False, True]
+    assert pd.read_excel(io.BytesIO(xlsx_file({"waves": table})), engine="calamine")["start"].isna().tolist() == [
+        False,
+        True,
+    ]

@@ -1,6 +1,5 @@
 """What one visitor has opened and chosen. It lives in their session's memory, and nowhere else."""
 
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,11 +7,19 @@ from typing import Any
 import streamlit as st
 
 from pybridge.archive import Dataset, Upload
-from pybridge.errors import InputError
+from pybridge.archive.origin import Origin, origins
 from pybridge.panels import Panel
 from pybridge.studies.result import Result
+from views.jobs import Job
 
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+FIELDWORK = ("score", "weights", "representativeness")
+#: Topic -> the results that a change to its choices puts out of date, besides its own.
+_FOLLOWERS = {
+    "section": ("effects", "diagnostics", "check"),
+    "effects": ("diagnostics", "check"),
+    "target": ("backtest", *FIELDWORK),
+    "training": ("backtest",),
+}
 
 
 @dataclass
@@ -20,64 +27,63 @@ class Session:
     location: Path | Upload | None = None
     data: Dataset | None = None
     panels: dict[str, Panel] = field(default_factory=dict)
-    #: Topic -> option -> choice. A study's topics have the study's keys, so a loaded study's other options carry over.
+    #: Every file opened so far by its name, which is all that a study knows of an upload.
+    opened: dict[str, Path | Upload] = field(default_factory=dict)
+    #: Path -> its files as they were when read.
+    stamps: dict[Path, list[Origin]] = field(default_factory=dict)
+    #: Topic -> option -> choice. The topic of an analysis holds the keys of its table in a study.
     choices: dict[str, dict[str, Any]] = field(default_factory=dict)
-    #: Topic -> (what it was computed from, the result). One that no longer fits the choices is never shown.
-    results: dict[str, tuple[Any, Any]] = field(default_factory=dict)
-    #: Part of every widget's key; raising it makes the widgets start from `choices` again.
+    jobs: dict[str, Job] = field(default_factory=dict)
+    #: The results that fit the current choices, for the report and the study.
+    results: dict[str, Result] = field(default_factory=dict)
+    #: Slow work that is to start without a click.
+    requested: set[str] = field(default_factory=set)
+    #: Part of every widget's key; raising it empties the uploaders and discards what the browser remembers.
     generation: int = 0
     pages: dict[str, Any] = field(default_factory=dict)
 
     def topic(self, name: str) -> dict[str, Any]:
         return self.choices.setdefault(name, {})
 
+    def forget(self, topic: str) -> None:
+        for name in (topic, *_FOLLOWERS.get(topic, ())):
+            self.results.pop(name, None)
+            if job := self.jobs.pop(name, None):
+                job.cancel()
+
     def replace(self, **topics: dict[str, Any]) -> None:
         self.choices |= topics
-        self.results = {topic: kept for topic, kept in self.results.items() if topic not in topics}
         self.generation += 1
+        for topic in topics:
+            self.forget(topic)
 
     def open(self, location: Path | Upload, data: Dataset) -> None:
         self.location, self.data = location, data
-        self.replace(effects={}, section={}, mapping={}, compare={}, codebook={}, check={})
+        self.opened |= {location.name: location, data.name: location}
+        self.watch(location)
+        self.replace(effects={}, section={}, mapping={}, compare={}, codebook={})
 
     def add(self, panel: Panel) -> None:
+        """Make it the target. A panel that replaces one of its name keeps that one's choices."""
         self.panels[panel.name] = panel
-        self.replace(
-            panel=self.topic("panel") | {"target": panel.name},
-            backtest=self.topic("backtest"),
-            score={},
-            weights={},
-            representativeness={},
-        )
+        if Path(panel.recipe.path).is_absolute():
+            self.watch(Path(panel.recipe.path))
+        if self.topic("target").get("panel") != panel.name:
+            self.leave_target()
+        if self.topic("section").get("panel") == panel.name:
+            self.forget("section")
+        self.replace(target={"panel": panel.name})
 
-    @property
-    def current_results(self) -> list[Result]:
-        return [result for _, result in self.results.values() if isinstance(result, Result)]
+    def leave_target(self) -> None:
+        """Drop the choices that name one panel's waves and columns."""
+        self.topic("backtest").pop("subgroups", None)
+        self.replace(**{topic: {} for topic in FIELDWORK})
+
+    def watch(self, location: Path | Upload) -> None:
+        if isinstance(location, Path):
+            self.stamps.setdefault(location, origins(location))
 
 
 def session() -> Session:
     state: Session = st.session_state.setdefault("pybridge", Session())
     return state
-
-
-def allowed_folder() -> Path | None:
-    folder = os.environ.get("PYBRIDGE_FOLDER")
-    return Path(folder).resolve() if folder else None
-
-
-def permitted(text: str) -> Path:
-    """A path that this visitor may open: any on a private explorer, else only those in the operator's folder."""
-    path, folder = Path(text.strip().strip("\"'")).expanduser(), allowed_folder()
-    if folder is None:
-        if st.get_option("server.address") not in _LOOPBACK:
-            raise InputError(
-                "This explorer is open to a network, so it takes uploads only. "
-                "Its operator can name a folder with --folder."
-            )
-        return path.resolve()
-    path = (folder / path).resolve()
-    if not path.is_relative_to(folder) or not all(inner.resolve().is_relative_to(folder) for inner in path.rglob("*")):
-        raise InputError(
-            "This explorer opens files from its data folder only. Give a path within it, or upload the file."
-        )
-    return path

@@ -4,8 +4,7 @@ import streamlit as st
 
 import pybridge
 from pybridge.examples.recruitment import STUDY
-from pybridge.studies.study import read_study
-from views import studies
+from views.files import open_file
 from views.results import computed, show_chart
 from views.session import session
 
@@ -30,7 +29,7 @@ def page() -> None:
     st.write("Nonresponse in panel surveys. Your data stays on the machine that runs this page.")
     for column, (name, (question, answer)) in zip(st.columns(3, border=True), _QUESTIONS.items(), strict=True):
         column.subheader(question)
-        column.write(answer)
+        column.container(height="stretch").write(answer)
         if column.button(f"See a simulated example of {name}", type="primary"):
             _open_example(name)
     st.page_link(session().pages["data"], label="Or open your own file", icon=":material/folder_open:")
@@ -45,16 +44,17 @@ def _open_example(name: str) -> None:
     state = session()
     with st.spinner("Generating the simulated data…"):
         if name == "effects":
-            studies.adopt(read_study(pybridge.example("recruitment").with_name("study.toml")))
+            open_file(pybridge.example("recruitment").with_name("study.toml"), example=True)
         else:
             source, target = (pybridge.load_panel(pybridge.example(panel)) for panel in ("gesis", "gip"))
             state.add(source)
             state.add(target)
             learners = ["recommended", "missed-last", "logit", "gradient-boosting"]
             state.replace(
-                panel={"target": target.name, "sources": [source.name]},
+                training={"sources": [source.name]},
                 backtest={"learners": learners},
                 score={"budget": 100},
             )
-            state.topic("at once")["backtest"] = True
+            state.requested.add("backtest")
+            state.topic("tabs")["fieldwork"] = "score"
     st.switch_page(state.pages[name])

@@ -1,19 +1,22 @@
 """Text from bytes, and text as people sort it."""
 
+import codecs
 import re
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from pybridge.errors import InputError
 
 
 def decode(content: bytes, name: str, encoding: str | None = None) -> str:
-    """Text saved as UTF-8, UTF-16 or Windows-1252, unless another encoding is named."""
-    allowed = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    best = from_bytes(content, cp_isolation=allowed, threshold=1.0, language_threshold=1.0).best()
-    if best is None:
+    """Text in the named encoding; else in UTF-16 if it is so marked, in UTF-8 if it is valid, or in Windows-1252."""
+    named = [encoding] if encoding else []
+    text = UnicodeDammit(content or b" ", known_definite_encodings=named, user_encodings=["utf-8", "cp1252"])
+    allowed = named or ["utf-8", "utf-16", "cp1252"]
+    used = codecs.lookup(text.original_encoding or "ascii").name
+    if text.contains_replacement_characters or not used.startswith(tuple(codecs.lookup(one).name for one in allowed)):
         raise InputError(f"{name} is not text in {' or '.join(allowed)}. Name its encoding, or save it as UTF-8.")
-    return str(best)
+    return text.unicode_markup or ""
 
 
 def natural_order(text: object) -> list[tuple[int, int | str]]:

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pybridge import InputError, read_archive
+from pybridge import InputError, estimate_effects, read_archive
 from pybridge.archive import Upload
 
 NAN = np.nan
@@ -337,3 +337,24 @@ def test_files_of_one_name_are_neither_dropped_nor_counted_twice(tmp_path, table
         WRITERS[path.name](table, path)
     with pytest.raises(InputError, match="hold a file named f"):
         read_archive(tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("words", [["5 € net", "5 £ net"], ["ÖV", "Köln"], ["Ã la", "né"]])
+def test_text_is_never_read_in_another_encoding(encoding, words):
+    text = "n;v\r\n" + "".join(f"{number};{word}\r\n" for number, word in enumerate(words))
+    assert read_archive(Upload("f.csv", text.encode(encoding))).frame["v"].tolist() == words
+
+
+def test_an_encoding_that_is_unknown_or_does_not_fit_is_refused():
+    upload = Upload("f.csv", "n,v\n1,Köln\n".encode("cp1252"))
+    for encoding, message in (("utf-8", "not text in utf-8"), ("ansi?", "known encoding")):
+        with pytest.raises(InputError, match=message):
+            read_archive(upload, encoding=encoding)
+
+
+def test_results_saved_among_the_data_are_not_read_as_data(tmp_path, survey):
+    survey.to_csv(tmp_path / "wave.csv", index=False)
+    for folder in (tmp_path, tmp_path / "results"):
+        estimate_effects(tmp_path, "dropout", "online").save(folder, ["csv"])
+    assert [file.name for file in read_archive(tmp_path).files] == ["wave.csv"]

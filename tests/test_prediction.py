@@ -201,10 +201,11 @@ def test_an_interrupted_run_resumes_from_sound_checkpoints(tmp_path, long, monke
     assert len(others) == 2
     assert first.stat().st_size < 20_000
     first.write_bytes(first.read_bytes().replace(b"0.", b"1."))
+    others[0].write_bytes(others[1].read_bytes())
     whole, fitted, real = backtest(panel, **QUICK).table, [], runner.evaluate
     monkeypatch.setattr(runner, "evaluate", lambda job: fitted.append(job) or real(job))
     pd.testing.assert_frame_equal(backtest(panel, checkpoints=tmp_path, **QUICK).table, whole)
-    assert len(fitted) == 2
+    assert len(fitted) == 3
 
 
 def test_a_cluster_gives_the_same_results_even_if_a_worker_dies():

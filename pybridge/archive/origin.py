@@ -2,10 +2,13 @@
 
 import hashlib
 import io
+import json
 import re
 import zipfile
 import zlib
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, cast
@@ -95,7 +98,8 @@ def origins(location: str | Path | Upload) -> list[Origin]:
     """The data files at a location, in natural order: itself, or those in the folder or zip."""
     found: dict[str, Origin]
     if not isinstance(location, Upload) and (folder := Path(location).expanduser()).is_dir():
-        paths = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+        files = set(filter(Path.is_file, folder.rglob("*"))).difference(_saved_results(folder))
+        paths = (path.relative_to(folder).as_posix() for path in sorted(files))
         found = {path: DiskFile.at(folder / path) for path in paths if _is_data(path)}
     else:
         file = location if isinstance(location, Upload) else DiskFile.at(Path(location).expanduser())
@@ -125,6 +129,15 @@ def name_of(location: str | Path | Upload) -> str:
 def sha256(origin: Origin) -> str:
     with origin.open() as stream:
         return hashlib.file_digest(cast(io.BufferedReader, stream), "sha256").hexdigest()
+
+
+def _saved_results(folder: Path) -> Iterator[Path]:
+    """The files that pybridge's own records list, which are no waves."""
+    for path in folder.rglob("run*.json"):
+        with suppress(OSError, ValueError, LookupError, TypeError):  # somebody else's file
+            record = json.loads(path.read_bytes())
+            if "pybridge" in record["versions"]:
+                yield from (path.parent / name for name in record["files"])
 
 
 def _is_data(path: str) -> bool:

@@ -1,6 +1,9 @@
 """What a user may say about how a file is read."""
 
-from typing import Literal
+import codecs
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
 
 from pybridge.options import Options, Several
 
@@ -9,8 +12,16 @@ Kind = Literal["numeric", "categorical", "identifier", "text", "date"]
 Code = int | float | str
 
 
+def _known_encoding(name: str) -> str:
+    try:
+        codecs.lookup(name)
+    except LookupError:
+        raise ValueError("not a known encoding; try cp1252, latin1 or utf-8") from None
+    return name
+
+
 class Reading(Options):
-    encoding: str | None = None
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
     #: Column -> its kind, in place of the one inferred.

@@ -2,11 +2,14 @@
 
 import tempfile
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyreadstat
+
+from pybridge.errors import InputError
 
 
 def labelled_file(
@@ -19,8 +22,11 @@ def labelled_file(
     }
     with tempfile.TemporaryDirectory() as private:  # pyreadstat writes to paths only
         path = Path(private, "data" + suffix)
-        if suffix == ".sav":
-            pyreadstat.write_sav(frame, path, row_compress=True, **options)
-        else:
-            pyreadstat.write_dta(frame, path, **options)
+        write = partial(pyreadstat.write_sav, row_compress=True) if suffix == ".sav" else pyreadstat.write_dta
+        try:
+            write(frame, path, **options)
+        except pyreadstat.ReadstatError as error:
+            raise InputError(
+                f"The {suffix} file cannot be made ({error}). Free some space in {path.parent.parent}, or save as CSV."
+            ) from None
         return path.read_bytes()

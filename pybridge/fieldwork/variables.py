@@ -15,20 +15,10 @@ from pybridge.errors import InputError
 from pybridge.fieldwork import baseline
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
+from pybridge.panels.vocabulary import BACKGROUND
 
 #: A column that was not named must be filled for this share of people on joining.
 _WELL_FILLED = 0.8
-#: How the names or labels of the usual background variables begin.
-_BACKGROUND = (
-    r"age|alter",
-    r"sex|gender|geschlecht|female|respondents? sex",
-    r"educ\w*|degree|\w*bildung|schulabschluss|years of (schooling|education)|highest grade",
-    r"marital|married|familienstand",
-    r"employ\w*|wrkstat|working|erwerbs\w*",
-    r"(household |family )?income|\w*einkommen|hhninc",
-    r"race|ethnicity|migrat\w*|staatsangeh\w*",
-    r"region|bundesland",
-)
 
 
 def named(panel: Panel, names: Sequence[str]) -> dict[str, Measure]:
@@ -51,8 +41,8 @@ def background(panel: Panel) -> dict[str, Measure]:
         return dict(panel.demographics)
     labels = {name: data.variable(name).label for name, data in _columns(panel).items()}
     found: dict[str, Measure] = {}
-    for words in _BACKGROUND:
-        begins = re.compile(rf"({words})(\b|_)", re.IGNORECASE).match
+    for pattern in BACKGROUND.values():
+        begins = re.compile(pattern, re.IGNORECASE).match
         by_label = [name for name, label in labels.items() if begins(label)]
         by_label.sort(key=lambda name: len(labels[name].partition("(")[0]))  # "Sex" before "Sex and age group"
         by_name = sorted(filter(begins, labels), key=len)

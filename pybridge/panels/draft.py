@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
 
@@ -13,20 +13,11 @@ from pybridge.archive.origin import name_of
 from pybridge.errors import InputError
 from pybridge.panels.codes import plain_statuses
 from pybridge.panels.loading import recognise
-from pybridge.panels.recipe import CATEGORIES, keys_for_responded
-from pybridge.panels.vocabulary import NAMED_LIKE_STATUS, meaning
+from pybridge.panels.recipe import CATEGORIES, Concept, keys_for_responded
+from pybridge.panels.vocabulary import BACKGROUND, NAMED_LIKE_STATUS, meaning
 
 _ID = r"^(p|person|pers|resp|case|first)?_?(id|nr)(_g)?$|id$|(person|panelist|case|respondent) id|personennummer"
 _WAVE = r"^(wave|welle|s?year|jahr|survey_?year|round|week|month|period|time|date|datum)$|^(survey )?(wave|year)\b"
-_CONCEPTS = {
-    "age": r"^(age|alter)\b",
-    "sex": r"^(sex|gender|geschlecht|female)\b|respondents? sex",
-    "education": r"^(educ\w*|degree|bildung|schulabschluss)\b",
-    "marital_status": r"^(marital|married|familienstand)",
-    "household_size": r"^(hh_?size|hompop|household size|haushaltsgr)",
-    "employment": r"^(employ\w*|wrkstat|working|erwerbs\w*)\b",
-    "income": r"^(\w*income\w*|\w*einkommen|hhninc|realinc)\b",
-}
 _FLAG_CONCEPTS = {"female": "sex", "married": "marital_status", "working": "employment", "employed": "employment"}
 
 
@@ -57,7 +48,7 @@ def draft_recipe(
             f"{data.name} has no column that looks like a wave, and no status column for each wave. Name the wave "
             'column with --wave, or the status columns of a wide file with --responded "resp_{wave}".'
         )
-    demographics = {concept: _demographic(data, concept, series) for concept in _CONCEPTS}
+    demographics = {concept: _demographic(data, concept, series) for concept in get_args(Concept)}
     return recipe | {"demographics": {concept: mapping for concept, mapping in demographics.items() if mapping}}
 
 
@@ -105,7 +96,7 @@ def _status(files: list[Dataset], series: dict[str, list[str]], given: dict[str,
 
 
 def _demographic(data: Dataset, concept: str, series: dict[str, list[str]]) -> dict[str, Any] | None:
-    pattern = _CONCEPTS[concept]
+    pattern = BACKGROUND[concept]
     templates = {names[0]: name for name, names in series.items() if re.search(pattern, _stem(name), re.IGNORECASE)}
     for column in data.load([*templates, *_candidates(data, pattern)][:5]):
         reference = templates.get(column.name, column.name)

@@ -37,6 +37,21 @@ NAMED_LIKE_STATUS = re.compile(
     r"responded|response|resp|participat[a-z]*|interviewed|teilnahme|teilgenommen|disposition|status|took_part",
     re.IGNORECASE,
 )
+#: How the names or labels of the usual background variables begin.
+BACKGROUND = {
+    concept: rf"^({words})(\b|_)"
+    for concept, words in {
+        "age": r"age|alter",
+        "sex": r"sex|gender|geschlecht|female|respondents? sex",
+        "education": r"educ\w*|degree|\w*bildung|schulabschluss|years of (schooling|education)|highest grade",
+        "marital_status": r"marital|married|familienstand",
+        "household_size": r"hh_?size|hompop|household size|haushaltsgr\w*",
+        "employment": r"employ\w*|wrkstat|working|erwerbs\w*",
+        "income": r"(household |family )?income\w*|\w*einkommen|hhninc|realinc",
+        "ethnicity": r"race|ethnicity|migrat\w*|staatsangeh\w*",
+        "region": r"region|bundesland",
+    }.items()
+}
 
 
 def meaning(concept: str, label: str) -> str | None:

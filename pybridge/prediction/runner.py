@@ -72,14 +72,12 @@ class Runner:
         if path is None or not path.is_file():
             return None
         digest, _, content = path.read_bytes().partition(b"\n")
-        return list(json.loads(content)) if digest == hashlib.sha256(content).hexdigest().encode() else None
+        return list(json.loads(content)) if digest == _digest(key, content) else None
 
     def _save(self, key: str, findings: list[Findings]) -> None:
         if self.checkpoints:
             content = json.dumps(findings).encode()
-            write_files(
-                self.checkpoints, {f"{key}.checkpoint": hashlib.sha256(content).hexdigest().encode() + b"\n" + content}
-            )
+            write_files(self.checkpoints, {f"{key}.checkpoint": _digest(key, content) + b"\n" + content})
 
     def clear(self) -> None:
         if self.checkpoints and self.checkpoints.is_dir():
@@ -91,6 +89,10 @@ class Runner:
 
 def _numbered(number: int, job: Job) -> tuple[int, list[Findings]]:
     return number, evaluate(job)
+
+
+def _digest(key: str, content: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + content).hexdigest().encode()
 
 
 def _key(job: Job) -> str:

@@ -26,6 +26,9 @@ def left_out(fit):
         ({"cluster": "x30"}, "Too few clusters"),
         ({"method": "hdm", "cluster": "age"}, "has no weights"),
         ({"interactions": "age"}, "must name two variables"),
+        ({"interactions": "age:AGE"}, "must name two variables"),
+        ({"interactions": "age:online:educ"}, "must name two variables"),
+        ({"treatments": "online:age"}, "Name an interaction with"),
     ],
 )
 def test_bad_options_are_refused_by_name(survey, options, message):
@@ -168,3 +171,43 @@ def test_event_codes_and_row_filter(survey):
     pd.testing.assert_frame_equal(
         numbers(coded, event=["200.."], where={"x30": 0}), numbers(survey[survey["x30"] == 0])
     )
+
+
+@pytest.mark.parametrize(
+    ("stayed", "left"), [(1, 2), (False, True), ("nein", "ja"), ("No", "Yes"), ("stayed", "dropout"), ("0", "1")]
+)
+@pytest.mark.parametrize("factor", [False, True])
+def test_the_event_is_the_value_that_says_yes_or_else_the_higher(survey, stayed, left, factor):
+    coded = survey["dropout"].map({0: stayed, 1: left})
+    coded = pd.Categorical(coded, [left, stayed]) if factor and str(left).isalpha() else coded
+    pd.testing.assert_frame_equal(numbers(survey.assign(dropout=coded)), numbers(survey))
+
+
+def test_an_event_that_all_have_is_refused(survey):
+    with pytest.raises(InputError, match="Every row used has the event 0, 1"):
+        effects(survey, event=[0, 1])
+
+
+def test_a_number_with_two_values_says_that_its_effect_is_per_unit(survey):
+    row = effects(survey.assign(online=10 + 10 * survey["online"])).table.iloc[1]
+    assert row["label"] == "online, per unit"
+    assert row["estimate"] == pytest.approx(numbers(survey).at["online", "estimate"] / 10)
+
+
+def test_names_may_hold_colons(survey):
+    options = {"treatments": ["age", "Q1: mode"], "interactions": "Q1: mode:age", "groups": {"Design": "Q1: mode"}}
+    table = effects(survey.rename(columns={"online": "Q1: mode"}), **options).table
+    plain = effects(survey, treatments=["age", "online"], interactions="online:age").table
+    np.testing.assert_allclose(table["estimate"], plain["estimate"])
+    assert table["group"].tolist() == ["", "Design", "Design"]
+
+
+def test_modules_dealt_out_by_ballot_and_form_do_not_cost_the_form_its_precision(survey):
+    random = np.random.default_rng(0)
+    cell = random.integers(0, 6, len(survey))
+    asked = {"a": (0, 1, 2), "b": (0, 1, 4), "c": (2, 3, 5), "d": (1, 2, 3), "e": (0, 3, 4), "ballot": (0, 1)}
+    modules = {name: np.where(np.isin(cell, cells), random.random(len(cell)), np.nan) for name, cells in asked.items()}
+    data = survey.assign(form=cell % 2)
+    fit = effects(data.assign(**modules), treatments="form")
+    assert left_out(fit) == dict.fromkeys("abcde", "has gaps that, with others, reveal a treatment")
+    assert fit.table["std_error"][0] == pytest.approx(numbers(data, treatments="form")["std_error"].iloc[0], rel=0.02)

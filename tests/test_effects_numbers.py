@@ -11,7 +11,7 @@ import pybridge
 from benchmarks.coverage import coverage
 from benchmarks.designs import DESIGNS
 from pybridge.effects.lasso import LinearLassos, LogitLasso
-from pybridge.effects.regression import expit
+from pybridge.effects.regression import expit, regress
 from pybridge.examples.recruitment import true_effects
 
 TREATMENTS = ["age", "online", "educ"]
@@ -129,6 +129,24 @@ def test_with_ample_events_it_is_the_plain_logit_on_the_chosen_controls(survey):
     fit = effects(survey.drop(columns="educ"), treatments=["age", "online"])
     x = sm.add_constant(survey[["age", "online", *fit.selected["control"].unique()]])
     np.testing.assert_allclose(fit.table["estimate"], sm.Logit(survey["dropout"], x).fit(disp=0).params[1:3], atol=1e-8)
+
+
+def test_noise_controls_do_not_shrink_a_linear_effect_in_a_small_sample():
+    def estimate(seed):
+        x = np.random.default_rng(seed).standard_normal((60, 102))
+        x[:, 1] += 0.7 * x[:, 0]
+        return pybridge.estimate_effects(pd.DataFrame(x).add_prefix("x"), "x1", "x0", model="linear").table["estimate"][
+            0
+        ]
+
+    assert np.mean([estimate(seed) for seed in range(40)]) == pytest.approx(0.7, abs=0.05)
+
+
+@pytest.mark.parametrize("start", [-80, 80])
+def test_the_logit_recovers_from_a_step_that_mispredicts_a_small_category(survey, start):
+    columns = sm.add_constant(np.column_stack([survey["x0"], survey.index < 20]))
+    fit = regress(columns, survey["dropout"].to_numpy(), np.ones(len(survey)), True, np.array([0.0, 0, start]))
+    np.testing.assert_allclose(fit.coefficients, sm.Logit(survey["dropout"], columns).fit(disp=0).params, atol=1e-8)
 
 
 def test_both_lassos_meet_their_optimality_conditions(survey):

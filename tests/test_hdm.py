@@ -139,6 +139,16 @@ def test_the_logit_lasso_is_glmnets(live_r):
     )
 
 
+def test_hdms_logit_rounds_as_glm_does_where_certain_rows_are_mispredicted(live_r, tmp_path):
+    random = np.random.default_rng(0)
+    x = np.append(random.standard_normal(3000), [16, 17, 18, 19, 30])
+    y = np.append(random.logistic(size=3000) < 2 * x[:3000], [0] * 5)
+    (script := tmp_path / "f.R").write_text("f <- function(x, y) list(index = predict(glm(c(y) ~ c(x), binomial)))")
+    index = hdm.glm(x[:, None], y)[1]
+    assert 25 < index[-2] < 30 < index[-1]
+    np.testing.assert_allclose(index, call_r(script, "f", [], x=x, y=y)["index"], atol=1e-8)
+
+
 def test_estimates_and_errors_are_glms_and_sandwichs(live_r, survey):
     theirs = call_r(PEERS, "plain_logit", [], x=survey[["age", "online", "x0", "x1"]], y=survey["dropout"])
     table = effects(survey, treatments=["age", "online"], controls=[], keep=["x0", "x1"]).table

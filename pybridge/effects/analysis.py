@@ -1,7 +1,7 @@
 """One analysis from design to tables."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,12 @@ from pybridge.arrays import Floats, Ints
 from pybridge.effects import estimators, hdm, inference
 from pybridge.effects.design import Design
 from pybridge.effects.estimators import Solution
-from pybridge.effects.margins import marginal_effects, subgroup_contrasts
-from pybridge.effects.regression import Regression, regress, solve
-from pybridge.effects.remarks import notes_on, require_an_estimate, unestimable
+from pybridge.effects.margins import margin_columns, subgroup_contrasts
+from pybridge.effects.regression import Regression, solve
+from pybridge.effects.remarks import all_problems, notes_on, require_an_estimate, unestimable
 from pybridge.effects.selection import Selection, select
-from pybridge.effects.variance import instruments, uncertainty
+from pybridge.effects.terms import Term, reference_dummies
 from pybridge.errors import InputError, nearest
-
-_FEWEST_EFFECTIVE_UNITS = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,76 +49,95 @@ class Estimates:
         return pd.Series({name: values[0] for name, values in combined.items()})
 
 
+@dataclass(frozen=True, eq=False)
+class _Found:
+    """What a method found, in the terms' internal units."""
+
+    solution: Solution
+    #: For each term, why it has no estimate; empty if it has one.
+    problems: list[str]
+    variation_left: Floats
+    #: Step, target and control.
+    selected: list[tuple[str, str, str]]
+    margins: dict[str, Floats] = field(default_factory=dict)
+    bias_reduced: bool = False
+
+
 def analyse(design: Design) -> Estimates:
     options, terms = design.options, design.terms
-    names, units = [term.name for term in terms], np.array([term.unit for term in terms])
-    margins: dict[str, Floats] = {}
-    bias_reduced = False
-    if options.method == "hdm":
-        solution, left, problems, selected = _as_hdm(design)
-    else:
-        selection = select(design, design.sampling.weights)
-        full = estimators.refit(design, selection)
-        problems = unestimable(design, selection, full)
-        require_an_estimate(names, problems)
-        if options.method == "optimal-instrument":
-            solution = estimators.optimal_instrument(design, selection, full)
-        elif options.method == "cross-fit":
-            solution = estimators.cross_fit(design, full)
-        else:
-            solution = estimators.double_selection(design, full)
-            bias_reduced = estimators.is_crowded(design, full)
-        left, selected = _variation_left(design, full), _selected(design, selection)
-        margins = _margins(design, full, solution, units) if design.logit else {}
-    freedom = solution.uncertainty.degrees_of_freedom
-    for place in np.flatnonzero(freedom < _FEWEST_EFFECTIVE_UNITS - 1):
-        problems[place] = problems[place] or "too few clusters or rows carry its information"
-    for place in np.flatnonzero(~np.isfinite(solution.coefficients) | ~(solution.uncertainty.errors > 0)):
-        problems[place] = problems[place] or "no convergence: its estimating equation has no solution"
-    require_an_estimate(names, problems)
+    found = _as_hdm(design) if options.method == "hdm" else _by_selection(design)
+    solution, problems = found.solution, all_problems(found.solution, found.problems)
+    require_an_estimate(design, problems)
 
     known = np.where([not problem for problem in problems], 1.0, np.nan)
-    estimates, freedom = solution.coefficients / units * known, freedom * known
-    covariance = solution.uncertainty.covariance * np.outer(known / units, known / units)
+    scale, freedom, left = (
+        known / design.units,
+        solution.uncertainty.degrees_of_freedom * known,
+        found.variation_left * known,
+    )
+    estimates, covariance = solution.coefficients * scale, solution.uncertainty.covariance * np.outer(scale, scale)
     numbers = inference.pointwise(estimates, np.sqrt(np.diag(covariance)), freedom, options.level)
     numbers |= inference.simultaneous(estimates, covariance, freedom, options.level, options.seed)
-    numbers |= {name: values / units * known for name, values in solution.extra.items()}
+    numbers |= {name: values * scale for name, values in solution.extra.items()}
     if design.logit:
         ends = {"odds_ratio": "estimate", "odds_low": "conf_low", "odds_high": "conf_high"}
         numbers |= {name: np.exp(np.minimum(numbers[source], 700)) for name, source in ends.items()}
-    numbers |= {name: values * known for name, values in margins.items()}
-    table = pd.DataFrame(
+    numbers |= {name: values * known for name, values in found.margins.items()}
+
+    names, left_out = [term.name for term in terms], design.controls.left_out
+    subgroups, weights = subgroup_contrasts(terms)
+    chosen = len({control for _, _, control in found.selected})
+    return Estimates(
+        table=_table(design, numbers | {"df": freedom, "variation_left": left}, problems),
+        covariance=pd.DataFrame(covariance, index=names, columns=names),
+        tests=inference.wald_tests([term.variable for term in terms], estimates, covariance, freedom),
+        subgroups=pd.DataFrame(subgroups | inference.combine(weights, estimates, covariance, freedom, options.level)),
+        selected=pd.DataFrame(found.selected, columns=["step", "target", "control"]),
+        left_out=pd.DataFrame({"column": list(left_out), "reason": list(left_out.values())}),
+        bias_reduced=found.bias_reduced,
+        notes=tuple(notes_on(design, problems, left, chosen, found.bias_reduced)),
+        design=design,
+    )
+
+
+def _table(design: Design, numbers: dict[str, Floats], problems: list[str]) -> pd.DataFrame:
+    terms = design.terms
+    return pd.DataFrame(
         {
-            "term": names,
+            "term": [term.name for term in terms],
             **numbers,
-            "df": freedom,
-            "variation_left": left * known,
             "n": len(design.outcome),
             "label": [term.label for term in terms],
             "variable": [term.variable for term in terms],
             "reference": [term.reference for term in terms],
-            "group": [_group(design, term.variable) for term in terms],
+            "group": [_group(design, term) for term in terms],
             "note": [f"Not estimable: {problem}" if problem else "" for problem in problems],
         }
     )
-    subgroups, weights = subgroup_contrasts(terms)
-    left_out = design.controls.left_out
-    return Estimates(
-        table,
-        pd.DataFrame(covariance, index=names, columns=names),
-        inference.wald_tests([term.variable for term in terms], estimates, covariance, freedom),
-        pd.concat(
-            [subgroups, pd.DataFrame(inference.combine(weights, estimates, covariance, freedom, options.level))], axis=1
-        ),
-        pd.DataFrame(selected, columns=["step", "target", "control"]),
-        pd.DataFrame({"column": list(left_out), "reason": list(left_out.values())}),
-        bias_reduced,
-        tuple(notes_on(design, problems, left * known, len({row[2] for row in selected}), bias_reduced)),
-        design,
+
+
+def _by_selection(design: Design) -> _Found:
+    method, selection = design.options.method, select(design, design.sampling.weights)
+    full = estimators.refit(design, selection)
+    problems = unestimable(design, selection, full)
+    require_an_estimate(design, problems)
+    if method == "optimal-instrument":
+        solution = estimators.optimal_instrument(design, selection, full)
+    elif method == "cross-fit":
+        solution = estimators.cross_fit(design, full)
+    else:
+        solution = estimators.double_selection(design, full)
+    return _Found(
+        solution,
+        problems,
+        _variation_left(design, full),
+        _selected(design, selection),
+        margins=margin_columns(design, full, solution) if design.logit else {},
+        bias_reduced=method == "double-selection" and estimators.is_crowded(design, full),
     )
 
 
-def _as_hdm(design: Design) -> tuple[Solution, Floats, list[str], list[tuple[str, str, str]]]:
+def _as_hdm(design: Design) -> _Found:
     problem = hdm.problem_of(design)
     answer = hdm.run(problem)
     selected = [
@@ -131,7 +148,7 @@ def _as_hdm(design: Design) -> tuple[Solution, Floats, list[str], list[tuple[str
         if problem.names[column] != term.name
     ]
     problems = ["the controls determine it" if determined else "" for determined in answer.determined]
-    return answer.solution, answer.variation_left, problems, selected
+    return _Found(answer.solution, problems, answer.variation_left, selected)
 
 
 def _variation_left(design: Design, full: Regression) -> Floats:
@@ -144,8 +161,7 @@ def _variation_left(design: Design, full: Regression) -> Floats:
 
 
 def _selected(design: Design, selection: Selection) -> list[tuple[str, str, str]]:
-    references = [f"{factor.name}={factor.categories[0]}" for factor in design.factors if len(factor.categories) > 2]
-    targets = [term.name for term in design.terms] + references
+    targets = [*(term.name for term in design.terms), *reference_dummies(design.factors)]
     chosen: list[tuple[str, str, Ints]] = [
         ("kept", "", design.controls.kept),
         ("outcome", design.options.outcome, selection.for_outcome),
@@ -154,45 +170,8 @@ def _selected(design: Design, selection: Selection) -> list[tuple[str, str, str]
     return [(step, target, name) for step, target, columns in chosen for name in design.controls.names(columns)]
 
 
-def _margins(design: Design, full: Regression, solution: Solution, units: Floats) -> dict[str, Floats]:
-    """In percentage points. Other methods' coefficients are held fixed while the controls' are fitted again."""
-    fit, own = full, slice(1, 1 + len(units))
-    alpha = np.where(
-        full.estimable(estimators.term_columns(design, full)) & np.isfinite(solution.coefficients),
-        solution.coefficients,
-        full.coefficients[own],
-    )
-    widening = np.ones(len(units))
-    if design.options.method != "double-selection":
-        others = np.delete(full.columns, own, axis=1)
-        rest = regress(
-            others,
-            design.outcome,
-            design.sampling.weights,
-            True,
-            np.delete(full.coefficients, own),
-            full.columns[:, own] @ alpha,
-        )
-        fit = replace(full, coefficients=np.insert(rest.coefficients, 1, alpha), index=rest.index)
-        widening = solution.uncertainty.errors / np.maximum(
-            estimators.coefficients_of(design, full).uncertainty.errors, 1e-300
-        )
-    effects, gradients = marginal_effects(design, fit)
-    spread = uncertainty(design, full, instruments(full, gradients))
-    scale = np.where(full.estimable(gradients) & (spread.errors > 0) & (widening > 0), 100 / units, np.nan)
-    found = inference.pointwise(
-        effects * scale, spread.errors * widening * scale, spread.degrees_of_freedom, design.options.level
-    )
-    return {
-        "ame": found["estimate"],
-        "ame_std_error": found["std_error"],
-        "ame_low": found["conf_low"],
-        "ame_high": found["conf_high"],
-    }
-
-
-def _group(design: Design, variable: str) -> str:
+def _group(design: Design, term: Term) -> str:
     """An interaction goes with its own heading, else with one of its treatments', else under Interactions."""
-    parts = variable.split(":") if variable not in {factor.name for factor in design.factors} else [variable]
-    keys = [variable, ":".join(parts[::-1]), *parts]
-    return next((design.groups[key] for key in keys if key in design.groups), "Interactions" if len(parts) > 1 else "")
+    names = [factor.name for factor in term.factors]
+    headings = [design.groups[key] for key in (":".join(names), ":".join(names[::-1]), *names) if key in design.groups]
+    return headings[0] if headings else "Interactions" if len(names) > 1 else ""

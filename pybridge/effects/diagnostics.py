@@ -51,7 +51,7 @@ def _rows(
     estimator: Callable[[Design, Regression], estimators.Solution] = estimators.coefficients_of,
 ) -> pd.DataFrame:
     estimable = fit.estimable(estimators.term_columns(design, fit))
-    scale = np.where(estimable, 1 / np.array([term.unit for term in design.terms]), np.nan)
+    scale = np.where(estimable, 1 / design.units, np.nan)
     solution = estimator(design, fit)
     spread = solution.uncertainty
     numbers = inference.pointwise(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import stdtrit
 
-from pybridge.arrays import Floats, Mask
+from pybridge.arrays import Floats, Ints, Mask
 from pybridge.effects.design import Design
 from pybridge.effects.regression import Regression, expit, reduce_bias, regress, solve, weighted_gram
 from pybridge.effects.selection import Selection, select, with_controls
@@ -110,42 +110,29 @@ def cross_fit(design: Design, full: Regression) -> Solution:
     splits = [_one_split(design, full, pilot, estimable, random) for _ in range(design.options.repeats)]
     estimates = np.array([split.coefficients for split in splits])
     deviations = np.nan_to_num(estimates - estimates.mean(axis=0))
-    covariance = np.mean([split.uncertainty.covariance for split in splits], axis=0) + deviations.T @ deviations / len(
-        splits
-    )
+    within = np.mean([split.uncertainty.covariance for split in splits], axis=0)
+    between = deviations.T @ deviations / len(splits)
     freedom = np.mean([split.uncertainty.degrees_of_freedom for split in splits], axis=0)
-    return Solution(estimates.mean(axis=0), Uncertainty(covariance, freedom))
+    return Solution(estimates.mean(axis=0), Uncertainty(within + between, freedom))
 
 
 def _one_split(
     design: Design, full: Regression, pilot: Floats, estimable: Mask, random: np.random.Generator
 ) -> Solution:
     outcome, weights = design.outcome, design.sampling.weights * ~full.separated
-    terms = design.base[:, 1:][:, estimable]
+    own = 1 + np.flatnonzero(estimable)
+    terms, alpha = design.base[:, own], pilot[estimable]
     rest, instrument = np.zeros(len(outcome)), np.zeros(terms.shape)
     fold = design.sampling.split(design.options.folds, outcome, random)
     for number in range(design.options.folds):
-        held, training = fold == number, weights * (fold != number)
-        selection = select(design, training)
-        first, own = selection.first, 1 + np.flatnonzero(estimable)
-        if first.estimable(np.eye(len(first.coefficients))[:, own]).all():
-            rest[held] = (first.index - terms @ first.coefficients[own])[held]
-        else:  # a small cell is empty in this fold, and its runaway coefficient would spill into the rest
-            offset = terms @ pilot[estimable]
-            rest[held] = (
-                regress(np.delete(first.columns, own, axis=1), outcome, training, design.logit, offset=offset).index
-                - offset
-            )[held]
-        others = np.delete(with_controls(design, first.columns, selection.added), own, axis=1)
-        through = solve(weighted_gram(others, first.information), others.T @ (first.information[:, None] * terms))
-        instrument[held] = terms[held] - others[held] @ through
+        held = fold == number
+        rest[held], instrument[held] = (part[held] for part in _nuisances(design, weights * ~held, own, alpha))
 
-    alpha = pilot[estimable]
     for _ in range(100):
         index = rest + terms @ alpha
         fitted = expit(index) if design.logit else index
-        jacobian = instrument.T @ ((weights * (fitted * (1 - fitted) if design.logit else 1))[:, None] * terms)
-        inverse = np.linalg.pinv(jacobian)
+        information = weights * fitted * (1 - fitted) if design.logit else weights
+        inverse = np.linalg.pinv(instrument.T @ (information[:, None] * terms))
         step = inverse @ (instrument.T @ (weights * (outcome - fitted)))
         alpha = alpha + (np.clip(step, -1, 1) if design.logit else step)
         if np.abs(step).max() < 1e-9 * (1 + np.abs(alpha).max()):
@@ -155,3 +142,17 @@ def _one_split(
     coefficients, leverage = np.full(len(pilot), np.nan), np.zeros((len(outcome), len(pilot)))
     coefficients[estimable], leverage[:, estimable] = alpha, ~full.separated[:, None] * instrument @ inverse.T
     return Solution(coefficients, uncertainty(design, full, leverage, (outcome - fitted)[:, None]))
+
+
+def _nuisances(design: Design, training: Floats, own: Ints, pilot: Floats) -> tuple[Floats, Floats]:
+    """From the training rows, each row's index without the terms in columns `own`, and those terms' instruments."""
+    selection = select(design, training)
+    first, terms = selection.first, design.base[:, own]
+    if first.estimable(np.eye(len(first.coefficients))[:, own]).all():
+        rest = first.index - terms @ first.coefficients[own]
+    else:  # a small cell is empty in this fold, and its runaway coefficient would spill into the rest
+        controls, offset = np.delete(first.columns, own, axis=1), terms @ pilot
+        rest = regress(controls, design.outcome, training, design.logit, offset=offset).index - offset
+    others = np.delete(with_controls(design, first.columns, selection.added), own, axis=1)
+    through = solve(weighted_gram(others, first.information), others.T @ (first.information[:, None] * terms))
+    return rest, terms - others @ through

@@ -74,10 +74,10 @@ def run(problem: Problem, first_step: Mask | None = None) -> Answer:
     standard = (x - x.mean(axis=0)) / np.where(spread > 0, spread, np.inf)
     for_outcome, for_term = np.zeros((k, p), dtype=bool), np.zeros((k, p), dtype=bool)
     if problem.logit:
-        for_outcome[:] = (
-            logit_lasso(standard, y).coefficients(np.arange(p))[1:] != 0 if first_step is None else first_step
-        )
-        index = _glm(standard[:, for_outcome[0]], y)[1]
+        if first_step is None:
+            first_step = logit_lasso(standard, y).coefficients(np.arange(p))[1:] != 0
+        for_outcome[:] = first_step
+        index = glm(standard[:, first_step], y)[1]
         root = np.sqrt(expit(index) * expit(-index))  # 1 − m would round to 0 for a near-certain row
         lasso = _RigorousLasso(x * root[:, None], 2 * np.sqrt(n) * treatment_threshold(n, p - 1))
     else:
@@ -85,29 +85,36 @@ def run(problem: Problem, first_step: Mask | None = None) -> Answer:
 
     estimates, variances, left, scores = np.zeros(k), np.zeros(k), np.zeros(k), np.zeros((n, k))
     for term in range(k):
-        d = x[:, term]
         for_term[term], residuals = lasso.fit(lasso.x[:, term], term)
         left[term] = residuals.var() / max(lasso.x[:, term].var(), 1e-300)
         if not problem.logit:
             for_outcome[term] = lasso.fit(y - y.mean(), term)[0]
-        chosen = standard[:, (for_outcome[term] | for_term[term] | problem.kept) & (np.arange(p) != term)]
-        columns = np.column_stack([standard[:, term], chosen])
+        chosen = (for_outcome[term] | for_term[term] | problem.kept) & (np.arange(p) != term)
+        columns = np.column_stack([standard[:, term], standard[:, chosen]])
         if problem.logit:
-            beta, index = _glm(columns, y)
-            mean, z = expit(index), residuals / root
-            weight, scores[:, term] = mean * (1 - mean), (y - mean) * z
-            sandwich = np.mean(scores[:, term] ** 2) / max(np.mean(weight * d * z) ** 2, 1e-300)
-            variances[term] = max(sandwich, 1 / np.maximum(np.mean(weight * d * d), 1e-300)) / n
+            slope, variances[term], scores[:, term] = _logit_effect(columns, y, x[:, term], residuals / root)
         else:
-            beta, v = _least_squares(columns, y - y.mean()), d - d.mean()
-            v = v - chosen @ _least_squares(chosen, v)
-            scores[:, term] = (y - y.mean() - columns @ beta) * v
-            variances[term] = (
-                np.mean(scores[:, term] ** 2) / max(np.mean(v**2) ** 2, 1e-300) / max(n - chosen.shape[1] - 1, 1)
-            )
-        estimates[term] = beta[0] / spread[term] if spread[term] else np.nan
+            slope, variances[term], scores[:, term] = _linear_effect(columns, y, x[:, term])
+        estimates[term] = slope / spread[term] if spread[term] else np.nan
     errors = Uncertainty(rescaled(scores.T @ scores, variances), np.full(k, np.inf))
     return Answer(Solution(estimates, errors), for_outcome, for_term, left)
+
+
+def _logit_effect(columns: Floats, y: Floats, d: Floats, instrument: Floats) -> tuple[float, float, Floats]:
+    """The first column's slope; the variance and the rows' scores of the slope of d, which is that column unscaled."""
+    beta, index = glm(columns, y)
+    mean = expit(index)
+    weight, scores = mean * (1 - mean), (y - mean) * instrument
+    sandwich = np.mean(scores**2) / max(np.mean(weight * d * instrument) ** 2, 1e-300)
+    model_based = 1 / max(np.mean(weight * d * d), 1e-300)
+    return beta[0], max(sandwich, model_based) / len(y), scores
+
+
+def _linear_effect(columns: Floats, y: Floats, d: Floats) -> tuple[float, float, Floats]:
+    y, d, controls = y - y.mean(), d - d.mean(), columns[:, 1:]
+    beta, instrument = _least_squares(columns, y), d - controls @ _least_squares(controls, d)
+    scores, freedom = (y - columns @ beta) * instrument, max(len(y) - columns.shape[1], 1)
+    return beta[0], np.mean(scores**2) / max(np.mean(instrument**2) ** 2, 1e-300) / freedom, scores
 
 
 def logit_lasso(standard: Floats, y: Floats) -> LogitLasso:
@@ -123,7 +130,7 @@ def _least_squares(columns: Floats, target: Floats) -> Floats:
     return solve(columns.T @ columns, columns.T @ target)
 
 
-def _glm(columns: Floats, y: Floats) -> tuple[Floats, Floats]:
+def glm(columns: Floats, y: Floats) -> tuple[Floats, Floats]:
     """Slopes and linear index, started and stopped as R's glm is: under separation, hdm's numbers depend on both."""
     columns = np.column_stack([np.ones(len(y)), columns])
     columns_used = kernels.independent(columns.T @ columns, 1e-11)
@@ -169,16 +176,17 @@ class _RigorousLasso:
         start, residuals = self._refit(nearest, cross, target)
         before = target.std(ddof=1)
         for round_number in range(15):
-            penalty = (
-                self._level / 2 * np.sqrt(residuals**2 @ self._squares / len(target)) * (1 if round_number else 0.5)
-            )
+            loadings = np.sqrt(residuals**2 @ self._squares / len(target))
+            penalty = self._level / 2 * loadings * (1 if round_number else 0.5)
             penalty[without] = np.inf
             beta = start[None].copy()
             kernels.descend(self._gram, cross[None], penalty[None], beta, 1e-5, 999)
             chosen = np.abs(beta[0]) >= 1e-6
             residuals = self._refit(np.flatnonzero(chosen), cross, target)[1]
-            if not chosen.any() or abs(before - (before := residuals.std(ddof=1))) < 1e-5:
+            after = residuals.std(ddof=1)
+            if not chosen.any() or abs(after - before) < 1e-5:
                 break
+            before = after
         return chosen, residuals
 
     def _refit(self, columns: Ints, cross: Floats, target: Floats) -> tuple[Floats, Floats]:

@@ -15,7 +15,9 @@ _TOLERANCE, _MOST_SWEEPS = 1e-10, 5_000
 _MOST_NEWTON_STEPS = 500
 
 
-def minimise(gram: Floats, cross: Floats, penalty: Floats, start: Floats, free: int) -> Floats:
+def minimise(
+    gram: Floats, cross: Floats, penalty: Floats, start: Floats, free: int, tolerance: float = _TOLERANCE
+) -> Floats:
     """The lasso on a Gram matrix whose first `free` columns are unpenalised. One column of `cross` for each target.
 
     The free columns are solved exactly and partialled out, since coordinate descent crawls on correlated ones.
@@ -27,7 +29,7 @@ def minimise(gram: Floats, cross: Floats, penalty: Floats, start: Floats, free: 
     spanned = np.diag(rest) <= 1e-10 * np.diag(gram)[free:]
     beta = np.ascontiguousarray(start[free:].T).copy()
     limits = np.ascontiguousarray(np.where(spanned[:, None], np.inf, penalty[free:]).T)
-    kernels.descend(np.ascontiguousarray(rest), np.ascontiguousarray(pull.T), limits, beta, _TOLERANCE, _MOST_SWEEPS)
+    kernels.descend(np.ascontiguousarray(rest), np.ascontiguousarray(pull.T), limits, beta, tolerance, _MOST_SWEEPS)
     return np.vstack([to_targets - to_columns @ beta.T, beta.T])
 
 
@@ -53,12 +55,12 @@ class LinearLassos:
         self.beta = np.empty((0, targets.shape[1]))
         self._admit(kept)
 
-    def fit(self, penalty: Floats, which: Ints) -> None:
+    def fit(self, penalty: Floats, which: Ints, tolerance: float = _TOLERANCE) -> None:
         """Solve the targets in `which`, from their last solution. `penalty` has a column for each of them."""
         while True:
             own = self.working
             self.beta[:, which] = minimise(
-                self._gram[own], self._cross[own][:, which], penalty[own], self.beta[:, which], self._free
+                self._gram[own], self._cross[own][:, which], penalty[own], self.beta[:, which], self._free, tolerance
             )
             entrants = _entrants(self._cross[:, which] - self._gram @ self.beta[:, which], penalty, own)
             if not len(entrants):

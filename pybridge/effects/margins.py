@@ -1,16 +1,19 @@
 """Average marginal effects, and the effects within subgroups that interactions imply."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pybridge.arrays import Floats
+from pybridge.effects import estimators
 from pybridge.effects.design import Design
-from pybridge.effects.regression import Regression, expit
+from pybridge.effects.inference import pointwise
+from pybridge.effects.regression import Regression, expit, regress
 from pybridge.effects.terms import Factor, Term
+from pybridge.effects.variance import instruments, uncertainty
 
 #: In standard deviations; the central difference is then exact to about 1e-9.
 _STEP = 1e-4
@@ -18,7 +21,34 @@ _STEP = 1e-4
 _Setting = tuple[tuple[Factor, float], ...]
 
 
-def marginal_effects(design: Design, fit: Regression) -> tuple[Floats, Floats]:
+def margin_columns(design: Design, full: Regression, solution: estimators.Solution) -> dict[str, Floats]:
+    """In percentage points. The default's are the plain logit's, since averaging over rows cancels most of its bias."""
+    fit, widening = full, np.ones(len(design.terms))
+    if design.options.method != "double-selection":
+        fit = _around(design, full, solution.coefficients)
+        plain = estimators.coefficients_of(design, full).uncertainty.errors
+        widening = solution.uncertainty.errors / np.maximum(plain, 1e-300)
+    effects, gradients = _marginal_effects(design, fit)
+    spread = uncertainty(design, full, instruments(full, gradients))
+    scale = np.where(full.estimable(gradients) & (spread.errors > 0) & (widening > 0), 100 / design.units, np.nan)
+    found = pointwise(
+        effects * scale, spread.errors * widening * scale, spread.degrees_of_freedom, design.options.level
+    )
+    names = {"ame": "estimate", "ame_std_error": "std_error", "ame_low": "conf_low", "ame_high": "conf_high"}
+    return {name: found[source] for name, source in names.items()}
+
+
+def _around(design: Design, full: Regression, coefficients: Floats) -> Regression:
+    """The controls fitted again, with the terms held at another method's coefficients."""
+    own = slice(1, 1 + len(design.terms))
+    usable = full.estimable(estimators.term_columns(design, full)) & np.isfinite(coefficients)
+    alpha = np.where(usable, coefficients, full.coefficients[own])
+    others, start = np.delete(full.columns, own, axis=1), np.delete(full.coefficients, own)
+    rest = regress(others, design.outcome, design.sampling.weights, True, start, offset=full.columns[:, own] @ alpha)
+    return replace(full, coefficients=np.insert(rest.coefficients, 1, alpha), index=rest.index)
+
+
+def _marginal_effects(design: Design, fit: Regression) -> tuple[Floats, Floats]:
     """Each term's average effect on the probability, and its gradient in the coefficients, one column a term.
 
     A category is compared with the reference, a number is differentiated, and an interaction is the difference of
@@ -70,7 +100,7 @@ def _contrast(term: Term) -> dict[_Setting, float]:
     }
 
 
-def subgroup_contrasts(terms: list[Term]) -> tuple[pd.DataFrame, Floats]:
+def subgroup_contrasts(terms: list[Term]) -> tuple[dict[str, list[str]], Floats]:
     """Main effect + interaction: each term's effect within each category of a factor that it interacts with."""
     main = {term.parts[0]: place for place, term in enumerate(terms) if len(term.parts) == 1}
     found: dict[tuple[int, Factor, int], dict[int, float]] = {}
@@ -81,8 +111,10 @@ def subgroup_contrasts(terms: list[Term]) -> tuple[pd.DataFrame, Floats]:
                 found[main[own], moderator, level] = {main[own]: 1, place: moderator.unit}
     keys = sorted(found, key=lambda key: (key[0], key[1].name, key[2]))
     weights = np.array([[found[key].get(place, 0) for place in range(len(terms))] for key in keys], dtype=float)
-    rows = [
-        (terms[place].name, terms[place].label, moderator.name, f"{moderator.label}: {moderator.categories[level]}")
-        for place, moderator, level in keys
-    ]
-    return pd.DataFrame(rows, columns=["term", "label", "moderator", "subgroup"]), weights.reshape(-1, len(terms))
+    names = {
+        "term": [terms[place].name for place, _, _ in keys],
+        "label": [terms[place].label for place, _, _ in keys],
+        "moderator": [moderator.name for _, moderator, _ in keys],
+        "subgroup": [f"{moderator.label}: {moderator.categories[level]}" for _, moderator, level in keys],
+    }
+    return names, weights.reshape(-1, len(terms))

@@ -28,7 +28,7 @@ class Derived(Options):
 class EffectsOptions(Options):
     outcome: str
     treatments: Several[str] = Field(min_length=1)
-    #: Codes of the outcome that count as the event; by default the higher of its two values.
+    #: Codes of the outcome that count as the event; by default the value that says yes, else the higher of two.
     event: Several[Code] = []
     #: Pairs of treatments, as "online:education".
     interactions: Several[str] = []
@@ -73,11 +73,4 @@ class EffectsOptions(Options):
             raise ValueError(
                 "method 'hdm' has no weights, clusters, strata or cross-validation. Use the default method"
             )
-        for pair in self.interactions:
-            if len({name.strip() for name in pair.split(":")} - {""}) != 2:
-                raise ValueError(f"the interaction '{pair}' must name two variables, as in online:education")
         return self
-
-    @property
-    def interacting(self) -> list[tuple[str, str]]:
-        return [(pair.partition(":")[0].strip(), pair.partition(":")[2].strip()) for pair in self.interactions]

@@ -92,7 +92,7 @@ def regress(
     current, moving = float(weights @ loss(index, outcome)), None
     for _ in range(_MOST_STEPS):
         fitted = expit(index)
-        information = weights * fitted * (1 - fitted)
+        information = weights * fitted * expit(-index)  # 1 − fitted can round to 0, and leave a mispredicted row stuck
         hessian, slope = weighted_gram(columns, information), columns.T @ (weights * (outcome - fitted))
         if moving is None:
             moving = kernels.independent(hessian, ALIASED)
@@ -149,7 +149,7 @@ def _step_size(index: Floats, change: Floats, outcome: Floats, weights: Floats, 
         return float(weights @ loss(index + size * change, outcome))
 
     size, best = 1.0, after(1.0)
-    while best > current + 1e-9 and size > 1e-10:
+    while best > current + 1e-9:  # one mispredicted, all but certain row can make a step 1e60 too long
         size /= 2
         best = after(size)
     while 1 <= size < 4 and np.abs(change).max() > 0.5 and (further := after(2 * size)) < best:

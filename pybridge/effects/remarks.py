@@ -12,14 +12,16 @@ from pybridge.effects.selection import Selection
 from pybridge.errors import InputError, listing
 
 _FEW_CLUSTERS = 30
+_FEWEST_EFFECTIVE_UNITS = 3
 _LITTLE_VARIATION = 0.1
 
 
-def require_an_estimate(names: list[str], problems: list[str]) -> None:
+def require_an_estimate(design: Design, problems: list[str]) -> None:
     if all(problems):
+        others = ", nor can any other term" if len(problems) > 1 else ""
         raise InputError(
-            f"{names[0]} cannot be estimated{', nor can any other term' if len(names) > 1 else ''}: {problems[0]}. "
-            "Merge small categories, or exclude the controls concerned."
+            f"{design.terms[0].name} cannot be estimated{others}: {problems[0]}. "
+            "Merge small categories, choose another reference, or exclude the controls concerned."
         )
 
 
@@ -31,7 +33,7 @@ def unestimable(design: Design, selection: Selection, full: Regression) -> list[
         raise InputError(
             "Separation: the outcome is predicted perfectly from "
             f"{listing([*(t.name for t in design.terms), *controls], 12)}. "
-            "Exclude the columns that were recorded with or after the outcome, or keep fewer controls."
+            "Exclude the columns that were recorded with or after the outcome, or use fewer controls for so few events."
         )
     if not design.logit and np.std(full.residuals) < 1e-7 * np.std(design.outcome):
         raise InputError(
@@ -54,6 +56,19 @@ def unestimable(design: Design, selection: Selection, full: Regression) -> list[
         )
 
     return ["" if fine else cause(column) for column, fine in enumerate(estimable, start=1)]
+
+
+def all_problems(solution: estimators.Solution, known: list[str]) -> list[str]:
+    """Add what shows only in the solution to the reasons known before it."""
+    spread = solution.uncertainty
+    thin = spread.degrees_of_freedom < _FEWEST_EFFECTIVE_UNITS - 1
+    unsolved = ~np.isfinite(solution.coefficients) | ~(spread.errors > 0)
+    reasons = [
+        "too few clusters or heavily weighted rows carry its information",
+        "no convergence: its estimating equation has no solution",
+    ]
+    found = np.select([thin, unsolved], reasons, "").tolist()
+    return [first or second for first, second in zip(known, found, strict=True)]
 
 
 def notes_on(design: Design, problems: list[str], left: Floats, chosen: int, bias_reduced: bool) -> list[str]:

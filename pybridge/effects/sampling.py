@@ -64,7 +64,9 @@ class Sampling:
         return fold
 
 
-def make_sampling(rows: int, weights: Column | None, cluster: Column | None, strata: Column | None) -> Sampling:
+def make_sampling(
+    rows: int, weights: Column | None = None, cluster: Column | None = None, strata: Column | None = None
+) -> Sampling:
     stratum = None if strata is None else strata.positions()
     groups = None
     if cluster is not None:

@@ -1,18 +1,20 @@
 """Columns that must not be controls, found from their names and from how they line up with outcome and treatments."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from pybridge.archive import Column
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.effects.lasso import LinearLassos
 from pybridge.effects.matrix import Matrix
 from pybridge.effects.terms import Factor
 
 LEAKS = "gives the outcome away"
 MIRRORS = "determines a treatment, or is a recoding of one"
 FILTERED = "was asked only in some categories of a treatment"
+ROUTED = "has gaps that, with others, reveal a treatment"
 LATE = "was measured at or after the outcome's wave"
 DESIGN = "is a weight, stratum or sampling unit"
 KINDS = {"identifier": "is an id", "text": "is free text", "date": "is a date"}
@@ -28,6 +30,8 @@ _BODY_WEIGHT = re.compile(r"body|körper|birth|geburt|\bkg\b|pounds|weighs|ratin
 #: The share of a treatment's variance above which a control is the treatment over again.
 _SAME_THING = 0.95
 _SAME_AS_OUTCOME = 0.8
+#: Gaps that together explain this share of a treatment follow from it, as do all gaps with this correlation.
+_REVEALED, _RELATED = 0.8, 0.1
 #: A cell is empty by design if it holds at most this share of the rows expected there, of which there are enough.
 _EMPTY_SHARE, _ENOUGH_EXPECTED = 0.02, 15
 
@@ -83,6 +87,20 @@ class Screen:
             return set()
         groups = np.column_stack(dummies) * 1.0
         return self._named(self._filled_only_in_some(self._matrix.cross(groups), groups.sum(axis=0)))
+
+    def routed(self, treatments: Floats, ignored: Collection[str]) -> set[str]:
+        """Variables whose gaps give a treatment away together, as when modules are dealt out by ballot and form."""
+        flags = self._flag & np.array([name not in ignored for name in self._names], dtype=bool)[self._owner]
+        if not flags.any():
+            return set()
+        lassos = LinearLassos(self._matrix, np.empty(0, dtype=int), treatments, np.ones(self._n))
+        squares, everyone = np.square(lassos.targets).sum(axis=0), np.arange(treatments.shape[1])
+        correlation = max(_RELATED, 5 / np.sqrt(self._n))  # five standard errors, in a small sample
+        limits = np.where(flags[:, None], correlation * np.sqrt(self._spread * squares), np.inf)
+        lassos.fit(limits, everyone)
+        revealed = np.square(lassos.residuals(everyone, refit=True)).sum(axis=0) < (1 - _REVEALED) * squares
+        related = np.abs(self._matrix.cross(lassos.targets[:, revealed])) > limits[:, revealed]
+        return set(self._names[self._owner[related.any(axis=1)]])
 
     def _explained(self, targets: Floats) -> tuple[Floats, Floats]:
         """The share of each target's variance that each variable explains where filled; and their cross products."""

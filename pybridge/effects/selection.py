@@ -19,6 +19,12 @@ from pybridge.effects.regression import Regression, loss, regress
 _MOST_ROUNDS = 15
 #: Multiples of the plug-in penalty that cross-validation tries.
 _GRID = np.geomspace(2, 0.125, 13)
+_CLEAR_RISE = 0.001
+#: A held-out loss needs no exact coefficients.
+_ROUGH = 1e-3
+
+#: One fold's held-out losses, for a multiple of the penalty and some of the targets.
+_Trial = Callable[[float, Ints], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,30 +64,26 @@ def select_for_outcome(design: Design, weights: Floats, scale: float = 1.0) -> t
     """Step 1, and its refit."""
     controls, outcome = design.controls, design.outcome
     free = with_controls(design, design.base, controls.kept)
-    first = regress(
-        free, outcome, weights, design.logit, start=_null_start(free, outcome, weights) if design.logit else None
-    )
+    start = _null_start(free, outcome, weights) if design.logit else None
+    first = regress(free, outcome, weights, design.logit, start)
     if not len(controls.optional):
         return controls.optional, first
     if design.logit:
         lasso = _outcome_lasso(design, first, weights, scale)
         chosen, start = lasso.support, lasso.coefficients(lasso.support)
     else:
-        chosen, start = (
-            _linear_supports(design, outcome[:, None], weights, scale * outcome_threshold(len(controls.optional)))[0],
-            None,
-        )
+        # This lasso does not hold the terms, so controls that entered by chance would take up part of their effects.
+        chosen, start = select_for_targets(design, outcome[:, None], weights, scale)[0], None
     return chosen, regress(with_controls(design, free, chosen), outcome, weights, design.logit, start)
 
 
 def select_for_targets(design: Design, targets: Floats, weights: Floats, scale: float = 1.0) -> list[Ints]:
-    """Step 2."""
+    """Step 2, and a linear model's step 1."""
     columns = len(design.controls.optional)
     if not columns or not weights.any():
         return [np.empty(0, dtype=int)] * targets.shape[1]
-    return _linear_supports(
-        design, targets, weights, scale * treatment_threshold(int(np.count_nonzero(weights)), columns)
-    )
+    threshold = treatment_threshold(int(np.count_nonzero(weights)), columns)
+    return _linear_supports(design, targets, weights, scale * threshold)
 
 
 def with_controls(design: Design, columns: Floats, controls: Ints) -> Floats:
@@ -127,15 +129,19 @@ def _outcome_lasso(design: Design, null: Regression, weights: Floats, scale: flo
     spread = _score_spread(design, null.information + 1e-12 * weights)((weights * null.residuals)[:, None])[:, 0]
     penalty = scale * outcome_threshold(len(design.controls.optional)) * np.maximum(spread, 1e-6)
 
-    def held_out_losses(training: Floats) -> Floats:
-        lasso, losses = LogitLasso(matrix, null.columns, null.coefficients, outcome, training), []
-        for multiple in _GRID[_GRID >= 0.25]:  # the outcome's threshold is already low
-            lasso.fit(penalty * multiple * training.sum() / weights.sum())
-            losses.append([(weights - training) @ loss(lasso.index, outcome)])
-        return np.array(losses)
+    def trial(training: Floats) -> _Trial:
+        lasso = LogitLasso(matrix, null.columns, null.coefficients, outcome, training)
 
+        def held_out_loss(multiple: float, _: Ints) -> Floats:
+            lasso.fit(penalty * multiple * training.sum() / weights.sum())
+            return np.asarray((weights - training) @ loss(lasso.index, outcome))
+
+        return held_out_loss
+
+    if design.options.penalty == "cv":
+        penalty = penalty * _cross_validate(design, weights, trial, _GRID[_GRID >= 0.25], 1)  # its threshold is low
     lasso = LogitLasso(matrix, null.columns, null.coefficients, outcome, weights)
-    lasso.fit(penalty * (_cross_validate(design, weights, held_out_losses) if design.options.penalty == "cv" else 1))
+    lasso.fit(penalty)
     return lasso
 
 
@@ -161,23 +167,37 @@ def _linear_supports(design: Design, targets: Floats, weights: Floats, threshold
             break
         residuals = lassos.residuals(unsettled, refit=True)
 
-    def held_out_losses(training: Floats) -> Floats:
-        trial, losses = LinearLassos(matrix, kept, standard, training), []
-        for multiple in _GRID:
-            trial.fit(penalty * multiple * training.sum() / weights.sum(), everyone)
-            losses.append((weights - training) @ trial.residuals(everyone, refit=False) ** 2)
-        return np.array(losses)
+    def trial(training: Floats) -> _Trial:
+        own = LinearLassos(matrix, kept, standard, training)
+
+        def held_out_loss(multiple: float, which: Ints) -> Floats:
+            own.fit(penalty[:, which] * multiple * training.sum() / weights.sum(), which, _ROUGH)
+            return np.asarray((weights - training) @ own.residuals(which, refit=False) ** 2)
+
+        return held_out_loss
 
     if design.options.penalty == "cv":
-        lassos.fit(penalty * _cross_validate(design, weights, held_out_losses), everyone)
+        lassos.fit(penalty * _cross_validate(design, weights, trial, _GRID, len(everyone)), everyone)
     return [lassos.support(target) for target in everyone]
 
 
-def _cross_validate(design: Design, weights: Floats, held_out_losses: Callable[[Floats], Floats]) -> Floats:
-    """For each target, the largest multiple of the penalty whose loss is within a standard error of the least."""
+def _cross_validate(
+    design: Design, weights: Floats, trial: Callable[[Floats], _Trial], grid: Floats, targets: int
+) -> Floats:
+    """For each target, the largest multiple of the penalty whose loss is within a standard error of the least.
+
+    A target's search ends once its loss rises, since the smallest penalties cost by far the most.
+    """
     folds = design.options.folds
     fold = design.sampling.split(folds, design.outcome, np.random.default_rng([design.options.seed, 1]))
-    losses = np.array([held_out_losses(weights * (fold != number)) for number in range(folds)])
-    excess = losses - np.take_along_axis(losses, losses.mean(axis=0).argmin(axis=0)[None, None], axis=1)
-    good_enough = excess.mean(axis=0) <= excess.std(axis=0, ddof=1) / np.sqrt(folds)
-    return np.asarray(_GRID[good_enough.argmax(axis=0)])
+    trials = [trial(weights * (fold != number)) for number in range(folds)]
+    losses, searching = np.zeros((len(grid), folds, targets)), np.arange(targets)
+    for step, multiple in enumerate(grid):
+        losses[step:, :, searching] = np.array([np.atleast_1d(each(multiple, searching)) for each in trials])
+        means = losses[: step + 1, :, searching].mean(axis=1)
+        searching = searching[means[-1] <= (1 + _CLEAR_RISE) * means.min(axis=0)]
+        if not len(searching):
+            break
+    excess = losses - np.take_along_axis(losses, losses.mean(axis=1).argmin(axis=0)[None, None], axis=0)
+    good_enough = excess.mean(axis=1) <= excess.std(axis=1, ddof=1) / np.sqrt(folds)
+    return np.asarray(grid[good_enough.argmax(axis=0)])

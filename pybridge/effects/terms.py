@@ -85,6 +85,8 @@ def _part_label(factor: Factor, level: int | None) -> str:
         or factor.categories[level].casefold() == factor.label.casefold()
     ):
         return factor.label
+    if factor.unit != 1:  # a number with two values
+        return f"{factor.label}, per unit"
     return f"{factor.label}: {factor.categories[level]}"
 
 
@@ -138,3 +140,12 @@ def make_terms(factors: Mapping[str, Factor], pairs: list[tuple[str, str]]) -> l
     if len(terms) > MOST_TERMS:
         raise InputError(f"The treatments make {len(terms):,} terms; the limit is {MOST_TERMS:,}. Merge categories.")
     return terms
+
+
+def reference_dummies(factors: list[Factor]) -> dict[str, Floats]:
+    """For factors of over two categories, whose reference is no term's mirror image."""
+    return {
+        f"{factor.name}={factor.categories[0]}": (factor.values == 0) * 1.0
+        for factor in factors
+        if len(factor.categories) > 2
+    }

@@ -19,12 +19,25 @@ class Variables:
         self._data = data
         self._derived = {(data.find(name) if name in data else name): recipe for name, recipe in derived.items()}
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._derived or name in self._data
+
     @property
     def names(self) -> list[str]:
         return list(dict.fromkeys([*self._data.names, *self._derived]))
 
     def find(self, name: str) -> str:
         return name if name in self._derived else self._data.find(name)
+
+    def pair(self, text: str) -> tuple[str, str]:
+        """The two variables of "online:education". Their names may hold colons too."""
+        splits = [(text[:at].strip(), text[at + 1 :].strip()) for at, sign in enumerate(text) if sign == ":"]
+        if len(splits) > 1:
+            splits = [names for names in splits if all(name in self for name in names)]
+        found = [self.find(name) for names in splits for name in names if name]
+        if len(found) != 2 or found[0] == found[1]:
+            raise InputError(f"The interaction '{text}' must name two variables, as in online:education.")
+        return found[0], found[1]
 
     def select(self, patterns: Sequence[str]) -> list[str]:
         return [

@@ -132,28 +132,15 @@ def compare(problem: hdm.Problem, theirs: Reference, ours: hdm.Answer) -> tuple[
                 f"and differs in {listing(np.array(problem.names)[rough != exact])}; "
                 "run to convergence, it chooses what we do."
             )
-    failed = table["term"][~table["agrees"] & answered]
-    whose = "a recording of hdm" if theirs.recorded else "hdm"
     if not answered.any():
         return table, False, "FAILED: hdm has no usable estimate and standard error here, so nothing could be compared."
-    if len(failed):
-        return (
-            table,
-            False,
-            f"FAILED: {listing(failed)} differ from {whose} by over {TOLERANCE:g} or in the controls chosen.",
-        )
-    skipped = (
-        f" Not compared, since hdm failed or the controls determine it: {listing(table['term'][~answered])}."
-        if not answered.all()
-        else ""
-    )
-    worst = table["difference"][answered].max()
-    return (
-        table,
-        True,
-        f"PASSED: the estimates and standard errors agree with {whose} to {worst:.0e}, "
-        f"with the same controls.{caveat}{skipped}",
-    )
+    whose = "a recording of hdm" if theirs.recorded else "hdm"
+    if failed := listing(table["term"][~table["agrees"] & answered]):
+        return table, False, f"FAILED: {failed} differ from {whose} by over {TOLERANCE:g} or in the controls chosen."
+    if skipped := listing(table["term"][~answered]):
+        caveat += f" Not compared, since hdm failed or the controls determine it: {skipped}."
+    agreement = f"agree with {whose} to {table['difference'][answered].max():.0e}"
+    return table, True, f"PASSED: the estimates and standard errors {agreement}, with the same controls.{caveat}"
 
 
 def _terms(problem: hdm.Problem, theirs: Reference, ours: hdm.Answer) -> pd.DataFrame:
@@ -191,15 +178,16 @@ def _same(one: Mask, other: Mask, copies: Ints) -> bool:
 
 
 def _why_default_differs(table: pd.DataFrame, default: Effects) -> list[str]:
-    shift = ((table["default_estimate"] - table["hdm_estimate"]) / table["default_std_error"]).abs()
-    ratio = np.log(table["default_std_error"] / table["hdm_std_error"]).abs()
-    error = (
-        "hdm's standard error depends on where the treatment's scale starts; the default's does not."
-        if default.design.logit
-        else ""
-    )
-    estimate = "The default selects controls by a corrected rule and keeps all treatments in one model; hdm does not."
-    return [
-        error if wider > 0.1 and error else estimate if moved > 0.1 or wider > 0.1 else ""
-        for moved, wider in zip(shift, ratio, strict=True)
-    ]
+    moved = ((table["default_estimate"] - table["hdm_estimate"]) / table["default_std_error"]).abs() > 0.1
+    resized = np.log(table["default_std_error"] / table["hdm_std_error"]).abs() > 0.1
+    reasons = {
+        "hdm's standard error depends on where the treatment's scale starts and on all but certain rows; "
+        "the default's does not.": resized & default.design.logit,
+        "The default removes the bias that many controls for few events give a logit; hdm does not.": (
+            moved & default.bias_reduced
+        ),
+        "The default selects controls by a corrected rule and keeps all treatments in one model; hdm does not.": (
+            moved | resized
+        ),
+    }
+    return list(np.select(list(reasons.values()), list(reasons), "").tolist())

@@ -2,15 +2,21 @@ estimate_effects <- function(data, outcome, treatments, ...) {
   call_python("effects", transferable(data), list(outcome = outcome, treatments = treatments, ...))
 }
 
-rlassologitEffects <- function(x, y, index = seq_len(ncol(x)), I3 = NULL, ...) {
-  if (is.null(colnames(x))) colnames(x) <- paste0("V", seq_len(ncol(x)))
+rlassologitEffects <- function(x, y, index = seq_len(ncol(x)), I3 = NULL, post = TRUE, ...) {
+  if (length(dim(x)) != 2) stop("x must be a matrix. In place of a formula, use estimate_effects().", call. = FALSE)
   if (length(y) != nrow(x)) stop("y needs one value for each row of x.", call. = FALSE)
-  data <- as.data.frame(x, optional = TRUE)
-  outcome <- make.unique(c(colnames(x), "y"))[ncol(x) + 1]
+  if (!isTRUE(post)) stop("pybridge always refits after the lasso. Drop post.", call. = FALSE)
+  data <- if (is.data.frame(x)) as.data.frame(x) else as.data.frame(as.matrix(x))
+  names(data) <- columns <- make.unique(names(data))
+  treatments <- if (is.character(index)) index else columns[index]
+  if (anyNA(treatments)) stop("index must point to columns of x, which has ", ncol(x), ".", call. = FALSE)
+  # As in hdm, numbers are taken at face value, even under a name that looks like an id's.
+  kinds <- lapply(Filter(function(column) is.numeric(column) && !is.object(column), data), function(column) "numeric")
+  controls <- setdiff(columns, c(treatments, unlist(list(...)[c("weights", "cluster", "strata")])))
+  outcome <- make.unique(c(columns, "y"))[ncol(x) + 1]
   data[[outcome]] <- if (is.factor(y)) y else as.vector(y)
-  treatments <- if (is.character(index)) index else colnames(x)[index]
   estimate_effects(
-    data, outcome, treatments, controls = as.list(setdiff(colnames(x), treatments)), keep = as.list(colnames(x)[I3]), ...
+    data, outcome, treatments, controls = as.list(controls), keep = as.list(columns[I3]), kinds = kinds, ...
   )
 }
 
@@ -49,6 +55,9 @@ call_python <- function(name, data, options, ...) {
   python <- tryCatch(reticulate::import("pybridge.r.calls"), error = function(error) {
     stop("This Python has no pybridge. Install it with pip, and set RETICULATE_PYTHON to that Python.", call. = FALSE)
   })
+  if (length(options) > sum(nzchar(names(options)))) {
+    stop("Give each option its name, as in controls = \"age\".", call. = FALSE)
+  }
   arguments <- c(plain(options), list(...))
   reply <- python$call(name, data, if (length(arguments)) arguments else reticulate::dict())
   if (!is.null(reply$error)) stop(reply$error, call. = FALSE)

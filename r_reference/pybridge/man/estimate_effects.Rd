@@ -9,7 +9,8 @@
 }
 \usage{
 estimate_effects(data, outcome, treatments, ...)
-rlassologitEffects(x, y, index = seq_len(ncol(x)), I3 = NULL, ...)
+rlassologitEffects(x, y, index = seq_len(ncol(x)), I3 = NULL,
+                   post = TRUE, ...)
 }
 \arguments{
   \item{data}{A data frame, whose factors, haven labels and user-missing values are kept, or a file's path.}
@@ -17,11 +18,13 @@ rlassologitEffects(x, y, index = seq_len(ncol(x)), I3 = NULL, ...)
   \item{x, y}{A matrix of treatments and controls, and the binary outcome.}
   \item{index}{The treatments among the columns of \code{x}: positions, names or a logical vector.}
   \item{I3}{A logical vector of the controls that are always kept.}
+  \item{post}{Must be \code{TRUE}: the chosen controls are always refitted.}
   \item{...}{Options of the Python function, such as \code{controls}, \code{cluster}, \code{weights} or \code{method}.}
 }
 \value{
   A data frame with a row for each term, and methods for \code{print}, \code{summary}, \code{coef}, \code{vcov},
-  \code{confint} (with \code{joint = TRUE} for simultaneous intervals), \code{tidy} and \code{plot}.
+  \code{confint} (with \code{joint = TRUE} for simultaneous intervals), \code{tidy} (with \code{conf.level} and
+  \code{exponentiate}) and \code{plot}. hdm's fields \code{coefficients}, \code{se}, \code{t} and \code{pval} can be read with \code{$}.
   Further tables are in \code{attr(, "tables")}.
 }
 \examples{

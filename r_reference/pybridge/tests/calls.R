@@ -16,8 +16,18 @@ stopifnot(
   confint(fit, joint = TRUE)[, 2] > confint(fit)[, 2],
   confint(fit, level = 0.9)[, 2] < confint(fit)[, 2],
   identical(class(fit[1, ]), "data.frame"),
-  any(grepl("x2", capture.output(print(plot(fit)))))
+  any(grepl("x2", capture.output(print(plot(fit, main = "Mine"))))),
+  close_to(as.matrix(tidy(fit, conf.level = 0.9, exponentiate = TRUE)[6:7]), exp(confint(fit, level = 0.9))),
+  identical(fit$t, fit$coefficients / fit$se)
 )
+
+# No control is lost for its name: blank, repeated, or like an id's or a pattern.
+x[, 3] <- round(4 * x[, 3])
+for (name in c("", "x1", "pid", "x*")) {
+  renamed <- x
+  colnames(renamed)[3] <- name
+  stopifnot(close_to(coef(rlassologitEffects(renamed, y, 1, post = TRUE)), coef(rlassologitEffects(x, y, 1))))
+}
 
 # Labels, user-missing values and a factor's order arrive.
 data <- data.frame(x[, 1:5], y = y, group = factor(sample(c("b", "a", "c"), n, TRUE), c("c", "b", "a")))

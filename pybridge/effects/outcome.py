@@ -1,0 +1,56 @@
+"""The outcome as numbers: 1 for the event, or a linear model's own values."""
+
+import numpy as np
+
+from pybridge.archive import Column
+from pybridge.arrays import Floats
+from pybridge.effects.options import EffectsOptions
+from pybridge.effects.variables import rows_with
+from pybridge.errors import InputError, listing
+
+_YES = {"yes", "y", "true", "ja", "wahr", "oui", "si", "sí", "sì", "sim"}
+
+
+def make_outcome(column: Column, options: EffectsOptions) -> tuple[Floats, str]:
+    """The values, and a label that says which way they point."""
+    levels = column.levels.tolist()
+    if len(levels) < 2:
+        raise InputError(
+            f"The outcome {column.name} is constant in the rows used. Choose an outcome that varies; "
+            "if its other value is stored as missing, give that a code."
+        )
+    if options.event:
+        happened = rows_with(column, options.event)
+        labels = listing(column.variable.labels_of(column.variable.matching(options.event, levels)), 3)
+        if happened.all() or not happened.any():
+            raise InputError(
+                f"{'Every' if happened.any() else 'No'} row used has the event {listing(options.event)} in "
+                f"{column.name}. Name some of {listing(column.variable.labels_of(levels), 10)}."
+            )
+        return happened * 1.0, f"{column.title}: {labels}"
+    if options.model == "linear" and column.is_number:
+        if not np.isfinite(column.levels).all():
+            raise InputError(f"The outcome {column.name} holds infinite values. Set them to missing.")
+        return np.array(column.values), column.title
+    if len(levels) > 2:
+        raise _not_binary(column)
+    event = _default_event(column)
+    return (column.positions() == event) * 1.0, f"{column.title} = {column.variable.label_of(levels[event])}"
+
+
+def _default_event(column: Column) -> int:
+    """Which of two values: the one that says yes or repeats the column's name, and else the higher."""
+    affirming = _YES | {column.name.casefold()}
+    first, second = (column.variable.label_of(code).casefold() in affirming for code in column.levels.tolist())
+    return 0 if first and not second else 1
+
+
+def _not_binary(column: Column) -> InputError:
+    count = len(column.levels)
+    coded = column.kind == "categorical" or (column.kind == "numeric" and count <= 10)
+    values = f" ({listing(column.variable.labels_of(column.levels.tolist()))})" if coded else ""
+    linear = ', or use --model linear (model="linear") for a continuous outcome' if column.is_number else ""
+    return InputError(
+        f"The outcome {column.name} is not binary: it has {count:,} values{values}. Name the codes that count as the "
+        f"event with --event (event=) and those that are no answer with --missing (missing=){linear}."
+    )

@@ -121,6 +121,12 @@ def test_a_separated_reference_and_an_empty_cell_are_named(survey):
     assert "empty cell" in table.at["online:educ=high", "note"]
 
 
+def test_diagnostics_survive_a_penalty_so_low_that_the_controls_separate_the_outcome():
+    data = pd.DataFrame(np.random.default_rng(0).standard_normal((50, 95))).add_prefix("x")
+    path = pybridge.estimate_effects(data.assign(y=data.index % 2), "y", ["x0", "x1", "x2", "x3"]).penalty_path
+    assert path.groupby("penalty_scale")["estimate"].count()[[0.5, 2]].tolist() == [0, 4]
+
+
 def test_a_treatment_given_to_one_cluster_has_no_estimate(survey):
     team = np.arange(len(survey)) % 40
     table = effects(survey.assign(team=team, trained=team == 0), treatments=["online", "trained"], cluster="team").table

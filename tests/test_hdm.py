@@ -87,6 +87,16 @@ def test_the_verdict_fails_when_something_is_off(fault):
     assert verdict.startswith("FAILED: x1 differ")
 
 
+@pytest.mark.parametrize("error", [np.nan, 3e26])
+@pytest.mark.parametrize("estimates_agree", [True, False])
+def test_where_hdms_standard_error_breaks_down_the_estimate_is_still_compared(error, estimates_agree):
+    made = problem(CASES[0])
+    theirs = recording_of(made)
+    theirs = replace(theirs, errors=theirs.errors * error, estimates=theirs.estimates + 1e-5 * (not estimates_agree))
+    _, passed, verdict = compare(made, theirs, hdm.run(made))
+    assert passed == ("broke down" in verdict) == estimates_agree
+
+
 @pytest.mark.parametrize("glmnet_converges_to_ours", [True, False])
 def test_a_different_first_lasso_passes_only_if_glmnet_stopped_early(glmnet_converges_to_ours):
     made = problem(CASES[0])
@@ -141,11 +151,11 @@ def test_the_logit_lasso_is_glmnets(live_r):
 
 def test_hdms_logit_rounds_as_glm_does_where_certain_rows_are_mispredicted(live_r, tmp_path):
     random = np.random.default_rng(0)
-    x = np.append(random.standard_normal(3000), [16, 17, 18, 19, 30])
+    x = np.append(random.standard_normal(3000), [14, 14.5, 15, 15.5, 16])
     y = np.append(random.logistic(size=3000) < 2 * x[:3000], [0] * 5)
     (script := tmp_path / "f.R").write_text("f <- function(x, y) list(index = predict(glm(c(y) ~ c(x), binomial)))")
     index = hdm.glm(x[:, None], y)[1]
-    assert 25 < index[-2] < 30 < index[-1]
+    assert 25 < index[-1] < 30
     np.testing.assert_allclose(index, call_r(script, "f", [], x=x, y=y)["index"], atol=1e-8)
 
 

@@ -132,13 +132,15 @@ def _one_split(
         index = rest + terms @ alpha
         fitted = expit(index) if design.logit else index
         information = weights * fitted * (1 - fitted) if design.logit else weights
-        inverse = np.linalg.pinv(instrument.T @ (information[:, None] * terms))
+        jacobian = instrument.T @ (information[:, None] * terms)
+        inverse = np.linalg.pinv(jacobian)
         step = inverse @ (instrument.T @ (weights * (outcome - fitted)))
         alpha = alpha + (np.clip(step, -1, 1) if design.logit else step)
         if np.abs(step).max() < 1e-9 * (1 + np.abs(alpha).max()):
             break
     else:
         raise InputError("Cross-fitting did not converge. Merge small categories, or use the default method.")
+    alpha[np.diag(inverse @ jacobian) < 0.99] = np.nan  # it ran off until the equation no longer felt it
     coefficients, leverage = np.full(len(pilot), np.nan), np.zeros((len(outcome), len(pilot)))
     coefficients[estimable], leverage[:, estimable] = alpha, ~full.separated[:, None] * instrument @ inverse.T
     return Solution(coefficients, uncertainty(design, full, leverage, (outcome - fitted)[:, None]))

@@ -119,6 +119,8 @@ def reduce_bias(fit: Regression, outcome: Floats, weights: Floats) -> Regression
 
     The bias grows with the estimates' variance, so unequal weights enlarge the correction by their design effect.
     """
+    if fit.separated.all():
+        return fit
     columns, beta, weights = fit.columns, fit.coefficients, weights * ~fit.separated
     design_effect = weights @ weights / weights.sum()
     moving = kernels.independent(fit.hessian, ALIASED)

@@ -64,7 +64,7 @@ def _absorbed(design: Design, fit: Regression) -> Floats:
 
 def rescaled(covariance: Floats, variances: Floats) -> Floats:
     """The same correlations with other variances."""
-    ratio = np.sqrt(variances / np.maximum(np.diag(covariance), 1e-300))
+    ratio = np.sqrt(variances) / np.sqrt(np.maximum(np.diag(covariance), 1e-300))
     result = covariance * ratio * ratio[:, None]
     np.fill_diagonal(result, variances)
     return np.asarray(result)

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
 
 TOLERANCE = 1e-6
+#: In log-odds per standard deviation. Such a standard error comes from rounding, and changes with the rows' order.
+_ABSURD_ERROR = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -122,7 +124,7 @@ def run_validation(data: Dataset, study: Study, waiting: Callable[[], None] | No
 def compare(problem: hdm.Problem, theirs: Reference, ours: hdm.Answer) -> tuple[pd.DataFrame, bool, str]:
     """The table, whether it passes, and the verdict in words."""
     table, caveat = _terms(problem, theirs, ours), ""
-    answered = np.isfinite(theirs.estimates + theirs.errors) & ~ours.determined
+    answered = np.isfinite(theirs.estimates) & ~ours.determined
     if problem.logit and answered.any() and not table["agrees"][answered].all():
         rough, exact, copies = theirs.for_outcome[answered.argmax()], ours.for_outcome[0], _copies(problem.x)
         if not _same(rough, exact, copies) and _same(theirs.converged, exact, copies):
@@ -133,14 +135,21 @@ def compare(problem: hdm.Problem, theirs: Reference, ours: hdm.Answer) -> tuple[
                 "run to convergence, it chooses what we do."
             )
     if not answered.any():
-        return table, False, "FAILED: hdm has no usable estimate and standard error here, so nothing could be compared."
+        return table, False, "FAILED: hdm has no usable estimate here, so nothing could be compared."
     whose = "a recording of hdm" if theirs.recorded else "hdm"
     if failed := listing(table["term"][~table["agrees"] & answered]):
         return table, False, f"FAILED: {failed} differ from {whose} by over {TOLERANCE:g} or in the controls chosen."
     if skipped := listing(table["term"][~answered]):
         caveat += f" Not compared, since hdm failed or the controls determine it: {skipped}."
+    if broken := listing(table["term"][answered & ~_has_error(problem, theirs)]):
+        caveat += f" hdm's standard error broke down, so only the estimate and controls are compared, for {broken}."
     agreement = f"agree with {whose} to {table['difference'][answered].max():.0e}"
-    return table, True, f"PASSED: the estimates and standard errors {agreement}, with the same controls.{caveat}"
+    return table, True, f"PASSED: the results {agreement}, with the same controls.{caveat}"
+
+
+def _has_error(problem: hdm.Problem, theirs: Reference) -> Mask:
+    limit = _ABSURD_ERROR if problem.logit else np.inf
+    return np.asarray(theirs.errors * problem.x[:, : problem.treatments].std(axis=0) < limit)
 
 
 def _terms(problem: hdm.Problem, theirs: Reference, ours: hdm.Answer) -> pd.DataFrame:
@@ -148,22 +157,25 @@ def _terms(problem: hdm.Problem, theirs: Reference, ours: hdm.Answer) -> pd.Data
     own = np.eye(problem.treatments, len(problem.names), dtype=bool)
     chosen = [(each.for_outcome | each.for_term | problem.kept) & ~own for each in (theirs, ours)]
     same = np.array([_same(one, other, copies) for one, other in zip(*chosen, strict=True)])
-    # Relative for figures above 1, such as effects in dollars.
-    difference = np.maximum(np.abs(estimates - theirs.estimates), np.abs(errors - theirs.errors)) / np.maximum(
-        1, np.maximum(np.abs(theirs.estimates), theirs.errors)
+    their_errors = np.where(_has_error(problem, theirs), theirs.errors, np.nan)
+    size = np.fmax(1, np.fmax(np.abs(theirs.estimates), their_errors))  # relative above 1, as for effects in dollars
+    error_gap = np.where(np.isnan(their_errors), 0, np.abs(errors - their_errors))
+    difference = np.maximum(np.abs(estimates - theirs.estimates), error_gap) / size
+    their_controls, our_controls = (["; ".join(np.array(problem.names)[row]) for row in rows] for rows in chosen)
+    return pd.DataFrame(
+        {
+            "term": problem.names[: problem.treatments],
+            "hdm_estimate": theirs.estimates,
+            "our_estimate": estimates,
+            "hdm_std_error": theirs.errors,
+            "our_std_error": errors,
+            "difference": difference,
+            "same_controls": same,
+            "hdm_controls": their_controls,
+            "our_controls": our_controls,
+            "agrees": same & (difference <= TOLERANCE),
+        }
     )
-    columns = {"term": problem.names[: problem.treatments], "hdm_estimate": theirs.estimates, "our_estimate": estimates}
-    columns |= {
-        "hdm_std_error": theirs.errors,
-        "our_std_error": errors,
-        "difference": difference,
-        "same_controls": same,
-    }
-    columns |= {
-        f"{whose}_controls": ["; ".join(np.array(problem.names)[row]) for row in rows]
-        for whose, rows in zip(("hdm", "our"), chosen, strict=True)
-    }
-    return pd.DataFrame(columns).assign(agrees=same & (difference <= TOLERANCE))
 
 
 def _copies(x: Floats) -> Ints:
@@ -179,7 +191,8 @@ def _same(one: Mask, other: Mask, copies: Ints) -> bool:
 
 def _why_default_differs(table: pd.DataFrame, default: Effects) -> list[str]:
     moved = ((table["default_estimate"] - table["hdm_estimate"]) / table["default_std_error"]).abs() > 0.1
-    resized = np.log(table["default_std_error"] / table["hdm_std_error"]).abs() > 0.1
+    ratio = table["default_std_error"] / table["hdm_std_error"]
+    resized = ~ratio.between(0.9, 1.1) & table["default_std_error"].notna()
     reasons = {
         "hdm's standard error depends on where the treatment's scale starts and on all but certain rows; "
         "the default's does not.": resized & default.design.logit,

@@ -67,7 +67,7 @@ def chosen_options(data: Dataset) -> EffectsOptions | None:
         "treatments",
         titles,
         "Type a name or a label",
-        then=partial(_drop_what_was_theirs, form, variables),
+        then=partial(_drop_what_was_theirs, form, variables, form.get("treatments") or []),
         select_all=50,
         help="The variables whose effects you want. All other usable columns are candidate controls.",
     )
@@ -115,8 +115,8 @@ def _spell_as_in_file(data: Dataset, form: Form, variables: Variables) -> None:
     form.set("treatments", list(dict.fromkeys(named)))
 
 
-def _drop_what_was_theirs(form: Form, variables: Variables) -> None:
-    """A treatment that is taken off takes its interactions, its reference and its place in a group along."""
+def _drop_what_was_theirs(form: Form, variables: Variables, before: list[str]) -> None:
+    """A treatment that is taken off takes its interactions, reference, merges and place in a group along."""
     left = set(form.get("treatments") or ())
 
     def stays(name: str) -> bool:
@@ -124,6 +124,9 @@ def _drop_what_was_theirs(form: Form, variables: Variables) -> None:
 
     form.set("interactions", list(filter(stays, form.get("interactions"))))
     form.set("references", {name: code for name, code in form.get("references").items() if name in left})
+    for name in set(before) - left:
+        if _only_merges(form.get("variables").get(name, {})):
+            form.within("variables").set(name, None)
     for heading, members in list(form.get("groups").items()):
         form.within("groups").set(heading, list(filter(stays, members or ())))
 
@@ -143,10 +146,13 @@ def _categories(data: Dataset, form: Form, variables: Variables, treatments: lis
         stored = form.get("references").get(name)
         shown = None if stored is None else next(iter(column.variable.matching([stored], codes)), None)
         form.within("references").one(literal(f"Reference of {name}"), name, codes, shown=shown)
-        recipe = form.get("variables").get(name, {})
-        rules = recipe.get("categories", {}).values()
-        if name in data and set(recipe) <= {"categories"} and all(isinstance(rule, list) for rule in rules):
+        if name in data and _only_merges(form.get("variables").get(name, {})):
             _merges(data, form, name)
+
+
+def _only_merges(recipe: dict[str, Any]) -> bool:
+    rules = recipe.get("categories", {}).values()
+    return set(recipe) <= {"categories"} and all(isinstance(rule, list) for rule in rules)
 
 
 def _merges(data: Dataset, form: Form, name: str) -> None:

@@ -102,7 +102,7 @@ def _totals(totals: Form, name: str, categories: Sequence[str]) -> None:
         label = literal(f"Values or ranges of {name}")
         totals.tables(label, name, [], placeholder="Such as 18..29", accept_new_options=True)
     for category in dict.fromkeys([*categories, *totals.within(name).choices]):
-        totals.within(name).number(literal(f"Total for {name}: {category}"), category, 0.0, step=100.0, format="%g")
+        totals.within(name).number(literal(f"Total for {name}: {category}"), category, 0.0, step=100.0, format="%.12g")
 
 
 def _weights(panel: Panel, choices: dict[str, Any]) -> Weights | None:

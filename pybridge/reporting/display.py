@@ -16,9 +16,11 @@ _TITLES = {
     "p_adjusted": "Adj. p",
     "ame": "AME (pp)",
     "chi2": "χ²",
+    "cv": "CV",
     "n": "n",
     "auroc": "AUROC",
     "auroc_respondents": "AUROC, last wave's respondents",
+    "auroc_loss": "AUROC lost",
     "vs_own": "Less own model",
     "r_indicator": "R-indicator",
     "r_adjusted": "Bias-adjusted",
@@ -40,7 +42,7 @@ def figures(values: Iterable[float], error: float, decimals: int) -> list[str]:
     """An estimate and what goes with it, to the same decimals: the usual ones, or enough to show its error."""
     if 0 < error < 10**-decimals:
         decimals = 1 - math.floor(math.log10(error))
-    return [_fixed(value, decimals) for value in values]
+    return [_fixed(value, 0 if error >= 100 else decimals) for value in values]
 
 
 def _fixed(value: float, decimals: int) -> str:

@@ -63,6 +63,9 @@ def method_paragraph(estimates: Estimates) -> str:
         f"Lassos with a {'plug-in' if options.penalty == 'plug-in' else 'cross-validated'} penalty chose "
         f"{estimates.selected['control'].nunique():,} of {len(controls.optional) + len(controls.kept):,} control "
         "columns; missing controls have a category or flag of their own.",
+        "As events are few for the controls chosen, the logit is bias-reduced (Firth 1993)."
+        if estimates.bias_reduced
+        else "",
         f"Standard errors are design-based ({errors})." if errors else "",
         "Adjusted p-values are Romano and Wolf's.",
         f"Reference categories: {'; '.join(references)}." if references else "",
@@ -95,6 +98,8 @@ def _finding(estimates: Estimates, term: Term, row: dict[Hashable, Any]) -> str:
         claim = f"“{term.label}”: the two together go with {change} than their separate effects imply"
     elif is_per_unit(factor):
         claim = f"Each further unit of “{factor.label}” goes with {change}{_scope(estimates, factor)}"
+    elif factor.categories == ("0", "1"):
+        claim = f"“{factor.label}” at 1 goes with {change} than at 0{_scope(estimates, factor)}"
     else:
         claim = f"“{term.label}” goes with {change} than “{factor.categories[0]}” does{_scope(estimates, factor)}"
     names = ("odds_ratio", "odds_low", "odds_high") if design.logit else ("estimate", "conf_low", "conf_high")

@@ -7,7 +7,7 @@ import pandas as pd
 from pybridge.archive.column import show
 from pybridge.reporting.style import COLOURS, GREY, Chart, colour, heading, label_axis, told_apart, wave_axis, wrapped
 
-_MOST_ROWS = 40
+_MOST_ROWS = 25
 _FEW_TICKS = alt.Axis(tickCount=5)
 
 
@@ -26,7 +26,7 @@ def _labels(rows: pd.DataFrame) -> list[str]:
 
 
 def balance(table: pd.DataFrame, simulated: bool) -> Chart:
-    rows = table.loc[table["gap_before"].abs().sort_values(ascending=False).index[:_MOST_ROWS]]
+    rows = table.loc[table[["gap_before", "gap_after"]].abs().max(axis=1).nlargest(_MOST_ROWS).index]
     data = pd.DataFrame(
         {"label": _labels(rows), "Design weights": rows["gap_before"], "Attrition weights": rows["gap_after"]}
     )
@@ -44,7 +44,9 @@ def balance(table: pd.DataFrame, simulated: bool) -> Chart:
     )
     links = alt.Chart(long).mark_line(color=GREY, strokeWidth=1, opacity=0.5).encode(y=y, x="gap:Q", detail="label:N")
     zero = alt.Chart(pd.DataFrame({"gap": [0]})).mark_rule(color=GREY, strokeDash=[4, 3]).encode(x="gap:Q")
-    note = f"Baseline variables{f', the {_MOST_ROWS} least balanced' if len(table) > _MOST_ROWS else ''}."
+    note = (
+        f"Baseline variables{f', the {_MOST_ROWS} least balanced before or after' if len(table) > _MOST_ROWS else ''}."
+    )
     return alt.layer(zero, links, points).properties(
         width=420, height=alt.Step(26), title=heading("Balance before and after weighting", note, simulated=simulated)
     )

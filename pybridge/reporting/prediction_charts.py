@@ -26,7 +26,8 @@ CURVES = {
     "gains": ("Gains curves", "Share contacted, highest risk first", "Share of nonrespondents reached"),
     "calibration": ("Calibration", "Predicted risk", "Share who missed"),
 }
-_LEARNERS = get_args(LearnerName)
+#: In the order of the colours, of which the last is grey.
+_LEARNERS = sorted(get_args(LearnerName), key=lambda name: name == "pretrained")
 _HEADER = alt.Header(title=None, labelFontSize=12, labelFontWeight="bold", labelLimit=340)
 _LINE_WIDTH = alt.ExprRef("datum.learner == 'recommended' ? 2.8 : 1.3")
 
@@ -76,9 +77,9 @@ def _target_by_wave(rows: pd.DataFrame, metric: str, benchmark: str) -> Chart:
     x, hue = wave_axis(rows["wave"]), _learner_colour(data["learner"])
     y = alt.Y("value:Q", title=METRICS[metric], scale=alt.Scale(zero=False))
     tooltip = ["learner:N", "wave:O", alt.Tooltip("value:Q", format=".3f")]
-    # The other layers share these scales and axes; Altair is slow to copy them into each.
+    # The later layers share these scales and axes, which Altair is slow to copy.
     layers = [
-        alt.Chart().mark_area(opacity=0.2).encode(x="wave:O", y="low:Q", y2="high:Q", color=hue),
+        alt.Chart().mark_area(opacity=0.2).encode(x=x, y="low:Q", y2="high:Q", color=hue),
         alt.Chart().mark_line(strokeWidth=_LINE_WIDTH).encode(x=x, y=y, color=hue),
         alt.Chart().mark_circle(size=22, opacity=1).encode(x="wave:O", y="value:Q", color="learner:N", tooltip=tooltip),
     ]
@@ -171,7 +172,12 @@ def _heat_map(
 ) -> Chart:
     base = alt.Chart(data[["row", "column", "value", "plot", "dark"]]).encode(
         y=alt.Y("row:N", sort=order, axis=label_axis()),
-        x=alt.X("column:N", sort=None, title=across, axis=alt.Axis(labelAngle=-30, ticks=False, domain=False)),
+        x=alt.X(
+            "column:N",
+            sort=None,
+            title=across,
+            axis=alt.Axis(labelAngle=-30, labelOverlap=False, ticks=False, domain=False),
+        ),
     )
     cells = base.mark_rect(stroke="white").encode(color=alt.Color("value:Q", scale=scale, legend=None))
     text = base.mark_text(fontSize=10, color=alt.ExprRef("datum.dark ? 'white' : 'black'")).encode(

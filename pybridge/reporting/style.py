@@ -9,8 +9,8 @@ import altair as alt
 
 from pybridge.archive.column import show
 
-#: Okabe and Ito's colours, less the black and yellow that vanish on dark or light ground.
-COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C6BB1", "#999999"]
+#: Okabe and Ito's colours, with grey for black and no yellow, which vanish on dark or light ground.
+COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999999"]
 #: Legible on white and on near-black.
 GREY = "#7A7A7A"
 #: The colour of the page's text; in a saved chart, black.

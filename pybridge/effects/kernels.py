@@ -79,6 +79,16 @@ def sum_rows(starts: Ints, rows: Ints, values: Floats) -> Floats:
 
 
 @_compiled
+def squares_about(numbers: Floats, means: Floats, like: Floats) -> Floats:
+    """(x − mean)² in one pass, in the precision of `like`."""
+    squares = np.empty(numbers.shape, dtype=like.dtype)
+    for j in range(len(numbers)):
+        for row in range(numbers.shape[1]):
+            squares[j, row] = (numbers[j, row] - means[j]) ** 2
+    return squares
+
+
+@_compiled
 def cluster_squares(
     numbers: Floats, starts: Ints, rows: Ints, means: Floats, scores: Floats, cluster: Ints, totals: Floats
 ) -> Floats:

@@ -80,7 +80,8 @@ class LinearLassos:
                     self._gram[np.ix_(self.working[used], used)], self._cross[self.working[used], target]
                 )
         active = beta.any(axis=1)
-        return np.asarray(self.targets[:, which] - (beta[active].T @ self._centred(self.working[active]).T).T)
+        fitted = beta[active].T @ self._centred(self.working[active]).T
+        return np.asarray(np.subtract(self.targets.T[which], fitted, out=fitted).T)
 
     def _centred(self, columns: Ints) -> Floats:
         taken = self._matrix.take(columns)

@@ -59,12 +59,12 @@ class Matrix:
         return np.vstack([self.numbers @ values, sums])
 
     def centred_squares(self, means: Floats, weights: Floats) -> Floats:
-        """Σ (x − mean)²·weight, for each column x and each column of weights."""
-        dense = len(self.numbers)
-        centred = (self.numbers[part] - means[part, None] for part in self._blocks())
-        blocks = [np.square(block, out=block) @ weights for block in centred]
-        sums, share = kernels.sum_rows(self.starts, self.rows, np.ascontiguousarray(weights)), means[dense:, None]
-        return np.vstack([*blocks, np.maximum((1 - 2 * share) * sums + share**2 * weights.sum(axis=0), 0)])
+        """Σ (x − mean)²·weight, for each column x and each column of weights, in the weights' precision."""
+        weights = np.ascontiguousarray(weights)
+        blocks = [kernels.squares_about(self.numbers[part], means[part], weights) @ weights for part in self._blocks()]
+        sums, share = kernels.sum_rows(self.starts, self.rows, weights), means[len(self.numbers) :, None]
+        total = weights.sum(axis=0, dtype=float)
+        return np.vstack([*blocks, np.maximum((1 - 2 * share) * sums + share**2 * total, 0)])
 
     def take(self, columns: Sequence[int] | Ints) -> Floats:
         """Row × chosen column."""

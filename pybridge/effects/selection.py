@@ -108,16 +108,15 @@ def _score_spread(design: Design, weights: Floats) -> Callable[[Floats], Floats]
     closed |= variances[:, 0] < 1e-12
 
     def spread(scores: Floats) -> Floats:
-        scores = np.ascontiguousarray(scores)
-        squares = scores**2
         if sampling.cluster is None:
-            robust = matrix.centred_squares(means, squares)
+            # Single precision halves the time, and a penalty needs no more.
+            robust = matrix.centred_squares(means, np.square(scores, dtype=np.float32))
         else:
-            totals = sampling.totals(scores)
+            scores = np.ascontiguousarray(scores)
             robust = kernels.cluster_squares(
-                matrix.numbers, matrix.starts, matrix.rows, means, scores, sampling.cluster, totals
+                matrix.numbers, matrix.starts, matrix.rows, means, scores, sampling.cluster, sampling.totals(scores)
             )
-        result = np.sqrt(np.maximum(robust, variances * squares.sum(axis=0)))
+        result = np.sqrt(np.maximum(robust, variances * np.einsum("ij,ij->j", scores, scores)))
         result[closed] = np.inf
         return np.asarray(result)
 

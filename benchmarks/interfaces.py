@@ -82,7 +82,7 @@ def in_explorer(browser, port, files):
 
 def codebook_search(browser, port, folder):
     visitor = Visitor(browser, port)
-    visitor.type("Path of a file", str(wide_file(folder, ".dta")))
+    visitor.page.get_by_role("textbox", name="Path of a file").fill(str(wide_file(folder, ".dta")))
     opened = until(visitor, visitor.page.get_by_text("Open", exact=True).click, "of which the first")
     visitor.settle()
     box = visitor.page.get_by_role("textbox", name="Search names")

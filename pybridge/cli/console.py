@@ -47,6 +47,13 @@ def _cell(value: object) -> str:
     return _CONTROL.sub(" ", str(value).replace("\n", " "))
 
 
+def prepare_delivery(out: Path | None, formats: Sequence[str] | None) -> None:
+    if out and formats != ["csv"]:
+        from pybridge.reporting.images import render_on_another_core
+
+        render_on_another_core()
+
+
 def deliver(result: "Result", out: Path | None, formats: Sequence[str] | None = None) -> None:
     """Save the result and show its summary. Formats add to the usual ones, but csv alone leaves the charts out."""
     wanted = ["csv"] if formats == ["csv"] else [*DEFAULT_FORMATS, *(formats or ())]

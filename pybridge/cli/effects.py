@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from pybridge.cli import options as o
-from pybridge.cli.console import deliver
+from pybridge.cli.console import deliver, prepare_delivery
 from pybridge.errors import InputError
 
 if TYPE_CHECKING:
@@ -59,10 +59,7 @@ def effects(
 ) -> None:
     """Estimate effects on dropout by double lasso, and draw the forest plot."""
     command = dict(locals())
-    if out and format != ["csv"]:
-        from pybridge.reporting.images import render_on_another_core
-
-        render_on_another_core()
+    prepare_delivery(out, format)
     from pybridge.studies.effects import run_effects
 
     deliver(run_effects(*_study(command)), out, format)

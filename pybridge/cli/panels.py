@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import pybridge
 from pybridge.cli import options as o
-from pybridge.cli.console import deliver, progress_bar, say
+from pybridge.cli.console import deliver, prepare_delivery, progress_bar, say
 from pybridge.errors import InputError
 
 DesignWeight = Annotated[str | None, o.text("The design weight.")]
@@ -55,6 +55,7 @@ def backtest(
 ) -> None:
     """Predict each wave's nonresponse from earlier waves or from other panels. An interrupted run resumes."""
     command = dict(locals())
+    prepare_delivery(out, format)
     from pybridge.panels.loading import is_recipe_file
     from pybridge.prediction.runner import Runner
 
@@ -122,6 +123,7 @@ def score(
     kind: o.Kinds = None,
 ) -> None:
     """Give each active member a risk of missing the coming wave, and plan contacts."""
+    prepare_delivery(out, format)
     panel = o.open_panel(file, dict(locals()))
     options = o.given(
         model=model,
@@ -166,6 +168,7 @@ def weights(
     kind: o.Kinds = None,
 ) -> None:
     """Make attrition weights, and show the balance before and after."""
+    prepare_delivery(out, format)
     panel = o.open_panel(file, dict(locals()))
     options = o.given(
         settings,
@@ -210,4 +213,5 @@ def representativeness(
     kind: o.Kinds = None,
 ) -> None:
     """Show the R-indicator by wave, and which groups unbalance the panel."""
+    prepare_delivery(out, format)
     deliver(pybridge.representativeness(o.open_panel(file, dict(locals())), variable), out, format)

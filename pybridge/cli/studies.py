@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument
 
 from pybridge.cli import options as o
-from pybridge.cli.console import deliver, progress_bar, say, show_table
+from pybridge.cli.console import deliver, prepare_delivery, progress_bar, say, show_table
 from pybridge.errors import InputError, listing
 from pybridge.output import write_files
 from pybridge.shipped import shipped
@@ -21,6 +21,7 @@ def run(
     format: o.Formats = None,
 ) -> None:
     """Run a study file. With several analyses, each gets a folder of its own, and --format html one report."""
+    prepare_delivery(out, format)
     from pybridge.prediction.runner import Runner
     from pybridge.studies.run import run_study
 

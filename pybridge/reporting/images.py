@@ -1,11 +1,13 @@
 """Charts as SVG, PNG and PDF files."""
 
 import multiprocessing
+import os
 import re
 import signal
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import vl_convert
@@ -29,12 +31,19 @@ def spec_of(chart: "Chart") -> dict[str, Any]:
 
 def images(chart: "Chart", formats: Iterable[str]) -> dict[str, bytes]:
     """Format -> content."""
-    request = (spec_of(chart), [suffix for suffix in formats if suffix in IMAGE_FORMATS])
-    return _renderers[0].submit(_render, *request).result() if _renderers else _render(*request)
+    return next(_rendered([chart], formats))
 
 
-def image_files(name: str, chart: "Chart", formats: Iterable[str]) -> dict[str, bytes]:
-    return {f"{name}.{suffix}": content for suffix, content in images(chart, formats).items()}
+def image_files(charts: Mapping[str, Callable[[], "Chart"]], formats: Iterable[str]) -> dict[str, bytes]:
+    rendered = zip(charts, _rendered((draw() for draw in charts.values()), formats), strict=True)
+    return {f"{name}.{suffix}": content for name, found in rendered for suffix, content in found.items()}
+
+
+def _rendered(charts: Iterable["Chart"], formats: Iterable[str]) -> Iterator[dict[str, bytes]]:
+    """With a second core, one chart is rendered while the next is built."""
+    render = partial(_render, formats=[suffix for suffix in formats if suffix in IMAGE_FORMATS])
+    specs = map(spec_of, charts)
+    return _renderers[0].map(render, specs) if _renderers else map(render, specs)
 
 
 def render_on_another_core() -> None:
@@ -47,8 +56,16 @@ def render_on_another_core() -> None:
 
 def _warm_up() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     axis = {"x": {"field": "x", "type": "quantitative"}}
     _render({"data": {"values": [{"x": 1}]}, "mark": "point", "encoding": axis}, ["png"])
+
+
+def _end_with_parent() -> None:
+    """A pool's worker would outlive a command that was killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _fit_for_xml(value: Any) -> Any:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pybridge.archive import Dataset
 from pybridge.archive.origin import path_of
+from pybridge.errors import listing
 from pybridge.output import DEFAULT_FORMATS, known_formats
 from pybridge.output import Format as Format
 from pybridge.reporting.tables import csv_file, xlsx_file
@@ -47,9 +48,8 @@ class Result:
         from pybridge.reporting.report import Section
 
         charts = [chart() for chart in self.charts().values()]
-        return Section(
-            self.title + " (simulated data)" * self.simulated, self.prose(), self.summary(), charts, self.notes
-        )
+        notes = [f"Data: {listing(data.name for data in self.inputs)}.", *self.notes]
+        return Section(self.title + " (simulated data)" * self.simulated, self.prose(), self.summary(), charts, notes)
 
     def more_files(self, formats: set[str]) -> dict[str, bytes]:
         return {}
@@ -82,8 +82,7 @@ class Result:
 
             files[f"report{tag}.html"] = html_report([self.section()])
         if wanted & set(IMAGE_FORMATS):
-            for name, chart in self.charts().items():
-                files |= image_files(name, chart(), sorted(wanted))
+            files |= image_files(self.charts(), sorted(wanted))
         files[f"rerun{tag}.toml"] = self.study.to_toml().encode()
         record = Record.of(analysis, self.inputs, self.notes, files)
         return files | {f"run{tag}.json": record.model_dump_json(indent=2).encode()}

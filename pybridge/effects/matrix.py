@@ -143,16 +143,16 @@ def stored_columns(column: Column) -> Iterator[tuple[str, Floats]]:
 def _dummies(column: Column, rows: Ints | slice) -> list[tuple[Candidate, Ints]]:
     values = (column.values if column.is_number else column.positions())[rows]
     codes = column.levels if column.is_number else range(len(column.levels))
-    groups = [values == code for code in codes]
-    sizes = [np.count_nonzero(group) for group in groups]
+    sizes = [np.count_nonzero(values == code) for code in codes]
     filled = [place for place, size in enumerate(sizes) if size]
     complete = sum(sizes) == len(values)
     if len(filled) < 1 + complete:
         return []
     if len(filled) == 2 and complete:
-        return [(Candidate(column.name, "either"), _row_numbers(groups[min(filled, key=sizes.__getitem__)]))]
+        rarer = min(filled, key=lambda place: sizes[place])
+        return [(Candidate(column.name, "either"), _row_numbers(values == codes[rarer]))]
     labels = column.variable.labels_of(column.levels.tolist())
-    dummies = [(Candidate(column.name, "level", labels[place]), _row_numbers(groups[place])) for place in filled]
+    dummies = [(Candidate(column.name, "level", labels[at]), _row_numbers(values == codes[at])) for at in filled]
     if not complete:
         dummies.append((Candidate(column.name, "missing"), _row_numbers(~column.present[rows])))
     return dummies

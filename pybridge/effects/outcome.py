@@ -25,7 +25,7 @@ def make_outcome(column: Column, options: EffectsOptions) -> tuple[Floats, str]:
         if happened.all() or not happened.any():
             raise InputError(
                 f"{'Every' if happened.any() else 'No'} row used has the event {listing(options.event)} in "
-                f"{column.name}. Name some of {listing(column.variable.labels_of(levels), 10)}."
+                f"{column.name}. Name codes that some of the rows have."
             )
         return happened * 1.0, f"{column.title}: {labels}"
     if options.model == "linear" and column.is_number:

@@ -6,7 +6,9 @@ rlassologitEffects <- function(x, y, index = seq_len(ncol(x)), I3 = NULL, post =
   if (length(dim(x)) != 2) stop("x must be a matrix. In place of a formula, use estimate_effects().", call. = FALSE)
   if (length(y) != nrow(x)) stop("y needs one value for each row of x.", call. = FALSE)
   if (!isTRUE(post)) stop("pybridge always refits after the lasso. Drop post.", call. = FALSE)
-  data <- if (is.data.frame(x)) as.data.frame(x) else as.data.frame(as.matrix(x))
+  if (!is.data.frame(x)) x <- as.matrix(x)
+  rownames(x) <- NULL  # copying model.matrix's into every column would take longer than the fit
+  data <- as.data.frame(x)
   names(data) <- columns <- make.unique(names(data))
   treatments <- if (is.character(index)) index else columns[index]
   if (anyNA(treatments)) stop("index must point to columns of x, which has ", ncol(x), ".", call. = FALSE)

@@ -50,7 +50,7 @@ def one_run(make, seed, methods):
                 solution = estimators.coefficients_of(design, select(design, design.sampling.weights).first)
                 units = np.array([term.unit for term in design.terms])
                 estimates, errors = solution.coefficients / units, solution.uncertainty.errors / units
-            elif design.sampling.complex:  # it takes neither weights nor clusters
+            elif design.sampling.complex or not design.logit:  # it takes neither weights nor clusters
                 continue
             else:
                 np.random.seed(seed[-1])  # noqa: NPY002  DoubleML has no seed of its own

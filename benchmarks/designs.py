@@ -133,6 +133,21 @@ def patchy_controls(random):
     return study(random, np.where(gaps, np.nan, x), d, {"a": 0.3, "b": 0.0}, index)
 
 
+def few_events_a_control(random):
+    """Six treatments with ten confounders each, so that about four events are left for each chosen control."""
+    x = random.standard_normal((1200, 150))
+    confounders = x[:, :60].reshape(1200, 6, 10).sum(axis=2)
+    d = dict(zip("abcdef", (0.4 * confounders + random.standard_normal((1200, 6))).T, strict=True))
+    truth = dict(zip(d, [0.5, -0.4, 0, 0.3, 0, -0.2], strict=True))
+    return study(random, x, d, truth, -1.8 + sum(truth[name] * d[name] for name in d) + 0.05 * confounders.sum(axis=1))
+
+
+def continuous_outcome(random):
+    x, d, truth, index = three_treatments(random, 500, 300, 0)
+    data, options, _ = study(random, x, d, truth, index, model="linear")
+    return data.assign(y=index + (0.7 + 0.5 * d["b"]) * random.standard_normal(500)), options, truth
+
+
 def planted(path, outcome, treatments):
     """A file's own treatments and well-filled controls, under a simulated outcome.
 
@@ -177,6 +192,8 @@ DESIGNS = {
         clusters,
         weights,
         patchy_controls,
+        few_events_a_control,
+        continuous_outcome,
     )
 }
 

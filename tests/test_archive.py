@@ -358,3 +358,8 @@ def test_results_saved_among_the_data_are_not_read_as_data(tmp_path, survey):
     for folder in (tmp_path, tmp_path / "results"):
         estimate_effects(tmp_path, "dropout", "online").save(folder, ["csv"])
     assert [file.name for file in read_archive(tmp_path).files] == ["wave.csv"]
+
+
+def test_words_cannot_be_made_numeric():
+    with pytest.raises(InputError, match="only words"):
+        read_archive(Upload("f.csv", b"n,v\n1,low\n2,high\n"), kinds={"v": "numeric"}).column("v")

@@ -62,6 +62,9 @@ def _converted(variable: Variable, levels: Array, kind: Kind | None) -> Array | 
     if levels.dtype != object:
         return None
     if kind == "numeric":
-        return np.asarray(pd.to_numeric(levels, errors="coerce"), dtype=float)
+        numbers = np.asarray(pd.to_numeric(levels, errors="coerce"), dtype=float)
+        if len(numbers) and np.isnan(numbers).all():
+            raise InputError(f"Column {variable.name} holds only words, so it cannot be numeric. Recode it to numbers.")
+        return numbers
     readings = dates.readings(levels) if kind in (None, "date") else []
     return readings[0] if len(readings) == 1 else None

@@ -1,21 +1,12 @@
 """The loops that numpy cannot express. They see arrays only, and are compiled once an install."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-import numba
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
-
-_Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
-
-
-def _compiled(kernel: _Kernel) -> _Kernel:
-    return cast(_Kernel, numba.njit(cache=True, nogil=True)(kernel))
+from pybridge.compiled import compiled
 
 
-@_compiled
+@compiled
 def descend(gram: Floats, cross: Floats, penalty: Floats, beta: Floats, tolerance: float, most_sweeps: int) -> None:
     """Coordinate descent on ½ b'Gb − c'b + Σ penalty·|b|, in place, for each row of `cross`, `penalty` and `beta`."""
     size = len(gram)
@@ -40,7 +31,7 @@ def descend(gram: Floats, cross: Floats, penalty: Floats, beta: Floats, toleranc
                 break
 
 
-@_compiled
+@compiled
 def independent(gram: Floats, tolerance: float) -> Mask:
     """Which columns add something to those before them: a Cholesky factorisation that skips vanishing pivots."""
     size = len(gram)
@@ -55,7 +46,7 @@ def independent(gram: Floats, tolerance: float) -> Mask:
     return kept
 
 
-@_compiled
+@compiled
 def sum_rows(starts: Ints, rows: Ints, values: Floats) -> Floats:
     """For each indicator, the sum of `values` over its rows."""
     sums = np.zeros((len(starts) - 1, values.shape[1]))
@@ -78,7 +69,7 @@ def sum_rows(starts: Ints, rows: Ints, values: Floats) -> Floats:
     return sums
 
 
-@_compiled
+@compiled
 def squares_about(numbers: Floats, means: Floats, like: Floats) -> Floats:
     """(x − mean)² in one pass, in the precision of `like`."""
     squares = np.empty(numbers.shape, dtype=like.dtype)
@@ -88,7 +79,7 @@ def squares_about(numbers: Floats, means: Floats, like: Floats) -> Floats:
     return squares
 
 
-@_compiled
+@compiled
 def cluster_squares(
     numbers: Floats, starts: Ints, rows: Ints, means: Floats, scores: Floats, cluster: Ints, totals: Floats
 ) -> Floats:

@@ -151,7 +151,8 @@ def _step_size(index: Floats, change: Floats, outcome: Floats, weights: Floats, 
         return float(weights @ loss(index + size * change, outcome))
 
     size, best = 1.0, after(1.0)
-    while best > current + 1e-9:  # one mispredicted, all but certain row can make a step 1e60 too long
+    rounding = 1e-9 + 1e-11 * current
+    while best > current + rounding:  # one mispredicted, all but certain row can make a step 1e60 too long
         size /= 2
         best = after(size)
     while 1 <= size < 4 and np.abs(change).max() > 0.5 and (further := after(2 * size)) < best:

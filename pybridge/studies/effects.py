@@ -1,7 +1,7 @@
 """Why do people drop out?"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from pybridge.studies.result import Result
 from pybridge.studies.study import Study, locate
 
 if TYPE_CHECKING:
+    from pybridge.reporting.report import Section
     from pybridge.reporting.style import Chart
 
 
@@ -50,6 +51,9 @@ class Effects(Result, Estimates):
     def summary(self) -> pd.DataFrame:
         shown = ("term", "estimate", "std_error", "conf_low", "conf_high", "p_value", "p_adjusted", "ame")
         return self.table[[name for name in shown if name in self.table]]
+
+    def section(self) -> "Section":
+        return replace(super().section(), table=self.summary().assign(term=self.table["label"]))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {

@@ -3,13 +3,13 @@
 import codecs
 import re
 
-from bs4 import UnicodeDammit
-
 from pybridge.errors import InputError
 
 
 def decode(content: bytes, name: str, encoding: str | None = None) -> str:
     """Text in the named encoding; else in UTF-16 if it is so marked, in UTF-8 if it is valid, or in Windows-1252."""
+    from bs4 import UnicodeDammit
+
     named = [encoding] if encoding else []
     text = UnicodeDammit(content or b" ", known_definite_encodings=named, user_encodings=["utf-8", "cp1252"])
     allowed = named or ["utf-8", "utf-16", "cp1252"]

@@ -273,3 +273,11 @@ def test_the_r_indicators_interval_matches_its_spread_over_samples():
         ]
     )
     assert ((rows["r_high"] - rows["r_low"]) / 3.92).mean() == pytest.approx(rows["r_adjusted"].std(), rel=0.25)
+
+
+def test_the_gains_curve_is_the_backtests(long):
+    panel = panel_of(long)
+    curves = pybridge.backtest(panel, learners=["recommended", "missed-last"]).curves
+    expected = curves.query("curve == 'gains' and wave == 2006").reset_index(drop=True)
+    gains = pybridge.score(panel).gains
+    pd.testing.assert_frame_equal(gains, expected[gains.columns])

@@ -64,13 +64,9 @@ def _contacts(panel: Panel, choices: dict[str, Any]) -> Scores | None:
         table = scores.table
         show_table("risk", table, table[table["action"] != ""] if "action" in table else table, rows_in_sight=10)
         show_notes(scores.notes)
-        # The charts do not depend on the budget, so moving its slider does not repeat the backtest.
-        charts = computed(
-            "gains", (panel, options.model), lambda _: {name: chart() for name, chart in scores.charts().items()}
-        )
-        for column, (name, chart) in zip(st.columns(2), (charts or {}).items(), strict=False):
+        for column, (name, chart) in zip(st.columns(2), scores.charts().items(), strict=False):
             with column:
-                show_chart(name, chart)
+                show_chart(name, chart())
     return scores
 
 

@@ -18,7 +18,7 @@ _ZONE = re.compile(r"(:\d\d(?:\.\d+)?) ?(Z|UTC|[+-]\d\d:?\d\d)$")
 _NAMED_MONTHS = ("%d%b%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y")
 _EITHER_ORDER = ("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y")
 _DAYS = ("%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", *_NAMED_MONTHS, *_EITHER_ORDER)
-_SPELLINGS = [day + time for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p") for day in _DAYS]
+_TIMES = [day + time for time in (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p") for day in _DAYS]
 
 
 def clock_of(display_format: str) -> tuple[str, str] | None:
@@ -50,7 +50,7 @@ def readings(texts: Array) -> list[Array]:
         return []
     texts = np.array([_ZONE.sub(r"\1", text) for text in texts], dtype=object)  # the local day is the one meant
     found: list[Array] = []
-    for spelling in ("ISO8601", *_SPELLINGS):
+    for spelling in ("ISO8601", *(_TIMES if ":" in texts[0] else _DAYS)):
         if pd.isna(pd.to_datetime(texts[:1], format=spelling, errors="coerce", utc=True)[0]):
             continue
         dates = pd.to_datetime(texts, format=spelling, errors="coerce", utc=True).tz_localize(None)

@@ -1,5 +1,7 @@
 """The coming wave's risks, ranked and explained."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -8,14 +10,16 @@ from pybridge.fieldwork.contacts import plan
 from pybridge.fieldwork.options import ScoreOptions
 from pybridge.fieldwork.reasons import reasons
 from pybridge.panels import Panel
-from pybridge.prediction.features import snapshots
+from pybridge.prediction.features import Snapshot, snapshots
+from pybridge.prediction.metrics import GRID, Ranking
 from pybridge.prediction.model import Model, load_model
 from pybridge.prediction.pretraining import starting_point
 from pybridge.prediction.recommended import learn, risk_of
 from pybridge.prediction.windows import outcome_waves
 
 
-def risk_list(panel: Panel, options: ScoreOptions) -> tuple[pd.DataFrame, list[str]]:
+def risk_list(panel: Panel, options: ScoreOptions) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """The list, the gains curves of the latest wave that could be predicted, and notes."""
     seen = snapshots(panel, True, len(panel.waves))
     coming, model, waves = seen[len(panel.waves)], load_model(options.model), outcome_waves(panel)
     if not len(coming.people):
@@ -33,7 +37,9 @@ def risk_list(panel: Panel, options: ScoreOptions) -> tuple[pd.DataFrame, list[s
             f"{panel.name} has no outcome of its own yet, so these risks are the starting model's, and their level is "
             f"that of other panels. {_record(model)}"
         )
-    coefficients = learn(prior, seen, waves)[-1]
+    *earlier, coefficients = learn(prior, seen, waves)
+    tested = list(zip(waves, earlier, strict=True))[0 if prior else 1 :]
+    gains = _gains(panel, seen, tested)
     risk = risk_of(coefficients, coming.features, coming.x, coming.answered_last)
     random = np.random.default_rng(options.seed)
     order = np.lexsort((random.random(len(risk)), -risk))  # ties are drawn, so that low ids are not favoured
@@ -48,8 +54,24 @@ def risk_list(panel: Panel, options: ScoreOptions) -> tuple[pd.DataFrame, list[s
     )
     if options.budget:
         table["action"], remarks = plan(panel, options, members, risk[order], random)
-        return table, notes + remarks
-    return table, [*notes, "Nobody is chosen for contact without a budget: --budget (budget=)."]
+        return table, gains, notes + remarks
+    return table, gains, [*notes, "Nobody is chosen for contact without a budget: --budget (budget=)."]
+
+
+def _gains(panel: Panel, seen: Mapping[int, Snapshot], tested: list[tuple[int, dict[str, float]]]) -> pd.DataFrame:
+    for wave, coefficients in reversed(tested):
+        known = seen[wave]
+        risks = {
+            "recommended": risk_of(coefficients, known.features, known.x, known.answered_last),
+            "missed-last": ~known.answered_last * 1.0,
+        }
+        rankings = {name: Ranking.of(risk[known.asked], known.missed[known.asked]) for name, risk in risks.items()}
+        if rankings["recommended"].has_both:
+            curve = {"wave": panel.waves[wave], "curve": "gains", "x": GRID}
+            return pd.concat(
+                pd.DataFrame({"learner": name, **curve, "y": ranking.gains(GRID)}) for name, ranking in rankings.items()
+            ).reset_index(drop=True)
+    return pd.DataFrame()
 
 
 def _record(model: Model) -> str:

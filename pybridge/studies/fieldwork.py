@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from pybridge.archive import Dataset
+from pybridge.archive.column import show
 from pybridge.archive.writing import labelled_file
 from pybridge.errors import listing
 from pybridge.fieldwork.attrition import Adjustment
@@ -17,8 +18,7 @@ from pybridge.fieldwork.options import RepresentativenessOptions, ScoreOptions, 
 from pybridge.fieldwork.risks import risk_list
 from pybridge.options import without_none
 from pybridge.panels import Panel
-from pybridge.prediction.windows import outcome_waves
-from pybridge.studies.backtest import Backtest, PanelLike, as_panel, backtest, with_model_path
+from pybridge.studies.backtest import PanelLike, as_panel, with_model_path
 from pybridge.studies.result import Result
 from pybridge.studies.study import Study
 
@@ -64,19 +64,11 @@ class Scores(_OfPanel):
     """`table` has a row for each active member: id, risk, rank, reasons and, with a budget, action."""
 
     title = "Risks for the coming wave"
+    #: The backtest's gains curves at the last wave; empty if there is none yet.
+    gains: pd.DataFrame
 
     def prose(self) -> list[str]:
         return ["Risks come from a logit on response history and covariates, updated by every wave so far."]
-
-    @cached_property
-    def backtest(self) -> Backtest | None:
-        """How the same model did on the waves so far."""
-        assert self.study.score
-        return (
-            backtest(self.panel, learners=["recommended", "missed-last"], model=self.study.score.model)
-            if outcome_waves(self.panel)
-            else None
-        )
 
     def summary(self) -> pd.DataFrame:
         bands = pd.cut(
@@ -94,15 +86,16 @@ class Scores(_OfPanel):
         )
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {"risk": self.table}
+        return {"risk": self.table} | ({"gains": self.gains} if len(self.gains) else {})
 
     def charts(self) -> dict[str, Callable[[], "Chart"]]:
         from pybridge.reporting.fieldwork_charts import risk_histogram
+        from pybridge.reporting.prediction_charts import curves
 
-        past = self.backtest
-        charts: dict[str, Callable[[], Chart]] = (
-            {"gains": partial(past.plot_curves, "gains")} if past and len(past.curves) else {}
-        )
+        charts: dict[str, Callable[[], Chart]] = {}
+        if len(self.gains):
+            subtitle = f"{self.panel.name}, wave {show(self.gains['wave'].iloc[0])}"
+            charts["gains"] = partial(curves, self.gains, "gains", subtitle, self.simulated)
         return charts | {"risks": partial(risk_histogram, self.table["risk"], self.simulated)}
 
     def more_files(self, formats: set[str]) -> dict[str, bytes]:
@@ -186,8 +179,8 @@ class Representativeness(_OfPanel):
 def score(panel: PanelLike, **options: Any) -> Scores:
     """Each active member's risk of missing the coming wave. The options are those of a study's [score] table."""
     loaded, parsed = as_panel(panel), ScoreOptions.parse(with_model_path(options))
-    table, notes = risk_list(loaded, parsed)
-    return Scores(table, (*loaded.notes, *notes), loaded, Study(panel=loaded.recipe, score=parsed))
+    table, gains, notes = risk_list(loaded, parsed)
+    return Scores(table, (*loaded.notes, *notes), loaded, Study(panel=loaded.recipe, score=parsed), gains)
 
 
 def weights(panel: PanelLike, *, progress: Callable[[int, int], None] | None = None, **options: Any) -> Weights:

@@ -4,6 +4,7 @@ import argparse
 import statistics
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -63,11 +64,12 @@ def hdm(folder, given):
         column.name for column in pybridge.read_archive(path).load(STUDY["treatments"]) if len(column.levels) < 6
     ]
     frame = pybridge.read_archive(path).frame.astype(dict.fromkeys(factors, "category"))
-    check = validate(frame, **STUDY)
-    ours = seconds(lambda: pybridge.estimate_effects(frame, **STUDY), 9)
+    fit = partial(pybridge.estimate_effects, frame, **STUDY)
+    before, check = seconds(fit, 25), validate(frame, **STUDY)
+    ours = (before + seconds(fit, 25)) / 2  # on both sides of hdm's run, since a shared machine's speed drifts
     print(check.verdict, "(a recording)" * check.recorded)
     ratio("hdm, published size", check.seconds["hdm"], ours)
-    design = pybridge.estimate_effects(frame, **STUDY).design
+    design = fit().design
     double_ml(design)  # pays for its imports
     ratio("DoubleML, published size", seconds(lambda: [double_ml(design, term) for term in range(26)], 1), ours)
     single = pybridge.estimate_effects(frame, "dropout", "online").design
@@ -93,7 +95,9 @@ def hdm(folder, given):
     whole, _, fitting = rscript(script)
     ratio("whole command against the R script", whole, statistics.median(process(*command)[0] for _ in range(5)))
     ratio(
-        "the same without charts", whole, statistics.median(process(*command, "--format", "csv")[0] for _ in range(5))
+        "the same without charts",
+        whole,
+        statistics.median(process(*command[:-1], folder / "csv", "--format", "csv")[0] for _ in range(5)),
     )
     first, *later = map(
         float,

@@ -37,7 +37,7 @@ def risk_list(panel: Panel, options: ScoreOptions) -> tuple[pd.DataFrame, pd.Dat
             f"{panel.name} has no outcome of its own yet, so these risks are the starting model's, and their level is "
             f"that of other panels. {_record(model)}"
         )
-    *earlier, coefficients = learn(prior, seen, waves)
+    *earlier, coefficients = learn(prior, coming.features, (seen[wave] for wave in waves))
     tested = list(zip(waves, earlier, strict=True))[0 if prior else 1 :]
     gains = _gains(panel, seen, tested)
     risk = risk_of(coefficients, coming.features, coming.x, coming.answered_last)

@@ -14,7 +14,7 @@ from pybridge.arrays import Floats
 from pybridge.errors import InputError
 from pybridge.panels import Panel
 from pybridge.prediction import jobs
-from pybridge.prediction.features import Feature, Snapshot, snapshots
+from pybridge.prediction.features import Feature, Snapshot, snapshots, walk
 from pybridge.prediction.importance import importance_rows
 from pybridge.prediction.jobs import Findings, Job, Test
 from pybridge.prediction.learners import LEARNERS
@@ -22,7 +22,7 @@ from pybridge.prediction.metrics import Truth
 from pybridge.prediction.model import load_model
 from pybridge.prediction.options import BacktestOptions
 from pybridge.prediction.pretraining import carried_over, starting_point
-from pybridge.prediction.recommended import Coefficients, learn, risk_of
+from pybridge.prediction.recommended import Belief, Coefficients, learn, risk_of
 from pybridge.prediction.runner import Runner
 from pybridge.prediction.subgroups import groupings, subgroup_rows
 from pybridge.prediction.windows import OWN, available, outcome_waves
@@ -54,6 +54,7 @@ class Experiment:
         self.options, self.panels = options, _with_own_names([target, *sources])
         self.targets = self.panels if options.all_pairs else self.panels[:1]
         self.notes: list[str] = []
+        self._lessons: dict[tuple[Panel, tuple[float, ...]], list[dict[str, float]]] = {}
         self._groupings = {target: groupings(target, options.subgroups) for target in self.targets}
         self.tasks = [
             Task(target, source, rule, wave, available(source, target, rule, wave))
@@ -132,31 +133,42 @@ class Experiment:
         """The risks that need no job, each with the function that gives its importance, if it has one."""
         learners = self.options.learners
         if "recommended" in learners or "pretrained" in learners:
-            yield from (row for row in self._recommended_risks() if row[1] in learners)
+            for target in self.targets:
+                yield from (row for row in self._recommended_risks(target) if row[1] in learners)
         for task in self.tasks:
             if "missed-last" in learners and task.rule == OWN:
                 yield task, "missed-last", ~self.known[task.target][task.wave].answered_last * 1.0, None
 
-    def _recommended_risks(self) -> Iterator[tuple[Task, str, Floats, Any]]:
-        model = load_model(self.options.model)
-        rich = {panel: snapshots(panel, True, len(panel.waves) - 1) for panel in self.panels}
-        learned: dict[tuple[Panel, tuple[float, ...]], list[dict[str, float]]] = {}
-        priors: dict[tuple[Panel, Panel], Coefficients] = {}
-        for task in self.tasks:
-            target, source, known = task.target, task.source, rich[task.target][task.wave]
-            if (target, source) not in priors:
-                priors[target, source], notes = starting_point(model, target, known, [source])
-                self.notes += [note for note in notes if source is target and note not in self.notes]
-            prior = priors[target, source]
-            if (key := (source, tuple(prior.values()))) not in learned:
-                learned[key] = learn(prior, rich[source], outcome_waves(source))
-            allowed = learned[key][: len(task.allowed) + 1]
-            coefficients = allowed[-1] if source is target else carried_over(allowed[1:], known)
-            if task.allowed or (prior and source is target):
-                risk = risk_of(coefficients, known.features, known.x, known.answered_last)
-                yield task, "recommended", risk, partial(_explain, coefficients, known, self.options.seed)
-            if prior and source is target:
-                yield task, "pretrained", risk_of(prior, known.features, known.x, known.answered_last), None
+    def _recommended_risks(self, target: Panel) -> Iterator[tuple[Task, str, Floats, Any]]:
+        """One wave's rich features are held at a time, since all waves' would take most of the memory."""
+        model, first = load_model(self.options.model), snapshots(target, True, 1)[1]
+        prior, notes = starting_point(model, target, first)
+        self.notes += [note for note in notes if note not in self.notes]
+        taught = {
+            source: self._learned(source, starting_point(model, target, first, [source])[0])
+            for source in self.panels
+            if source is not target
+        }
+        belief = Belief.starting_from(prior, first.features)
+        tasks = [task for task in self.tasks if task.target is target]
+        for wave, known in walk(target, True, max((task.wave for task in tasks), default=0)):
+            predict = partial(risk_of, features=known.features, x=known.x, answered_last=known.answered_last)
+            for task in (task for task in tasks if task.wave == wave):
+                own = task.rule == OWN
+                learned = belief.coefficients if own else carried_over(taught[task.source][: len(task.allowed)], known)
+                if task.allowed or (prior and own):
+                    yield task, "recommended", predict(learned), partial(_explain, learned, known, self.options.seed)
+                if prior and own:
+                    yield task, "pretrained", predict(prior), None
+            if wave not in target.skipped:
+                belief = belief.after(known)
+
+    def _learned(self, source: Panel, prior: Coefficients) -> list[dict[str, float]]:
+        """The coefficients after each of a source's outcomes, worked out once for all targets."""
+        if (key := (source, tuple(prior.values()))) not in self._lessons:
+            waves = (known for wave, known in walk(source, True, len(source.waves) - 1) if wave not in source.skipped)
+            self._lessons[key] = learn(prior, snapshots(source, True, 1)[1].features, waves)[1:]
+        return self._lessons[key]
 
     def features(self, task: Task) -> tuple[Feature, ...]:
         """The predictors that source and target share."""

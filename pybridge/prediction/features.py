@@ -54,9 +54,12 @@ _Columns = Iterator[tuple[Feature, Floats]]
 
 
 def snapshots(panel: Panel, rich: bool, last: int) -> dict[int, Snapshot]:
-    """One for each wave position from 1 to `last`: with the published study's predictors, or the `rich` set."""
+    return dict(walk(panel, rich, last))
+
+
+def walk(panel: Panel, rich: bool, last: int) -> Iterator[tuple[int, Snapshot]]:
+    """Each wave position from 1 to `last`, with the published study's predictors or the `rich` set."""
     history, memory = History(len(panel.ids)), _Memory(panel, rich)
-    found = {}
     for wave in range(1, last + 1):
         history.record(panel.status[:, wave - 1])
         memory.record(wave - 1, panel.status[:, wave - 1])
@@ -70,10 +73,8 @@ def snapshots(panel: Panel, rich: bool, last: int) -> dict[int, Snapshot]:
         status = panel.status[people, wave] if wave < len(panel.waves) else np.zeros(len(people), dtype=np.int8)
         x = np.array([values for _, values in columns], dtype=np.float32).T
         features = [feature for feature, _ in columns]
-        found[wave] = Snapshot(
-            people, features, x, invited(status), status == Status.NOT_RESPONDED, history.recent[0, people] == 0
-        )
-    return found
+        missed, answered_last = status == Status.NOT_RESPONDED, history.recent[0, people] == 0
+        yield wave, Snapshot(people, features, x, invited(status), missed, answered_last)
 
 
 class _Memory:

@@ -98,8 +98,8 @@ def _lesson(panel: Panel, seen: Mapping[int, Snapshot]) -> Lesson:
             f"{panel.name} has no nonresponse to learn from. It needs two waves or more, "
             "and a status column if all have rows."
         )
-    learned, lifelong = learn({}, seen, waves), learn_at_once([seen[wave] for wave in waves])
-    features = seen[waves[0]].features
+    features, outcomes = seen[waves[0]].features, [seen[wave] for wave in waves]
+    learned, lifelong = learn({}, features, outcomes), learn_at_once(outcomes)
     people = np.zeros((2, len(features)), dtype=int)
     for wave in waves:
         for row, rows in enumerate((seen[wave].asked, seen[wave].asked & ~seen[wave].answered_last)):

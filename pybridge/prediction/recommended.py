@@ -7,8 +7,9 @@ level of its own, so that a bad month moves no other coefficient. The priors are
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -78,6 +79,8 @@ class Belief:
         return dict(zip(self.names, self.mean.tolist(), strict=True))
 
     def after(self, wave: Snapshot) -> Belief:
+        if not wave.asked.any():
+            return self
         x = expanded(wave.x[wave.asked], wave.answered_last[wave.asked])
         # Columns that no wave has spoken to stay out, so that a category that first appears later changes nothing now.
         known = np.flatnonzero(x.any(axis=0) | (np.count_nonzero(self.covariance, axis=1) > 1))
@@ -92,14 +95,10 @@ class Belief:
         return Belief(self.names, mean, covariance, self.drift)
 
 
-def learn(prior: Coefficients, snapshots: Mapping[int, Snapshot], waves: Sequence[int]) -> list[dict[str, float]]:
+def learn(prior: Coefficients, features: Sequence[Feature], waves: Iterable[Snapshot]) -> list[dict[str, float]]:
     """The coefficients before any of `waves`, and after each."""
-    belief = Belief.starting_from(prior, next(iter(snapshots.values())).features)
-    learned = [belief.coefficients]
-    for wave in waves:
-        belief = belief.after(snapshots[wave]) if snapshots[wave].asked.any() else belief
-        learned.append(belief.coefficients)
-    return learned
+    beliefs = accumulate(waves, Belief.after, initial=Belief.starting_from(prior, features))
+    return [belief.coefficients for belief in beliefs]
 
 
 def learn_at_once(waves: Sequence[Snapshot]) -> dict[str, float]:

@@ -1,9 +1,12 @@
 """Text from bytes, and text as people sort it."""
 
 import codecs
+import logging
 import re
 
 from pybridge.errors import InputError
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it would warn of what `decode` refuses
 
 
 def decode(content: bytes, name: str, encoding: str | None = None) -> str:

@@ -137,9 +137,9 @@ def test_a_drafted_recipe_feeds_the_other_commands(run):
         ("run survey.sav", "survey.sav is not"),
     ],
 )
-def test_a_refusal_is_one_message_with_status_2_and_writes_nothing(run, command, message):
+def test_a_refusal_is_one_message_with_status_2_and_writes_nothing(run, command, message, caplog):
     status, printed = run(command)
-    assert (status, printed.count("\n"), Path("out").exists()) == (2, 1, False)
+    assert (status, printed.count("\n"), Path("out").exists(), caplog.text) == (2, 1, False, "")
     assert message in printed
 
 

@@ -98,6 +98,7 @@ def build_panel(recipe: Recipe, data: Data | None = None) -> Panel:
         sheets=sheets,
         status=states,
         leaving=leaving,
+        skipped=skipped,
         dates=dated,
         demographics=demographics,
         covariates=covariates.read(sheets, recipe.covariates),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,6 +28,8 @@ class Panel:
     status: Ints
     #: Person × wave: out of the panel once this wave is over.
     leaving: Mask
+    #: The positions of the waves whose outcome is left out.
+    skipped: set[int]
     dates: Mapping[Any, Period]
     demographics: Mapping[str, Measure]
     covariates: Mapping[str, Measure]
@@ -61,11 +62,6 @@ class Panel:
     @property
     def simulated(self) -> bool:
         return any(data.simulated for data in self.files)
-
-    @cached_property
-    def skipped(self) -> set[int]:
-        """The positions of the waves whose outcome is left out."""
-        return {self.sheets.position(wave, "skip_outcomes") for wave in self.recipe.skip_outcomes}
 
     def position(self, wave: object) -> int:
         return self.sheets.position(wave, "wave")

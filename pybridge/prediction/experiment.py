@@ -19,7 +19,7 @@ from pybridge.prediction.importance import importance_rows
 from pybridge.prediction.jobs import Findings, Job, Test
 from pybridge.prediction.learners import LEARNERS
 from pybridge.prediction.metrics import Truth
-from pybridge.prediction.model import load_model
+from pybridge.prediction.model import Model, load_model
 from pybridge.prediction.options import BacktestOptions
 from pybridge.prediction.pretraining import carried_over, starting_point
 from pybridge.prediction.recommended import Belief, Coefficients, learn, risk_of
@@ -133,15 +133,16 @@ class Experiment:
         """The risks that need no job, each with the function that gives its importance, if it has one."""
         learners = self.options.learners
         if "recommended" in learners or "pretrained" in learners:
+            model = load_model(self.options.model)
             for target in self.targets:
-                yield from (row for row in self._recommended_risks(target) if row[1] in learners)
+                yield from (row for row in self._recommended_risks(target, model) if row[1] in learners)
         for task in self.tasks:
             if "missed-last" in learners and task.rule == OWN:
                 yield task, "missed-last", ~self.known[task.target][task.wave].answered_last * 1.0, None
 
-    def _recommended_risks(self, target: Panel) -> Iterator[tuple[Task, str, Floats, Any]]:
+    def _recommended_risks(self, target: Panel, model: Model | None) -> Iterator[tuple[Task, str, Floats, Any]]:
         """One wave's rich features are held at a time, since all waves' would take most of the memory."""
-        model, first = load_model(self.options.model), snapshots(target, True, 1)[1]
+        first = snapshots(target, True, 1)[1]
         prior, notes = starting_point(model, target, first)
         self.notes += [note for note in notes if note not in self.notes]
         taught = {

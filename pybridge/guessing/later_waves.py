@@ -1,0 +1,142 @@
+"""Which columns of a wide file were measured too late to be controls, as far as their names tell."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from string import ascii_lowercase
+
+from pybridge.errors import InputError
+from pybridge.guessing.status_words import named_like_status
+from pybridge.guessing.wave_names import MARKED, WAVE, series_in, stem, templates_of, waves_in_names
+
+_GESIS = re.compile(r"^(?:([a-z]1[12])[a-z]|([a-z][a-f])[a-z]{2})\d{3}[a-z]$", re.IGNORECASE)
+_YEAR = re.compile(r"[a-z_.]((?:19[5-9]|20[0-4])\d)$", re.IGNORECASE)
+_BARE_NUMBER = re.compile(r"w_?\d+", re.IGNORECASE)
+#: The stems of numbered questions, such as q5 and item_12, whose numbers are no waves.
+_QUESTION = re.compile(r"[a-z]{0,2}[\d_.]*|(item|var|question|frage)[\d_.]*", re.IGNORECASE)
+#: Letters after this one are more often x_, y_ and z_ for kinds of variables than waves.
+_LAST_WAVE_LETTER = "t"
+
+
+@dataclass(frozen=True)
+class _Scheme:
+    """One way in which a file's names tell waves."""
+
+    #: Name -> its wave, as text that sorts in time.
+    waves: dict[str, str]
+    #: Whether the treatments' wave says what is late when the outcome's name has none.
+    follows_treatments: bool = True
+    #: Whether its first wave is a recruitment interview, after which everything is late.
+    starts_with_recruitment: bool = False
+
+
+def too_late(
+    names: Sequence[str], outcome: Sequence[str], treatments: Sequence[str], stated: str | None = None
+) -> dict[str, str]:
+    """Name -> the reason, for the names that point to the outcome's wave or a later one.
+
+    `outcome` and `treatments` are the columns that these are made from. The outcome's wave is the one stated, or the
+    one in its name. Failing both, it is the one after the treatments' wave.
+    """
+    late: dict[str, str] = {}
+    understood = stated is None
+    for scheme in _schemes(names, outcome, treatments):
+        waves = scheme.waves
+        if stated is None:
+            outcome_waves = [waves[name] for name in outcome if name in waves]
+        else:
+            outcome_waves = [_sortable(stated)] if any(_alike(stated, wave) for wave in waves.values()) else []
+            understood |= bool(outcome_waves)
+        treatment_waves = [waves[name] for name in treatments if name in waves and scheme.follows_treatments]
+        if outcome_waves:
+            first_late = min(outcome_waves)
+            reason = f"its name points to the outcome's wave, {first_late.lstrip('0')}, or a later one"
+            late |= {name: reason for name, wave in waves.items() if wave >= first_late}
+        elif stated is None and (treatment_waves or (scheme.starts_with_recruitment and waves)):
+            last_early = max(treatment_waves, default=min(waves.values()))
+            reason = f"its name points to a wave after {last_early.lstrip('0') or 0}"
+            late |= {name: reason for name, wave in waves.items() if wave > last_early}
+    if not understood:
+        raise InputError(
+            f"No column name points to a wave like {stated}. Drop the outcome's wave, and exclude the later columns.",
+            option="effects.outcome_wave",
+        )
+    return late
+
+
+def _schemes(names: Sequence[str], outcome: Sequence[str], treatments: Sequence[str]) -> Iterator[_Scheme]:
+    gesis = _searched(_GESIS, names)
+    marked = _searched(MARKED, [name for name in names if not _BARE_NUMBER.fullmatch(name)])
+    yield _Scheme(gesis, starts_with_recruitment=True)
+    yield _Scheme(marked)
+    years = _searched(_YEAR, names)
+    yield _Scheme(years, follows_treatments=False)  # the year in vote2012 is its subject
+    if any(name in gesis or name in marked for name in outcome):
+        return
+    for template, spellings in _own_series(names, outcome, treatments):
+        found = waves_in_names(names, template, spellings) if spellings[0].isdecimal() else {}
+        waves = {name: _sortable(str(guess.value.wave)) for name, guess in found.items()}
+        if not any(name in years for name in outcome) or len(spellings[0]) == 4:
+            yield _Scheme(waves or _by_letter(names, template, spellings))
+            return
+
+
+def _own_series(
+    names: Sequence[str], outcome: Sequence[str], treatments: Sequence[str]
+) -> Iterator[tuple[str, list[str]]]:
+    """The series that the outcome's name belongs to, or else a status column's, as a template and its waves."""
+    series = series_in(names)
+    for template, spelling in (found for name in outcome for found in templates_of(name)):
+        if _QUESTION.fullmatch(stem(template)):
+            continue
+        alike = _placed_alike(names, template, spelling.isdecimal())
+        earlier = [alike[name] for name in treatments if name in alike and _sortable(alike[name]) < _sortable(spelling)]
+        if not spelling.isdecimal():
+            if spelling <= _LAST_WAVE_LETTER and (template in series or earlier):
+                yield template, [*earlier, *_run_of_letters(set(alike.values()), spelling)]
+        elif template in series:
+            yield template, [*earlier, *series[template]]
+        elif earlier:  # dropout_2 beside online_1: the waves run on as far as names are numbered in this manner
+            yield template, list(set(alike.values()))
+    for template, members in series.items():
+        if named_like_status(stem(template)):
+            yield template, list(members)
+
+
+def _placed_alike(names: Sequence[str], template: str, numbered: bool) -> dict[str, str]:
+    """Name -> the number or letter that it has at the same end, and set off by the same sign, as the template."""
+    wave = r"(\d{1,2})" if numbered else "([a-z])"
+    if set_off := re.match(re.escape(WAVE) + "([_.])", template):
+        pattern = "^" + wave + re.escape(set_off[1])
+    elif set_off := re.search("([_.])" + re.escape(WAVE) + "$", template):
+        pattern = re.escape(set_off[1]) + wave + "$"
+    else:
+        return {}
+    return {name: found[1].lower() for name in names if (found := re.search(pattern, name, re.IGNORECASE))}
+
+
+def _run_of_letters(letters: set[str], first: str) -> list[str]:
+    """b, c, d of a, b, c, d, n: the n of n_children is no wave."""
+    return list(takewhile(letters.__contains__, ascii_lowercase[ascii_lowercase.index(first) :]))
+
+
+def _by_letter(names: Sequence[str], template: str, spellings: list[str]) -> dict[str, str]:
+    return {name: letter for name, letter in _placed_alike(names, template, False).items() if letter in spellings}
+
+
+def _searched(pattern: re.Pattern[str], names: Sequence[str]) -> dict[str, str]:
+    return {name: _sortable(found[found.lastindex or 0]) for name in names if (found := pattern.search(name))}
+
+
+def _alike(stated: str, wave: str) -> bool:
+    """Whether both are years, both other numbers, both single letters, or both longer codes."""
+
+    def form(text: str) -> tuple[bool, bool]:
+        return text.isdecimal(), len(text.lstrip("0")) == (4 if text.isdecimal() else 1)
+
+    return form(stated) == form(wave)
+
+
+def _sortable(wave: str) -> str:
+    return wave.zfill(8) if wave.isdecimal() else wave.lower()

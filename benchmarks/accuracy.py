@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 import pybridge
-from pybridge.fieldwork import baseline
-from pybridge.fieldwork.balancing import design_effect
-from pybridge.prediction.options import STUDY_LEARNERS
+from pybridge.declarations.backtest import STUDY_LEARNERS
+from pybridge.weighting import baseline
+from pybridge.weighting.balancing import design_effect
 
 
 def prediction(panel, model):

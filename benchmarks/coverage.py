@@ -11,10 +11,10 @@ from joblib import Parallel, delayed
 
 from benchmarks.designs import DESIGNS, planted
 from pybridge.archive import as_dataset
+from pybridge.declarations.effects import EffectsOptions
 from pybridge.effects import estimators
 from pybridge.effects.analysis import analyse
 from pybridge.effects.design import make_design
-from pybridge.effects.options import EffectsOptions
 from pybridge.effects.selection import select
 
 METHODS = ("double-selection", "optimal-instrument", "cross-fit", "naive", "DoubleML")

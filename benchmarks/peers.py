@@ -16,12 +16,12 @@ from benchmarks.coverage import double_ml
 from benchmarks.plain_loop import plain_loop
 from benchmarks.timing import PYBRIDGE, process, python, ratio, rscript, seconds
 from pybridge.archive.writing import labelled_file
+from pybridge.declarations.backtest import STUDY_LEARNERS
 from pybridge.effects.hdm import problem_of
 from pybridge.examples import PANELS
 from pybridge.examples.layouts import panel_files
 from pybridge.examples.recruitment import STUDY, simulate
 from pybridge.output import write_files
-from pybridge.prediction.options import STUDY_LEARNERS
 from pybridge.r.reference import ask_hdm
 from pybridge.r.validation import validate
 

@@ -1,11 +1,47 @@
 """The one error that users see, and the phrases its messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """A refusal: the message names the cause and the remedy."""
+
+    def __init__(self, message: str, *, option: str | None = None, value: object = None) -> None:
+        super().__init__(message)
+        #: The option at fault, as "table.name": "weights.trim", "panel.responded" or "reading.kinds".
+        self.option = option
+        #: A value of that option which would mend the fault, if one is known.
+        self.value = value
+
+
+#: From an option, as "table.name", and a value for it or None, to the words that a user would type or see.
+Spelling = Callable[[str, object], str]
+
+
+def as_keyword(option: str, value: object) -> str:
+    name = option.partition(".")[2]
+    return f"{name}=" if value is None else f"{name}={value!r}"
+
+
+_spelling: ContextVar[Spelling] = ContextVar("spelling", default=as_keyword)
+
+
+def spell(option: str, value: object = None) -> str:
+    """An option, such as "weights.trim", as this interface spells it: `trim=3` in Python, `--trim 3` in a shell."""
+    return _spelling.get()(option, value)
+
+
+@contextmanager
+def spelled(spelling: Spelling) -> Iterator[None]:
+    """Each interface does its work inside this, so that messages and notes speak its language."""
+    previous = _spelling.set(spelling)
+    try:
+        yield
+    finally:
+        _spelling.reset(previous)
 
 
 def listing(items: Iterable[object], most: int = 6) -> str:

@@ -3,12 +3,12 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import tomli_w
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from pybridge.errors import InputError, nearest
+from pybridge.errors import InputError, nearest, spell
 from pybridge.text import decode
 
 MAX_TOML_BYTES = 10_000_000
@@ -22,28 +22,73 @@ def as_list(value: Any) -> Any:
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
+def _as_key(value: object) -> str:
+    """3.0 is the key "3", and a moment at midnight is its day."""
+    return value if isinstance(value, str) else re.sub(r"[T ]00:00:00(\.0+)?$|\.0$", "", str(value))
+
+
 #: A list that may be given as its only item.
 Several = Annotated[list[_Item], BeforeValidator(as_list)]
+#: A number, a range such as "10..19", or a text value or value label, in which * stands for anything.
+Code = int | float | str
+#: A wave or a code where TOML allows only text, as in a table's key.
+Key = Annotated[str, BeforeValidator(_as_key)]
+#: What an option's value names, so that a form can offer a list and a path can be taken from the study's folder.
+Picks = Literal["column", "wave", "code", "file"]
+#: The default of an option that has none.
+REQUIRED: Any = ...
+
+
+def option(
+    default: Any,
+    title: str,
+    help: str,
+    *,
+    picks: Picks | None = None,
+    flag: str = "",
+    section: str = "",
+    advanced: bool = False,
+    accepts: str = "",
+    **bounds: Any,
+) -> Any:
+    """Declare a field of an `Options` class.
+
+    `flag` is its name in the shell where that differs, as "treatment" for `treatments`. `section` is a heading that it
+    shares with related options, and an `advanced` option stays out of sight until it is asked for. `accepts` is the
+    Python type of objects that it takes besides, such as "pd.DataFrame"; no study file can hold those, so they reach
+    the analysis in `Request.objects`.
+    """
+    hints: dict[str, Any] = {"picks": picks, "flag": flag, "section": section, "advanced": advanced, "accepts": accepts}
+    return Field(default, title=title, description=help, json_schema_extra=hints, **bounds)
 
 
 class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     @classmethod
-    def parse(cls, values: dict[str, Any], origin: str = "") -> Self:
-        """Validate `values`, turning pydantic's report into one message."""
+    def parse(cls, values: dict[str, Any], origin: str = "", table: str = "") -> Self:
+        """Validate `values`, turning pydantic's report into one message.
+
+        `origin` is the file that they came from. Given `table`, the message spells the option as the interface does.
+        """
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            first = error.errors()[0]
-            key = ".".join(str(part) for part in first["loc"] if "[" not in str(part))
-            if first["type"] == "extra_forbidden":
-                problem = f"there is no option '{key}'. {nearest(str(first['loc'][-1]), cls._keys())}"
-            elif first["type"] == "missing":
-                problem = f"'{key}' is required."
-            else:
-                problem = (f"{key}: " if key else "") + first["msg"].removeprefix("Value error, ").rstrip(".") + "."
-            raise InputError(f"{origin}: {problem}" if origin else problem[0].upper() + problem[1:]) from None
+            fault = error.errors()[0]
+        path = [str(part) for part in fault["loc"] if "[" not in str(part)]
+        at_fault = f"{table}.{path[0]}" if table and path and path[0] in cls.model_fields else None
+        key = spell(at_fault) if at_fault and not origin else ".".join([table, *path] if table else path)
+        complaint = fault["msg"].removeprefix("Value error, ").rstrip(".")
+        if fault["type"] == "extra_forbidden":
+            problem = f"There is no option '{'.'.join(path)}'. {nearest(path[-1], cls._keys())}"
+        elif fault["type"] == "missing":
+            lacking = key if len(path) == 1 else ".".join(path)
+            problem = f"{lacking} is required."
+        elif path:
+            problem = f"{key}: {complaint}."
+        else:
+            problem = f"{complaint[0].upper()}{complaint[1:]}."
+        raise InputError(f"{origin}: {problem}" if origin else problem, option=at_fault)
 
     @classmethod
     def _keys(cls) -> list[str]:

@@ -8,9 +8,9 @@ import pandas as pd
 
 import pybridge
 from pybridge.archive import as_dataset
+from pybridge.declarations.effects import EffectsOptions
 from pybridge.effects.design import make_design
 from pybridge.effects.hdm import problem_of
-from pybridge.effects.options import EffectsOptions
 from pybridge.examples.recruitment import STUDIES
 from pybridge.r.reference import RECORDINGS, ask_hdm, signature
 

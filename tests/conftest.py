@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 
+import pybridge
+from tests.r.programs import lacking
+
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -48,6 +51,37 @@ def simulated_long(seed=0, people=500, waves=6, first=2001):
         "device": random.choice(["phone", "tablet", "desktop"], len(person)),
     }
     return frame.join(pd.DataFrame(answers).where(frame["responded"] == 1, axis=0))
+
+
+RECIPE = {
+    "id": "pid",
+    "wave": "year",
+    "household": "hid",
+    "covariates": ["minutes", "device"],
+    "items": ["minutes", "device"],
+    "demographics": {
+        "age": {"column": "age"},
+        "sex": {"column": "sex", "codes": {"male": 1, "female": 2}},
+        "income": {"column": "minutes"},
+    },
+}
+
+
+def panel_of(frame, name="target", **options):
+    return pybridge.load_panel(frame, name=name, **RECIPE | options)
+
+
+@pytest.fixture
+def live_r():
+    """CI sets PYBRIDGE_REQUIRE_R, so that these tests cannot be skipped there."""
+    if reason := lacking("glmnet", "sandwich", "survey", "haven", "reticulate"):
+        (pytest.fail if os.environ.get("PYBRIDGE_REQUIRE_R") else pytest.skip)(reason)
+
+
+@pytest.fixture
+def live_hdm():
+    if reason := lacking("hdm", "sandwich"):
+        pytest.skip(reason)
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ import pybridge
 from benchmarks.coverage import coverage
 from benchmarks.designs import DESIGNS
 from pybridge.effects.lasso import LinearLassos, LogitLasso
-from pybridge.effects.regression import expit, regress
 from pybridge.examples.recruitment import true_effects
+from pybridge.numerics.regression import expit, regress
 
 TREATMENTS = ["age", "online", "educ"]
 NUMBERS = [

@@ -18,7 +18,7 @@ from playwright.sync_api import expect, sync_playwright
 import pybridge
 from pybridge.shipped import shipped
 from tests.browser import CHROMIUM, QUIET, Visitor, explorer
-from tests.test_hdm import lacking
+from tests.r.programs import lacking
 
 LABEL = "![x](/label.png) <b>Bildung</b> **fett**"
 

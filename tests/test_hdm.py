@@ -1,70 +1,20 @@
 """method="hdm" against recordings of the real hdm everywhere, and against R itself where it is installed."""
 
-import os
-import shutil
-import subprocess
-import sys
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import pybridge
 from pybridge import InputError
 from pybridge.effects import hdm
 from pybridge.examples.recruitment import STUDIES
-from pybridge.r.bridge import RMissingError, call_r
+from pybridge.r.bridge import call_r
 from pybridge.r.reference import Reference, ask_hdm, recording_of
 from pybridge.r.validation import compare
-from pybridge.shipped import shipped
-from pybridge.studies.code import reproduction
 from r_reference.cases import CASES, problem
+from tests.r.programs import PEERS
 from tests.test_effects_numbers import effects
-from tests.test_prediction import panel_of
-
-PEERS = shipped("r_reference") / "peers.R"
-
-
-@cache
-def lacking(*packages):
-    try:
-        call_r(PEERS, "plain_logit", packages, x=np.arange(6) % 3, y=np.arange(6) % 2)
-    except RMissingError as error:
-        return str(error)
-    return None
-
-
-@pytest.fixture
-def live_r():
-    """CI sets PYBRIDGE_REQUIRE_R, so that these tests cannot be skipped there."""
-    if reason := lacking("glmnet", "sandwich", "survey", "haven", "reticulate"):
-        (pytest.fail if os.environ.get("PYBRIDGE_REQUIRE_R") else pytest.skip)(reason)
-
-
-@pytest.fixture
-def live_hdm():
-    if reason := lacking("hdm", "sandwich"):
-        pytest.skip(reason)
-
-
-def r_program(name, *arguments, **options):
-    home = Path(os.environ.get("PYBRIDGE_R_PYTHON", sys.executable)).parent
-    path = f"{home}{os.pathsep}{os.environ['PATH']}"
-    environment = (
-        os.environ | {"PATH": path, "RETICULATE_PYTHON": sys.executable, "LC_ALL": "C.UTF-8"} | options.pop("env", {})
-    )
-    done = subprocess.run(
-        [shutil.which(name, path=path), *map(str, arguments)],
-        env=environment,
-        capture_output=True,
-        text=True,
-        **options,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.mark.parametrize("case", [*CASES, *STUDIES])
@@ -211,51 +161,3 @@ def test_r_can_fail_crash_or_be_cancelled_without_harm(live_r, tmp_path):
             call_r(script, function, packages)
     with pytest.raises(TimeoutError):
         call_r(script, "sleeps", [], cancel)
-
-
-def test_lists_and_weights_read_back_equal_in_haven(live_r, tmp_path, long):
-    for ids in (long["pid"] + 10**12, long["pid"].map("00{}".format)):
-        for name, result in (
-            ("risk", pybridge.score(panel_of(long.assign(pid=ids)), budget=20)),
-            ("weights", pybridge.weights(panel_of(long.assign(pid=ids)))),
-        ):
-            result.save(tmp_path, ["sav", "dta"])
-            code = f'for (d in list(haven::read_sav("{name}.sav"), haven::read_dta("{name}.dta"))) '
-            code += 'writeLines(c(attr(d$id, "label"), format(d$id, scientific = FALSE), sprintf("%.17g", d[[2]])))'
-            expected = [
-                "Person id",
-                *map(str, result.table["id"]),
-                *(f"{value:.17g}" for value in result.table.iloc[:, 1]),
-            ]
-            assert r_program("Rscript", "-e", code, cwd=tmp_path).splitlines() == expected * 2
-
-
-def test_the_r_package_passes_its_check_and_runs_the_generated_code(live_r, tmp_path, survey):
-    r_program("R", "CMD", "build", shipped("r_reference") / "pybridge", cwd=tmp_path)
-    report = r_program(
-        "R",
-        "CMD",
-        "check",
-        "--no-manual",
-        next(tmp_path.glob("*.tar.gz")),
-        cwd=tmp_path,
-        env={"_R_CHECK_CRAN_INCOMING_": "false", "R_PROFILE_USER": str(offline(tmp_path))},
-    )
-    assert "Status: OK" in report, report
-
-    awkward = 'on"line\\ `x` ü'
-    survey.rename(columns={"online": awkward}).to_csv(tmp_path / "data.csv", index=False)
-    fit = effects(tmp_path / "data.csv", treatments=[awkward, "educ"], references={"educ": "low"}, keep="x3", level=0.9)
-    (tmp_path / "code.R").write_text(
-        reproduction(fit.study, "study.toml")["R"] + '\nwrite.csv(tidy(fit), "out.csv")', encoding="utf-8"
-    )
-    r_program("Rscript", "code.R", cwd=tmp_path, env={"R_LIBS": str(tmp_path / "pybridge.Rcheck")})
-    np.testing.assert_allclose(pd.read_csv(tmp_path / "out.csv")["conf.low"], fit.table["conf_low"], rtol=1e-10)
-
-
-def offline(folder):
-    """A profile with an empty local repository, so that the check asks nothing of CRAN."""
-    (index := folder / "repository" / "src" / "contrib").mkdir(parents=True)
-    (index / "PACKAGES").touch()
-    (folder / "profile.R").write_text(f'options(repos = c(CRAN = "{(folder / "repository").as_uri()}"))\n')
-    return folder / "profile.R"

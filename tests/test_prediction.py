@@ -17,25 +17,9 @@ from pybridge.prediction.metrics import Ranking, Truth
 from pybridge.prediction.model import load_model
 from pybridge.prediction.pretraining import carried_over
 from pybridge.prediction.windows import available
-from tests.conftest import simulated_long
+from tests.conftest import RECIPE, panel_of, simulated_long
 
-RECIPE = {
-    "id": "pid",
-    "wave": "year",
-    "household": "hid",
-    "covariates": ["minutes", "device"],
-    "items": ["minutes", "device"],
-    "demographics": {
-        "age": {"column": "age"},
-        "sex": {"column": "sex", "codes": {"male": 1, "female": 2}},
-        "income": {"column": "minutes"},
-    },
-}
 QUICK = {"learners": ["recommended", "logit"]}
-
-
-def panel_of(frame, name="target", **options):
-    return load_panel(frame, name=name, **RECIPE | options)
 
 
 def scrambled(frame, since):

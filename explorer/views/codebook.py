@@ -6,7 +6,7 @@ import streamlit as st
 
 from pybridge.archive import Dataset, Reading, as_dataset
 from pybridge.archive.column import distinct, plain
-from pybridge.archive.reading import Kind
+from pybridge.declarations.reading import Kind
 from pybridge.reporting.data_charts import distribution
 from pybridge.reporting.tables import csv_file
 from views.errors import errors_in_place

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
-from pybridge.effects.options import EffectsOptions
+from pybridge.declarations.effects import EffectsOptions
 from pybridge.reporting import effect_charts
 from pybridge.reporting.effect_text import method_paragraph
 from pybridge.studies.effects import Effects, run_effects

@@ -9,7 +9,7 @@ import streamlit as st
 
 from pybridge.archive import Dataset, as_dataset
 from pybridge.archive.column import show
-from pybridge.effects.options import Derived, EffectsOptions, Method
+from pybridge.declarations.effects import Derived, EffectsOptions, Method
 from pybridge.effects.variables import Variables
 from pybridge.errors import InputError
 from views.errors import errors_in_place, literal

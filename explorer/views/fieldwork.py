@@ -7,9 +7,13 @@ import streamlit as st
 
 import pybridge
 from pybridge.archive.column import show
-from pybridge.fieldwork.options import RepresentativenessOptions, ScoreOptions, WeightOptions
+from pybridge.declarations.representativeness import RepresentativenessOptions
+from pybridge.declarations.score import ScoreOptions
+from pybridge.declarations.weights import WeightOptions
 from pybridge.panels import Panel
-from pybridge.studies.fieldwork import Representativeness, Scores, Weights
+from pybridge.studies.representativeness import Representativeness
+from pybridge.studies.score import Scores
+from pybridge.studies.weights import Weights
 from views.errors import errors_in_place, literal
 from views.files import with_permitted_model
 from views.panel_form import chosen_panel, has_panels, starting_model, variable_titles

@@ -100,7 +100,7 @@ def _adopt(study: Study, finder: _Finder) -> str:
     state = session()
     sources = [finder.panel(source) for source in study.sources]
     target = finder.panel(study.panel) if study.panel else None
-    if study.effects and not study.at_wave:
+    if study.data:
         location = finder.locate(study.data)
         state.open(location, as_dataset(location, study.reading))
     if target:
@@ -111,10 +111,10 @@ def _adopt(study: Study, finder: _Finder) -> str:
             state.replace(section={"panel": target.name, "wave": study.at_wave, "reading": study.reading})
     analyses = {name: options.given() for name in ANALYSES if (options := getattr(study, name))}
     state.replace(**analyses)
-    if study.effects:
+    if "effects" in study.analyses:
         state.replace(compare=dict(study.compare))
         return "effects"
-    if study.backtest:
+    if "backtest" in study.analyses:
         return "prediction"
     state.topic("tabs")["fieldwork"] = next(topic for topic in FIELDWORK if topic in analyses)
     return "fieldwork"

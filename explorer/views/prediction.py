@@ -6,8 +6,8 @@ import streamlit as st
 
 import pybridge
 from pybridge.archive.column import show
+from pybridge.declarations.backtest import BacktestOptions, LearnerName, Rule
 from pybridge.panels import Panel
-from pybridge.prediction.options import BacktestOptions, LearnerName, Rule
 from pybridge.prediction.runner import Runner
 from pybridge.reporting import prediction_charts as draw
 from pybridge.studies.backtest import Backtest, run_backtest

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pybridge.archive.reading import Code, Kind
 from pybridge.arrays import Array, Ints, Mask
+from pybridge.declarations.reading import Kind
+from pybridge.options import Code
 from pybridge.text import natural_order
 
 _RANGE = re.compile(r"(-?\d+(?:\.\d+)?)?\.\.(-?\d+(?:\.\d+)?)?")

@@ -15,8 +15,8 @@ import pandas as pd
 from pybridge.archive.column import Column, Variable, show, wildcard
 from pybridge.archive.decisions import decide
 from pybridge.archive.origin import Origin, sha256
-from pybridge.archive.reading import Reading
 from pybridge.archive.source import MAX_LOADED_CELLS, Source
+from pybridge.declarations.reading import Reading
 from pybridge.errors import InputError, listing, nearest
 
 _CELLS_PER_BATCH = 20_000_000

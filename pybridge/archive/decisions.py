@@ -10,9 +10,10 @@ from pybridge.archive import dates
 from pybridge.archive.column import Column, Variable, blank, distinct, positions_in
 from pybridge.archive.kinds import kind_of
 from pybridge.archive.missing import missing_codes
-from pybridge.archive.reading import Code, Kind
 from pybridge.arrays import Array
+from pybridge.declarations.reading import Kind
 from pybridge.errors import InputError
+from pybridge.options import Code
 
 _MOST_KEPT_LEVELS = 10_000
 

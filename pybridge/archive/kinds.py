@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from pybridge.archive.column import Variable
-from pybridge.archive.reading import Kind
 from pybridge.arrays import Array
+from pybridge.declarations.reading import Kind
 
 MOST_TEXT_CATEGORIES = 100
 

@@ -13,11 +13,11 @@ from pybridge.archive.dataset import Dataset
 from pybridge.archive.frames import from_frame
 from pybridge.archive.origin import SUFFIXES, Origin, Upload, name_of, origins, path_of
 from pybridge.archive.parquet import Parquet
-from pybridge.archive.reading import Reading
 from pybridge.archive.source import Source
 from pybridge.archive.stack import Stack
 from pybridge.archive.statfiles import StatFile
 from pybridge.archive.textfiles import read_csv, read_spreadsheet
+from pybridge.declarations.reading import Reading
 from pybridge.errors import InputError, listing
 
 Location = str | os.PathLike[str] | Upload

@@ -14,9 +14,9 @@ from pybridge.archive.column import Variable
 from pybridge.archive.frames import unique_names
 from pybridge.archive.kinds import MOST_TEXT_CATEGORIES, named_like_id
 from pybridge.archive.numerals import Numerals, is_empty, is_mark, read_numerals
-from pybridge.archive.reading import Reading
 from pybridge.archive.source import Source, check_shape
 from pybridge.arrays import Array, Floats, Ints, Mask
+from pybridge.declarations.reading import Reading
 from pybridge.errors import InputError, listing
 
 _SPREADSHEET_CLOCK = ("1899-12-30", "D")

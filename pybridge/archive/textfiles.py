@@ -15,9 +15,9 @@ import pyarrow.csv
 
 from pybridge.archive.column import show
 from pybridge.archive.origin import Origin
-from pybridge.archive.reading import Reading
 from pybridge.archive.source import MAX_TABLE_BYTES, check_shape
 from pybridge.archive.tables import Table, Texts
+from pybridge.declarations.reading import Reading
 from pybridge.errors import InputError, listing, nearest
 from pybridge.text import decode
 

@@ -3,53 +3,47 @@
 import atexit
 import gc
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 import pybridge
-from pybridge.cli import effects, files, panels, studies
+from pybridge.cli.analyses import command_for
 from pybridge.cli.console import complain
-from pybridge.errors import InputError
+from pybridge.cli.describe import describe
+from pybridge.cli.flags import as_flag
+from pybridge.cli.panel import panel
+from pybridge.cli.studies import example, explore, run, train
+from pybridge.cli.validate import validate
+from pybridge.declarations import ANALYSES, Question
+from pybridge.errors import InputError, spelled
 
-app = typer.Typer(
-    epilog="To try a command without data, give example:gip or, for effects, example:recruitment as its file. "
+_SECTIONS: dict[str, list[click.Command]] = {"What is in my files?": [describe, panel]}
+for _question in Question:
+    _SECTIONS[_question.value] = [command_for(each) for each in ANALYSES.values() if each.question is _question]
+_SECTIONS[Question.WHY.value].append(validate)
+_SECTIONS[Question.WHO.value].append(train)
+_SECTIONS["Also"] = [run, example, explore]
+
+
+class _Commands(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, commands in _SECTIONS.items():
+            formatter.write(f"\n{heading}\n")
+            with formatter.indentation():
+                formatter.write_dl([(f"{each.name:18}", each.get_short_help_str(200)) for each in commands])
+
+
+@click.group(
+    "pybridge",
+    cls=_Commands,
+    commands=[command for commands in _SECTIONS.values() for command in commands],
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
+    epilog="To try a command without data, give it example:gip as its file; that panel is simulated. "
     "Add --out FOLDER to save the results, and --format html for a report.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,  # they would print local variables, and so microdata
 )
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"pybridge {pybridge.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
-) -> None:
+@click.version_option(pybridge.__version__, message="pybridge %(version)s")
+def commands() -> None:
     """Why people drop out of a panel, who will miss the next wave, and what to do about it."""
-
-
-for command in (
-    files.describe,
-    files.panel,
-    effects.effects,
-    effects.validate,
-    panels.backtest,
-    panels.train,
-    panels.score,
-    panels.weights,
-    panels.representativeness,
-    studies.run,
-    studies.example,
-    studies.explore,
-):
-    app.command(short_help=(command.__doc__ or "").partition(". ")[0].rstrip(".") + ".")(command)
 
 
 def main() -> None:
@@ -59,7 +53,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):  # a Windows pipe cannot carry every label
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        app(windows_expand_args=False)  # a pattern such as "a11*" stands for columns, not for files
+        with spelled(as_flag):
+            commands(prog_name="pybridge", windows_expand_args=False)  # "a11*" stands for columns, not for files
     except InputError as error:
         complain(str(error))
     except MemoryError:

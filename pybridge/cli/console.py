@@ -59,6 +59,8 @@ def deliver(result: "Result", out: Path | None, formats: Sequence[str] | None = 
     wanted = ["csv"] if formats == ["csv"] else [*DEFAULT_FORMATS, *(formats or ())]
     written = result.save(out, wanted) if out else []
     say(result.title + " (simulated data)" * result.simulated, "")
+    if result.findings:
+        say(*result.findings, "")
     show_table(result.summary())
     say(*result.notes)
     if not out:
@@ -71,9 +73,12 @@ def deliver(result: "Result", out: Path | None, formats: Sequence[str] | None = 
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
-        task = bar.add_task("Fitting", total=None)
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Working", total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

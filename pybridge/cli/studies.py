@@ -1,53 +1,88 @@
-"""Study files, examples and the explorer."""
+"""Study files, saved models, examples and the explorer."""
 
+import json
 import os
 import runpy
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument
+import click
 
-from pybridge.cli import options as o
+import pybridge
 from pybridge.cli.console import deliver, prepare_delivery, progress_bar, say, show_table
-from pybridge.errors import InputError, listing
+from pybridge.cli.flags import Command, Flag, flags_for
+from pybridge.cli.inputs import FORMATS, OUT, SET, open_panel, panel_keys
+from pybridge.errors import InputError, listing, spelled
 from pybridge.output import write_files
 from pybridge.shipped import shipped
 
 
-def run(
-    study: Annotated[Path, Argument(help="A study file (.toml).", show_default=False)],
-    out: o.Out = None,
-    format: o.Formats = None,
-) -> None:
-    """Run a study file. With several analyses, each gets a folder of its own, and --format html one report."""
-    prepare_delivery(out, format)
-    from pybridge.prediction.runner import Runner
+@click.command(cls=Command, params=[click.Argument(["study"], type=Path), OUT, FORMATS])
+def run(study: Path, out: Path | None, formats: list[str]) -> None:
+    """Run a study file.
+
+    With several analyses, each gets a folder of its own, and --format html gives one report on all of them.
+    """
+    prepare_delivery(out, formats)
+    from pybridge.studies.request import forget_checkpoints
     from pybridge.studies.run import run_study
 
-    with progress_bar() as progress:
-        runner = Runner(checkpoints=out and out / ".checkpoints", progress=progress)
-        results = run_study(study, runner)
+    checkpoints = out and out / ".checkpoints"
+    with progress_bar() as progress, spelled(as_study_key):
+        results = run_study(study, progress=progress, checkpoints=checkpoints)
     for name, result in results.items():
-        deliver(result, out / name if out and len(results) > 1 else out, format)
+        deliver(result, out / name if out and len(results) > 1 else out, formats)
         print()
         if (compared := result.tables().get("compared")) is not None:
             show_table(compared.drop(columns="label"))
-    if out and len(results) > 1 and "html" in (format or ()):
+    if out and len(results) > 1 and "html" in formats:
         from pybridge.reporting.report import html_report
 
         write_files(out, {"report.html": html_report([result.section() for result in results.values()])})
         say(f"The report on all of them is {out / 'report.html'}.")
-    runner.clear()
+    if checkpoints:
+        forget_checkpoints(checkpoints)
 
 
-def example(
-    name: Annotated[
-        str, Argument(help="recruitment, gesis, gip, soep, mcs, freda (all simulated), or gesis-recruitment-study.")
-    ],
-    out: Annotated[Path, o.text("A folder for the example's files.", "FOLDER")],
-) -> None:
-    """Write an example's simulated data with its study or recipe, or the study file of the published GESIS study."""
+def as_study_key(address: str, value: object) -> str:
+    """A study file's spelling of an option."""
+    table, _, name = address.partition(".")
+    name = "status.column" if address == "panel.responded" else name
+    key = (
+        name
+        if value is None
+        else f"{name} = {json.dumps(value, ensure_ascii=False, default=str)}".replace('": ', '" = ')
+    )
+    return f"{key} in the recipe" if table == "panel" else f"{key} under [{table}]"
+
+
+_MODEL = Flag(["--out"], "The model's file.", metavar="MODEL.json", required=True)
+
+
+@click.command(
+    cls=Command,
+    params=[click.Argument(["files"], nargs=-1, required=True), _MODEL, *flags_for("panel", "reading"), SET],
+)
+def train(files: tuple[str, ...], out: str, **arguments: Any) -> None:
+    """Pre-train a model on some panels, for other commands' --model.
+
+    The model's file holds coefficients and a description of the panels, and no microdata.
+    """
+    model = pybridge.train_model([open_panel(file, panel_keys(arguments)) for file in files], out)
+    say(*model.card(), f"Wrote {out}.")
+
+
+_FOLDER = Flag(["--out"], "A folder for the example's files.", metavar="FOLDER", required=True, type=Path)
+
+
+@click.command(cls=Command, params=[click.Argument(["name"]), _FOLDER])
+def example(name: str, out: Path) -> None:
+    """Write an example's simulated data with its study or recipe.
+
+    NAME is recruitment, gesis, gip, soep, mcs or freda; or gesis-recruitment-study, which is the study file of the
+    published GESIS study, without data.
+    """
     from pybridge.examples import example_files
 
     files, out = example_files(name), out.expanduser()
@@ -56,14 +91,20 @@ def example(
     say(f"Wrote {listing(path.name for path in write_files(out, files))} to {out}.")
 
 
-def explore(
-    port: Annotated[int | None, o.text("The port to listen on.", "N")] = None,
-    host: Annotated[str | None, o.text("Serve others at this name or address. There is no login.", "HOST")] = None,
-    folder: Annotated[
-        Path | None,
-        o.text("Open files from this folder only. Without it, a shared explorer takes uploads only.", "FOLDER"),
-    ] = None,
-) -> None:
+_SERVING = [
+    Flag(["--port"], "The port to listen on.", metavar="N", type=int),
+    Flag(["--host"], "Serve others at this name or address. There is no login.", metavar="HOST"),
+    Flag(
+        ["--folder"],
+        "Open files from this folder only. Without it, a shared explorer takes uploads only.",
+        metavar="FOLDER",
+        type=Path,
+    ),
+]
+
+
+@click.command(cls=Command, params=[*_SERVING])
+def explore(port: int | None, host: str | None, folder: Path | None) -> None:
     """Open the explorer in a browser, on this machine only."""
     if folder:
         if not folder.is_dir():

@@ -7,9 +7,9 @@ import numpy as np
 
 from pybridge.archive import Column, Dataset
 from pybridge.arrays import Floats, Ints
+from pybridge.declarations.effects import EffectsOptions
 from pybridge.effects import screening
 from pybridge.effects.matrix import MOST_CELLS, Matrix, build_matrix
-from pybridge.effects.options import EffectsOptions
 from pybridge.effects.terms import Factor, Term, reference_dummies
 from pybridge.effects.timing import too_late
 from pybridge.effects.variables import Variables

@@ -10,9 +10,9 @@ import numpy as np
 
 from pybridge.archive import Column, Dataset
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.declarations.effects import EffectsOptions
 from pybridge.effects.controls import Controls as Controls
 from pybridge.effects.controls import make_controls, wanted_controls
-from pybridge.effects.options import EffectsOptions
 from pybridge.effects.outcome import make_outcome
 from pybridge.effects.sampling import Sampling, make_sampling
 from pybridge.effects.terms import Factor, Term, make_factor, make_terms, reference_dummies

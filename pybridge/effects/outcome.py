@@ -4,7 +4,7 @@ import numpy as np
 
 from pybridge.archive import Column
 from pybridge.arrays import Floats
-from pybridge.effects.options import EffectsOptions
+from pybridge.declarations.effects import EffectsOptions
 from pybridge.effects.variables import rows_with
 from pybridge.errors import InputError, listing
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from pybridge.archive import Column
 from pybridge.archive.column import show
-from pybridge.archive.reading import Code
 from pybridge.arrays import Floats
 from pybridge.errors import InputError, listing
+from pybridge.options import Code
 
 MOST_CATEGORIES = 100
 MOST_TERMS = 1_000

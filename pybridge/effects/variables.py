@@ -8,10 +8,10 @@ import pandas as pd
 from pybridge.archive import Column, Dataset, Variable
 from pybridge.archive.column import distinct, show
 from pybridge.archive.decisions import decide
-from pybridge.archive.reading import Code
 from pybridge.arrays import Mask
-from pybridge.effects.options import Derived
+from pybridge.declarations.effects import Derived
 from pybridge.errors import InputError, listing
+from pybridge.options import Code
 
 
 class Variables:

@@ -1,1 +1,1 @@
-"""From predictions to action: a contact list, attrition weights, representativeness."""
+"""Before and during a wave: contact lists, experiments and forecasts."""

@@ -3,12 +3,12 @@
 import numpy as np
 
 from pybridge.arrays import Array, Floats, Ints
-from pybridge.effects.regression import expit, regress
-from pybridge.fieldwork import baseline
-from pybridge.fieldwork.indicators import Profile
-from pybridge.fieldwork.options import ScoreOptions
+from pybridge.declarations.score import ScoreOptions
 from pybridge.fieldwork.reasons import misses_in_a_row
+from pybridge.numerics.regression import expit, regress
 from pybridge.panels import Panel
+from pybridge.weighting import baseline
+from pybridge.weighting.indicators import Profile
 
 _BATCHES = 20
 

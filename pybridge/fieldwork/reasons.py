@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from pybridge.arrays import Array, Ints
-from pybridge.fieldwork import baseline
 from pybridge.panels import Panel, Status
 from pybridge.panels.status import answered, invited
 from pybridge.prediction.features import CHANGES, HISTORY, HOUSEHOLD, ITEMS, Feature, Snapshot
 from pybridge.prediction.recommended import Coefficients, contributions
+from pybridge.weighting import baseline
 
 #: On the log-odds scale: a smaller push is not worth naming.
 _NOTABLE = 0.1

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from pybridge.declarations.score import ScoreOptions
 from pybridge.errors import InputError
 from pybridge.fieldwork.contacts import plan
-from pybridge.fieldwork.options import ScoreOptions
 from pybridge.fieldwork.reasons import reasons
 from pybridge.panels import Panel
 from pybridge.prediction.features import Snapshot, snapshots

@@ -7,9 +7,9 @@ from typing import Any
 
 from pybridge.archive import Column, Variable
 from pybridge.archive.column import distinct, plain, show
-from pybridge.archive.reading import Code
 from pybridge.arrays import Array
 from pybridge.errors import InputError, listing
+from pybridge.options import Code
 from pybridge.panels.recipe import StatusCodes
 from pybridge.panels.vocabulary import meaning
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from pybridge.archive import Column
 from pybridge.archive.column import distinct, positions_in, show
-from pybridge.archive.reading import Code
 from pybridge.arrays import Array, Floats
 from pybridge.errors import InputError, listing
+from pybridge.options import Code
 from pybridge.panels.sheets import Sheet, Sheets
 
 Found = Iterable[tuple[Sheet, int, Column]]

@@ -6,17 +6,14 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from pybridge.archive.column import show
-from pybridge.archive.reading import Code, Reading
+from pybridge.declarations.reading import Reading
 from pybridge.errors import InputError, nearest
-from pybridge.options import Options, Several, current_format, parse_toml, read_toml
+from pybridge.options import Code, Key, Options, Several, current_format, parse_toml, read_toml
 
 #: Candidates, each a name, a pattern with * and ?, or "label:pattern". In a wide file, {wave} stands for the wave.
 ColumnRef = Several[str]
-#: A wave or a code where TOML allows only text, as in a table's key.
-Key = Annotated[str, BeforeValidator(show)]
 Concept = Literal["age", "sex", "education", "marital_status", "household_size", "employment", "income"]
 
 #: The number that stands for each category of the common demographics.

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pybridge.arrays import Floats
+from pybridge.declarations.backtest import BacktestOptions
 from pybridge.errors import InputError
 from pybridge.panels import Panel
 from pybridge.prediction import jobs
@@ -20,7 +21,6 @@ from pybridge.prediction.jobs import Findings, Job, Test
 from pybridge.prediction.learners import LEARNERS
 from pybridge.prediction.metrics import Truth
 from pybridge.prediction.model import Model, load_model
-from pybridge.prediction.options import BacktestOptions
 from pybridge.prediction.pretraining import carried_over, starting_point
 from pybridge.prediction.recommended import Belief, Coefficients, learn, risk_of
 from pybridge.prediction.runner import Runner

@@ -3,19 +3,21 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from pybridge.archive import Data, Dataset
+from pybridge.archive import Dataset
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.declarations.effects import EffectsOptions
 from pybridge.effects import hdm
 from pybridge.effects.design import make_design
-from pybridge.errors import InputError, listing
+from pybridge.errors import listing
 from pybridge.r.bridge import RMissingError
 from pybridge.r.reference import Reference, ask_hdm, recording_of
-from pybridge.studies.effects import Effects, effects_study, run_effects
+from pybridge.studies.effects import Effects, rows_of, run_effects
+from pybridge.studies.request import Request
 from pybridge.studies.result import Result
 from pybridge.studies.study import Study
 
@@ -80,16 +82,14 @@ class Validation(Result):
         return {"validation": self.plot}
 
 
-def validate(data: Data, outcome: str, treatments: str | list[str], **options: Any) -> Validation:
-    """Hand one design matrix to the real hdm and to our method="hdm". Options as for `estimate_effects`."""
-    return run_validation(*effects_study(data, outcome, treatments, options))
+def run(request: Request, options: EffectsOptions) -> Validation:
+    return run_validation(rows_of(request, options), request.study, lambda: request.progress(0, 1))
 
 
 def run_validation(data: Dataset, study: Study, waiting: Callable[[], None] | None = None) -> Validation:
-    if not study.effects:
-        raise InputError("The study has no [effects] table, so there is nothing to compare with hdm.")
-    plain = study.effects.but(weights=None, cluster=None, strata=None, penalty="plug-in", method="double-selection")
-    dropped = [name for name in (study.effects.weights, study.effects.cluster, study.effects.strata) if name]
+    options = study.options(EffectsOptions)
+    plain = options.but(weights=None, cluster=None, strata=None, penalty="plug-in", method="double-selection")
+    dropped = [name for name in (options.weights, options.cluster, options.strata) if name]
     plain = plain.but(exclude=[*plain.exclude, *dropped])
     notes = (
         [f"hdm takes no weights, clusters or strata, so all three estimates ignore {listing(dropped)}."]

@@ -7,8 +7,8 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from pybridge.declarations.effects import Scale
 from pybridge.effects.analysis import Estimates
-from pybridge.effects.options import Scale
 from pybridge.effects.terms import Factor, Term
 from pybridge.errors import InputError
 from pybridge.reporting.display import figures

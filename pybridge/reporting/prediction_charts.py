@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pybridge.archive.column import show
+from pybridge.declarations.backtest import LearnerName
 from pybridge.panels import Panel
-from pybridge.prediction.options import LearnerName
 from pybridge.prediction.windows import OWN
 from pybridge.reporting.style import COLOURS, GREY, Chart, colour, heading, label_axis, told_apart, wave_axis, wrapped
 

@@ -1,1 +1,1 @@
-"""The public functions: a study in, a result out that can be printed, plotted and saved."""
+"""The analyses: a request in, a result out that can be printed, plotted and saved."""

@@ -5,28 +5,27 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from pybridge.archive import Dataset
 from pybridge.archive.column import show
+from pybridge.declarations.backtest import BacktestOptions
 from pybridge.errors import InputError, nearest
-from pybridge.options import without_none
 from pybridge.output import write_files
-from pybridge.panels import Panel, load_panel
+from pybridge.panels import Panel
 from pybridge.prediction import pretraining, summaries
 from pybridge.prediction.experiment import Experiment
 from pybridge.prediction.model import Model
-from pybridge.prediction.options import BacktestOptions
 from pybridge.prediction.runner import Runner
+from pybridge.studies.request import PanelLike, Request, as_panels
 from pybridge.studies.result import Result
 from pybridge.studies.study import Study
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
 
-PanelLike = Panel | str | os.PathLike[str]
 _LEADING = ["target", "source", "rule", "learner", "setting", "wave", "n", "auroc", "precision", "recall"]
 _ALWAYS = ["auroc_low", "auroc_high", "auroc_respondents", "pr_auc", "brier", "mean_risk"]
 
@@ -127,37 +126,9 @@ class Backtest(Result):
         return charts
 
 
-def as_panel(panel: PanelLike) -> Panel:
-    return panel if isinstance(panel, Panel) else load_panel(panel)
-
-
-def as_panels(panels: PanelLike | Sequence[PanelLike] | None) -> list[Panel]:
-    return [as_panel(each) for each in ([panels] if isinstance(panels, Panel | str | os.PathLike) else panels or [])]
-
-
-def with_model_path(options: dict[str, Any]) -> dict[str, Any]:
-    """The options that were given, with the model's path absolute so that a saved study finds it."""
-    given = without_none(options)
-    if isinstance(model := given.get("model"), str | os.PathLike) and model != "none":
-        given["model"] = str(Path(model).expanduser().resolve())
-    return given
-
-
-def backtest(
-    panel: PanelLike,
-    sources: PanelLike | Sequence[PanelLike] | None = None,
-    *,
-    scheduler: str | None = None,
-    checkpoints: str | os.PathLike[str] | None = None,
-    progress: Callable[[int, int], None] | None = None,
-    **options: Any,
-) -> Backtest:
-    """Predict each wave's nonresponse from the panel's earlier waves, and from each source under both rules.
-
-    The options are those of a study's [backtest] table (docs/prediction.md): `learners`, `rules` and more.
-    """
-    runner = Runner(scheduler, Path(checkpoints).expanduser() if checkpoints else None, progress)
-    return run_backtest(as_panel(panel), as_panels(sources), BacktestOptions.parse(with_model_path(options)), runner)
+def run(request: Request, options: BacktestOptions) -> Backtest:
+    runner = Runner(request.scheduler, request.checkpoints, request.progress)
+    return run_backtest(request.panel, request.sources, options, runner)
 
 
 def run_backtest(panel: Panel, sources: list[Panel], options: BacktestOptions, runner: Runner) -> Backtest:

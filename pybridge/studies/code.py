@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from pybridge.declarations import ANALYSES
 from pybridge.studies.study import Study
 
 
@@ -11,20 +12,27 @@ def reproduction(study: Study, file: str) -> dict[str, str]:
     code = {
         "Command": f'pybridge run "{file}" --out results',
         "Python": f"import pybridge\n\nresults = pybridge.run_study({file!r})",
-        "R": f"library(pybridge)\n\nresult <- run_study({_r_literal(file)})",
+        "R": f"library(pybridge)\n\nresult <- run_study({r_literal(file)})",
     }
-    if study.effects and study.data and not study.at_wave:
-        options = study.effects.given() | study.reading.given()
-        python = "".join(f"    {name}={value!r},\n" for name, value in options.items())
-        r = ",\n".join(f"  {name} = {_r_literal(value)}" for name, value in options.items())
-        code["Python"] = f"import pybridge\n\nfit = pybridge.estimate_effects(\n    {study.data!r},\n{python})"
-        code["R"] = f"library(pybridge)\n\nfit <- estimate_effects(\n  {_r_literal(study.data)},\n{r}\n)"
+    if study.data and len(study.analyses) == 1:
+        name, options = next(iter(study.analyses.items()))
+        analysis = ANALYSES[name]
+        arguments = options.model_dump(include=set(analysis.positional)) | options.given() | study.reading.given()
+        python = "".join(f"    {key}={value!r},\n" for key, value in arguments.items())
+        r = ",\n".join(f"  {key} = {r_literal(value)}" for key, value in arguments.items())
+        code["Python"] = f"import pybridge\n\nfit = pybridge.{analysis.function}(\n    {study.data!r},\n{python})"
+        code["R"] = f"library(pybridge)\n\nfit <- {analysis.function}(\n  {r_literal(study.data)},\n{r}\n)"
     return code
 
 
-def _r_literal(value: Any) -> str:
+def r_literal(value: Any) -> str:
+    if value is None:
+        return "NULL"
     if isinstance(value, dict):
-        return f"list({', '.join(f'{_r_literal(key)} = {_r_literal(item)}' for key, item in value.items())})"
-    if isinstance(value, list):
-        return f"{'c' if len(set(map(type, value))) == 1 else 'list'}({', '.join(map(_r_literal, value))})"
-    return str(value).upper() if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)
+        return f"list({', '.join(f'{r_literal(str(key))} = {r_literal(item)}' for key, item in value.items())})"
+    if isinstance(value, list | tuple):
+        is_vector = len(set(map(type, value))) == 1 and not isinstance(value[0], dict | list)
+        return f"{'c' if is_vector else 'list'}({', '.join(map(r_literal, value))})"
+    if isinstance(value, bool):
+        return str(value).upper()
+    return json.dumps(value, ensure_ascii=False, default=str).replace("Infinity", "Inf", isinstance(value, float))

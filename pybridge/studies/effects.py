@@ -3,19 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from pybridge.archive import Data, Dataset, Reading, as_dataset
+from pybridge.archive import Dataset, as_dataset
+from pybridge.declarations.effects import EffectsOptions, Scale
 from pybridge.effects import diagnostics
 from pybridge.effects.analysis import Estimates, analyse
 from pybridge.effects.design import make_design
-from pybridge.effects.options import EffectsOptions, Scale
+from pybridge.errors import InputError, spell
 from pybridge.reporting import effect_text
 from pybridge.reporting.tables import latex_file, word_file
+from pybridge.studies.request import Request
 from pybridge.studies.result import Result
-from pybridge.studies.study import Study, locate
+from pybridge.studies.study import Study
 
 if TYPE_CHECKING:
     from pybridge.reporting.report import Section
@@ -92,26 +94,18 @@ class Effects(Result, Estimates):
         return {f"effects.{suffix}": writers[suffix](header, rows, note) for suffix in formats & writers.keys()}
 
 
-def estimate_effects(data: Data, outcome: str, treatments: str | list[str], **options: Any) -> Effects:
-    """Estimate each treatment's effect on the outcome, with controls chosen by double lasso.
-
-    `data` is a path, a DataFrame or a Dataset. The options are those of a study's [effects] table (docs/effects.md):
-    `controls` (by default all other usable columns), `exclude`, `keep`, `interactions`, `references`, `weights`,
-    `cluster`, `strata`, `method` and more. The options of `read_archive` may be given too.
-    """
-    return run_effects(*effects_study(data, outcome, treatments, options))
+def run(request: Request, options: EffectsOptions) -> Effects:
+    return run_effects(rows_of(request, options), request.study)
 
 
-def effects_study(
-    data: Data, outcome: str, treatments: str | list[str], options: dict[str, Any]
-) -> tuple[Dataset, Study]:
-    given = {key: value for key, value in options.items() if value is not None}
-    reading = Reading.parse({key: given.pop(key) for key in Reading.model_fields if key in given})
-    effects = EffectsOptions.parse({"outcome": outcome, "treatments": treatments} | given)
-    dataset = as_dataset(data, reading)
-    return dataset, Study(effects=effects, **locate(dataset))
+def rows_of(request: Request, options: EffectsOptions) -> Dataset:
+    """The table that the effects are estimated on."""
+    if isinstance(request.data, Dataset):
+        return request.data
+    if options.at_wave is None:
+        raise InputError(f"For a panel, name the wave with {spell('effects.at_wave')}.", option="effects.at_wave")
+    return as_dataset(request.data.cross_section(options.at_wave), request.study.reading)
 
 
 def run_effects(data: Dataset, study: Study) -> Effects:
-    assert study.effects
-    return Effects(**vars(analyse(make_design(data, study.effects))), study=study, inputs=[data])
+    return Effects(**vars(analyse(make_design(data, study.options(EffectsOptions)))), study=study, inputs=[data])

@@ -1,7 +1,8 @@
 """What all results have in common."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, get_args
 
@@ -9,9 +10,11 @@ import pandas as pd
 
 from pybridge.archive import Dataset
 from pybridge.archive.origin import path_of
+from pybridge.archive.writing import labelled_file
 from pybridge.errors import listing
 from pybridge.output import DEFAULT_FORMATS, known_formats
 from pybridge.output import Format as Format
+from pybridge.panels import Panel
 from pybridge.reporting.tables import csv_file, xlsx_file
 from pybridge.studies.record import Record, earlier_files, replace_result, tag_for
 from pybridge.studies.study import Study
@@ -25,6 +28,8 @@ class Result:
     """Subclasses name their tables and charts, the main one of each first."""
 
     title: ClassVar[str]
+    #: The main table.
+    table: pd.DataFrame
     study: Study
     notes: tuple[str, ...]
     #: The data that the result came from.
@@ -40,9 +45,18 @@ class Result:
         """A few columns to read on a screen, with no person in them."""
         raise NotImplementedError
 
+    def plot(self) -> "Chart":
+        """The main chart."""
+        return next(iter(self.charts().values()))()
+
+    @property
+    def findings(self) -> list[str]:
+        """What was found, in a few sentences that every interface shows first."""
+        return []
+
     def prose(self) -> list[str]:
         """What was found and how, for a report."""
-        return []
+        return self.findings
 
     def section(self) -> "Section":
         from pybridge.reporting.report import Section
@@ -97,3 +111,28 @@ class Result:
         earlier = earlier_files(folder / f"run{tag}.json")
         wanted = known_formats(formats) | ({path.suffix[1:] for path in earlier} & set(get_args(Format)))
         return replace_result(folder, self.files(wanted, tag), earlier, self.input_paths)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PanelResult(Result):
+    """A result that comes from one panel."""
+
+    table: pd.DataFrame
+    notes: tuple[str, ...]
+    panel: Panel
+    study: Study
+
+    @property
+    def inputs(self) -> list[Dataset]:  # type: ignore[override]
+        return self.panel.files
+
+    def labelled_files(
+        self, name: str, table: pd.DataFrame, labels: Mapping[str, str], formats: set[str]
+    ) -> dict[str, bytes]:
+        """A table of people as SPSS and Stata files, for merging with the panel's own."""
+        title = f"{'Simulated: ' * self.simulated}pybridge {name}"
+        column_labels = {column: labels.get(column, "") for column in table.columns}
+        return {
+            f"{name}.{suffix}": labelled_file(table, f".{suffix}", title, column_labels, {})
+            for suffix in formats & {"sav", "dta"}
+        }

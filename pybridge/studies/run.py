@@ -1,56 +1,73 @@
 """Running a study file."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pybridge.archive import Dataset, as_dataset
+from pybridge.archive import as_dataset
+from pybridge.declarations import ANALYSES
 from pybridge.errors import InputError, listing
 from pybridge.panels import Panel, build_panel
-from pybridge.prediction.runner import Runner
 from pybridge.studies.record import changes
+from pybridge.studies.request import Progress, Request, perform, unwatched
 from pybridge.studies.result import Result
-from pybridge.studies.study import ANALYSES, Study, read_study
+from pybridge.studies.study import Study, read_study
 
 
-def run_study(study: Study | str | os.PathLike[str], runner: Runner | None = None) -> dict[str, Result]:
-    """Run every analysis that a study describes. The results are keyed by the study's tables: effects, backtest, …"""
-    if isinstance(study, Study):
-        return _run(study, runner or Runner())
-    path = Path(study).expanduser()
-    return {
-        name: replace(result, notes=(*result.notes, *changes(path, result.inputs)))
-        for name, result in _run(read_study(path), runner or Runner()).items()
-    }
+def run_study(
+    study: Study | str | os.PathLike[str],
+    *,
+    progress: Progress | None = None,
+    checkpoints: str | os.PathLike[str] | None = None,
+) -> dict[str, Result]:
+    """Run every analysis that a study file describes.
 
+    Parameters
+    ----------
+    study
+        The path of a study file, such as the `rerun.toml` that is saved with every result.
+    progress
+        Called with the steps done and their total.
+    checkpoints
+        A folder for the finished parts of a backtest, so that an interrupted one resumes.
 
-def _run(study: Study, runner: Runner) -> dict[str, Any]:
-    if not any(getattr(study, table) for table in ANALYSES):
-        raise InputError(f"The study describes no analysis. Add one of {listing(f'[{name}]' for name in ANALYSES)}.")
-    results: dict[str, Result] = {}
-    panel = build_panel(study.panel) if study.panel else None
-    if study.effects:
-        from pybridge.studies.effects import run_effects
+    Returns
+    -------
+    dict
+        Each result under the name of its table in the file: "effects", "backtest", "weights" and so on.
 
-        only_effects = Study(data=study.data, reading=study.reading, effects=study.effects, compare=study.compare)
-        section = {"panel": study.panel, "at_wave": study.at_wave} if study.at_wave else {}
-        results["effects"] = run_effects(effects_data(study, panel), only_effects.model_copy(update=section))
-    if panel and study.backtest:
-        from pybridge.studies.backtest import run_backtest
-
-        results["backtest"] = run_backtest(panel, list(map(build_panel, study.sources)), study.backtest, runner)
-    for table in ("score", "weights", "representativeness"):
-        if options := getattr(study, table):
-            from pybridge.studies import fieldwork
-
-            results[table] = getattr(fieldwork, table)(panel, **options.given())
+    Examples
+    --------
+    >>> import pybridge
+    >>> results = pybridge.run_study(pybridge.example("recruitment").with_name("study.toml"))  # simulated
+    >>> table = results["effects"].table
+    """
+    path = None if isinstance(study, Study) else Path(study).expanduser()
+    described = study if isinstance(study, Study) else read_study(Path(study).expanduser())
+    folder = Path(checkpoints).expanduser() if checkpoints else None
+    results = {}
+    for name, request in requests(described):
+        result: Any = perform(ANALYSES[name], replace(request, progress=progress or unwatched, checkpoints=folder))
+        changed = changes(path, result.inputs) if path else []
+        results[name] = replace(result, notes=(*result.notes, *changed)) if changed else result
     return results
 
 
-def effects_data(study: Study, panel: Panel | None = None) -> Dataset:
-    if study.panel and study.at_wave:
-        return as_dataset((panel or build_panel(study.panel)).cross_section(study.at_wave), study.reading)
-    if not study.data:
-        raise InputError('The study does not say where its data is. Add data = "…" at its top, or a panel and at_wave.')
-    return as_dataset(study.data, study.reading)
+def requests(study: Study) -> Iterator[tuple[str, Request]]:
+    """Each analysis of a study with its data. They share one reading of the panel."""
+    if not study.analyses:
+        raise InputError(f"The study describes no analysis. Add one of {listing((f'[{n}]' for n in ANALYSES), 20)}.")
+
+    @cache
+    def panel() -> Panel:
+        if study.panel is None:
+            raise InputError('The study does not say where its data is. Add data = "…" or panel = "…" at its top.')
+        return build_panel(study.panel)
+
+    for name in study.analyses:
+        part = study.only(name)
+        data = as_dataset(part.data, part.reading) if part.data else panel()
+        yield name, Request(part, data, [build_panel(source) for source in part.sources])

@@ -1,50 +1,92 @@
-"""The one description of an analysis, which Python, the command line, the explorer and R all build."""
+"""The one description of some analyses and their data, which Python, the shell, the explorer and R all build."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, ConfigDict, model_validator
 
-from pybridge.archive import Dataset, Reading
-from pybridge.effects.options import EffectsOptions
-from pybridge.errors import InputError
-from pybridge.fieldwork.options import RepresentativenessOptions, ScoreOptions, WeightOptions
+from pybridge.archive import Dataset
+from pybridge.declarations import ANALYSES, options_of
+from pybridge.declarations.reading import Reading
+from pybridge.errors import InputError, nearest
 from pybridge.options import Options, as_list, current_format, read_toml
+from pybridge.panels import Panel
 from pybridge.panels.cross_section import CrossSection
-from pybridge.panels.recipe import Key, Recipe, expand, read_recipe
-from pybridge.prediction.options import BacktestOptions
+from pybridge.panels.recipe import Recipe, expand, read_recipe
 
-ANALYSES = ("effects", "backtest", "score", "weights", "representativeness")
+__all__ = ["ANALYSES", "Study", "locate", "read_study", "study_from", "with_paths"]
+
+_Chosen = TypeVar("_Chosen", bound=Options)
 
 
 class Study(Options):
+    """Beside these keys, it has a table of options for each of its analyses, under that analysis's name."""
+
+    model_config = ConfigDict(extra="allow")
+
     format: Annotated[int, AfterValidator(current_format)] = 1
-    #: The file for the effects; in a TOML file, relative to that file.
+    #: A plain table for the effects; in a TOML file, relative to that file.
     data: str = ""
     reading: Reading = Reading()
     #: A recipe, or in a TOML file the path of one.
     panel: Recipe | None = None
-    #: Take the effects' data from the panel: what was known at this wave, and `dropout` at the next.
-    at_wave: Key | None = None
     #: Other panels to train on.
     sources: list[Recipe] = []
-
-    effects: EffectsOptions | None = None
-    #: Name -> term -> estimate: others' figures to show beside ours.
+    #: Name -> term -> estimate: others' figures to show beside the effects.
     compare: dict[str, dict[str, float]] = {}
-    backtest: BacktestOptions | None = None
-    score: ScoreOptions | None = None
-    weights: WeightOptions | None = None
-    representativeness: RepresentativenessOptions | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_parsed_tables(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        values = {key: value for key, value in values.items() if value is not None}
+        if (at_wave := values.pop("at_wave", None)) is not None and "effects" in values:
+            # At the top of the file it means the same as in [effects], and outranks `data`.
+            values |= {"data": "", "effects": {"at_wave": at_wave} | _as_table(values["effects"], "effects")}
+        for name in values.keys() - cls.model_fields.keys():
+            if name not in ANALYSES:
+                raise ValueError(f"there is no option '{name}'. {nearest(name, [*cls.model_fields, *ANALYSES])}")
+            if not isinstance(values[name], ANALYSES[name].options):
+                values[name] = ANALYSES[name].options.parse(_as_table(values[name], name), f"[{name}]")
+        return values
 
     @model_validator(mode="after")
     def _has_its_data(self) -> Self:
-        if self.panel is None and (
-            self.at_wave or self.backtest or self.score or self.weights or self.representativeness
-        ):
+        if self.panel is None and not all(ANALYSES[name].takes_table for name in self.analyses):
             raise ValueError('this study needs a panel: add panel = "recipe.toml" at its top')
         return self
+
+    @property
+    def analyses(self) -> dict[str, Options]:
+        """Name -> options, in the order of the menus."""
+        tables = self.model_extra or {}
+        return {name: tables[name] for name in ANALYSES if name in tables}
+
+    def options(self, kind: type[_Chosen]) -> _Chosen:
+        """The options of one of its analyses."""
+        return next(options for options in self.analyses.values() if isinstance(options, kind))
+
+    def only(self, name: str) -> "Study":
+        """One of its analyses, with just the data that this needs."""
+        analysis = ANALYSES[name]
+        on_table = analysis.takes_table and self.data and not getattr(self.analyses[name], "at_wave", None)
+        keys: dict[str, Any] = {"data": self.data} if on_table else {"panel": self.panel}
+        if analysis.takes_table:
+            keys |= {"reading": self.reading, "compare": self.compare}
+        if analysis.takes_sources:
+            keys["sources"] = self.sources
+        return Study.parse(keys | {name: self.analyses[name]})
+
+
+def _as_table(value: Any, name: str) -> dict[str, Any]:
+    if isinstance(value, Options):
+        return value.given()
+    if not isinstance(value, dict):
+        raise ValueError(f"{name} is a table: write [{name}] on a line of its own, and its options below")
+    return value
 
 
 def read_study(path: Path) -> Study:
@@ -56,28 +98,47 @@ def study_from(values: dict[str, Any], folder: Path, origin: str, permitted: Cal
 
     def recipe(value: Any) -> Any:
         if isinstance(value, str):
-            return read_recipe(permitted(expand({"path": value}, folder)["path"]))
+            return read_recipe(permitted(_absolute(value, folder)))
         return expand(value, folder) if isinstance(value, dict) else value
 
     if values.keys() & {"id", "based_on"}:
         raise InputError(
-            f"{origin} is a recipe, not a study. Give it to backtest, score or weights, or name it as a study's panel."
+            f"{origin} is a recipe, not a study. Give it to an analysis as its panel, or name it as a study's panel."
         )
     values = dict(values)
     if "data" in values:
-        values["data"] = expand({"path": values["data"]}, folder)["path"]
+        values["data"] = _absolute(values["data"], folder)
     if "panel" in values:
         values["panel"] = recipe(values["panel"])
     if "sources" in values:
         values["sources"] = [recipe(source) for source in as_list(values["sources"])]
-    for table in ("backtest", "score"):
-        if isinstance(values.get(table), dict) and values[table].get("model", "none") != "none":
-            values[table] = values[table] | {"model": expand({"path": values[table]["model"]}, folder)["path"]}
+    for name in values.keys() & ANALYSES.keys():
+        if isinstance(values[name], dict):
+            values[name] = with_paths(ANALYSES[name].options, values[name], folder)
     return Study.parse(values, origin)
 
 
-def locate(data: Dataset) -> dict[str, Any]:
-    """The keys of a study that say where a Dataset came from."""
+def with_paths(options: type[Options], values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The values, with the files that they name taken from `folder`, so that a saved study finds them anywhere."""
+
+    def resolved(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [resolved(item) for item in value]
+        is_path = isinstance(value, str | os.PathLike) and value != "none"
+        return _absolute(os.fspath(value), folder) if is_path else value
+
+    files = [name for name, option in options_of(options).items() if option.picks == "file" and name in values]
+    return values | {name: resolved(values[name]) for name in files}
+
+
+def _absolute(path: Any, folder: Path) -> Any:
+    return expand({"path": path}, folder)["path"]
+
+
+def locate(data: Dataset | Panel) -> dict[str, Any]:
+    """The keys of a study that say where the data came from."""
+    if isinstance(data, Panel):
+        return {"panel": data.recipe}
     if isinstance(data.source, CrossSection):
         return {"panel": data.source.recipe, "at_wave": data.source.wave, "reading": data.reading}
     return {"data": data.path or (data.name if data.files else ""), "reading": data.reading}

@@ -1,0 +1,507 @@
+"""Each analysis's function. `python -m tools.generate` writes this from the declarations; do not edit it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, cast
+
+from pybridge.calling import checked, run
+
+if TYPE_CHECKING:
+    import os
+    from collections.abc import Mapping, Sequence
+    from datetime import date
+    from typing import Any, Literal
+
+    import pandas as pd
+
+    from pybridge.archive import Data, Dataset
+    from pybridge.panels import Panel
+    from pybridge.studies.request import PanelLike, Progress
+    from pybridge.studies.result import Result
+    from pybridge.r.validation import Validation
+    from pybridge.studies.backtest import Backtest
+    from pybridge.studies.effects import Effects
+    from pybridge.studies.representativeness import Representativeness
+    from pybridge.studies.score import Scores
+    from pybridge.studies.weights import Weights
+
+__all__ = [
+    "backtest",
+    "estimate_effects",
+    "representativeness",
+    "score",
+    "validate",
+    "weights",
+]
+
+
+@checked
+def estimate_effects(
+    data: Data | Panel,
+    outcome: str,
+    treatments: str | Sequence[str],
+    *,
+    event: int | float | str | Sequence[int | float | str] | None = None,
+    interactions: str | Sequence[str] | None = None,
+    references: Mapping[Any, int | float | str] | None = None,
+    groups: Mapping[Any, str | Sequence[str]] | None = None,
+    variables: Mapping[Any, Mapping[str, Any]] | None = None,
+    where: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
+    controls: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] | None = None,
+    keep: str | Sequence[str] | None = None,
+    squares: bool = False,
+    pairs: str | Sequence[str] | None = None,
+    outcome_wave: int | str | None = None,
+    weights: str | None = None,
+    cluster: str | None = None,
+    strata: str | None = None,
+    model: Literal["logit", "linear"] = "logit",
+    method: Literal["double-selection", "optimal-instrument", "cross-fit", "hdm"] = "double-selection",
+    penalty: Literal["plug-in", "cv"] = "plug-in",
+    folds: int = 5,
+    repeats: int = 3,
+    level: float = 0.95,
+    seed: int = 0,
+    scale: Literal["log-odds", "odds-ratio", "points"] = "log-odds",
+    diagnose: bool = False,
+    at_wave: str | int | None = None,
+    encoding: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    sheet: str | None = None,
+    kinds: Mapping[Any, Literal["numeric", "categorical", "identifier", "text", "date"]] | None = None,
+    missing: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
+    progress: Progress | None = None,
+) -> Effects:
+    """Estimate each treatment's effect on dropout, with controls chosen by double lasso.
+
+    Parameters
+    ----------
+    data
+        A data frame, the path of a data file, a panel, or the path of a recipe.
+    outcome
+        The column whose values the treatments may change.
+    treatments
+        The columns whose effects are wanted.
+    event
+        The outcome's codes that count as the event. By default the one that says yes, else the higher of two.
+    interactions
+        Pairs of treatments, as online:education.
+    references
+        The category of a treatment with which its others are compared.
+    groups
+        A heading for plots and tables, with the treatments under it.
+    variables
+        Merged, recoded and derived variables.
+    where
+        Use only the rows with these codes in a column.
+    controls
+        The candidates for the lassos, by name or pattern. By default all other usable columns.
+    exclude
+        Columns or patterns that are no controls.
+    keep
+        Controls that the lassos never drop.
+    squares
+        Add the squares of the numeric controls.
+    pairs
+        Add the pairwise products of these controls.
+    outcome_wave
+        The outcome's wave as column names spell it, where its own name does not.
+    weights
+        The survey weights.
+    cluster
+        The clusters, such as interviewers or households.
+    strata
+        The sampling strata.
+    model
+        A logit, or a linear model for a continuous outcome. The choices are "logit", "linear".
+    method
+        The estimator. The choices are "double-selection", "optimal-instrument", "cross-fit", "hdm".
+    penalty
+        Whether a formula or cross-validation sets the lassos' penalties. The choices are "plug-in", "cv".
+    folds
+        The folds for cross-fitting and cross-validation.
+    repeats
+        How often cross-fitting is repeated with new folds.
+    level
+        The level of the intervals.
+    seed
+        The seed for everything random.
+    scale
+        The scale of the saved plots and tables. The choices are "log-odds", "odds-ratio", "points".
+    diagnose
+        Also save the estimates under other controls and penalties.
+    at_wave
+        In a panel, take what was known at this wave, and dropout at the next.
+    encoding
+        The file's text encoding, if it states a wrong one.
+    decimal
+        The decimal mark of a CSV file, if it is ambiguous. The choices are ".", ",".
+    sheet
+        The sheet of a spreadsheet.
+    kinds
+        A column's kind, in place of the one inferred. The choices are "numeric", "categorical", "identifier",
+        "text", "date".
+    missing
+        All of a column's missing codes, in place of those inferred. An empty list keeps every code as a value.
+    progress
+        Called with the steps done and their total. An exception from it stops the work.
+
+    Returns
+    -------
+    Effects
+        The table has a row for each term: its estimate, standard error, intervals and p-values. `plot()` draws the
+        main chart, and `save(folder)` writes all tables and charts.
+
+    Examples
+    --------
+    >>> import pybridge
+    >>> result = pybridge.estimate_effects(pybridge.example("recruitment"), outcome="dropout", treatments=["online", "education"])  # simulated data
+    >>> table = result.table
+    """
+    return cast("Effects", run("estimate_effects", locals()))
+
+
+@checked
+def backtest(
+    panel: PanelLike,
+    sources: PanelLike | Sequence[PanelLike] | None = None,
+    *,
+    learners: Literal["recommended", "pretrained", "missed-last", "logit", "penalised-logit", "random-forest", "gradient-boosting"] | Sequence[Literal["recommended", "pretrained", "missed-last", "logit", "penalised-logit", "random-forest", "gradient-boosting"]] | None = None,
+    rules: Literal["latest-available", "life-cycle"] | Sequence[Literal["latest-available", "life-cycle"]] | None = None,
+    window: int = 10,
+    waves: int | None = None,
+    all_pairs: bool = False,
+    model: str | os.PathLike[str] | None = None,
+    top: float = 0.1,
+    importance: bool = False,
+    subgroups: str | Sequence[str] | None = None,
+    seed: int = 0,
+    scheduler: str | None = None,
+    checkpoints: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
+) -> Backtest:
+    """Predict each wave's nonresponse from earlier waves or from other panels, and measure how well that went.
+
+    Parameters
+    ----------
+    panel
+        A panel, or the path of a recipe or of files that a built-in recipe knows.
+    sources
+        Other panels to learn from.
+    learners
+        The prediction methods to compare. The choices are "recommended", "pretrained", "missed-last", "logit",
+        "penalised-logit", "random-forest", "gradient-boosting". By default all.
+    rules
+        Which of a source's waves may be learned from. The choices are "latest-available", "life-cycle". By default
+        all.
+    window
+        The most waves that a published learner is trained on.
+    waves
+        Test only this many of a panel's first waves.
+    all_pairs
+        Make every panel a target, and every other one its source.
+    model
+        A saved model to start from, or none. By default the shipped one.
+    top
+        The share of highest risks that precision and recall count as predicted to miss.
+    importance
+        Measure each predictor's permutation importance.
+    subgroups
+        Report results by these columns.
+    seed
+        The seed for everything random.
+    scheduler
+        The address of your Dask cluster. Predictors travel to it, and ids never do.
+    checkpoints
+        A folder for finished parts of the work, so that an interrupted run resumes.
+    progress
+        Called with the steps done and their total. An exception from it stops the work.
+
+    Returns
+    -------
+    Backtest
+        The table has the AUROC, precision and recall of each target, source, rule, learner, setting and wave.
+        `plot()` draws the main chart, and `save(folder)` writes all tables and charts.
+
+    Examples
+    --------
+    >>> import pybridge
+    >>> result = pybridge.backtest(pybridge.example("gip"), learners=["recommended", "missed-last"])  # simulated data
+    >>> table = result.table
+    """
+    return cast("Backtest", run("backtest", locals()))
+
+
+@checked
+def score(
+    panel: PanelLike,
+    *,
+    budget: int = 0,
+    holdout: float = 0,
+    strategy: Literal["risk", "representativeness"] = "risk",
+    variables: str | Sequence[str] | None = None,
+    answered_within: int = 3,
+    model: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Scores:
+    """Give each active member a risk of missing the coming wave, and plan contacts.
+
+    Parameters
+    ----------
+    panel
+        A panel, or the path of a recipe or of files that a built-in recipe knows.
+    budget
+        How many people can be contacted.
+    holdout
+        The share of those chosen who are left uncontacted at random, to measure the contact's effect.
+    strategy
+        What the contacts are chosen by. The choices are "risk", "representativeness".
+    variables
+        The variables on which the panel should be representative. By default the demographics.
+    answered_within
+        Pass over people who missed this many waves in a row; 0 passes over nobody.
+    model
+        A saved model to start from, or none. By default the shipped one.
+    seed
+        The seed for everything random.
+    progress
+        Called with the steps done and their total. An exception from it stops the work.
+
+    Returns
+    -------
+    Scores
+        The table has a row for each active member: id, risk, rank, reasons and, with a budget, action. `plot()`
+        draws the main chart, and `save(folder)` writes all tables and charts.
+
+    Examples
+    --------
+    >>> import pybridge
+    >>> result = pybridge.score(pybridge.example("gip"), budget=100, holdout=0.2)  # simulated data
+    >>> table = result.table
+    """
+    return cast("Scores", run("score", locals()))
+
+
+@checked
+def weights(
+    panel: PanelLike,
+    *,
+    wave: str | int | None = None,
+    since: str | int | None = None,
+    predictors: str | Sequence[str] | None = None,
+    key_variables: str | Sequence[str] | None = None,
+    trim: float = 5,
+    totals: Mapping[Any, Mapping[Any, float]] | None = None,
+    replicates: int = 0,
+    cluster: str | None = None,
+    strata: str | None = None,
+    folds: int = 5,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Weights:
+    """Make attrition weights, and show the balance before and after.
+
+    Parameters
+    ----------
+    panel
+        A panel, or the path of a recipe or of files that a built-in recipe knows.
+    wave
+        The wave to weight. By default the last.
+    since
+        Weight those who answered every wave from this one on.
+    predictors
+        What the lassos may choose from. By default the recipe's variables, or else all usable columns.
+    key_variables
+        What the survey is about; whatever predicts them is adjusted for. By default the demographics.
+    trim
+        Cap each adjustment at this multiple of its cohort's median.
+    totals
+        Known totals to rake to, for each category or range of a variable.
+    replicates
+        How many bootstrap replicate weights to add.
+    cluster
+        The sampling unit of the replicates. By default the household.
+    strata
+        The sampling strata of the replicates.
+    folds
+        The folds for cross-fitting.
+    seed
+        The seed for everything random.
+    progress
+        Called with the steps done and their total. An exception from it stops the work.
+
+    Returns
+    -------
+    Weights
+        The table has a row for each respondent: id, weight, design_weight and any replicate weights. `plot()` draws
+        the main chart, and `save(folder)` writes all tables and charts.
+
+    Examples
+    --------
+    >>> import pybridge
+    >>> result = pybridge.weights(pybridge.example("gip"))  # simulated data
+    >>> table = result.table
+    """
+    return cast("Weights", run("weights", locals()))
+
+
+@checked
+def representativeness(
+    panel: PanelLike,
+    variables: str | Sequence[str] | None = None,
+    *,
+    progress: Progress | None = None,
+) -> Representativeness:
+    """Show the R-indicator of each wave, and which groups unbalance the panel.
+
+    Parameters
+    ----------
+    panel
+        A panel, or the path of a recipe or of files that a built-in recipe knows.
+    variables
+        The variables, as they stood when each person joined. By default the demographics.
+    progress
+        Called with the steps done and their total. An exception from it stops the work.
+
+    Returns
+    -------
+    Representativeness
+        The table has each wave's R-indicator, and `partials` has those of each variable and category. `plot()`
+        draws the main chart, and `save(folder)` writes all tables and charts.
+
+    Examples
+    --------
+    >>> import pybridge
+    >>> result = pybridge.representativeness(pybridge.example("gip"), variables=["age", "education"])  # simulated data
+    >>> table = result.table
+    """
+    return cast("Representativeness", run("representativeness", locals()))
+
+
+@checked
+def validate(
+    data: Data | Panel,
+    outcome: str,
+    treatments: str | Sequence[str],
+    *,
+    event: int | float | str | Sequence[int | float | str] | None = None,
+    interactions: str | Sequence[str] | None = None,
+    references: Mapping[Any, int | float | str] | None = None,
+    groups: Mapping[Any, str | Sequence[str]] | None = None,
+    variables: Mapping[Any, Mapping[str, Any]] | None = None,
+    where: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
+    controls: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] | None = None,
+    keep: str | Sequence[str] | None = None,
+    squares: bool = False,
+    pairs: str | Sequence[str] | None = None,
+    outcome_wave: int | str | None = None,
+    weights: str | None = None,
+    cluster: str | None = None,
+    strata: str | None = None,
+    model: Literal["logit", "linear"] = "logit",
+    method: Literal["double-selection", "optimal-instrument", "cross-fit", "hdm"] = "double-selection",
+    penalty: Literal["plug-in", "cv"] = "plug-in",
+    folds: int = 5,
+    repeats: int = 3,
+    level: float = 0.95,
+    seed: int = 0,
+    scale: Literal["log-odds", "odds-ratio", "points"] = "log-odds",
+    diagnose: bool = False,
+    at_wave: str | int | None = None,
+    encoding: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    sheet: str | None = None,
+    kinds: Mapping[Any, Literal["numeric", "categorical", "identifier", "text", "date"]] | None = None,
+    missing: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
+    progress: Progress | None = None,
+) -> Validation:
+    """Hand one design matrix to R's hdm and to our method "hdm", and compare the two term by term.
+
+    Parameters
+    ----------
+    data
+        A data frame, the path of a data file, a panel, or the path of a recipe.
+    outcome
+        The column whose values the treatments may change.
+    treatments
+        The columns whose effects are wanted.
+    event
+        The outcome's codes that count as the event. By default the one that says yes, else the higher of two.
+    interactions
+        Pairs of treatments, as online:education.
+    references
+        The category of a treatment with which its others are compared.
+    groups
+        A heading for plots and tables, with the treatments under it.
+    variables
+        Merged, recoded and derived variables.
+    where
+        Use only the rows with these codes in a column.
+    controls
+        The candidates for the lassos, by name or pattern. By default all other usable columns.
+    exclude
+        Columns or patterns that are no controls.
+    keep
+        Controls that the lassos never drop.
+    squares
+        Add the squares of the numeric controls.
+    pairs
+        Add the pairwise products of these controls.
+    outcome_wave
+        The outcome's wave as column names spell it, where its own name does not.
+    weights
+        The survey weights.
+    cluster
+        The clusters, such as interviewers or households.
+    strata
+        The sampling strata.
+    model
+        A logit, or a linear model for a continuous outcome. The choices are "logit", "linear".
+    method
+        The estimator. The choices are "double-selection", "optimal-instrument", "cross-fit", "hdm".
+    penalty
+        Whether a formula or cross-validation sets the lassos' penalties. The choices are "plug-in", "cv".
+    folds
+        The folds for cross-fitting and cross-validation.
+    repeats
+        How often cross-fitting is repeated with new folds.
+    level
+        The level of the intervals.
+    seed
+        The seed for everything random.
+    scale
+        The scale of the saved plots and tables. The choices are "log-odds", "odds-ratio", "points".
+    diagnose
+        Also save the estimates under other controls and penalties.
+    at_wave
+        In a panel, take what was known at this wave, and dropout at the next.
+    encoding
+        The file's text encoding, if it states a wrong one.
+    decimal
+        The decimal mark of a CSV file, if it is ambiguous. The choices are ".", ",".
+    sheet
+        The sheet of a spreadsheet.
+    kinds
+        A column's kind, in place of the one inferred. The choices are "numeric", "categorical", "identifier",
+        "text", "date".
+    missing
+        All of a column's missing codes, in place of those inferred. An empty list keeps every code as a value.
+    progress
+        Called with the steps done and their total. An exception from it stops the work.
+
+    Returns
+    -------
+    Validation
+        The table has hdm's estimates beside ours, and `passed` says whether they agree. It needs R and hdm.
+        `plot()` draws the main chart, and `save(folder)` writes all tables and charts.
+
+    Examples
+    --------
+    >>> import pybridge
+    >>> result = pybridge.validate(pybridge.example("recruitment"), outcome="dropout", treatments=["online", "education"])  # simulated data
+    >>> table = result.table
+    """
+    return cast("Validation", run("validate", locals()))

@@ -1,0 +1,77 @@
+"""The data that a command is given, and the folder that it writes to."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pybridge.cli.flags import Flag, settings, values_of
+from pybridge.errors import InputError
+from pybridge.output import known_formats
+
+if TYPE_CHECKING:
+    from pybridge.panels import Panel
+
+FILE = click.Argument(["file"])
+FILE_HELP = "FILE is a data file, a folder or zip of such files, a recipe (.toml), or example:NAME."
+SET = Flag(
+    ["--set", "settings"],
+    "Any option or key of a recipe, as in a study file: --set seed=1.",
+    section="Further options",
+    several=True,
+    metavar="KEY=VALUE",
+)
+
+
+def _folder(context: click.Context, flag: click.Parameter, names: tuple[str, ...]) -> tuple[Path, ...]:
+    """Checked, like the formats, before a long run rather than after it."""
+    folders = tuple(Path(name).expanduser() for name in names)
+    for folder in folders:
+        if file := next(filter(Path.is_file, [folder, *folder.parents]), None):
+            raise InputError(f"Cannot write to {folder}: {file} is a file. Give --out a folder.")
+    return folders
+
+
+def _formats(context: click.Context, flag: click.Parameter, names: tuple[str, ...]) -> list[str]:
+    return sorted(known_formats(part for name in names for part in name.split(",")))
+
+
+OUT = Flag(["--out"], "The folder for the results.", section="Saving", metavar="FOLDER", callback=_folder)
+FORMATS = Flag(
+    ["--format", "formats"],
+    "Also write html (a report), xlsx, pdf, docx, tex, sav or dta, where the result has such a file. "
+    "csv alone leaves out the charts.",
+    section="Saving",
+    several=True,
+    metavar="FORMAT",
+    callback=_formats,
+)
+
+
+def located(file: str) -> Path:
+    if file.startswith("example:"):
+        from pybridge.examples import example
+
+        return example(file.removeprefix("example:"))
+    return Path(file).expanduser()
+
+
+def panel_keys(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of `load_panel` that the flags and --set gave."""
+    from pybridge.panels.recipe import Recipe
+
+    keys = {key: value for key, value in settings(arguments.get("settings", ())).items() if key in Recipe.model_fields}
+    reading = values_of("reading", arguments)
+    return keys | values_of("panel", arguments) | ({"reading": reading} if reading else {})
+
+
+def open_panel(file: str, keys: Mapping[str, Any]) -> "Panel":
+    from pybridge.options import read_toml
+    from pybridge.panels import load_panel
+    from pybridge.panels.loading import is_recipe_file
+
+    location = located(file)
+    if is_recipe_file(location) and read_toml(location).keys() & {"panel", "data"}:
+        raise InputError(f"{location.name} is a study, not a recipe. Use `pybridge run`.")
+    return load_panel(location, **keys)

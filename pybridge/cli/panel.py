@@ -1,0 +1,71 @@
+"""Turning files into a panel."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pybridge.cli.console import say, show_table
+from pybridge.cli.flags import Command, Flag, flags_for
+from pybridge.cli.inputs import FILE, SET, located, open_panel, panel_keys
+from pybridge.errors import InputError
+from pybridge.output import write_files
+
+_OUT = Flag(["--out"], "Save the recipe as this new file.", metavar="RECIPE.toml", type=Path)
+
+
+@click.command(cls=Command, params=[FILE, _OUT, *flags_for("panel", "reading"), SET])
+def panel(file: str, out: Path | None, **arguments: Any) -> None:
+    """Draft a recipe for a panel's files, and count invited, responded and exited by wave."""
+    from pybridge.panels import Recipe, build_panel
+    from pybridge.panels.loading import is_recipe_file
+    from pybridge.panels.recipe import expand
+
+    if not is_recipe_file(location := located(file)):
+        draft = _draft(location, panel_keys(arguments))
+        _show_draft(draft, out)  # first, so that a draft that does not fit can be mended
+        loaded = build_panel(Recipe.parse(expand(draft, None)))
+    elif out:
+        raise InputError(f"{location.name} is a recipe already, so there is nothing to save. Leave out --out.")
+    else:
+        loaded = open_panel(file, panel_keys(arguments))
+    say(f"{loaded.name}: {len(loaded.ids):,} people, {len(loaded.waves)} waves", "")
+    show_table(loaded.table.dropna(axis=1, how="all"))
+    say(*loaded.notes)
+    if not loaded.dates:
+        say(
+            "The waves have no dates, which only training across panels needs. For a regular schedule, end the recipe "
+            "with three lines such as: [fieldwork], first = 2012-01-01, every_months = 1."
+        )
+
+
+def _draft(location: Path, keys: dict[str, Any]) -> dict[str, Any]:
+    from pybridge.archive import Reading
+    from pybridge.panels.draft import draft_recipe
+    from pybridge.panels.recipe import keys_for_responded, overlay
+
+    responded = keys.pop("responded", None)
+    if built_in := keys.pop("recipe", None):
+        found = {"based_on": built_in} | (keys_for_responded(responded) if responded else {})
+    else:
+        reading = Reading.parse(keys.get("reading", {}), table="reading")
+        found = draft_recipe(location, reading, keys.pop("id", None), keys.pop("wave", None), responded)
+    return overlay({"format": 1, "path": location.resolve().as_posix()} | found, keys)
+
+
+def _show_draft(draft: dict[str, Any], out: Path | None) -> None:
+    from pybridge.options import toml_text
+
+    text = "# A draft: check it against the codebook and the field report.\n" + toml_text(draft)
+    target = out and (out if out.suffix.lower() == ".toml" else out / "recipe.toml").expanduser()
+    if target:
+        if target.exists():
+            raise InputError(f"{target} exists already, and may hold your edits. Choose another name.")
+        write_files(target.parent, {target.name: text.encode()})
+    say(*text.splitlines(), "")
+    say(
+        f"Wrote {target}; give it to the other commands as their file."
+        if target
+        else "Add --out NAME.toml to save it.",
+        "",
+    )

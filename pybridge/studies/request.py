@@ -1,0 +1,113 @@
+"""What an analysis is given, and how the arguments of any interface become that."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pybridge.archive import Data, Dataset, Upload, as_dataset
+from pybridge.declarations import Analysis, options_of
+from pybridge.declarations.reading import Reading
+from pybridge.options import without_none
+from pybridge.panels import Panel, load_panel
+from pybridge.panels.loading import is_recipe_file
+from pybridge.studies.study import Study, locate, with_paths
+
+if TYPE_CHECKING:
+    from pybridge.studies.result import Result
+
+#: A panel, or the path of a recipe or of files that a built-in recipe knows.
+PanelLike = Panel | str | os.PathLike[str]
+#: Called with the steps done and their total. An exception from it stops the work.
+Progress = Callable[[int, int], None]
+
+
+def unwatched(done: int, total: int) -> None:
+    """The progress of work that nobody watches."""
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    #: This one analysis and where its data is. It is saved with the result.
+    study: Study
+    #: A panel, unless the analysis takes a plain table too.
+    data: Dataset | Panel
+    sources: list[Panel] = field(default_factory=list)
+    #: Option -> what was given for it, where that is a Python object which no study file can hold.
+    objects: Mapping[str, Any] = field(default_factory=dict)
+    #: By name, the files that the explorer holds in memory, since uploads never touch the disk.
+    uploads: Mapping[str, Upload] = field(default_factory=dict)
+    progress: Progress = unwatched
+    #: The address of the user's Dask cluster.
+    scheduler: str | None = None
+    #: A folder for finished parts of the work, so that an interrupted run resumes.
+    checkpoints: Path | None = None
+
+    @property
+    def panel(self) -> Panel:
+        assert isinstance(self.data, Panel)
+        return self.data
+
+    def file(self, path: str) -> Path | Upload:
+        """The file that an option names."""
+        return self.uploads.get(path) or Path(path)
+
+
+def perform(analysis: Analysis, request: Request) -> "Result":
+    result: Result = import_module(analysis.home).run(request, request.study.analyses[analysis.name])
+    return result
+
+
+def call(analysis: Analysis, data: Data | Panel, arguments: Mapping[str, Any]) -> "Result":
+    """Run an analysis on the arguments of its Python function. None stands for one that was not given."""
+    given = without_none(dict(arguments))
+    progress = given.pop("progress", unwatched)
+    scheduler = given.pop("scheduler", None)
+    checkpoints = Path(given.pop("checkpoints")).expanduser() if "checkpoints" in given else None
+    sources = as_panels(given.pop("sources", None))
+    how_to_read = {name: given.pop(name) for name in Reading.model_fields if analysis.takes_table and name in given}
+    reading = Reading.parse(how_to_read, table="reading")
+
+    declared = options_of(analysis.options)
+    takes_objects = [name for name in given if name in declared and declared[name].accepts]
+    objects = {name: given.pop(name) for name in takes_objects if not _fits_a_study_file(given[name])}
+    options = analysis.options.parse(with_paths(analysis.options, given, Path.cwd()), table=analysis.name)
+
+    is_panel = isinstance(data, Panel) or is_recipe_file(data) or "at_wave" in given or not analysis.takes_table
+    loaded = as_panel(data) if is_panel or isinstance(data, Panel) else as_dataset(data, reading)
+    keys = {"reading": reading, **locate(loaded), "sources": [source.recipe for source in sources]}
+    study = Study.parse(keys | {analysis.name: options})
+    request = Request(study, loaded, sources, objects, progress=progress, scheduler=scheduler, checkpoints=checkpoints)
+    return perform(analysis, request)
+
+
+def forget_checkpoints(folder: Path) -> None:
+    """Once a result is saved, there is nothing to resume."""
+    if folder.is_dir():
+        from pybridge.prediction.runner import Runner
+
+        Runner(checkpoints=folder).clear()
+
+
+def _fits_a_study_file(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(map(_fits_a_study_file, value.values()))
+    if isinstance(value, list | tuple):
+        return all(map(_fits_a_study_file, value))
+    return isinstance(value, str | int | float | date | os.PathLike | np.generic)
+
+
+def as_panel(panel: Data | Panel) -> Panel:
+    return panel if isinstance(panel, Panel) else load_panel(panel)
+
+
+def as_panels(panels: PanelLike | Sequence[PanelLike] | None) -> list[Panel]:
+    if isinstance(panels, Panel | str | os.PathLike | pd.DataFrame):
+        return [as_panel(panels)]
+    return [as_panel(panel) for panel in panels or []]

@@ -1,0 +1,1 @@
+"""After a wave: weights, response rates, representativeness and bias."""

@@ -1,0 +1,1 @@
+"""Writes what follows from the declarations. Run `python -m tools.generate`."""

@@ -11,11 +11,11 @@ from pybridge.effects import estimators, hdm, inference
 from pybridge.effects.design import Design
 from pybridge.effects.estimators import Solution
 from pybridge.effects.margins import margin_columns, subgroup_contrasts
+from pybridge.effects.regression import Regression, solve
 from pybridge.effects.remarks import all_problems, notes_on, require_an_estimate, unestimable
 from pybridge.effects.selection import Selection, select
 from pybridge.effects.terms import Term, reference_dummies
 from pybridge.errors import InputError, nearest
-from pybridge.numerics.regression import Regression, solve
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,8 +7,8 @@ import pandas as pd
 
 from pybridge.effects import estimators, inference
 from pybridge.effects.design import Design
+from pybridge.effects.regression import Regression, regress
 from pybridge.effects.selection import select, with_controls
-from pybridge.numerics.regression import Regression, regress
 
 PENALTY_SCALES = (0.5, 0.7, 1.0, 1.4, 2.0)
 #: The model with every control is tried only with this many events, or rows, for each coefficient.

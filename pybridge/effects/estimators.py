@@ -7,10 +7,10 @@ from scipy.special import stdtrit
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.effects.design import Design
+from pybridge.effects.regression import Regression, expit, reduce_bias, regress, solve, weighted_gram
 from pybridge.effects.selection import Selection, select, with_controls
 from pybridge.effects.variance import Uncertainty, instruments, uncertainty
 from pybridge.errors import InputError
-from pybridge.numerics.regression import Regression, expit, reduce_bias, regress, solve, weighted_gram
 
 #: The optimal instrument searches this many standard errors around step 1's estimate.
 _SEARCH_RADIUS = 12

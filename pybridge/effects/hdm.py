@@ -6,15 +6,15 @@ from statistics import NormalDist
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.effects import kernels
 from pybridge.effects.design import Design
 from pybridge.effects.estimators import Solution
 from pybridge.effects.lasso import LogitLasso
 from pybridge.effects.matrix import Candidate, Matrix, stored_columns
+from pybridge.effects.regression import expit, solve, weighted_gram
 from pybridge.effects.selection import treatment_threshold
 from pybridge.effects.variance import Uncertainty, rescaled
 from pybridge.errors import InputError
-from pybridge.numerics import kernels
-from pybridge.numerics.regression import expit, solve, weighted_gram
 
 MOST_COLUMNS = 20_000
 

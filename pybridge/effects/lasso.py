@@ -5,10 +5,10 @@ from typing import SupportsIndex
 import numpy as np
 
 from pybridge.arrays import Floats, Ints
+from pybridge.effects import kernels
 from pybridge.effects.matrix import Matrix
+from pybridge.effects.regression import expit, loss, solve, weighted_gram
 from pybridge.errors import InputError
-from pybridge.numerics import kernels
-from pybridge.numerics.regression import expit, loss, solve, weighted_gram
 
 _FIRST_ENTRANTS = 4
 _TOLERANCE, _MOST_SWEEPS = 1e-10, 5_000

@@ -11,9 +11,9 @@ from pybridge.arrays import Floats
 from pybridge.effects import estimators
 from pybridge.effects.design import Design
 from pybridge.effects.inference import pointwise
+from pybridge.effects.regression import Regression, expit, regress
 from pybridge.effects.terms import Factor, Term
 from pybridge.effects.variance import instruments, uncertainty
-from pybridge.numerics.regression import Regression, expit, regress
 
 #: In standard deviations; the central difference is then exact to about 1e-9.
 _STEP = 1e-4

@@ -11,8 +11,8 @@ import numpy as np
 
 from pybridge.archive import Column
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.effects import kernels
 from pybridge.errors import InputError
-from pybridge.numerics import kernels
 
 MOST_CELLS = 500_000_000
 _CELLS_PER_BLOCK = 100_000

@@ -7,9 +7,9 @@ import numpy as np
 from pybridge.arrays import Floats
 from pybridge.effects import estimators
 from pybridge.effects.design import Design
+from pybridge.effects.regression import Regression, null_space, weighted_gram
 from pybridge.effects.selection import Selection
 from pybridge.errors import InputError, listing
-from pybridge.numerics.regression import Regression, null_space, weighted_gram
 
 _FEW_CLUSTERS = 30
 _FEWEST_EFFECTIVE_UNITS = 3

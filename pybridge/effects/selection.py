@@ -11,10 +11,10 @@ from statistics import NormalDist
 import numpy as np
 
 from pybridge.arrays import Floats, Ints
+from pybridge.effects import kernels
 from pybridge.effects.design import Design
 from pybridge.effects.lasso import LinearLassos, LogitLasso
-from pybridge.numerics import kernels
-from pybridge.numerics.regression import Regression, loss, regress
+from pybridge.effects.regression import Regression, loss, regress
 
 _MOST_ROUNDS = 15
 #: Multiples of the plug-in penalty that cross-validation tries.

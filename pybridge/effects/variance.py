@@ -6,7 +6,7 @@ import numpy as np
 
 from pybridge.arrays import Floats
 from pybridge.effects.design import Design
-from pybridge.numerics.regression import Regression, solve
+from pybridge.effects.regression import Regression, solve
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,1 +1,1 @@
-"""Arrays in, arrays out: lassos, logits, design variance and calibration."""
+"""Lassos, logits, design variance and flexible shapes. This layer sees arrays only: no names, labels or options."""

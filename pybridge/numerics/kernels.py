@@ -1,101 +1,188 @@
-"""The loops that numpy cannot express. They see arrays only, and are compiled once an install."""
+"""The loops over a matrix's cells that numpy cannot express. `matrix.Matrix` describes the arrays."""
 
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numba
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
 
-from pybridge.arrays import Floats, Ints, Mask
+from pybridge.arrays import Array, Floats, Ints
 from pybridge.compiled import compiled
 
-
-@compiled
-def descend(gram: Floats, cross: Floats, penalty: Floats, beta: Floats, tolerance: float, most_sweeps: int) -> None:
-    """Coordinate descent on ½ b'Gb − c'b + Σ penalty·|b|, in place, for each row of `cross`, `penalty` and `beta`."""
-    size = len(gram)
-    for target in range(len(beta)):
-        b, slope = beta[target], cross[target].copy()
-        for j in range(size):
-            if b[j] != 0:
-                for i in range(size):
-                    slope[i] -= gram[j, i] * b[j]
-        for _ in range(most_sweeps):
-            moved = 0.0
-            for j in range(size):
-                pull = slope[j] + gram[j, j] * b[j]
-                excess = abs(pull) - penalty[target, j]
-                step = (np.copysign(excess, pull) / gram[j, j] if excess > 0 and gram[j, j] > 0 else 0.0) - b[j]
-                if step != 0:
-                    b[j] += step
-                    moved += abs(step)
-                    for i in range(size):
-                        slope[i] -= gram[j, i] * step
-            if moved < tolerance:
-                break
+#: The most cells in a block.
+CELLS = 64
+#: This many vectors pass through the matrix together, at the price of one.
+LANES = 4
+_ROWS_IN_CACHE = 8192
+#: Fewer additions than this take less time than starting a thread.
+_WORTH_A_THREAD = 1_000_000
 
 
-@compiled
-def independent(gram: Floats, tolerance: float) -> Mask:
-    """Which columns add something to those before them: a Cholesky factorisation that skips vanishing pivots."""
-    size = len(gram)
-    rest, kept = gram.copy(), np.zeros(size, dtype=np.bool_)
-    for j in range(size):
-        if rest[j, j] > tolerance * gram[j, j] and gram[j, j] > 0:
-            kept[j] = True
-            for i in range(j + 1, size):
-                share, row, pivot_row = rest[j, i] / rest[j, j], rest[i, i:], rest[j, i:]
-                for k in range(size - i):
-                    row[k] -= share * pivot_row[k]
-    return kept
+def in_parallel(work: Callable[[int, int], None], items: int, additions: int) -> None:
+    """Call work(start, stop) on shares of range(items), one for each core. Results do not depend on the sharing."""
+    allowed = os.environ.get("OMP_NUM_THREADS", "")  # joblib sets this in its workers
+    cores = int(allowed) if allowed.isdecimal() else numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    threads = max(min(cores, items, additions // _WORTH_A_THREAD), 1)
+    if threads == 1:
+        return work(0, items)
+    ends = [items * share // threads for share in range(threads + 1)]
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = pool.map(work, ends[1:-1], ends[2:])
+        work(0, ends[1])
+        list(others)
+    return None
 
 
-@compiled
-def sum_rows(starts: Ints, rows: Ints, values: Floats) -> Floats:
-    """For each indicator, the sum of `values` over its rows."""
-    sums = np.zeros((len(starts) - 1, values.shape[1]))
-    for j in range(len(sums)):
-        at, end = starts[j], starts[j + 1]
-        if values.shape[1] == 1:  # a loop over one column would cost more than its sum
-            total = 0.0
-            for row in rows[at:end]:
-                total += values[np.uint32(row), 0]
-            sums[j, 0] = total
-            continue
-        while at + 4 <= end:  # four rows at a time, so that the sums are loaded and stored less often
-            a, b, c, d = np.uint32(rows[at]), np.uint32(rows[at + 1]), np.uint32(rows[at + 2]), np.uint32(rows[at + 3])
-            for k in range(values.shape[1]):
-                sums[j, k] += (values[a, k] + values[b, k]) + (values[c, k] + values[d, k])
-            at += 4
-        for row in rows[at:end]:
-            for k in range(values.shape[1]):
-                sums[j, k] += values[row, k]
-    return sums
+@intrinsic
+def _add_lanes(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
+    """target[at, :] += source[start, :] as one vector instruction. numba's own loop takes three times as long."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def row(place: int) -> Any:
+            array = context.make_array(signature.args[place])(context, builder, arguments[place])
+            rows = builder.bitcast(array.data, ir.VectorType(ir.DoubleType(), LANES).as_pointer())
+            return builder.gep(rows, [arguments[place + 1]])
+
+        total = builder.fadd(builder.load(row(0), align=8), builder.load(row(2), align=8))
+        builder.store(total, row(0), align=8)
+
+    return numba.void(target, numba.intp, source, numba.intp), generate
 
 
 @compiled
-def squares_about(numbers: Floats, means: Floats, like: Floats) -> Floats:
-    """(x − mean)² in one pass, in the precision of `like`."""
-    squares = np.empty(numbers.shape, dtype=like.dtype)
-    for j in range(len(numbers)):
-        for row in range(numbers.shape[1]):
-            squares[j, row] = (numbers[j, row] - means[j]) ** 2
-    return squares
+def add_to_cells(codes: Array, values: Floats, sums: Floats, first: int, last: int) -> None:
+    """sums[set, block, cell] += values[set, row] over the cell's rows, for blocks from `first` to before `last`."""
+    rows = codes.shape[1]
+    for lanes in range(len(values)):
+        for start in range(0, rows, _ROWS_IN_CACHE):
+            part = values[lanes, start : start + _ROWS_IN_CACHE]
+            for block in range(first, last):
+                cells = codes[block, start : start + _ROWS_IN_CACHE]
+                block_sums = sums[lanes, block]
+                for row in range(len(cells)):
+                    _add_lanes(block_sums, cells[row], part, row)
 
 
 @compiled
-def cluster_squares(
-    numbers: Floats, starts: Ints, rows: Ints, means: Floats, scores: Floats, cluster: Ints, totals: Floats
-) -> Floats:
-    """For each column x, Σ over clusters of (Σ (x − mean)·score)². `totals` are the scores' sums by cluster."""
-    squares = np.zeros((len(means), scores.shape[1]))
-    for j in range(len(means)):
-        sums = -means[j] * totals
-        if j < len(numbers):
-            for row in range(len(scores)):
-                for k in range(scores.shape[1]):
-                    sums[cluster[row], k] += numbers[j, row] * scores[row, k]
+def add_to_rows(codes: Array, by_cell: Floats, sums: Floats, first: int, last: int) -> None:
+    """sums[set, row] += by_cell[set, block, the row's cell] over all blocks, for rows from `first` to before `last`."""
+    for lanes in range(len(sums)):
+        for start in range(first, last, _ROWS_IN_CACHE):
+            stop = min(start + _ROWS_IN_CACHE, last)
+            part = sums[lanes, start:stop]
+            for block in range(len(codes)):
+                cells = codes[block, start:stop]
+                block_values = by_cell[lanes, block]
+                for row in range(len(cells)):
+                    _add_lanes(part, row, block_values, cells[row])
+
+
+@compiled
+def cells_to_columns(table: Floats, block: Ints, sums: Floats) -> Floats:
+    """Column × vector: Σ over cells of table[column, cell]·sums[set, the column's block, cell]."""
+    result = np.empty((len(table), len(sums) * LANES))
+    for lanes in range(len(sums)):
+        for column in range(len(table)):
+            block_sums = sums[lanes, block[column]]
+            a = b = c = d = 0.0
+            for cell in range(CELLS):
+                value = table[column, cell]
+                a += value * block_sums[cell, 0]
+                b += value * block_sums[cell, 1]
+                c += value * block_sums[cell, 2]
+                d += value * block_sums[cell, 3]
+            for lane, total in enumerate((a, b, c, d)):
+                result[column, lanes * LANES + lane] = total
+    return result
+
+
+@compiled
+def columns_to_cells(table: Floats, block: Ints, blocks: int, coefficients: Floats) -> Floats:
+    """Set × block × lane × cell: Σ over the block's columns of table[column, cell]·coefficients[column, vector]."""
+    by_cell = np.zeros((-(-coefficients.shape[1] // LANES), blocks, LANES, CELLS))
+    for column in range(len(table)):
+        for vector in range(coefficients.shape[1]):
+            coefficient = coefficients[column, vector]
+            if coefficient != 0:
+                cells = by_cell[vector // LANES, block[column], vector % LANES]
+                for cell in range(CELLS):
+                    cells[cell] += coefficient * table[column, cell]
+    return by_cell
+
+
+@compiled
+def rearranged(table: Floats, order: Ints, own_cell: Ints, owner: Ints) -> Floats:
+    """The table's rows in `order`, indexed by the cells of their blocks in place of their owners' cells."""
+    result = np.empty(table.shape)
+    for column in range(len(table)):
+        for cell in range(CELLS):
+            result[column, cell] = table[order[column], own_cell[owner[column], cell]]
+    return result
+
+
+@compiled
+def count_pairs(codes: Array, groups: Ints, size: int) -> Floats:
+    """Block × cell × group: the number of rows."""
+    counts = np.zeros((len(codes), CELLS, size))
+    for block in range(len(codes)):
+        for row in range(len(groups)):
+            counts[block, codes[block, row], np.uintp(groups[row])] += 1
+    return counts
+
+
+@compiled
+def score_squares(codes: Array, block: Ints, centred: Floats, scores: Floats, vector: Ints, cluster: Ints) -> Floats:
+    """For pairs of a column x and a vector of scores s: Σ over clusters of (Σ x·s)².
+
+    `block`, `centred` (the column's table) and `vector` have one entry a pair. `cluster` is empty without clusters.
+    """
+    squares = np.zeros(len(block))
+    totals = np.zeros(cluster.max() + 1 if len(cluster) else 0)
+    for pair in range(len(block)):
+        cells = codes[block[pair]]
+        table = centred[pair]
+        score = scores[vector[pair]]
+        total = 0.0
+        if len(cluster):
+            totals[:] = 0
+            for row in range(len(cells)):
+                totals[np.uintp(cluster[row])] += table[cells[row]] * score[row]
+            for value in totals:
+                total += value**2
         else:
-            for row in rows[starts[j - len(numbers)] : starts[j - len(numbers) + 1]]:
-                for k in range(scores.shape[1]):
-                    sums[cluster[row], k] += scores[row, k]
-        for group in range(len(sums)):
-            for k in range(scores.shape[1]):
-                squares[j, k] += sums[group, k] ** 2
+            for row in range(len(cells)):
+                total += (table[cells[row]] * score[row]) ** 2
+        squares[pair] = total
     return squares
+
+
+@compiled
+def locate(values: Floats, edges: Floats, cells: Array, counts: Floats, sums: Floats) -> None:
+    """Each value's cell, which is the number of edges at or below it; with each cell's count and sum.
+
+    Values that are not finite go to the cell after the last.
+    """
+    gap_cell = len(edges) + 1
+    padded = np.full(CELLS, np.inf)
+    padded[: len(edges)] = edges
+    if len(edges) == 1:
+        for row in range(len(values)):
+            cells[row] = values[row] >= padded[0]
+    else:
+        cells[:] = 0
+        half = CELLS // 2
+        while half:  # a binary search, one level at a time for all rows so that no branch is mispredicted
+            if half <= len(edges):
+                for row in range(len(values)):
+                    cells[row] += half * (values[row] >= padded[np.uintp(cells[row] + half - 1)])
+            half //= 2
+    for row in range(len(values)):
+        if np.isfinite(values[row]):
+            sums[cells[row]] += values[row]
+        else:
+            cells[row] = gap_cell
+        counts[cells[row]] += 1

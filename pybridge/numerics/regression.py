@@ -1,75 +1,158 @@
-"""Unpenalised logit and least squares that survive aliasing and separation, and say what is not estimable."""
+"""Least squares and the logit. Both survive aliasing and separation, and say what is not estimable."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from pybridge.arrays import Floats, Mask
 from pybridge.errors import InputError
-from pybridge.numerics import kernels
+from pybridge.numerics.algebra import independent, null_space, solve, weighted_gram
 
-#: A column with less than this share of its sum of squares left is a combination of earlier ones.
-ALIASED = 1e-10
+#: A row whose residual is smaller than this is predicted with certainty.
 _CERTAIN = 1e-6
 _MOST_STEPS = 200
-#: In log-odds.
+#: In log-odds, for Firth's logit.
 _LONGEST_STEP = 5
-_NO_CONVERGENCE = (
-    f"The logit did not converge in {_MOST_STEPS} steps. Look for extreme values among the treatments and controls, "
-    "or name fewer controls."
-)
 
 
-def expit(index: Floats) -> Floats:
-    return np.asarray(1 / (1 + np.exp(-np.maximum(index, -700))))
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """A normal prior on the coefficients."""
 
+    mean: Floats
+    #: Coefficient × coefficient: the inverse of the prior covariance.
+    precision: Floats
 
-def loss(index: Floats, outcome: Floats) -> Floats:
-    """Each row's negative log-likelihood."""
-    return np.asarray(np.maximum(index, 0) + np.log1p(np.exp(-np.abs(index))) - outcome * index)
+    @classmethod
+    def ridge(cls, penalties: Floats) -> Self:
+        """The penalty ½ Σ penalty·β², with one entry for each coefficient."""
+        return cls(np.zeros(len(penalties)), np.diag(penalties))
 
-
-def weighted_gram(columns: Floats, weights: Floats) -> Floats:
-    rooted = columns * np.sqrt(weights)[:, None]
-    return np.asarray(rooted.T @ rooted)
-
-
-def solve(gram: Floats, right: Floats, tolerance: float = ALIASED) -> Floats:
-    """A solution of gram·b = right with 0 for aliased columns."""
-    kept = kernels.independent(np.ascontiguousarray(gram), tolerance)
-    if kept.all():
-        return np.linalg.solve(gram, right)
-    solution = np.zeros(right.shape)
-    solution[kept] = np.linalg.solve(gram[np.ix_(kept, kept)], right[kept])
-    return solution
-
-
-def null_space(gram: Floats) -> Floats:
-    """One column for each way in which coefficients can move without changing the fit."""
-    aliased = ~kernels.independent(np.ascontiguousarray(gram), ALIASED)
-    return np.eye(len(gram))[:, aliased] - solve(gram, gram[:, aliased])
+    def cost(self, coefficients: Floats) -> float:
+        """½ (β − mean)' precision (β − mean)."""
+        distance = coefficients - self.mean
+        return float(distance @ self.precision @ distance / 2)
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
+    #: Row × coefficient: X.
     columns: Floats
     coefficients: Floats
+    #: Each row's offset + x'β.
     index: Floats
+    #: Each row's outcome less its fitted mean.
     residuals: Floats
-    #: Survey weight × variance function; 0 for rows that are predicted with certainty.
+    #: Each row's weight × variance function; 0 for separated rows.
     information: Floats
+    #: Coefficient × coefficient: X' diag(information) X, plus the prior's precision.
     hessian: Floats
+    #: The rows that are predicted with certainty. Under a prior there are none.
     separated: Mask
 
     @cached_property
     def undetermined(self) -> Floats:
+        """Coefficient × direction: the ways in which coefficients can move without changing the fit."""
         return null_space(self.hessian)
 
     def estimable(self, combinations: Floats) -> Mask:
         """Whether the data pin down each column's combination of coefficients."""
         unit = combinations / np.maximum(np.linalg.norm(combinations, axis=0), 1e-300)
         return np.asarray(np.abs(self.undetermined.T @ unit).max(axis=0, initial=0) < 1e-5)
+
+    def instruments(self, combinations: Floats) -> Floats:
+        """Row × combination c: x' H⁻¹ c, each row's influence on the estimate per unit of weighted residual."""
+        return np.asarray((solve(self.hessian, combinations).T @ self.columns.T).T)
+
+
+def expit(index: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-np.maximum(index, -700))))
+
+
+def logit_loss(index: Floats, outcome: Floats) -> Floats:
+    """Each row's negative log-likelihood, log(1 + exp(index)) − outcome·index."""
+    return np.asarray(np.maximum(index, 0) + np.log1p(np.exp(-np.abs(index))) - outcome * index)
+
+
+def fit_linear(columns: Floats, outcome: Floats, weights: Floats, *, offset: Floats | float = 0.0) -> Regression:
+    """Weighted least squares."""
+    hessian = weighted_gram(columns, weights)
+    beta = solve(hessian, columns.T @ (weights * (outcome - offset)))
+    beta += solve(hessian, columns.T @ (weights * (outcome - offset - columns @ beta)))  # wins back lost digits
+    index = offset + columns @ beta
+    return Regression(columns, beta, index, outcome - index, weights, hessian, np.zeros(len(outcome), dtype=bool))
+
+
+def fit_logit(
+    columns: Floats,
+    outcome: Floats,
+    weights: Floats,
+    *,
+    start: Floats | None = None,
+    offset: Floats | float = 0.0,
+    prior: Prior | None = None,
+    firth: bool = False,
+    tolerance: float = 1e-11,
+) -> Regression:
+    """The logit by Newton's method: maximum likelihood, the posterior mode under `prior`, or Firth's (1993).
+
+    The outcome may be a share, for a row that stands for `weights` people. The search ends with the first step whose
+    Newton decrement, twice the expected gain in log-likelihood, is under `tolerance`.
+    """
+    if start is None:
+        start = np.zeros(columns.shape[1]) if prior is None else prior.mean
+    beta = np.array(start, dtype=float)
+    index = offset + columns @ beta
+    moving = None
+    for _ in range(_MOST_STEPS):
+        fitted = expit(index)
+        variance = fitted * expit(-index)  # 1 − fitted can round to 0, and leave a mispredicted row stuck
+        information = weights * variance
+        hessian = weighted_gram(columns, information)
+        scores = weights * (outcome - fitted)
+        curvature = hessian
+        if firth:
+            # Firth's score is Σ x·[w(y − p) + h(½ − p)], where h is the diagonal of the hat matrix.
+            hat = _hat_values(columns, information, hessian) * _design_effect(weights)
+            scores = scores + hat * (0.5 - fitted)
+            curvature = weighted_gram(columns, information + hat * variance)
+        slope = columns.T @ scores
+        if prior is not None:
+            slope -= prior.precision @ (beta - prior.mean)
+            curvature = curvature + prior.precision
+        if moving is None:  # decided once, since separation later makes sound columns look aliased
+            moving = independent(curvature)
+        step = np.zeros(len(beta))
+        step[moving] = solve(curvature[np.ix_(moving, moving)], slope[moving], 1e-14)
+        change = columns @ step
+        converged = step @ slope < tolerance
+        longest = np.abs(change).max(initial=0, where=weights > 0)
+        if converged or longest < 0.5:  # so short a step cannot overshoot
+            size = 1.0
+        elif firth:
+            size = min(1, _LONGEST_STEP / longest)
+        else:
+            size = _step_size(beta, step, index, change, outcome, weights, prior)
+        beta = beta + size * step
+        index = index + size * change
+        if converged:
+            break
+    else:
+        raise InputError(
+            f"The logit did not converge in {_MOST_STEPS} steps. Look for extreme values among the predictors, "
+            "or name fewer."
+        )
+    residuals = outcome - expit(index)
+    if prior is not None:
+        nobody = np.zeros(len(outcome), dtype=bool)
+        return Regression(columns, beta, index, residuals, information, hessian + prior.precision, nobody)
+    separated = (np.abs(residuals) < _CERTAIN) & (variance < 10 * _CERTAIN) & (weights > 0)
+    if separated.any():
+        information = information * ~separated
+        hessian = weighted_gram(columns, information)
+    return Regression(columns, beta, index, residuals, information, hessian, separated)
 
 
 def regress(
@@ -80,81 +163,40 @@ def regress(
     start: Floats | None = None,
     offset: Floats | float = 0.0,
 ) -> Regression:
-    if not logit:
-        hessian = weighted_gram(columns, weights)
-        beta = solve(hessian, columns.T @ (weights * (outcome - offset)))
-        beta += solve(hessian, columns.T @ (weights * (outcome - offset - columns @ beta)))  # wins back lost digits
-        index = offset + columns @ beta
-        return Regression(columns, beta, index, outcome - index, weights, hessian, np.zeros(len(outcome), dtype=bool))
-
-    beta = np.zeros(columns.shape[1]) if start is None else start.copy()
-    index = offset + columns @ beta
-    current, moving = float(weights @ loss(index, outcome)), None
-    for _ in range(_MOST_STEPS):
-        fitted = expit(index)
-        information = weights * fitted * expit(-index)  # 1 − fitted can round to 0, and leave a mispredicted row stuck
-        hessian, slope = weighted_gram(columns, information), columns.T @ (weights * (outcome - fitted))
-        if moving is None:
-            moving = kernels.independent(hessian, ALIASED)
-        step = np.zeros(len(beta))
-        step[moving] = solve(hessian[np.ix_(moving, moving)], slope[moving], 1e-14)
-        change = columns @ step
-        if step @ slope < 1e-11:
-            beta, index = beta + step, index + change
-            break
-        size, current = _step_size(index, change, outcome, weights, current)
-        beta, index = beta + size * step, index + size * change
-    else:
-        raise InputError(_NO_CONVERGENCE)
-    residuals = outcome - expit(index)
-    separated = (np.abs(residuals) < _CERTAIN) & (weights > 0)
-    if separated.any():
-        information = information * ~separated
-        hessian = weighted_gram(columns, information)
-    return Regression(columns, beta, index, residuals, information, hessian, separated)
+    """The plain logit, or least squares."""
+    if logit:
+        return fit_logit(columns, outcome, weights, start=start, offset=offset)
+    return fit_linear(columns, outcome, weights, offset=offset)
 
 
-def reduce_bias(fit: Regression, outcome: Floats, weights: Floats) -> Regression:
-    """Firth's logit, from the plain one. Rows that it predicted with certainty stay out.
-
-    The bias grows with the estimates' variance, so unequal weights enlarge the correction by their design effect.
-    """
-    if fit.separated.all():
-        return fit
-    columns, beta, weights = fit.columns, fit.coefficients, weights * ~fit.separated
-    design_effect = weights @ weights / weights.sum()
-    moving = kernels.independent(fit.hessian, ALIASED)
-    used, index = columns[:, moving], fit.index
-    for _ in range(_MOST_STEPS):
-        fitted = expit(index)
-        variance = fitted * (1 - fitted)
-        information = weights * variance
-        inverse = np.linalg.inv(weighted_gram(used, information))
-        leverage = design_effect * information * np.einsum("ij,ij->i", used @ inverse, used)
-        slope = used.T @ (weights * (outcome - fitted) + leverage * (0.5 - fitted))
-        step = np.zeros(len(beta))
-        step[moving] = np.linalg.solve(weighted_gram(used, (weights + leverage) * variance), slope)
-        if step[moving] @ slope < 1e-13:
-            residuals = np.where(fit.separated, fit.residuals, outcome - fitted)
-            hessian = weighted_gram(columns, information)
-            return Regression(columns, beta, index, residuals, information, hessian, fit.separated)
-        change = columns @ step
-        size = min(1, _LONGEST_STEP / np.abs(change[weights > 0]).max())
-        beta, index = beta + size * step, index + size * change
-    raise InputError(_NO_CONVERGENCE)
+def _hat_values(columns: Floats, information: Floats, hessian: Floats) -> Floats:
+    """h = information · x' H⁻¹ x."""
+    inverse = solve(hessian, np.eye(len(hessian)))
+    return np.asarray(information * np.einsum("ji,ji->i", inverse @ columns.T, columns.T))
 
 
-def _step_size(index: Floats, change: Floats, outcome: Floats, weights: Floats, current: float) -> tuple[float, float]:
+def _design_effect(weights: Floats) -> float:
+    """The logit's bias grows with the estimates' variance, so unequal weights enlarge Firth's correction by this."""
+    return float(weights @ weights / weights.sum())
+
+
+def _step_size(
+    beta: Floats, step: Floats, index: Floats, change: Floats, outcome: Floats, weights: Floats, prior: Prior | None
+) -> float:
     """Halve a Newton step that overshoots. Under separation the loss keeps falling, so double it while it does."""
 
-    def after(size: float) -> float:
-        return float(weights @ loss(index + size * change, outcome))
+    def cost(size: float) -> float:
+        likelihood = float(weights @ logit_loss(index + size * change, outcome))
+        return likelihood + (0 if prior is None else prior.cost(beta + size * step))
 
-    size, best = 1.0, after(1.0)
-    rounding = 1e-9 + 1e-11 * current
-    while best > current + rounding:  # one mispredicted, all but certain row can make a step 1e60 too long
+    before = cost(0)
+    rounding = 1e-9 + 1e-11 * before
+    size = 1.0
+    best = cost(size)
+    while best > before + rounding:  # one mispredicted, all but certain row can make a step 1e60 too long
         size /= 2
-        best = after(size)
-    while 1 <= size < 4 and np.abs(change).max() > 0.5 and (further := after(2 * size)) < best:
-        size, best = 2 * size, further
-    return size, best
+        best = cost(size)
+    while 1 <= size < 4 and (further := cost(2 * size)) < best:
+        size *= 2
+        best = further
+    return size

@@ -1,0 +1,68 @@
+"""Linear algebra for columns that may be aliased, that is, combinations of one another."""
+
+import numpy as np
+
+from pybridge.arrays import Floats, Mask
+from pybridge.compiled import compiled
+
+#: A column with less than this share of its sum of squares left is a combination of earlier ones.
+ALIASED = 1e-10
+_ROWS_AT_ONCE = 2048
+
+
+def weighted_gram(columns: Floats, weights: Floats) -> Floats:
+    """X'WX, a few rows at a time so that X is never copied whole."""
+    gram = np.zeros((columns.shape[1], columns.shape[1]))
+    roots = np.sqrt(weights)[:, None]
+    for start in range(0, len(columns), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        rooted = columns[rows] * roots[rows]
+        gram += rooted.T @ rooted
+    return gram
+
+
+def independent(gram: Floats, tolerance: float = ALIASED) -> Mask:
+    """Which columns add something to those before them."""
+    return _nonzero_pivots(np.array(gram, dtype=float, order="C"), tolerance)
+
+
+def solve(gram: Floats, right: Floats, tolerance: float = ALIASED) -> Floats:
+    """A solution of gram·b = right, with 0 for aliased columns."""
+    kept = independent(gram, tolerance)
+    if kept.all():
+        return np.linalg.solve(gram, right)
+    solution = np.zeros(right.shape)
+    solution[kept] = np.linalg.solve(gram[np.ix_(kept, kept)], right[kept])
+    return solution
+
+
+def null_space(gram: Floats) -> Floats:
+    """One column for each way in which coefficients can move without changing the fit."""
+    aliased = ~independent(gram)
+    if not aliased.any():
+        return np.empty((len(gram), 0))
+    return np.eye(len(gram))[:, aliased] - solve(gram, gram[:, aliased])
+
+
+def side_by_side(*parts: Floats) -> Floats:
+    """Row × column arrays joined into one, with each column contiguous in memory."""
+    joined = np.empty((len(parts[0]), sum(part.shape[1] for part in parts)), order="F")
+    return np.concatenate(parts, axis=1, out=joined)
+
+
+@compiled
+def _nonzero_pivots(gram: Floats, tolerance: float) -> Mask:
+    """Gaussian elimination in place, skipping the pivots that vanish."""
+    size = len(gram)
+    squares = np.diag(gram).copy()
+    kept = np.zeros(size, dtype=np.bool_)
+    for j in range(size):
+        if squares[j] > 0 and gram[j, j] > tolerance * squares[j]:
+            kept[j] = True
+            for i in range(j + 1, size):
+                share = gram[j, i] / gram[j, j]
+                row = gram[i, i:]
+                pivot_row = gram[j, i:]
+                for k in range(size - i):
+                    row[k] -= share * pivot_row[k]
+    return kept

@@ -1,0 +1,90 @@
+"""A predictor's rows sorted into at most 64 cells: one for each value, or narrow ranges of a number with many."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from pybridge.arrays import Array, Floats
+from pybridge.compiled import compiled
+from pybridge.numerics.kernels import CELLS, locate
+
+#: One cell is kept for gaps.
+MOST_VALUES = CELLS - 1
+#: The shares of rows at which ranges end. They are an eighth apart in normal scores, so that the tails are finely cut
+#: and the cells keep 99.9% of a normal variable's variance.
+_CUTS = np.array([NormalDist().cdf((step + 0.5) / 8) for step in range(-28, 28)])
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    #: Each row's cell. Cells ascend with the values, and the one after the last holds the gaps.
+    codes: Array
+    #: How many cells hold values. Some of them may be empty.
+    size: int
+    #: Each of the 64 cells' number of rows, and the sum of its values.
+    counts: Floats
+    sums: Floats
+    #: Whether each cell holds a single value.
+    exact: bool
+
+    @property
+    def width(self) -> int:
+        """The cells in use, with the one for gaps."""
+        return self.size + bool(self.counts[self.size])
+
+
+def cells_of_levels(values: Floats, levels: Floats) -> Cells:
+    """One cell for each of at most 63 ascending levels."""
+    return _cells(values, levels[1:], exact=True)
+
+
+def cells_of_number(values: Floats, levels: Floats | None = None) -> Cells:
+    """`levels`, the ascending distinct values if they are known, save a sort."""
+    if levels is not None and len(levels) <= MOST_VALUES:
+        return cells_of_levels(values, levels[np.isfinite(levels)])
+    edges, exact = _edges(np.sort(values), _CUTS)
+    return _cells(values, edges, exact)
+
+
+def _cells(values: Floats, edges: Floats, exact: bool) -> Cells:
+    codes = np.empty(len(values), dtype=np.uint8)
+    counts = np.zeros(CELLS)
+    sums = np.zeros(CELLS)
+    # Read-only and writable arrays would each be compiled for.
+    locate(_read_only(values), _read_only(edges), codes, counts, sums)
+    return Cells(codes, len(edges) + 1, counts, sums, exact)
+
+
+def _read_only(values: Floats) -> Floats:
+    view = np.ascontiguousarray(values, dtype=float).view()
+    view.flags.writeable = False
+    return view
+
+
+@compiled
+def _edges(ordered: Floats, cuts: Floats) -> tuple[Floats, bool]:
+    """The lowest value of each cell but the first, and whether every value has a cell of its own.
+
+    Equal values go where their middle rank falls, so that a reversed scale gets the same cells.
+    """
+    finite = ordered[np.searchsorted(ordered, -np.inf, side="right") : np.searchsorted(ordered, np.inf)]
+    edges = np.empty(CELLS)
+    count = 0
+    for rank in range(1, len(finite)):
+        if finite[rank] != finite[rank - 1]:
+            edges[count] = finite[rank]
+            count += 1
+            if count == MOST_VALUES:
+                break
+    if count < MOST_VALUES:
+        return edges[:count], True
+    count = 0
+    for cut in cuts * len(finite):
+        low = np.searchsorted(finite, finite[int(cut)])
+        high = np.searchsorted(finite, finite[int(cut)], side="right")
+        start = low if (low + high) / 2 > cut else high
+        if 0 < start < len(finite) and (count == 0 or finite[start] > edges[count - 1]):
+            edges[count] = finite[start]
+            count += 1
+    return edges[:count], False

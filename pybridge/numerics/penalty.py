@@ -1,0 +1,87 @@
+"""Plug-in penalties (Belloni, Chernozhukov and Wei 2016): a threshold times the standard deviation of a column's score.
+
+The threshold thus reads as a z value, and weights and clusters enter through the standard deviation.
+"""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from pybridge.arrays import Floats, Ints, Mask
+from pybridge.numerics import kernels
+from pybridge.numerics.lasso import largest
+from pybridge.numerics.matrix import Matrix
+
+#: The robust standard deviation is worked out once a column's slope reaches this share of its penalty.
+_WITHIN_REACH = 0.8
+
+
+def treatment_threshold(rows: int, columns: int) -> float:
+    """1.1·Φ⁻¹(1 − 0.05/max(n, p·log n)), which all but never lets in a column by chance."""
+    return 1.1 * NormalDist().inv_cdf(1 - 0.05 / max(rows, columns * np.log(rows)))
+
+
+def outcome_threshold(columns: int) -> float:
+    """Φ⁻¹(1 − 1/(2p)), which lets in about one by chance: a missed predictor costs more than a needless one."""
+    return NormalDist().inv_cdf(1 - 0.5 / max(columns, 2))
+
+
+class PlugInPenalty:
+    """Penalties for column × target.
+
+    The standard deviation of Σ x·score is the larger of the robust form, √Σ_clusters (Σ x·score)², and the
+    homoskedastic form, sd(x)·√Σ score². The robust form alone is near zero for a rare dummy whose rows happen to agree.
+    It is also the costly one, and matters only where a slope comes near its penalty, so it is worked out only there.
+    """
+
+    def __init__(self, matrix: Matrix, thresholds: Floats, weights: Floats, cluster: Ints | None, targets: int) -> None:
+        """`thresholds` has one entry a column, infinite for those that may not be chosen."""
+        self._matrix = matrix
+        self._cluster = np.empty(0, dtype=np.intp) if cluster is None else cluster.astype(np.intp)
+        self._means, variances = matrix.moments(weights)
+        self._deviations = np.sqrt(np.maximum(variances, 1e-12))
+        self._thresholds = np.where(variances > 1e-12, thresholds, np.inf)
+        #: Column × target: the standard deviation over its homoskedastic form, as last worked out.
+        self._inflation = np.ones((len(matrix), targets))
+
+    def set_scores(self, scores: Floats, which: Ints, least_norm: float) -> None:
+        """`scores` is target × row, weight × residual, for the targets in `which`. The other methods refer to these."""
+        self._scores = np.ascontiguousarray(scores)
+        self._which = which
+        self._norms = np.maximum(np.sqrt(np.einsum("ij,ij->i", scores, scores)), least_norm)
+        self._is_current = np.zeros((len(self._matrix), len(which)), dtype=bool)
+
+    @property
+    def values(self) -> Floats:
+        return np.asarray(np.outer(self._thresholds * self._deviations, self._norms) * self._inflation[:, self._which])
+
+    def update(self, slopes: Floats, most: int) -> Mask:
+        """Work out up to `most` robust deviations a target, of the steepest slopes. Returns those still wanting one."""
+        closeness = np.where(self._is_current, 0, np.abs(slopes) / self.values)
+        self._work_out(largest(closeness, _WITHIN_REACH, most))
+        return np.asarray((closeness > 1) & ~self._is_current)
+
+    def update_all(self) -> None:
+        self._work_out(np.isfinite(self._thresholds)[:, None] & ~self._is_current)
+
+    def _work_out(self, wanted: Mask) -> None:
+        columns, targets = np.nonzero(wanted)
+        matrix = self._matrix
+        centred = matrix.table[columns] - self._means[columns, None]
+        squares = np.empty(len(columns))
+
+        def work(first: int, last: int) -> None:
+            part = slice(first, last)
+            squares[part] = kernels.score_squares(
+                matrix.codes,
+                matrix.block[columns[part]],
+                centred[part],
+                self._scores,
+                targets[part].copy(),
+                self._cluster,
+            )
+
+        kernels.in_parallel(work, len(columns), len(columns) * matrix.height)
+        homoskedastic = self._deviations[columns] * self._norms[targets]
+        self._inflation[columns, self._which[targets]] = np.maximum(np.sqrt(squares) / homoskedastic, 1)
+        self._is_current |= wanted

@@ -58,7 +58,7 @@ def deliver(result: "Result", out: Path | None, formats: Sequence[str] | None = 
     """Save the result and show its summary. Formats add to the usual ones, but csv alone leaves the charts out."""
     wanted = ["csv"] if formats == ["csv"] else [*DEFAULT_FORMATS, *(formats or ())]
     written = result.save(out, wanted) if out else []
-    say(result.title + " (simulated data)" * result.simulated, "")
+    say(result.heading, "")
     if result.findings:
         say(*result.findings, "")
     show_table(result.summary())

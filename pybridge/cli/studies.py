@@ -39,7 +39,9 @@ def run(study: Path, out: Path | None, formats: list[str]) -> None:
     if out and len(results) > 1 and "html" in formats:
         from pybridge.reporting.report import html_report
 
-        write_files(out, {"report.html": html_report([result.section() for result in results.values()])})
+        write_files(
+            out, {"report.html": html_report([part for result in results.values() for part in result.sections()])}
+        )
         say(f"The report on all of them is {out / 'report.html'}.")
     if checkpoints:
         forget_checkpoints(checkpoints)

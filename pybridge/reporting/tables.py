@@ -1,16 +1,20 @@
 """Tables as CSV, xlsx, LaTeX and Word files, in which users' text stays text."""
 
+import csv
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
 import pandas as pd
 
+from pybridge.columns import show
 from pybridge.errors import InputError
+from pybridge.reporting.display import cell_format, column_title
 
-_FORMULA = re.compile(r"^\s*(?:[=@]|[+-](?!\d+(?:\.\d+)?$).)")
+_FORMULA = re.compile(r"^\s*(?:[=@]|[+-](?!\d+(?:\.\d+)?$).)", re.DOTALL)
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_CSV_ROWS_AT_ONCE = 20_000
 _XLSX_ROWS = 1_048_575
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -21,17 +25,38 @@ _LATEX = str.maketrans(
 
 
 def csv_file(table: pd.DataFrame) -> bytes:
-    """UTF-8 that Excel recognises. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    return b"".join(csv_pieces(table))
 
-    def defused(cell: object) -> object:
-        return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
-    texts = {name: column.map(defused) for name, column in table.items() if column.dtype.kind == "O"}
-    safe = table.copy()
-    for name, column in texts.items():
-        safe[name] = column
-    text = safe.rename(columns=defused).to_csv(index=False, lineterminator="\n")
-    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+def csv_pieces(table: pd.DataFrame) -> Iterator[bytes]:
+    """UTF-8 that Excel recognises, some rows at a time. All text is quoted, so that no line break splits a row."""
+    import pyarrow as pa
+    import pyarrow.csv
+
+    names = [_defused(str(name)) for name in table.columns]
+    header = io.StringIO()
+    csv.writer(header).writerow(names)
+    is_ascii = header.getvalue().isascii()
+    columns = []
+    for _, column in table.items():
+        if column.dtype.kind in "fiu":
+            columns.append(pa.array(column, from_pandas=True))
+            continue
+        positions, values = pd.factorize(column)
+        texts = [_defused(value) if isinstance(value, str) else show(value) for value in values]
+        is_ascii &= all(text.isascii() for text in texts)
+        columns.append(pa.array(texts, pa.string()).take(pa.array(positions, mask=positions < 0)))
+
+    yield (header.getvalue().removesuffix("\r\n") + "\n").encode("ascii" if is_ascii else "utf-8-sig")
+    for rows in pa.table(columns, names=names).to_batches(_CSV_ROWS_AT_ONCE):
+        piece = io.BytesIO()
+        pyarrow.csv.write_csv(rows, piece, pyarrow.csv.WriteOptions(include_header=False))
+        yield piece.getvalue()
+
+
+def _defused(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    return "'" + text if _FORMULA.match(text) else text
 
 
 def xlsx_file(sheets: Mapping[str, pd.DataFrame]) -> bytes:
@@ -93,13 +118,23 @@ def latex_file(header: Sequence[str], rows: Sequence[Sequence[str]], note: str) 
     return _CONTROL.sub("", "\n".join(lines)).encode()
 
 
-def word_file(header: Sequence[str], rows: Sequence[Sequence[str]], note: str) -> bytes:
+def table_as_word(table: pd.DataFrame, title: str, note: str = "") -> bytes:
+    """Any table, with its numbers rounded for reading."""
+    header = [column_title(str(name)) for name in table.columns]
+    rows = list(zip(*(map(cell_format(column), column) for _, column in table.items()), strict=True))
+    return word_file(header, rows, note, title)
+
+
+def word_file(header: Sequence[str], rows: Sequence[Sequence[str]], note: str, title: str = "") -> bytes:
+    """A row of one cell is a heading."""
     import docx
     from docx.enum.text import WD_ALIGN_PARAGRAPH
     from docx.shared import Cm, Pt
 
     document = docx.Document()
     document.styles["Normal"].font.size = Pt(9)
+    if title:
+        document.add_heading(_CONTROL.sub("", title), 2)
     table = document.add_table(0, len(header), style="Light List")
     table.autofit = False
     for place, column in enumerate(table.columns):

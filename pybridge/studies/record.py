@@ -2,16 +2,16 @@
 
 import hashlib
 import platform
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
-from itertools import count
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
 import pybridge
 from pybridge.archive import Dataset
-from pybridge.output import write_files
+from pybridge.output import Content, pieces
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "pyreadstat", "numba", "scikit-learn", "lightgbm")
 
@@ -28,7 +28,7 @@ class Record(BaseModel):
     files: dict[str, str]
 
     @classmethod
-    def of(cls, analysis: str, inputs: list[Dataset], notes: tuple[str, ...], files: Mapping[str, bytes]) -> "Record":
+    def of(cls, analysis: str, inputs: list[Dataset], notes: tuple[str, ...], digests: dict[str, str]) -> "Record":
         ours = {"pybridge": pybridge.__version__, "python": platform.python_version()}
         return cls(
             analysis=analysis,
@@ -36,7 +36,7 @@ class Record(BaseModel):
             sha256=_fingerprints(inputs),
             versions=ours | {name: version(name) for name in _LIBRARIES},
             notes=notes,
-            files={name: _digest(content) for name, content in files.items()},
+            files=digests,
         )
 
     @classmethod
@@ -50,7 +50,7 @@ class Record(BaseModel):
     def untouched(self, folder: Path) -> list[Path]:
         """Its files that are still as they were saved."""
         listed = (path for path in folder.iterdir() if path.name in self.files and path.is_file())
-        return [path for path in listed if _digest(path.read_bytes()) == self.files[path.name]]
+        return [path for path in listed if _digest(path) == self.files[path.name]]
 
 
 def tag_for(folder: Path, analysis: str) -> str:
@@ -65,19 +65,13 @@ def earlier_files(record_file: Path) -> list[Path]:
     return [*record.untouched(record_file.parent), record_file] if record else []
 
 
-def replace_result(folder: Path, files: Mapping[str, bytes], earlier: list[Path], inputs: list[Path]) -> list[Path]:
-    """Put `files` in the place of the `earlier` ones. Any other file in their way is kept under a new name."""
-    kept = {}
-    for name, content in files.items():
-        path = folder / name
-        if path.is_file() and path not in earlier and (theirs := path.read_bytes()) != content:
-            copies = (path.with_stem(f"{path.stem}_kept_{number}") for number in count(1))
-            kept[next(copy for copy in copies if not copy.exists()).name] = theirs
-    written = write_files(folder, {**kept, **files}, inputs)
-    for path in set(earlier) - set(written):
-        if not any(map(path.samefile, filter(Path.exists, inputs))):
-            path.unlink()
-    return written
+def with_digest(name: str, content: Content, digests: dict[str, str]) -> Iterator[bytes]:
+    """The content's pieces. Once they have all passed, its SHA-256 is in `digests`."""
+    digest = hashlib.sha256()
+    for piece in pieces(content):
+        digest.update(piece)
+        yield piece
+    digests[name] = digest.hexdigest()
 
 
 def changes(study_file: Path, inputs: list[Dataset]) -> list[str]:
@@ -85,17 +79,24 @@ def changes(study_file: Path, inputs: list[Dataset]) -> list[str]:
     record = Record.read(study_file.with_name(study_file.stem.removeprefix("re") + ".json"))
     if not record or study_file.name not in record.files:
         return []
-    now, then = (
-        _fingerprints(inputs) | {study_file.name: _digest(study_file.read_bytes())},
-        record.sha256 | record.files,
-    )
+    now = _fingerprints(inputs) | {study_file.name: _digest(study_file)}
+    then = record.files | record.sha256
     changed = [name for name, digest in now.items() if then.get(name, digest) != digest]
     return [f"{name} has changed since the first result was saved, so this one may differ." for name in changed]
 
 
 def _fingerprints(inputs: Iterable[Dataset]) -> dict[str, str]:
-    return {name: digest for data in inputs for name, digest in data.fingerprint().items()}
+    """Each input's SHA-256 under its name. Of several with one name, each also gets its place among them."""
+    found = [entry for data in dict.fromkeys(inputs) for entry in data.fingerprint().items()]
+    uses = Counter(name for name, _ in found)
+    seen: Counter[str] = Counter()
+    digests = {}
+    for name, digest in found:
+        seen[name] += 1
+        digests[name if uses[name] == 1 else f"{name} ({seen[name]} of {uses[name]})"] = digest
+    return digests
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def _digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

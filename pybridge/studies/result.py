@@ -1,7 +1,7 @@
 """What all results have in common."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, get_args
@@ -12,11 +12,11 @@ from pybridge.archive import Dataset
 from pybridge.archive.origin import path_of
 from pybridge.archive.writing import labelled_file
 from pybridge.errors import listing
-from pybridge.output import DEFAULT_FORMATS, known_formats
+from pybridge.output import DEFAULT_FORMATS, Content, commit, is_among, known_formats, pieces, saving_to, stage
 from pybridge.output import Format as Format
 from pybridge.panels import Panel
-from pybridge.reporting.tables import csv_file, xlsx_file
-from pybridge.studies.record import Record, earlier_files, replace_result, tag_for
+from pybridge.reporting.tables import csv_pieces, table_as_word, xlsx_file
+from pybridge.studies.record import Record, earlier_files, tag_for, with_digest
 from pybridge.studies.study import Study
 
 if TYPE_CHECKING:
@@ -63,7 +63,11 @@ class Result:
 
         charts = [chart() for chart in self.charts().values()]
         notes = [f"Data: {listing(data.name for data in self.inputs)}.", *self.notes]
-        return Section(self.title + " (simulated data)" * self.simulated, self.prose(), self.summary(), charts, notes)
+        return Section(self.heading, self.prose(), self.summary(), charts, notes)
+
+    def sections(self) -> list["Section"]:
+        """The parts of its report."""
+        return [self.section()]
 
     def more_files(self, formats: set[str]) -> dict[str, bytes]:
         return {}
@@ -73,44 +77,67 @@ class Result:
         return any(data.simulated for data in self.inputs)
 
     @property
+    def heading(self) -> str:
+        return self.title + " (simulated data)" * self.simulated
+
+    @property
     def input_paths(self) -> list[Path]:
-        return [path for data in self.inputs for file in data.files if (path := path_of(file))]
+        data_files = [path for data in self.inputs for file in data.files if (path := path_of(file))]
+        return data_files + self.study.named_files
 
     def __repr__(self) -> str:
-        return "\n".join(
-            [self.summary().to_string(index=False, float_format="{:.4g}".format, na_rep=""), "", *self.notes]
-        )
+        table = self.summary().to_string(index=False, float_format="{:.4g}".format, na_rep="")
+        parts = [self.heading, "\n".join(self.findings), table, "\n".join(self.notes)]
+        return "\n\n".join(filter(None, parts))
 
     def files(self, formats: Iterable[str] = DEFAULT_FORMATS, tag: str = "") -> dict[str, bytes]:
         """File name -> content. CSV tables, the study and, last, the record of the run are always among them."""
-        from pybridge.reporting.images import IMAGE_FORMATS, image_files
-
-        wanted, tables = known_formats(formats), self.tables()
-        analysis = next(iter(tables))
-        files = {f"{name}.csv": csv_file(table) for name, table in tables.items()}
-        if "xlsx" in wanted:
-            files[f"{analysis}.xlsx"] = xlsx_file(tables)
-        files |= self.more_files(wanted)
-        if "html" in wanted:
-            from pybridge.reporting.report import html_report
-
-            files[f"report{tag}.html"] = html_report([self.section()])
-        if wanted & set(IMAGE_FORMATS):
-            files |= image_files(self.charts(), sorted(wanted))
-        files[f"rerun{tag}.toml"] = self.study.to_toml().encode()
-        record = Record.of(analysis, self.inputs, self.notes, files)
-        return files | {f"run{tag}.json": record.model_dump_json(indent=2).encode()}
+        return {name: b"".join(pieces(content)) for name, content in self._recorded(known_formats(formats), tag)}
 
     def save(self, folder: str | os.PathLike[str], formats: Iterable[str] = DEFAULT_FORMATS) -> list[Path]:
-        """Write tables, charts, `rerun.toml` to repeat the analysis, and `run.json` with hashes and versions.
+        """Write the tables and charts, `rerun.toml` to repeat the analysis, and `run.json` with hashes and versions.
 
-        An earlier result of the same kind is replaced in every format that it had, so that no stale file is left.
+        The formats are csv, xlsx, docx, tex, sav and dta for tables, svg, png and pdf for charts, and html for a
+        report. An earlier result of the same kind is replaced in every format that it had, so that no stale file is
+        left. Any other file in the way is kept under a new name. Gives the paths written.
         """
         folder = Path(folder).expanduser()
-        tag = tag_for(folder, next(iter(self.tables())))
-        earlier = earlier_files(folder / f"run{tag}.json")
-        wanted = known_formats(formats) | ({path.suffix[1:] for path in earlier} & set(get_args(Format)))
-        return replace_result(folder, self.files(wanted, tag), earlier, self.input_paths)
+        wanted = known_formats(formats)
+        with saving_to(folder):
+            tag = tag_for(folder, next(iter(self.tables())))
+            earlier = earlier_files(folder / f"run{tag}.json")
+            wanted |= {path.suffix[1:] for path in earlier} & set(get_args(Format))
+            inputs = self.input_paths
+            written = stage(folder, self._recorded(wanted, tag), inputs)
+            commit(folder, outdated=[path for path in earlier if not is_among(path, inputs)])
+        return written
+
+    def _recorded(self, formats: set[str], tag: str) -> Iterator[tuple[str, Content]]:
+        """Each file, to be read before the next is asked for, and last the record of them all."""
+        digests: dict[str, str] = {}
+        for name, content in self._contents(formats, tag).items():
+            yield name, with_digest(name, content, digests)
+        record = Record.of(next(iter(self.tables())), self.inputs, self.notes, digests)
+        yield f"run{tag}.json", record.model_dump_json(indent=2).encode()
+
+    def _contents(self, formats: set[str], tag: str) -> dict[str, Content]:
+        from pybridge.reporting.images import IMAGE_FORMATS, image_files
+
+        tables = self.tables()
+        analysis = next(iter(tables))
+        files: dict[str, Content] = {f"{name}.csv": csv_pieces(table) for name, table in tables.items()}
+        if "xlsx" in formats:
+            files[f"{analysis}.xlsx"] = xlsx_file(tables)
+        files |= self.more_files(formats)
+        if "docx" in formats and not any(name.endswith(".docx") for name in files):
+            files[f"{analysis}.docx"] = table_as_word(self.summary(), self.heading, " ".join(self.prose()))
+        if "html" in formats and "report.html" not in files:
+            from pybridge.reporting.report import html_report
+
+            files[f"report{tag}.html"] = html_report(self.sections())
+        if formats & set(IMAGE_FORMATS):
+            files |= image_files(self.charts(), sorted(formats))
+        return files | {f"rerun{tag}.toml": self.study.to_toml().encode()}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -69,6 +69,18 @@ class Study(Options):
         """The options of one of its analyses."""
         return next(options for options in self.analyses.values() if isinstance(options, kind))
 
+    @property
+    def named_files(self) -> list[Path]:
+        """The files that its options name, such as a starting model."""
+        return [
+            Path(value)
+            for options in self.analyses.values()
+            for name, option in options_of(type(options)).items()
+            if option.picks == "file"
+            for value in as_list(getattr(options, name))
+            if isinstance(value, str) and Path(value).is_file()
+        ]
+
     def only(self, name: str) -> "Study":
         """One of its analyses, with just the data that this needs."""
         analysis = ANALYSES[name]

@@ -76,9 +76,10 @@ def stage(folder: Path, files: Iterable[tuple[str, Content]], inputs: list[Path]
         target = folder / name
         if is_among(target, inputs):
             raise InputError(f"{target} is an input and would be overwritten. Choose another output folder.")
+        if target.exists():
+            _check_replaceable(target)
         with (folder / _STAGING / name).open("wb") as stream:
             if target.exists():
-                _check_replaceable(target)
                 shutil.copymode(target, stream.name)  # a confidential list stays as private as its owner made it
             stream.writelines(pieces(content))
             stream.flush()

@@ -8,9 +8,9 @@ ROOT = Path(__file__).parents[1]
 
 
 def generated() -> dict[Path, str]:
-    from tools import python_api
+    from tools import python_api, r_package, reference
 
-    files = python_api.files()
+    files = python_api.files() | r_package.files() | reference.files()
     return {ROOT / name: text for name, text in files.items()}
 
 

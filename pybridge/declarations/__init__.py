@@ -20,6 +20,7 @@ __all__ = [
     "TABLES",
     "Analysis",
     "Option",
+    "PanelOptions",
     "Question",
     "Reading",
     "find_option",

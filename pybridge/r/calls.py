@@ -1,74 +1,121 @@
-"""What the R package calls. Only plain vectors and lists cross, and a refusal comes back as a value."""
+"""What the R package calls. A refusal comes back as a value, which R raises as an error of its own."""
 
+import threading
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 import pybridge
-from pybridge.archive import Dataset, Variable
-from pybridge.archive.frames import Arrays
-from pybridge.archive.missing import house_codes
-from pybridge.errors import InputError
+from pybridge.archive import Data
+from pybridge.declarations import ANALYSES
+from pybridge.errors import InputError, nearest, spelled
+from pybridge.literals import r_literal
+from pybridge.panels import Panel
+from pybridge.r.transfer import as_frame, as_labelled, as_vectors
+from pybridge.studies.request import Progress
+from pybridge.studies.result import Result
 
 
-def call(function: str, data: Any, options: dict[str, Any]) -> dict[str, Any]:
-    try:
-        given = {key: value for key, value in options.items() if value is not None}
-        if function == "effects":
-            result = pybridge.estimate_effects(_data(data), **given)
-        elif function == "study":
-            function, result = next(iter(pybridge.run_study(data).items()))
-        else:
-            given |= {"sources": [_panel(**source) for source in given["sources"]]} if "sources" in given else {}
-            result = getattr(pybridge, function)(_panel(**data), **given)
-        return {
-            "kind": function,
-            "tables": {name: _columns(table) for name, table in result.tables().items()},
-            "notes": list(result.notes),
-            "simulated": result.simulated,
-        }
-    except InputError as error:
-        return {"error": str(error)}
+def as_argument(address: str, value: object) -> str:
+    """R's spelling of an option."""
+    table, _, name = address.partition(".")
+    argument = f"{name} =" if value is None else f"{name} = {r_literal(value)}"
+    return f"`{argument}` in panel()" if table == "panel" else f"`{argument}`"
 
 
-def _panel(data: Any, options: dict[str, Any]) -> Any:
-    return pybridge.load_panel(_data(data), **(options or {}))
+def _for_r(function: Callable[..., Any]) -> Callable[..., dict[str, Any]]:
+    @wraps(function)
+    def call(*arguments: Any) -> dict[str, Any]:
+        try:
+            with spelled(as_argument):
+                return {"value": function(*arguments)}
+        except InputError as error:
+            return {"error": str(error), "option": error.option}
+
+    return call
 
 
-def _data(data: Any) -> Any:
-    """A path, or the columns of an R data frame with their haven attributes."""
-    if isinstance(data, str):
-        return data
-    source = Arrays([_column(**column) for column in data])
-    labelled = [source.variable(name).value_labels for name in source.names]
-    source.house_codes = house_codes(labelled) or None
-    return Dataset("the data frame", source)
+@_for_r
+def load_panel(data: Any, options: dict[str, Any]) -> Panel:
+    return pybridge.load_panel(_data(data), **options)
 
 
-def _column(
-    name: str, values: Any, type: str, label: str, codes: list[Any], labels: list[str], missing: list[list[Any]]
-) -> tuple[Variable, Any]:
-    cells = (
-        np.array([text.strip() or None for text in values], dtype=object)
-        if type == "text"
-        else np.array(values, dtype=float)
-    )
-    variable = Variable(
-        name,
-        label,
-        dict(zip(codes, labels, strict=True)),
-        tuple((low, high) for low, high in missing),
-        clock=("1970-01-01", "s") if type == "date" else None,
-        kind="categorical" if type == "factor" else None,
-    )
-    return variable, cells
+@_for_r
+def describe_panel(panel: Panel) -> dict[str, Any]:
+    heading = f"{panel.name}: {len(panel.ids):,} people, {len(panel.waves)} waves"
+    return {"heading": heading, "table": as_vectors(panel.table.dropna(axis=1, how="all")), "notes": list(panel.notes)}
 
 
-def _columns(table: pd.DataFrame) -> dict[str, Any]:
-    def vector(column: pd.Series) -> Any:
-        if column.dtype.kind in "fiub":
-            return column.to_numpy(dtype=bool if column.dtype.kind == "b" else float)
-        return column.fillna("").astype(str).to_numpy(dtype=str)
+@_for_r
+def analyse(name: str, data: Any, options: dict[str, Any], tables: dict[str, Any], progress: Progress | None) -> Any:
+    """`tables` holds the options that were given as data frames."""
+    arguments = options | {option: as_frame(columns) for option, columns in tables.items()}
+    if progress:
+        arguments["progress"] = _on_main_thread(progress)
+    analysis = ANALYSES[name]
+    for option in analysis.positional:
+        arguments.setdefault(option, None)
+    function = getattr(pybridge, analysis.function)
+    return _reply(name, function(data if isinstance(data, Panel) else _data(data), **arguments))
 
-    return {str(name): vector(column) for name, column in table.items()}
+
+@_for_r
+def run_study(path: str) -> dict[str, Any]:
+    return {name: _reply(name, result) for name, result in pybridge.run_study(path).items()}
+
+
+@_for_r
+def train_model(panels: list[Panel], path: str) -> list[str]:
+    return list(pybridge.train_model(panels, path).card())
+
+
+@_for_r
+def save(result: Result, folder: str, formats: list[str]) -> list[str]:
+    return [str(path) for path in result.save(folder, formats)]
+
+
+@_for_r
+def picture(result: Result, name: str | None, title: str | None, options: dict[str, Any]) -> bytearray:
+    """One of the result's charts as a PNG file; without a name, the main one."""
+    from pybridge.reporting.images import images
+    from pybridge.reporting.style import heading
+
+    charts = result.charts()
+    if name is not None and name not in charts:
+        raise InputError(f"There is no chart '{name}'. {nearest(name, charts)}")
+    chart = charts[name]() if name else result.plot(**options)
+    titled = chart.properties(title=heading(title, simulated=result.simulated)) if title else chart
+    return bytearray(images(titled, ["png"])["png"])
+
+
+def _data(data: str | list[dict[str, Any]]) -> Data:
+    if not isinstance(data, str):
+        return as_labelled(data)
+    return pybridge.example(data.removeprefix("example:")) if data.startswith("example:") else data
+
+
+def _on_main_thread(progress: Progress) -> Progress:
+    """R may only be entered from its own thread."""
+
+    def report(done: int, total: int) -> None:
+        if threading.current_thread() is threading.main_thread():
+            progress(done, total)
+
+    return report
+
+
+def _reply(name: str, result: Result) -> dict[str, Any]:
+    return {
+        "kind": name,
+        "heading": result.heading,
+        "table": as_vectors(result.table),
+        "tables": {key: as_vectors(table) for key, table in result.tables().items() if table is not result.table},
+        "summary": as_vectors(result.summary()),
+        "overview": as_vectors(pd.DataFrame([result.overview()])),
+        "findings": list(result.findings),
+        "notes": list(result.notes),
+        "simulated": result.simulated,
+        "python": result,
+    }

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from pybridge.declarations import ANALYSES
+from pybridge.literals import r_literal
 from pybridge.studies.study import Study
 
 
@@ -25,14 +26,3 @@ def reproduction(study: Study, file: str) -> dict[str, str]:
     return code
 
 
-def r_literal(value: Any) -> str:
-    if value is None:
-        return "NULL"
-    if isinstance(value, dict):
-        return f"list({', '.join(f'{r_literal(str(key))} = {r_literal(item)}' for key, item in value.items())})"
-    if isinstance(value, list | tuple):
-        is_vector = len(set(map(type, value))) == 1 and not isinstance(value[0], dict | list)
-        return f"{'c' if is_vector else 'list'}({', '.join(map(r_literal, value))})"
-    if isinstance(value, bool):
-        return str(value).upper()
-    return json.dumps(value, ensure_ascii=False, default=str).replace("Infinity", "Inf", isinstance(value, float))

@@ -54,6 +54,10 @@ class Result:
         """What was found, in a few sentences that every interface shows first."""
         return []
 
+    def overview(self) -> dict[str, object]:
+        """A few figures on the whole result, such as the number of people. R's `glance` shows them."""
+        return {"rows": len(self.table)}
+
     def prose(self) -> list[str]:
         """What was found and how, for a report."""
         return self.findings

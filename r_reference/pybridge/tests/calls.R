@@ -54,3 +54,57 @@ stopifnot(
   setequal(plot(risks)$id, long$pid),
   sum(risks$action == "contact") == 10
 )
+
+refused <- function(call) conditionMessage(tryCatch(call, error = identity))
+
+# A formula names the treatments, their interactions and the controls, in either order of the arguments.
+named <- estimate_effects(data, "y", c("x1", "group"), interactions = "x1:group", controls = c("x2", "x3"))
+stopifnot(
+  identical(coef(estimate_effects(y ~ x1 * group | x2 + x3, data)), coef(named)),
+  identical(coef(estimate_effects(data, y ~ x1 * group, controls = c("x2", "x3"))), coef(named)),
+  nobs(named) == n,
+  glance(named)$nobs == n,
+  grepl("Make any other variable", refused(estimate_effects(y ~ log(x1), data = data))),
+  grepl("`level =`", refused(estimate_effects(y ~ x1, data = data, level = 2)))
+)
+
+# A factor's levels cross, and not their numbers.
+data$kids <- factor(sample(0:2, n, TRUE))
+by_kids <- estimate_effects(data, "y", "kids", references = c(kids = 1), controls = "x2", keep = "x2")
+stopifnot(
+  identical(by_kids$term, c("kids=0", "kids=2")),
+  close_to(coef(by_kids), coef(glm(y ~ relevel(kids, "1") + x2, binomial(), data))[2:3])
+)
+
+# Ids come back as they went in, each with its own risk.
+plain_risk <- risks$risk[order(risks$id)]
+number <- as.integer(long$pid)
+kinds_of_id <- list(factor(number * 1e5), factor(long$pid, rev(unique(long$pid))), number + 7L)
+kinds_of_id <- c(kinds_of_id, list(bit64::as.integer64("9007199254740993") + number, bit64::as.integer64(number)))
+for (ids in kinds_of_id) {
+  typed <- data.frame(pid = ids, year = factor(long$year))
+  scored <- score(panel(typed, id = "pid", wave = "year"))
+  person <- number[match(as.character(scored$id), as.character(ids))]
+  stopifnot(identical(class(scored$id), class(ids)), close_to(scored$risk[order(person)], plain_risk))
+}
+stopifnot(identical(summary(panel(typed, id = "pid", wave = "year"))$wave, as.double(2001:2005)))
+
+# A row without an id is treated alike whatever the id's type, and never becomes a person.
+without_id <- function(ids) {
+  ids[2] <- NA
+  tryCatch(nrow(score(data.frame(pid = ids, year = long$year), "pid", "year")), error = function(error) "refused")
+}
+stopifnot(vapply(c(kinds_of_id, list(long$pid)), function(ids) identical(without_id(ids), without_id(number)), NA))
+
+# Weights become a design of the package survey.
+long$score <- rnorm(400)[number]
+weights <- attrition_weights(panel(long, id = "pid", wave = "year"), replicates = 20)
+last <- long[long$year == 2005, ]
+estimate <- survey::svymean(~score, survey::as.svrepdesign(weights, last, by = "pid"))
+answers <- last$score[match(weights$id, last$pid)]
+means <- vapply(c("weight", paste0("replicate_", 1:20)), function(name) weighted.mean(answers, weights[[name]]), 0)
+stopifnot(
+  close_to(coef(estimate), means[1]),
+  close_to(survey::SE(estimate), sqrt(mean((means[-1] - means[1])^2))),
+  "weights.csv" %in% basename(save_results(weights, tempfile(), "csv"))
+)

@@ -1,0 +1,61 @@
+"""Tables between R and Python. Only plain vectors and lists cross."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pybridge.archive import Dataset, Variable
+from pybridge.archive.frames import from_frame
+from pybridge.archive.missing import house_codes
+
+
+def as_frame(columns: list[dict[str, Any]]) -> pd.DataFrame:
+    """The values of an R data frame, whose columns `transferable_column` in the R package has taken apart."""
+    names = [column["name"] for column in columns]
+    return pd.DataFrame(dict(enumerate(map(_values, columns)))).set_axis(names, axis="columns")
+
+
+def as_labelled(columns: list[dict[str, Any]]) -> Dataset:
+    """An R data frame with haven's labels and user-missing values."""
+    variables = {
+        column["name"]: Variable(
+            column["name"],
+            column["label"],
+            dict(zip(column["codes"], column["labels"], strict=True)),
+            tuple((low, high) for low, high in column["missing"]),
+        )
+        for column in columns
+    }
+    source = from_frame(as_frame(columns), variables)
+    source.house_codes = house_codes([variable.value_labels for variable in variables.values()]) or None
+    return Dataset("the data frame", source)
+
+
+def _values(column: dict[str, Any]) -> Any:
+    numbers = np.array(column["values"], dtype=float)
+    if column["type"] == "number":
+        return numbers
+    if column["type"] == "date":
+        return pd.to_datetime(np.round(numbers), unit="s", errors="coerce")
+    # The other types come as their levels, and each row's place among them, counted from 1.
+    places = np.nan_to_num(numbers).astype(int) - 1
+    if column["type"] == "factor":
+        return pd.Categorical.from_codes(places, pd.Index(column["levels"]))
+    if column["type"] == "integer64":
+        return pd.array([int(level) for level in column["levels"]], dtype="Int64").take(places, allow_fill=True)
+    return np.array([*column["levels"], None], dtype=object)[places]
+
+
+def as_vectors(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """A table's columns, as `as_data_frame` in the R package puts them together."""
+    return [{"name": str(name)} | _vector(column) for name, column in table.items()]
+
+
+def _vector(column: pd.Series) -> dict[str, Any]:
+    if column.dtype == object:
+        column = column.infer_objects()
+    if column.dtype.kind in "fiub":
+        return {"values": column.to_numpy(dtype=float, na_value=np.nan), "logical": column.dtype.kind == "b"}
+    places, levels = pd.factorize(column.astype(str).where(column.notna()))
+    return {"values": np.where(places < 0, np.nan, places + 1.0), "levels": list(levels)}

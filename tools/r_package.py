@@ -80,7 +80,9 @@ def _argument(option: Option) -> tuple[str, str]:
 def _signature(opening: str, arguments: Arguments) -> str:
     # The no-break spaces keep each argument on one line.
     listed = ", ".join(f"{name}\xa0=\xa0{default}" if default else name for name, (default, _) in arguments.items())
-    return textwrap.fill(f"{opening}({listed})", 86, subsequent_indent="    ", break_on_hyphens=False).replace("\xa0", " ")
+    return textwrap.fill(f"{opening}({listed})", 86, subsequent_indent="    ", break_on_hyphens=False).replace(
+        "\xa0", " "
+    )
 
 
 def _function(analysis: Analysis) -> str:

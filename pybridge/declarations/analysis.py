@@ -10,6 +10,10 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pybridge.options import Options, Picks
 
 
+#: Of a field that `option` did not declare, as in a recipe's inner tables.
+_NO_HINTS = {"picks": None, "flag": "", "section": "", "advanced": False, "accepts": ""}
+
+
 class Question(Enum):
     """What the user wants to know. Menus group the analyses by it."""
 
@@ -90,7 +94,7 @@ def options_of(options: type[Options]) -> dict[str, Option]:
     declared = {}
     for name in sorted(options.model_fields, key=lambda name: name not in options.__annotations__):
         info = options.model_fields[name]
-        hints: Any = info.json_schema_extra
+        hints: Any = info.json_schema_extra or _NO_HINTS
         declared[name] = Option(
             name=name,
             title=info.title or "",

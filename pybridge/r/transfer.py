@@ -8,6 +8,7 @@ import pandas as pd
 from pybridge.archive import Dataset, Variable
 from pybridge.archive.frames import from_frame
 from pybridge.archive.missing import house_codes
+from pybridge.columns import plain
 
 
 def as_frame(columns: list[dict[str, Any]]) -> pd.DataFrame:
@@ -41,7 +42,7 @@ def _values(column: dict[str, Any]) -> Any:
     # The other types come as their levels, and each row's place among them, counted from 1.
     places = np.nan_to_num(numbers).astype(int) - 1
     if column["type"] == "factor":
-        return pd.Categorical.from_codes(places, pd.Index(column["levels"]))
+        return pd.Categorical.from_codes(places, pd.Index([plain(level) for level in column["levels"]]))
     if column["type"] == "integer64":
         return pd.array([int(level) for level in column["levels"]], dtype="Int64").take(places, allow_fill=True)
     return np.array([*column["levels"], None], dtype=object)[places]

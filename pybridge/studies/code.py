@@ -1,8 +1,5 @@
 """The command, Python and R code that reproduce a study. Users' text appears in them only as string literals."""
 
-import json
-from typing import Any
-
 from pybridge.declarations import ANALYSES
 from pybridge.literals import r_literal
 from pybridge.studies.study import Study
@@ -24,5 +21,3 @@ def reproduction(study: Study, file: str) -> dict[str, str]:
         code["Python"] = f"import pybridge\n\nfit = pybridge.{analysis.function}(\n    {study.data!r},\n{python})"
         code["R"] = f"library(pybridge)\n\nfit <- {analysis.function}(\n  {r_literal(study.data)},\n{r}\n)"
     return code
-
-

@@ -1,0 +1,41 @@
+# `python -m tools.generate` writes this from the declarations; do not edit it.
+
+estimate_effects <- function(data, outcome, treatments, event = NULL,
+    interactions = NULL, references = NULL, groups = NULL, variables = NULL,
+    where = NULL, controls = NULL, exclude = NULL, keep = NULL, squares = FALSE,
+    pairs = NULL, outcome_wave = NULL, weights = NULL, cluster = NULL, strata = NULL,
+    model = "logit", method = "double-selection", penalty = "plug-in", folds = 5,
+    repeats = 3, level = 0.95, seed = 0, scale = "log-odds", diagnose = FALSE,
+    at_wave = NULL, encoding = NULL, decimal = NULL, sheet = NULL, kinds = NULL,
+    missing = NULL) {
+  given <- with_formula(as.list(environment()))
+  run_analysis("effects", given)
+}
+
+backtest <- function(data, id = NULL, wave = NULL, responded = NULL,
+    covariates = NULL, sources = NULL, learners = NULL, rules = NULL, window = 10,
+    waves = NULL, all_pairs = FALSE, model = NULL, top = 0.1, importance = FALSE,
+    subgroups = NULL, seed = 0, scheduler = NULL, checkpoints = NULL) {
+  given <- as.list(environment())
+  run_analysis("backtest", given, c("id", "wave", "responded", "covariates"))
+}
+
+score <- function(data, id = NULL, wave = NULL, responded = NULL, covariates = NULL,
+    budget = 0, holdout = 0, strategy = "risk", variables = NULL, answered_within = 3,
+    model = NULL, seed = 0) {
+  given <- as.list(environment())
+  run_analysis("score", given, c("id", "wave", "responded", "covariates"))
+}
+
+attrition_weights <- function(data, wave = NULL, since = NULL, predictors = NULL,
+    key_variables = NULL, trim = 5, totals = NULL, replicates = 0, cluster = NULL,
+    strata = NULL, folds = 5, seed = 0) {
+  given <- as.list(environment())
+  run_analysis("weights", given)
+}
+
+representativeness <- function(data, variables = NULL, id = NULL, wave = NULL,
+    responded = NULL, covariates = NULL) {
+  given <- as.list(environment())
+  run_analysis("representativeness", given, c("id", "wave", "responded", "covariates"))
+}

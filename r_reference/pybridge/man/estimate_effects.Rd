@@ -1,0 +1,57 @@
+% `python -m tools.generate` writes this from the declarations; do not edit it.
+\name{estimate_effects}
+\alias{estimate_effects}
+\title{Effects}
+\description{Estimate each treatment's effect on dropout, with controls chosen by double lasso.}
+\usage{
+estimate_effects(data, outcome, treatments, event = NULL, interactions = NULL,
+    references = NULL, groups = NULL, variables = NULL, where = NULL, controls = NULL,
+    exclude = NULL, keep = NULL, squares = FALSE, pairs = NULL, outcome_wave = NULL,
+    weights = NULL, cluster = NULL, strata = NULL, model = "logit",
+    method = "double-selection", penalty = "plug-in", folds = 5, repeats = 3,
+    level = 0.95, seed = 0, scale = "log-odds", diagnose = FALSE, at_wave = NULL,
+    encoding = NULL, decimal = NULL, sheet = NULL, kinds = NULL, missing = NULL)
+}
+\arguments{
+  \item{data}{A data frame, whose factors and haven labels are kept, or the path of a file; or a panel().}
+  \item{outcome}{The column whose values the treatments may change. It may be a formula, such as dropout ~ online * education, which names the treatments and their interactions too. Controls may follow a vertical bar.}
+  \item{treatments}{The columns whose effects are wanted.}
+  \item{event}{The outcome's codes that count as the event. By default the one that says yes, else the higher of two.}
+  \item{interactions}{Pairs of treatments, as online:education.}
+  \item{references}{The category of a treatment with which its others are compared. Give a named vector or list.}
+  \item{groups}{A heading for plots and tables, with the treatments under it. Give a named vector or list.}
+  \item{variables}{Merged, recoded and derived variables. Give a named vector or list.}
+  \item{where}{Use only the rows with these codes in a column. Give a named vector or list.}
+  \item{controls}{The candidates for the lassos, by name or pattern. By default all other usable columns.}
+  \item{exclude}{Columns or patterns that are no controls.}
+  \item{keep}{Controls that the lassos never drop.}
+  \item{squares}{Add the squares of the numeric controls.}
+  \item{pairs}{Add the pairwise products of these controls.}
+  \item{outcome_wave}{The outcome's wave as column names spell it, where its own name does not.}
+  \item{weights}{The survey weights.}
+  \item{cluster}{The clusters, such as interviewers or households.}
+  \item{strata}{The sampling strata.}
+  \item{model}{A logit, or a linear model for a continuous outcome. The choices are "logit", "linear".}
+  \item{method}{The estimator. The choices are "double-selection", "optimal-instrument", "cross-fit", "hdm".}
+  \item{penalty}{Whether a formula or cross-validation sets the lassos' penalties. The choices are "plug-in", "cv".}
+  \item{folds}{The folds for cross-fitting and cross-validation.}
+  \item{repeats}{How often cross-fitting is repeated with new folds.}
+  \item{level}{The level of the intervals.}
+  \item{seed}{The seed for everything random.}
+  \item{scale}{The scale of the saved plots and tables. The choices are "log-odds", "odds-ratio", "points".}
+  \item{diagnose}{Also save the estimates under other controls and penalties.}
+  \item{at_wave}{In a panel, take what was known at this wave, and dropout at the next.}
+  \item{encoding}{The file's text encoding, if it states a wrong one.}
+  \item{decimal}{The decimal mark of a CSV file, if it is ambiguous. The choices are ".", ",".}
+  \item{sheet}{The sheet of a spreadsheet.}
+  \item{kinds}{A column's kind, in place of the one inferred. The choices are "numeric", "categorical", "identifier", "text", "date". Give a named vector or list.}
+  \item{missing}{All of a column's missing codes, in place of those inferred. An empty list keeps every code as a value. Give a named vector or list.}
+}
+\value{A \link[=pybridge_results]{result}. The table has a row for each term: its estimate, standard error, intervals and p-values.}
+\examples{
+\dontrun{
+result <- estimate_effects("example:recruitment", outcome = "dropout", treatments = c("online", "education"))  # simulated data
+result
+plot(result)
+}
+}

@@ -1,0 +1,32 @@
+% `python -m tools.generate` writes this from the declarations; do not edit it.
+\name{score}
+\alias{score}
+\title{Contact list}
+\description{Give each active member a risk of missing the coming wave, and plan contacts.}
+\usage{
+score(data, id = NULL, wave = NULL, responded = NULL, covariates = NULL, budget = 0,
+    holdout = 0, strategy = "risk", variables = NULL, answered_within = 3,
+    model = NULL, seed = 0)
+}
+\arguments{
+  \item{data}{A panel(), or what that takes as its data.}
+  \item{id}{The column that identifies a person.}
+  \item{wave}{The wave column of a long file.}
+  \item{responded}{A column of 1 and 0 or yes and no; "code=11,12" for other codes; "resp_\{wave\}" in a wide file.}
+  \item{covariates}{Predictors for every learner.}
+  \item{budget}{How many people can be contacted.}
+  \item{holdout}{The share of those chosen who are left uncontacted at random, to measure the contact's effect.}
+  \item{strategy}{What the contacts are chosen by. The choices are "risk", "representativeness".}
+  \item{variables}{The variables on which the panel should be representative. By default the demographics.}
+  \item{answered_within}{Pass over people who missed this many waves in a row; 0 passes over nobody.}
+  \item{model}{A saved model to start from, or none. By default the shipped one.}
+  \item{seed}{The seed for everything random.}
+}
+\value{A \link[=pybridge_results]{result}. The table has a row for each active member: id, risk, rank, reasons and, with a budget, action.}
+\examples{
+\dontrun{
+result <- score("example:gip", budget = 100, holdout = 0.2)  # simulated data
+result
+plot(result)
+}
+}

@@ -6,11 +6,11 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from pybridge.archive import Column
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.declarations.weights import WeightOptions
-from pybridge.effects.sampling import Sampling
 from pybridge.errors import InputError
+from pybridge.numerics.matrix import Predictor
+from pybridge.numerics.sampling import Sampling
 from pybridge.panels import Panel, Status
 from pybridge.panels.grids import Measure
 from pybridge.panels.status import answered
@@ -77,10 +77,11 @@ class Adjustment:
         for model, folds in self._steps:
             inverse /= model.propensities(for_keys[model], scaled, folds)
 
-        controls = self._whole.design.controls
-        owners = np.array([item.variable for item in controls.matrix.candidates], dtype=object)
+        matrix = self._whole.matrix
+        optional = self._whole.selector.optional
+        owners = np.array(self._whole.names, dtype=object)[matrix.predictor]
         chosen = list(dict.fromkeys(owners[np.union1d(self._whole.for_response(scaled), for_keys[self._whole])]))
-        x, unchosen = controls.matrix.take(controls.optional), ~np.isin(owners[controls.optional], chosen)
+        x, unchosen = matrix.take(optional), ~np.isin(owners[optional], chosen)
         weights = np.zeros(len(base))
         for cohort in np.unique(self._cohorts):
             own = (self._cohorts == cohort) & (base > 0)
@@ -107,17 +108,17 @@ class Adjustment:
 
     def _model(self, responded: Mask, at_risk: Mask, after: int | None = None) -> ResponseModel:
         waves = tuple(map(str, self._panel.waves))
-        joined = as_column("wave of joining", Measure("", self._joined, waves), self._joined * 1.0)
-        return ResponseModel.of([*self._columns(self.predictors, after), joined], responded, at_risk)
+        joined = as_column(Measure("", self._joined, waves), self._joined * 1.0)
+        return ResponseModel.of(self._columns(self.predictors, after) | {"wave of joining": joined}, responded, at_risk)
 
-    def _columns(self, predictors: dict[str, Measure], after: int | None = None) -> list[Column]:
+    def _columns(self, predictors: dict[str, Measure], after: int | None = None) -> dict[str, Predictor]:
         """The predictors as they stood on joining, or after a wave."""
-        columns = []
+        columns = {}
         for name, found in predictors.items():
             values = (
                 baseline.on_joining(self._panel, found.grid) if after is None else baseline.latest(found.grid, after)
             )
-            columns.append(as_column(name, found, values[self.people]))
+            columns[name] = as_column(found, values[self.people])
         return columns
 
     def _sampling(self) -> tuple[Ints, Ints]:
@@ -142,7 +143,7 @@ class Adjustment:
         """With each person's fold, which the replicates keep."""
         clustered = self._units.max() + 1 < len(self._units)
         sampling = Sampling(self.design_weights, self._units if clustered else None)
-        return model, sampling.split(self._options.folds, model.design.outcome, self._random)
+        return model, sampling.split(self._options.folds, model.outcome, self._random)
 
 
 def _cohorts(joined: Ints, respondents: Mask) -> Ints:

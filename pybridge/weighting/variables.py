@@ -10,8 +10,8 @@ import numpy as np
 from pybridge.archive import Dataset
 from pybridge.archive.column import wildcard
 from pybridge.arrays import Mask
-from pybridge.effects.screening import describes_design
 from pybridge.errors import InputError
+from pybridge.guessing.roles import design_role
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
 from pybridge.panels.vocabulary import BACKGROUND
@@ -74,7 +74,7 @@ def _usable(panel: Panel, names: Iterable[str], asked: Mask) -> dict[str, Measur
     found = {}
     for name in names:
         column = files[name].column(name)
-        if column.kind not in ("numeric", "categorical") or describes_design(column):
+        if column.kind not in ("numeric", "categorical") or design_role(column):
             continue
         with suppress(InputError):  # coded differently from wave to wave, or a later wave's column of a wide file
             whole = panel.measure(name)

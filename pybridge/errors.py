@@ -30,7 +30,7 @@ _spelling: ContextVar[Spelling] = ContextVar("spelling", default=as_keyword)
 
 
 def spell(option: str, value: object = None) -> str:
-    """An option, such as "weights.trim", as this interface spells it: `trim=3` in Python, `--trim 3` in a shell."""
+    """An option, such as "weights.trim", as this interface spells it: as an argument, a flag or a field."""
     return _spelling.get()(option, value)
 
 

@@ -8,6 +8,8 @@ from hypothesis import settings
 import pybridge
 from tests.r.programs import lacking
 
+HOSTILE = '=HYPERLINK("x") <script>alert(1)</script> 50% \\input{a} [b](c)'
+
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -1,25 +1,26 @@
 """Text from bytes, and text as people sort it."""
 
 import codecs
-import logging
 import re
 
-from pybridge.errors import InputError
-
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it would warn of what `decode` refuses
+from pybridge.errors import InputError, spell
 
 
 def decode(content: bytes, name: str, encoding: str | None = None) -> str:
-    """Text in the named encoding; else in UTF-16 if it is so marked, in UTF-8 if it is valid, or in Windows-1252."""
-    from bs4 import UnicodeDammit
+    """Text in the named encoding, or else in UTF-8, UTF-16 or Windows-1252."""
+    from charset_normalizer import from_bytes
 
-    named = [encoding] if encoding else []
-    text = UnicodeDammit(content or b" ", known_definite_encodings=named, user_encodings=["utf-8", "cp1252"])
-    allowed = named or ["utf-8", "utf-16", "cp1252"]
-    used = codecs.lookup(text.original_encoding or "ascii").name
-    if text.contains_replacement_characters or not used.startswith(tuple(codecs.lookup(one).name for one in allowed)):
-        raise InputError(f"{name} is not text in {' or '.join(allowed)}. Name its encoding, or save it as UTF-8.")
-    return text.unicode_markup or ""
+    allowed = [encoding] if encoding else ["utf-8", "utf-16", "cp1252"]
+    isolation = [codecs.lookup(one).name.removesuffix("-sig") for one in allowed]
+    # Tables are not prose, so no reading is rejected for looking untidy.
+    best = from_bytes(content, cp_isolation=isolation, threshold=100, preemptive_behaviour=False).best()
+    if best is None:
+        raise InputError(
+            f"{name} is not text in {' or '.join(allowed)}. Save it as UTF-8, or name the encoding of a data file "
+            f"with {spell('reading.encoding')}.",
+            option="reading.encoding",
+        )
+    return str(best)
 
 
 def natural_order(text: object) -> list[tuple[int, int | str]]:

@@ -1,9 +1,21 @@
 """Files in, a Dataset out: values, labels, and missing codes with their reasons."""
 
-from pybridge.archive.column import Column, Variable
-from pybridge.archive.dataset import Dataset
-from pybridge.archive.opening import Data, as_dataset, read_archive, read_files
+from pybridge.archive.dataset import Dataset, reading_notes
+from pybridge.archive.opening import Data, as_dataset, from_columns, read_archive, read_files
 from pybridge.archive.origin import Upload
+from pybridge.columns import Column, Variable
 from pybridge.declarations.reading import Reading
 
-__all__ = ["Column", "Data", "Dataset", "Reading", "Upload", "Variable", "as_dataset", "read_archive", "read_files"]
+__all__ = [
+    "Column",
+    "Data",
+    "Dataset",
+    "Reading",
+    "Upload",
+    "Variable",
+    "as_dataset",
+    "from_columns",
+    "read_archive",
+    "read_files",
+    "reading_notes",
+]

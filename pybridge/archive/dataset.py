@@ -2,36 +2,46 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from pybridge.archive.column import Column, Variable, show, wildcard
-from pybridge.archive.decisions import decide
+from pybridge.archive import codebook, summaries
+from pybridge.archive.decoding import decode_column
 from pybridge.archive.origin import Origin, sha256
 from pybridge.archive.source import MAX_LOADED_CELLS, Source
+from pybridge.archive.witnesses import conventions_of
+from pybridge.cells import Cells
+from pybridge.columns import Column, Decision, Variable, wildcard
 from pybridge.declarations.reading import Reading
 from pybridge.errors import InputError, listing, nearest
 
-_CELLS_PER_BATCH = 20_000_000
-
 
 class Dataset:
+    """A data file, a folder of them, or a data frame. `read_archive` makes one."""
+
     def __init__(self, name: str, source: Source, reading: Reading | None = None, files: Sequence[Origin] = ()) -> None:
-        self.name, self.source, self.reading, self.files = name, source, reading or Reading(), tuple(files)
-        self.names, self.rows = source.names, source.rows
+        self.name = name
+        self.source = source
+        self.reading = reading or Reading()
+        self.files = tuple(files)
+        self.names = source.names
+        self.rows = source.rows
         #: Where the data was opened from, if from disk.
         self.path: str | None = None
+        #: Sentences on what was guessed about the files as a whole.
+        self.remarks = list(source.remarks)
+        #: For each column that was asked for, the guesses that shaped it.
+        self.decisions: dict[str, tuple[Decision, ...]] = {}
         self._exact = set(self.names)
         self._loaded: dict[str, Column] = {}
         self._kinds = {self.find(name): kind for name, kind in self.reading.kinds.items() if name in self}
         self._missing = {self.find(name): codes for name, codes in self.reading.missing.items() if name in self}
+        self._conventions = conventions_of(source, self.reading.decimal)
 
     def __repr__(self) -> str:
         return f"<Dataset {self.name}: {self.rows:,} rows, {len(self.names):,} columns>"
@@ -50,11 +60,32 @@ class Dataset:
     def simulated(self) -> bool:
         return self.source.title.lower().startswith("simulated")
 
+    def afresh(self) -> Dataset:
+        """The same data, sharing the columns read so far, for a use whose notes speak of its own columns only."""
+        fresh = copy.copy(self)
+        fresh.remarks = list(self.remarks)
+        fresh.decisions = {}
+        return fresh
+
+    def reread(self, reading: Reading) -> Dataset:
+        """The same data with further kinds and missing codes, or another decimal mark."""
+        merged = self.reading.but(
+            kinds=self.reading.kinds | reading.kinds,
+            missing=self.reading.missing | reading.missing,
+            decimal=reading.decimal or self.reading.decimal,
+        )
+        dataset = Dataset(self.name, self.source.under(merged), merged, self.files)
+        dataset.path = self.path
+        dataset.remarks = list(self.remarks)
+        return dataset
+
     def find(self, name: str) -> str:
         """The file's own spelling of a column name."""
-        if name not in self:
-            raise InputError(f"{self.name} has no column '{name}'. {nearest(name, self.names)}")
-        return name if name in self._exact else self._by_lower_case[name.casefold()][0]
+        if name in self:
+            return name if name in self._exact else self._by_lower_case[name.casefold()][0]
+        if numbered := self.source.shared_names.get(name):
+            raise InputError(f"More than one column of {self.name} is named {name}. Choose from {listing(numbered)}.")
+        raise InputError(f"{self.name} has no column '{name}'. {nearest(name, self.names)}")
 
     def select(self, patterns: Iterable[str]) -> list[str]:
         """The columns that names or patterns with * and ? stand for."""
@@ -86,23 +117,35 @@ class Dataset:
                 f"{len(names):,} columns of {self.name} make over {MAX_LOADED_CELLS:,} cells, the most that are "
                 "loaded at once. Name the columns you need."
             )
-        self._loaded |= self._read([name for name in dict.fromkeys(names) if name not in self._loaded])
+        unique = list(dict.fromkeys(names))
+        self._loaded.update(zip(unique, self.scan(unique), strict=True))
         return [self._loaded[name] for name in names]
 
-    def _read(self, names: list[str]) -> dict[str, Column]:
-        source, columns = self.source, {}
-        for name, raw in zip(names, source.cells(names), strict=True):
-            missing = self._missing.get(name, [] if source.blanked else None)
-            columns[name] = decide(source.variable(name), raw, source.house_codes, self._kinds.get(name), missing)
-        return columns
+    def scan(self, names: Iterable[str]) -> Iterator[Column]:
+        """The columns one after another, without keeping them, so that a large file need not fit in memory."""
+        for column in self._columns([self.find(name) for name in names]):
+            self.decisions[column.name] = column.decisions
+            yield column
+
+    def _columns(self, names: list[str]) -> Iterator[Column]:
+        known = [self._loaded.get(name) for name in names]
+        stored = self.source.cells([name for name, column in zip(names, known, strict=True) if column is None])
+        for name, column in zip(names, known, strict=True):
+            if column is None:
+                missing = self._missing.get(name, [] if self.source.blanked else None)
+                variable = self.source.variable(name)
+                column = decode_column(variable, next(stored), self._conventions, self._kinds.get(name), missing)
+                column = self.source.annotated(column)
+            yield column
 
     def to_frame(self, columns: Iterable[str] | None = None) -> pd.DataFrame:
         """The given columns (names or patterns), with their original codes and NaN where missing."""
         loaded = self.load(self.names if columns is None else self.select(columns))
-        return pd.DataFrame({column.name: column.values for column in loaded})
+        return pd.DataFrame({column.name: column.values.copy() for column in loaded}, copy=False)
 
     @property
     def frame(self) -> pd.DataFrame:
+        """All columns, with their original codes and NaN where missing."""
         return self.to_frame()
 
     @property
@@ -112,82 +155,55 @@ class Dataset:
 
     @cached_property
     def _codebook(self) -> pd.DataFrame:
-        spelled: dict[tuple[Any, ...], str] = {}  # thousands of columns share a few label sets
-
-        def row(variable: Variable) -> tuple[str, str, str]:
-            pairs = tuple(variable.value_labels.items())
-            if pairs not in spelled:
-                spelled[pairs] = "; ".join(f"{show(code)} = {variable.label_of(code)}" for code, _ in pairs)
-            return variable.name, variable.label, spelled[pairs]
-
-        rows = [row(self.source.variable(name)) for name in self.names]
-        return pd.DataFrame(rows, columns=["name", "label", "value_labels"])
+        return codebook.tabulate(map(self.source.variable, self.names))
 
     def search(self, words: str) -> pd.DataFrame:
-        """The codebook's rows that hold every word in the name, the label or a value label."""
-        book = self._codebook
-        text = (book["name"] + " " + book["label"] + " " + book["value_labels"]).str.lower()
-        hits = np.ones(len(book), dtype=bool)
-        for word in words.lower().split():
-            hits &= text.str.contains(word, regex=False).to_numpy(dtype=bool)
-        return book[hits]
+        """The codebook's rows that fit every word, the most relevant first."""
+        return codebook.search(self._codebook, words)
+
+    def marks(self, columns: Sequence[Column]) -> dict[str, Cells]:
+        """Column -> the marks, such as Stata's .a or the word "refused", that stand where it has no number."""
+        with_gaps = [column.name for column in columns if column.stored.counts[pd.isna(column.stored.table)].any()]
+        in_text = {column.name: column.marks for column in columns if column.marks is not None}
+        return dict(self.source.marks(with_gaps)) | in_text
 
     def missing_reasons(self, name: str) -> pd.Series:
         """For each row, why the cell is missing; NaN where it is not."""
         column = self.column(name)
-        reasons = pd.Series(column.raw).map(dict(column.missing)).astype(object)
-        for row, mark in self.source.marks([column.name]).get(column.name, {}).items():
-            reasons.iloc[row] = column.variable.label_of(mark)
-        return reasons.where(column.present | reasons.notna(), "empty").rename(column.name)
+        return summaries.missing_reasons(column, self.marks([column]).get(column.name))
+
+    def frequencies(self, name: str) -> pd.DataFrame:
+        """Each code with its label, rows and percentages, the missing codes last. Rare unlabelled values are pooled."""
+        column = self.column(name)
+        return summaries.frequencies(column, self.marks([column]).get(column.name))
 
     def describe(self, columns: Iterable[str] | None = None) -> pd.DataFrame:
-        """What was decided for each column: its kind, and which codes count as missing and why."""
+        """What was decided for each column and why: its kind, and which codes count as missing."""
         names = self.names if columns is None else self.select(columns)
-        step = max(1, _CELLS_PER_BATCH // max(self.rows, 1))
         rows = []
-        for start in range(0, len(names), step):
-            batch = names[start : start + step]
-            loaded = self._loaded | self._read([name for name in batch if name not in self._loaded])
-            marks = self.source.marks([name for name in batch if not loaded[name].present.all()])
-            rows += [_summary(loaded[name], Counter(marks.get(name, {}).values())) for name in batch]
+        for batch in summaries.batches(self._columns(names)):
+            marks = self.marks(batch)
+            rows += [summaries.summary(column, marks.get(column.name)) for column in batch]
         return pd.DataFrame(rows)
+
+    def notes(self, names: Iterable[str] | None = None) -> list[str]:
+        """Sentences on the guesses that shaped these columns; by default, the columns asked for so far."""
+        if names is None:
+            return reading_notes([self])
+        return [*self.remarks, *summaries.notes((column.name, column.decisions) for column in self.scan(names))]
 
     def fingerprint(self) -> dict[str, str]:
         """File name -> SHA-256; for data in memory, one hash of the columns used so far."""
         if self.files:
             return {file.name: sha256(file) for file in self.files}
         digest = hashlib.sha256()
-        for name in sorted(self._loaded):
-            digest.update(name.encode() + pd.util.hash_array(self._loaded[name].values).tobytes())
+        for column in self._columns(sorted(self.decisions)):
+            digest.update(column.name.encode())
+            digest.update(column.cells.by_row(pd.util.hash_array(column.cells.table)).tobytes())
         return {self.name: digest.hexdigest()}
 
 
-def _summary(column: Column, marks: Counter[str]) -> dict[str, Any]:
-    valid = int(column.present.sum())
-    counts = Counter(column.raw[~column.present].tolist() if column.missing else ())
-    reasons = [f"{show(code)} {reason} ({counts[code]})" for code, reason in column.missing.items()]
-    reasons += [
-        f"{show(mark)} {column.variable.value_labels.get(mark, '')}".strip() + f" ({count})"
-        for mark, count in sorted(marks.items(), key=str)
-    ]
-    notes = []
-    if column.kind == "categorical":
-        codes = column.levels.tolist()
-        labels = Counter(map(column.variable.label_of, codes))
-        if shared := [show(code) for code in codes if labels[column.variable.label_of(code)] > 1]:
-            notes.append(f"codes {listing(shared)} share a label and are kept apart")
-    if column.is_number and valid and column.levels[0] < 0 and len(column.levels) <= 25:
-        notes.append("negative values are answers")
-    return {
-        "name": column.name,
-        "label": column.variable.label,
-        "kind": column.kind,
-        "valid": valid,
-        "missing": len(column.values) - valid,
-        "distinct": len(column.levels),
-        "mean": column.values[column.present].mean()
-        if column.kind == "numeric" and column.is_number and valid
-        else np.nan,
-        "missing_codes": "; ".join(reasons),
-        "note": "; ".join(notes),
-    }
+def reading_notes(datasets: Sequence[Dataset]) -> list[str]:
+    """Sentences on what was guessed about the columns asked for so far, each guess once for all the files."""
+    remarks = dict.fromkeys(remark for data in datasets for remark in data.remarks)
+    return [*remarks, *summaries.notes(pair for data in datasets for pair in list(data.decisions.items()))]

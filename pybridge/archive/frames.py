@@ -1,24 +1,25 @@
 """Sources whose columns already have types: data frames, and columns that pybridge assembled."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from pybridge.archive.column import Variable, as_text, blank
-from pybridge.archive.source import Source
+from pybridge.archive.source import Source, numbered_apart
 from pybridge.arrays import Array
-from pybridge.errors import InputError, listing
+from pybridge.columns import Variable, as_text, blank
 
 LARGEST_EXACT_INTEGER = 2**53
 
 
 class Arrays(Source):
     def __init__(self, columns: Sequence[tuple[Variable, Array]]) -> None:
-        self._columns = {variable.name: (variable, cells) for variable, cells in columns}
-        self.names = unique_names([variable.name for variable, _ in columns])
+        self.names, self.shared_names = numbered_apart([variable.name for variable, _ in columns])
+        self._columns = {
+            name: (replace(variable, name=name), cells)
+            for name, (variable, cells) in zip(self.names, columns, strict=True)
+        }
         self.rows = len(columns[0][1]) if columns else 0
 
     def variable(self, name: str) -> Variable:
@@ -34,16 +35,10 @@ def from_frame(frame: pd.DataFrame, variables: Mapping[str, Variable] | None = N
     return Arrays([typed(known.get(str(name)) or Variable(str(name)), series) for name, series in frame.items()])
 
 
-def unique_names(names: list[str]) -> list[str]:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"More than one column is named {listing(repeated)}. Give each column its own name.")
-    return names
-
-
 def typed(variable: Variable, series: pd.Series) -> tuple[Variable, Array]:
     """A pandas column as a Source's cells, with what its type says of it."""
     dtype = series.dtype
-    if dtype == np.float64:
+    if dtype == np.float64 or (isinstance(dtype, np.dtype) and dtype.kind in "iu" and dtype.itemsize <= 4):
         return variable, series.to_numpy()
     if isinstance(dtype, pd.CategoricalDtype):
         levels = typed(variable, pd.Series(dtype.categories))[1]

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,15 +10,18 @@ from typing import Any
 import pandas as pd
 
 from pybridge.archive.dataset import Dataset
-from pybridge.archive.frames import from_frame
+from pybridge.archive.frames import Arrays, from_frame
 from pybridge.archive.origin import SUFFIXES, Origin, Upload, name_of, origins, path_of
 from pybridge.archive.parquet import Parquet
 from pybridge.archive.source import Source
 from pybridge.archive.stack import Stack
 from pybridge.archive.statfiles import StatFile
 from pybridge.archive.textfiles import read_csv, read_spreadsheet
+from pybridge.arrays import Array
+from pybridge.columns import Variable
 from pybridge.declarations.reading import Reading
 from pybridge.errors import InputError, listing
+from pybridge.guessing.conventions import house_codes
 
 Location = str | os.PathLike[str] | Upload
 Data = Location | pd.DataFrame | Dataset
@@ -40,7 +43,7 @@ def read_archive(path: Location, **reading: Any) -> Dataset:
 def as_dataset(data: Data, reading: Reading | None = None) -> Dataset:
     reading = reading or Reading()
     if isinstance(data, Dataset):
-        dataset = _reread(data, reading) if reading.given() else data
+        dataset = data.reread(reading) if reading.given() else data
     elif isinstance(data, pd.DataFrame):
         dataset = Dataset("the data frame", from_frame(data), reading)
     else:
@@ -55,6 +58,13 @@ def as_dataset(data: Data, reading: Reading | None = None) -> Dataset:
     return dataset
 
 
+def from_columns(name: str, columns: Sequence[tuple[Variable, Array]]) -> Dataset:
+    """Columns in memory with their metadata. Unlabelled numbers can be codes only if some label gives a reason."""
+    source = Arrays(columns)
+    source.house_codes = house_codes(variable.value_labels for variable, _ in columns) or None
+    return Dataset(name, source)
+
+
 def read_files(location: Location, reading: Reading, wanted: Callable[[str], bool] = lambda _: True) -> list[Dataset]:
     """One Dataset for each data file at `location` whose name is wanted."""
     files = [origin for origin in origins(_location(location)) if wanted(origin.name)]
@@ -64,20 +74,16 @@ def read_files(location: Location, reading: Reading, wanted: Callable[[str], boo
             f"Several folders in {name_of(_location(location))} hold a file named {listing(repeated)}. Open one of "
             "them, or give each file a name of its own, with its wave's number."
         )
-    return [_remembered(file, reading.model_dump_json()) if path_of(file) else _open(file, reading) for file in files]
+    return [
+        _remembered(file, reading.model_dump_json()).afresh() if path_of(file) else _open(file, reading)
+        for file in files
+    ]
 
 
 def _location(data: Any) -> Path | Upload:
     if not isinstance(data, str | os.PathLike | Upload):
         raise InputError(f"Expected a file's path or a pandas DataFrame, not {type(data).__name__}.")
     return data if isinstance(data, Upload) else Path(data)
-
-
-def _reread(data: Dataset, reading: Reading) -> Dataset:
-    overrides = {"kinds": data.reading.kinds | reading.kinds, "missing": data.reading.missing | reading.missing}
-    dataset = Dataset(data.name, data.source, data.reading.but(**overrides), data.files)
-    dataset.path = data.path
-    return dataset
 
 
 @lru_cache(maxsize=4)

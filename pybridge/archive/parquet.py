@@ -7,11 +7,12 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
-from pybridge.archive.column import Variable
-from pybridge.archive.frames import typed, unique_names
+from pybridge.archive.frames import typed
 from pybridge.archive.origin import Origin
-from pybridge.archive.source import Source, check_shape, incomplete
+from pybridge.archive.source import Source, check_shape, incomplete, numbered_apart
 from pybridge.arrays import Array
+from pybridge.columns import Variable
+from pybridge.errors import InputError, listing
 
 
 class Parquet(Source):
@@ -20,7 +21,9 @@ class Parquet(Source):
         self.house_codes = {}
         with self._opened() as file:
             schema, self.rows = file.schema_arrow, file.metadata.num_rows
-            self.names = unique_names([name for name in schema.names if not name.startswith("__index_level_")])
+            self.names = [name for name in schema.names if not name.startswith("__index_level_")]
+            if shared := numbered_apart(self.names)[1]:
+                raise InputError(f"More than one column is named {listing(shared)}. Give each column its own name.")
             check_shape(origin.name, self.rows, len(self.names))
             self._variables = {name: _variable(file, schema.field(name)) for name in self.names}
 

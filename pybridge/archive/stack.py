@@ -5,13 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from pybridge.archive.column import Variable, blank, one_type
 from pybridge.archive.dataset import Dataset
 from pybridge.archive.source import Source
 from pybridge.arrays import Array
+from pybridge.cells import Cells
+from pybridge.columns import Column, Decision, Variable, blank, one_type
+from pybridge.declarations.reading import Reading
+from pybridge.errors import InputError
 
 FILE_COLUMN = "source_file"
+_RECODED = Decision("Codes are changed to those of the first file", "the files give the same labels different codes")
 
 
 class Stack(Source):
@@ -27,35 +32,86 @@ class Stack(Source):
         self.names = list(spelled.values())
         self.rows = sum(part.rows for part in parts)
         self.title = parts[0].source.title
+        self.remarks = list(dict.fromkeys(remark for part in parts for remark in part.remarks))
+        self.shared_names = {name: apart for part in parts for name, apart in part.source.shared_names.items()}
+        self._decisions: dict[str, tuple[Decision, ...]] = {}
+        self._doubts: dict[str, InputError] = {}
+
+    def under(self, reading: Reading) -> Source:
+        return Stack([part.reread(reading) for part in self._parts])
 
     def variable(self, name: str) -> Variable:
         found = [part.variable(name) for part in self._parts if name in part]
         if not found:
             return Variable(name, "File that the row came from", kind="categorical")
-        labels = {code: label for variable in found for code, label in variable.value_labels.items()}
+        labels: dict[Any, str] = {}
+        for variable in found:
+            labels = labels | {code: label for code, label in variable.value_labels.items() if code not in labels}
         return replace(found[0], name=name, value_labels=labels, declared_missing=(), clock=None)
 
     def cells(self, names: Sequence[str]) -> Iterator[Array]:
-        for part in self._parts:
-            part.load(name for name in names if name in part)
+        streams = {part: part.scan(name for name in names if name in part) for part in self._parts}
         for name in names:
-            holders = [part for part in self._parts if name in part]
-            if not holders:
+            columns = {part: next(streams[part]) for part in self._parts if name in part}
+            if not columns:
                 yield np.concatenate([np.full(part.rows, part.name, dtype=object) for part in self._parts])
                 continue
-            pieces = dict(zip(holders, one_type([part.column(name).values for part in holders]), strict=True))
-            yield np.concatenate([pieces.get(part, blank(pieces[holders[0]], part.rows)) for part in self._parts])
+            self._decisions[name] = tuple(decision for column in columns.values() for decision in column.decisions)
+            if doubts := [column.doubt for column in columns.values() if column.doubt]:
+                self._doubts[name] = doubts[0]
+            # A file in which the column is empty says nothing about its type.
+            filled = {part: column for part, column in columns.items() if column.valid} or columns
+            pieces = dict(zip(filled, one_type(self._in_common_codes(name, filled)), strict=True))
+            example = next(iter(pieces.values()))
+            yield np.concatenate([pieces.get(part, blank(example, part.rows)) for part in self._parts])
 
-    def marks(self, names: Sequence[str]) -> dict[str, dict[int, Any]]:
-        found: dict[str, dict[int, Any]] = {}
-        offset = 0
-        for part in self._parts:
-            spelled = {part.find(name): name for name in names if name in part}
-            marks = part.source.marks(list(spelled))
-            for column in part.load(spelled):
-                coded = {int(row): column.raw[row] for row in np.flatnonzero(~column.present)}
-                coded = {row: code for row, code in coded.items() if code in column.missing}
-                rows = coded | marks.get(column.name, {})
-                found.setdefault(spelled[column.name], {}).update({offset + row: mark for row, mark in rows.items()})
-            offset += part.rows
-        return found
+    def _in_common_codes(self, name: str, columns: dict[Dataset, Column]) -> list[Array]:
+        """Each file's values. Where a label has moved to another code, the values follow the label."""
+        common = self.variable(name)
+        labels = common.labels_of(common.value_labels)
+        code_of = {label.casefold(): code for label, code in zip(labels, common.value_labels, strict=True)}
+        values = []
+        for part, column in columns.items():
+            held = column.levels.tolist()
+            labelled = [code for code in column.variable.value_labels if code not in column.missing]
+            own_labels = zip(labelled, column.variable.labels_of(labelled), strict=True)
+            new_codes = {code: code_of[label.casefold()] for code, label in own_labels if label.casefold() in code_of}
+            if all(new_codes.get(code, code) == code for code in held):
+                values.append(column.values)
+            elif all(code in new_codes and type(new_codes[code]) is not str for code in held) and column.is_number:
+                table = np.array([new_codes.get(code, np.nan) for code in column.cells.table.tolist()], dtype=float)
+                values.append(column.cells.by_row(table))
+                self._decisions[name] += (_RECODED,)
+            else:
+                values.append(column.values)
+                self._doubts[name] = InputError(
+                    f"The labels of {name} belong to other codes in {part.name} than in the files before it. "
+                    "Code it the same way in all."
+                )
+        return values
+
+    def annotated(self, column: Column) -> Column:
+        column = replace(
+            column, decisions=tuple(dict.fromkeys(self._decisions.get(column.name, ()) + column.decisions))
+        )
+        if doubt := self._doubts.get(column.name):
+            left_out = Decision("Values are not used", "the files do not agree on how to read them")
+            return replace(column, doubt=doubt, kind="text", decisions=(*column.decisions, left_out))
+        return column
+
+    def marks(self, names: Sequence[str]) -> Iterator[tuple[str, Cells]]:
+        """Each file's missing codes, which are blank here, and its own marks."""
+        held = {part: part.load(name for name in names if name in part) for part in self._parts}
+        marks = {part: part.marks(columns) for part, columns in held.items()}
+        for name in names:
+            pieces = []
+            for part in self._parts:
+                piece = np.full(part.rows, None, dtype=object)
+                if name in part:
+                    column = part.column(name)
+                    codes = [code if code in column.missing else None for code in column.stored.table.tolist()]
+                    piece = column.stored.by_row(np.array(codes, dtype=object))
+                    if column.name in marks[part]:
+                        piece = np.where(pd.isna(piece), marks[part][column.name].array(), piece)
+                pieces.append(piece)
+            yield name, Cells.of(np.concatenate(pieces))

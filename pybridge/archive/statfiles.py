@@ -2,108 +2,186 @@
 
 import struct
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import Any, BinaryIO
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
+import pandas as pd
 import pyreadstat
 
-from pybridge.archive.column import Variable
-from pybridge.archive.dates import clock_of
-from pybridge.archive.missing import house_codes
+from pybridge.archive.clocks import clock_of
 from pybridge.archive.origin import Origin
 from pybridge.archive.source import Source, check_shape, incomplete
-from pybridge.arrays import Array
-from pybridge.errors import InputError
+from pybridge.cells import Cells
+from pybridge.columns import Variable
+from pybridge.errors import InputError, spell
+from pybridge.guessing.conventions import house_codes
 
-# pyreadstat holds a Python object for each cell while it reads.
-_CELLS_PER_READ = 20_000_000
+if TYPE_CHECKING:
+    from pybridge.archive.large_files import LargeFile
+
+#: pyreadstat holds a Python object for each cell while it reads.
+_CELLS_PER_READ = 10_000_000
+#: In a smaller file, starting the fast reader takes longer than it saves.
+LARGE_FILE_CELLS = 5_000_000
+#: The encoding in which every byte is a character, so that text can be had as bytes.
+_BYTES = "latin1"
 
 
 class StatFile(Source):
     def __init__(self, origin: Origin, file_format: str, encoding: str | None) -> None:
-        self._origin, self._format, self._encoding = origin, file_format, encoding
+        self._origin = origin
+        self._format = file_format
+        self._encoding = encoding
         with origin.open() as stream:
             rows = _stated_rows(stream) if file_format == "sav" else None
             if file_format == "dta" and not _stata_is_whole(stream, origin.size):
-                raise incomplete(self._origin.name)
+                raise incomplete(origin.name)
         check_shape(origin.name, rows or 0, 0)
         # Reading an SPSS file's last row yields the metadata and proves that the file is whole.
-        data, self._meta = self._read(row_offset=rows - 1) if rows else self._read(metadataonly=True)
-        self.names = list(self._meta.column_names)
-        if not self.names or (rows and not data[self.names[0]]):
-            raise incomplete(self._origin.name)
-        self.rows = rows or self._meta.number_rows or len(self._read(usecols=self.names[:1])[0][self.names[0]])
-        self.title = self._meta.file_label or ""
+        data, self._meta, self._labels_are_bytes = self._read(
+            **({"row_offset": rows - 1} if rows else {"metadataonly": True})
+        )
+        stored_names = self._meta.column_names
+        if not stored_names or not all(stored_names) or (rows and not data[stored_names[0]]):
+            raise incomplete(origin.name)
+        self._stored_names = {self._label(name): name for name in stored_names}
+        self.names = list(self._stored_names)
+        self.rows = rows or self._meta.number_rows or len(self._read(usecols=stored_names[:1])[0][stored_names[0]])
+        self.title = self._label(self._meta.file_label or "")
         check_shape(origin.name, self.rows, len(self.names))
+        if self._labels_are_bytes:
+            self.remarks = [
+                f"Some text in {origin.name} is read as Windows-1252, because it is not in the encoding that the file "
+                f"states. If labels look wrong, use {spell('reading.encoding')}."
+            ]
 
     @cached_property
     def house_codes(self) -> dict[float, str]:  # type: ignore[override]
-        return house_codes(self._meta.value_labels.values())
+        return house_codes(map(self._value_labels, self._stored_names.values()))
 
     def variable(self, name: str) -> Variable:
         meta = self._meta
-        labels = meta.variable_value_labels.get(name, {})
-        if self._format == "dta":  # the only text keys are the letters of .a to .z
-            labels = {f".{code}" if isinstance(code, str) else code: label for code, label in labels.items()}
+        stored = self._stored_names[name]
         return Variable(
             name,
-            meta.column_names_to_labels.get(name) or "",
-            labels,
-            declared_missing=tuple((ends["lo"], ends["hi"]) for ends in meta.missing_ranges.get(name, ())),
-            clock=None if self._is_text(name) else clock_of(meta.original_variable_types.get(name) or ""),
-            single_precision=meta.readstat_variable_types[name] == "float",
+            self._label(meta.column_names_to_labels.get(stored) or ""),
+            self._value_labels(stored),
+            declared_missing=tuple((ends["lo"], ends["hi"]) for ends in meta.missing_ranges.get(stored, ())),
+            clock=None if self._is_text(name) else clock_of(meta.original_variable_types.get(stored) or ""),
+            single_precision=meta.readstat_variable_types[stored] == "float",
         )
 
-    def cells(self, names: Sequence[str]) -> Iterator[Array]:
-        for name, cells in self._columns(names):
-            if self._is_text(name):
-                yield np.array([(cell or "").strip() or None for cell in cells], dtype=object)
-            else:
-                yield np.array(cells, dtype=float)
+    def _value_labels(self, stored_name: str) -> dict[Any, str]:
+        labels: dict[Any, str] = self._meta.variable_value_labels.get(stored_name, {})
+        if self._labels_are_bytes:
+            labels = {
+                self._label(code) if isinstance(code, str) else code: self._label(label)
+                for code, label in labels.items()
+            }
+        if self._format == "dta":  # the only text keys are the letters of .a to .z
+            labels = {f".{code}" if isinstance(code, str) else code: label for code, label in labels.items()}
+        return labels
 
-    def marks(self, names: Sequence[str]) -> dict[str, dict[int, Any]]:
+    def cells(self, names: Sequence[str]) -> Iterator[Cells]:
+        fast = self._for_large_file(names)
+        user_missing = set(self._meta.missing_ranges)
+        fast_cells = self._large_file.numbers(list(fast), user_missing) if fast else iter(())
+        slow_cells = self._lists([name for name in names if name not in fast])
+        for name in names:
+            if name in fast:
+                yield next(fast_cells)
+                continue
+            cells, are_bytes = next(slow_cells)
+            yield _texts(cells, are_bytes) if self._is_text(name) else Cells.of(np.array(cells, dtype=float))
+
+    def marks(self, names: Sequence[str]) -> Iterator[tuple[str, Cells]]:
         if self._format != "dta":
-            return {}
+            return
+        fast = self._for_large_file(names)
+        if fast:
+            yield from self._large_file.marks(list(fast))
         # Under user_missing pyreadstat invents numbers for a plain ".", so only the letters are taken from this read.
-        numeric = [name for name in names if not self._is_text(name)]
-        return {
-            name: {row: f".{cell}" for row, cell in enumerate(cells) if isinstance(cell, str)}
-            for name, cells in self._columns(numeric, user_missing=True)
-            if str in set(map(type, cells))
-        }
+        slow = [name for name in names if name not in fast and not self._is_text(name)]
+        for name, (cells, _) in zip(slow, self._lists(slow, user_missing=True), strict=True):
+            if str in set(map(type, cells)):
+                yield (
+                    name,
+                    Cells.of(np.array([f".{cell}" if isinstance(cell, str) else None for cell in cells], object)),
+                )
 
-    def _columns(self, names: Sequence[str], **options: Any) -> Iterator[tuple[str, list[Any]]]:
+    @cached_property
+    def _large_file(self) -> "LargeFile":
+        from pybridge.archive.large_files import LargeFile
+
+        return LargeFile(self._origin, self.rows)
+
+    def _for_large_file(self, names: Sequence[str]) -> dict[str, None]:
+        """Those of the columns that the fast reader gets, in order."""
+        is_large = self.rows * len(self.names) >= LARGE_FILE_CELLS
+        if not is_large or self._format == "por" or not names or len(set(names)) < len(names):
+            return {}
+        return dict.fromkeys(name for name in names if name in self._large_file.numeric and not self._is_text(name))
+
+    def _lists(self, names: Sequence[str], **options: Any) -> Iterator[tuple[list[Any], bool]]:
+        """Each column as pyreadstat gives it, and whether its text is undecoded."""
         step = max(1, _CELLS_PER_READ // max(self.rows, 1))
         for start in range(0, len(names), step):
-            batch = list(names[start : start + step])
-            data, _ = self._read(usecols=batch, **options)
+            batch = [self._stored_names[name] for name in names[start : start + step]]
+            data, _, are_bytes = self._read(usecols=list(dict.fromkeys(batch)), **options)
             for name in batch:
                 if len(data.get(name, ())) != self.rows:
                     raise incomplete(self._origin.name)
-                yield name, data.pop(name, [])
+                yield data.get(name, []), are_bytes
 
     def _is_text(self, name: str) -> bool:
-        return bool(self._meta.readstat_variable_types[name] == "string")
+        return bool(self._meta.readstat_variable_types[self._stored_names[name]] == "string")
 
-    def _read(self, **options: Any) -> tuple[Any, Any]:
+    def _label(self, text: str) -> str:
+        return _decoded(text) if self._labels_are_bytes else text
+
+    def _read(self, **options: Any) -> tuple[Any, Any, bool]:
+        """The data, the metadata, and whether their text is undecoded.
+
+        Files that were merged from others, or that hold binary cells, mix encodings. Each text is then decoded alone.
+        """
+        for encoding in [self._encoding] if self._encoding else [None, _BYTES]:
+            try:
+                data, meta = self._pyreadstat(encoding, options)
+            except (UnicodeError, pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+                if not (isinstance(error, UnicodeError) or "encoding" in str(error) or "character set" in str(error)):
+                    raise incomplete(self._origin.name) from None
+            else:
+                return data, meta, encoding != self._encoding
+        raise InputError(
+            f"The text in {self._origin.name} is not in the encoding {self._encoding or 'that the file states'}. "
+            f"Name the right one with {spell('reading.encoding')}, or name none.",
+            option="reading.encoding",
+        )
+
+    def _pyreadstat(self, encoding: str | None, options: dict[str, Any]) -> Any:
         if self._format == "sav":
-            options["user_missing"] = True  # keeps the codes, so that each keeps its reason
+            options = options | {"user_missing": True}  # keeps the codes, so that each keeps its reason
         if self._format != "por":
-            options["encoding"] = self._encoding
-        try:
-            with self._origin.open() as stream:
-                read = getattr(pyreadstat, f"read_{self._format}")
-                data, meta = read(stream, disable_datetime_conversion=True, output_format="dict", **options)
-        except (UnicodeError, pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
-            if isinstance(error, UnicodeError) or "encoding" in str(error) or "character set" in str(error):
-                raise InputError(
-                    f"The text in {self._origin.name} is not in the encoding "
-                    f"{self._encoding or 'that the file states'}. "
-                    'Name the right one: --encoding cp1252 (in Python, encoding="cp1252") fits most Western files.'
-                ) from None
-            raise incomplete(self._origin.name) from None
-        return data, meta
+            options = options | {"encoding": encoding}
+        read = getattr(pyreadstat, f"read_{self._format}")
+        with self._origin.open() as stream:
+            return read(stream, disable_datetime_conversion=True, output_format="dict", **options)
+
+
+def _texts(cells: list[Any], are_bytes: bool) -> Cells:
+    positions, texts = pd.factorize(np.array(cells, dtype=object))
+    tidy = [(_decoded(text) if are_bytes else text).strip() or None for text in texts]
+    return Cells.of(np.array([*tidy, None], dtype=object)[positions])
+
+
+@lru_cache(maxsize=10_000)
+def _decoded(undecoded: str) -> str:
+    content = undecoded.encode(_BYTES, errors="replace")
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return content.decode("cp1252", errors="replace")
 
 
 def _stated_rows(stream: BinaryIO) -> int | None:

@@ -11,6 +11,9 @@ import pyreadstat
 
 from pybridge.errors import InputError
 
+#: Version 14 is format 118. pyreadstat's default is format 119, which only Stata/MP opens.
+_write_stata = partial(pyreadstat.write_dta, version=14)
+
 
 def labelled_file(
     frame: pd.DataFrame, suffix: str, title: str, labels: Mapping[str, str], value_labels: Mapping[str, dict[Any, str]]
@@ -22,7 +25,7 @@ def labelled_file(
     }
     with tempfile.TemporaryDirectory() as private:  # pyreadstat writes to paths only
         path = Path(private, "data" + suffix)
-        write = partial(pyreadstat.write_sav, row_compress=True) if suffix == ".sav" else pyreadstat.write_dta
+        write = partial(pyreadstat.write_sav, row_compress=True) if suffix == ".sav" else _write_stata
         try:
             write(frame, path, **options)
         except pyreadstat.ReadstatError as error:

@@ -1,0 +1,109 @@
+"""The numbers of large SPSS and Stata files through polars-readstat, which is many times faster than pyreadstat.
+
+It turns dates and text into values by rules of its own, so those columns are left to pyreadstat.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import polars as pl
+from polars_readstat import scan_readstat
+
+from pybridge.archive.origin import DiskFile, Origin
+from pybridge.archive.source import incomplete
+from pybridge.cells import Cells
+
+_BYTES_PER_PASS = 400_000_000
+_CELLS_PER_CHUNK = 5_000_000
+_ROWS_TO_JUDGE_WIDTH = 500
+#: Appended to a column's name for the column of its missing codes. Neither format allows a space in a name.
+_CODES = " codes"
+
+
+class LargeFile:
+    def __init__(self, origin: Origin, rows: int) -> None:
+        self._origin = origin
+        self._rows = rows
+        with self._refusing_damage():
+            schema = self._scan().collect_schema()
+        self._columns = len(schema)
+        self.numeric = {name for name, dtype in schema.items() if dtype.is_numeric()}
+
+    def numbers(self, names: Sequence[str], user_missing: set[str]) -> Iterator[Cells]:
+        """The columns in `user_missing` have codes that SPSS declares missing, which are wanted as they are stored."""
+        for batch in self._batches(names):
+            coded = [name for name in batch if name in user_missing]
+            with_codes = [pl.coalesce(name, pl.col(name + _CODES).cast(pl.Float64)) for name in coded]
+            chunks: dict[str, list[pl.Series]] = {name: [] for name in batch}
+            with self._refusing_damage():
+                wanted = self._scan(coded).select(*batch, *(name + _CODES for name in coded))
+                for chunk in wanted.collect_batches(chunk_size=self._chunk_rows, lazy=True):
+                    for series in _in_bytes(chunk.with_columns(with_codes).select(batch)):
+                        chunks[series.name].append(series)
+            for name in batch:
+                numbers = np.concatenate([np.empty(0, np.int8), *(series.to_numpy() for series in chunks.pop(name))])
+                if len(numbers) != self._rows:
+                    raise incomplete(self._origin.name)
+                yield Cells.of(numbers)
+
+    def marks(self, names: Sequence[str]) -> Iterator[tuple[str, Cells]]:
+        """Stata's .a to .z."""
+        if not names:
+            return
+        letters = [f".{chr(letter)}" for letter in range(ord("a"), ord("z") + 1)]
+        table = np.array([*letters, None], dtype=object)
+        slots = pl.all().cast(pl.Enum(letters), strict=False).to_physical().fill_null(len(letters))
+        with self._refusing_damage():
+            wanted = self._scan(names).select(name + _CODES for name in names)
+            chunks = wanted.collect_batches(chunk_size=self._chunk_rows, lazy=True)
+            found = pl.concat(chunk.select(slots) for chunk in chunks)
+        for name in names:
+            column = found[name + _CODES].to_numpy()
+            if column.min() < len(letters):
+                yield name, Cells.indexed(table, column)
+
+    @property
+    def _chunk_rows(self) -> int:
+        return max(1_000, _CELLS_PER_CHUNK // self._columns)
+
+    def _batches(self, names: Sequence[str]) -> Iterator[list[str]]:
+        """As many columns as fit in memory together, since each pass over the file costs about the same."""
+        if not names:
+            return
+        with self._refusing_damage():
+            first_rows = _in_bytes(self._scan().select(names).head(_ROWS_TO_JUDGE_WIDTH).collect())
+        batch: list[str] = []
+        size = 0
+        for name in names:
+            batch.append(name)
+            size += self._rows * (1 if first_rows[name].dtype == pl.Int8 else 8)
+            if size > _BYTES_PER_PASS or name == names[-1]:
+                yield batch
+                batch, size = [], 0
+
+    def _scan(self, with_codes: Sequence[str] = ()) -> pl.LazyFrame:
+        options: dict[str, Any] = {"preserve_order": True}
+        if with_codes:
+            options["informative_nulls"] = {"columns": list(with_codes), "suffix": _CODES, "use_value_labels": False}
+        with self._origin.open() as stream:  # which also checks that a file on disk is unchanged
+            if isinstance(self._origin, DiskFile):
+                return scan_readstat(self._origin.path, **options)
+            return scan_readstat(self._origin.name, data=stream.read(), **options)
+
+    @contextmanager
+    def _refusing_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, RuntimeError):
+            raise incomplete(self._origin.name) from None
+
+
+def _in_bytes(chunk: pl.DataFrame) -> pl.DataFrame:
+    """With one byte a cell in the columns whose numbers allow it. SPSS stores every number in eight."""
+    wide = [name for name, dtype in chunk.schema.items() if dtype != pl.Int8]
+    if not wide:
+        return chunk
+    narrow = chunk.select(pl.col(wide).cast(pl.Int8, strict=False))
+    return chunk.with_columns(narrow[name] for name in wide if narrow[name].eq_missing(chunk[name]).all())

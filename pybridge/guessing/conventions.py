@@ -1,0 +1,49 @@
+"""What a file's other columns show about the one that is being read."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pybridge.guessing.reasons import is_reason
+
+_LOWEST_HIGH_CODE = 90
+_FEWEST_COLUMNS = 5
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """The two functions read other columns, so they are called only when a column's own values do not decide."""
+
+    #: False for data that users prepared in memory, where no unlabelled number or text stands for "missing".
+    may_hide_codes: bool = False
+    #: False for CSV files and spreadsheets, where everything is text. Elsewhere ids stored as text stay text.
+    stores_types: bool = True
+    #: Code -> label, for the codes that the file labels as missing. See `house_codes`.
+    house_codes: Mapping[float, str] = field(default_factory=dict)
+    #: The unlabelled negative numbers that are plainly codes in some column.
+    plain_codes: Callable[[], frozenset[float]] = frozenset
+    #: The decimal mark that the user named, or else that the other columns show.
+    decimal_mark: Callable[[], str | None] = lambda: None
+    #: The mark that the format makes likely: a file separated by commas has decimal points.
+    usual_decimal_mark: str | None = None
+
+
+def house_codes(label_sets: Iterable[Mapping[Any, str]]) -> dict[float, str]:
+    """The negative codes that some column labels as missing, and the codes such as 98 that most columns so label."""
+    labels: dict[float, str] = {}
+    uses: Counter[float] = Counter()
+    uses_as_reason: Counter[float] = Counter()
+    pairs = Counter(pair for label_set in label_sets for pair in label_set.items())
+    for (code, label), columns in pairs.most_common():
+        if isinstance(code, str) or 0 <= code < _LOWEST_HIGH_CODE:
+            continue
+        uses[code] += columns
+        if is_reason(label):
+            labels.setdefault(code, label)
+            uses_as_reason[code] += columns
+    return {
+        code: label
+        for code, label in labels.items()
+        if code < 0 or uses_as_reason[code] >= max(_FEWEST_COLUMNS, 2 / 3 * uses[code])
+    }

@@ -1,0 +1,138 @@
+"""Whether a code at the edge of a scale, such as 98, 9 or 0, is a missing code or an answer."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from pybridge.arrays import Floats
+from pybridge.columns import show
+from pybridge.declarations.reading import Kind
+from pybridge.guessing import reasons
+from pybridge.guessing.conventions import Conventions
+from pybridge.guessing.guess import Guess
+from pybridge.guessing.kinds import is_worded
+
+#: 7, 8, 9; 90 to 99, 990 to 999 and so on; 55, 66, 777, 888
+_SHAPE = re.compile(r"[789]|9+\d|([5-8])\1+|9+\.9+")
+#: Without a label, only the commonest: 77, 88, 96 to 99, 777, 888, 996 to 999 and so on
+_UNLABELLED_SHAPE = re.compile(r"9+[6-9]|77+|88+")
+_MOST_CODES = 12
+#: A longer label, such as "No, and I do not know whether I will", says more than that there is no answer.
+_MOST_WORDS = 6
+
+_FAR = Guess(True, "they are labelled and lie far above the scale")
+_PAST_THE_END = Guess(True, "they are labelled and lie past the scale's labelled end")
+_FAR_UNLABELLED = Guess(True, "they look like codes and lie far above the other values")
+_HOUSE = Guess(True, "most columns of the file label them as missing")
+_WORDED = Guess(True, "they lie at the edge of the scale and their labels say that there is no answer", "wording")
+_UNCLEAR = Guess(False, "they have no label, though they lie apart from the other values as missing codes do")
+
+
+def labelled(
+    labels: Mapping[float, str], codes: Floats, conventions: Conventions, kind: Kind | None
+) -> dict[float, Guess[bool]]:
+    """`codes` are the column's distinct numbers, ascending, less those already found missing."""
+    labels = {code: label for code, label in labels.items() if code >= 0}
+    if not labels or not len(codes):
+        return {}
+    # A label shows a point of the scale even if nobody chose it.
+    points = np.union1d(codes, list(labels))
+    verdicts = dict.fromkeys(_worded_as_missing(labels, points), _WORDED)
+    far = _far_above(labels, points)
+    verdicts |= {code: _HOUSE for code in far if code in conventions.house_codes and code not in verdicts}
+
+    # Among categories, 97 "no party" is one more category. On a scale it would be taken for the number 97.
+    answers = codes[~np.isin(codes, [*far, *verdicts])]
+    if kind == "numeric" or (kind is None and not is_worded(labels, answers)):
+        verdicts |= dict.fromkeys(_past_the_end(labels, points), _PAST_THE_END)
+        verdicts |= dict.fromkeys(far, _FAR)
+    return verdicts
+
+
+def _top_codes(labels: Mapping[float, str], points: Floats) -> list[float]:
+    """The highest points, descending, for as long as they are labelled and the labels are no amounts."""
+    top_codes = []
+    for code in points[: -_MOST_CODES - 1 : -1].tolist():
+        if code not in labels or reasons.is_amount(code, labels[code]):
+            break
+        top_codes.append(code)
+    return top_codes
+
+
+def _far_above(labels: Mapping[float, str], points: Floats) -> list[float]:
+    """The labelled codes such as 97 and 98 that are at least twice as large as every point below them."""
+    far: list[float] = []
+    group = []
+    for place in range(len(points) - 1, max(1, len(points) - _MOST_CODES), -1):
+        code = float(points[place])
+        if code not in labels and not _UNLABELLED_SHAPE.fullmatch(show(code)):
+            break
+        label = labels.get(code, "")
+        if not _SHAPE.fullmatch(show(code)) and not reasons.is_reason(label):
+            break
+        if code in labels and not reasons.is_amount(code, label):
+            group.append(code)
+        is_upper_end = place == 2 and points[place - 1] < 2 and code < 10  # of a scale on which few points are seen
+        if code >= 2 * points[place - 1] and not is_upper_end:
+            far = list(group)
+    return far
+
+
+def _past_the_end(labels: Mapping[float, str], points: Floats) -> list[float]:
+    """On a scale labelled 1 "low" and 7 "high", with bare points between, the labelled codes above 7."""
+    top_codes = _top_codes(labels, points)
+    if len(top_codes) < 2:
+        return []
+    end = top_codes[-1]
+    has_bare_points = all(point in points and point not in labels for point in (end - 1, end - 2))
+    if not has_bare_points or points[0] not in labels or reasons.is_plain_reason(labels[end]):
+        return []
+    return [code for code in top_codes[:-1] if _SHAPE.fullmatch(show(code)) or reasons.is_reason(labels[code])]
+
+
+def _worded_as_missing(labels: Mapping[float, str], points: Floats) -> list[float]:
+    """The codes whose labels give a reason. The nearer a code is to the answers, the plainer its label must be."""
+    candidates = {code: label for code, label in labels.items() if reasons.is_reason(label)}
+    if not candidates:
+        return []
+    answers = points[~np.isin(points, list(candidates))]
+    highest = answers.max(initial=0)
+    is_disposition = any(map(reasons.is_fieldwork_outcome, labels.values()))
+
+    def is_missing(code: float, label: str) -> bool:
+        has_shape = bool(_SHAPE.fullmatch(show(code)))
+        if has_shape and code > 90:
+            return True
+        stands_clear = code > highest and min(other for other in candidates if other > highest) > highest + 1
+        if stands_clear and has_shape:
+            return reasons.is_plain_reason(label) or reasons.is_does_not_apply(label)
+        if is_disposition or len(answers) < 2:
+            return False
+        is_at_edge = code > highest or code == 0 < answers[0]
+        return bool(is_at_edge) and reasons.is_plain_reason(label) and len(label.split()) <= _MOST_WORDS
+
+    return [code for code, label in candidates.items() if is_missing(code, label)]
+
+
+def unlabelled(labels: Mapping[float, str], codes: Floats) -> dict[float, Guess[bool]]:
+    """98 and 99 above a scale from 1 to 5, or 999 above ages, in a file that has lost its labels."""
+    far: list[float] = []
+    group = []
+    for place in range(len(codes) - 1, max(1, len(codes) - _MOST_CODES), -1):
+        code = float(codes[place])
+        if not _UNLABELLED_SHAPE.fullmatch(show(code)):
+            break
+        if code not in labels:
+            group.append(code)
+        if 0 < 2 * codes[place - 1] < code:
+            far = list(group)
+    if far:
+        may_be_years = far[:3] == [99, 98, 97] and 96 in far and 0 in codes  # 1996 to 2000 and later, in two digits
+        return dict.fromkeys(far, _UNCLEAR if may_be_years else _FAR_UNLABELLED)
+    # A lone 9 above 1 to 5 may be a code, or a large household.
+    answers = codes[codes >= 0]
+    single_digits = [code for code in answers[-2:].tolist() if code in (8, 9) and code not in labels]
+    scale = answers[: len(answers) - len(single_digits)]
+    is_short_scale = len(scale) >= 2 and scale[-1] <= 5 and bool(np.all(np.diff(scale) == 1))
+    return dict.fromkeys(single_digits, _UNCLEAR) if is_short_scale else {}

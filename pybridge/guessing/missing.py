@@ -1,0 +1,78 @@
+"""Which codes of a column mean "no answer", and why.
+
+Archives label such codes without declaring them, and a text export has no labels at all. The same -2 is "does not
+apply" in one column and a point of a scale in the next. So each column is judged on where its codes lie.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from pybridge.arrays import Array
+from pybridge.columns import Variable, show
+from pybridge.declarations.reading import Kind
+from pybridge.guessing import high_codes, negative_codes
+from pybridge.guessing.conventions import Conventions
+from pybridge.guessing.guess import Guess
+from pybridge.guessing.reasons import is_reason
+
+#: Code -> whether it is missing. A code is listed as not missing only if a reader might have expected otherwise.
+Verdicts = dict[Any, Guess[bool]]
+
+_DECLARED = Guess(True, "the file declares them missing", "file")
+_CODE_IN_TEXT = Guess(True, "they are negative codes among text")
+
+
+def judge_codes(variable: Variable, codes: Array, conventions: Conventions, kind: Kind | None = None) -> Verdicts:
+    """`codes` are the column's distinct cells, in order, and `kind` is the one that the user gave it."""
+    verdicts: Verdicts = dict.fromkeys(_declared(variable, codes), _DECLARED)
+    if codes.dtype == object:
+        if conventions.may_hide_codes:
+            verdicts = dict.fromkeys(_codes_in_text(variable, codes), _CODE_IN_TEXT) | verdicts
+        return verdicts
+    if codes.dtype.kind != "f" or variable.kind == "identifier":
+        return verdicts
+
+    labels = _labels_of_numbers(variable)
+    verdicts = negative_codes.labelled(labels, codes) | verdicts
+    verdicts = high_codes.labelled(labels, _rest(codes, verdicts), conventions, kind) | verdicts
+    if conventions.may_hide_codes and kind != "identifier":
+        if not variable.clock:
+            verdicts |= high_codes.unlabelled(labels, _rest(codes, verdicts))
+        verdicts |= negative_codes.unlabelled(labels, _rest(codes, verdicts), conventions)
+    return {float(code): verdicts[code] for code in sorted(verdicts) if code in codes}
+
+
+def _labels_of_numbers(variable: Variable) -> dict[float, str]:
+    """Without the code before each, where all have it: "98 no idea" then says nothing of 98 as an amount."""
+    labels = {
+        code: variable.label_of(code)
+        for code, label in variable.value_labels.items()
+        if label and not isinstance(code, str)
+    }
+    if len(labels) > 2 and all(label.startswith(f"{show(code)} ") for code, label in labels.items()):
+        return {code: label.split(maxsplit=1)[1] for code, label in labels.items()}
+    return labels
+
+
+def _declared(variable: Variable, codes: Array) -> list[Any]:
+    return [
+        code
+        for low, high in variable.declared_missing
+        if isinstance(low, str) == (codes.dtype == object)
+        for code in codes[(codes >= low) & (codes <= high)].tolist()
+    ]
+
+
+def _codes_in_text(variable: Variable, texts: Array) -> list[str]:
+    """Archives write their codes into text columns too: "-22", or "-9. Refused"."""
+    return [
+        text
+        for text in texts
+        if text.startswith("-") and (negative_codes.SHAPE.fullmatch(text) or is_reason(variable.label_of(text)))
+    ]
+
+
+def _rest(codes: Array, verdicts: Verdicts) -> Array:
+    missing = [code for code, verdict in verdicts.items() if verdict.value]
+    return codes[~np.isin(codes, missing)] if missing else codes

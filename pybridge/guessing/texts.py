@@ -1,0 +1,147 @@
+"""What a column of text holds: numbers, or words. The same rules serve a CSV file and a string variable."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from pybridge.arrays import Array, Floats, Ints, Mask
+from pybridge.columns import Decision, Variable
+from pybridge.declarations.reading import Kind
+from pybridge.errors import InputError, spell
+from pybridge.guessing import negative_codes
+from pybridge.guessing.conventions import Conventions
+from pybridge.guessing.identifiers import identifier_kind, named_like_id
+from pybridge.guessing.kinds import MOST_TEXT_CATEGORIES
+from pybridge.guessing.numerals import Numerals, are_labels, is_empty, is_mark, read_numerals
+
+#: Up to this share of other text, a column of numbers stays one.
+_MOST_STRAYS = 0.1
+_MOST_ANSWER_OPTIONS = 12
+_FEWEST_ROWS_IN_AN_OPTION = 5
+_ACCOUNTANTS_NEGATIVE = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
+
+
+@dataclass(frozen=True)
+class TextReading:
+    #: (texts,) Each text's number, and NaN where it has none; None if the column stays text.
+    numbers: Floats | None = None
+    #: (texts,) What stands in place of a number, such as "refused"; None for the other texts.
+    marks: Array | None = None
+    decisions: tuple[Decision, ...] = ()
+    doubt: InputError | None = None
+
+
+def read_texts(
+    variable: Variable, texts: Array, counts: Ints, conventions: Conventions, kind: Kind | None
+) -> TextReading:
+    """`texts` are distinct and not empty, each on `counts` rows. `kind` is the one that the user gave the column."""
+    if not len(texts):
+        return TextReading(np.empty(0))
+    numerals = read_numerals(texts)
+    numeric = numerals.numeric
+    if not numeric.any():
+        if kind == "numeric" and not all(map(is_mark, texts)):
+            raise InputError(
+                f"Column {variable.name} holds only words, so it cannot be numeric. Recode it to numbers.",
+                option="reading.kinds",
+            )
+        if kind != "numeric":
+            return TextReading()
+    elif kind != "numeric" and are_labels(texts[numeric]):
+        return TextReading()
+
+    marks = np.full(len(texts), None, dtype=object)
+    marks[~numeric] = [text if is_mark(text) else None for text in texts[~numeric]]
+    strays = ~numeric & ~marks.astype(bool)
+    decisions: tuple[Decision, ...] = ()
+    if kind != "numeric":
+        is_all_digits = numeric.all() and not any(text.isalpha() for text in texts)
+        if not conventions.may_hide_codes and not is_all_digits:
+            return TextReading()
+        if strays.any():
+            as_text = TextReading() if kind else _kept_as_text(variable, texts, counts, numerals, strays)
+            if as_text:
+                return as_text
+            reason = "nearly all other cells are numbers"
+            decisions = (Decision("Cells of other text count as missing", reason, "kinds"),)
+    marks[strays] = "not a number"  # people's own words stay out of every report
+
+    numbers = _numbers(texts, numerals, conventions)
+    if numbers is None:
+        decision = Decision("Numbers are kept as text", "their mark may set off decimals or thousands", "decimal")
+        return TextReading(decisions=(decision,), doubt=_unclear_mark(variable, texts[numerals.two_ways][0]))
+    return TextReading(numbers, marks if marks.any() else None, decisions)
+
+
+def _kept_as_text(
+    variable: Variable, texts: Array, counts: Ints, numerals: Numerals, strays: Mask
+) -> TextReading | None:
+    """How to read numbers with other text among them; None if the other text is just a few slips."""
+    if all(map(_ACCOUNTANTS_NEGATIVE.fullmatch, texts[strays])):
+        message = (
+            f"Column {variable.name} holds numbers, some of them in brackets or followed by a minus sign. "
+            "Write negative numbers with a minus sign in front."
+        )
+        decision = Decision("Numbers are kept as text", "some are in brackets or followed by a minus sign")
+        return TextReading(decisions=(decision,), doubt=InputError(message))
+    quantities = numerals.numeric & np.array([not negative_codes.SHAPE.fullmatch(text) for text in texts])
+    rows_with_numbers = int(counts[quantities].sum())
+    rows_with_strays = int(counts[strays].sum())
+    # "5 or more" above 0 to 4 is an answer option, and "A17" among ids is an id.
+    are_options = len(texts) <= _MOST_ANSWER_OPTIONS and counts[strays].max() >= _FEWEST_ROWS_IN_AN_OPTION
+    numbers = np.unique(numerals.either[quantities])
+    if are_options or rows_with_strays >= rows_with_numbers or identifier_kind(variable, numbers, rows_with_numbers):
+        return TextReading()
+    if rows_with_strays <= _MOST_STRAYS * rows_with_numbers:
+        return None
+    return TextReading(decisions=(Decision("Numbers are kept as text", "many cells hold other text", "kinds"),))
+
+
+def _numbers(texts: Array, numerals: Numerals, conventions: Conventions) -> Floats | None:
+    """None if nothing tells whether 1.234 is a thousand or about one."""
+    two_ways = texts[numerals.two_ways]
+    if not len(two_ways):
+        return numerals.either
+    shown = numerals.marks_shown
+    if len(shown) == 2:
+        return None
+    mark = shown[0] if shown else conventions.decimal_mark() or _likely_mark(texts, two_ways, conventions)
+    return numerals.under[mark] if mark else None
+
+
+def _likely_mark(texts: Array, two_ways: Array, conventions: Conventions) -> str | None:
+    written = "." if "." in two_ways[0] else ","
+    if written == conventions.usual_decimal_mark:
+        return written
+    # Whoever writes 950 without decimals would not write 2.500 for two and a half.
+    has_bare_integers = any(text.isdecimal() and text != "0" for text in texts)
+    if has_bare_integers and any(text.endswith("0") for text in two_ways):
+        return "," if written == "." else "."
+    return None
+
+
+def _unclear_mark(variable: Variable, example: str) -> InputError:
+    return InputError(
+        f"Column {variable.name} holds numbers such as {re.sub(r'[0-9]', '9', example)}, where the mark may set off "
+        f"decimals or thousands. Write all its numbers in one way, and name the decimal mark with "
+        f"{spell('reading.decimal')}.",
+        option="reading.decimal",
+    )
+
+
+def decimal_marks_shown(texts: Array) -> list[str]:
+    """The decimal marks that a column of nothing but numbers leaves no doubt about."""
+    numerals = read_numerals(texts)
+    others = texts[~numerals.numeric]
+    if not numerals.numeric.any() or are_labels(texts[numerals.numeric]):
+        return []
+    return numerals.marks_shown if all(is_empty(text) or is_mark(text) for text in others) else []
+
+
+def usual_spellings(variable: Variable, texts: Array, counts: Ints) -> Array:
+    """Each text in the commonest of the spellings that differ from it in letter case alone."""
+    if len(texts) > MOST_TEXT_CATEGORIES or variable.value_labels or named_like_id(variable):
+        return texts
+    usual = {text.casefold(): text for _, text in sorted(zip(counts.tolist(), texts, strict=True))}
+    return np.array([usual[text.casefold()] if len(text) > 1 else text for text in texts], dtype=object)

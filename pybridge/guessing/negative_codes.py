@@ -58,7 +58,8 @@ def unlabelled(labels: Mapping[float, str], codes: Floats, conventions: Conventi
     negatives = codes[codes < 0]
     if len(negatives) > _MOST_CODES:
         return dict.fromkeys(_far_below(codes), _APART)
-    suspects = [code for code in negatives.tolist() if code not in labels]
+    lowest_labelled_answer = min((code for code in labels if code in negatives), default=0)
+    suspects = negatives[negatives < lowest_labelled_answer].tolist()
     if not suspects:
         return {}
     if len(answers) < 2:

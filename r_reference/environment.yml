@@ -13,9 +13,11 @@ dependencies:
   - r-glmnet
   - r-mass
   # the R package
+  - r-bit64
   - r-generics
   - r-haven
   - r-reticulate
   # references for the tests
   - r-sandwich
   - r-survey
+  - r-survival

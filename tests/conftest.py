@@ -6,7 +6,8 @@ import pytest
 from hypothesis import settings
 
 import pybridge
-from tests.r.programs import lacking
+from pybridge.shipped import shipped
+from tests.r.programs import lacking, r_program
 
 HOSTILE = '=HYPERLINK("x") <script>alert(1)</script> 50% \\input{a} [b](c)'
 
@@ -73,11 +74,19 @@ def panel_of(frame, name="target", **options):
     return pybridge.load_panel(frame, name=name, **RECIPE | options)
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def live_r():
     """CI sets PYBRIDGE_REQUIRE_R, so that these tests cannot be skipped there."""
     if reason := lacking("glmnet", "sandwich", "survey", "haven", "reticulate"):
         (pytest.fail if os.environ.get("PYBRIDGE_REQUIRE_R") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def r_library(live_r, tmp_path_factory):
+    """A library that holds the R package."""
+    library = tmp_path_factory.mktemp("library")
+    r_program("R", "CMD", "INSTALL", "-l", library, shipped("r_reference") / "pybridge")
+    return library
 
 
 @pytest.fixture

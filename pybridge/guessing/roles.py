@@ -17,6 +17,17 @@ _CALLED_SURVEY_WEIGHT = re.compile(
 _CALLED_STRATUM = re.compile(r"(?<![a-z])(v|var|sdmv)?stra(t|ta|tum)(?![a-z])", re.IGNORECASE)
 _CALLED_UNIT = re.compile(r"(?<![a-z])(v|var|sdmv)?psu(?![a-z])|sampling (unit|error|point)", re.IGNORECASE)
 _CALLED_COHORT = re.compile(r"(\w*_)?(cohort|kohorte|p?sample|samptype|stichprobe|refresh[a-z]*)", re.IGNORECASE)
+_CALLED_PERSON = re.compile(
+    r"^(p|person|pers|resp|case|first)?_?(id|nr)(_g)?$|idp?$|(person|panelist|case|respondent) id|personennummer",
+    re.IGNORECASE,
+)
+#: Likeliest first.
+_CALLED_WAVE = (
+    r"wave|welle|round|(\w+_)?event_name",
+    r"s?year|jahr|survey.?year",
+    r"week|month|period|time|date|datum",
+)
+_CALLED_YEAR = re.compile(r"(s|i|int|survey|interview)?.?(year|yr)\b|(erhebungs)?jahr\b", re.IGNORECASE)
 
 #: Weights that are scaled to the sample average 1; a subsample's come close to it.
 _SCALED_MEAN = (0.8, 1.25)
@@ -38,6 +49,23 @@ def design_role(column: Column) -> Guess[str] | None:
 
 def named_like_cohort(name: str) -> bool:
     return bool(_CALLED_COHORT.fullmatch(name))
+
+
+def named_like_wave(variable: Variable) -> int:
+    """0 if it is not; else a rank, in which a column called wave comes before one called year or date."""
+    for rank, words in enumerate(_CALLED_WAVE, start=1):
+        if re.fullmatch(words, variable.name, re.IGNORECASE):
+            return rank
+    return len(_CALLED_WAVE) + 1 if re.match(r"(survey )?(wave|year)\b(?! of)", variable.label, re.IGNORECASE) else 0
+
+
+def named_like_year(variable: Variable) -> bool:
+    return bool(_CALLED_YEAR.fullmatch(variable.name) or _CALLED_YEAR.fullmatch(variable.label))
+
+
+def may_be_person_id(variable: Variable) -> bool:
+    """Whether it is worth checking that its values tell people apart."""
+    return bool(_CALLED_PERSON.search(variable.name) or _CALLED_PERSON.search(variable.label))
 
 
 def may_be_design(variable: Variable) -> bool:

@@ -17,23 +17,33 @@ _NO_WAVE = re.compile(r"(?<=\d)[-_ ]v\d[-.\d]*$| \(\d+\)$|(?<=\d{4})[_ ]\d\d\.\d
 _SEPARATORS = " -_."
 
 
-def waves_of_files(stems: Sequence[str]) -> Guess[dict[str, str]]:
-    """A file's name without its suffix -> its wave, as spelled. Files whose names do not fit the rest are left out.
-
-    Where nothing reads as a wave, each file's wave is the part of its name that varies, and tells no order.
-    """
+def waves_of_files(stems: Sequence[str]) -> Guess[dict[str, str]] | None:
+    """A file's name without its suffix -> its wave, as spelled. Files whose names do not fit the rest are left out."""
     names = {stem: _NO_WAVE.sub("", stem) for stem in stems}
     readers: dict[str, Callable[[str], str | None]] = {
         "their names mark a wave": lambda name: _first(_MARKED, name),
         "their names hold a date": lambda name: _first(_NUMERIC_DATE, name) or _named_month(name),
     }
+    readings = []
     for reason, read in readers.items():
         waves = {stem: wave for stem, name in names.items() if (wave := read(name))}
-        if len(set(waves.values())) > 1 and 2 * len(waves) >= len(stems):
-            return Guess(waves, reason, "wording")
+        if len(set(waves.values())) >= min(2, len(stems)) and 2 * len(waves) >= len(stems):
+            readings.append(Guess(waves, reason, "wording"))
+    if readings:
+        return max(readings, key=lambda guess: len(set(guess.value.values())))
     if waves := _numbered(names):
         return Guess(waves, "their names are numbered", "wording")
-    return Guess(_varying_parts(names), "their names differ there", "wording")
+    letters = varying_parts(stems)
+    if all(re.fullmatch("[a-z]{1,2}", part, re.IGNORECASE) for part in letters.values()):
+        return Guess(letters, "their names are lettered", "wording")
+    return None
+
+
+def varying_parts(stems: Sequence[str]) -> dict[str, str]:
+    """Each name without the whole words that all begin and end with."""
+    shared_start = re.sub(r"[^\W_]*$", "", commonprefix(stems))
+    shared_end = re.sub(r"[^\W_]*$", "", commonprefix([stem[::-1] for stem in stems]))[::-1]
+    return {stem: stem.removeprefix(shared_start).removesuffix(shared_end).strip(_SEPARATORS) or stem for stem in stems}
 
 
 def _first(pattern: str, name: str) -> str | None:
@@ -70,11 +80,3 @@ def _numbered(names: dict[str, str]) -> dict[str, str]:
         return telling[0] if len(telling) == 1 else {}
     orders = {tuple(sorted(place, key=lambda stem: int(place[stem]))) for place in telling}
     return telling[-1] if len(orders) == 1 else {}
-
-
-def _varying_parts(names: dict[str, str]) -> dict[str, str]:
-    texts = list(names.values())
-    shared_start = re.sub(r"[^\W_]*$", "", commonprefix(texts))  # whole words only
-    shared_end = re.sub(r"[^\W_]*$", "", commonprefix([text[::-1] for text in texts]))[::-1]
-    parts = {stem: name.removeprefix(shared_start).removesuffix(shared_end) for stem, name in names.items()}
-    return {stem: part.strip(_SEPARATORS) or stem for stem, part in parts.items()}

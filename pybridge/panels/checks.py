@@ -1,38 +1,51 @@
-"""Patterns of response that betray a wrong column, or a group that was not invited where the files do not say so."""
+"""Patterns of response that betray a wrong column, or a cohort that was not yet invited."""
 
 from typing import Any
 
 import numpy as np
 
 from pybridge.arrays import Ints
-from pybridge.errors import InputError
-from pybridge.panels.recipe import Recipe
-from pybridge.panels.status import Status, answered, invited
+from pybridge.errors import InputError, spell
+from pybridge.panels.panel_data import PanelData
+from pybridge.panels.status import Status, answered, has_row, invited
 
-_LATER_WAVES_NEEDED = 2
 _TIMES_USUAL = 3
-_LEAST_EXCESS = 0.03
 _LEAST_PEOPLE = 30
 _LEAST_RETENTION = 0.02
 
 
-def check_is_panel(status: Ints, recipe: Recipe) -> None:
+def check_is_panel(data: PanelData, status: Ints) -> None:
     """Refuse the response patterns that only a wrong id, wave or status column gives."""
     people, waves = status.shape
     if waves > max(people, 100):
-        raise InputError(f"{people:,} people in {waves:,} waves make no panel. Check that id and wave are not swapped.")
+        raise InputError(
+            f"{people:,} people in {waves:,} waves make no panel. Check that id and wave are not swapped.",
+            option="panel.id",
+        )
     if waves < 2 or people < _LEAST_PEOPLE:
         return
-    again = answered(status[:, 1:])[answered(status[:, :-1]) & invited(status[:, 1:])]
-    if len(again) >= _LEAST_PEOPLE and again.mean() < _LEAST_RETENTION:
+    answers = answered(status)
+    again = answers[:, 1:][answers[:, :-1]]
+    if len(again) >= _LEAST_PEOPLE and again.mean() < _LEAST_RETENTION and answers.sum(axis=1).mean() < 1.1:
         raise InputError(
-            f"Only {again.mean():.1%} of one wave's respondents are in the next. Check that id is the same for a "
-            "person in every wave, and that the wave column is the wave, not an interview date."
+            f"Only {again.mean():.1%} of one wave's respondents are in the next. Check that the id is the same for a "
+            "person in every wave, and that the wave column is the wave, not an interview date.",
+            option="panel.id",
         )
-    if not recipe.status.column and np.all(answered(status) | (status == Status.NOT_RECRUITED)):
+    rows = has_row(data)
+    recurring = rows[rows.sum(axis=1) > 1].sum(axis=0)
+    for wave in np.flatnonzero((rows.sum(axis=0) >= _LEAST_PEOPLE) & (recurring == 0)):
+        raise InputError(
+            f"No id of wave {data.waves[wave]} is in any other wave, so its people would count twice. Write the ids "
+            f"the same way in every wave, or leave that wave out with {spell('panel.waves')}.",
+            option="panel.id",
+        )
+    if not data.recipe.status.column and np.array_equal(answers, invited(status)) and rows[:, -1].all():
         raise InputError(
             "Everyone has a row in every wave, so the rows do not show who missed one. Name the column that does with "
-            '--responded COLUMN (responded=), or a question that every respondent answers with --responded "COLUMN=*".'
+            f"{spell('panel.responded')}, or a question that every respondent answers, as in "
+            f"{spell('panel.responded', 'COLUMN=*')}.",
+            option="panel.responded",
         )
 
 
@@ -40,35 +53,11 @@ def late_entries(status: Ints, waves: list[Any]) -> list[str]:
     """A note for each wave at which far more people than just before gave a first answer after missing all so far."""
     answers = answered(status)
     silent_so_far = ~np.logical_or.accumulate(answers, axis=1) & (status == Status.NOT_RESPONDED)
-    first = dict(enumerate((silent_so_far[:, :-1] & answers[:, 1:]).sum(axis=0), start=1))
+    entries = dict(enumerate((silent_so_far[:, :-1] & answers[:, 1:]).sum(axis=0), start=1))
     return [
-        f"Sudden entry at wave {waves[t]}: {first[t]:,} people answer for the first time ({first[t - 1]:,} did at wave "
-        f"{waves[t - 1]}), and their earlier waves count as missed. If they are a refreshment cohort, give its first "
-        "wave under [cohorts] in the recipe, or delete its earlier rows."
-        for t in range(2, len(waves))
-        if first[t] >= max(_LEAST_PEOPLE, _TIMES_USUAL * first[t - 1])
+        f"Sudden entry at wave {waves[wave]}: {entries[wave]:,} people answer for the first time "
+        f"({entries[wave - 1]:,} did at wave {waves[wave - 1]}), and their earlier waves count as missed. If they are "
+        "a refreshment cohort, give its first wave under [cohorts] in the recipe, or delete its earlier rows."
+        for wave in range(2, len(waves))
+        if entries[wave] >= max(_LEAST_PEOPLE, _TIMES_USUAL * entries[wave - 1])
     ]
-
-
-def sudden_losses(status: Ints, waves: list[Any], explained: set[int]) -> list[str]:
-    """A note for each wave at which far more of the last wave's respondents than usual fell silent for good."""
-    answers = answered(status)
-    answers_later = np.logical_or.accumulate(answers[:, ::-1], axis=1)[:, ::-1]
-    checked = range(1, len(waves) - _LATER_WAVES_NEEDED)
-    lost = {
-        t: int((answers[:, t - 1] & ~answers_later[:, t] & (status[:, t] == Status.NOT_RESPONDED)).sum())
-        for t in checked
-    }
-    rate = {t: lost[t] / answers[:, t - 1].sum() for t in checked}
-    notes = []
-    for t in checked:
-        if t == 1 or t in explained or len(checked) < 3:  # the first step is steep in every panel
-            continue
-        usual = float(np.median([rate[other] for other in checked if other != t]))
-        if rate[t] > max(_TIMES_USUAL * usual, usual + _LEAST_EXCESS) and lost[t] >= _LEAST_PEOPLE:
-            notes.append(
-                f"Sudden, lasting drop at wave {waves[t]}: {lost[t]:,} of wave {waves[t - 1]}'s respondents "
-                f"({rate[t]:.1%}, usually {usual:.1%}) never answer again. If they were no longer invited, name the "
-                f"group under [[dropped]] in the recipe, or add the wave to skip_outcomes."
-            )
-    return notes

@@ -1,110 +1,150 @@
-"""What a column's codes mean: as the recipe lists them, checked against their labels, or as the labels plainly say."""
+"""What a column's codes mean: as the recipe lists them, or as their labels plainly say."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from pybridge.archive import Column, Variable
-from pybridge.archive.column import distinct, plain, show
-from pybridge.arrays import Array
-from pybridge.errors import InputError, listing
-from pybridge.options import Code
-from pybridge.panels.recipe import StatusCodes
-from pybridge.panels.vocabulary import meaning
+import numpy as np
 
-_FLAGS = {1: "responded", 0: "not_responded"}
-#: In a column with such a name, 1 or "yes" is no response.
-_NAMED_FOR_MISSES = re.compile(r"no[nt]?_?resp|drop_?out|attrit|miss(ed|ing)|refus|ausfall|verweig", re.IGNORECASE)
+from pybridge.arrays import Array
+from pybridge.columns import Column, Variable, distinct, plain, show
+from pybridge.errors import InputError, listing, spell
+from pybridge.guessing.demographics import category_of_label
+from pybridge.guessing.status_words import kind_of_label, status_of_label, statuses
+from pybridge.options import Code
+from pybridge.panels.notes import Notes
+from pybridge.panels.recipe import StatusCodes
+
+#: Text that fewer rows hold may be a remark about one person, and is never quoted.
+_LEAST_ROWS_QUOTED = 5
+_PLAIN_WORDS = re.compile(r"[^\W\d]+([- ][^\W\d]+){0,2}")
 
 
 def classify(
     column: Column, codes: Array, groups: Mapping[str, Sequence[Code]], key: str, check_labels: bool
 ) -> dict[Any, str]:
-    """Code -> the group that names it; none is guessed."""
+    """Code -> the group that names it; none is guessed. `key` is the recipe's table."""
     variable = column.variable
-    assigned = _listed(variable, codes.tolist(), groups, key)
-    if unknown := [_with_label(variable, code) for code in codes.tolist() if code not in assigned]:
+    option = "panel." + key.partition(".")[0]
+    assigned = listed_codes(variable, codes.tolist(), groups, key)
+    if unknown := [code for code in codes.tolist() if code not in assigned]:
         raise InputError(
-            f"{column.name} holds codes that the recipe does not know: {listing(unknown)}. "
-            f"Add each to one of {', '.join(groups)} under [{key}] in the recipe."
+            f"{column.name} holds codes that the recipe does not know: {described(column, unknown)}. "
+            f"Add each to one of {', '.join(groups)} under [{key}] in the recipe.",
+            option=option,
         )
     for code, group in assigned.items() if check_labels else ():
-        read_as = meaning(key.rpartition(".")[2], variable.label_of(code))
+        label = variable.label_of(code)
+        read_as = status_of_label(label) if key == "status" else category_of_label(key.rpartition(".")[2], label)
         if read_as and group != "other" and _side(read_as) != _side(group):
             raise InputError(
-                f"The recipe takes code {_with_label(variable, code)} of {column.name} as {group}, but its label "
-                f"reads as {read_as}. Correct [{key}] in the recipe, or set check_labels = false if it is right."
+                f"The recipe takes code {described(column, [code])} of {column.name} as {group}, but its label "
+                f"reads as {read_as}. Correct [{key}] in the recipe, or set check_labels = false if it is right.",
+                option=option,
             )
     return assigned
 
 
+def listed_codes(
+    variable: Variable, codes: list[Any], groups: Mapping[str, Sequence[Code]], key: str
+) -> dict[Any, str]:
+    """Code -> its group, for the codes that any group names."""
+    assigned: dict[Any, str] = {}
+    for breadth in range(3):
+        claims: dict[Any, str] = {}
+        for group, words in groups.items():
+            for code in variable.matching((word for word in words if _breadth(word) == breadth), codes):
+                if code not in assigned and claims.setdefault(code, group) != group:
+                    raise InputError(
+                        f"A code of {variable.name} is under both {claims[code]} and {group} in {key}. Keep one."
+                    )
+        assigned |= claims
+    return assigned
+
+
+def described(column: Column, codes: Sequence[Any]) -> str:
+    """Codes with their labels, for a message. Rare text is given by its rows instead."""
+    rare = _rare_texts(column).intersection(codes)
+    parts = [listing(_with_label(column.variable, code) for code in codes if code not in rare)]
+    if rare:
+        rows = np.flatnonzero([cell in rare for cell in column.raw]) + 1
+        parts.append(f"rare text in rows {listing(rows)}")
+    return ", and ".join(filter(None, parts))
+
+
 def plain_statuses(columns: Iterable[Column]) -> dict[str, list[Code]]:
     """Status -> the codes that plainly mean it, by their labels or as 1 and 0, in every column that holds them."""
-    readings: dict[Any, set[str | None]] = defaultdict(set)
+    readings: dict[Any, set[str]] = defaultdict(set)
     for column in columns:
-        for code, status in _read_statuses(column).items():
-            readings[plain(code)].add(status)
+        remarks = {text for text in _rare_texts(column) if not _PLAIN_WORDS.fullmatch(text)}
+        codes = [code for code in distinct(column.raw).tolist() if code not in remarks]
+        for code, guess in statuses(column.variable, codes).items():
+            readings[plain(code)].add(guess.value)
     groups: dict[str, list[Code]] = {"responded": [], "not_responded": []}
-    for code, statuses in readings.items():
-        if len(known := [status for status in statuses if status]) == 1:
-            groups.setdefault(known[0], []).append(code)
+    for code, meanings in readings.items():
+        if len(meanings) == 1:
+            groups.setdefault(meanings.pop(), []).append(code)
     return groups
 
 
-def completed(stated: StatusCodes, columns: Sequence[Column]) -> tuple[StatusCodes, list[str]]:
+def completed(stated: StatusCodes, columns: Sequence[Column], notes: Notes) -> StatusCodes:
     """Fill the lists that the user left empty with the codes whose meaning is plain, and note those read from words."""
     if stated.responded and (stated.not_responded or "*" in stated.responded):
-        return stated, []
-    unlisted: dict[Any, str] = {}
+        return stated
+    holder: dict[Any, Column] = {}
     for column in columns:
         codes = distinct(column.raw).tolist()
-        listed = _listed(column.variable, codes, stated.groups, "status")
-        unlisted |= {plain(code): _with_label(column.variable, code) for code in codes if code not in listed}
+        listed = listed_codes(column.variable, codes, stated.groups, "status")
+        holder |= {plain(code): column for code in codes if code not in listed}
     added = {
-        status: [code for code in codes if code in unlisted]
+        status: [code for code in codes if code in holder]
         for status, codes in plain_statuses(columns).items()
         if not stated.groups[status]
     }
     understood = {code: status for status, codes in added.items() for code in codes}
     name = stated.column[0]
-    if not stated.responded and (unclear := [text for code, text in unlisted.items() if code not in understood]):
+    if not stated.responded and (unclear := [code for code in holder if code not in understood]):
+        column = holder[unclear[0]]
         raise InputError(
-            f"{name} holds codes whose meaning is not plain: {listing(unclear)}. Name those of a response, as in "
-            f'--responded "{name}=CODE,CODE" (responded=), or list every code under [status] in a recipe.'
+            f"{name} holds codes whose meaning is not plain: "
+            f"{described(column, [code for code in unclear if holder[code] is column])}. Name those of a response, "
+            f"as in {spell('panel.responded', f'{name}=CODE,CODE')}, or list every code under [status] in a recipe.",
+            option="panel.responded",
         )
-    worded = [f"{unlisted[code]} as {status}" for code, status in understood.items()]
-    is_flag = understood.items() <= _FLAGS.items()
-    notes = [] if is_flag else [f"{name} is read by its words: {listing(worded, 20)}."]
-    return stated.but(**added), notes
+    if not understood.items() <= {1: "responded", 0: "not_responded"}.items():
+        worded = [f"{_with_label(holder[code].variable, code)} as {status}" for code, status in understood.items()]
+        notes.add(f"{name} is read by its words: {listing(worded, 20)}.")
+    return stated.but(**added)
 
 
-def _read_statuses(column: Column) -> dict[Any, str | None]:
-    labels = {code: column.variable.label_of(code) for code in distinct(column.raw).tolist()}
-    statuses = {code: meaning("status", label) for code, label in labels.items()}
-    if _NAMED_FOR_MISSES.search(column.name):
-        return statuses
-    statuses = {code: statuses[code] or meaning("yes or no", label) for code, label in labels.items()}
-    # 1 and 0 are a flag, unless a label contradicts it or gives the response to another code.
-    agree = all(_side(statuses.get(code) or status) == status for code, status in _FLAGS.items())
-    if agree and not any(status == "responded" and code != 1 for code, status in statuses.items()):
-        return {code: status or _FLAGS.get(code) for code, status in statuses.items()}
-    return statuses
+def with_plain_kinds(stated: StatusCodes, columns: Sequence[Column], notes: Notes) -> StatusCodes:
+    """Where the recipe lists no kinds of nonresponse, those that the status column's labels state."""
+    if stated.kinds.given():
+        return stated
+    kinds: dict[str, dict[Code, str]] = defaultdict(dict)
+    for column in columns:
+        codes = distinct(column.raw).tolist()
+        rare = _rare_texts(column)
+        for code, status in listed_codes(column.variable, codes, stated.groups, "status").items():
+            kind = kind_of_label(column.variable.label_of(code))
+            if kind and status == "not_responded" and (code not in rare or _PLAIN_WORDS.fullmatch(code)):
+                kinds[kind][plain(code)] = _with_label(column.variable, code)
+    if not kinds or max(Counter(code for codes in kinds.values() for code in codes).values()) > 1:
+        return stated
+    worded = [f"{text} as {kind.replace('_', '-')}" for kind, codes in kinds.items() for text in codes.values()]
+    notes.add(f"The kinds of nonresponse are read from the labels: {listing(worded, 20)}.")
+    return stated.but(kinds={kind: list(codes) for kind, codes in kinds.items()})
 
 
-def _listed(variable: Variable, codes: list[Any], groups: Mapping[str, Sequence[Code]], key: str) -> dict[Any, str]:
-    assigned: dict[Any, str] = {}
-    for rank in range(3):
-        claims: dict[Any, str] = {}
-        for group, words in groups.items():
-            for code in variable.matching((word for word in words if _rank(word) == rank), codes):
-                if code not in assigned and claims.setdefault(code, group) != group:
-                    raise InputError(f"Code {show(code)} is under both {claims[code]} and {group} in {key}. Keep one.")
-        assigned |= claims
-    return assigned
+def _rare_texts(column: Column) -> set[str]:
+    if column.levels.dtype != object:
+        return set()
+    counts = Counter(column.raw.tolist())
+    return {text for text, rows in counts.items() if isinstance(text, str) and rows < _LEAST_ROWS_QUOTED}
 
 
-def _rank(word: Code) -> int:
+def _breadth(word: Code) -> int:
     """A single code or label outranks a range or pattern, and these outrank "*", which takes the rest."""
     return 2 if word == "*" else int(isinstance(word, str) and (".." in word or "*" in word))
 
@@ -116,5 +156,5 @@ def _with_label(variable: Variable, code: Any) -> str:
 
 def _side(group: str) -> str:
     """Panels differ on who among the silent is still at risk, so a status is checked only for answered or not."""
-    silent = dict.fromkeys(("not_invited", "exited", "ineligible"), "not_responded")
+    silent = dict.fromkeys(("not_invited", "exited", "ineligible", "out_by_design"), "not_responded")
     return (silent | {"partial": "responded"}).get(group, group)

@@ -1,61 +1,119 @@
-"""When each person's cohort was first invited."""
+"""Recruitment cohorts: who belongs to each, and when it was first invited."""
 
-import re
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 
-from pybridge.archive.column import distinct, show
-from pybridge.arrays import Mask
-from pybridge.panels.grids import columns_of, fill, has_code, level_numbers
+from pybridge.arrays import Floats, Ints, Mask
+from pybridge.columns import plain, show
+from pybridge.errors import InputError, listing
+from pybridge.guessing.roles import named_like_cohort
+from pybridge.options import Code
+from pybridge.panels.grids import Measure, first_known_values, has_code, measure
+from pybridge.panels.panel_data import PanelData
 from pybridge.panels.recipe import Cohorts
-from pybridge.panels.sheets import Sheets
 
-_NAMED_LIKE_COHORT = re.compile(r"(\w*_)?(cohort|kohorte|p?sample|samptype|stichprobe|refresh[a-z]*)", re.IGNORECASE)
 #: That so many were invited and none answered is no chance.
 _LEAST_SILENT = 20
 _MOST_COHORTS = 100
 
 
-def cohort_waves(sheets: Sheets) -> tuple[Mask, Mask]:
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    #: The label of its code in the recipe's cohort column, or else the wave at which it joined.
+    name: str
+    #: One entry a person.
+    members: Mask
+    #: The position of the first wave to which any of them was invited.
+    first_wave: int
+    #: Whether the recipe says that it stands for the same population as the others so marked, and its share there.
+    same_population: bool = False
+    share: float | None = None
+
+
+def cohorts_of(data: PanelData, joined: Ints) -> list[Cohort]:
+    """In the order in which they joined. `joined` holds each person's first wave, past the last if they have none."""
+    plan = data.recipe.cohorts or Cohorts()
+    has_joined = joined < len(data.waves)
+    if plan.column:
+        groups = list(_groups(measure(data, plan.column, "cohorts.column")))
+    else:
+        groups = [
+            (show(data.waves[wave]), show(data.waves[wave]), joined == wave) for wave in np.unique(joined[has_joined])
+        ]
+    marked = [] if isinstance(plan.same_population, bool) else [show(code) for code in plan.same_population]
+    known = {spelling for code, label, _ in groups for spelling in (code, label)}
+    if unknown := [spelling for spelling in (*marked, *plan.shares) if spelling not in known]:
+        raise InputError(
+            f"There is no cohort {listing(unknown)}; the cohorts are {listing(code for code, _, _ in groups)}. "
+            "Correct [cohorts] in the recipe.",
+            option="panel.cohorts",
+        )
+    cohorts = []
+    for code, label, members in groups:
+        share = plan.shares.get(code, plan.shares.get(label))
+        same = plan.same_population is True or code in marked or label in marked or share is not None
+        if (members := members & has_joined).any():
+            name = label if plan.column else f"joined at {label}"
+            cohorts.append(Cohort(name, members, int(joined[members].min()), same, share))
+    if plan.shares and (lacking := [one.name for one in cohorts if one.same_population and one.share is None]):
+        raise InputError(
+            f"The cohort {listing(lacking)} has no share. Add it to cohorts.shares.", option="panel.cohorts"
+        )
+    return sorted(cohorts, key=lambda cohort: cohort.first_wave)
+
+
+def cohort_starts(data: PanelData) -> tuple[Mask, Mask]:
     """Person × wave: where the recipe's cohorts were not yet in the panel, and where they were first invited."""
-    outside, starting = np.zeros((2, len(sheets.ids), len(sheets.waves)), dtype=bool)
-    if cohorts := sheets.recipe.cohorts:
-        for code, wave in cohorts.first_wave.items():
-            first = sheets.position(wave, "cohorts.first_wave")
-            members = has_code(sheets, cohorts.column, [code], "cohorts") == 1
-            outside[members.any(axis=1), :first] = True
+    outside = np.zeros(data.shape, dtype=bool)
+    starting = np.zeros(data.shape, dtype=bool)
+    if plan := data.recipe.cohorts:
+        for code, wave in plan.first_wave.items():
+            first = data.position(wave, "cohorts.first_wave")
+            in_cohort = _in_cohorts(data, plan, [code])
+            outside[in_cohort.any(axis=1), :first] = True
             # Not those whom only a later row reveals: each miss added for them would foretell a response.
-            starting[members[:, : first + 1].any(axis=1), first] = True
-        if cohorts.only:
-            outside[~(has_code(sheets, cohorts.column, cohorts.only, "cohorts") == 1).any(axis=1)] = True
+            starting[in_cohort[:, : first + 1].any(axis=1), first] = True
+        if plan.only:
+            outside[~_in_cohorts(data, plan, plan.only).any(axis=1)] = True
     return outside, starting & ~outside
 
 
-def late_cohorts(sheets: Sheets, answers: Mask, misses: Mask) -> Cohorts | None:
+def late_cohorts(data: PanelData, answers: Mask, misses: Mask) -> Cohorts | None:
     """The cohorts in which nobody answered the first waves. Their misses there are a full grid's padding."""
-    if misses[:, 0].sum() < _LEAST_SILENT:
+    plan = data.recipe.cohorts or Cohorts()
+    if plan.first_wave or misses[:, 0].sum() < _LEAST_SILENT:
         return None
-    for name in filter(_NAMED_LIKE_COHORT.fullmatch, sheets.names):
+    for name in plan.column or filter(named_like_cohort, data.names):
         late = {}
-        for code, members in _groups(sheets, name):
-            if misses[members, 0].sum() >= _LEAST_SILENT and (first := answers[members].any(axis=0).argmax()):
-                late[show(code)] = show(sheets.waves[first])
+        with suppress(InputError):  # coded differently from wave to wave
+            found = measure(data, [name], "cohorts.column")
+            for code, _, members in _groups(found) if _is_lasting(found.grid) else ():
+                first = answers[members].any(axis=0).argmax()
+                if first and misses[members, 0].sum() >= _LEAST_SILENT:
+                    late[code] = show(data.waves[first])
         if late:
-            return Cohorts(column=[name], first_wave=late)
+            return plan.but(column=[name], first_wave=late)
     return None
 
 
-def _groups(sheets: Sheets, name: str) -> Iterator[tuple[Any, Mask]]:
-    """Each code with its people, if the column sorts people into a few groups for good."""
-    found = list(sheets.columns([name]))
-    columns = columns_of(found)
-    if len({column.values.dtype for column in columns}) != 1:
-        return
-    codes = distinct(np.concatenate([column.levels for column in columns]))
-    grid = fill(sheets, found, partial(level_numbers, codes))
-    group = np.fmax.reduce(grid, axis=1)
-    if len(codes) <= _MOST_COHORTS and not (grid < group[:, None]).any():
-        yield from ((code, group == place) for place, code in enumerate(codes))
+def _in_cohorts(data: PanelData, plan: Cohorts, codes: list[Code]) -> Mask:
+    return np.asarray(has_code(data, plan.column, codes, "cohorts") == 1)
+
+
+def _is_lasting(grid: Floats) -> bool:
+    """Whether a column sorts people into a few groups for good."""
+    highest = np.fmax.reduce(grid, axis=1)
+    return len(np.unique(highest)) <= _MOST_COHORTS and not (grid < highest[:, None]).any()
+
+
+def _groups(found: Measure) -> Iterator[tuple[str, str, Mask]]:
+    """Each cohort's code, label and members. Those with no code form one more."""
+    values = first_known_values(found.grid)
+    for value in np.unique(values[~np.isnan(values)]):
+        code = show(plain(value if found.codes is None else found.codes[int(value)]))
+        yield code, found.categories[int(value)] if found.categories else code, values == value
+    if np.isnan(values).any():
+        yield "unknown", "unknown", np.isnan(values)

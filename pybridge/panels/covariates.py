@@ -1,79 +1,117 @@
-"""The further columns that a recipe names: predictors, questionnaire items and households."""
+"""The further columns that a recipe names: predictors, questionnaire items, and the sample's design."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from pybridge.archive import Column
-from pybridge.archive.column import distinct, one_type, positions_in, wildcard
 from pybridge.archive.missing import is_reason
 from pybridge.arrays import Floats
-from pybridge.errors import InputError
+from pybridge.columns import Column, distinct, one_type, positions_in, wildcard
+from pybridge.errors import InputError, spell
+from pybridge.guessing.wave_names import WAVE
+from pybridge.panels.catalogue import MOST_CATEGORIES
 from pybridge.panels.grids import Measure, columns_of, fill, measure
-from pybridge.panels.sheets import Sheets
+from pybridge.panels.lookup import absent_column
+from pybridge.panels.panel_data import PanelData
 
-MOST_CATEGORIES = 200
 
-
-def read(sheets: Sheets, patterns: Sequence[str]) -> dict[str, Measure]:
+def read(data: PanelData, patterns: Sequence[str], key: str) -> dict[str, Measure]:
     """Keyed by lower-case name without {wave}, so that panels and layouts agree on it."""
+    references = references_of(data, patterns, key)
+    data.preload([name for reference in references for name in reference])
     measures = {}
-    for name in _names(sheets, patterns):
-        found = measure(sheets, [name], "a covariate")
+    for reference in references:
+        found = measure(data, reference, "a covariate")
         if found.categories and len(found.categories) > MOST_CATEGORIES:
             raise InputError(
-                f"{name} is an id, a date, free text or has over {MOST_CATEGORIES} categories. Take it off the "
-                "covariates, or make it numeric under reading.kinds."
+                f"{reference[0]} is an id, a date, free text or has over {MOST_CATEGORIES} categories. Take it off "
+                f"{spell(f'panel.{key}')}, or make it numeric with {spell('reading.kinds')}.",
+                option=f"panel.{key}",
             )
-        measures[name.replace("{wave}", "").strip("_.").lower()] = found
+        measures[reference[0].replace(WAVE, "").strip("_.").lower()] = found
     return measures
 
 
-def item_nonresponse(sheets: Sheets) -> Floats | None:
-    """Among the items that anyone answered in a wave, the share that a person left empty or refused."""
-
-    def answers(column: Column) -> Floats:
-        refusals = [code for code, label in column.variable.value_labels.items() if is_reason(label)]
-        return np.where(column.present & ~pd.Index(column.values).isin(refusals), 1.0, np.nan)
-
-    names = _names(sheets, sheets.recipe.items)
-    if not names:
+def item_nonresponse(data: PanelData) -> Floats | None:
+    """Person × wave: of the recipe's items that a person was asked, the share left unanswered."""
+    references = references_of(data, data.recipe.items, "items")
+    if not references:
         return None
-    given, asked = np.zeros((len(sheets.ids), len(sheets.waves))), np.zeros(len(sheets.waves))
-    for name in names:
-        answered = fill(sheets, sheets.require([name], "an item"), answers) == 1
-        given += answered
-        asked += answered.any(axis=0)
-    return 1 - given / np.where(asked > 0, asked, np.nan)
+    data.preload([name for reference in references for name in reference])
+    unanswered = np.zeros(data.shape)
+    asked = np.zeros(data.shape)
+    for reference in references:
+        for part, wave, column in data.columns(reference):
+            if (skipped := _left_unanswered(column, data.recipe.unanswered)) is None:
+                continue
+            if column.present[part.rows].any():
+                unanswered[part.people, wave] += skipped[part.rows]
+                asked[part.people, wave] += (skipped | column.present)[part.rows]
+    if not data.recipe.unanswered:  # then a person with no row left every item empty
+        items_in_wave = asked.max(axis=0)
+        unanswered += items_in_wave - asked
+        asked[:] = items_in_wave
+    return np.asarray(unanswered / np.where(asked > 0, asked, np.nan))
 
 
-def households(sheets: Sheets) -> Floats | None:
-    if not sheets.recipe.household:
+def group_numbers(data: PanelData, reference: Sequence[str], key: str) -> Floats | None:
+    """Person × wave: a number for each household, cluster or stratum."""
+    if not reference or (data.recipe.optional_columns and not data.locate(reference)):
         return None
-    found = sheets.require(sheets.recipe.household, "household")
-    columns = columns_of(found)
+    held = data.require(reference, key)
+    columns = columns_of(held)
     cells = dict(zip(columns, one_type([column.values for column in columns]), strict=True))
-    ids = distinct(np.concatenate(list(cells.values())))
-    return fill(sheets, found, lambda column: np.where(column.present, positions_in(ids, cells[column]), np.nan))
+    groups = distinct(np.concatenate(list(cells.values())))
+    return fill(data, held, lambda column: np.where(column.present, positions_in(groups, cells[column]), np.nan))
 
 
-def _names(sheets: Sheets, patterns: Sequence[str]) -> list[str]:
-    """The columns that names and patterns stand for, read in one pass."""
-    if late := [pattern for pattern in patterns if _fits(pattern, sheets.recipe.future)]:
-        raise InputError(f"{late[0]} tells of later waves, so it cannot be a predictor. Take it off the covariates.")
-    names = list(dict.fromkeys(name for pattern in patterns for name in _expanded(sheets, pattern) or [pattern]))
-    sheets.preload(names)
-    return names
+def design_weights(data: PanelData) -> Floats | None:
+    """Person × wave, as the files give them."""
+    if not data.recipe.weight:
+        return None
+    held = data.require(data.recipe.weight, "weight")
+    if worded := [column.name for column in columns_of(held) if not column.is_number]:
+        raise InputError(f"The design weight {worded[0]} holds no numbers. Name another.", option="panel.weight")
+    return fill(data, held, lambda column: column.values)
 
 
-def _expanded(sheets: Sheets, pattern: str) -> list[str]:
+def references_of(data: PanelData, patterns: Sequence[str], key: str) -> list[list[str]]:
+    """The columns that names and patterns stand for, each as its candidates: "a|b" is a, with b where a is absent."""
+    if late := [pattern for pattern in patterns if _fits(pattern, data.recipe.future)]:
+        raise InputError(
+            f"{late[0]} tells of later waves, so it cannot be a predictor. Take it off {spell(f'panel.{key}')}.",
+            option=f"panel.{key}",
+        )
+    names = dict.fromkeys(name for pattern in patterns for name in _expanded(data, pattern) or [pattern])
+    references = []
+    for name in names:
+        reference = [name] if name in data.names else name.split("|")
+        if data.locate(reference):
+            references.append(reference)
+        elif not data.recipe.optional_columns:
+            raise absent_column(reference, key, data.files)
+    return references
+
+
+def _left_unanswered(column: Column, codes: Sequence[int | float | str]) -> np.ndarray | None:
+    """For each row, whether the item was asked and not answered. None for a column that is no question."""
+    if not codes:
+        refusals = [code for code, label in column.variable.value_labels.items() if is_reason(label)]
+        return np.asarray(~column.present | pd.Index(column.values).isin(refusals))
+    if not column.is_number:
+        return None
+    cells = column.raw
+    return np.isin(cells, column.variable.matching(codes, distinct(cells).tolist()))
+
+
+def _expanded(data: PanelData, pattern: str) -> list[str]:
     """In a wide file, q* stands for q1_{wave}, q2_{wave} and so on, as it does for q1, q2 in a long one."""
     if "*" not in pattern:
         return []
-    recipe = sheets.recipe
+    recipe = data.recipe
     reserved = [*recipe.future, *recipe.id, *recipe.wave, *recipe.status.column]
-    spellings = ((name, sheets.template_of(name)) for name in sheets.names)
+    spellings = ((name, data.template_of(name)) for name in data.names if data.wave_of(name) != len(data.waves))
     return [
         template
         for name, template in spellings

@@ -1,86 +1,135 @@
 """One wave of a panel as a table for the effects analysis."""
 
+from __future__ import annotations
+
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pybridge.archive import Variable
-from pybridge.archive.column import blank, one_type, wildcard
+from pybridge.archive import Dataset
 from pybridge.archive.source import Source
-from pybridge.arrays import Array, Ints, Mask
-from pybridge.errors import InputError
+from pybridge.arrays import Array
+from pybridge.columns import Column, Variable, blank, one_type, wildcard
+from pybridge.errors import InputError, listing
 from pybridge.panels.lookup import find_column
-from pybridge.panels.sheets import Sheet, Sheets
-from pybridge.panels.status import Status, answered, invited
+from pybridge.panels.panel_data import PanelData, WaveSlice
+
+if TYPE_CHECKING:
+    from pybridge.panels.panel import Panel
+
+_COLUMNS_PER_BATCH = 50
 
 
 class CrossSection(Source):
     blanked = True
     precedes_outcome = True
 
-    def __init__(self, sheets: Sheets, wave: int, people: Ints, made: list[tuple[Variable, Array]]) -> None:
-        self.recipe, self.wave = sheets.recipe, sheets.waves[wave]
-        self._people, self._everyone = people, len(sheets.ids)
-        self._made = {variable.name: (variable, cells) for variable, cells in made}
-        self._holders = _known_columns(sheets, wave, taken=self._made)
-        self.names, self.rows = [*self._made, *self._holders], len(people)
-        self.title = sheets.sheets[0].data.source.title
+    def __init__(self, panel: Panel, position: int) -> None:
+        self.panel = panel
+        self.recipe = panel.recipe
+        self.position = position
+        self.wave = panel.waves[position]
+        following = position + 1
+        if following == len(panel.waves) or following in panel.skipped:
+            raise InputError(
+                f"The wave after {self.wave} has no outcome in this panel. Choose an earlier wave.",
+                option="effects.at_wave",
+            )
+        #: Each row's position in the panel's ids.
+        self.people = np.flatnonzero(
+            panel.answered[:, position] & panel.at_risk[:, following] & ~panel.leaving[:, position]
+        )
+        self._made = _made_columns(panel, self.people, following)
+        self._holders, later = _known_columns(panel.data, position, taken=self._made)
+        self.names = [*self._made, *self._holders]
+        self.rows = len(self.people)
+        self.title = panel.files[0].source.title
+        self.warnings = panel.warnings([following])
+        self.notes = [note for note in panel.notes if note not in panel.warnings()]
+        if later:
+            self.notes.append(
+                f"Left out, since their names or their gaps point to a wave after {self.wave}: {listing(later)}."
+            )
 
     def variable(self, name: str) -> Variable:
         if name in self._made:
             return self._made[name][0]
         data = self._holders[name][0].data
-        kind = {data.find(key): kind for key, kind in data.reading.kinds.items() if key in data}.get(data.find(name))
+        named_kinds = {data.find(key): kind for key, kind in data.reading.kinds.items() if key in data}
         variable = data.variable(name)
-        return replace(variable, name=name, declared_missing=(), clock=None, kind=kind or variable.kind)
+        kind = named_kinds.get(data.find(name)) or variable.kind
+        return replace(variable, name=name, declared_missing=(), clock=None, kind=kind)
 
     def cells(self, names: Sequence[str]) -> Iterator[Array]:
-        for data in {sheet.data for name in names for sheet in self._holders.get(name, ())}:
-            data.load(name for name in names if name in self._holders and name in data)
-        for name in names:
-            if name in self._made:
-                yield self._made[name][1]
-                continue
-            pieces = one_type([sheet.data.column(name).values[sheet.rows] for sheet in self._holders[name]])
-            cells = blank(pieces[0], self._everyone)
-            for sheet, piece in reversed(list(zip(self._holders[name], pieces, strict=True))):
-                cells[sheet.people] = piece
-            yield cells[self._people]
+        for start in range(0, len(names), _COLUMNS_PER_BATCH):
+            batch = names[start : start + _COLUMNS_PER_BATCH]
+            wanted: dict[Dataset, list[str]] = defaultdict(list)
+            for name in batch:
+                for part in self._holders.get(name, ()):
+                    wanted[part.data].append(name)
+            read = {
+                (data, name): column
+                for data, own_names in wanted.items()
+                for name, column in zip(own_names, data.load(own_names), strict=True)
+            }
+            for name in batch:
+                if name in self._made:
+                    yield self._made[name][1]
+                else:
+                    yield self._joined([(part, read[part.data, name]) for part in self._holders[name]])
+
+    def _joined(self, held: list[tuple[WaveSlice, Column]]) -> Array:
+        """One column's cells for this table's people; where several files hold a person, the first counts."""
+        pieces = one_type([column.take(part.rows).values for part, column in held])
+        cells = blank(pieces[0], len(self.panel.ids))
+        for (part, _), piece in reversed(list(zip(held, pieces, strict=True))):
+            cells[part.people] = piece
+        return np.asarray(cells[self.people])
 
 
-def cross_section(sheets: Sheets, status: Ints, leaving: Mask, wave: int, skipped: set[int]) -> CrossSection:
-    if wave + 1 == len(sheets.waves) or wave + 1 in skipped:
-        raise InputError(f"The wave after {sheets.waves[wave]} has no outcome in this panel. Choose an earlier wave.")
-    people = np.flatnonzero(answered(status[:, wave]) & invited(status[:, wave + 1]) & ~leaving[:, wave])
-    missed = status[people] == Status.NOT_RESPONDED
-    ids = sheets.ids[people]
-    outcome = Variable("dropout", f"Missed wave {sheets.waves[wave + 1]}", {0: "responded", 1: "missed"})
-    made = [
+def _made_columns(panel: Panel, people: Array, following: int) -> dict[str, tuple[Variable, Array]]:
+    ids = panel.ids[people]
+    missed = panel.missed[people]
+    columns = [
         (Variable("id", "Person id", kind="identifier"), ids if ids.dtype == object else ids.astype(float)),
-        (outcome, missed[:, wave + 1].astype(float)),
-        (Variable("waves_missed", "Earlier waves missed", kind="numeric"), missed[:, :wave].sum(axis=1, dtype=float)),
+        (
+            Variable("dropout", f"Missed wave {panel.waves[following]}", {0: "responded", 1: "missed"}),
+            missed[:, following].astype(float),
+        ),
+        (
+            Variable("waves_missed", "Earlier waves missed", kind="numeric"),
+            missed[:, :following].sum(axis=1, dtype=float),
+        ),
     ]
-    return CrossSection(sheets, wave, people, made)
+    return {variable.name: (variable, cells) for variable, cells in columns}
 
 
-def _known_columns(sheets: Sheets, wave: int, taken: Iterable[str]) -> dict[str, list[Sheet]]:
-    """Column -> the sheets that hold it, for all that is known at a wave, apart from the keys."""
-    recipe, made = sheets.recipe, {name.casefold() for name in taken}
+def _known_columns(data: PanelData, wave: int, taken: Iterable[str]) -> tuple[dict[str, list[WaveSlice]], list[str]]:
+    """Column -> the slices that hold it, for all that is known at a wave apart from the keys. And the later columns."""
+    recipe = data.recipe
+    made = {name.casefold() for name in taken}
     future = list(map(wildcard, recipe.future))
-    holders: dict[str, list[Sheet]] = {}
+    holders: dict[str, list[WaveSlice]] = defaultdict(list)
     spelled: dict[str, str] = {}
-    for sheet in _sheets_up_to(sheets, wave):
-        keys = {find_column(sheet.data, name) for name in (*recipe.id, *recipe.wave)}
-        for name in sheet.data.names:
-            later = (sheets.wave_of(name) or 0) > wave or any(pattern.fullmatch(name) for pattern in future)
-            if not later and name not in keys and name.casefold() not in made:
-                holders.setdefault(spelled.setdefault(name.casefold(), name), []).append(sheet)
-    return holders
+    later = []
+    for part in _slices_up_to(data, wave):
+        keys = {find_column(part.data, name) for name in (*recipe.id, *recipe.wave)}
+        names = [name for name in part.data.names if name not in keys and name.casefold() not in made]
+        names = [name for name in names if not any(pattern.fullmatch(name) for pattern in future)]
+        first_waves = data.first_waves(part, names)
+        for name in names:
+            if first_waves[name] > wave:
+                later.append(name)
+            else:
+                holders[spelled.setdefault(name.casefold(), name)].append(part)
+    return dict(holders), later
 
 
-def _sheets_up_to(sheets: Sheets, wave: int) -> list[Sheet]:
-    """The wave's own sheets; of a wide panel, also the files that hold only earlier waves."""
-    first = 0 if sheets.recipe.layout == "wide" else wave
-    within = sheets.waves[first : wave + 1]
-    return list({sheet.data: sheet for sheet in sheets.sheets if sheet.wave in within}.values())
+def _slices_up_to(data: PanelData, wave: int) -> list[WaveSlice]:
+    """The wave's own slices; of a wide panel, also the files that hold only earlier waves."""
+    first = 0 if data.recipe.layout == "wide" else wave
+    within = data.waves[first : wave + 1]
+    return list({part.data: part for part in data.slices if part.wave in within}.values())

@@ -1,119 +1,188 @@
-"""A first recipe for files that pybridge has not seen, for the user to check."""
+"""A first recipe for files that pybridge has not seen, for the user to check. What is in doubt is left out."""
 
-import re
-from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
+import numpy as np
 import pandas as pd
 
-from pybridge.archive import Column, Dataset, Reading, Upload, read_files
-from pybridge.archive.column import plain
+from pybridge.archive import Dataset, Reading, Upload, read_files
 from pybridge.archive.origin import name_of
-from pybridge.errors import InputError
+from pybridge.columns import Column, Variable, plain
+from pybridge.errors import InputError, spell
+from pybridge.guessing import demographics
+from pybridge.guessing.roles import may_be_person_id, named_like_wave, named_like_year
+from pybridge.guessing.status_words import named_like_status
+from pybridge.guessing.wave_names import series_in, stem
+from pybridge.guessing.waves import is_year, own_periods, wave_value
 from pybridge.panels.codes import plain_statuses
-from pybridge.panels.loading import recognise
 from pybridge.panels.recipe import CATEGORIES, Concept, keys_for_responded
-from pybridge.panels.vocabulary import BACKGROUND, NAMED_LIKE_STATUS, meaning
+from pybridge.panels.sources import is_own_result, recognise
 
-_ID = r"^(p|person|pers|resp|case|first)?_?(id|nr)(_g)?$|id$|(person|panelist|case|respondent) id|personennummer"
-_WAVE = r"^(wave|welle|s?year|jahr|survey_?year|round|week|month|period|time|date|datum)$|^(survey )?(wave|year)\b"
-_FLAG_CONCEPTS = {"female": "sex", "married": "marital_status", "working": "employment", "employed": "employment"}
+#: Template -> spelling of the wave -> name.
+_Series = dict[str, dict[str, str]]
+_MOST_CANDIDATES = 5
+#: The search for a column of dates reads no more than this.
+_CELLS_SEARCHED = 10_000_000
 
 
 def draft_recipe(
     location: Path | Upload, reading: Reading, id: str | None, wave: str | None, responded: str | None
 ) -> dict[str, Any]:
-    """A recipe's keys, guessed from names and labels. Codes whose meaning is not plain are left out."""
+    """A recipe's keys, guessed from names, labels and values. The user's `id`, `wave` and `responded` are kept."""
     files = read_files(location, reading)
     if not id and (known := recognise([data.name for data in files])):
         return {"based_on": known}
-    data = files[0]
+    files = [data for data in files if not is_own_result(data)] or files
     given = keys_for_responded(responded) if responded else {}
-    series = _series(data)
-    if "layout" not in given:
-        wave = wave or next(iter(_candidates(data, _WAVE)), None)
+    if not wave and "layout" not in given:
+        wave = _wave_column(files)
+    data = _typical(files, wave)
+    series = {} if wave else series_in(data.names)
+    status_series = [template for template in series if named_like_status(stem(template))]
+    is_wide = "layout" in given or (not wave and (len(files) == 1 or bool(status_series)))
+    series = series if is_wide else {}
+
     recipe: dict[str, Any] = {"name": Path(name_of(location)).stem, "id": id or _person_column(data, wave)}
-    if wave:
-        recipe |= {"layout": "long", "wave": wave}
-    else:
-        recipe["layout"] = "files" if len(files) > 1 else "wide"
+    recipe |= {"layout": "long", "wave": wave} if wave else {"layout": "wide" if is_wide else "files"}
     recipe |= given
-    if recipe["layout"] != "wide":
-        series = {}
-    if status := _status(files, series, given.get("status", {}), recipe["layout"] == "wide"):
+    if status := _status(files, series, given.get("status"), status_series if is_wide else data.names):
         recipe["status"] = status
-    elif recipe["layout"] == "wide":
+    elif is_wide:
         raise InputError(
             f"{data.name} has no column that looks like a wave, and no status column for each wave. Name the wave "
-            'column with --wave, or the status columns of a wide file with --responded "resp_{wave}".'
+            f"column with {spell('panel.wave')}, or the status columns of a wide file, as in "
+            f"{spell('panel.responded', 'resp_{wave}')}.",
+            option="panel.wave",
         )
-    demographics = {concept: _demographic(data, concept, series) for concept in get_args(Concept)}
-    return recipe | {"demographics": {concept: mapping for concept, mapping in demographics.items() if mapping}}
+    waves = [wave_value(spelling) for spelling in series.get(status.get("column", ""), ())]
+    dated = bool(waves and own_periods(waves))
+    if wave and wave in data:
+        dated = bool(own_periods([plain(level) for level in data.column(wave).levels]))
+        if not dated and (fieldwork := _fieldwork(data, wave)):
+            recipe["fieldwork"] = fieldwork
+            dated = True
+    return recipe | {
+        "demographics": _demographics([data, *(file for file in files if recipe["id"] in file)], series, dated)
+    }
 
 
-def _candidates(data: Dataset, pattern: str) -> list[str]:
-    by_name = [name for name in data.names if re.search(pattern, name, re.IGNORECASE)]
-    by_label = [name for name in data.names if re.search(pattern, data.variable(name).label, re.IGNORECASE)]
-    return list(dict.fromkeys(by_name + by_label))
+def _typical(files: list[Dataset], wave: str | None) -> Dataset:
+    """The file that shares most columns with the others, and so is a wave's rather than a profile or a stray."""
+    holders = pd.Series([name for data in files for name in data.names]).value_counts().to_dict()
+    return max(files, key=lambda data: (bool(wave and wave in data), sum(holders[name] - 1 for name in data.names)))
 
 
-def _series(data: Dataset) -> dict[str, list[str]]:
-    """A name with {wave} in it -> the columns that differ only by a number there."""
-    series = defaultdict(list)
-    for name in data.names:
-        series[re.sub(r"\d+(?=\D*$)", "{wave}", name)].append(name)
-    return {template: names for template, names in series.items() if len(names) > 1}
+def _variables(data: Dataset) -> Iterator[Variable]:
+    return (data.variable(name) for name in data.names)
 
 
-def _stem(template: str) -> str:
-    """age, of age_{wave} or w{wave}_age."""
-    return re.sub(r"((^|[_.])(w|wave|welle|t)?)?\{wave\}[_.]?", "", template, flags=re.IGNORECASE)
+def _wave_column(files: list[Dataset]) -> str | None:
+    """A column named like a wave with few values, in a file whose people recur; or with one value in each file."""
+    data = _typical(files, None)
+    named = sorted((rank, variable.name) for variable in _variables(data) if (rank := named_like_wave(variable)))
+    ids = data.load(variable.name for variable in _variables(data) if may_be_person_id(variable))
+    one_row_a_person = bool(ids) and all(len(column.levels) == data.rows for column in ids[:1])
+    for column in data.load(name for _, name in named):
+        if len(files) > 1 and len(column.levels) == 1:
+            others = {tuple(file.column(column.name).levels) for file in files if column.name in file}
+            if len(others) > 1:
+                return column.name
+        elif len(column.levels) > 1 and column.present.all() and not (one_row_a_person and len(files) > 1):
+            return column.name
+    return None
 
 
 def _person_column(data: Dataset, wave: str | None) -> str:
     """Among the columns named like ids, the one that tells rows of a wave apart and recurs most across waves."""
-    columns = [column for column in data.load(_candidates(data, _ID)) if column.present.all()]
-    waves = data.column(wave).values if wave else 0
-    unique = [column for column in columns if not pd.DataFrame({"id": column.values, "wave": waves}).duplicated().any()]
-    if not columns:
-        raise InputError(f"No column of {data.name} looks like a person id. Name it with --id.")
-    return min(unique or columns[:1], key=lambda column: len(column.levels)).name
+    named = [variable.name for variable in _variables(data) if may_be_person_id(variable)]
+    columns = [column for column in data.load(named) if column.present.all()]
+    waves = data.column(wave).positions() if wave else 0
+    repeats = {
+        column: pd.DataFrame({"id": column.positions(), "wave": waves}).duplicated().mean() for column in columns
+    }
+    # A few duplicate rows are a fault of the file, which is reported later. Many mean that it is no person's id.
+    if not (fitting := [column for column in columns if repeats[column] < 0.05]):
+        raise InputError(
+            f"No column of {data.name} looks like a person id. Name it with {spell('panel.id')}.", option="panel.id"
+        )
+    return min(fitting, key=lambda column: (repeats[column] > 0, len(column.levels))).name
 
 
-def _status(files: list[Dataset], series: dict[str, list[str]], given: dict[str, Any], wide: bool) -> dict[str, Any]:
+def _status(files: list[Dataset], series: _Series, given: dict[str, Any] | None, names: list[str]) -> dict[str, Any]:
     """The table [status] for the column that the user gave, or else for the likeliest; empty if there is none."""
-    if "responded" in given:
+    if given and "responded" in given:
         return given
-    named = [name for name in (series if wide else files[0].names) if NAMED_LIKE_STATUS.fullmatch(_stem(name))]
-    for reference in [given["column"]] if given else named:
-        names = series.get(reference, [reference])
-        columns = [column for data in files for column in data.load(name for name in names if name in data)]
+    tables = []
+    for reference in [given["column"]] if given else [name for name in names if named_like_status(stem(name))]:
+        members = list(series[reference].values()) if reference in series else [reference]
+        columns = [column for data in files for column in data.load(name for name in members if name in data)]
         codes = plain_statuses(columns)
-        if given or codes["responded"] or _stem(reference).lower() != "status":  # it may be a marital status
-            return {"column": reference, **codes}
-    return {}
+        if given or codes["responded"] or stem(reference).lower() != "status":  # it may be a marital status
+            understood = sum(map(len, codes.values()))
+            is_whole = understood >= max((len(column.levels) for column in columns), default=0)
+            tables.append((is_whole, understood if is_whole else 0, {"column": reference, **codes}))
+    # A column that tells deaths and exits from other misses is better than a flag.
+    return max(tables, key=lambda table: table[:2])[2] if tables else {}
 
 
-def _demographic(data: Dataset, concept: str, series: dict[str, list[str]]) -> dict[str, Any] | None:
-    pattern = BACKGROUND[concept]
-    templates = {names[0]: name for name, names in series.items() if re.search(pattern, _stem(name), re.IGNORECASE)}
-    for column in data.load([*templates, *_candidates(data, pattern)][:5]):
-        reference = templates.get(column.name, column.name)
-        if concept in CATEGORIES:
-            codes = _category_codes(concept, column, _stem(reference))
-            if len(codes.keys() - {"other"}) > 1:
-                return {"column": reference, "codes": codes}
-        elif column.is_number and len(column.levels) and (column.kind == "numeric" or concept == "income"):
-            return {"column": reference}
-    return None
+def _fieldwork(data: Dataset, wave: str) -> dict[str, str]:
+    """The column of dates, or else of years, that moves on with the waves."""
+    wave_of_row = data.column(wave).positions()
+    names = [name for name in data.names[: _CELLS_SEARCHED // data.rows] if name != wave]
+    found = {}
+    for column in data.load(names):
+        is_date = column.kind == "date"
+        if not is_date and not (named_like_year(column.variable) and all(map(is_year, column.levels))):
+            continue
+        by_wave = pd.Series(column.values).groupby(wave_of_row)
+        firsts = by_wave.min()
+        if firsts.notna().all() and firsts.is_monotonic_increasing and firsts.iloc[-1] > firsts.iloc[0]:
+            if is_date and np.mean(firsts.diff().iloc[1:] > pd.Timedelta(0)) > 0.9:
+                return {"start": column.name}
+            if not is_date:
+                found = found or {"year": column.name}
+    return found
 
 
-def _category_codes(concept: str, column: Column, name: str) -> dict[str, list[Any]]:
-    """By their labels, or for a flag such as `female` by its name."""
-    is_flag = column.levels.tolist() == [0, 1] and _FLAG_CONCEPTS.get(name.lower()) == concept
-    by_flag = dict(enumerate(CATEGORIES[concept])) if is_flag else {}
-    codes = defaultdict(list)
-    for code in column.levels.tolist():
-        codes[meaning(concept, column.variable.label_of(code)) or by_flag.get(code, "other")].append(plain(code))
-    return dict(codes)
+def _demographics(files: list[Dataset], series: _Series, dated: bool) -> dict[str, dict[str, Any]]:
+    # A series stands under its template, and is judged by all its members.
+    template_of = {name: template for template, members in series.items() for name in members.values()}
+    variables = {
+        template_of.get(variable.name, variable.name): variable
+        for data in reversed(files)
+        for variable in _variables(data)
+    }
+    candidates = demographics.candidates(replace(variable, name=name) for name, variable in variables.items())
+
+    def first_mapping(concept: str) -> dict[str, Any] | None:
+        for reference in candidates.get(concept, [])[:_MOST_CANDIDATES]:
+            members = list(series[reference].values()) if reference in series else [reference]
+            columns = [data.column(name) for data in dict.fromkeys(files) for name in members if name in data]
+            if mapping := _mapping(concept, reference, [column for column in columns if len(column.levels)]):
+                return mapping
+        return None
+
+    mappings = {concept: first_mapping(concept) for concept in get_args(Concept)}
+    if not mappings["age"] and dated and (born := first_mapping("birth_year")):
+        mappings["age"] = born | {"birth_year": True}
+    return {concept: mapping for concept, mapping in mappings.items() if mapping}
+
+
+def _mapping(concept: str, reference: str, columns: list[Column]) -> dict[str, Any] | None:
+    if not columns:
+        return None
+    if concept not in CATEGORIES:
+        fits = all(demographics.holds_amounts(concept, column) for column in columns)
+        return {"column": reference} if fits else None
+    category_of: dict[Any, str] = {}
+    for column in columns:
+        guess = demographics.category_codes(concept, column, stem(reference))
+        pairs = [(code, category) for category, codes in guess.value.items() for code in codes] if guess else []
+        if not pairs or any(category_of.setdefault(code, category) != category for code, category in pairs):
+            return None
+    categories = dict.fromkeys(category_of.values())
+    codes = {category: [code for code, own in category_of.items() if own == category] for category in categories}
+    return {"column": reference, "codes": codes}

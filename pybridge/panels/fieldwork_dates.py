@@ -5,38 +5,43 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from dateutil.relativedelta import relativedelta
 
-from pybridge.archive import Column
-from pybridge.archive.column import show
 from pybridge.arrays import Floats
-from pybridge.errors import InputError, listing
-from pybridge.panels.grids import fill
+from pybridge.columns import Column, show
+from pybridge.errors import InputError, listing, spell
+from pybridge.guessing.waves import DAY, Period, likely_order, order_by_name, own_periods
+from pybridge.panels.grids import days, fill
 from pybridge.panels.lookup import key_column
-from pybridge.panels.sheets import Sheets
-from pybridge.panels.waves import DAY, Period, order_by_name, own_periods
+from pybridge.panels.notes import Notes
+from pybridge.panels.panel_data import PanelData
+
+_EPOCH = date(1970, 1, 1)
 
 
-def periods(sheets: Sheets) -> dict[Any, Period]:
+def periods(data: PanelData, notes: Notes) -> dict[Any, Period]:
     """Wave -> first and last day: as listed, else from columns, else by the schedule, else from the wave's value."""
-    listed = {key.casefold(): period for key, period in sheets.recipe.dates.items()}
-    found = own_periods(sheets.waves) | _from_schedule(sheets) | _from_columns(sheets)
-    found |= {wave: listed[show(wave).casefold()] for wave in sheets.waves if show(wave).casefold() in listed}
-    if listed and not listed.keys() & {show(wave).casefold() for wave in sheets.waves}:
-        sheets.position(next(iter(listed)), "dates")
+    listed = {key.casefold(): period for key, period in data.recipe.dates.items()}
+    found = _from_schedule(data) | _from_columns(data)
+    found |= {wave: listed[show(wave).casefold()] for wave in data.waves if show(wave).casefold() in listed}
+    if (own := own_periods(data.waves)) and len(found) < len(data.waves):
+        found = own.value | found
+        if own.is_inferred:
+            notes.add(own.note("The waves are read as dates", f"If they are none, give {spell('panel.dates')}."))
+    if listed and not listed.keys() & {show(wave).casefold() for wave in data.waves}:
+        data.position(next(iter(listed)), "dates")
     for wave, (start, end) in found.items():
         if end < start:
             raise InputError(f"Wave {wave} ends on {end}, before it starts on {start}. Correct its dates.")
     return found
 
 
-def in_order(sheets: Sheets, dated: dict[Any, Period]) -> list[Any]:
-    recipe, waves = sheets.recipe, sheets.waves
+def in_order(data: PanelData, dated: dict[Any, Period]) -> list[Any]:
+    recipe, waves = data.recipe, data.waves
     if recipe.waves:
-        waves = [waves[sheets.position(wave, "waves")] for wave in dict.fromkeys(recipe.waves)]
+        waves = [waves[data.position(wave, "waves")] for wave in dict.fromkeys(recipe.waves)]
     elif any(isinstance(wave, str) for wave in waves):
-        waves = sorted(waves, key=dated.__getitem__) if len(dated) == len(waves) else _undated_order(sheets)
+        waves = sorted(waves, key=dated.__getitem__) if len(dated) == len(waves) else _undated_order(data)
     for earlier, later in pairwise(wave for wave in waves if wave in dated):
         if dated[later][0] < dated[earlier][0]:
             raise InputError(
@@ -46,12 +51,25 @@ def in_order(sheets: Sheets, dated: dict[Any, Period]) -> list[Any]:
     return waves
 
 
-def absent_columns(sheets: Sheets, dated: dict[Any, Period]) -> list[str]:
+def days_to_answer(data: PanelData, dated: dict[Any, Period]) -> Floats | None:
+    """Person × wave: the days from the wave's start to the answer."""
+    recipe = data.recipe
+    if recipe.days_late:
+        return fill(data, data.require(recipe.days_late, "days_late"), _days_late)
+    if not recipe.interview_date or (recipe.optional_columns and not data.locate(recipe.interview_date)):
+        return None
+    answered_on = fill(data, data.require(recipe.interview_date, "interview_date"), _as_days)
+    first_answers = np.fmin.reduce(answered_on, axis=0)
+    starts = [(dated[wave][0] - _EPOCH).days if wave in dated else np.nan for wave in data.waves]
+    return np.asarray(answered_on - np.fmin(starts, first_answers))
+
+
+def absent_columns(data: PanelData, dated: dict[Any, Period]) -> list[str]:
     """A note if waves lack dates because the recipe's columns for them are not in the files."""
-    plan = sheets.recipe.fieldwork
+    plan = data.recipe.fieldwork
     references = (plan.start, plan.end, plan.year, plan.month)
-    absent = [reference[0] for reference in references if reference and not any(sheets.columns(reference))]
-    undated = [wave for wave in sheets.waves if wave not in dated]
+    absent = [reference[0] for reference in references if reference and not any(data.columns(reference))]
+    undated = [wave for wave in data.waves if wave not in dated]
     return [f"Wave {listing(undated)} has no dates: the files lack {listing(absent)}."] if absent and undated else []
 
 
@@ -66,27 +84,30 @@ def overlaps(waves: list[Any], dated: dict[Any, Period]) -> list[str]:
     )
 
 
-def _undated_order(sheets: Sheets) -> list[Any]:
-    if waves := order_by_name(sheets.waves):
+def _undated_order(data: PanelData) -> list[Any]:
+    if waves := order_by_name(data.waves):
         return waves
-    if sheets.recipe.layout == "long":
+    if data.recipe.layout == "long":
         # A factor's levels give the order, unless nobody has put them in one.
-        levels = list(key_column(sheets.files[0], sheets.recipe.wave, "wave").variable.value_labels)
-        if set(sheets.waves) <= set(levels) and levels not in (sorted(levels), sorted(levels, key=str.casefold)):
-            return sorted(sheets.waves, key=levels.index)
+        levels = list(key_column(data.files[0], data.recipe.wave, "wave").variable.value_labels)
+        if set(data.waves) <= set(levels) and levels not in (sorted(levels), sorted(levels, key=str.casefold)):
+            return sorted(data.waves, key=levels.index)
     raise InputError(
-        f"The order of the waves {listing(sheets.waves)} cannot be told from their names. "
-        "Give their dates, or list them in order under waves (waves=)."
+        f"The order of the waves {listing(data.waves)} cannot be told from their names. "
+        f"Give their dates, or list them in order with {spell('panel.waves')}.",
+        option="panel.waves",
+        value=[show(wave) for wave in likely_order(list(dict.fromkeys(part.wave for part in data.slices)))],
     )
 
 
-def _from_schedule(sheets: Sheets) -> dict[Any, Period]:
-    plan = sheets.recipe.fieldwork
+def _from_schedule(data: PanelData) -> dict[Any, Period]:
+    plan = data.recipe.fieldwork
     if not plan.first:
         return {}
-    waves = sheets.waves
+    waves = data.waves
     if not all(isinstance(wave, int) for wave in waves):  # then the schedule counts them in their order
-        waves = in_order(sheets, own_periods(waves))
+        own = own_periods(waves)
+        waves = in_order(data, own.value if own else {})
     numbers = [wave if isinstance(wave, int) else place for place, wave in enumerate(waves)]
     first = numbers[0] if plan.first_wave is None else plan.first_wave
     step = relativedelta(months=plan.every_months, days=plan.every_days)
@@ -100,22 +121,53 @@ def _from_schedule(sheets: Sheets) -> dict[Any, Period]:
     return found
 
 
-def _from_columns(sheets: Sheets) -> dict[Any, Period]:
-    plan = sheets.recipe.fieldwork
-    days: dict[Any, list[date]] = {}
-    for sheet, _, column in sheets.columns([*plan.start, *plan.end]):
-        values = column.values[sheet.rows][column.present[sheet.rows]]
-        if len(values) and values.dtype.kind != "M":
-            raise InputError(f"{column.name} does not hold dates. Correct [fieldwork], or list the waves' dates.")
-        if len(values):
-            days.setdefault(sheet.wave, []).extend(pd.Timestamp(day).date() for day in (values.min(), values.max()))
+def _from_columns(data: PanelData) -> dict[Any, Period]:
+    plan = data.recipe.fieldwork
+    known: dict[Any, list[date]] = {}
+    dated = plan.start or plan.end or plan.year or plan.first
+    for wave, counts in zip(
+        data.waves, _days(data, [*plan.start, *plan.end] if dated else data.recipe.interview_date), strict=True
+    ):
+        if len(counts):
+            known[wave] = [_EPOCH + int(count) * DAY for count in (counts.min(), counts.max())]
     if plan.year:
-        years, months = (fill(sheets, sheets.columns(name), _numbers) for name in (plan.year, plan.month))
-        for wave, counts in zip(sheets.waves, (years * 12 + months - 1).T, strict=True):
+        years = fill(data, data.columns(plan.year), _numbers)
+        months = fill(data, data.columns(plan.month), _numbers) if plan.month else 1
+        length = relativedelta(months=1 if plan.month else 12)
+        for wave, counts in zip(data.waves, (years * 12 + months - 1).T, strict=True):
             if np.isfinite(counts).any():
-                first, last = _month(np.nanmin(counts)), _month(np.nanmax(counts))
-                days.setdefault(wave, []).extend([first, last + relativedelta(day=31)])
-    return {wave: (min(known), max(known)) for wave, known in days.items()}
+                known.setdefault(wave, []).extend([_month(np.nanmin(counts)), _month(np.nanmax(counts)) + length - DAY])
+    return {wave: (min(dates), max(dates)) for wave, dates in known.items()}
+
+
+def _days(data: PanelData, reference: list[str]) -> list[Floats]:
+    """For each wave, all dates in these columns, as days since 1970."""
+    by_wave = [np.empty(0)] * len(data.waves)
+    counted: dict[Column, Floats] = {}
+    for part, wave, column in data.columns(reference):
+        if column not in counted:
+            counted[column] = _as_days(column)
+        counts = counted[column][part.rows]
+        by_wave[wave] = np.append(by_wave[wave], counts[~np.isnan(counts)])
+    return by_wave
+
+
+def _as_days(column: Column) -> Floats:
+    if len(column.levels) and column.levels.dtype.kind != "M":
+        raise InputError(
+            f"{column.name} does not hold dates. Name another column, or list the waves' dates with "
+            f"{spell('panel.dates')}. A number of days goes under {spell('panel.days_late')}."
+        )
+    return days(column)
+
+
+def _days_late(column: Column) -> Floats:
+    if not column.is_number:
+        raise InputError(
+            f"{column.name} does not hold numbers. A date goes under {spell('panel.interview_date')}.",
+            option="panel.days_late",
+        )
+    return column.values
 
 
 def _numbers(column: Column) -> Floats:

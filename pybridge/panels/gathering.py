@@ -1,96 +1,122 @@
-"""Files into sheets over one list of people, refusing those that do not fit together."""
+"""Files into slices over one list of people, refusing those that do not fit together."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pybridge.archive import Dataset
-from pybridge.archive.column import distinct, one_type, positions_in, show
 from pybridge.arrays import Array
-from pybridge.errors import InputError, listing
+from pybridge.columns import distinct, one_type, positions_in, show
+from pybridge.errors import InputError, listing, spell
+from pybridge.guessing.waves import ascending
 from pybridge.panels.lookup import absent_column, find_column, key_column
+from pybridge.panels.notes import Notes
+from pybridge.panels.panel_data import PanelData, WaveSlice
 from pybridge.panels.recipe import Recipe
-from pybridge.panels.sheets import Sheet, Sheets
 from pybridge.panels.splitting import Piece, split
-from pybridge.panels.waves import ascending
 
 MAX_WAVES = 1_000
 MAX_PERSON_WAVES = 200_000_000
 _LARGEST_SINGLE_PRECISION_ID = 2**24
 
 
-def gather(recipe: Recipe, main: list[Dataset], more: list[Dataset]) -> Sheets:
+def gather(recipe: Recipe, main: list[Dataset], more: list[Dataset], notes: Notes) -> PanelData:
     """`main` are the files that say who took part; `more` only add columns."""
     files = [*main, *more]
     for data in files:  # each pass over a file costs about the same, however many columns it fetches
         data.load(filter(None, (find_column(data, name) for name in recipe.references)))
-    keys = one_type([_person_ids(data, recipe) for data in files])
-    ids = distinct(np.concatenate(keys[: len(main)]))
-    pieces = {data: split(data, recipe) for data in files}
+    id_of_row = dict(zip(files, one_type([_person_ids(data, recipe) for data in files]), strict=True))
+    ids = distinct(np.concatenate([id_of_row[data] for data in main]))
+    pieces = split(main, more, recipe, notes)
     spellings = {piece.wave: piece.spelling for data in main for piece in pieces[data]}
     if not spellings:
         raise absent_column(recipe.status.column, "status.column", main)
     _check_size(len(ids), len(spellings))
-    sheets = []
-    for data, key in zip(files, keys, strict=True):
-        people, everyone = positions_in(ids, key), np.arange(data.rows)
-        # A wide file with no status column, such as one of demographics, speaks of every wave.
-        for wave, spelling, rows in pieces[data] or [Piece(*wave, everyone) for wave in spellings.items()]:
-            known = rows[people[rows] >= 0]
-            sheets.append(Sheet(data, wave, spelling, known, people[known], data in main and bool(pieces[data])))
-    _check_files_connect(files, keys, sheets)
-    _check_no_repeats(ids, sheets)
+    slices = []
+    for data in files:
+        person_of_row = positions_in(ids, id_of_row[data])
+        every_wave = [
+            Piece(wave, spelling, np.arange(data.rows)) for wave, spelling in spellings.items() if not pieces[data]
+        ]
+        shows_presence = data in main and bool(pieces[data])
+        for piece in pieces[data] or every_wave:
+            rows = piece.rows[person_of_row[piece.rows] >= 0]
+            slices.append(WaveSlice(data, piece.wave, piece.spelling, rows, person_of_row[rows], shows_presence))
+    _check_files_connect(id_of_row, slices)
+    _check_no_repeats(ids, slices, recipe)
     if ids.dtype.kind == "f" and not np.any(ids % 1):
         ids = ids.astype(np.int64)
-    return Sheets(recipe, ids, ascending(list(spellings)), sheets)
+    return PanelData(recipe, ids, ascending(list(spellings)), slices)
 
 
 def _person_ids(data: Dataset, recipe: Recipe) -> Array:
     column = key_column(data, recipe.id, "id")
-    if column.variable.single_precision and np.abs(column.raw).max() > _LARGEST_SINGLE_PRECISION_ID:
+    ids = column.raw
+    if column.variable.single_precision and np.abs(ids).max() > _LARGEST_SINGLE_PRECISION_ID:
         raise InputError(
             f"{column.name} is stored as a 4-byte float, which rounds ids above {_LARGEST_SINGLE_PRECISION_ID:,} so "
-            "that different people's ids repeat. Use an id stored as long, double or text."
+            "that different people's ids repeat. Use an id stored as long, double or text.",
+            option="panel.id",
         )
-    return column.raw
+    return ids
 
 
 def _check_size(people: int, waves: int) -> None:
     if waves > MAX_WAVES or waves * people > MAX_PERSON_WAVES:
         raise InputError(
             f"{people:,} people in {waves:,} waves pass the limits of {MAX_WAVES:,} waves and "
-            f"{MAX_PERSON_WAVES:,} person-waves. Check that the wave column is the wave, not an interview date."
+            f"{MAX_PERSON_WAVES:,} person-waves. Check that the wave column is the wave, not an interview date.",
+            option="panel.wave",
         )
 
 
-def _check_files_connect(files: list[Dataset], keys: list[Array], sheets: list[Sheet]) -> None:
+def _check_files_connect(id_of_row: dict[Dataset, Array], slices: list[WaveSlice]) -> None:
     """A file that shares no person with the rest must be another cohort's, over the same waves."""
-    if len(files) < 2:
+    if len(id_of_row) < 2:
         return
-    own_ids = [pd.unique(key) for key in keys]
-    appearances = pd.Series(np.concatenate(own_ids)).value_counts()
-    for place, data in enumerate(files):
-        own = {sheet.wave for sheet in sheets if sheet.data is data and sheet.shows_presence}
-        beside_others = any(sheet.wave in own for sheet in sheets if sheet.data is not data and sheet.shows_presence)
-        if appearances[own_ids[place]].max() == 1 and not beside_others:
-            other = place - 1 if place else 1
+    own_ids = {data: pd.unique(ids) for data, ids in id_of_row.items()}
+    appearances = pd.Series(np.concatenate(list(own_ids.values()))).value_counts()
+    for data, ids in own_ids.items():
+        own_waves = {part.wave for part in slices if part.data is data and part.shows_presence}
+        beside_others = any(part.wave in own_waves for part in slices if part.data is not data and part.shows_presence)
+        if appearances[ids].max() == 1 and not beside_others:
+            other = next(file for file in own_ids if file is not data)
             raise InputError(
-                f"No id of {data.name} ({listing(map(show, own_ids[place][:3]))}, …) is in another file "
-                f"({files[other].name} has {listing(map(show, own_ids[other][:3]))}, …). Check that id names the "
-                "same column in each, written the same way, leading zeros included."
+                f"No id of {data.name} ({_examples(ids)}) is in another file ({other.name} has "
+                f"{_examples(own_ids[other])}). Check that {spell('panel.id')} names the same column in each, "
+                "written the same way, leading zeros included.",
+                option="panel.id",
             )
 
 
-def _check_no_repeats(ids: Array, sheets: list[Sheet]) -> None:
-    groups: dict[tuple[Any, Dataset | None], list[Sheet]] = {}
-    for sheet in sheets:
-        groups.setdefault((sheet.wave, None if sheet.shows_presence else sheet.data), []).append(sheet)
-    for (wave, _), group in groups.items():
-        repeated = np.flatnonzero(np.bincount(np.concatenate([sheet.people for sheet in group])) > 1)
-        if len(repeated):
+def _check_no_repeats(ids: Array, slices: list[WaveSlice], recipe: Recipe) -> None:
+    together: dict[tuple[Any, Dataset | None], list[WaveSlice]] = defaultdict(list)
+    for part in slices:
+        together[part.wave, None if part.shows_presence else part.data].append(part)
+    for (wave, _), parts in together.items():
+        repeated = np.flatnonzero(np.bincount(np.concatenate([part.people for part in parts])) > 1)
+        if not len(repeated):
+            continue
+        names = listing(part.data.name for part in parts)
+        if recipe.layout == "files" and len(parts) > 1:
             raise InputError(
-                f"{len(repeated):,} ids have duplicate rows for wave {wave} in {listing(s.data.name for s in group)}, "
-                f"such as {listing(map(show, ids[repeated[:3]]))}. Keep one row for each person and wave, and check "
-                "that id names the person, not the household."
+                f"{names} all read as wave {wave}, and hold the same people. Set {spell('panel.wave_pattern')} to the "
+                f"part of their names that is the wave, or list those that only add columns under "
+                f"{spell('panel.more_files')}.",
+                option="panel.wave_pattern",
             )
+        rows = parts[0].rows[parts[0].people == repeated[0]] + 1
+        raise InputError(
+            f"{len(repeated):,} ids have duplicate rows for wave {wave} in {names}, such as "
+            f"{_examples(ids[repeated])} (the first in rows {listing(rows)}). Keep one row for each person and wave, "
+            f"and check that {spell('panel.id')} names the person, not the household.",
+            option="panel.id",
+        )
+
+
+def _examples(ids: Array) -> str:
+    """A few ids if they are serial numbers. Others may be names or addresses, so only their length is given."""
+    texts = [show(one) for one in ids[:3]]
+    return listing(texts) if all(text.isdecimal() for text in texts) else f"text of {len(texts[0])} characters"

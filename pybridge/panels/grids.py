@@ -7,40 +7,69 @@ from typing import Any
 
 import numpy as np
 
-from pybridge.archive import Column
-from pybridge.archive.column import distinct, positions_in, show
 from pybridge.arrays import Array, Floats
+from pybridge.columns import Column, Variable, distinct, positions_in, show
 from pybridge.errors import InputError, listing
 from pybridge.options import Code
-from pybridge.panels.sheets import Sheet, Sheets
-
-Found = Iterable[tuple[Sheet, int, Column]]
+from pybridge.panels.panel_data import Held, PanelData
 
 
 @dataclass(frozen=True, eq=False)
 class Measure:
-    """One variable over the waves. A categorical one holds positions in `categories`."""
+    """One variable over the waves."""
 
     label: str
+    #: Person × wave: the value as known once that wave is over, or NaN. A categorical one holds positions in
+    #: `categories`, and a date holds days since 1970.
     grid: Floats
     categories: tuple[str, ...] | None = None
+    #: The file's code for each category.
+    codes: Array | None = None
+    #: What the files say of the column, with the value labels of all waves.
+    variable: Variable | None = None
+
+    @property
+    def numbers(self) -> Floats:
+        """Person × wave: the file's own numbers, and NaN where it holds text."""
+        if self.codes is None:
+            return self.grid
+        codes = self.codes if self.codes.dtype.kind == "f" else np.full(len(self.codes), np.nan)
+        return np.asarray(np.append(codes, np.nan)[np.nan_to_num(self.grid, nan=len(codes)).astype(int)])
 
 
-def columns_of(found: Found) -> list[Column]:
+def columns_of(held: Iterable[Held]) -> list[Column]:
     """Each column once, though a long file's serves every wave."""
-    return list(dict.fromkeys(column for _, _, column in found))
+    return list(dict.fromkeys(column for _, _, column in held))
 
 
-def fill(sheets: Sheets, found: Found, numbers: Callable[[Column], Floats]) -> Floats:
+def empty_grid(data: PanelData) -> Floats:
+    return np.full(data.shape, np.nan, order="F")
+
+
+def fill(data: PanelData, held: Iterable[Held], numbers: Callable[[Column], Floats]) -> Floats:
     """Lay each column's `numbers` into a grid; a later column fills only the gaps of an earlier one."""
-    grid = np.full((len(sheets.ids), len(sheets.waves)), np.nan, order="F")
-    previous, values = None, np.empty(0)
-    for sheet, wave, column in found:
+    grid = empty_grid(data)
+    touched = set()
+    previous = None
+    for part, wave, column in held:
         if column is not previous:
-            previous, values = column, numbers(column)
-        held = grid[sheet.people, wave]
-        grid[sheet.people, wave] = np.where(np.isnan(held), values[sheet.rows], held)
+            previous = column
+            values = numbers(column)
+        cells = values[part.rows]
+        if wave in touched:
+            earlier = grid[part.people, wave]
+            cells = np.where(np.isnan(earlier), cells, earlier)
+        grid[part.people, wave] = cells
+        touched.add(wave)
     return grid
+
+
+def known_by_then(data: PanelData, held: Iterable[Held]) -> list[Held]:
+    """Without a column at the waves before it was asked."""
+    held = list(held)
+    slice_of = {column: part for part, _, column in held}
+    first_wave = {column: data.first_known(part, column) for column, part in slice_of.items()}
+    return [(part, wave, column) for part, wave, column in held if wave >= first_wave[column]]
 
 
 def translate(cells: Array, table: Mapping[Any, float]) -> Floats:
@@ -51,10 +80,21 @@ def translate(cells: Array, table: Mapping[Any, float]) -> Floats:
 
 def level_numbers(levels: Array, column: Column) -> Floats:
     """Each cell's position among `levels`, and NaN where it is missing."""
-    return np.where(column.present, positions_in(levels, column.values), np.nan)
+    if not len(column.levels):
+        return np.full(len(column.present), np.nan)
+    return np.asarray(np.append(positions_in(levels, column.levels), np.nan)[column.positions()])
 
 
-def has_code(sheets: Sheets, reference: Sequence[str], codes: Sequence[Code], key: str) -> Floats:
+def days(column: Column) -> Floats:
+    """A column of dates as days since 1970."""
+    if not len(column.levels):
+        return np.full(len(column.present), np.nan)
+    return np.where(column.present, column.values.astype("datetime64[D]").astype(float), np.nan)
+
+
+def has_code(
+    data: PanelData, reference: Sequence[str], codes: Sequence[Code], key: str, optional: bool = False
+) -> Floats:
     """1 where the column holds one of the codes, 0 where it holds another."""
 
     def numbers(column: Column) -> Floats:
@@ -62,34 +102,42 @@ def has_code(sheets: Sheets, reference: Sequence[str], codes: Sequence[Code], ke
         wanted = column.variable.matching(codes, levels)
         return translate(column.values, {code: code in wanted for code in levels})
 
-    grid = fill(sheets, sheets.require(reference, key), numbers)
-    if not (grid == 1).any():
-        raise InputError(f"Nobody has {listing(codes)} in {reference[0]}. Correct the codes under {key}.")
+    grid = fill(data, data.columns(reference) if optional else data.require(reference, key), numbers)
+    if not optional and not (grid == 1).any():
+        raise InputError(
+            f"Nobody has {listing(codes)} in {reference[0]}. Correct the codes under {key}.", option=f"panel.{key}"
+        )
     return grid
 
 
-def measure(sheets: Sheets, reference: Sequence[str], key: str) -> Measure:
-    found = sheets.require(reference, key)
-    columns = columns_of(found)
-    first = columns[0]
+def measure(data: PanelData, reference: Sequence[str], key: str) -> Measure:
+    return measure_of(data, data.require(reference, key), reference[0])
+
+
+def measure_of(data: PanelData, held: Sequence[Held], name: str, dates_as_days: bool = False) -> Measure:
+    columns = columns_of(held)
+    filled = [column for column in columns if len(column.levels)]
     labels = {code: label for column in columns for code, label in column.variable.value_labels.items()}
-    kinds = {column.kind for column in columns if len(column.levels)}
-    if kinds <= {"numeric"} or (all(column.is_number for column in columns) and "numeric" in kinds):
-        return Measure(first.title, fill(sheets, found, lambda column: column.values))
-    if len({column.values.dtype for column in columns if len(column.levels)}) > 1:
-        raise InputError(f"{reference[0]} holds numbers in some waves and text in others. Code it the same way in all.")
+    variable = replace(columns[0].variable, value_labels=labels)
+    title = columns[0].title
+    held = known_by_then(data, [one for one in held if one[2] in filled])
+    kinds = {column.kind for column in filled}
+    if dates_as_days and kinds == {"date"}:
+        return Measure(title, fill(data, held, days), variable=variable)
+    if kinds <= {"numeric"} or (all(column.is_number for column in filled) and "numeric" in kinds):
+        return Measure(title, fill(data, held, lambda column: column.values), variable=variable)
+    if len({column.levels.dtype for column in filled}) > 1:
+        raise InputError(f"{name} holds numbers in some waves and text in others. Code it the same way in all.")
     _check_labels_agree(columns)
-    filled = [column.levels for column in columns if len(column.levels)]
-    variable = replace(first.variable, value_labels=labels)
-    levels = distinct(np.concatenate(filled), variable)
-    grid = fill(sheets, found, partial(level_numbers, levels))
-    return Measure(first.title, grid, tuple(variable.labels_of(levels)))
+    codes = distinct(np.concatenate([column.levels for column in filled]), variable)
+    grid = fill(data, held, partial(level_numbers, codes))
+    return Measure(title, grid, tuple(variable.labels_of(codes)), codes, variable)
 
 
 def _check_labels_agree(columns: list[Column]) -> None:
     """Wording may change from wave to wave, but an answer that moves to another code would be taken for another."""
     seen: dict[str, tuple[Any, Column]] = {}
-    for column in columns:
+    for column in columns if len(columns) > 1 else ():
         codes = [code for code in column.variable.value_labels if code not in column.missing]
         for code, label in zip(codes, column.variable.labels_of(codes), strict=True):
             earlier, other = seen.setdefault(label.casefold(), (code, column))
@@ -106,3 +154,12 @@ def carried_forward(grid: Floats) -> Floats:
     for wave in range(1, known.shape[1]):
         np.copyto(known[:, wave], known[:, wave - 1], where=np.isnan(known[:, wave]))
     return known
+
+
+def latest(grid: Floats, wave: int) -> Floats:
+    """Each person's latest known value by a wave."""
+    return first_known_values(grid[:, wave::-1])
+
+
+def first_known_values(grid: Floats) -> Floats:
+    return np.asarray(grid[np.arange(len(grid)), np.isnan(grid).argmin(axis=1)])

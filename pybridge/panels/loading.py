@@ -1,169 +1,171 @@
-"""From what the user gives to a Panel."""
+"""From what the user gives to a recipe."""
 
 import os
-from dataclasses import replace
-from itertools import compress
+from collections.abc import Mapping, Sequence
+from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 
-from pybridge.archive import Data, Dataset, Upload, as_dataset, read_files
-from pybridge.archive.column import wildcard
+from pybridge.archive import Data, Dataset, Upload
 from pybridge.archive.origin import name_of, origins
-from pybridge.arrays import Ints, Mask
-from pybridge.errors import InputError, listing
-from pybridge.panels import checks, covariates, fieldwork_dates, status
-from pybridge.panels.codes import completed
-from pybridge.panels.cohorts import late_cohorts
-from pybridge.panels.demographics import harmonise
-from pybridge.panels.gathering import gather
-from pybridge.panels.grids import columns_of
+from pybridge.declarations.reading import Kind
+from pybridge.errors import InputError, spell
+from pybridge.options import Code, without_none
+from pybridge.panels.building import build_panel
 from pybridge.panels.panel import Panel
-from pybridge.panels.recipe import BUILT_IN, Recipe, built_in, keys_for_responded, overlay, read_recipe
-from pybridge.panels.sheets import Sheets
-from pybridge.panels.status import Status
-from pybridge.panels.vocabulary import NAMED_LIKE_STATUS
+from pybridge.panels.recipe import Recipe, built_in, keys_for_responded, overlay, read_recipe
+from pybridge.panels.sources import recognise
+
+Names = str | Sequence[str]
 
 
-def load_panel(data: Data, *, recipe: str | None = None, responded: str | None = None, **options: Any) -> Panel:
-    """Open a panel from a recipe file, or from a file, folder, zip or data frame.
+def load_panel(
+    data: Data,
+    *,
+    id: Names | None = None,
+    wave: Names | None = None,
+    responded: str | None = None,
+    recipe: str | None = None,
+    waves: Sequence[Any] | None = None,
+    dates: Mapping[Any, Sequence[date | str]] | None = None,
+    weight: Names | None = None,
+    household: Names | None = None,
+    cluster: Names | None = None,
+    strata: Names | None = None,
+    covariates: Names | None = None,
+    paradata: Names | None = None,
+    exit_after: int | None = None,
+    rotation: int | Mapping[str, Any] | None = None,
+    open_wave: bool | None = None,
+    interview_date: Names | None = None,
+    days_late: Names | None = None,
+    encoding: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    sheet: str | None = None,
+    kinds: Mapping[str, Kind] | None = None,
+    missing: Mapping[str, Code | Sequence[Code]] | None = None,
+    **recipe_keys: Any,
+) -> Panel:
+    """Open a panel: each person's status at each wave, with dates and covariates.
 
-    A long file needs `id` and `wave`. `responded` names a column of 1 and 0, yes and no or plain labels, or as in
-    "code=11,12" also the codes of a response; without it, a missed wave is an absent row. `recipe` names a built-in
-    recipe: gesis, gip, soep, mcs or freda. Any key of a recipe may be given too, such as `dates` or `covariates`.
+    Parameters
+    ----------
+    data
+        A recipe file, or a data file, folder, zip, Dataset or DataFrame. The files of a built-in recipe are recognised
+        by their names.
+    id
+        The column that identifies a person.
+    wave
+        The wave column of a long file. A folder without it is read as one file for each wave.
+    responded
+        The column that says who responded, as 1 and 0, yes and no, or plain labels. "code=11,12" also names the codes
+        of a response, and "resp_{wave}" the columns of a wide file. Without it, a missed wave is an absent row.
+    recipe
+        A built-in recipe: "gesis", "gip", "soep", "mcs" or "freda".
+    waves
+        The waves to use, in order.
+    dates
+        Each wave's first and last day. Waves that are years, months or dates give their own.
+    weight
+        The column with the design weight.
+    household
+        The column that identifies a household.
+    cluster
+        The column with the primary sampling unit.
+    strata
+        The column with the sampling stratum.
+    covariates
+        Predictors for every learner.
+    paradata
+        Predictors for the recommended model alone.
+    exit_after
+        People leave the panel after this many misses in a row.
+    rotation
+        How many waves a rotating panel keeps a person, or 0 if it does not rotate. By default the answers tell.
+    open_wave
+        Whether the last wave is still in the field. It is then no outcome.
+    interview_date
+        The column with the day on which a person answered.
+    days_late
+        The column with the days from a wave's start to the answer.
+    encoding, decimal, sheet, kinds, missing
+        How the files are read, as in `read_archive`.
+    **recipe_keys
+        Any other key of a recipe, such as `status`, `cohorts`, `dropped` or `demographics`.
+
+    Returns
+    -------
+    Panel
+        Its `table` counts the invited, the respondents and those who left by wave, and its `notes` say what was
+        inferred from the files.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import pybridge
+    >>> rows = pd.DataFrame({"pid": [1, 2, 1, 1, 2], "year": [2020, 2020, 2021, 2022, 2022]})
+    >>> pybridge.load_panel(rows, id="pid", wave="year").table["responded"].tolist()
+    [2, 1, 2]
     """
-    options = {key: value for key, value in options.items() if value is not None}
+    named = {
+        "id": id,
+        "wave": wave,
+        "waves": waves,
+        "dates": dates,
+        "weight": weight,
+        "household": household,
+        "cluster": cluster,
+        "strata": strata,
+        "covariates": covariates,
+        "paradata": paradata,
+        "exit_after": exit_after,
+        "rotation": rotation,
+        "open_wave": open_wave,
+        "interview_date": interview_date,
+        "days_late": days_late,
+    }
+    keys = without_none(named | recipe_keys)
+    reading = {"encoding": encoding, "decimal": decimal, "sheet": sheet, "kinds": kinds, "missing": missing}
+    if reading := without_none(reading):
+        keys = overlay(keys, {"reading": reading})
     if responded:
-        options = overlay(options, keys_for_responded(responded))
+        keys = overlay(keys, keys_for_responded(responded))
     if is_recipe_file(data):
         path = Path(str(data)).expanduser()
-        return build_panel(Recipe.parse(overlay(read_recipe(path), options), path.name))
-    on_disk = isinstance(data, str | os.PathLike)
-    if not isinstance(data, pd.DataFrame | Dataset):
-        location = data if isinstance(data, Upload) else Path(data)
-        names = [origin.name for origin in origins(location)]
-        if recipe is None and "id" not in options:
-            recipe = recognise(names)
-        if len(names) > 1 and not recipe and "wave" not in options:
-            options = {"layout": "files"} | options
-        if not recipe:
-            options = {"name": Path(name_of(location)).stem} | options
-    if not recipe and "id" not in options:
-        raise InputError("Name the person and wave columns with --id and --wave (id=, wave=), or give a recipe.")
-    values = overlay(built_in(recipe) if recipe else {}, options)
-    if on_disk:
-        return build_panel(Recipe.parse(values | {"path": str(Path(str(data)).expanduser().resolve())}))
+        return build_panel(Recipe.parse(overlay(read_recipe(path), keys), path.name))
+    keys = _defaults(data, keys) if recipe is None else overlay(built_in(recipe), keys)
+    if isinstance(data, str | os.PathLike):
+        return build_panel(Recipe.parse(keys | {"path": str(Path(data).expanduser().resolve())}, table="panel"))
     if isinstance(data, Dataset) and data.path:
-        values = {"name": Path(data.name).stem, "path": data.path, "reading": data.reading} | values
-    return build_panel(Recipe.parse(values), data)
+        keys = overlay({"name": Path(data.name).stem, "path": data.path, "reading": data.reading.given()}, keys)
+    return build_panel(Recipe.parse(keys, table="panel"), data)
 
 
 def is_recipe_file(data: object) -> bool:
     return isinstance(data, str | os.PathLike) and str(data).lower().endswith(".toml")
 
 
-def recognise(file_names: list[str]) -> str | None:
-    """The built-in recipe whose files these are."""
-    return next((key for key in BUILT_IN if any(_named(name, built_in(key)["files"]) for name in file_names)), None)
-
-
-def build_panel(recipe: Recipe, data: Data | None = None) -> Panel:
-    """`data` stands in for the recipe's path."""
-    main, more = _files(recipe, data)
-    notes = []
-    if not recipe.status.column and all("responded" in part for part in main):
-        recipe = recipe.but(status=recipe.status.but(column="responded"))
-        notes.append("The column 'responded' says who responded.")
-    sheets = gather(recipe, main, more)
-    sheets.preload(recipe.references)
-    dated = fieldwork_dates.periods(sheets)
-    sheets = replace(sheets, waves=fieldwork_dates.in_order(sheets, dated))
-    sheets, states, leaving = _statuses(sheets, notes)
-    checks.check_is_panel(states, sheets.recipe)
-
-    dated = {wave: dated[wave] for wave in sheets.waves if wave in dated}
-    demographics = harmonise(sheets, dated)
-    if lacking := recipe.demographics.keys() - demographics.keys():
-        notes.append(f"Not in these files: {listing(sorted(lacking), 7)}.")
-    name = recipe.name or "panel"
-    if any(part.simulated for part in main) and "simulated" not in name.lower():
-        name += " (simulated)"
-    skipped = {sheets.position(wave, "skip_outcomes") for wave in recipe.skip_outcomes}
-    notes += fieldwork_dates.absent_columns(sheets, dated) + fieldwork_dates.overlaps(sheets.waves, dated)
-    notes += checks.late_entries(states, sheets.waves) + checks.sudden_losses(states, sheets.waves, skipped)
-    return Panel(
-        name=name,
-        sheets=sheets,
-        status=states,
-        leaving=leaving,
-        skipped=skipped,
-        dates=dated,
-        demographics=demographics,
-        covariates=covariates.read(sheets, recipe.covariates),
-        paradata=covariates.read(sheets, recipe.paradata),
-        item_nonresponse=covariates.item_nonresponse(sheets),
-        household=covariates.households(sheets),
-        notes=tuple(notes),
-    )
-
-
-def _statuses(sheets: Sheets, notes: list[str]) -> tuple[Sheets, Ints, Mask]:
-    """The sheets of the waves that were fielded, everyone's status, and who is leaving.
-
-    What is read off the files goes into the sheets' recipe, so that a saved study repeats it, and into `notes`.
-    """
-    recipe = sheets.recipe
-    if recipe.status.column:
-        codes, remarks = completed(recipe.status, columns_of(sheets.require(recipe.status.column, "status.column")))
-        sheets = replace(sheets, recipe=recipe.but(status=codes))
-        notes += remarks
-    elif unused := next(filter(NAMED_LIKE_STATUS.fullmatch, sheets.names), None):
-        notes.append(f"Every row counts as a response. If {unused} says who responded, name it with --responded.")
-
-    stated = status.recorded(sheets)
-    fielded = np.asarray(status.answered(stated).any(axis=0))
-    if not fielded.any():
-        raise InputError("Nobody responded in any wave. Check which codes mean a response (status.responded).")
-    if not fielded.all():
-        notes.append(f"Left out, since nobody responded: wave {listing(compress(sheets.waves, ~fielded))}.")
-        sheets, stated = replace(sheets, waves=list(compress(sheets.waves, fielded))), stated[:, fielded]
-
-    if not recipe.cohorts and (late := late_cohorts(sheets, status.answered(stated), stated == Status.NOT_RESPONDED)):
-        sheets = replace(sheets, recipe=sheets.recipe.but(cohorts=late))
-        notes += [
-            f"Nobody with {late.column[0]} {code} answers before wave {wave}, so they join the panel there."
-            for code, wave in late.first_wave.items()
-        ]
-    states, leaving = status.follow(sheets, stated)
-    if recipe.status.column and (silent := np.count_nonzero(np.isnan(stated) & (states == Status.NOT_RESPONDED))):
-        notes.append(f"{silent:,} person-waves with no row or no status count as nonresponse (see status.absent).")
-    return sheets, states, leaving
-
-
-def _files(recipe: Recipe, data: Data | None) -> tuple[list[Dataset], list[Dataset]]:
-    if isinstance(data, pd.DataFrame):  # the id and the wave may be the index
-        data = data.reset_index([name for name in data.index.names if name is not None and name not in data])
-    if isinstance(data, pd.DataFrame | Dataset):
-        return [as_dataset(data, recipe.reading)], []
-    if data is None and not recipe.path:
-        raise InputError('The recipe does not say where the data is. Add path = "…" at its top.')
-    location = data if isinstance(data, Upload) else Path(data or recipe.path)
-    names = [origin.name for origin in origins(location)]
-    if len(names) == 1:
-        return read_files(location, recipe.reading), []
-    more = read_files(location, recipe.reading, lambda name: _named(name, recipe.more_files))
-    main = read_files(
-        location, recipe.reading, lambda name: _named(name, recipe.files) and not _named(name, recipe.more_files)
-    )
-    if not main:
+def _defaults(data: Data, keys: dict[str, Any]) -> dict[str, Any]:
+    """The user's keys over what the files' names imply: a built-in recipe, or a name and a layout."""
+    if isinstance(data, pd.DataFrame):
+        file_names = []
+    elif isinstance(data, Dataset):
+        file_names = [data.name]
+    elif isinstance(data, str | os.PathLike | Upload):
+        location = data if isinstance(data, Upload) else Path(data)
+        file_names = [origin.name for origin in origins(location)]
+    else:
+        raise InputError(f"Expected a recipe, a file's path or a pandas DataFrame, not {type(data).__name__}.")
+    if "id" not in keys:
+        if known := recognise(file_names):
+            return overlay(built_in(known), keys)
         raise InputError(
-            f"No file in {name_of(location)} is named like {listing(recipe.files)}; it holds {listing(names)}. "
-            "Correct files in the recipe."
+            f"Name the person and wave columns with {spell('panel.id')} and {spell('panel.wave')}, or give a recipe.",
+            option="panel.id",
         )
-    return main, more
-
-
-def _named(file_name: str, patterns: list[str]) -> bool:
-    return any(wildcard(pattern).fullmatch(name) for pattern in patterns for name in (file_name, Path(file_name).stem))
+    if isinstance(data, pd.DataFrame | Dataset):
+        return keys
+    layout = {"layout": "files"} if len(file_names) > 1 and "wave" not in keys else {}
+    return {"name": Path(name_of(location)).stem} | layout | keys

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from pybridge.archive import Column, Dataset
-from pybridge.archive.column import wildcard
+from pybridge.archive import Dataset
+from pybridge.columns import Column, wildcard
 from pybridge.errors import InputError, listing, nearest
 from pybridge.text import natural_order
 
@@ -29,7 +29,8 @@ def absent_column(reference: Sequence[str], key: str, files: Sequence[Dataset]) 
     return InputError(
         f"{listing(dict.fromkeys(data.name for data in files), 3)} has no column "
         f"{' or '.join(repr(candidate) for candidate in reference)}, which is named as {key}. "
-        f"{nearest(reference[0].removeprefix('label:'), names)}"
+        f"{nearest(reference[0].removeprefix('label:'), names)}",
+        option=f"panel.{key.partition('.')[0]}" if " " not in key else None,
     )
 
 
@@ -44,6 +45,7 @@ def key_column(data: Dataset, reference: Sequence[str], key: str) -> Column:
     if empty := np.flatnonzero(pd.isna(column.raw if key == "id" else column.values)).tolist():
         raise InputError(
             f"{name} is empty in {len(empty):,} rows of {data.name} (rows {listing(row + 1 for row in empty)}). "
-            "Fill it in or delete those rows."
+            "Fill it in or delete those rows.",
+            option=f"panel.{key}",
         )
     return column

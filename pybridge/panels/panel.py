@@ -2,69 +2,158 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pybridge.archive import Dataset
-from pybridge.archive.column import show
 from pybridge.arrays import Array, Floats, Ints, Mask
-from pybridge.panels.cross_section import cross_section
+from pybridge.columns import show
+from pybridge.guessing.waves import Period
+from pybridge.panels import covariates, status
+from pybridge.panels.catalogue import PanelColumn, list_columns, read_columns
+from pybridge.panels.cohorts import Cohort
+from pybridge.panels.cross_section import CrossSection
 from pybridge.panels.grids import Measure, measure
+from pybridge.panels.nonresponse import Nonresponse
+from pybridge.panels.notes import Offer
+from pybridge.panels.panel_data import PanelData
 from pybridge.panels.recipe import Recipe
-from pybridge.panels.sheets import Sheets
-from pybridge.panels.status import Status, answered, invited
-from pybridge.panels.waves import Period
+from pybridge.panels.status import Status
+from pybridge.panels.stops import Stop
+
+#: The fields that hold an array of person × wave, or None.
+_GRIDS = ("status", "leaving", "nonresponse", "household", "cluster", "strata", "weight", "days_to_answer")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Panel:
+    """Each person's status at each wave. A grid is an array of person × wave, in the order of `ids` and `waves`."""
+
     name: str
-    sheets: Sheets
-    #: Person × wave.
+    data: PanelData
+    #: A grid of `Status`.
     status: Ints
-    #: Person × wave: out of the panel once this wave is over.
+    #: A grid: out of the panel once this wave is over.
     leaving: Mask
+    #: A grid of `Nonresponse`, and the kinds that the files tell apart.
+    nonresponse: Ints
+    nonresponse_kinds: tuple[Nonresponse, ...]
+    #: How many waves a rotating panel keeps a person.
+    rotation: int | None
+    #: For each person, the position of the last wave that the design plans for them; infinite if there is none.
+    planned_end: Floats
+    cohorts: list[Cohort]
     #: The positions of the waves whose outcome is left out.
     skipped: set[int]
     dates: Mapping[Any, Period]
     demographics: Mapping[str, Measure]
     covariates: Mapping[str, Measure]
     paradata: Mapping[str, Measure]
-    #: Person × wave: the share of the recipe's items left unanswered.
-    item_nonresponse: Floats | None
-    #: Person × wave: a number for each household.
+    #: Grids with a number for each household, cluster and stratum, and with the design weight.
     household: Floats | None
+    cluster: Floats | None
+    strata: Floats | None
+    weight: Floats | None
+    #: A grid: the days from a wave's start to the person's answer.
+    days_to_answer: Floats | None
+    #: Losses that may be design. Their warnings also open `notes`.
+    stops: tuple[Stop, ...]
+    #: What was inferred from the files, and the changes to the recipe that some of these notes propose.
     notes: tuple[str, ...]
+    offers: tuple[Offer, ...]
+    #: If the last wave is still in the field, this panel ends before it, and this is the panel that includes it.
+    with_open_wave: Panel | None = None
 
     def __repr__(self) -> str:
         return f"<Panel {self.name}: {len(self.ids):,} people, {len(self.waves)} waves>"
 
     @property
+    def sheets(self) -> PanelData:
+        return self.data
+
+    @property
     def recipe(self) -> Recipe:
-        return self.sheets.recipe
+        return self.data.recipe
 
     @property
     def ids(self) -> Array:
-        return self.sheets.ids
+        return self.data.ids
 
     @property
     def waves(self) -> list[Any]:
-        return self.sheets.waves
+        return self.data.waves
 
     @property
     def files(self) -> list[Dataset]:
-        return self.sheets.files
+        return self.data.files
 
     @property
     def simulated(self) -> bool:
-        return any(data.simulated for data in self.files)
+        return any(file.simulated for file in self.files)
+
+    @cached_property
+    def answered(self) -> Mask:
+        return status.answered(self.status)
+
+    @cached_property
+    def invited(self) -> Mask:
+        return status.invited(self.status)
+
+    @cached_property
+    def missed(self) -> Mask:
+        """Nonresponse, and the wave at which a person leaves who had answered their last invitation."""
+        return status.missed(self.status)
+
+    @property
+    def at_risk(self) -> Mask:
+        """Those for whom a wave has an outcome."""
+        return self.answered | self.missed
+
+    @property
+    def eligible(self) -> Mask:
+        """Those for whom a wave's respondents stand: the invited and the leavers."""
+        return np.asarray(self.invited | (self.status == Status.EXITED))
+
+    @property
+    def censored(self) -> Mask:
+        """Not asked, for a reason that is no dropout."""
+        return np.asarray(~self.eligible & (self.status != Status.NOT_RECRUITED))
+
+    @cached_property
+    def joined(self) -> Ints:
+        """For each person, the position of their first invitation; the number of waves if they had none."""
+        return np.asarray((self.status == Status.NOT_RECRUITED).sum(axis=1))
+
+    @cached_property
+    def item_nonresponse(self) -> Floats | None:
+        """A grid: the share of the recipe's items left unanswered."""
+        return covariates.item_nonresponse(self.data)
+
+    @cached_property
+    def columns(self) -> dict[str, PanelColumn]:
+        """Every column but the id, the wave, the status and those that tell of the future. Reads no values."""
+        return list_columns(self.data)
+
+    def read(self, names: Iterable[str] | None = None, dates: bool = False) -> Iterator[tuple[str, Measure]]:
+        """Columns one after another, by default all that have no role in the recipe.
+
+        Ids, free text, weights, strata and columns whose coding changes between waves are passed over. So are dates,
+        unless `dates` asks for them as days.
+        """
+        wanted = [name for name, column in self.columns.items() if not column.role] if names is None else list(names)
+        return read_columns(self.data, wanted, dates)
+
+    def measure(self, name: str) -> Measure:
+        """A common demographic, or any column of the files."""
+        return self.demographics.get(name) or measure(self.data, [name], "a variable")
 
     def position(self, wave: object) -> int:
-        return self.sheets.position(wave, "wave")
+        return self.data.position(wave, "wave")
 
     def members(self, wave: int) -> Mask:
         """Those in the panel before the wave at this position. It may be the coming one, after the last."""
@@ -72,33 +161,60 @@ class Panel:
             return np.zeros(len(self.ids), dtype=bool)
         return np.asarray((self.status[:, wave - 1] != Status.NOT_RECRUITED) & ~self.leaving[:, wave - 1])
 
-    def measure(self, name: str) -> Measure:
-        """A common demographic, or any column of the files."""
-        return self.demographics.get(name) or measure(self.sheets, [name], "a variable")
+    def warnings(self, waves: Iterable[int] | None = None) -> list[str]:
+        """What a result has to say first if it counts misses at these positions, by default at any."""
+        touched = set(range(len(self.waves)) if waves is None else waves)
+        return list(dict.fromkeys(stop.offer.sentence for stop in self.stops if stop.wave in touched))
+
+    def up_to(self, wave: int) -> Panel:
+        """The same people, up to and including the wave at this position."""
+        kept = slice(0, wave + 1)
+        waves = self.waves[kept]
+        grids = {name: grid[:, kept] for name in _GRIDS if (grid := getattr(self, name)) is not None}
+        has_joined = self.joined <= wave
+
+        def cut(measures: Mapping[str, Measure]) -> dict[str, Measure]:
+            return {name: replace(found, grid=found.grid[:, kept]) for name, found in measures.items()}
+
+        return replace(
+            self,
+            data=replace(self.data, waves=waves),
+            cohorts=[replace(one, members=one.members & has_joined) for one in self.cohorts if one.first_wave <= wave],
+            skipped={position for position in self.skipped if position <= wave},
+            dates={name: period for name, period in self.dates.items() if name in waves},
+            demographics=cut(self.demographics),
+            covariates=cut(self.covariates),
+            paradata=cut(self.paradata),
+            stops=tuple(stop for stop in self.stops if stop.wave <= wave),
+            with_open_wave=None,
+            **grids,
+        )
 
     @property
     def table(self) -> pd.DataFrame:
         """Invited, responded and exited by wave, to check against the field report."""
-        counts = {status.name.lower(): (self.status == status).sum(axis=0) for status in Status}
-        asked, answers = invited(self.status).sum(axis=0), answered(self.status).sum(axis=0)
-        return pd.DataFrame(
+        counts = {one: (self.status == one).sum(axis=0) for one in Status}
+        invited = self.invited.sum(axis=0)
+        responded = self.answered.sum(axis=0)
+        table = pd.DataFrame(
             {
                 "wave": self.waves,
                 "start": [self.dates.get(wave, (None, None))[0] for wave in self.waves],
                 "end": [self.dates.get(wave, (None, None))[1] for wave in self.waves],
-                "invited": asked,
-                "responded": answers,
-                "of_which_partial": counts["partial"],
-                "not_responded": counts["not_responded"],
-                "not_invited": counts["not_invited"],
-                "exited": counts["exited"] + counts["ineligible"],
-                "response_rate": answers / asked,
+                "invited": invited,
+                "responded": responded,
+                "of_which_partial": counts[Status.PARTIAL],
+                "not_responded": counts[Status.NOT_RESPONDED],
+                "not_invited": counts[Status.NOT_INVITED],
+                "exited": (self.status >= Status.EXITED).sum(axis=0),
+                "of_which_by_design": counts[Status.OUT_BY_DESIGN],
+                "response_rate": responded / invited,
             }
         )
+        return table if counts[Status.OUT_BY_DESIGN].any() else table.drop(columns="of_which_by_design")
 
     def cross_section(self, wave: object) -> Dataset:
-        """What was known of a wave's respondents, with `dropout`: 1 if they missed the next wave."""
-        data = cross_section(self.sheets, self.status, self.leaving, self.position(wave), self.skipped)
-        return Dataset(
-            f"{self.name} at wave {show(wave)}", data, files=[file for part in self.files for file in part.files]
-        )
+        """What was known of a wave's respondents, with `dropout`: 1 if they missed the next wave or left the panel."""
+        source = CrossSection(self, self.position(wave))
+        origins = [origin for file in self.files for origin in file.files]
+        return Dataset(f"{self.name} at wave {show(wave)}", source, files=origins)

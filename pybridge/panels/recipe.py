@@ -6,11 +6,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pybridge.declarations.reading import Reading
-from pybridge.errors import InputError, nearest
-from pybridge.options import Code, Key, Options, Several, current_format, parse_toml, read_toml
+from pybridge.errors import InputError, nearest, spell
+from pybridge.options import REQUIRED, Code, Key, Options, Several, current_format, option, parse_toml, read_toml
 
 #: Candidates, each a name, a pattern with * and ?, or "label:pattern". In a wide file, {wave} stands for the wave.
 ColumnRef = Several[str]
@@ -37,66 +37,113 @@ def _regex(pattern: str) -> str:
 Regex = Annotated[str, AfterValidator(_regex)]
 
 
+def _columns(title: str, help: str, default: Any = ()) -> Any:
+    return option([] if default == () else default, title, help, picks="column")
+
+
+def _codes(title: str, help: str) -> Any:
+    return option([], title, help, picks="code")
+
+
+class NonresponseCodes(Options):
+    """AAPOR's groups of nonresponse. A miss with any other code is of unspecified kind."""
+
+    column: ColumnRef = _columns("Column", "The column with the reasons, if it is not the status column.")
+    refusal: Several[Code] = _codes("Refusal", "The person declined.")
+    break_off: Several[Code] = _codes("Break-off", "The person began, and answered too little to count.")
+    noncontact: Several[Code] = _codes("Noncontact", "The person was not reached.")
+    other: Several[Code] = _codes("Other", "The person could not answer, as through illness or language.")
+    unknown_eligibility: Several[Code] = _codes("Unknown eligibility", "Nothing came back, or mail was undeliverable.")
+
+    @property
+    def groups(self) -> dict[str, list[Code]]:
+        """Kind -> its codes."""
+        return self.model_dump(exclude={"column"})
+
+
 class StatusCodes(Options):
-    """With no column, a row means that the person responded.
+    """Unless both `responded` and `not_responded` are listed, codes whose meaning is plain fill the empty lists."""
 
-    Unless both `responded` and `not_responded` are listed, codes whose meaning is plain fill the empty lists.
-    """
-
-    column: ColumnRef = []
-    responded: Several[Code] = []
-    partial: Several[Code] = []
-    not_responded: Several[Code] = []
-    not_invited: Several[Code] = []
-    exited: Several[Code] = []
-    #: Exits from the population too, such as deaths, whom attrition weights do not stand in for.
-    ineligible: Several[Code] = []
-    #: What no row, or an empty cell, means once a person has joined.
-    absent: Literal["not_responded", "not_invited", "exited"] = "not_responded"
+    column: ColumnRef = _columns("Status column", "With none, a row means that the person responded.")
+    responded: Several[Code] = _codes("Responded", "The codes of a complete response.")
+    partial: Several[Code] = _codes("Partial", "The codes of a partial response that counts.")
+    not_responded: Several[Code] = _codes("Not responded", "The codes of an invitation without a response.")
+    not_invited: Several[Code] = _codes("Not invited", "The codes of a member who was not asked this time.")
+    exited: Several[Code] = _codes("Left the panel", "The codes of leavers, for whom weights stand in.")
+    ineligible: Several[Code] = _codes("Ineligible", "The codes of those who left the population, as by death.")
+    out_by_design: Several[Code] = _codes("Out by design", "The codes of those who were rotated out or dropped.")
+    absent: Literal["not_responded", "not_invited", "exited"] | None = option(
+        None, "No row", "What no row, or an empty status, means once a person has joined. By default the file tells."
+    )
+    kinds: NonresponseCodes = option(NonresponseCodes(), "Kinds of nonresponse", "The codes of each reason for a miss.")
 
     @property
     def groups(self) -> dict[str, list[Code]]:
         """Status -> its codes."""
-        return self.model_dump(exclude={"column", "absent"})
+        return self.model_dump(exclude={"column", "absent", "kinds"})
 
 
 class Fieldwork(Options):
     """Dates for the waves that `dates` does not list: from columns, else from a regular schedule."""
 
-    start: ColumnRef = []
-    end: ColumnRef = []
-    year: ColumnRef = []
-    month: ColumnRef = []
-    first: date | None = None
-    first_wave: int | None = None
-    every_months: int = Field(0, ge=0, le=1200)
-    every_days: int = Field(0, ge=0, le=36500)
-    lasts_days: int | None = Field(None, gt=0, le=36500)
+    start: ColumnRef = _columns("Start", "A column of dates whose earliest is a wave's first day.")
+    end: ColumnRef = _columns("End", "A column of dates whose latest is a wave's last day.")
+    year: ColumnRef = _columns("Year", "A column with the year of the interview.")
+    month: ColumnRef = _columns("Month", "A column with the month of the interview, beside the year.")
+    first: date | None = option(None, "First day", "The day on which a regular schedule begins.")
+    first_wave: int | None = option(None, "First wave", "The wave that begins on that day, if not the files' first.")
+    every_months: int = option(0, "Months between waves", "Of a regular schedule.", ge=0, le=1200)
+    every_days: int = option(0, "Days between waves", "Of a regular schedule.", ge=0, le=36500)
+    lasts_days: int | None = option(None, "Days in the field", "By default, until the next wave.", gt=0, le=36500)
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if self.first and not (self.every_months or self.every_days):
             raise ValueError("a schedule needs every_months or every_days beside first")
-        if bool(self.year) != bool(self.month):
-            raise ValueError("name both year and month, or neither")
+        if self.month and not self.year:
+            raise ValueError("name the year beside the month")
         return self
 
 
 class Cohorts(Options):
-    column: ColumnRef
-    #: Cohort code -> the first wave to which it was invited.
-    first_wave: dict[Key, Key] = {}
-    #: Keep only these cohorts.
-    only: Several[Code] = []
+    column: ColumnRef = _columns("Cohort column", "With none, those who joined at one wave form a cohort.")
+    first_wave: dict[Key, Key] = option({}, "First waves", "For a cohort's code, the first wave it was invited to.")
+    only: Several[Code] = _codes("Only these cohorts", "The codes of the cohorts to keep.")
+    same_population: bool | Several[Code] = option(
+        False, "Same population", "True if all cohorts stand for one population, or the codes of those that do."
+    )
+    shares: dict[Key, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = option(
+        {}, "Shares", "For a cohort's code, its share when cohorts of one population are combined."
+    )
+
+    @model_validator(mode="after")
+    def _has_column(self) -> Self:
+        if (self.first_wave or self.only) and not self.column:
+            raise ValueError("first_wave and only need the cohort column")
+        return self
+
+
+class Rotation(Options):
+    waves: int = option(
+        REQUIRED, "Planned waves", "How many waves a person stays; 0 if there is no end.", ge=0, le=1000
+    )
+    rests: Several[int] = option([], "Rests", "The waves of a person's stay at which they are not invited.")
+    tenure: ColumnRef = _columns("Tenure column", "A column that counts each person's waves from 1.")
+    group: ColumnRef = _columns("Rotation group", "A column that marks the groups which rotate out together.")
+
+
+def _planned_waves(value: Any) -> Any:
+    return value if isinstance(value, dict | Rotation) else {"waves": value}
 
 
 class Dropped(Options):
     """A group that was no longer invited after a wave: those with certain codes, or who joined at certain waves."""
 
-    after: Key
-    column: ColumnRef = []
-    codes: Several[Code] = []
-    joined: Several[Key] = []
+    after: Key = option(REQUIRED, "Last wave", "The last wave to which the group was invited.", picks="wave")
+    column: ColumnRef = _columns("Column", "The column that marks the group.")
+    codes: Several[Code] = _codes("Codes", "The group's codes in that column.")
+    joined: Several[Key] = option([], "Joined at", "The waves at which the group joined.", picks="wave")
+    optional: bool = option(False, "Optional", "Whether the files may lack the group.")
 
     @model_validator(mode="after")
     def _names_group(self) -> Self:
@@ -106,78 +153,102 @@ class Dropped(Options):
 
 
 class Demographic(Options):
-    column: ColumnRef
-    #: Category -> codes; the category "other" holds codes that fit none.
-    codes: dict[str, Several[Code]] = {}
-    #: Code -> number, for bands.
-    values: dict[Key, float] = {}
-    #: Codes of a numeric column that are no amounts.
-    ignore: Several[Code] = []
-    plus: float = 0
-    birth_year: bool = False
-    #: Whether the column may be absent from the files.
-    optional: bool = False
+    column: ColumnRef = _columns("Column", "The column that holds it.", REQUIRED)
+    codes: dict[str, Several[Code]] = option({}, "Codes", 'Each category\'s codes; "other" takes those that fit none.')
+    values: dict[Key, float] = option({}, "Values", "The number that each code stands for, as with bands.")
+    ignore: Several[Code] = _codes("Ignore", "Codes of a numeric column that are no amounts.")
+    plus: float = option(0, "Plus", "A number to add, as 1 to a count of the other people in a household.")
+    birth_year: bool = option(False, "Year of birth", "Whether the column gives age as a year of birth.")
+    optional: bool = option(False, "Optional", "Whether to go on without it if the column is absent or does not fit.")
 
 
 class Recipe(Options):
-    format: Annotated[int, AfterValidator(current_format)] = 1
-    name: str = ""
-    #: Whose data it is, for the card of a model trained on it.
-    credit: str = ""
-    #: A file, folder or zip; in a TOML file, relative to that file.
-    path: str = ""
-    layout: Literal["long", "wide", "files"] = "long"
-    #: Patterns for the names of the files that say who took part, and of files that only add columns.
-    files: Several[str] = ["*"]
-    more_files: Several[str] = []
-    id: ColumnRef
-    #: In the long layout, the wave column.
-    wave: ColumnRef = []
-    #: What {wave} matches in a wide file's names; with one file a wave, a search in its name whose group is the wave.
-    wave_pattern: Regex | None = None
-    #: With one file a wave, a search in column names for files whose name does not tell.
-    wave_in_columns: Regex | None = None
-    #: The waves to use, in order.
-    waves: Several[Key] = []
-    status: StatusCodes = StatusCodes()
-    dates: dict[Key, tuple[date, date]] = {}
-    fieldwork: Fieldwork = Fieldwork()
-    cohorts: Cohorts | None = None
-    #: People leave the panel after this many misses in a row.
-    exit_after: int | None = Field(None, gt=0)
-    dropped: list[Dropped] = []
-    #: Waves whose outcome is neither learned from nor scored.
-    skip_outcomes: Several[Key] = []
-    #: Where a concept lists several columns, each fills the gaps of those before it.
-    demographics: dict[Concept, Several[Demographic]] = {}
-    #: Further predictors for every learner.
-    covariates: Several[str] = []
-    #: Further predictors for the recommended model alone, so that the others keep to the published study's.
-    paradata: Several[str] = []
-    #: The questions whose gaps and refusals count as item nonresponse.
-    items: Several[str] = []
-    household: ColumnRef = []
-    weight: ColumnRef = []
-    #: Columns that tell of later waves, and so are never predictors or controls.
-    future: Several[str] = []
-    #: Stop if a value label contradicts what the recipe makes of its code.
-    check_labels: bool = False
-    reading: Reading = Reading()
+    format: Annotated[int, AfterValidator(current_format)] = option(1, "Format", "The version of the recipe format.")
+    name: str = option("", "Name", "The panel's name in results.")
+    credit: str = option("", "Credit", "Whose data it is, for the card of a model trained on it.")
+    path: str = option("", "Data", "A file, folder or zip; in a TOML file, relative to that file.")
+    layout: Literal["long", "wide", "files"] = option(
+        "long", "Layout", "A row for each person and wave, a row for each person, or a file for each wave."
+    )
+    files: Several[str] = option(["*"], "Files", "Patterns for the names of the files that say who took part.")
+    more_files: Several[str] = option([], "More files", "Patterns for the names of files that only add columns.")
+    id: ColumnRef = _columns("Person id", "The column that identifies a person.", REQUIRED)
+    wave: ColumnRef = _columns("Wave", "The wave column of a long file.")
+    wave_pattern: Regex | None = option(
+        None,
+        "Wave pattern",
+        "A regular expression: what {wave} matches in a wide file's names, or a search in each file's name whose "
+        "group is the wave.",
+    )
+    wave_in_columns: Regex | None = option(
+        None, "Wave in columns", "A search in column names, for files whose name does not tell the wave."
+    )
+    waves: Several[Key] = option([], "Waves", "The waves to use, in order.", picks="wave")
+    open_wave: bool = option(False, "Last wave is open", "The last wave is still in the field, and is no outcome.")
+    status: StatusCodes = option(StatusCodes(), "Status", "The column that says who responded, and its codes.")
+    dates: dict[Key, tuple[date, date]] = option({}, "Dates", "Each wave's first and last day.")
+    fieldwork: Fieldwork = option(Fieldwork(), "Fieldwork", "Dates from columns, or from a regular schedule.")
+    interview_date: ColumnRef = _columns("Interview date", "The column with the day on which a person answered.")
+    days_late: ColumnRef = _columns("Days late", "The column with the days from a wave's start to the answer.")
+    cohorts: Cohorts | None = option(None, "Cohorts", "The recruitment cohorts.")
+    rotation: Annotated[Rotation, BeforeValidator(_planned_waves)] | None = option(
+        None, "Rotation", "How many waves a rotating panel keeps a person. By default the answers tell."
+    )
+    exit_after: int | None = option(None, "Exit rule", "People leave the panel after this many misses in a row.", gt=0)
+    dropped: list[Dropped] = option([], "Dropped groups", "Groups that the panel stopped inviting.")
+    skip_outcomes: Several[Key] = option(
+        [], "Waves left out", "Waves whose outcome is neither learned from nor scored.", picks="wave"
+    )
+    demographics: dict[Concept, Several[Demographic]] = option(
+        {}, "Demographics", "The common demographics. Of several columns, each fills the gaps of those before it."
+    )
+    predictors: Literal["auto", "listed", "all"] = option(
+        "auto", "Predictors", "The listed columns or all; by default all, unless covariates or paradata are listed."
+    )
+    covariates: Several[str] = _columns("Covariates", "Further predictors for every learner.")
+    paradata: Several[str] = _columns("Paradata", "Further predictors for the recommended model alone.")
+    items: Several[str] = _columns("Items", "The questions whose gaps and refusals count as item nonresponse.")
+    unanswered: Several[Code] = option(
+        [], "Unanswered", "The codes of an item that was asked and not answered. By default any gap counts."
+    )
+    household: ColumnRef = _columns("Household", "The column that identifies a household.")
+    cluster: ColumnRef = _columns("Cluster", "The column with the primary sampling unit.")
+    strata: ColumnRef = _columns("Strata", "The column with the sampling stratum.")
+    weight: ColumnRef = _columns("Design weight", "The column with the design weight.")
+    future: Several[str] = _columns("Future", "Columns that tell of later waves, and are never predictors or controls.")
+    optional_columns: bool = option(
+        False, "Optional columns", "Whether the files may lack the predictors, items, reasons and groups named here."
+    )
+    check_labels: bool = option(
+        False, "Check labels", "Stop if a value label contradicts the meaning given to its code."
+    )
+    reading: Reading = option(Reading(), "Reading", "How the files are read.")
+
+    @property
+    def roles(self) -> dict[str, list[str]]:
+        """Role -> the columns that describe the design or the calendar, and so are no answers."""
+        plan = self.fieldwork
+        return {
+            "date": [*plan.start, *plan.end, *plan.year, *plan.month, *self.interview_date],
+            "cohort": self.cohorts.column if self.cohorts else [],
+            "household": self.household,
+            "cluster": self.cluster,
+            "strata": self.strata,
+            "weight": self.weight,
+        }
 
     @property
     def references(self) -> list[str]:
         """Every column that building the panel may read."""
-        plan = self.fieldwork
         mapped = [mapping for mappings in self.demographics.values() for mapping in mappings]
-        tables = (self.status, self.cohorts, *self.dropped, *mapped)
-        lists = (self.id, self.wave, self.household, self.covariates, self.paradata, self.items)
-        names = (*lists, plan.start, plan.end, plan.year, plan.month, *(table.column for table in tables if table))
-        return [name for reference in names for name in reference]
+        in_tables = [table.column for table in (self.status, self.status.kinds, *self.dropped, *mapped)]
+        lists = (self.id, self.wave, self.days_late, self.covariates, self.paradata, *self.roles.values(), *in_tables)
+        return [name for reference in lists for name in reference]
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if self.layout == "long" and not self.wave:
-            raise ValueError("a long file needs its wave column: --wave (wave=)")
+            raise ValueError(f"a long file needs its wave column: name it with {spell('panel.wave')}")
         if self.layout == "wide" and not any("{wave}" in name for name in self.status.column):
             raise ValueError('a wide file needs a status column with {wave} in it, such as column = "resp_{wave}"')
         for concept, alternatives in self.demographics.items():
@@ -191,7 +262,7 @@ class Recipe(Options):
 
 def built_in(name: str) -> dict[str, Any]:
     if name.lower() not in BUILT_IN:
-        raise InputError(f"There is no built-in recipe '{name}'. {nearest(name, BUILT_IN)}")
+        raise InputError(f"There is no built-in recipe '{name}'. {nearest(name, BUILT_IN)}", option="panel.recipe")
     return parse_toml(built_in_text(name).encode(), name)
 
 

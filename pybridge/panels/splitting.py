@@ -6,23 +6,22 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from pybridge.archive import Dataset
-from pybridge.archive.column import plain, show, wildcard
 from pybridge.archive.dates import readings
 from pybridge.arrays import Ints
-from pybridge.errors import InputError
+from pybridge.columns import plain, show, wildcard
+from pybridge.errors import InputError, listing, spell
+from pybridge.guessing.wave_files import varying_parts, waves_of_files
+from pybridge.guessing.wave_names import WAVE
+from pybridge.guessing.waves import MONTH_NAME, wave_value, without_arms
 from pybridge.panels.lookup import key_column
+from pybridge.panels.notes import Notes
 from pybridge.panels.recipe import Recipe
-from pybridge.panels.waves import wave_value
 
-#: The first that fits a file's name gives its wave: "w3" or "Welle 3b", a year and month, the last number.
-_WAVE_IN_FILE_NAME = (
-    r"(?<![a-z])(?:wave|welle|round|w)[-_ ]?(\d+(?:[a-z](?![a-z\d]))?)",
-    r"(?<!\d)((?:19|20)\d\d(?:[-_ ]?q[1-4]|[-_]\d\d(?:[-_]\d\d)?))(?!\d)",
-    r"(\d+)\D*$",
-)
-_VERSION = re.compile(r"(?<=\d)[-_ ]v\d[-.\d]*$| \(\d+\)$", re.IGNORECASE)
+#: What {wave} may stand for in a status column's name; the first that fits two columns is taken.
+_WAVE_IN_STATUS_NAME = (r"\d+", "[a-z]", MONTH_NAME, "[a-z]{2}")
 
 
 class Piece(NamedTuple):
@@ -32,52 +31,116 @@ class Piece(NamedTuple):
     rows: Ints
 
 
-def split(data: Dataset, recipe: Recipe) -> list[Piece]:
+def split(main: list[Dataset], more: list[Dataset], recipe: Recipe, notes: Notes) -> dict[Dataset, list[Piece]]:
+    """Each file's waves. A file with none, such as one of demographics, speaks of every wave."""
     if recipe.layout == "long":
-        return _by_wave_column(data, recipe)
-    spellings = _in_column_names(data, recipe) if recipe.layout == "wide" else [_in_file_name(data, recipe)]
-    rows = np.arange(data.rows)
-    return [Piece(wave_value(spelling), spelling, rows) for spelling in spellings]
+        return {data: _by_wave_column(data, recipe, notes, optional=data in more) for data in (*main, *more)}
+    if recipe.layout == "wide":
+        spellings = _in_column_names([*main, *more], recipe)
+    else:
+        spellings = _in_file_names(main, more, recipe, notes)
+    return {
+        data: [Piece(wave_value(spelling), spelling, np.arange(data.rows)) for spelling in spelled]
+        for data, spelled in spellings.items()
+    }
 
 
-def _by_wave_column(data: Dataset, recipe: Recipe) -> list[Piece]:
+def _by_wave_column(data: Dataset, recipe: Recipe, notes: Notes, optional: bool) -> list[Piece]:
+    if (
+        optional
+        and not any(name in data for name in recipe.wave)
+        and not any(":" in name or "*" in name for name in recipe.wave)
+    ):
+        return []
     column = key_column(data, recipe.wave, "wave")
-    if column.levels.dtype == object and len(readings(column.levels)) > 1:
-        raise InputError(
-            f"The dates in {column.name}, such as {column.levels[0]}, can be read as day/month or as month/day. "
-            "Write them as 2024-12-31."
-        )
-    positions = column.positions()
-    groups = np.split(np.argsort(positions, kind="stable"), np.cumsum(np.bincount(positions))[:-1])
-    return [Piece(plain(wave), show(wave), rows) for wave, rows in zip(column.levels, groups, strict=True)]
+    waves = [plain(wave) for wave in column.levels]
+    wave_of_row = column.positions()
+    if column.levels.dtype == object:
+        if len(readings(column.levels)) > 1:
+            raise InputError(
+                f"The dates in {column.name}, such as {waves[0]}, can be read as day/month or as month/day. "
+                "Write them as 2024-12-31.",
+                option="panel.wave",
+            )
+        people = pd.factorize(key_column(data, recipe.id, "id").raw)[0]
+        if not set(recipe.waves) & set(waves) and (shared := without_arms(waves, wave_of_row, people)):
+            merged, names = pd.factorize(pd.Series(shared.value))
+            conclusion = f"The {len(waves)} values of {column.name} count as {len(names)} waves"
+            notes.add(shared.note(conclusion, f"To keep them apart, list them with {spell('panel.waves')}."))
+            waves = names.tolist()
+            wave_of_row = merged[wave_of_row]
+    rows_by_wave = np.split(np.argsort(wave_of_row, kind="stable"), np.cumsum(np.bincount(wave_of_row))[:-1])
+    pieces = [Piece(wave, show(wave), rows) for wave, rows in zip(waves, rows_by_wave, strict=True)]
+    return sorted(pieces, key=lambda piece: piece.rows[0])
 
 
-def _in_column_names(data: Dataset, recipe: Recipe) -> list[str]:
+def _in_column_names(files: list[Dataset], recipe: Recipe) -> dict[Dataset, list[str]]:
+    templates = [name for name in (*recipe.status.column, *recipe.covariates) if WAVE in name]
+    templates = [name for name in templates if "*" not in name or name in recipe.status.column]
     # Waves that the recipe leaves out are found too, so that their columns are known to be theirs.
-    wave = recipe.wave_pattern or "|".join([*map(re.escape, recipe.waves), r"\d+"])
+    patterns = ["|".join([*map(re.escape, recipe.waves), pattern]) for pattern in _WAVE_IN_STATUS_NAME]
+    readings = []
+    for pattern in [recipe.wave_pattern] if recipe.wave_pattern else patterns:
+        readings.append({data: _spellings(data, templates, pattern) for data in files})
+        if sum(map(len, readings[-1].values())) > 1:
+            return readings[-1]
+    return readings[0]
+
+
+def _spellings(data: Dataset, templates: list[str], wave_pattern: str) -> list[str]:
     spellings: dict[str, None] = {}
-    for template in (*recipe.status.column, *(name for name in recipe.covariates if "*" not in name)):
-        if "{wave}" in template:
-            before, after = (wildcard(part).pattern for part in template.split("{wave}", 1))
-            name = re.compile(f"{before}(?P<wave>{wave}){after}", re.IGNORECASE)
-            spellings |= {found["wave"].lower(): None for found in map(name.fullmatch, data.names) if found}
+    for template in templates:
+        before, after = (wildcard(part).pattern for part in template.split(WAVE, 1))
+        name = re.compile(f"{before}(?P<wave>{wave_pattern}){after}", re.IGNORECASE)
+        spellings |= {found["wave"].lower(): None for found in map(name.fullmatch, data.names) if found}
     return list(spellings)
 
 
-def _in_file_name(data: Dataset, recipe: Recipe) -> str:
-    stem = Path(data.name).stem
+def _in_file_names(main: list[Dataset], more: list[Dataset], recipe: Recipe, notes: Notes) -> dict[Dataset, list[str]]:
+    stems = {data: Path(data.name).stem for data in (*main, *more)}
     if recipe.wave_pattern:
-        found = _searched(recipe.wave_pattern, [stem])
+        waves = {stem: wave for stem in stems.values() for wave in _searched(recipe.wave_pattern, [stem])}
     else:
-        found = [wave for pattern in _WAVE_IN_FILE_NAME for wave in _searched(pattern, [_VERSION.sub("", stem)])]
-    if not found and recipe.wave_in_columns:
-        found = [wave for wave, _ in Counter(_searched(recipe.wave_in_columns, data.names)).most_common(1)]
-    if not found:
-        raise InputError(
-            f"The name of {data.name} does not say which wave it holds. Put the wave's number in its name, set "
-            "wave_pattern, or leave the file out with files in the recipe."
-        )
-    return found[0]
+        waves = _guessed_waves([stems[data] for data in main], recipe, notes)
+        with_more = waves_of_files(list(stems.values())) if more else None
+        if with_more and waves.items() <= with_more.value.items():
+            waves |= {stem: wave for stem, wave in with_more.value.items() if wave in waves.values()}
+    spellings = {}
+    for data, stem in stems.items():
+        spellings[data] = [waves[stem]] if stem in waves else []
+        if not spellings[data] and recipe.wave_in_columns:
+            spellings[data] = [
+                wave for wave, _ in Counter(_searched(recipe.wave_in_columns, data.names)).most_common(1)
+            ]
+        if not spellings[data] and data in main:
+            raise InputError(
+                f"The name of {data.name} does not say which wave it holds. Put the wave's number in its name, set "
+                f"{spell('panel.wave_pattern')}, or list it under {spell('panel.more_files')} if it only adds columns.",
+                option="panel.more_files",
+                value=[*recipe.more_files, data.name],
+            )
+    return spellings
+
+
+def _guessed_waves(stems: list[str], recipe: Recipe, notes: Notes) -> dict[str, str]:
+    parts = varying_parts(stems)
+    named = {wave.casefold() for wave in (*recipe.waves, *recipe.dates)}
+    for spelled in (parts, dict(zip(stems, stems, strict=True))):
+        if named and named <= {part.casefold() for part in spelled.values()}:
+            return spelled
+    if guess := waves_of_files(stems):
+        examples = [f"{stem} is wave {wave_value(wave)}" for stem, wave in guess.value.items()]
+        conclusion = f"The waves are read from the files' names ({listing(examples, 3)})"
+        notes.add(guess.note(conclusion, f"If that is wrong, set {spell('panel.wave_pattern')}."))
+        return guess.value
+    if recipe.wave_in_columns:
+        return {}
+    raise InputError(
+        f"The names of the files do not tell the order of the waves. List {listing(parts.values(), 12)} in order with "
+        f"{spell('panel.waves')}, or set {spell('panel.wave_pattern')}.",
+        option="panel.waves",
+        value=list(parts.values()),
+    )
 
 
 def _searched(pattern: str, names: list[str]) -> list[str]:

@@ -1,18 +1,15 @@
-"""Each person's status at each wave. A wave's status follows from that wave and earlier ones, never from later ones."""
+"""The statuses that a person can have at a wave, and those that the files state."""
 
 from enum import IntEnum
 
 import numpy as np
 
-from pybridge.archive import Column
-from pybridge.archive.column import distinct, show
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.columns import Column, distinct
 from pybridge.errors import InputError
 from pybridge.panels.codes import classify
-from pybridge.panels.cohorts import cohort_waves
-from pybridge.panels.grids import carried_forward, fill, has_code, translate
-from pybridge.panels.recipe import Dropped
-from pybridge.panels.sheets import Sheets
+from pybridge.panels.grids import empty_grid, fill, translate
+from pybridge.panels.panel_data import PanelData
 
 
 class Status(IntEnum):
@@ -20,87 +17,69 @@ class Status(IntEnum):
     RESPONDED = 1
     PARTIAL = 2
     NOT_RESPONDED = 3
+    #: Still in the panel, but not asked this time.
     NOT_INVITED = 4
+    #: A leaver: out of the panel but not of the population, and so a dropout for whom weights stand in.
     EXITED = 5
+    #: Out of the population, as by death.
     INELIGIBLE = 6
+    #: Rotated out, or in a group that the panel stopped inviting.
+    OUT_BY_DESIGN = 7
 
 
 def answered(status: Ints | Floats) -> Mask:
     return np.asarray((status == Status.RESPONDED) | (status == Status.PARTIAL))
 
 
-def invited(status: Ints) -> Mask:
+def invited(status: Ints | Floats) -> Mask:
     return np.asarray((status >= Status.RESPONDED) & (status <= Status.NOT_RESPONDED))
 
 
-def recorded(sheets: Sheets) -> Floats:
-    """The status that the files state, and NaN where they have no row or an empty cell."""
-    codes = sheets.recipe.status
+def missed(status: Ints) -> Mask:
+    """Person × wave: nonresponse, and the wave at which a person leaves who had answered their last invitation."""
+    misses = np.asarray(status == Status.NOT_RESPONDED)
+    in_good_standing = np.zeros(len(status), dtype=bool)
+    for wave, now in enumerate(status.T):
+        misses[:, wave] |= in_good_standing & (now == Status.EXITED)
+        in_good_standing = answered(now) | (in_good_standing & (now == Status.NOT_INVITED))
+    return misses
+
+
+def last_answers(answers: Mask) -> Ints:
+    """Each person's last wave with an answer, and -1 for those who gave none."""
+    return np.where(answers.any(axis=1), answers.shape[1] - 1 - answers[:, ::-1].argmax(axis=1), -1)
+
+
+def has_row(data: PanelData) -> Mask:
+    """Person × wave: whether a file that says who took part has a row."""
+    rows = np.zeros(data.shape, dtype=bool, order="F")
+    for part in data.slices:
+        if part.shows_presence and part.wave in data.positions:
+            rows[part.people, data.positions[part.wave]] = True
+    return rows
+
+
+def recorded(data: PanelData) -> Floats:
+    """Person × wave: the status that the files state, and NaN where they have no row or an empty cell."""
+    codes = data.recipe.status
     if not codes.column:
-        grid = np.full((len(sheets.ids), len(sheets.waves)), np.nan, order="F")
-        for sheet in sheets.sheets:
-            if sheet.shows_presence and sheet.wave in sheets.waves:
-                grid[sheet.people, sheets.waves.index(sheet.wave)] = Status.RESPONDED
+        grid = empty_grid(data)
+        grid[has_row(data)] = Status.RESPONDED
         return grid
 
     def statuses(column: Column) -> Floats:
         # Where any answer at all shows a response, a missing code is no answer.
         cells = column.values if "*" in codes.responded else column.raw
-        assigned = classify(column, distinct(cells), codes.groups, "status", sheets.recipe.check_labels)
+        assigned = classify(column, distinct(cells), codes.groups, "status", data.recipe.check_labels)
         return translate(cells, {code: Status[group.upper()] for code, group in assigned.items()})
 
-    grid = fill(sheets, sheets.require(codes.column, "status.column"), statuses)
+    grid = fill(data, data.require(codes.column, "status.column"), statuses)
     # Only the last waves may be empty, as those that are yet to be fielded are.
     known = ~np.isnan(grid).all(axis=0)
     if not known.all() and known[known.argmin() :].any():
         raise InputError(
-            f"Wave {sheets.waves[known.argmin()]} has no status in '{codes.column[0]}' for anyone. Fill it in, add "
-            "that wave's column to status.column, or list the waves to use under waves in the recipe."
+            f"Wave {data.waves[known.argmin()]} has no status in '{codes.column[0]}' for anyone. Fill it in, add "
+            "that wave's column to status.column, or list the waves to use under waves in the recipe.",
+            option="panel.waves",
         )
     return grid
-
-
-def follow(sheets: Sheets, stated: Floats) -> tuple[Ints, Mask]:
-    """Walk through the waves, filling in absences and applying cohort starts, dropped groups and the exit rule.
-
-    Returns the status, and who is out of the panel after each wave.
-    """
-    recipe, people = sheets.recipe, len(sheets.ids)
-    status = np.zeros(stated.shape, dtype=np.int8, order="F")
-    leaving = np.zeros(stated.shape, dtype=bool, order="F")
-    outside, starting = cohort_waves(sheets)
-    first_invited, misses = np.full(people, -1), np.zeros(people, dtype=int)
-    gone = np.zeros(people, dtype=np.int8)  # the status that follows from an exit
-    for wave in range(stated.shape[1]):
-        now = np.nan_to_num(stated[:, wave], nan=Status.NOT_RECRUITED).astype(np.int8)
-        now[outside[:, wave]] = Status.NOT_RECRUITED
-        first_invited[(first_invited < 0) & (invited(now) | starting[:, wave])] = wave
-        now[now == Status.NOT_RECRUITED] = Status[recipe.status.absent.upper()]
-        now = np.where((gone > 0) & ~answered(now), np.maximum(now, gone), now)  # only an answer brings someone back
-        now[first_invited < 0] = Status.NOT_RECRUITED
-        status[:, wave] = now
-        misses = np.where(answered(now), 0, misses + (now == Status.NOT_RESPONDED))
-        gone = np.where(now >= Status.EXITED, now, 0).astype(np.int8)
-        if recipe.exit_after:
-            gone[(gone == 0) & (misses >= recipe.exit_after)] = Status.EXITED
-        for group in recipe.dropped:
-            if _last_wave(sheets, group) == wave:
-                gone[_members(sheets, group, wave, first_invited)] = Status.INELIGIBLE
-        leaving[:, wave] = gone > 0
-    return status, leaving
-
-
-def _last_wave(sheets: Sheets, group: Dropped) -> int | None:
-    # A built-in recipe may name a wave that the user has not downloaded.
-    if group.joined and not set(group.joined) & set(map(show, sheets.waves)):
-        return None
-    if group.after.isdecimal() and all(isinstance(wave, int) and wave < int(group.after) for wave in sheets.waves):
-        return None
-    return sheets.position(group.after, "dropped.after")
-
-
-def _members(sheets: Sheets, group: Dropped, wave: int, first_invited: Ints) -> Mask:
-    if group.joined:
-        # Everyone is new at the first wave at hand, so it marks no group.
-        return np.isin(first_invited, [at for at, name in enumerate(sheets.waves) if at and show(name) in group.joined])
-    return np.asarray(carried_forward(has_code(sheets, group.column, group.codes, "dropped"))[:, wave] == 1)

@@ -15,9 +15,15 @@ panel(data, ...)
     \item{\code{recipe}}{One of gesis, gip, soep, mcs and freda.}
     \item{\code{weight}}{The design weight.}
     \item{\code{household}}{The column that identifies a household.}
+    \item{\code{cluster}}{The column with the primary sampling unit.}
+    \item{\code{strata}}{The column with the sampling stratum.}
     \item{\code{covariates}}{Predictors for every learner.}
     \item{\code{paradata}}{Predictors for the recommended model alone.}
-    \item{\code{exit_after}}{People leave the panel after this many misses in a row.}}}
+    \item{\code{exit_after}}{People leave the panel after this many misses in a row.}
+    \item{\code{rotation}}{How many waves a rotating panel keeps a person, or 0. By default the answers tell.}
+    \item{\code{open_wave}}{The last wave is still in the field, and is no outcome.}
+    \item{\code{interview_date}}{The column with the day on which a person answered.}
+    \item{\code{days_late}}{The column with the days from a wave's start to the answer.}}}
 }
 \value{A panel, which every analysis takes as its data.}
 \examples{

@@ -1,0 +1,134 @@
+"""All of a panel's columns: listed from the metadata, and read one after another as person × wave."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from pybridge.archive import Dataset
+from pybridge.columns import Column, wildcard
+from pybridge.errors import InputError
+from pybridge.guessing.roles import design_role
+from pybridge.panels.grids import Measure, measure_of
+from pybridge.panels.panel_data import PanelData
+
+MOST_CATEGORIES = 200
+_CELLS_PER_BATCH = 20_000_000
+#: A search for the column behind a pattern of response reads no more than this, so that opening a panel stays quick.
+_CELLS_SEARCHED = 10_000_000
+_MOST_GROUPS = 100
+
+
+@dataclass(frozen=True)
+class PanelColumn:
+    #: A wide file's series has one entry, with {wave} in its name.
+    name: str
+    label: str
+    #: The positions of the waves that hold it. A wide file's single column has one, and stays known after it.
+    waves: tuple[int, ...]
+    #: What the recipe uses it for: "weight", "cluster", "strata", "household", "cohort" or "date"; else "".
+    role: str = ""
+    #: The common demographic that the recipe makes of it, if any.
+    demographic: str = ""
+
+    @property
+    def first_wave(self) -> int:
+        return self.waves[0]
+
+
+def list_columns(data: PanelData) -> dict[str, PanelColumn]:
+    """Every column but the id, the wave, the status and those that tell of the future."""
+    recipe = data.recipe
+    hidden = _located(data, [*recipe.id, *recipe.wave, *recipe.status.column, *recipe.status.kinds.column])
+    future = [wildcard(pattern) for pattern in recipe.future]
+    roles = {name: role for role, reference in recipe.roles.items() for name in _located(data, reference)}
+    concepts = {
+        name: str(concept)
+        for concept, mappings in recipe.demographics.items()
+        for mapping in mappings
+        for name in _located(data, mapping.column)
+    }
+    waves_of_file: dict[Dataset, set[int]] = defaultdict(set)
+    for part in data.slices:
+        if part.wave in data.positions:
+            waves_of_file[part.data].add(data.positions[part.wave])
+
+    labels: dict[str, str] = {}
+    waves: dict[str, set[int]] = defaultdict(set)
+    series: dict[str, list[str]] = defaultdict(list)
+    spelled: dict[str, str] = {}
+    for file, file_waves in waves_of_file.items():
+        for own_name in file.names:
+            name = spelled.setdefault(own_name.casefold(), own_name)
+            template = data.template_of(name)
+            wave = data.wave_of(name)
+            tells_future = any(pattern.fullmatch(text) for pattern in future for text in (name, template))
+            if name.casefold() in hidden or tells_future or wave == len(data.waves):
+                continue
+            if name not in labels:
+                labels[name] = file.variable(own_name).label
+                series[template.casefold()].append(name)
+            if wave is not None:
+                waves[name].add(wave)
+            else:
+                waves[name] |= {min(file_waves)} if recipe.layout == "wide" else file_waves
+
+    listed = {}
+    for members in series.values():
+        together = len(members) > 1 and _ask_the_same([labels[name] for name in members])
+        entries = {data.template_of(members[0]): members} if together else {name: [name] for name in members}
+        for entry, names in entries.items():
+            key = names[0].casefold()
+            held_at = tuple(sorted(set().union(*(waves[name] for name in names))))
+            listed[entry] = PanelColumn(entry, labels[names[0]], held_at, roles.get(key, ""), concepts.get(key, ""))
+    return listed
+
+
+def read_columns(data: PanelData, names: Sequence[str], dates: bool = False) -> Iterator[tuple[str, Measure]]:
+    """Those of the columns that hold numbers or categories, less weights and strata. None is kept once it is read."""
+    for name, columns, found in _measures(data, names, dates):
+        if not design_role(columns[0]):
+            yield name, found
+
+
+def groupings(data: PanelData) -> Iterator[tuple[str, Measure]]:
+    """The columns that sort people into a few groups, as far as a quick search reaches."""
+    affordable = _CELLS_SEARCHED // max(file.rows for file in data.files)
+    for name, columns, found in _measures(data, list(list_columns(data))[:affordable], dates=False):
+        if 1 < max(len(column.levels) for column in columns) <= _MOST_GROUPS:
+            yield name, found
+
+
+def _measures(data: PanelData, names: Sequence[str], dates: bool) -> Iterator[tuple[str, list[Column], Measure]]:
+    usable = {"numeric", "categorical", "date"} if dates else {"numeric", "categorical"}
+    per_batch = max(1, _CELLS_PER_BATCH // int(np.prod(data.shape)))
+    for start in range(0, len(names), per_batch):
+        located = {name: data.locate([name]) for name in names[start : start + per_batch]}
+        wanted: dict[Dataset, dict[str, None]] = defaultdict(dict)
+        for places in located.values():
+            for part, own_name in places:
+                wanted[part.data][own_name] = None
+        read = {(file, column.name): column for file in wanted for column in file.load(list(wanted[file]))}
+        for name, places in located.items():
+            held = [(part, data.positions[part.wave], read[part.data, own_name]) for part, own_name in places]
+            filled = [column for column in dict.fromkeys(column for _, _, column in held) if len(column.levels)]
+            if not filled or not {column.kind for column in filled} <= usable:
+                continue
+            found = None
+            with suppress(InputError):  # coded differently from wave to wave
+                found = measure_of(data, held, name, dates_as_days=True)
+            if found and len(found.categories or ()) <= MOST_CATEGORIES:
+                yield name, filled, found
+
+
+def _located(data: PanelData, reference: Iterable[str]) -> set[str]:
+    return {name.casefold() for _, name in data.locate(list(reference))}
+
+
+def _ask_the_same(labels: list[str]) -> bool:
+    """Archives number each wave's questions afresh, so the same number is the same question only if the labels agree."""
+    wordings = {re.sub(r"\d+|\b[a-z]\b|\W", "", label.casefold().replace("_", " ")) for label in labels if label}
+    return len(wordings) <= max(1, len(labels) // 2)

@@ -1,0 +1,140 @@
+"""Who was invited to each wave, where the files do not say.
+
+The panel's design is read from the whole file: when cohorts began, whether it rotates, which groups it dropped, and
+whether it records misses. Given the design, a person's status at a wave follows from that wave and earlier ones.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pybridge.arrays import Floats, Ints, Mask
+from pybridge.guessing.guess import Guess
+from pybridge.panels import stops
+from pybridge.panels.cohorts import cohort_starts
+from pybridge.panels.notes import Notes
+from pybridge.panels.panel_data import PanelData
+from pybridge.panels.rotation import RotationPlan, rotation_plan
+from pybridge.panels.status import Status, answered, has_row, invited, last_answers
+
+#: A file records every miss if this share of the gaps between answers has a status. Real files have a few holes.
+_GAPS_RECORDED = 0.95
+_LEAST_GAPS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Invitations:
+    #: Person × wave.
+    status: Ints
+    #: Person × wave: out of the panel once this wave is over.
+    leaving: Mask
+    #: For each person, the position of the last wave that the design plans for them; infinite if there is none.
+    planned_end: Floats
+    rotation: RotationPlan | None
+
+
+def settle(data: PanelData, stated: Floats, notes: Notes) -> Invitations:
+    """`stated` is person × wave, and NaN where the files give no status."""
+    recipe = data.recipe
+    outside, starting = cohort_starts(data)
+    stated = np.where(outside, np.nan, stated)
+    asked = invited(stated) | starting
+    joined = np.where(asked.any(axis=1), asked.argmax(axis=1), len(data.waves))
+
+    # A wave that is still in the field says nothing of who has stopped.
+    closed = slice(0, len(data.waves) - recipe.open_wave)
+    answers = answered(stated[:, closed])
+    may_infer = recipe.status.absent != "not_responded"
+    rotation = rotation_plan(data, answers, joined, may_infer, notes)
+    rotation_end = rotation.last_wave if rotation else np.full(len(joined), np.inf)
+    group_end = stops.named_groups_end(data, joined)
+    if may_infer:
+        planned = np.minimum(rotation_end, group_end)
+        group_end = np.minimum(group_end, stops.cohorts_end(data, stated[:, closed], joined, planned, notes))
+
+    resting = rotation.resting(len(data.waves)) if rotation else np.zeros(data.shape, dtype=bool)
+    stated[resting & ~answered(stated) & ~(stated >= Status.EXITED)] = Status.NOT_INVITED
+    absent = _absences(data, stated, closed, np.minimum(rotation_end, group_end))
+    status, leaving, planned_end = _follow(stated, absent.value, joined, rotation_end, group_end, recipe.exit_after)
+    if recipe.status.column:
+        _note_absences(status[:, closed], np.isnan(stated[:, closed]), absent, notes)
+    return Invitations(status, leaving, planned_end, rotation)
+
+
+def _absences(data: PanelData, stated: Floats, closed: slice, planned_end: Floats) -> Guess[Ints]:
+    """Person × wave: the status that no row or an empty cell stands for."""
+    codes = data.recipe.status
+    if codes.absent:
+        return Guess(np.full(data.shape, Status[codes.absent.upper()], dtype=np.int8), "the recipe says so", "user")
+    absent = np.full(data.shape, Status.NOT_RESPONDED, dtype=np.int8)
+    reason = _why_misses_are_recorded(stated[:, closed], planned_end) if codes.column else None
+    if not reason:
+        return Guess(absent, "the file does not record every miss")
+    # An empty status straight after an answer is still a miss. After a miss, it ends the invitations.
+    after_no_answer = np.zeros(data.shape, dtype=bool)
+    after_no_answer[:, 1:] = ~answered(stated[:, :-1])
+    ended = after_no_answer | ~has_row(data)
+    absent[:, closed][ended[:, closed]] = Status.EXITED
+    if data.recipe.open_wave:  # there, only those who were already out are not expected
+        absent[np.isnan(stated[:, -2]) & ended[:, -2], -1] = Status.EXITED
+    return Guess(absent, reason)
+
+
+def _why_misses_are_recorded(stated: Floats, planned_end: Floats) -> str | None:
+    """The evidence that a file has a status for every invitation, if there is any."""
+    answers = answered(stated)
+    has_status = ~np.isnan(stated)
+    waves = np.arange(stated.shape[1])
+    last_answer = last_answers(answers)
+    gaps = np.logical_or.accumulate(answers, axis=1) & ~answers & (waves < last_answer[:, None])
+    if gaps.any() and has_status[gaps].mean() < _GAPS_RECORDED:
+        return None
+    if np.count_nonzero(stated[gaps] == Status.NOT_RESPONDED) >= _LEAST_GAPS:
+        return "the gaps between people's answers are recorded as misses"
+    # Where hardly anybody returns, the wave after each last answer is all there is to go by.
+    after_last_answer = (waves == last_answer[:, None] + 1) & (waves > 0) & (waves <= planned_end[:, None])
+    if after_last_answer.any() and (stated[after_last_answer] == Status.NOT_RESPONDED).mean() > 0.5:
+        return "the wave after most people's last answer is recorded as a miss"
+    return None
+
+
+def _follow(
+    stated: Floats, absent: Ints, joined: Ints, rotation_end: Floats, group_end: Floats, exit_after: int | None
+) -> tuple[Ints, Mask, Floats]:
+    """Walk through the waves. Returns the status, who is out after each wave, and each person's planned end."""
+    people, waves = stated.shape
+    status = np.zeros(stated.shape, dtype=np.int8, order="F")
+    leaving = np.zeros(stated.shape, dtype=bool, order="F")
+    planned_end = np.minimum(rotation_end, group_end)
+    misses_in_a_row = np.zeros(people, dtype=int)
+    lasting = np.zeros(people, dtype=np.int8)  # the status that follows from an exit, and 0 for members
+    for wave in range(waves):
+        unstated = np.isnan(stated[:, wave])
+        now = np.where(unstated, absent[:, wave], stated[:, wave]).astype(np.int8)
+        answers = answered(now)
+        now = np.where(answers, now, np.maximum(now, lasting))  # only an answer brings someone back
+        # Whoever answers after their group was dropped has been kept on.
+        planned_end = np.where(answers & (wave > planned_end), rotation_end, planned_end)
+        now[(wave > planned_end) & ~answers & (now != Status.INELIGIBLE)] = Status.OUT_BY_DESIGN
+        now[wave < joined] = Status.NOT_RECRUITED
+        status[:, wave] = now
+
+        misses_in_a_row = np.where(answers, 0, misses_in_a_row + (now == Status.NOT_RESPONDED))
+        lasting = np.where(now >= Status.EXITED, now, 0).astype(np.int8)
+        if exit_after:
+            lasting[(lasting == 0) & (misses_in_a_row >= exit_after)] = Status.EXITED
+        leaving[:, wave] = (lasting > 0) | ((wave >= planned_end) & (wave >= joined))
+    return status, leaving, planned_end
+
+
+def _note_absences(status: Ints, unstated: Mask, absent: Guess[Ints], notes: Notes) -> None:
+    remedy = "Set status.absent in the recipe to decide otherwise."
+    misses = np.count_nonzero(unstated & (status == Status.NOT_RESPONDED))
+    ended = np.count_nonzero(
+        (unstated & (status == Status.EXITED) & (absent.value[:, : status.shape[1]] == Status.EXITED)).any(axis=1)
+    )
+    if ended and absent.is_inferred:
+        conclusion = f"{ended:,} people whose rows or statuses end count as having left, and as no longer invited"
+        notes.add(absent.note(conclusion, remedy))
+    if misses:
+        notes.add(f"{misses:,} person-waves with no row or no status count as nonresponse. {remedy}")

@@ -1,0 +1,43 @@
+"""Why a wave was missed, in the groups of AAPOR's Standard Definitions."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from pybridge.arrays import Floats, Ints, Mask
+from pybridge.columns import Column, distinct
+from pybridge.panels.codes import listed_codes
+from pybridge.panels.grids import fill, translate
+from pybridge.panels.panel_data import PanelData
+
+
+class Nonresponse(IntEnum):
+    #: The wave was not missed.
+    NONE = 0
+    REFUSAL = 1
+    BREAK_OFF = 2
+    NONCONTACT = 3
+    OTHER = 4
+    UNKNOWN_ELIGIBILITY = 5
+    #: Missed, and the files do not say why.
+    UNSPECIFIED = 6
+
+
+def kinds_of_misses(data: PanelData, misses: Mask) -> tuple[Ints, tuple[Nonresponse, ...]]:
+    """Person × wave: the kind of each miss. And the kinds that the recipe and the files tell apart."""
+    codes = data.recipe.status.kinds
+    told_apart = tuple(Nonresponse[kind.upper()] for kind, listed in codes.groups.items() if listed)
+    kinds = np.where(misses, Nonresponse.UNSPECIFIED, Nonresponse.NONE).astype(np.int8)
+    reference = codes.column or data.recipe.status.column
+    if not told_apart or (data.recipe.optional_columns and not data.locate(reference)):
+        return kinds, ()
+
+    def numbers(column: Column) -> Floats:
+        cells = column.raw
+        assigned = listed_codes(column.variable, distinct(cells).tolist(), codes.groups, "status.kinds")
+        return translate(cells, {code: Nonresponse[kind.upper()] for code, kind in assigned.items()})
+
+    stated = fill(data, data.require(reference or ["status.column"], "status.kinds.column"), numbers)
+    known = misses & ~np.isnan(stated)
+    kinds[known] = stated[known]
+    return kinds, told_apart

@@ -1,0 +1,170 @@
+"""A panel's files, whatever their layout, as slices: a slice is what one file holds on one wave."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from pybridge.archive import Dataset
+from pybridge.arrays import Array, Ints, Mask
+from pybridge.columns import Column, show
+from pybridge.errors import InputError, nearest
+from pybridge.guessing.guess import Guess
+from pybridge.guessing.wave_names import WAVE, WaveInName, wave_by_gaps, waves_in_names
+from pybridge.panels.lookup import absent_column, find_column
+from pybridge.panels.recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class WaveSlice:
+    data: Dataset
+    wave: Any
+    #: The wave as a wide file's column names spell it.
+    spelling: str
+    #: The file's rows for this wave, and for each of them the person's position in the panel's ids.
+    rows: Ints
+    people: Ints
+    #: False in files that only add columns.
+    shows_presence: bool
+
+
+#: A column in one slice, with the position of the slice's wave.
+Held = tuple[WaveSlice, int, Column]
+
+
+@dataclass(frozen=True, eq=False)
+class PanelData:
+    recipe: Recipe
+    ids: Array
+    waves: list[Any]
+    slices: list[WaveSlice]
+    #: Person × wave, among those who had joined before: who answered, and who did not. None until that is settled.
+    participation: tuple[Mask, Mask] | None = field(default=None, repr=False)
+
+    @property
+    def sheets(self) -> list[WaveSlice]:
+        return self.slices
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.ids), len(self.waves)
+
+    @cached_property
+    def files(self) -> list[Dataset]:
+        return list(dict.fromkeys(part.data for part in self.slices))
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The columns of all files."""
+        return list(dict.fromkeys(name for data in self.files for name in data.names))
+
+    @cached_property
+    def positions(self) -> dict[Any, int]:
+        """Wave -> its position, for the waves in use."""
+        return {wave: position for position, wave in enumerate(self.waves)}
+
+    def position(self, wave: object, key: str) -> int:
+        """Of a wave that the user names under `key`."""
+        names = [show(known).casefold() for known in self.waves]
+        if show(wave).casefold() not in names:
+            raise InputError(f"The panel has no wave {show(wave)} ({key}). {nearest(show(wave), names)}")
+        return names.index(show(wave).casefold())
+
+    def locate(self, reference: Sequence[str]) -> list[tuple[WaveSlice, str]]:
+        """The name that a reference stands for in each slice, best candidate first. Reads no values."""
+        in_use = [part for part in self.slices if part.wave in self.positions]
+        return [(part, name) for candidate in reference for part in in_use if (name := self._find(part, candidate))]
+
+    def columns(self, reference: Sequence[str]) -> Iterator[Held]:
+        """Each slice's columns for a reference, best candidate first."""
+        self.preload(reference)
+        return ((part, self.positions[part.wave], part.data.column(name)) for part, name in self.locate(reference))
+
+    def require(self, reference: Sequence[str], key: str) -> list[Held]:
+        if held := list(self.columns(reference)):
+            return held
+        raise absent_column(reference, key, self.files)
+
+    def preload(self, references: Sequence[str]) -> None:
+        """Read many columns in one pass over each file."""
+        located = self.locate(references)
+        for data in self.files:
+            data.load(dict.fromkeys(name for part, name in located if part.data is data))
+
+    def wave_of(self, name: str) -> int | None:
+        """In a wide file, the position of the first wave at which a column is known, if its name tells."""
+        if name not in self.waves_in_names:
+            return None
+        wave = self.waves_in_names[name].value.wave
+        if wave in self.positions:
+            return self.positions[wave]
+        is_earlier = (isinstance(wave, int) and isinstance(other, int) and wave < other for other in self.waves)
+        return next((position for position, earlier in enumerate(is_earlier) if earlier), len(self.waves))
+
+    def first_known(self, part: WaveSlice, column: Column) -> int:
+        """The position of the first wave at which a column may be used: by its name, or else by its empty cells.
+
+        Only a file that serves several waves with the same rows can hold a later wave's answers.
+        """
+        if part.data not in self._serving_several_waves:
+            return 0
+        by_name = self.wave_of(column.name)
+        return (self._wave_by_gaps(part, column) or 0) if by_name is None else by_name
+
+    def first_waves(self, part: WaveSlice, names: Sequence[str]) -> dict[str, int]:
+        """`first_known` for many of a file's columns. Only those whose names do not tell are read."""
+        waves = {name: self.wave_of(name) or 0 for name in names}
+        if part.data in self._serving_several_waves:
+            untold = [name for name in names if name not in self.waves_in_names]
+            waves |= {column.name: self.first_known(part, column) for column in part.data.load(untold)}
+        return waves
+
+    def template_of(self, name: str) -> str:
+        """A wide file's column with {wave} in place of its wave; any other name as it is."""
+        guess = self.waves_in_names.get(name)
+        return guess.value.template if guess and guess.value.wave in self._all_waves else name
+
+    @cached_property
+    def waves_in_names(self) -> dict[str, Guess[WaveInName]]:
+        if self.recipe.layout != "wide":
+            return {}
+        template = next(name for name in self.recipe.status.column if WAVE in name)
+        return waves_in_names(self.names, template, {part.spelling for part in self.slices}, self._wave_of_gaps)
+
+    @cached_property
+    def _serving_several_waves(self) -> set[Dataset]:
+        """The files with one row a person whose columns may come from any wave: wide files and profiles."""
+        rows_used = Counter[Dataset]()
+        for part in self.slices:
+            rows_used[part.data] += len(part.rows)
+        return {data for data in self.files if self.recipe.layout == "wide" or rows_used[data] > data.rows}
+
+    @cached_property
+    def _all_waves(self) -> set[Any]:
+        return {part.wave for part in self.slices}
+
+    @cached_property
+    def _series(self) -> dict[tuple[str, Any], str]:
+        """Template and wave -> name, which finds inc18 as inc{wave} at wave 2018."""
+        in_names = {name: guess.value for name, guess in self.waves_in_names.items()}
+        return {(found.template.casefold(), found.wave): name for name, found in in_names.items()}
+
+    def _wave_of_gaps(self, name: str) -> object:
+        part = next(part for part in self.slices if name in part.data)
+        position = self._wave_by_gaps(part, part.data.column(name)) if self.participation else None
+        return None if position is None else self.waves[position]
+
+    def _wave_by_gaps(self, part: WaveSlice, column: Column) -> int | None:
+        if not self.participation or column.present.all():
+            return None
+        answered, silent = (grid[part.people, : len(self.waves)] for grid in self.participation)
+        return wave_by_gaps(column.present[part.rows], answered, silent)
+
+    def _find(self, part: WaveSlice, candidate: str) -> str | None:
+        name = find_column(part.data, candidate.replace(WAVE, part.spelling))
+        if WAVE in candidate:
+            in_series = name or self._series.get((candidate.casefold(), part.wave))
+            return in_series if in_series and in_series in part.data else None
+        measured = self.wave_of(name) if name else None
+        return None if measured is not None and measured > self.positions[part.wave] else name

@@ -1,0 +1,156 @@
+"""Rotating panels, which ask each person a planned number of times. Tenure counts a person's waves from 1."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from pybridge.arrays import Floats, Ints, Mask
+from pybridge.errors import InputError, listing, spell
+from pybridge.panels.catalogue import groupings
+from pybridge.panels.grids import Measure, first_known_values, measure
+from pybridge.panels.notes import Notes
+from pybridge.panels.panel_data import PanelData
+from pybridge.panels.recipe import Rotation
+from pybridge.panels.status import last_answers
+
+_LEAST_COHORTS = 3
+_LEAST_RESPONDENTS = 5
+#: A cohort has stopped when no more than this share of it answers; a few interviews are always booked wrongly.
+STRAGGLERS = 0.02
+#: Response is high at a cohort's last wave if it is this share of the wave before, and this share of the cohort.
+_OF_WAVE_BEFORE = 0.5
+_OF_COHORT = 0.2
+_LEAST_IN_GROUP = 10
+
+
+@dataclass(frozen=True, eq=False)
+class RotationPlan:
+    #: How many waves a person stays, rests included.
+    waves: int
+    #: The tenures at which nobody is invited.
+    rests: list[int]
+    #: For each person, the position of the wave at which their tenure is 1. It may lie before the files' first wave.
+    first_wave: Floats
+    #: Whether the first wave's people may have begun earlier, with no column to say when.
+    start_unknown: bool
+
+    @property
+    def last_wave(self) -> Floats:
+        return self.first_wave + self.waves - 1
+
+    def resting(self, waves: int) -> Mask:
+        """Person × wave."""
+        return np.isin(np.arange(waves) - self.first_wave[:, None] + 1, self.rests)
+
+
+def rotation_plan(data: PanelData, answers: Mask, joined: Ints, may_infer: bool, notes: Notes) -> RotationPlan | None:
+    """The recipe's rotation, or else the one that the answers show."""
+    rotation = data.recipe.rotation
+    if rotation is None and may_infer and (rotation := _recognised(answers, joined)):
+        rests = f", with a rest at waves {listing(rotation.rests, 12)} of their stay" if rotation.rests else ""
+        notes.add(
+            f"The panel rotates people out after {rotation.waves} waves{rests}: at least {_LEAST_COHORTS} entry "
+            "cohorts stop there, after high response. Rotating out counts as no dropout. "
+            f"If the panel does not rotate, set {spell('panel.rotation', 0)}."
+        )
+    if not rotation or not rotation.waves:
+        return None
+    first_wave = _named_start(data, rotation, answers, joined)
+    if first_wave is None:
+        first_wave = _start_from_any_column(data, rotation.waves, answers, joined, notes)
+    if first_wave is None:
+        return RotationPlan(rotation.waves, rotation.rests, joined.astype(float), start_unknown=True)
+    return RotationPlan(rotation.waves, rotation.rests, first_wave, start_unknown=False)
+
+
+def _recognised(answers: Mask, joined: Ints) -> Rotation | None:
+    waves = answers.shape[1]
+    by_tenure = np.zeros(waves)
+    reached = np.zeros(waves)
+    stops: Counter[int] = Counter()
+    for start in np.unique(joined[joined < waves]):
+        size = np.count_nonzero(joined == start)
+        respondents = answers[joined == start, start:].sum(axis=0)
+        by_tenure[: len(respondents)] += respondents
+        reached[: len(respondents)] += size
+        fielded = np.flatnonzero(respondents > STRAGGLERS * size)
+        if len(fielded) < 2 or fielded[-1] == len(respondents) - 1:
+            continue
+        before, last = respondents[fielded[-2:]]
+        if last >= max(_LEAST_RESPONDENTS, _OF_WAVE_BEFORE * before, _OF_COHORT * size):
+            stops[int(fielded[-1]) + 1] += 1
+    response = by_tenure / np.maximum(reached, 1)
+    for tenure in sorted(stops):
+        if stops[tenure] >= _LEAST_COHORTS and response[tenure:].max() <= STRAGGLERS:
+            return Rotation(waves=tenure, rests=(np.flatnonzero(response[:tenure] <= STRAGGLERS) + 1).tolist())
+    return None
+
+
+def _named_start(data: PanelData, rotation: Rotation, answers: Mask, joined: Ints) -> Floats | None:
+    if rotation.tenure:
+        start = _start_by_tenure(measure(data, rotation.tenure, "rotation.tenure"), rotation.waves, joined)
+        if start is None:
+            raise InputError(
+                f"{rotation.tenure[0]} does not count each person's waves from 1 to {rotation.waves}. "
+                "Correct rotation.tenure or rotation.waves in the recipe.",
+                option="panel.rotation",
+            )
+        return start
+    if rotation.group:
+        groups = first_known_values(measure(data, rotation.group, "rotation.group").grid)
+        return _start_by_group(groups, rotation.waves, answers, joined)[0]
+    return None
+
+
+def _start_from_any_column(data: PanelData, planned: int, answers: Mask, joined: Ints, notes: Notes) -> Floats | None:
+    """People may have begun before their first row. A column that counts waves, or marks rotation groups, tells."""
+    for name, found in groupings(data):
+        start = _start_by_tenure(found, planned, joined)
+        behaviour = "counts each person's waves"
+        if start is None and not (np.fmax.reduce(found.grid, axis=1) > np.fmin.reduce(found.grid, axis=1)).any():
+            by_group, leave_together = _start_by_group(first_known_values(found.grid), planned, answers, joined)
+            start = by_group if leave_together else None
+            behaviour = "marks groups that rotate out together"
+        if start is not None:
+            if earlier := np.count_nonzero(start < joined):
+                notes.add(f"{name} {behaviour}; by it, {earlier:,} people rotate out sooner than their rows suggest.")
+            return start
+    return None
+
+
+def _start_by_tenure(found: Measure, planned: int, joined: Ints) -> Floats | None:
+    """None unless the column rises by 1 a wave, up to the planned number."""
+    tenure = found.numbers
+    known = ~np.isnan(tenure)
+    if not known.any() or tenure[known].min() < 1 or tenure[known].max() > planned:
+        return None
+    starts = np.arange(tenure.shape[1]) - tenure + 1
+    earliest = np.fmin.reduce(starts, axis=1)
+    repeated = known.sum(axis=1) > 1
+    if not repeated.any() or np.mean(np.fmax.reduce(starts, axis=1)[repeated] > earliest[repeated]) > STRAGGLERS:
+        return None
+    return np.where(np.isnan(earliest), joined, earliest)
+
+
+def _start_by_group(groups: Floats, planned: int, answers: Mask, joined: Ints) -> tuple[Floats, bool]:
+    """Each person's first wave, counted back from the wave at which their group leaves; and whether all groups do.
+
+    A group's code may pass to the group that replaces it, as in EU-SILC, so one code can leave several times.
+    """
+    last_wave = answers.shape[1] - 1
+    last_answer = last_answers(answers)
+    end = joined + planned - 1.0
+    on_time = late = 0
+    for code in np.unique(groups[~np.isnan(groups)]):
+        members = groups == code
+        respondents = answers[members].sum(axis=0)
+        staying = (answers[members] & (last_answer[members, None] > np.arange(last_wave + 1))).sum(axis=0)
+        leaves = np.flatnonzero((respondents >= _LEAST_IN_GROUP) & (staying <= STRAGGLERS * respondents))
+        leaves = np.append(leaves[leaves < last_wave], np.inf)
+        next_leave = leaves[np.searchsorted(leaves, joined[members])]
+        over = end[members] < last_wave
+        on_time += np.count_nonzero(over & (next_leave <= end[members]))
+        late += np.count_nonzero(over & (next_leave > end[members]))
+        end[members] = np.minimum(end[members], next_leave)
+    return end - planned + 1, on_time > 0 and late <= STRAGGLERS * on_time

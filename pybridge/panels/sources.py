@@ -1,0 +1,112 @@
+"""Which of a folder's files say who took part, which only add columns, and which are no part of the panel."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from pybridge.archive import Data, Dataset, Upload, as_dataset, read_files
+from pybridge.archive.origin import name_of, origins
+from pybridge.columns import wildcard
+from pybridge.errors import InputError, listing, spell
+from pybridge.guessing.wave_files import waves_of_files
+from pybridge.panels.lookup import find_column
+from pybridge.panels.notes import Notes
+from pybridge.panels.recipe import BUILT_IN, Recipe, built_in
+
+#: The columns by which pybridge's own lists of people are known. They were made from later waves.
+_OWN_RESULTS = ({"id", "risk", "rank"}, {"id", "weight"})
+
+
+def recognise(file_names: list[str]) -> str | None:
+    """The built-in recipe whose files these are."""
+    return next((key for key in BUILT_IN if any(_named(name, built_in(key)["files"]) for name in file_names)), None)
+
+
+def open_files(recipe: Recipe, data: Data | None, notes: Notes) -> tuple[list[Dataset], list[Dataset]]:
+    """The files that say who took part, and those that only add columns. `data` stands in for the recipe's path."""
+    if isinstance(data, pd.DataFrame):  # the id and the wave may be the index
+        data = data.reset_index([name for name in data.index.names if name is not None and name not in data])
+    if isinstance(data, pd.DataFrame | Dataset):
+        return [as_dataset(data, recipe.reading)], []
+    if data is None and not recipe.path:
+        raise InputError('The recipe does not say where the data is. Add path = "…" at its top.', option="panel.path")
+    location = data if isinstance(data, Upload) else Path(data or recipe.path)
+    names = [origin.name for origin in origins(location)]
+    if len(names) == 1:
+        return read_files(location, recipe.reading), []
+    more = read_files(location, recipe.reading, lambda name: _named(name, recipe.more_files))
+    main = read_files(
+        location, recipe.reading, lambda name: _named(name, recipe.files) and not _named(name, recipe.more_files)
+    )
+    if not main:
+        raise InputError(
+            f"No file in {name_of(location)} is named like {listing(recipe.files)}; it holds {listing(names)}. "
+            f"Correct {spell('panel.files')}.",
+            option="panel.files",
+        )
+    if recipe.files != ["*"]:
+        return main, more
+    main, profiles = _without_others(main, recipe, notes)
+    return main, more + profiles
+
+
+def is_own_result(data: Dataset) -> bool:
+    return any(columns <= set(data.names[:8]) for columns in _OWN_RESULTS) and data.name.lower().startswith(
+        ("risk", "contact", "weights")
+    )
+
+
+def _without_others(files: list[Dataset], recipe: Recipe, notes: Notes) -> tuple[list[Dataset], list[Dataset]]:
+    """Set apart the files with no wave: profiles, whose columns are joined, and strays."""
+    waveless = _without_wave(files, recipe)
+    with_wave = [data for data in files if data not in waveless]
+    asked_in_waves = {name.casefold() for data in with_wave for name in data.names}
+    profiles = []
+    strays = [data for data in files if is_own_result(data)]
+    for data in waveless if with_wave else ():
+        id_columns = {find_column(data, name) for name in recipe.id} - {None}
+        columns = [name.casefold() for name in data.names if name not in id_columns]
+        if not id_columns:
+            strays.append(data)
+        # A file that asks what the waves ask may be a wave itself, so it stays, and the user is asked.
+        elif data not in strays and 2 * len(asked_in_waves.intersection(columns)) < len(columns):
+            profiles.append(data)
+    if len(set(strays)) == len(files):
+        return files, []
+    if strays:
+        notes.add(
+            f"Left out, as results or files with no person id: {listing(dict.fromkeys(data.name for data in strays))}."
+        )
+    if profiles:
+        notes.add(
+            f"{listing(data.name for data in profiles)} names no wave and asks other questions than the waves do, so "
+            f"it only adds columns. To leave it out, list the waves' files with {spell('panel.files')}."
+        )
+    return [data for data in files if data not in strays and data not in profiles], profiles
+
+
+def _without_wave(files: list[Dataset], recipe: Recipe) -> list[Dataset]:
+    if recipe.layout == "long":
+        return [data for data in files if not any(find_column(data, name) for name in recipe.wave)]
+    if recipe.layout == "wide":
+        return [data for data in files if not any(find_column(data, name) for name in recipe.id)]
+    if recipe.wave_pattern or recipe.wave_in_columns:
+        return []
+    with_id = [data for data in files if any(find_column(data, name) for name in recipe.id) and not is_own_result(data)]
+    guess = waves_of_files([Path(data.name).stem for data in with_id]) if with_id else None
+    named = {wave.casefold() for wave in recipe.waves}
+    waves = [
+        data
+        for data in with_id
+        if not guess or Path(data.name).stem in guess.value or Path(data.name).stem.casefold() in named
+    ]
+    # A wave's file that lacks the id stays, so that it is refused.
+    all_named = waves_of_files([Path(data.name).stem for data in files])
+    lacking_id = [
+        data for data in files if data not in with_id and all_named and Path(data.name).stem in all_named.value
+    ]
+    return [data for data in files if data not in waves and data not in lacking_id]
+
+
+def _named(file_name: str, patterns: list[str]) -> bool:
+    return any(wildcard(pattern).fullmatch(name) for pattern in patterns for name in (file_name, Path(file_name).stem))

@@ -1,0 +1,219 @@
+"""Whole groups that stop at once.
+
+That is design only for a group that the user names, or for a whole recruitment cohort. A change of mode can lose any
+other group for real, so there it stays dropout, and every result that touches the wave says so first.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pybridge.arrays import Floats, Ints, Mask
+from pybridge.columns import plain, show
+from pybridge.errors import spell
+from pybridge.options import toml_text
+from pybridge.panels.catalogue import groupings
+from pybridge.panels.cohorts import cohorts_of
+from pybridge.panels.grids import has_code, latest
+from pybridge.panels.notes import Notes, Offer
+from pybridge.panels.panel_data import PanelData
+from pybridge.panels.recipe import Dropped
+from pybridge.panels.rotation import STRAGGLERS, RotationPlan
+from pybridge.panels.status import Status, answered, last_answers
+
+#: That so many respondents all fall silent is no chance.
+_LEAST_IN_GROUP = 20
+_LEAST_OF_COHORT = 0.2
+_WHOLE_GROUP = 0.95
+#: With no group to point at, a loss is sudden if it passes all three of these.
+_TIMES_USUAL = 3
+_LEAST_EXCESS = 0.03
+_LEAST_LOST = 30
+_STANDARD_ERRORS = 4
+
+
+@dataclass(frozen=True)
+class Stop:
+    """A loss that may be design, though it counts as dropout."""
+
+    #: The position of the first wave that they missed.
+    wave: int
+    offer: Offer
+
+
+def named_groups_end(data: PanelData, joined: Ints) -> Floats:
+    """For each person, the position of the wave after which the recipe drops their group; else infinity."""
+    end = np.full(len(joined), np.inf)
+    for group in data.recipe.dropped:
+        if (wave := _last_wave(data, group)) is not None:
+            members = _members(data, group, wave, joined)
+            end[members] = np.minimum(end[members], wave)
+    return end
+
+
+def cohorts_end(data: PanelData, stated: Floats, joined: Ints, planned_end: Floats, notes: Notes) -> Floats:
+    """For each person, the position of the wave after which their whole recruitment cohort stops; else infinity."""
+    answers = answered(stated)
+    last_answer = last_answers(answers)
+    end = np.full(len(joined), np.inf)
+    for cohort in cohorts_of(data, joined):
+        respondents = answers[cohort.members].sum(axis=0)
+        size = np.count_nonzero(cohort.members)
+        wave = max(np.flatnonzero(respondents > STRAGGLERS * size), default=0)
+        if wave >= answers.shape[1] - 1 or respondents[wave] < max(_LEAST_IN_GROUP, _LEAST_OF_COHORT * size):
+            continue
+        next_status = stated[:, wave + 1]
+        unexplained = (planned_end > wave) & ~np.isin(next_status, (Status.NOT_INVITED, Status.OUT_BY_DESIGN))
+        if np.mean(unexplained[cohort.members & answers[:, wave]]) < 0.5:
+            continue
+        members = cohort.members.copy()
+        # Those who missed the cohort's first wave seem to join later. They belong to it if they all stop with it.
+        for start in range(cohort.first_wave + 1, wave + 1):
+            if last_answer[joined == start].max(initial=0) <= wave:
+                members |= joined == start
+        end[members] = np.minimum(end[members], wave)
+        notes.add(
+            f"The whole cohort '{cohort.name}' stops after wave {data.waves[wave]}, at which {respondents[wave]:,} of "
+            'them answered. It counts as dropped by design, not as dropout. If they were invited, set status.absent = "not_responded" in the recipe.'
+        )
+    return end
+
+
+def sudden_stops(data: PanelData, answers: Mask, misses: Mask, explained: Collection[int]) -> list[Stop]:
+    """The waves at which a whole group, or far more people than usual, fell silent for good."""
+    waves = answers.shape[1]
+    last_answer = last_answers(answers)
+    asked = {wave: answers[:, wave - 1] & (answers[:, wave] | misses[:, wave]) for wave in range(1, waves)}
+    asked = {wave: people for wave, people in asked.items() if people.any() and wave not in explained}
+    silences = _shares_still_silent(answers, asked)
+    losses = {}
+    for wave, people in asked.items():
+        # Near the end, a pause cannot be told from a stop, so other waves are judged over as short a time.
+        others = [shares[min(waves - wave, len(shares)) - 1] for other, shares in silences.items() if other != wave]
+        usual = float(np.median(others)) if len(others) >= 2 else None
+        losses[wave] = _Loss(wave, people, people & (last_answer < wave), usual)
+
+    suspect = [loss for loss in losses.values() if loss.could_hold_group]
+    stops = {stop.wave: stop for stop in reversed(list(_stopped_groups(data, suspect)))}
+    for wave, loss in losses.items():
+        if wave not in stops and wave > 1 and loss.is_sudden:  # the first step is steep in every panel
+            stops[wave] = _unexplained(data, loss)
+    return [stops[wave] for wave in sorted(stops)]
+
+
+def staggered_start(data: PanelData, rotation: RotationPlan, answers: Mask, joined: Ints) -> list[Stop]:
+    """In a rotating panel, the waves at which the first wave's people leave much faster than later recruits do."""
+    last_answer = last_answers(answers)
+    stops = []
+    for wave in range(1, min(rotation.waves, answers.shape[1]) if rotation.start_unknown else 0):
+        first = (joined == 0) & (last_answer >= wave - 1)
+        later = (joined > 0) & (joined + wave < answers.shape[1]) & (last_answer >= joined + wave - 1)
+        lost = last_answer == joined + wave - 1
+        if np.count_nonzero(lost & first) < _LEAST_LOST or not later.any():
+            continue
+        if lost[first].mean() > 1.5 * lost[later].mean() + 0.1:
+            sentence = (
+                f"Those of the first wave leave much faster than later recruits, so some had probably begun before the "
+                f"files do, and their rotating out counts as dropout. Name the column that counts each person's waves "
+                f'or marks the rotation group: rotation = {{ waves = {rotation.waves}, tenure = "COLUMN" }}, or group '
+                "in place of tenure."
+            )
+            stops.append(Stop(wave, Offer(sentence, "panel.rotation", None)))
+    return stops
+
+
+@dataclass(frozen=True, eq=False)
+class _Loss:
+    wave: int
+    #: The wave before's respondents who were asked again, and those of them who never answer again.
+    asked: Mask
+    lost: Mask
+    #: The share lost at other waves; None if there are too few of those.
+    usual: float | None
+
+    @property
+    def share(self) -> float:
+        return float(self.lost.sum() / self.asked.sum())
+
+    @property
+    def could_hold_group(self) -> bool:
+        expected = (self.usual or 0) * self.asked.sum()
+        return bool(self.lost.sum() - expected >= max(_LEAST_IN_GROUP / 2, _STANDARD_ERRORS * np.sqrt(expected)))
+
+    @property
+    def is_sudden(self) -> bool:
+        if self.usual is None or self.lost.sum() < _LEAST_LOST:
+            return False
+        return self.share > max(_TIMES_USUAL * self.usual, self.usual + _LEAST_EXCESS)
+
+
+def _shares_still_silent(answers: Mask, asked: dict[int, Mask]) -> dict[int, Floats]:
+    """Wave -> the share of those asked who gave no answer in that wave, in it and the next, and so on."""
+    return {
+        wave: 1 - np.logical_or.accumulate(answers[people, wave:], axis=1).mean(axis=0)
+        for wave, people in asked.items()
+    }
+
+
+def _stopped_groups(data: PanelData, losses: list[_Loss]) -> Iterator[Stop]:
+    for name, found in groupings(data) if losses else ():
+        for loss in losses:
+            groups = latest(found.grid, loss.wave - 1)
+            known = loss.asked & ~np.isnan(groups)
+            values, group_of = np.unique(groups[known], return_inverse=True)
+            sizes = np.bincount(group_of)
+            lost = np.bincount(group_of, loss.lost[known])
+            stopped = values[(sizes >= _LEAST_IN_GROUP) & (lost >= _WHOLE_GROUP * sizes)]
+            rest = loss.asked & ~np.isin(groups, stopped)
+            # A column that leaves no loss among the rest, such as a count of waves, merely records who left.
+            if len(stopped) and rest.any() and (loss.usual or 0) / 4 < loss.lost[rest].mean() < 0.5:
+                codes = [plain(found.codes[int(value)] if found.codes is not None else value) for value in stopped]
+                yield _with_group(data, loss, name, codes, np.count_nonzero(loss.asked & ~rest))
+
+
+def _with_group(data: PanelData, loss: _Loss, name: str, codes: list[Any], size: int) -> Stop:
+    group = {"column": name, "codes": codes, "after": show(data.waves[loss.wave - 1])}
+    lines = ", ".join(toml_text(group).splitlines())
+    sentence = (
+        f"Sudden, lasting drop at wave {data.waves[loss.wave]}: the {size:,} respondents with {name} "
+        f"{' or '.join(map(str, codes))} stop together, and count as dropouts. If they were no longer invited, add "
+        f"this to the recipe: dropped = [{{ {lines} }}]."
+    )
+    return Stop(loss.wave, Offer(sentence, "panel.dropped", [*data.recipe.given().get("dropped", []), group]))
+
+
+def _unexplained(data: PanelData, loss: _Loss) -> Stop:
+    before, wave = (show(data.waves[position]) for position in (loss.wave - 1, loss.wave))
+    counted = f"{loss.lost.sum():,} of wave {before}'s respondents ({loss.share:.1%}, usually {loss.usual:.1%})"
+    remedy = (
+        f'If they were no longer invited, name their group in the recipe, dropped = [{{ column = "COLUMN", '
+        f'codes = [CODE], after = "{before}" }}], or leave the wave out with skip_outcomes = ["{wave}"].'
+    )
+    if loss.wave == len(data.waves) - 1 and not data.recipe.open_wave:
+        sentence = (
+            f"Sudden drop at the last wave, {wave}: {counted} have not answered. If it is still in the field, set "
+            f"{spell('panel.open_wave', True)}. {remedy}"
+        )
+        return Stop(loss.wave, Offer(sentence, "panel.open_wave", True))
+    sentence = f"Sudden, lasting drop at wave {wave}: {counted} never answer again, and count as dropouts. {remedy}"
+    return Stop(loss.wave, Offer(sentence, "panel.skip_outcomes", [*data.recipe.skip_outcomes, wave]))
+
+
+def _last_wave(data: PanelData, group: Dropped) -> int | None:
+    # A built-in recipe may name a wave that the user has not downloaded.
+    at_hand = set(map(show, data.waves))
+    if (group.optional and group.after not in at_hand) or (group.joined and not at_hand.intersection(group.joined)):
+        return None
+    if group.after.isdecimal() and all(isinstance(wave, int) and wave < int(group.after) for wave in data.waves):
+        return None
+    return data.position(group.after, "dropped.after")
+
+
+def _members(data: PanelData, group: Dropped, wave: int, joined: Ints) -> Mask:
+    if group.joined:
+        # Everyone is new at the first wave at hand, so it marks no group.
+        starts = [position for position, name in enumerate(data.waves) if position and show(name) in group.joined]
+        return np.asarray(np.isin(joined, starts) & (joined <= wave))
+    return np.asarray(latest(has_code(data, group.column, group.codes, "dropped", group.optional), wave) == 1)

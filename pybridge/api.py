@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from pybridge.r.validation import Validation
     from pybridge.studies.backtest import Backtest
     from pybridge.studies.effects import Effects
+    from pybridge.studies.evaluate import Evaluation
+    from pybridge.studies.forecast import Forecast
+    from pybridge.studies.monitor import Monitor
     from pybridge.studies.representativeness import Representativeness
     from pybridge.studies.score import Scores
     from pybridge.studies.weights import Weights
@@ -28,6 +31,9 @@ if TYPE_CHECKING:
 __all__ = [
     "backtest",
     "estimate_effects",
+    "evaluate",
+    "forecast",
+    "monitor",
     "representativeness",
     "score",
     "validate",
@@ -234,11 +240,73 @@ def backtest(
 
 
 @checked
+def forecast(
+    panel: PanelLike,
+    horizon: int = 6,
+    *,
+    by: str | None = None,
+    target: float | None = None,
+    effective: bool = False,
+    probability: float = 0.9,
+    recruit_every: int | None = None,
+    design_effect: float | None = None,
+    level: float = 0.9,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Forecast:
+    """Forecast how many of today's members will answer each coming wave, and how many to recruit.
+
+    Parameters
+    ----------
+    panel
+        A panel, or the path of a recipe or of files that a built-in recipe knows.
+    horizon
+        How many waves to forecast.
+    by
+        A variable, as it stood when people joined, for a forecast of each group.
+    target
+        The number of respondents that every wave should reach.
+    effective
+        The target is an effective sample size after weighting.
+    probability
+        The probability with which the recruitment plan keeps all the waves at the target or above.
+    recruit_every
+        Recruit once in this many waves. By default once only or, in a rotating panel, for every wave.
+    design_effect
+        Respondents for each unit of effective size. By default that of the design weights, adjusted for dropout on
+        the demographics.
+    level
+        The probability that an interval is to cover.
+    seed
+        The seed for the simulated paths behind a target.
+    progress
+        Called with the steps done and their total. An exception from it stops the work.
+
+    Returns
+    -------
+    Forecast
+        The table has a row for each wave ahead: the expected respondents, with an interval from low to high.
+        `recruitment` has the plan for a target, and `accuracy` how the same method did on the panel's past.
+        `plot()` draws the main chart, and `save(folder)` writes all tables and charts.
+
+    Examples
+    --------
+    >>> import pybridge
+    >>> result = pybridge.forecast(pybridge.example("gip"), horizon=6, by="sex")  # simulated data
+    >>> table = result.table
+    """
+    return cast("Forecast", run("forecast", locals()))
+
+
+@checked
 def score(
     panel: PanelLike,
     *,
-    budget: int = 0,
-    holdout: float = 0,
+    budget: float = 0,
+    holdout: float | None = None,
+    arms: Mapping[Any, float] | None = None,
+    detect: float = 5,
+    evaluation: str | os.PathLike[str] | Result | None = None,
     strategy: Literal["risk", "representativeness"] = "risk",
     variables: str | Sequence[str] | None = None,
     answered_within: int = 3,
@@ -253,11 +321,19 @@ def score(
     panel
         A panel, or the path of a recipe or of files that a built-in recipe knows.
     budget
-        How many people can be contacted.
+        How many people can be contacted or, if the arms have costs, how much can be spent.
     holdout
-        The share of those chosen who are left uncontacted at random, to measure the contact's effect.
+        The share of those chosen who are left uncontacted at random, to measure the effect. By default none or, if
+        arms are to be tested, as many as each arm gets.
+    arms
+        Each arm's name and its cost for one person. By default one arm, contact, which costs 1.
+    detect
+        The effect, in points of response, for which the experiment's power and the size needed are given.
+    evaluation
+        An earlier experiment's evaluation (evaluation.json), to spend the budget where it adds most.
     strategy
-        What the contacts are chosen by. The choices are "risk", "representativeness".
+        Whether the contacts should add as many respondents as possible (risk) or even out the panel. The choices
+        are "risk", "representativeness".
     variables
         The variables on which the panel should be representative. By default the demographics.
     answered_within
@@ -272,8 +348,9 @@ def score(
     Returns
     -------
     Scores
-        The table has a row for each active member: id, risk, rank, reasons and, with a budget, action. `plot()`
-        draws the main chart, and `save(folder)` writes all tables and charts.
+        The table has a row for each active member: id, risk, rank, reasons and, with a budget, action. `contacts`
+        has only those to contact, and `power` says what an experiment can show. `plot()` draws the main chart, and
+        `save(folder)` writes all tables and charts.
 
     Examples
     --------
@@ -282,6 +359,109 @@ def score(
     >>> table = result.table
     """
     return cast("Scores", run("score", locals()))
+
+
+@checked
+def monitor(
+    panel: PanelLike,
+    *,
+    day: float | None = None,
+    by: str | Sequence[str] | None = None,
+    level: float = 0.9,
+    model: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Monitor:
+    """Follow an open wave: returns by day, the expected final count, the groups that lag and the open cases.
+
+    Parameters
+    ----------
+    panel
+        A panel, or the path of a recipe or of files that a built-in recipe knows.
+    day
+        The last full day of fieldwork so far; the first is day 0. By default the day of the latest interview. If
+        the last wave is closed, this shows it as it stood on that day.
+    by
+        The variables whose groups are watched. By default the demographics.
+    level
+        The probability that the interval is to cover.
+    model
+        A saved model to start from, or none. By default the shipped one.
+    seed
+        The seed for everything random.
+    progress
+        Called with the steps done and their total. An exception from it stops the work.
+
+    Returns
+    -------
+    Monitor
+        The table has a row for each open case: id, risk given no answer yet, and rank. `final` has the expected
+        final count with its interval, `returns` the returns by day, and `groups` each group's progress. `plot()`
+        draws the main chart, and `save(folder)` writes all tables and charts.
+
+    Examples
+    --------
+    >>> import pybridge
+    >>> result = pybridge.monitor(pybridge.example("gip"), day=7)  # simulated data
+    >>> table = result.table
+    """
+    return cast("Monitor", run("monitor", locals()))
+
+
+@checked
+def evaluate(
+    panel: PanelLike,
+    assignment: str | Sequence[str] | os.PathLike[str] | pd.DataFrame | Result | Dataset | list[Any] | None = None,
+    *,
+    arm: str | None = None,
+    held_out: str | None = None,
+    wave: str | int | None = None,
+    costs: Mapping[Any, float] | None = None,
+    variables: str | Sequence[str] | None = None,
+    level: float = 0.95,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Estimate what each arm of an experiment did to response, and what an added respondent cost.
+
+    Parameters
+    ----------
+    panel
+        A panel, or the path of a recipe or of files that a built-in recipe knows.
+    assignment
+        The list that score saved (risk.csv), or any table of ids and arms. Several are pooled.
+    arm
+        The assignment's column that holds the arm; by default arm or action. Without an assignment, the panel's
+        own.
+    held_out
+        The arm that the others are compared with. By default the one called hold out, control or 0.
+    wave
+        The wave at which the arms were given. By default what the assignment says, or else the last.
+    costs
+        Each arm's cost for one person. By default the assignment's column cost, or else 1.
+    variables
+        The variables of the R-indicator, and those by which effects may differ. By default the demographics.
+    level
+        The level of the intervals.
+    seed
+        The seed for the folds that test differences in effect.
+    progress
+        Called with the steps done and their total. An exception from it stops the work.
+
+    Returns
+    -------
+    Evaluation
+        The table has a row for each arm: its effect in points of response against the held out, conf_low, conf_high
+        and cost_per_added. `tiers`, `later` and `r_indicator` go further, and score takes the whole result.
+        `plot()` draws the main chart, and `save(folder)` writes all tables and charts.
+
+    Examples
+    --------
+    >>> import pybridge
+    >>> result = pybridge.evaluate(pybridge.example("gip"), arm="incentive")  # simulated data
+    >>> table = result.table
+    """
+    return cast("Evaluation", run("evaluate", locals()))
 
 
 @checked

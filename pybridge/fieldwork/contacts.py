@@ -1,58 +1,82 @@
-"""Whom to contact for a budget."""
+"""Whom to contact for a budget, with which arm, and whom to hold out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from pybridge.arrays import Array, Floats, Ints
-from pybridge.declarations.score import ScoreOptions
-from pybridge.fieldwork.reasons import misses_in_a_row
-from pybridge.numerics.regression import expit, regress
-from pybridge.panels import Panel
-from pybridge.weighting import baseline
-from pybridge.weighting.indicators import Profile
+from pybridge.fieldwork.randomising import deal, risk_strata
+from pybridge.fieldwork.spending import NO_ARM, spend
 
-_BATCHES = 20
-
-
-def plan(
-    panel: Panel, options: ScoreOptions, members: Ints, risk: Floats, random: np.random.Generator
-) -> tuple[Array, list[str]]:
-    """The action for each of `members`, who come in order of rank: "contact", "hold out" or ""."""
-    gone = misses_in_a_row(panel.status[members]) >= (options.answered_within or np.inf)
-    reachable = np.flatnonzero(~gone)
-    count = min(round(options.budget / (1 - options.holdout)), len(reachable))
-    if options.strategy == "risk":
-        chosen = reachable[:count]
-    else:
-        chosen = _most_balancing(panel, Profile.of(panel, options.variables), members, risk, reachable, count)
-    held = random.permutation(chosen)[: max(count - options.budget, round(count * options.holdout))]
-    action = np.full(len(risk), "", dtype=object)
-    action[chosen], action[held] = "contact", "hold out"
-
-    notes = [
-        f"{count - len(held):,} people to contact, of whom {risk[action == 'contact'].sum():,.0f} are expected to "
-        "miss the wave if nothing is done. A risk does not say whom a contact will persuade"
-        + (f": compare them afterwards with the {len(held):,} held out." if len(held) else "; a hold-out group would.")
-    ]
-    if gone.any():
-        notes.append(
-            f"The {gone.sum():,} people who missed their last {options.answered_within} waves or more are passed "
-            "over. To consider them too, give --answered-within 0 (answered_within=0)."
-        )
-    return action, notes
+CONTACT = "contact"
+HELD_OUT = "hold out"
+#: Without an evaluation, a contact is taken to win over this share of those who would miss. It matters only to how
+#: fast a group's shortfall closes.
+ASSUMED_SHARE = 0.5
 
 
-def _most_balancing(panel: Panel, profile: Profile, members: Ints, risk: Floats, reachable: Ints, count: int) -> Ints:
-    """Those whose answer is most in doubt and most lacking. Batch by batch, as if a contact halved the risk."""
-    people = baseline.eligible(panel, len(panel.waves) - 1)
-    people[members] = True
-    rows = np.searchsorted(np.flatnonzero(people), members)
-    x, weights = profile.dummies(people), baseline.design_weights(panel, people)[people]
-    weights, expected, chosen = weights / weights.mean(), np.zeros(len(x)), np.zeros(len(risk), dtype=bool)
-    for target in np.linspace(0, count, _BATCHES + 1)[1:].round().astype(int):
-        expected[rows] = 1 - np.where(chosen, risk / 2, risk)
-        propensity = expit(regress(x, expected, weights, logit=True).index)
-        shortfall = weights * (np.average(propensity, weights=weights) - propensity)
-        left = reachable[~chosen[reachable]]
-        by_gain = np.argsort(-(shortfall[rows] * risk)[left], kind="stable")
-        chosen[left[by_gain[: target - chosen.sum()]]] = True
-    return np.flatnonzero(chosen)
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """The people within reach, in order of rank."""
+
+    risk: Floats
+    #: Those who share a number get the same action. Numbered from 0.
+    unit: Ints
+    #: Person × arm: what an arm adds to the chance of an answer. None if nothing is known, and arms go by lot.
+    gain: Floats | None = None
+    #: From each person's gain so far to the worth of their answer; None if all are worth the same.
+    worth: Callable[[Floats], Floats] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Contacts:
+    """Each array has an entry for each candidate."""
+
+    #: An arm's name, HELD_OUT or "".
+    action: Array
+    cost: Floats
+    #: The stratum within which the action was drawn; 0 if none was.
+    stratum: Ints
+
+
+def plan_contacts(
+    candidates: Candidates, costs: Mapping[str, float], budget: float, holdout: float, random: np.random.Generator
+) -> Contacts:
+    """The held out cost nothing, so as many are chosen as leave the rest within the budget."""
+    prices = np.array(list(costs.values()), dtype=float)
+    by_lot = candidates.gain is None
+    # Arms that go by lot are one offer at their mean price, until the lots are drawn.
+    offer_prices = prices.mean(keepdims=True) if by_lot else prices
+    gain = ASSUMED_SHARE * candidates.risk[:, None] if candidates.gain is None else candidates.gain
+    unit = candidates.unit
+    size = np.bincount(unit)
+    unit_risk = np.bincount(unit, candidates.risk) / size
+    unit_gain = np.column_stack([np.bincount(unit, column) for column in gain.T])
+
+    def unit_worth(offers: Ints) -> Floats:
+        assert candidates.worth
+        gained = np.where(offers[unit] == NO_ARM, 0, gain[np.arange(len(unit)), offers[unit]])
+        return np.asarray(np.bincount(unit, candidates.worth(gained * (1 - holdout))) / size)
+
+    rounding = offer_prices.min() / 2 if holdout else 0
+    allowance = budget / (1 - holdout) + rounding
+    steps = spend(unit_gain, np.outer(size, offer_prices), allowance, unit_worth if candidates.worth else None)
+
+    lots = len(prices) if by_lot else 1
+    shares = np.array([*[(1 - holdout) / lots] * lots, holdout])
+    names = np.array([*costs, HELD_OUT, ""], dtype=object)
+    while True:
+        offers = steps.arms(len(size))
+        chosen = np.flatnonzero(offers != NO_ARM)
+        stratum = np.zeros(len(size), dtype=int)
+        stratum[chosen] = risk_strata(unit_risk[chosen], offers[chosen], shares[shares > 0].min())
+        drawn = deal(stratum[chosen], size[chosen], shares, random)
+        action = np.full(len(size), len(names) - 1)
+        action[chosen] = np.where(drawn == lots, len(prices), drawn if by_lot else offers[chosen])
+        cost = np.append(prices, [0, 0])[action[unit]]
+        if cost.sum() <= budget * (1 + 1e-12):
+            return Contacts(names[action[unit]], cost, stratum[unit])
+        steps = steps[:-1]  # the lots gave dear arms to more than their share of people

@@ -1,13 +1,14 @@
-"""Why a person's risk is high, in plain words."""
+"""Why a person's risk is high, in plain sentences."""
+
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from pybridge.arrays import Array, Ints
+from pybridge.arrays import Array, Ints, Mask
 from pybridge.panels import Panel, Status
-from pybridge.panels.status import answered, invited
-from pybridge.prediction.features import CHANGES, HISTORY, HOUSEHOLD, ITEMS, Feature, Snapshot
-from pybridge.prediction.recommended import Coefficients, contributions
+from pybridge.prediction.coming import ComingWave, Predictor
+from pybridge.prediction.features import CHANGES, HISTORY, HOUSEHOLD, ITEMS
 from pybridge.weighting import baseline
 
 #: On the log-odds scale: a smaller push is not worth naming.
@@ -17,58 +18,88 @@ _MOST_REASONS = 3
 _NEW_FOR = 3
 
 
-def reasons(panel: Panel, coming: Snapshot, coefficients: Coefficients) -> list[str]:
-    """The variables that most raise each person's risk above that of others who did as they did last time."""
-    parts = contributions(coefficients, coming.features, coming.x, coming.answered_last)
-    topics = [_topic(feature) for feature in coming.features]
-    pushes = pd.DataFrame(parts.T).groupby(topics, sort=False).sum().T
-    pushes -= pushes.groupby(coming.answered_last).transform("mean")
-    pushes.loc[~coming.answered_last, HISTORY] = np.inf
-    words = np.column_stack([_words(panel, coming.people, str(topic)) for topic in pushes])
-    words[pushes.to_numpy() <= _NOTABLE] = ""
-    strongest = np.argsort(-pushes.to_numpy(), axis=1, kind="stable")[:, :_MOST_REASONS]
-    return ["; ".join(filter(None, row)) for row in np.take_along_axis(words, strongest, axis=1)]
+def own_misses(panel: Panel, passed_over: list[int]) -> Mask:
+    """Person × wave. A miss at a wave that did not reach everybody is not held against anyone."""
+    missed = np.array(panel.missed)
+    missed[:, passed_over] = False
+    return missed
 
 
-def misses_in_a_row(status: Ints) -> Ints:
+def misses_in_a_row(answered: Mask, missed: Mask) -> Ints:
     """Each person's misses since their last answer. Waves without an invitation do not count."""
-    since_answer = ~np.logical_or.accumulate(answered(status)[:, ::-1], axis=1)[:, ::-1]
-    return np.asarray(((status == Status.NOT_RESPONDED) & since_answer).sum(axis=1))
+    since_answer = ~np.logical_or.accumulate(answered[:, ::-1], axis=1)[:, ::-1]
+    return np.asarray((missed & since_answer).sum(axis=1))
 
 
-def _topic(feature: Feature) -> str:
-    words = {
-        HISTORY: HISTORY,
-        HOUSEHOLD: "the household's response so far",
-        ITEMS: "the questions left unanswered",
-        CHANGES: f"how {feature.variable} has changed",
-    }
-    return words.get(feature.block, feature.variable)
+def reasons(panel: Panel, coming: ComingWave, missed: Mask) -> Array:
+    """Up to three things that most raise each person's risk above that of others who did as they did last time."""
+    people = coming.people
+    run = misses_in_a_row(panel.answered[people], missed[people])
+    pushes = np.array(coming.contributions, dtype=np.float32)
+    for alike in (coming.answered_last, ~coming.answered_last):
+        if alike.any():
+            pushes[alike] -= pushes[alike].mean(axis=0)
+    for place, predictor in enumerate(coming.predictors):
+        if predictor.block == HISTORY:
+            pushes[run > 0, place] = np.inf
+
+    sentences = np.full((len(people), _MOST_REASONS), "", dtype=object)
+    rows = np.arange(len(people))
+    for order in range(min(_MOST_REASONS, len(coming.predictors))):
+        strongest = pushes.argmax(axis=1)
+        notable = pushes[rows, strongest] > _NOTABLE
+        for place in np.unique(strongest[notable]):
+            own = notable & (strongest == place)
+            sentences[own, order] = _sentences(panel, missed, people[own], coming.predictors[place])
+        pushes[rows, strongest] = -np.inf
+    return np.array([" ".join(filter(None, dict.fromkeys(row))) for row in sentences.tolist()], dtype=object)
 
 
-def _words(panel: Panel, people: Ints, topic: str) -> Array:
-    """For the response history and for a variable, each person's own facts."""
-    if topic == HISTORY:
-        status = panel.status[people]
-        misses, partial = (status == Status.NOT_RESPONDED).sum(axis=1), (status == Status.PARTIAL).any(axis=1)
-        texts = map(_history_words, misses_in_a_row(status), misses, invited(status).sum(axis=1), partial)
-        return np.array(list(texts), dtype=object)
-    measures = (*panel.demographics.values(), *panel.covariates.values(), *panel.paradata.values())
-    found = next((each for each in measures if each.label == topic), None)
-    if found is None:
-        return np.full(len(people), topic, dtype=object)
-    places, values = pd.factorize(baseline.latest(found.grid, len(panel.waves) - 1)[people])
-    shown = [found.categories[int(value)] if found.categories else f"{value:.7g}" for value in values]
-    return np.array([f"{topic}: {text}" for text in (*shown, baseline.UNKNOWN)], dtype=object)[places]
+def _sentences(panel: Panel, missed: Mask, people: Ints, predictor: Predictor) -> Array | list[str] | str:
+    if predictor.block == HISTORY:
+        answered = panel.answered[people]
+        facts = [
+            misses_in_a_row(answered, missed[people]),
+            missed[people].sum(axis=1),
+            answered.sum(axis=1),
+            (panel.status[people] == Status.PARTIAL).any(axis=1),
+        ]
+        return list(map(_history_sentence, *(fact.tolist() for fact in facts)))
+    if predictor.block == HOUSEHOLD:
+        return "The response of others in the household raises the risk."
+    if predictor.block == ITEMS:
+        return "The share of questions left unanswered raises the risk."
+    subject = f"“{predictor.label}”"
+    if predictor.block == CHANGES:
+        return f"The way that {subject} has changed raises the risk."
+    if predictor.measure is None:
+        return f"{subject} raises the risk."
+
+    latest = baseline.latest(predictor.measure.grid, len(panel.waves) - 1)
+    places, values = pd.factorize(latest[people].astype(float))
+    if predictor.measure.categories:
+        states = [f"“{predictor.measure.categories[int(value)]}”" for value in values]
+    else:
+        low, high = np.nanquantile(latest.astype(float), [0.25, 0.75]).tolist() if len(values) else (0, 0)
+        states = [
+            _number(value) + (", which is low" * (value < low) or ", which is high" * (value > high))
+            for value in values.tolist()
+        ]
+    return np.array([f"{subject} is {state}." for state in (*states, "not known")], dtype=object)[places]
 
 
-def _history_words(run: int, misses: int, invitations: int, partial: bool) -> str:
-    if run and run == invitations:
-        return "has never answered"
+def _number(value: float) -> str:
+    return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+@cache
+def _history_sentence(run: int, misses: int, answers: int, partial: bool) -> str:
+    if run and not answers:
+        return "Has never answered."
     if run:
-        return "missed the last wave" if run == 1 else f"missed the last {run} waves"
+        return "Missed the last wave." if run == 1 else f"Missed the last {run} waves."
     if misses:
-        return f"missed {misses} of {invitations} waves"
+        return f"Missed {misses} of {misses + answers} waves."
     if partial:
-        return "answered only in part before"
-    return "is new to the panel" if invitations <= _NEW_FOR else ""
+        return "Answered only in part before."
+    return "Is new to the panel." if answers <= _NEW_FOR else ""

@@ -1,18 +1,159 @@
-"""Charts for the work before and during a wave."""
+"""Charts of contact lists, experiments and a wave in the field."""
 
 import altair as alt
 import numpy as np
 import pandas as pd
 
-from pybridge.reporting.style import COLOURS, Chart, heading
+from pybridge.columns import show
+from pybridge.reporting.style import COLOURS, GREY, Chart, colour, heading, label_axis, told_apart, wrapped
 
 _FEW_TICKS = alt.Axis(tickCount=5)
+_PERCENT = alt.Axis(format=".0%", tickCount=5)
+_MOST_GROUPS = 20
+_ORDERS = {"recommended": "By risk", "missed-last": "Last wave's absentees first", "by lot": "By lot"}
+
+
+def _rule(channel: str, value: float) -> alt.Chart:
+    chart = alt.Chart(pd.DataFrame({"at": [value]})).mark_rule(color=GREY, strokeDash=[4, 3])
+    return chart.encode(x="at:Q") if channel == "x" else chart.encode(y="at:Q")
 
 
 def risk_histogram(risks: pd.Series, simulated: bool) -> Chart:
     counts, edges = np.histogram(risks, 20, (0, 1))
     bars = alt.Chart(pd.DataFrame({"low": edges[:-1], "high": edges[1:], "people": counts})).mark_bar(color=COLOURS[0])
-    x = alt.X("low:Q", bin="binned", title="Risk of missing the coming wave", axis=alt.Axis(format=".0%", tickCount=5))
+    x = alt.X("low:Q", bin="binned", title="Risk of missing the coming wave", axis=_PERCENT)
     return bars.encode(x=x, x2="high:Q", y=alt.Y("people:Q", title="People")).properties(
-        width=280, height=280, title=heading("Risks", "All active members.", simulated=simulated)
+        width=420, height=260, title=heading("Risks", "All active members.", simulated=simulated)
+    )
+
+
+def gains(curves: pd.DataFrame, contacts: int, simulated: bool) -> Chart:
+    data = curves.drop_duplicates(["learner", "contacted"])
+    data = data[["contacted", "reached", "y"]].assign(order=data["learner"].map(_ORDERS))
+    lines = (
+        alt.Chart(data)
+        .mark_line()
+        .encode(
+            x=alt.X("contacted:Q", title="People contacted", axis=_FEW_TICKS),
+            y=alt.Y("reached:Q", title="Of whom missed the wave", axis=_FEW_TICKS),
+            color=colour("order", _ORDERS.values()),
+            tooltip=[
+                alt.Tooltip("contacted:Q", format=",.0f"),
+                alt.Tooltip("reached:Q", format=",.0f"),
+                alt.Tooltip("y:Q", title="Share of all misses", format=".1%"),
+            ],
+        )
+    )
+    note = f"At wave {show(curves['wave'].iloc[0])}, from what was known before it."
+    if data["y"].max() < 0.995:
+        note += f" The people passed over as long gone make up another {1 - data['y'].max():.0%} of all misses."
+    marks = [_rule("x", contacts)] if contacts else []
+    note += " The dashed line is this list's length." * bool(contacts)
+    return alt.layer(*marks, lines).properties(
+        width=420, height=280, title=heading("Whom a list would have reached", note, simulated=simulated, width=60)
+    )
+
+
+def power(curves: pd.DataFrame, wanted: float, simulated: bool) -> Chart:
+    sure = curves.groupby("effect")["power"].min() > 0.995
+    lines = (
+        alt.Chart(curves[curves["effect"] <= (sure.idxmax() if sure.any() else np.inf)])
+        .mark_line()
+        .encode(
+            x=alt.X("effect:Q", title="True effect, in points of response", axis=_FEW_TICKS),
+            y=alt.Y("power:Q", title="Chance of detecting it", axis=_PERCENT, scale=alt.Scale(domain=[0, 1])),
+            color=colour("arm", curves["arm"]),
+            tooltip=["arm:N", "effect:Q", alt.Tooltip("power:Q", format=".0%")],
+        )
+    )
+    note = "Each arm against the held out, in a two-sided test at 5%."
+    return alt.layer(_rule("y", wanted), lines).properties(
+        width=420, height=260, title=heading("What the experiment can show", note, simulated=simulated)
+    )
+
+
+_EFFECT_TITLE = "Effect on response, in points"
+_EFFECT_COLUMNS = ["arm", "effect", "conf_low", "conf_high"]
+_EFFECT_TOOLTIP = ["arm:N", *(alt.Tooltip(f"{name}:Q", format=".1f") for name in _EFFECT_COLUMNS[1:])]
+
+
+def arm_effects(table: pd.DataFrame, tiers: pd.DataFrame, level: float, simulated: bool) -> Chart:
+    data = table[_EFFECT_COLUMNS].assign(people="Everybody")
+    if len(tiers):
+        data = pd.concat([data, tiers[_EFFECT_COLUMNS].assign(people="Risk in the " + tiers["tier"])])
+    base = alt.Chart(data).encode(
+        y=alt.Y("people:N", sort=data["people"].unique().tolist(), axis=label_axis()),
+        yOffset=alt.YOffset("arm:N", sort=table["arm"].tolist()),
+        color=colour("arm", table["arm"]),
+    )
+    x = alt.X("effect:Q", title=_EFFECT_TITLE, axis=_FEW_TICKS)
+    intervals = base.mark_rule(strokeWidth=2).encode(x=x.copy().field("conf_low"), x2="conf_high:Q")
+    points = base.mark_point(filled=True, size=60, opacity=1).encode(x=x, tooltip=_EFFECT_TOOLTIP)
+    note = f"Against the held out, with {level:.0%} intervals."
+    return alt.layer(_rule("x", 0), intervals, points).properties(
+        width=400,
+        height=data["people"].nunique() * (26 + 12 * len(table)),
+        title=heading("What each arm did", note, simulated=simulated),
+    )
+
+
+def effects_over_time(table: pd.DataFrame, later: pd.DataFrame, level: float, simulated: bool) -> Chart:
+    data = pd.concat([table[_EFFECT_COLUMNS].assign(waves_later=0), later[[*_EFFECT_COLUMNS, "waves_later"]]])
+    base = alt.Chart(data).encode(
+        x=alt.X("waves_later:O", title="Waves after the one at which the arm was given", axis=alt.Axis(labelAngle=0)),
+        xOffset=alt.XOffset("arm:N", sort=table["arm"].tolist()),
+        color=colour("arm", table["arm"]),
+    )
+    y = alt.Y("effect:Q", title=_EFFECT_TITLE, axis=_FEW_TICKS)
+    intervals = base.mark_rule(strokeWidth=2).encode(y=y.copy().field("conf_low"), y2="conf_high:Q")
+    points = base.mark_point(filled=True, size=60, opacity=1).encode(y=y, tooltip=_EFFECT_TOOLTIP)
+    note = f"Against the held out, with {level:.0%} intervals."
+    return alt.layer(_rule("y", 0), intervals, points).properties(
+        width=420, height=260, title=heading("Whether the effect lasts", note, simulated=simulated)
+    )
+
+
+def returns_by_day(returns: pd.DataFrame, final: pd.DataFrame, simulated: bool) -> Chart:
+    wave = show(final["wave"].iloc[0])
+    data = returns[["day", "rate"]].assign(wave=returns["wave"].map(show))
+    names = [f"Wave {wave}", "Earlier waves"]
+    data["kind"] = np.where(data["wave"] == wave, *names)
+    x = alt.X("day:Q", title="Day of fieldwork", axis=alt.Axis(tickMinStep=1, format="d"))
+    y = alt.Y("rate:Q", title="Answered so far, % of those invited", axis=_FEW_TICKS)
+    hue = alt.Color("kind:N", scale=alt.Scale(domain=names, range=[COLOURS[0], GREY]))
+    hue = hue.legend(title=None, orient="top", symbolOpacity=1)
+    tooltip = ["wave:N", "day:Q", alt.Tooltip("rate:Q", format=".1f")]
+    earlier = alt.Chart(data[data["wave"] != wave]).mark_line(strokeWidth=1, opacity=0.6)
+    current = alt.Chart(data[data["wave"] == wave]).mark_line(strokeWidth=3, point=alt.OverlayMarkDef(size=20))
+    shares = 100 * final[["expected", "low", "high"]].div(final["invited"], axis=0)
+    end = alt.Chart(shares.assign(day=data["day"].max())).encode(x=x)
+    note = "The diamond and its bar are the expected final rate and its interval."
+    return alt.layer(
+        earlier.encode(x=x, y=y, color=hue, detail="wave:N", tooltip=tooltip),
+        current.encode(x=x, y=y, color=hue, tooltip=tooltip),
+        end.mark_rule(color=COLOURS[0], strokeWidth=3).encode(y=y.copy().field("low"), y2="high:Q"),
+        end.mark_point(shape="diamond", filled=True, size=90, color=COLOURS[0], opacity=1).encode(
+            y=y.copy().field("expected")
+        ),
+    ).properties(width=540, height=280, title=heading("Returns by day", note, simulated=simulated))
+
+
+def group_progress(groups: pd.DataFrame, simulated: bool) -> Chart:
+    rows = groups.sort_values("slower_than_usual", ascending=False, kind="stable")[:_MOST_GROUPS].sort_values("gap")
+    labels = told_apart(wrapped(text, 40) for text in rows["variable"] + ": " + rows["group"])
+    kinds = {"So far": rows["rate"], "Usual at this pace": rows["usual"], "Expected in the end": rows["expected_final"]}
+    data = pd.DataFrame({"label": labels, **kinds}).melt("label", var_name="kind", value_name="rate")
+    points = (
+        alt.Chart(data)
+        .mark_point(filled=True, size=55, opacity=0.85)
+        .encode(
+            y=alt.Y("label:N", sort=labels, axis=label_axis(grid=True)),
+            x=alt.X("rate:Q", title="Answered, % of those invited", scale=alt.Scale(zero=False), axis=_FEW_TICKS),
+            color=colour("kind", kinds),
+            tooltip=["label:N", "kind:N", alt.Tooltip("rate:Q", format=".1f")],
+        )
+    )
+    note = "The lowest so far come first."
+    return points.properties(
+        width=350, height=alt.Step(26), title=heading("Groups that lag", note, simulated=simulated)
     )

@@ -20,11 +20,30 @@ backtest <- function(data, id = NULL, wave = NULL, responded = NULL,
   run_analysis("backtest", given, c("id", "wave", "responded", "covariates"))
 }
 
+forecast <- function(data, horizon = 6, id = NULL, wave = NULL, responded = NULL,
+    covariates = NULL, by = NULL, target = NULL, effective = FALSE, probability = 0.9,
+    recruit_every = NULL, design_effect = NULL, level = 0.9, seed = 0) {
+  given <- as.list(environment())
+  run_analysis("forecast", given, c("id", "wave", "responded", "covariates"))
+}
+
 score <- function(data, id = NULL, wave = NULL, responded = NULL, covariates = NULL,
-    budget = 0, holdout = 0, strategy = "risk", variables = NULL, answered_within = 3,
-    model = NULL, seed = 0) {
+    budget = 0, holdout = NULL, arms = NULL, detect = 5, evaluation = NULL,
+    strategy = "risk", variables = NULL, answered_within = 3, model = NULL, seed = 0) {
   given <- as.list(environment())
   run_analysis("score", given, c("id", "wave", "responded", "covariates"))
+}
+
+monitor <- function(data, id = NULL, wave = NULL, responded = NULL, covariates = NULL,
+    day = NULL, by = NULL, level = 0.9, model = NULL, seed = 0) {
+  given <- as.list(environment())
+  run_analysis("monitor", given, c("id", "wave", "responded", "covariates"))
+}
+
+evaluate <- function(data, assignment = NULL, arm = NULL, held_out = NULL,
+    wave = NULL, costs = NULL, variables = NULL, level = 0.95, seed = 0) {
+  given <- as.list(environment())
+  run_analysis("evaluate", given)
 }
 
 attrition_weights <- function(data, wave = NULL, since = NULL, predictors = NULL,

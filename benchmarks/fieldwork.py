@@ -1,0 +1,153 @@
+"""Forecasts and field monitoring on real panels, and the speed of the fieldwork analyses.
+
+    python -m benchmarks.fieldwork forecast FOLDER
+    python -m benchmarks.fieldwork monitor FOLDER
+    python -m benchmarks.fieldwork speed
+
+FOLDER holds the long files named in PANELS; docs/benchmarks/fieldwork.md says where they come from.
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+import pybridge
+from pybridge.panels import Panel
+
+_USUAL = {"id": "id", "wave": "wave", "responded": "responded"}
+PANELS: dict[str, tuple[str, dict[str, Any]]] = {
+    "TAPS": ("taps_monthly.sav", _USUAL | {"id": "wustlid"}),
+    "NLSY79": ("nlsy79.zsav", _USUAL | {"wave": "SurveyYear"}),
+    "NLSY97": ("nlsy97.dta", _USUAL | {"days_late": "field_month"}),
+    "SOEP": ("soep_health.dta", {"id": "ID", "wave": "year"}),
+    "SCE": ("sce.dta", _USUAL),
+    "Open Play diary": ("openplay_daily.dta", _USUAL | {"days_late": "days_late"}),
+    "Open Play fortnightly": ("openplay_fortnightly.dta", _USUAL | {"days_late": "days_late"}),
+}
+#: The days (for NLSY97, months) at which waves are cut short.
+CUTS = {"NLSY97": (1, 2, 4), "Open Play diary": (0,), "Open Play fortnightly": (0, 1, 2)}
+
+
+def load(folder: Path, name: str) -> Panel:
+    file, options = PANELS[name]
+    return pybridge.load_panel(next(folder.rglob(file)), **options)
+
+
+def forecasts(folder: Path) -> pd.DataFrame:
+    panels = {name: load(folder, name) for name in PANELS}
+    # The same cohort without the two samples that it dropped: those interviewed in 1991, from then on.
+    long = pybridge.read_archive(next(folder.rglob("nlsy79.zsav"))).frame[["id", "SurveyYear", "responded"]]
+    kept = long["id"].isin(long.query("SurveyYear == 1991 and responded == 1")["id"]) & (long["SurveyYear"] >= 1991)
+    panels["NLSY79 from 1991"] = pybridge.load_panel(long[kept], **PANELS["NLSY79"][1])
+    rows = {}
+    for name, panel in panels.items():
+        past = pybridge.forecast(panel).past
+        rows[name] = {
+            "forecasts": len(past),
+            "error": 100 * (past["expected"] / past["actual"] - 1).abs().mean(),
+            "trend's error": 100 * (past["trend"] / past["actual"] - 1).abs().mean(),
+            "covered": 100 * past["actual"].between(past["low"], past["high"]).mean(),
+            "width": 100 * ((past["high"] - past["low"]) / past["actual"]).mean(),
+        }
+    table = pd.DataFrame(rows).T
+    means = {
+        "mean of panels": table.mean(),
+        "mean of forecasts": table.T @ table["forecasts"] / table["forecasts"].sum(),
+    }
+    return pd.concat([table, pd.DataFrame(means).T.drop(columns="forecasts")]).round(2)
+
+
+def monitoring(folder: Path) -> pd.DataFrame:
+    """The rival divides the count so far by the share of its respondents that the last wave had by that day."""
+    rows = []
+    for name, days in CUTS.items():
+        whole = load(folder, name)
+        for wave in range(2, len(whole.waves)):
+            panel = whole.up_to(wave)
+            actual = panel.answered[:, wave].sum()
+            for day in days:
+                try:
+                    result = pybridge.monitor(panel, day=day)
+                except pybridge.InputError as refusal:
+                    print(name, whole.waves[wave], refusal)
+                    continue
+                final = result.final.iloc[0]
+                last = result.returns[result.returns["wave"] == result.returns["wave"].unique()[-2]]
+                share = last.loc[last["day"] == day, "answered"].iloc[0] / last["answered"].max()
+                cases = result.table
+                missed = ~panel.answered[pd.Index(panel.ids).get_indexer(cases["id"]), wave]
+                rows.append(
+                    {
+                        "panel": name,
+                        "day": day,
+                        "in so far": 100 * final["answered"] / actual,
+                        "error": 100 * abs(final["expected"] / actual - 1),
+                        "rival's error": 100
+                        * abs(min(final["answered"] / max(share, 1e-9), final["invited"]) / actual - 1),
+                        "covered": 100 * (final["low"] <= actual <= final["high"]),
+                        "AUROC": np.nan if missed.all() else roc_auc_score(missed, cases["risk"]),
+                        "AUROC before": np.nan if missed.all() else roc_auc_score(missed, cases["risk_before"]),
+                    }
+                )
+    cuts = pd.DataFrame(rows).groupby(["panel", "day"])
+    return cuts.mean().assign(waves=cuts.size()).round(3)
+
+
+def speed(people: int = 5000, waves: int = 20) -> pd.Series:
+    """CPU seconds on a simulated panel that is loaded anew for each call, so that nothing is cached."""
+    random = np.random.default_rng(0)
+    age = random.integers(18, 80, people)
+    risk = expit(-1.5 + random.standard_normal(people) - (age - 45) / 40)
+    person, wave = np.indices((people, waves)).reshape(2, -1)
+    long = pd.DataFrame({"id": person, "wave": wave + 1, "responded": (random.random(len(wave)) > risk[person]) * 1})
+    long = long.assign(age=age[person], sex=person % 2, education=random.integers(1, 5, people)[person])
+    long["late"] = np.where(long["responded"], random.poisson(4, len(long)), np.nan)
+
+    def fresh(last: int = waves) -> Panel:
+        return pybridge.load_panel(long[long["wave"] <= last], **_USUAL, days_late="late")
+
+    experiment = {"budget": 6000, "arms": {"letter": 1, "voucher": 5}}
+    listed = pybridge.score(fresh(waves - 1), **experiment).table
+    evaluation = pybridge.evaluate(fresh(), listed)
+    calls: dict[str, Callable[[Panel], object]] = {
+        "forecast": pybridge.forecast,
+        "forecast by group, with an effective target": lambda panel: pybridge.forecast(
+            panel, by="education", target=4000, effective=True
+        ),
+        "score with two arms": lambda panel: pybridge.score(panel, **experiment),
+        "monitor": lambda panel: pybridge.monitor(panel, day=3),
+        "evaluate two arms": lambda panel: pybridge.evaluate(panel, listed),
+        "score by an evaluation, for representativeness": lambda panel: pybridge.score(
+            panel, budget=2000, evaluation=evaluation, strategy="representativeness"
+        ),
+    }
+    seconds = {}
+    for name, call in calls.items():
+        call(fresh())  # imports
+        panel = fresh()
+        start = time.process_time()
+        call(panel)
+        seconds[name] = time.process_time() - start
+    start = time.process_time()
+    pybridge.score(panel, budget=300)
+    return pd.Series(seconds | {"score again with a new budget": time.process_time() - start}).round(2)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["forecast", "monitor", "speed"])
+    parser.add_argument("folder", type=Path, nargs="?", default=Path())
+    given = parser.parse_args()
+    measure = {"forecast": forecasts, "monitor": monitoring, "speed": lambda folder: speed()}[given.what]
+    print(measure(given.folder).to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""What an experiment on response can show: a two-sided test at 5%, by the normal approximation."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from math import ceil, sqrt
+from statistics import NormalDist
+
+import numpy as np
+
+from pybridge.arrays import Floats, Ints
+
+POWER = 0.8
+_NORMAL = NormalDist()
+_CRITICAL = _NORMAL.inv_cdf(0.975)
+#: Effects are sought in steps of a tenth of a point.
+_EFFECTS = np.arange(1, 1001) / 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One arm against the held out. Effects are differences in the share who answer."""
+
+    treated: int
+    held_out: int
+    #: The predicted risks of the people in the experiment.
+    risk: Floats
+    #: By how much assigning whole households raises the variance.
+    design_effect: float = 1
+
+    def standard_error(self, effect: float) -> float:
+        """Adjusted for risk, with an arm that wins over the same share of every risk."""
+        treated_risk = self.risk * max(1 - effect / self.risk.mean(), 0)
+        variance = np.mean(treated_risk * (1 - treated_risk)) / self.treated
+        variance += np.mean(self.risk * (1 - self.risk)) / self.held_out
+        return sqrt(self.design_effect * variance)
+
+    def power(self, effect: float) -> float:
+        distance = effect / self.standard_error(effect)
+        return _NORMAL.cdf(distance - _CRITICAL) + _NORMAL.cdf(-distance - _CRITICAL)
+
+    def smallest_effect(self) -> float:
+        """The smallest effect found with 80% power; NaN if even winning over everybody would not be."""
+        possible = _EFFECTS[self.risk.mean() >= _EFFECTS]
+        place = bisect_left(possible, POWER, key=self.power)
+        return float(possible[place]) if place < len(possible) else np.nan
+
+    def people_needed(self, effect: float) -> tuple[int, int]:
+        """The sizes of the arm and the held out, in today's proportion, that find `effect` with 80% power."""
+        factor = ((_CRITICAL + _NORMAL.inv_cdf(POWER)) * self.standard_error(effect) / effect) ** 2
+        return ceil(self.treated * factor), ceil(self.held_out * factor)
+
+
+def household_correlation(residual: Floats, household: Ints) -> float:
+    """The mean product of two housemates' residuals, over the mean square; `household` is numbered from 0."""
+    residual = residual - residual.mean()
+    sizes = np.bincount(household)
+    pairs = sizes @ (sizes - 1)
+    if not pairs or not residual.any():
+        return 0
+    products = np.sum(np.bincount(household, residual) ** 2) - np.sum(residual**2)
+    return float(np.clip(products / pairs / np.mean(residual**2), 0, 1))
+
+
+def design_effect(household: Ints, correlation: float) -> float:
+    """Kish's 1 + (m − 1) ρ, where m is the mean size of a person's household."""
+    return float(1 + (np.bincount(household)[household].mean() - 1) * correlation)

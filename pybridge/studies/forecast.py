@@ -1,0 +1,328 @@
+"""How many will answer the coming waves, and how many should we recruit?"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from pybridge.arrays import Floats, Ints, Mask
+from pybridge.columns import show
+from pybridge.declarations.forecast import ForecastOptions
+from pybridge.errors import InputError, listing, spell
+from pybridge.fieldwork import remarks
+from pybridge.fieldwork.attendance import Attendance
+from pybridge.fieldwork.forecasting import Forecaster, Outlook, Projection
+from pybridge.fieldwork.population import EVERYBODY, Population, groupings
+from pybridge.fieldwork.recruitment import Futures, plan_recruitment, retention_curve
+from pybridge.panels import Panel
+from pybridge.studies.request import Request
+from pybridge.studies.result import PanelResult
+
+if TYPE_CHECKING:
+    from pybridge.reporting.style import Chart
+
+_DRAWS = 4000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Forecast(PanelResult):
+    """`table` has a row for each wave ahead and, if there are groups, for each group after those for "all"."""
+
+    title = "Forecast"
+    #: The respondents so far, by group and wave; `ahead` is 0 at the last wave.
+    history: pd.DataFrame
+    #: Every forecast that the same method would have made in the panel's past, beside what happened.
+    past: pd.DataFrame
+    #: The bands of the fan chart.
+    fan: pd.DataFrame
+    #: With a target, for each wave ahead: how many to recruit, and the respondents with them. Else empty.
+    recruitment: pd.DataFrame = field(default_factory=pd.DataFrame)
+    sentences: tuple[str, ...] = ()
+
+    @property
+    def findings(self) -> list[str]:
+        return list(self.sentences)
+
+    @property
+    def accuracy(self) -> pd.DataFrame:
+        """By wave ahead, in percent: the mean absolute error, that of the last three waves' trend, and coverage."""
+        errors = _errors(self.past).groupby(self.past["ahead"])
+        return errors.mean().assign(forecasts=errors.size()).reset_index()
+
+    def prose(self) -> list[str]:
+        return [
+            *self.findings,
+            "Each member's response history is carried forward by a Markov chain learned from the panel's waves, and "
+            "the total is drawn towards the panel's trend. The intervals follow from the method's past errors.",
+        ]
+
+    def summary(self) -> pd.DataFrame:
+        return self.table.round({"expected": 0, "effective": 0, "chance_below": 2})
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"recruitment": self.recruitment, "forecast_accuracy": self.accuracy, "past_forecasts": self.past}
+        return {"forecast": self.table} | {name: table for name, table in tables.items() if len(table)}
+
+    def charts(self) -> dict[str, Callable[[], "Chart"]]:
+        from pybridge.reporting import forecast_charts
+
+        level = self.study.options(ForecastOptions).level
+        charts: dict[str, Callable[[], Chart]] = {
+            "forecast": partial(forecast_charts.fan, self.history, self.fan, self.recruitment, self.simulated)
+        }
+        if "group" in self.table:
+            charts["forecast_by_group"] = partial(
+                forecast_charts.groups, self.history, self.table, level, self.simulated
+            )
+        if len(self.past):
+            charts["past_forecasts"] = partial(forecast_charts.track_record, self.past, level, self.simulated)
+        return charts
+
+
+def run(request: Request, options: ForecastOptions) -> Forecast:
+    panel = request.panel
+    _check(panel, options)
+    whole = panel.with_open_wave or panel
+    attendance = Attendance.of(whole)
+    forecaster = Forecaster(attendance, last_wave_open=whole is not panel)
+    today = forecaster.today
+    past, scale = forecaster.track_record(options.horizon, options.level, request.progress)
+    past = past.assign(**{name: [whole.waves[int(wave)] for wave in past[name]] for name in ("origin", "wave")})
+
+    ahead = np.arange(1, options.horizon + 1)
+    people = np.array([attendance.due(today.origin, today.origin + step) for step in ahead])
+    if not people.any():
+        raise InputError(f"Everybody has left {panel.name}. Check the exit rule, the rotation and the status codes.")
+    projection = today.projection(people, ahead, scale)
+    table = _table(projection, ahead, options.level)
+    history = _history(whole, today, EVERYBODY, np.ones(len(whole.ids), dtype=bool))
+    sentences = [_headline(panel, table, options.level)]
+    notes = [*_notes(panel, today, past)]
+
+    recruitment = pd.DataFrame()
+    if options.target:
+        design_effect = _design_effects(whole, today, people, options, notes)
+        needed = options.target * design_effect
+        errors = projection.errors(_DRAWS, np.random.default_rng(options.seed))
+        curve = retention_curve(attendance, today.shocks, today.trend, panel.rotation, options.horizon)
+        futures = Futures(projection.count(errors), errors * projection.spread, curve)
+        if options.effective:
+            table["effective"] = projection.expected / design_effect
+        table["chance_below"] = (futures.respondents < needed).mean(axis=0)
+        recruitment = _recruitment(panel, futures, projection, needed, options)
+        sentences += _target_sentences(table, recruitment, options)
+        if recruitment["recruit"].any():
+            notes.append(_recruits_note(curve))
+    if options.by:
+        table, history = _with_groups(whole, today, people, projection, table, history, options)
+    sentences += _record_sentences(past, options.level)
+
+    bands = [_table(projection, ahead, level).assign(level=level) for level in sorted({0.5, options.level})]
+    return Forecast(
+        table,
+        tuple(dict.fromkeys(notes)),
+        panel,
+        request.study,
+        history,
+        past,
+        pd.concat(bands),
+        recruitment,
+        (*sentences,),
+    )
+
+
+def _check(panel: Panel, options: ForecastOptions) -> None:
+    if len(panel.waves) < 2:
+        raise InputError(f"{panel.name} has only one closed wave, and a forecast needs two to learn from.")
+    if not panel.missed.any():
+        raise InputError(
+            f"Nobody in {panel.name} ever missed a wave. If a column says who responded, name it with "
+            f"{spell('panel.responded')}.",
+            option="panel.responded",
+        )
+    if options.effective and not options.target:
+        raise InputError(f"Give the effective size to reach with {spell('forecast.target')}.", option="forecast.target")
+    if options.design_effect and not options.effective:
+        raise InputError(
+            f"A design effect applies only to an effective size. Add {spell('forecast.effective', True)}.",
+            option="forecast.effective",
+            value=True,
+        )
+
+
+def _table(projection: Projection, ahead: Ints, level: float) -> pd.DataFrame:
+    low, high = projection.interval(level)
+    return pd.DataFrame(
+        {
+            "ahead": ahead,
+            "expected": projection.expected,
+            "low": np.floor(low).astype(int),
+            "high": np.ceil(high).astype(int),
+            "members": projection.members.astype(int),
+        }
+    )
+
+
+def _history(panel: Panel, today: Outlook, group: str, people: Mask) -> pd.DataFrame:
+    waves = np.arange(len(panel.waves))
+    return pd.DataFrame(
+        {
+            "group": group,
+            "wave": list(map(show, panel.waves)),
+            "ahead": waves - today.origin,
+            "respondents": panel.answered[people].sum(axis=0),
+            "ordinary": ~np.isin(waves, list(today.shocks)),
+        }
+    )
+
+
+def _with_groups(
+    panel: Panel,
+    today: Outlook,
+    people: Mask,
+    overall: Projection,
+    table: pd.DataFrame,
+    history: pd.DataFrame,
+    options: ForecastOptions,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    assert options.by
+    grouping = groupings(panel, [options.by])[0]
+    ahead = table["ahead"].to_numpy()
+    shifts = today.group_shifts(grouping.group)
+    members = [grouping.group == place for place in range(len(grouping.names))]
+    parts = [
+        today.projection(people & own, ahead, overall.scale, shift) for own, shift in zip(members, shifts, strict=True)
+    ]
+    # The groups' own log-odds move the total a little, and the total is the better forecast.
+    to_total = overall.expected / np.maximum(sum(part.expected for part in parts), 1e-9)
+    tables = [table.assign(group=EVERYBODY)]
+    histories = [history]
+    for name, own, part in zip(grouping.names, members, parts, strict=True):
+        label = f"{name} (group)" if name == EVERYBODY else name
+        scaled = replace(part, expected=np.minimum(part.expected * to_total, part.members))
+        tables.append(_table(scaled, ahead, options.level).assign(group=label))
+        histories.append(_history(panel, today, label, own))
+    return pd.concat(tables, ignore_index=True)[["group", *table]], pd.concat(histories, ignore_index=True)
+
+
+def _design_effects(panel: Panel, today: Outlook, people: Mask, options: ForecastOptions, notes: list[str]) -> Floats:
+    """Respondents for each unit of the target, by wave ahead. It adds its own note."""
+    if options.design_effect or not options.effective:
+        return np.full(options.horizon, options.design_effect or 1)
+    population = Population.of(panel, panel.eligible[:, -1] | people[0], [])
+    ahead = np.arange(1, options.horizon + 1)
+    effects = []
+    for step, chances, due in zip(ahead, today.chances(ahead), people, strict=True):
+        staying = panel.planned_end >= today.origin + step
+        chance = chances[today.chains[-1].state] * due
+        # Once all have rotated out, their successors are taken to be like them.
+        effects.append(population.design_effect(chance, staying) if due.sum() > people[0].sum() / 2 else effects[-1])
+    adjusted = f"adjusted for dropout on {listing(population.labels)}" if population.labels else "with no adjustment"
+    notes.append(
+        f"The effective size is the respondents over a design effect of {effects[0]:.2f} at first and "
+        f"{effects[-1]:.2f} at last: Kish's, of {'the design' if panel.recipe.weight else 'equal'} weights "
+        f"{adjusted}. Recruits are taken to have the same, and clustering is not counted; "
+        f"{spell('forecast.design_effect')} gives your own."
+    )
+    return np.array(effects)
+
+
+def _recruitment(
+    panel: Panel, futures: Futures, projection: Projection, needed: Floats, options: ForecastOptions
+) -> pd.DataFrame:
+    every = options.recruit_every or (1 if panel.rotation else options.horizon)
+    plan = plan_recruitment(futures, needed, options.probability, every)
+    if plan.safety(needed) < options.probability:
+        raise InputError(
+            f"No recruitment keeps {panel.name} at the target, since next to none of its recruits answer.",
+            option="forecast.target",
+        )
+    low, high = np.quantile(plan.paths, [(1 - options.level) / 2, (1 + options.level) / 2], axis=0)
+    return pd.DataFrame(
+        {
+            "ahead": np.arange(1, options.horizon + 1),
+            "recruit": plan.recruits,
+            "expected": projection.expected + np.convolve(plan.recruits, futures.curve)[: options.horizon],
+            "low": np.floor(low).astype(int),
+            "high": np.ceil(high).astype(int),
+            "needed": needed,
+            "chance_below": (plan.paths < needed).mean(axis=0),
+        }
+    )
+
+
+def _headline(panel: Panel, table: pd.DataFrame, level: float) -> str:
+    ends = [f"{row.expected:,.0f} ({row.low:,} to {row.high:,})" for row in table.iloc[[0, -1]].itertuples(index=False)]
+    last = f", and {ends[1]} to answer {remarks.waves_ahead(len(table))}" if len(table) > 1 else ""
+    return (
+        f"Wave {show(panel.waves[-1])} had {panel.answered[:, -1].sum():,} respondents. Of today's "
+        f"{table['members'].iloc[0]:,} members, expect {ends[0]} to answer the coming wave{last}. "
+        f"The intervals are {level:.0%}."
+    )
+
+
+def _target_sentences(table: pd.DataFrame, recruitment: pd.DataFrame, options: ForecastOptions) -> Iterator[str]:
+    target = (
+        f"an effective size of {options.target:,.0f}" if options.effective else f"{options.target:,.0f} respondents"
+    )
+    below = table.loc[table["expected"] < recruitment["needed"], "ahead"]
+    if len(below):
+        yield f"Without recruits, the panel is expected to fall below {target} {remarks.waves_ahead(below.iloc[0])}."
+    else:
+        yield (
+            f"The panel is expected to stay above {target} throughout; at the last wave of the forecast, the chance "
+            f"that it is below is {table['chance_below'].iloc[-1]:.0%}."
+        )
+    steps = recruitment[recruitment["recruit"] > 0]
+    goal = f"To keep every wave at the target with a probability of {options.probability:.0%}"
+    if steps.empty:
+        yield f"{goal}, nobody need be recruited."
+        return
+    first = f"{steps['recruit'].iloc[0]:,} people, to start {remarks.waves_ahead(steps['ahead'].iloc[0])}"
+    rest = f", and {steps['recruit'].iloc[1:].sum():,} more later, as the recruitment table shows" * (len(steps) > 1)
+    yield f"{goal}, recruit {first}{rest}."
+
+
+def _recruits_note(curve: Floats) -> str:
+    last = int(np.flatnonzero(curve)[-1])
+    later = f", and {curve[last]:.0%} their wave {last + 1}" if last else ""
+    return (
+        f"Recruits are taken to respond as the panel's own did: {curve[0]:.0%} answer their first wave{later}. "
+        "They are counted as the panel's file counts people, so add those who are lost before they enter it."
+    )
+
+
+def _errors(past: pd.DataFrame) -> pd.DataFrame:
+    return 100 * pd.DataFrame(
+        {
+            "error": (past["expected"] / past["actual"] - 1).abs(),
+            "trend_error": (past["trend"] / past["actual"] - 1).abs(),
+            "covered": past["actual"].between(past["low"], past["high"]) * 1.0,
+        }
+    )
+
+
+def _record_sentences(past: pd.DataFrame, level: float) -> Iterator[str]:
+    if len(past):
+        means = _errors(past).mean()
+        yield (
+            f"On this panel's past, the same method's {len(past):,} forecasts were off by {means['error']:.1f}% on "
+            f"average, against {means['trend_error']:.1f}% for the trend of the last three waves, and its {level:.0%} "
+            f"intervals covered {means['covered']:.0f}% of the counts."
+        )
+
+
+def _notes(panel: Panel, today: Outlook, past: pd.DataFrame) -> Iterator[str]:
+    yield from remarks.unfinished_wave(panel, today.shocks)
+    yield from panel.warnings()
+    yield from remarks.open_wave(panel)
+    yield from remarks.earlier_shocks(panel.with_open_wave or panel, today.shocks)
+    yield from panel.notes
+    if past.empty:
+        yield "With under four waves the method has no record on this panel, and leans on what is usual in others."
+    if panel.rotation:
+        yield f"Members rotate out after {panel.rotation} waves, and the forecast counts no newcomers."
+    yield "The forecast takes every member to be invited to every wave, with waves spaced and fielded as before."

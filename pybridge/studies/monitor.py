@@ -1,0 +1,255 @@
+"""How is the wave in the field going?"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from statistics import NormalDist
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from pybridge.arrays import Floats, Ints, Mask
+from pybridge.columns import show
+from pybridge.declarations.monitor import MonitorOptions
+from pybridge.errors import InputError, listing, spell
+from pybridge.fieldwork.population import groupings
+from pybridge.fieldwork.reasons import misses_in_a_row
+from pybridge.fieldwork.returns import Prospects, dated_waves, prospects
+from pybridge.panels import Panel
+from pybridge.prediction.coming import coming_wave
+from pybridge.prediction.metrics import SMALLEST_GROUP
+from pybridge.studies.request import Request
+from pybridge.studies.result import PanelResult
+
+if TYPE_CHECKING:
+    from pybridge.reporting.style import Chart
+
+_LABELS = {
+    "id": "Person id",
+    "risk": "Probability of never answering this wave, given no answer yet",
+    "rank": "Rank by risk, 1 = highest",
+    "risk_before": "Probability of missing this wave, before it began",
+    "missed_in_a_row": "Waves missed since the last answer",
+}
+_MOST_DAYS_SHOWN = 120
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Monitor(PanelResult):
+    """`table` has a row for each open case, the highest risk of never answering first."""
+
+    title = "A wave in the field"
+    #: One row: the wave, the day, how many are invited and have answered, and the expected final count.
+    final: pd.DataFrame
+    #: By wave and day: how many had answered by then, and their share of those invited.
+    returns: pd.DataFrame
+    #: Each group's response so far, in percent, against what its members' pasts lead one to expect.
+    groups: pd.DataFrame
+
+    @property
+    def findings(self) -> list[str]:
+        final = next(self.final.itertuples())
+        level = self.study.options(MonitorOptions).level
+        return [
+            f"By day {final.day:g} of wave {show(final.wave)}, {final.answered:,} of {final.invited:,} have answered "
+            f"({final.answered / final.invited:.0%}); the last waves had {final.earlier_rate:.0f}% by then. Expect "
+            f"{final.expected:,.0f} in the end ({level:.0%} interval {final.low:,} to {final.high:,}).",
+            *_group_sentences(self.groups),
+        ]
+
+    def summary(self) -> pd.DataFrame:
+        return self.final.drop(columns="earlier_rate").round({"expected": 0})
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"open_cases": self.table, "final_count": self.final, "returns": self.returns}
+        return tables | ({"groups_so_far": self.groups} if len(self.groups) else {})
+
+    def charts(self) -> dict[str, Callable[[], "Chart"]]:
+        from pybridge.reporting.fieldwork_charts import group_progress, returns_by_day
+
+        charts: dict[str, Callable[[], Chart]] = {
+            "returns": partial(returns_by_day, self.returns, self.final, self.simulated)
+        }
+        if len(self.groups):
+            charts["groups_so_far"] = partial(group_progress, self.groups, self.simulated)
+        return charts
+
+    def more_files(self, formats: set[str]) -> dict[str, bytes]:
+        return self.labelled_files("open_cases", self.table, _LABELS, formats) if len(self.table) else {}
+
+
+def run(request: Request, options: MonitorOptions) -> Monitor:
+    panel = request.panel.with_open_wave or request.panel
+    is_replay = panel is request.panel
+    days = _days(panel, is_replay, options)
+    last = len(panel.waves) - 1
+    day = _latest_day(days[panel.answered[:, last], last]) if options.day is None else options.day
+    answered = np.array(panel.answered)
+    if options.day is not None:
+        answered[:, last] &= ~(days[:, last] > day)
+
+    closed = panel.up_to(last - 1) if is_replay else request.panel
+    coming = coming_wave(closed, options.model, progress=request.progress)
+    past = {wave: known for wave, known in coming.past.items() if wave not in coming.shocks}
+    earlier = dated_waves(days, answered, past)
+    if not earlier:
+        raise InputError(
+            f"{panel.name} has no earlier wave, after its first, whose interviews have dates. One is needed to know "
+            "how returns come in."
+        )
+    people = np.flatnonzero(panel.invited[:, last])
+    risk_before = np.full(len(panel.ids), _newcomers_risk(closed))
+    risk_before[coming.people] = coming.risk
+    outlook = prospects(days, answered, past, people, risk_before[people], day, options.seed)
+
+    is_in = answered[people, last]
+    low, high = np.quantile(outlook.totals, [(1 - options.level) / 2, (1 + options.level) / 2], method="nearest")
+    by_then = answered[:, earlier] & (days[:, earlier] <= day)
+    final = {
+        "wave": panel.waves[last],
+        "day": day,
+        "invited": len(people),
+        "answered": is_in.sum(),
+        "expected": len(people) - outlook.risk.sum(),
+        "low": low,
+        "high": high,
+        "earlier_rate": 100 * by_then[:, -3:].sum() / panel.invited[:, earlier[-3:]].sum(),
+    }
+    table = pd.DataFrame(
+        {
+            "id": panel.ids[people],
+            "risk": outlook.risk,
+            "risk_before": risk_before[people],
+            "missed_in_a_row": misses_in_a_row(answered[people, :last], panel.missed[people, :last]),
+        }
+    )[~is_in]
+    shuffled = table.sample(frac=1, random_state=np.random.default_rng(options.seed))
+    table = shuffled.sort_values("risk", ascending=False, kind="stable", ignore_index=True)
+    table.insert(2, "rank", np.arange(len(table)) + 1)
+    notes = (*request.panel.warnings(), *_notes(panel, days, day, earlier, is_replay, options), *request.panel.notes)
+    return Monitor(
+        table,
+        tuple(dict.fromkeys(notes)),
+        request.panel,
+        request.study,
+        final=pd.DataFrame([final]),
+        returns=_returns(panel, days, answered, earlier, day),
+        groups=_groups(panel, people, is_in, outlook, options),
+    )
+
+
+def _days(panel: Panel, is_replay: bool, options: MonitorOptions) -> Floats:
+    if is_replay and options.day is None:
+        raise InputError(
+            f"No wave of {panel.name} is marked as still in the field. Mark the last with "
+            f"{spell('panel.open_wave', True)}, or see it as it stood on an earlier day with {spell('monitor.day')}.",
+            option="panel.open_wave",
+            value=True,
+        )
+    if panel.days_to_answer is None:
+        raise InputError(
+            f"To follow the field, name the column with each interview's date ({spell('panel.interview_date')}) or "
+            f"its days since the wave began ({spell('panel.days_late')}).",
+            option="panel.interview_date",
+        )
+    if len(panel.waves) < 3:
+        raise InputError(f"{panel.name} needs two closed waves before the one to follow, to know how returns come in.")
+    dated = np.isfinite(panel.days_to_answer[panel.answered[:, -1], -1])
+    if (options.day is None and not dated.any()) or (is_replay and dated.sum() < len(dated) / 2):
+        raise InputError(
+            f"Too few interviews of wave {show(panel.waves[-1])} have a date to say how far it has come. Fill them in"
+            + ("." if is_replay else f", or give today's day with {spell('monitor.day')}."),
+            option="monitor.day",
+        )
+    return np.asarray(np.floor(panel.days_to_answer))
+
+
+def _latest_day(days: Floats) -> float:
+    """A few dates far beyond all others are taken for slips, which would make the wave look over."""
+    bulk = np.nanquantile(days, 0.99, method="lower")
+    return float(days[days <= 2 * abs(bulk) + 7].max())
+
+
+def _newcomers_risk(panel: Panel) -> float:
+    """The share of the panel's members who missed their own first wave."""
+    first = (np.arange(len(panel.ids)), np.minimum(panel.joined, len(panel.waves) - 1))
+    return float((panel.missed[first].sum() + 0.5) / (panel.invited[first].sum() + 1))
+
+
+def _returns(panel: Panel, days: Floats, answered: Mask, earlier: list[int], day: float) -> pd.DataFrame:
+    last = len(panel.waves) - 1
+    first, end = np.nanquantile(np.where(answered, days, np.nan)[:, earlier], [0.002, 0.998], method="nearest")
+    shown = np.unique([day, *np.linspace(min(first, 0, day), max(end, day), _MOST_DAYS_SHOWN).round()])
+    curves = []
+    for wave in (*earlier, last):
+        own = np.sort(days[answered[:, wave] & np.isfinite(days[:, wave]), wave])
+        at = shown[shown <= day] if wave == last else shown
+        # Interviews without a date are spread like those with one.
+        counts = np.searchsorted(own, at, "right") * answered[:, wave].sum() / max(len(own), 1)
+        rate = 100 * counts / max(panel.invited[:, wave].sum(), 1)
+        curves.append(pd.DataFrame({"wave": panel.waves[wave], "day": at, "answered": counts.round(), "rate": rate}))
+    return pd.concat(curves, ignore_index=True)
+
+
+def _groups(panel: Panel, people: Ints, is_in: Mask, outlook: Prospects, options: MonitorOptions) -> pd.DataFrame:
+    due = outlook.due
+    cases = pd.DataFrame(
+        {
+            "rate": is_in * 100.0,
+            "usual": 100 * (due + outlook.habit),
+            "expected_final": 100 - 100 * outlook.risk,
+            "noise": due * (1 - due) * (1 + 1 / outlook.habit_waves),
+        }
+    )
+    parts = []
+    for grouping in groupings(panel, options.by):
+        grouped = cases.groupby(grouping.group[people])
+        part = grouped.mean().assign(invited=grouped.size(), variable=grouping.label)
+        parts.append(part.assign(group=[grouping.names[place] for place in part.index]))
+    if not parts:
+        return pd.DataFrame()
+    groups = pd.concat(parts).query(f"invited >= {SMALLEST_GROUP}")
+    groups = groups.assign(usual=groups["usual"].clip(0, 100))
+    groups = groups.assign(gap=groups["rate"] - cases["rate"].mean(), behind=groups["usual"] - groups["rate"])
+    # One-sided at 5% for all the groups together, by Bonferroni.
+    critical = NormalDist().inv_cdf(1 - 0.05 / max(len(groups), 1))
+    groups["slower_than_usual"] = groups["behind"] > critical * 100 * np.sqrt(groups["noise"] / groups["invited"])
+    columns = ["variable", "group", "invited", "rate", "gap", "usual", "slower_than_usual", "expected_final"]
+    return groups.sort_values("gap", ignore_index=True)[columns]
+
+
+def _group_sentences(groups: pd.DataFrame) -> Iterator[str]:
+    if groups.empty:
+        return
+    lowest = [f"{row.variable}: {row.group} ({row.rate:.0f}%)" for row in groups[groups["gap"] < 0][:3].itertuples()]
+    if lowest:
+        yield f"Lowest so far: {'; '.join(lowest)}."
+    slow = [
+        f"{row.variable}: {row.group} ({row.rate:.0f}% for {row.usual:.0f}%)"
+        for row in groups[groups["slower_than_usual"]][:5].itertuples()
+    ]
+    yield (
+        f"Clearly behind what their own past and this wave's pace would give: {'; '.join(slow)}."
+        if slow
+        else "No group is clearly behind what its own past and this wave's pace would give."
+    )
+
+
+def _notes(
+    panel: Panel, days: Floats, day: float, earlier: list[int], is_replay: bool, options: MonitorOptions
+) -> Iterator[str]:
+    if is_replay:
+        yield (
+            f"Wave {show(panel.waves[-1])} is closed, and is shown as it stood on day {day:g}. It ended with "
+            f"{panel.answered[:, -1].sum():,} respondents."
+        )
+    elif options.day is None:
+        yield (
+            f"Day {day:g} has the latest interview and is taken as complete; {spell('monitor.day')} names another. "
+            "The first day is day 0."
+        )
+    yield (
+        f"Returns are compared with those of wave {listing((show(panel.waves[wave]) for wave in earlier), 8)}, and "
+        "this wave is taken to stay open as long, with the same reminders."
+    )

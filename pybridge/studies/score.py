@@ -256,8 +256,9 @@ def _plan(
         )
     if is_experiment:
         columns["stratum"] = contacts.stratum
-    columns = columns.reindex(range(len(ranking.people)), fill_value=0).assign(
-        action=columns["action"].reindex(range(len(ranking.people)), fill_value="")
+    everybody = range(len(ranking.people))
+    columns = pd.DataFrame(
+        {name: column.reindex(everybody, fill_value="" if name == "action" else 0) for name, column in columns.items()}
     )
     return columns.assign(after_wave=panel.waves[-1]) if is_experiment else columns
 

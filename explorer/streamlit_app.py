@@ -1,35 +1,58 @@
 """The explorer: widgets and layout. All statistics are the library's."""
 
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
 import streamlit as st
 
-from views import check, data, effects, fieldwork, prediction, sidebar, start
-from views.errors import errors_in_place
-from views.files import follow_disk
-from views.session import session
+from pybridge.declarations import ANALYSES, CHECK, Question
+from pybridge.errors import spelled
+from views import analysis, check, data, effects, effects_form, models, prediction, start, study_bar
+from views.analysis import Layout
+from views.downloads import report_unanswered_click
+from views.messages import as_field, errors_in_place
+from views.workspace import keep_for_reload, tab
 
-# Narrower margins than Streamlit's, and charts that shrink to their column where they would overflow it.
-# A table's own download would give only the rows on the page.
-_STYLE = """<style>
-[data-testid=stMainBlockContainer] { padding: 3rem 2.5rem; }
-[data-testid=stVegaLiteChart], [data-testid=stVegaLiteChart] svg.marks { max-width: 100%; height: auto; }
-[data-testid=stDataFrame] button[aria-label="Download as CSV"] { display: none; }
-</style>"""
-
-st.set_page_config(page_title="pybridge", page_icon="📋", layout="wide", initial_sidebar_state=230)
-st.html(_STYLE)
-pages = {
-    "start": st.Page(start.page, title="Start", default=True),
-    "data": st.Page(data.page, title="Data", url_path="data"),
-    "effects": st.Page(effects.page, title="Effects", url_path="effects"),
-    "prediction": st.Page(prediction.page, title="Prediction", url_path="prediction"),
-    "fieldwork": st.Page(fieldwork.page, title="Fieldwork", url_path="fieldwork"),
-    "check": st.Page(check.page, title="Check against R", url_path="check"),
+#: The analyses that add to the page which their declaration gives them.
+_LAYOUTS = {
+    "effects": Layout(effects_form.show, effects.show),
+    "backtest": Layout(prediction.backtest_form, prediction.backtest_result),
+    "score": Layout(result=prediction.contact_result),
 }
-session().pages = pages
-current = st.navigation(list(pages.values()))
-with st.container(), errors_in_place():
-    follow_disk()
-with errors_in_place():
-    current.run()
-with st.sidebar, errors_in_place():
-    sidebar.show()
+#: The questions, short enough for the menu to fit a small screen.
+_MENUS = {
+    Question.WHY: "Causes",
+    Question.WHO: "Prediction",
+    Question.FIELD: "Fieldwork",
+    Question.RELEASE: "Publishing",
+}
+
+st.set_page_config(page_title="pybridge", page_icon="📋", layout="wide", initial_sidebar_state=300)
+st.html(Path(__file__).with_name("style.css"))
+pages = tab().pages = {"start": st.Page(start.page, title="Start", default=True)}
+menus = {"": [pages["start"]]}
+
+
+def add_page(menu: str, name: str, title: str, draw: Callable[[], None]) -> None:
+    pages[name] = st.Page(draw, title=title, url_path=name)
+    menus.setdefault(menu, []).append(pages[name])
+
+
+add_page("", "data", "Data", data.page)
+for declared in ANALYSES.values():
+    layout = _LAYOUTS.get(declared.name, Layout())
+    add_page(_MENUS[declared.question], declared.name, declared.title, partial(analysis.page, declared, layout))
+add_page(_MENUS[Question.WHY], "check", CHECK.title, check.page)
+add_page(_MENUS[Question.WHO], "models", "Starting model", models.page)
+current = st.navigation(menus, position="top")
+
+tab().places.clear()
+tab().unanswered.clear()
+keep_for_reload()
+with spelled(as_field):
+    with st.container(), errors_in_place():
+        study_bar.show()
+    with errors_in_place():
+        current.run()
+report_unanswered_click()

@@ -8,42 +8,50 @@ import socket
 import subprocess
 import sys
 import time
+import tomllib
 from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 from playwright.sync_api import expect
 
+from pybridge.declarations import FUNCTIONS, Question, find_option
 from pybridge.shipped import shipped
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+PATIENCE = 60_000
+_MENU_OF = dict(zip(Question, ["Causes", "Prediction", "Fieldwork", "Publishing"], strict=True))
+#: A page's title -> the menu that holds it.
+MENUS = {analysis.title: _MENU_OF[analysis.question] for analysis in FUNCTIONS.values()}
+MENUS["Starting model"] = "Prediction"
+#: True once the page has been drawn and left alone for a moment.
+_AT_REST = """() => {
+    if (!document.querySelector('[data-test-script-state=notRunning]')) window.restingSince = undefined;
+    else window.restingSince ??= performance.now();
+    return performance.now() - window.restingSince > 300;
+}"""
 
 
 @contextmanager
-def explorer(folder, **settings):
-    """The explorer, started as the README starts it, from another folder. Yields its port."""
+def explorer(folder, *flags, **settings):
+    """The explorer, started from another folder: as the README starts it, or with flags as a command. Yields its port."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    command = [
-        sys.executable,
-        "-m",
-        "streamlit",
-        "run",
-        str(shipped("explorer")),
-        "--server.port",
-        str(port),
-        "--server.headless",
-        "true",
-    ]
+    if flags:
+        command = ["pybridge.cli", "explore", "--port", str(port), *flags]
+    else:
+        command = ["streamlit", "run", str(shipped("explorer")), "--server.port", str(port)]
+    environment = os.environ | {"TMPDIR": str(folder), "STREAMLIT_SERVER_HEADLESS": "true"} | settings
     with subprocess.Popen(
-        command, cwd=folder, env=os.environ | {"TMPDIR": str(folder)} | settings, stdout=subprocess.DEVNULL
+        [sys.executable, "-m", *command], cwd=folder, env=environment, stdout=subprocess.DEVNULL
     ) as server:
         try:
-            for _ in range(300):
+            host = flags[flags.index("--host") + 1] if "--host" in flags else "127.0.0.1"
+            for _ in range(600):
                 with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    if probe.connect_ex((host, port)) == 0:
                         break
                 time.sleep(0.1)
             yield port
@@ -52,54 +60,128 @@ def explorer(folder, **settings):
 
 
 class Visitor:
-    def __init__(self, browser, port):
-        self.page, self.addresses = browser.new_context(viewport={"width": 1500, "height": 1100}).new_page(), []
-        self.page.set_default_timeout(30_000)
+    def __init__(self, browser, port, host="127.0.0.1", width=1024, height=900):
+        self.page = browser.new_context(viewport={"width": width, "height": height}).new_page()
+        self.addresses = []
+        self.page.set_default_timeout(PATIENCE)
         self.page.on("request", lambda request: self.addresses.append(request.url))
         self.page.on("websocket", lambda channel: self.addresses.append(channel.url))
-        self.page.goto(f"http://127.0.0.1:{port}/data")
-        self.sees("Open a file")
+        self._home = f"http://{host}:{port}/data"
+        self.start_afresh()
+
+    def start_afresh(self):
+        """Without its cookie, a browser is a new visitor."""
+        self.page.context.clear_cookies()
+        self.page.goto(self._home)
+        self.sees("Upload a file")
+
+    @property
+    def main(self):
+        return self.page.get_by_test_id("stMain")
+
+    @property
+    def form(self):
+        return self.page.get_by_test_id("stSidebar")
 
     def settle(self):
-        for _ in range(2):
-            self.page.wait_for_timeout(250)
-            self.page.wait_for_selector("[data-test-script-state=notRunning]")
+        self.page.evaluate("window.restingSince = undefined")
+        self.page.wait_for_function(_AT_REST, polling=30)
 
-    def sees(self, text):
-        expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible(timeout=30_000)
+    def sees(self, text, within=None):
+        expect((within or self.page).get_by_text(text).locator("visible=true").first).to_be_visible(timeout=PATIENCE)
         self.settle()
+
+    def lacks(self, text):
+        expect(self.page.get_by_text(text).locator("visible=true")).to_have_count(0)
 
     def go(self, name):
-        self.page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
+        """To a page, through its menu."""
+        menu = MENUS.get(name)
+        if menu:
+            self.page.get_by_test_id("stTopNavSection").filter(has_text=menu).locator("visible=true").click()
+        links = self.page.get_by_test_id("stTopNavDropdownLink" if menu else "stTopNavLink")
+        links.filter(has_text=name).locator("visible=true").first.click()
         self.settle()
 
+    def open(self, path):
+        self.go("Data")
+        if not self.field("Path of a file").is_visible():
+            self.click("Open a file")
+        self.type("Path of a file", str(path))
+
     def click(self, text):
-        self.page.get_by_text(text, exact=True).locator("visible=true").first.click()
+        self.page.get_by_text(text, exact=isinstance(text, str)).locator("visible=true").first.click()
         self.settle()
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name).first.click()
+        self.settle()
+
+    def reveal(self, address):
+        """Open the section that holds an option."""
+        option = find_option(address)
+        if option.section or option.advanced:
+            self.click(option.section or "More options")
+
+    def list(self, label):
+        return self.page.get_by_role("combobox", name=re.compile(rf"(^|\. ){re.escape(label)}")).first
+
+    def options(self, label):
+        """What a list offers."""
+        self.list(label).click()
+        offered = self.page.get_by_role("option")
+        expect(offered.first).to_be_visible()
+        texts = offered.all_inner_texts()
+        self._close_list()
+        return texts
 
     def pick(self, label, text, new=False):
         """Choose the first option that holds the text, or with `new` enter the text itself."""
-        box = self.page.get_by_role("combobox", name=label).first
+        box = self.list(label)
         box.click()
-        box.fill(text)
+        if box.is_editable() and box.get_attribute("inputmode") != "none":
+            box.fill(text)
         others = re.compile("^Select" if new else "^(Select|Add)")
         self.page.get_by_role("option").filter(has_text=text).filter(has_not_text=others).first.click()
-        self.page.mouse.click(5, 900)  # closes the list
+        self._close_list()
+
+    def _close_list(self):
+        self.page.mouse.click(self.page.viewport_size["width"] - 4, 70)
         self.settle()
 
-    def type(self, label, text, role="textbox"):
-        self.page.get_by_role(role, name=label).last.fill(text)
+    def remove(self, text):
+        """Take a choice off a list of several."""
+        self.page.get_by_role("button", name=f"Remove {text}").first.click()
+        self._close_list()
+
+    def field(self, label):
+        return self.page.get_by_role("textbox", name=label).or_(self.page.get_by_role("searchbox", name=label)).first
+
+    def type(self, label, text):
+        self.field(label).fill(text)
         self.page.keyboard.press("Enter")
         self.settle()
 
-    def upload(self, path, where="stMain"):
-        self.page.get_by_test_id(where).locator("input[type=file]").set_input_files(path)
+    def upload(self, path, within=None):
+        (within or self.main).locator("input[type=file]").last.set_input_files(path)
+        self.page.wait_for_timeout(400)
         self.settle()
 
-    def download(self, text):
+    def download(self, text, delay=0):
+        """`delay` is how long the mouse button is held down, in milliseconds."""
         with self.page.expect_download() as download:
-            self.page.get_by_role("button", name=text).first.click()
-        return Path(download.value.path()).read_bytes()
+            self.page.get_by_role("button", name=text).first.click(delay=delay)
+        content = Path(download.value.path()).read_bytes()
+        self.settle()
+        return content
 
-    def table(self, name):
-        return pd.read_csv(io.BytesIO(self.download(name)))
+    def table(self, name, delay=0):
+        return pd.read_csv(io.BytesIO(self.download(name, delay)))
+
+    def study(self):
+        return tomllib.loads(self.download("Save the study").decode())
+
+    def rows(self):
+        """The cells of the first table on the page."""
+        rows = self.main.locator(".pybridge-table").first.locator("tr")
+        return [text.split("\t") for text in rows.all_inner_texts()]

@@ -1,30 +1,48 @@
-"""The current effects analysis, checked against R's hdm."""
+"""The effects analysis, checked against R's hdm."""
 
 import streamlit as st
 
-from pybridge.r.validation import run_validation
-from views.errors import literal
-from views.results import computed, download, show_chart, show_notes, show_table
-from views.session import session
-from views.widgets import needs
+from pybridge.declarations import ANALYSES, CHECK
+from pybridge.r.bridge import RMissingError
+from pybridge.r.validation import Validation
+from pybridge.studies.result import Result
+from views import derive
+from views.downloads import download
+from views.messages import literal, show_notes
+from views.results import show_chart, show_table
+from views.workspace import open_draft, tab
 
 
 def page() -> None:
-    st.title("Check against R")
-    st.write(
-        "The design matrix of your effects analysis goes to the real hdm, in an R process of its own. "
+    st.header(CHECK.title, anchor=False)
+    draft = open_draft()
+    if draft is None or not draft.get("effects", "treatments"):
+        st.info("Estimate some effects first.")
+        st.page_link(tab().pages["effects"], label="Go to Effects", icon=":material/arrow_forward:")
+        return
+    own = derive.result(draft, ANALYSES["effects"])
+    st.subheader("Your estimates, as on the Effects page", anchor=False)
+    show_table("effects", own.table, own.summary())
+    st.subheader("The check", anchor=False)
+    st.text(
+        "R's package hdm offers one estimator, which pybridge also has as the method “hdm”. The check gives both the "
+        "same data and compares them. It tests that method, and so not the estimates above unless you chose it. "
         "hdm may need minutes for thousands of controls."
     )
-    state = session()
-    if "effects" not in state.results:
-        needs("Estimate some effects first.", "effects")
+    try:
+        check = derive.result(draft, CHECK)
+    except RMissingError as missing:
+        st.warning(literal(str(missing) if "No check" in str(missing) else f"No check was made. {missing}"))
         return
-    data, study = inputs = state.jobs["effects"].inputs
-    check = computed("check", inputs, lambda progress: run_validation(data, study, lambda: progress(0, 1)), "Run hdm")
-    if check:
-        (st.success if check.passed else st.error)(literal(check.verdict))
-        show_notes(check.notes[1:])
-        show_table("validation", check.table, check.summary())
-        show_chart("validation", check.plot())
-        download("This analysis as a study file", "effects study.toml", lambda: study.to_toml().encode())
-        st.code('pybridge validate "effects study.toml"', "shell")
+    _show(check)
+
+
+def _show(check: Result) -> None:
+    assert isinstance(check, Validation)
+    box = st.warning if check.recorded else st.success if check.passed else st.error
+    box(literal(check.verdict))
+    show_notes(note for note in check.notes if note != check.verdict)
+    show_chart("validation", check.plot())
+    show_table("validation", check.table, check.summary())
+    download("This analysis as a study file", "effects study.toml", lambda: check.study.to_toml().encode())
+    st.code('pybridge validate "effects study.toml"', "shell")

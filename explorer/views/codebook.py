@@ -1,74 +1,109 @@
-"""Searching the columns, looking at one, and correcting how it is read."""
+"""Searching the columns, reading one's frequencies, and correcting how it is read."""
 
+from functools import partial
 from typing import Any, get_args
 
 import streamlit as st
 
-from pybridge.archive import Dataset, Reading, as_dataset
-from pybridge.archive.column import distinct, plain
+from pybridge.archive import Column, Dataset, Reading
+from pybridge.columns import plain
+from pybridge.declarations import options_of
 from pybridge.declarations.reading import Kind
 from pybridge.reporting.data_charts import distribution
-from pybridge.reporting.tables import csv_file
-from views.errors import errors_in_place
-from views.results import computed, download, show_chart, show_table
-from views.session import session
-from views.widgets import Form, code_titles, column_titles
+from pybridge.reporting.tables import csv_file, xlsx_file
+from views import derive
+from views.catalogue import Catalogue, code_titles
+from views.declared import show_field
+from views.downloads import download
+from views.draft import Draft
+from views.fields import Form, view
+from views.messages import errors_in_place, literal
+from views.results import show_chart, show_table
 
-_SHOWN_COLUMNS = 500
+_LISTED_COLUMNS = 500
+_HOW_TO_READ = ("encoding", "decimal", "sheet")
 
 
-def show(data: Dataset) -> None:
-    form = Form("codebook")
-    left, right = st.columns([3, 2], gap="large")
+def show(draft: Draft) -> None:
+    reading = Form(draft, draft.reading, Reading)
+    finder = st.sidebar.container()
+    with st.sidebar:
+        if fold := reading.section("Encoding, decimal mark and sheet", _HOW_TO_READ):
+            with fold:
+                for name in _HOW_TO_READ:
+                    show_field(reading, options_of(Reading)[name], Catalogue([]))
+    files = {data.name: data for data in derive.files(draft)}
+    with finder:
+        data = files[view(draft, "File", "file", list(files)) if len(files) > 1 else next(iter(files))]
+        name = _find_column(draft, data)
+    st.text(f"{data.name}{' (simulated)' if data.simulated else ''}: {data.rows:,} rows, {len(data.names):,} columns")
+    if name:
+        _column(reading, data, name)
+
+
+def _find_column(draft: Draft, data: Dataset) -> str | None:
+    """The column that was clicked, or else the best match."""
+    search_key = f"search {draft.key}"
+    st.session_state.setdefault(search_key, draft.display.get("search", ""))
+    words = st.text_input("Search names and labels", key=search_key, type="search", live=True) or ""
+    if words != draft.display.get("search", ""):
+        draft.display |= {"search": words, "column": None}
+    found = data.search(words)
+    listed = found.head(_LISTED_COLUMNS)
+    rest = f", of which the first {_LISTED_COLUMNS} are listed" if len(found) > len(listed) else ""
+    st.caption(f"Columns found: {len(found):,}{rest}.")
+    titles = {
+        name: f"**{literal(name)}** {literal(label)}"
+        for name, label in zip(listed["name"], listed["label"], strict=True)
+    }
+    with st.container(height=420, border=False, key="columns"):
+        name = view(draft, "Column", "column", titles, st.radio, label_visibility="collapsed") if titles else None
+    with st.container(horizontal=True):
+        download("Codebook in Excel", "codebook.xlsx", lambda: xlsx_file({"codebook": _described(data, found)}))
+        download("codebook.csv", "codebook.csv", lambda: csv_file(_described(data, found)))
+    return name
+
+
+def _described(data: Dataset, found: Any) -> Any:
+    """The codebook's rows, with each column's kind and missing codes."""
+    return found.merge(data.describe(found["name"]).drop(columns="label"), on="name") if len(found) else found
+
+
+def _column(reading: Form, data: Dataset, name: str) -> None:
+    variable = data.variable(name)
+    st.subheader(literal(f"{name} · {variable.label}" if variable.label else name), anchor=False)
+    left, right = st.columns([1, 2])
     with left:
-        words = form.text("Search names, labels and value labels", "search")
-        found = data.search(words)
-        names = found["name"].head(_SHOWN_COLUMNS).tolist()
-        rest = f", of which the first {_SHOWN_COLUMNS} are shown" if len(found) > _SHOWN_COLUMNS else ""
-        st.caption(f"Columns found: {len(found):,}{rest}. Click one to look at it.")
-        key = f"codebook {words} {session().generation}"
-
-        def clicked() -> None:
-            for row, _ in st.session_state[key].selection.cells:
-                form.set("column", names[row])
-
-        show_table(
-            "codebook", found, found.head(_SHOWN_COLUMNS), key=key, on_select=clicked, selection_mode="single-cell"
-        )
-        download(
-            "Kinds and missing codes of these columns", "columns.csv", lambda: csv_file(data.describe(found["name"]))
-        )
-    with right, errors_in_place():
-        titles = column_titles(data)
-        if name := form.maybe("Look at a column", "column", {name: titles[name] for name in names}, "Choose one"):
-            _column(data, name)
-
-
-def _column(data: Dataset, name: str) -> None:
-    column, form = data.column(name), Form("column").within(name)
-
-    def reread(**correction: Any) -> None:
-        corrected = as_dataset(data, Reading.parse(correction))
-        corrected.column(name)  # a correction that does not fit is refused before it is kept
-        session().data = corrected
-        if "panel" not in session().topic("section"):
-            session().forget("effects")
-
-    form.one("Kind", "kind", get_args(Kind), shown=column.kind, save=lambda kind: reread(kinds={name: kind}))
-    if column.kind in ("numeric", "categorical"):
-        form.several(
-            "Codes that count as missing",
-            "missing",
-            code_titles(column, distinct(column.raw)) or code_titles(column, column.variable.value_labels),
-            shown=[plain(code) for code in column.missing],
-            save=lambda codes: reread(missing={name: codes}),
-            accept_new_options=True,
-            help="Choose codes, or type a number or a range such as 997..999.",
-        )
-        if len(column.levels):
-            show_chart("distribution", distribution(column, data.simulated))
-    else:
+        # Drawn before the column is read, so that a kind that does not fit can be taken back.
+        kinds = reading.within("kinds")
+        guess = "" if kinds.get(name) else f": {data.column(name).kind}"
+        kinds.one("Kind", name, get_args(Kind), none=f"As found{guess}")
+    column = data.column(name)
+    if column.kind not in ("numeric", "categorical"):
         st.caption("The values of a column of this kind are not shown.")
-    reasons = computed("reasons", (data, name), lambda _: data.missing_reasons(name).value_counts())
-    if reasons is not None and len(reasons):
-        show_table("missing", reasons.rename_axis("Missing, because").reset_index(name="rows"))
+        return
+    with right, errors_in_place():
+        _missing_codes(reading.within("missing"), column)
+        reading.draft.check_readable(str(reading.address[0]))
+    show_table("frequencies", data.frequencies(name))
+    if len(column.levels):
+        show_chart("distribution", distribution(column, data.simulated))
+
+
+def _missing_codes(missing: Form, column: Column) -> None:
+    name = column.name
+    corrected = missing.get(name)
+    missing.codes(
+        "Missing codes",
+        name,
+        [column],
+        code_titles([column], with_missing=True),
+        shown=[plain(code) for code in column.missing] if corrected is None else corrected,
+        save=partial(missing.draft.edit, (*missing.address, name)),  # an empty list is a correction too
+    )
+    if corrected is not None:
+        missing.button("Back to the codes that were found", name, partial(missing.set, name, None))
+        labelled = column.variable.value_labels
+        known = [*column.missing, *labelled]
+        if unheld := [str(code) for code in corrected if not column.variable.matching([code], known)]:
+            st.caption(literal(f"No row holds {', '.join(unheld)}."))

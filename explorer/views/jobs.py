@@ -1,42 +1,46 @@
 """Work in a thread of its own, which outlasts a change of page and can be cancelled."""
 
-import sys
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, wait
-from types import FrameType
+from contextvars import copy_context
 from typing import Any
 
-Progress = Callable[[int, int], None]
+from pybridge.studies.request import Progress
 
 
 class Job:
     def __init__(self, inputs: Any, work: Callable[[Progress], Any]) -> None:
-        self.inputs, self.share, self.cancelled = inputs, 0.0, False
-        self.started = time.monotonic()
+        #: All that the outcome depends on. A job is never shown for other inputs.
+        self.inputs = inputs
         self.outcome: Future[Any] = Future()
-        threading.Thread(target=self._run, args=(work,), daemon=True).start()
+        self.share_done = 0.0
+        self.cancelled = False
+        self._started = time.monotonic()
+        self._ended: float | None = None
+        # The context carries the explorer's spelling of options into the thread.
+        threading.Thread(target=copy_context().run, args=(self._run, work), daemon=True).start()
+
+    @property
+    def seconds(self) -> float:
+        return (self._ended or time.monotonic()) - self._started
 
     def cancel(self) -> None:
+        """The work stops when it next reports its progress."""
         self.cancelled = not self.outcome.done()
 
     def ends_within(self, seconds: float) -> bool:
         return bool(wait([self.outcome], seconds).done)
 
     def _run(self, work: Callable[[Progress], Any]) -> None:
-        sys.settrace(self._on_call)
         try:
             self.outcome.set_result(work(self._on_progress))
         except Exception as error:
             self.outcome.set_exception(error)
+        self._ended = time.monotonic()
 
     def _on_progress(self, done: int, total: int) -> None:
         if self.cancelled:
             raise CancelledError
-        self.share = done / total
-
-    def _on_call(self, frame: FrameType, event: str, argument: object) -> None:
-        """The lassos report no progress, but they hold no file or lock, so any call among them is a place to stop."""
-        if self.cancelled and frame.f_globals.get("__name__", "").startswith("pybridge.effects."):
-            raise CancelledError
+        self.share_done = min(done / max(total, 1), 1.0)

@@ -1,11 +1,11 @@
-"""Running an analysis, and showing what it gives."""
+"""Showing a result: its findings and main chart first, then its tables, other charts, files and code."""
 
 import io
-import time
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, TypeVar, get_args
+from html import escape
+from typing import get_args
 
 import pandas as pd
 import streamlit as st
@@ -14,55 +14,109 @@ from pybridge.output import Format
 from pybridge.reporting.display import cell_format, column_title
 from pybridge.reporting.images import IMAGE_FORMATS, images, spec_of
 from pybridge.reporting.style import Chart
-from pybridge.reporting.tables import csv_file
+from pybridge.reporting.tables import csv_file, word_file, xlsx_file
 from pybridge.studies.code import reproduction
 from pybridge.studies.result import Result
-from views.errors import in_own_terms, literal
-from views.jobs import Job, Progress
-from views.session import session
-from views.widgets import Form
+from views.downloads import download
+from views.draft import Draft
+from views.fields import tabs, view
+from views.messages import literal, show_notes
 
-_Made = TypeVar("_Made")
-_MOST_ROWS, _ROW_HEIGHT = 500, 30
+_MOST_ROWS = 300
+_MOST_COLUMNS = 30
+#: So many findings stand above the chart; the others follow it.
+_LEADING_FINDINGS = 3
 
-
-def computed(topic: str, inputs: Any, work: Callable[[Progress], _Made], button: str | None = None) -> _Made | None:
-    """The result for these inputs: the kept one, or a new one. With `button`, slow work waits for a click."""
-    state, place = session(), st.empty()
-    if topic in state.jobs and state.jobs[topic].inputs != inputs:
-        state.forget(topic)
-    job = state.jobs.get(topic)
-    if job is None or job.cancelled:
-        label = button or ("Run again" if job else None)
-        if label and topic not in state.requested and not place.button(label, type="primary", key=f"run {topic}"):
-            return None
-        state.requested.discard(topic)
-        job = state.jobs[topic] = Job(inputs, work)
-    if not job.ends_within(0.7):
-        with place.container():
-            bar = st.progress(job.share, "Working…")
-            st.button("Cancel", key=f"cancel {topic}", on_click=job.cancel)
-        while not job.ends_within(0.25):
-            bar.progress(job.share, f"Working… {time.monotonic() - job.started:.0f} s")
-    place.empty()
-    if job.outcome.exception():
-        state.forget(topic)
-    made: _Made = job.outcome.result()
-    if isinstance(made, Result):
-        state.results[topic] = made
-    return made
+#: Title -> what draws the tab.
+Tabs = Mapping[str, Callable[[], None]]
 
 
-def download(label: str, name: str, content: Callable[[], bytes]) -> None:
-    look: dict[str, Any] = {"on_click": "ignore", "type": "tertiary", "icon": ":material/download:"}
-    st.download_button(literal(label), content, name, key=f"download {name}", **look)
+def show_result(draft: Draft, name: str, result: Result, more: Tabs | None = None) -> None:
+    """`more` adds tabs to those that every result has, or replaces them."""
+    pages: dict[str, Callable[[], None]] = {"Result": partial(show_overview, result), **(more or {})}
+    if len(result.charts()) > 1:
+        pages.setdefault("More charts", partial(_other_charts, draft, name, result))
+    pages.setdefault("Tables", partial(_all_tables, draft, name, result))
+    pages.setdefault("Export and code", partial(show_export, draft, name, result))
+    pages[tabs(draft, f"tab {name}", pages)]()
+
+
+def show_overview(result: Result, chart: Callable[[], None] | None = None) -> None:
+    findings = result.findings
+    show_findings(findings[:_LEADING_FINDINGS])
+    if chart:
+        chart()
+    elif charts := result.charts():
+        name, draw = next(iter(charts.items()))
+        show_chart(name, draw())
+    show_notes(findings[_LEADING_FINDINGS:])
+    name, table = next(iter(result.tables().items()))
+    if has_people(table):
+        show_files_of_people(result, name, table)
+        show_table("summary", result.summary())
+    else:
+        show_table(name, table, result.summary(), word=partial(_own_word_file, result, name))
+    if notes := [note for note in result.notes if note not in findings]:
+        st.subheader("Notes", anchor=False)
+        show_notes(notes)
+
+
+def show_findings(findings: list[str]) -> None:
+    if findings:
+        with st.container(key="findings"):
+            show_notes(findings)
+
+
+def has_people(table: pd.DataFrame) -> bool:
+    return "id" in table
+
+
+def _own_word_file(result: Result, name: str) -> bytes | None:
+    return result.more_files({"docx"}).get(f"{name}.docx")
+
+
+def show_files_of_people(result: Result, name: str, table: pd.DataFrame) -> None:
+    """A table with a row for each person is handed over, to merge with the data, and not shown."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.text(f"{len(table):,} rows:", width="content")
+        download(f"{name}.csv", f"{name}.csv", partial(csv_file, table))
+        download("Excel", f"{name}.xlsx", partial(xlsx_file, {name: table}))
+        for program, suffix in {"Stata": "dta", "SPSS": "sav"}.items():
+            download(program, f"{name}.{suffix}", partial(_labelled_file, result, name, table, suffix))
+
+
+def _labelled_file(result: Result, name: str, table: pd.DataFrame, suffix: str) -> bytes:
+    from pybridge.archive.writing import labelled_file
+
+    own = result.more_files({suffix}).get(f"{name}.{suffix}")
+    return own or labelled_file(table, f".{suffix}", f"{'Simulated: ' * result.simulated}pybridge {name}", {}, {})
+
+
+def _other_charts(draft: Draft, topic: str, result: Result) -> None:
+    charts = result.charts()
+    names = {name: column_title(name) for name in list(charts)[1:]}
+    name = view(draft, "Chart", f"chart {topic}", names, st.pills, required=True, label_visibility="collapsed")
+    show_chart(name, charts[name]())
+
+
+def _all_tables(draft: Draft, topic: str, result: Result) -> None:
+    tables = result.tables()
+    names = {name: column_title(name) for name in tables}
+    name = view(draft, "Table", f"table {topic}", names, st.pills, required=True, label_visibility="collapsed")
+    if has_people(tables[name]):
+        st.caption(
+            literal(f"This table is of people, so it is not shown. It holds {', '.join(tables[name].columns[:12])}.")
+        )
+        show_files_of_people(result, name, tables[name])
+    else:
+        show_table(name, tables[name])
 
 
 def show_chart(name: str, chart: Chart) -> None:
     # Streamlit would squeeze a single chart, with its title and legend, into the size meant for the plot alone.
     spec = spec_of(chart)
     if "vconcat" not in spec:
-        outer = {key: spec.pop(key) for key in ("$schema", "config", "datasets", "title")}
+        outer = {key: spec.pop(key) for key in ("$schema", "config", "datasets", "title") if key in spec}
         spec = outer | {"vconcat": [spec]}
     st.vega_lite_chart(spec | {"autosize": {"type": "pad"}}, width="content")
 
@@ -75,33 +129,48 @@ def show_chart(name: str, chart: Chart) -> None:
 
 
 def show_table(
-    name: str, table: pd.DataFrame, shown: pd.DataFrame | None = None, rows_in_sight: int = 20, **more: Any
+    name: str,
+    table: pd.DataFrame,
+    shown: pd.DataFrame | None = None,
+    word: Callable[[], bytes | None] = lambda: None,
 ) -> None:
-    """`shown` is a part or a summary of the table; the download has all of it."""
-    shown = table if shown is None else shown
-    if len(shown) > _MOST_ROWS:
-        st.caption(f"The first {_MOST_ROWS} of {len(shown):,} rows. The download has all.")
-    rows = shown.head(_MOST_ROWS).reset_index(drop=True)
-    formats: dict[Any, Any] = {title: cell_format(column) for title, column in rows.items() if column.dtype.kind == "f"}
-    st.dataframe(
-        rows.style.format(formats) if formats else rows,
-        hide_index=True,
-        column_config={str(title): column_title(str(title)) for title in rows},
-        placeholder="",
-        row_height=_ROW_HEIGHT,
-        height="content" if len(rows) <= rows_in_sight else (rows_in_sight + 1) * _ROW_HEIGHT,
-        **more,
-    )
-    download(f"{name}.csv", f"{name}.csv", lambda: csv_file(table))
+    """`shown` is a part or a summary of the table. Word holds that, the CSV file the whole, and Excel both."""
+    summary = table if shown is None else shown
+    if summary.empty:
+        st.caption("This table has no rows.")
+        return
+    cells = _as_text(summary.iloc[:_MOST_ROWS, :_MOST_COLUMNS])
+    cut = ""
+    if cells.shape != summary.shape:
+        cut = f"The first {len(cells):,} of {len(summary):,} rows and {cells.shape[1]} of {summary.shape[1]:,} columns."
+        st.caption(f"{cut} Excel and the CSV file have all.")
+    st.html(_as_html(cells, summary))
+    sheets = {name[:31]: summary} | ({} if shown is None else {"in full": table})
+    with st.container(horizontal=True):
+        download("Word", f"{name}.docx", lambda: word() or word_file(list(cells), cells.to_numpy().tolist(), cut))
+        download("Excel", f"{name}.xlsx", partial(xlsx_file, sheets))
+        download(f"{name}.csv", f"{name}.csv", partial(csv_file, table))
 
 
-def show_notes(notes: Iterable[str]) -> None:
-    with st.container(gap="xsmall"):
-        for note in notes:
-            st.text(in_own_terms(note))
+def _as_text(table: pd.DataFrame) -> pd.DataFrame:
+    columns = [column.astype(object).map(cell_format(column)) for _, column in table.items()]
+    return pd.concat(columns, axis=1, keys=[column_title(str(name)) for name in table])
 
 
-def show_export(name: str, result: Result) -> None:
+def _as_html(cells: pd.DataFrame, table: pd.DataFrame) -> str:
+    """A plain table, in which long labels wrap and so leave room for the numbers."""
+    kinds = ["number" if dtype.kind in "fiu" else "words" for dtype in table.dtypes]
+
+    def row(tag: str, texts: list[str]) -> str:
+        return "<tr>" + "".join(
+            f"<{tag} class={kind}>{escape(text)}</{tag}>" for kind, text in zip(kinds, texts, strict=False)
+        )
+
+    body = "".join(row("td", texts) for texts in cells.to_numpy().tolist())
+    return f"<div class=pybridge-table tabindex=0><table><thead>{row('th', list(cells))}<tbody>{body}</table></div>"
+
+
+def show_export(draft: Draft, name: str, result: Result) -> None:
     """Every file of a result, and the code that gives it again."""
 
     def everything() -> bytes:
@@ -114,14 +183,8 @@ def show_export(name: str, result: Result) -> None:
     with st.container(horizontal=True):
         download("All tables and charts, in every format", f"{name}.zip", everything)
         download("This analysis as a study file", f"{name} study.toml", lambda: result.study.to_toml().encode())
-    if not all(data.path for data in result.inputs) and not result.study.at_wave:
-        st.caption("The data was uploaded, so the study names the file alone. Keep the two in one folder.")
+    if draft.uploads:
+        st.caption("The study names an uploaded file by its name alone. Keep the two in one folder.")
     for language, code in reproduction(result.study, f"{name} study.toml").items():
         st.caption(language)
         st.code(code, {"Command": "shell"}.get(language, language.lower()), wrap_lines=True)
-
-
-def tabs(topic: str, names: Iterable[str]) -> str:
-    """Tabs of which only the open one is worked out."""
-    look = {"widget": st.segmented_control, "required": True, "label_visibility": "collapsed"}
-    return str(Form("tabs").one("Show", topic, names, **look))

@@ -1,60 +1,50 @@
-"""The three questions, each one click from a finished example."""
+"""The user's questions, each with its analyses and one click from a finished example."""
 
 import streamlit as st
 
-import pybridge
-from pybridge.examples.recruitment import STUDY
-from views.files import open_file
-from views.results import computed, show_chart
-from views.session import session
-
-_QUESTIONS = {
-    "effects": (
-        "Why do people drop out?",
-        "Effects of mode, education or interviewers' ratings, with hundreds of controls chosen by double lasso.",
-    ),
-    "prediction": (
-        "Who will miss the next wave?",
-        "Models tested wave by wave, trained on the panel's own past or on another panel.",
-    ),
-    "fieldwork": (
-        "What do we do about it?",
-        "A contact list for a budget, attrition weights, and representativeness over the waves.",
-    ),
-}
+from pybridge.declarations import ANALYSES, Analysis, Question, options_of
+from views.messages import literal
+from views.opening import open_example
+from views.workspace import tab
 
 
 def page() -> None:
-    st.title("pybridge")
+    st.title("pybridge", anchor=False)
     st.write("Nonresponse in panel surveys. Your data stays on the machine that runs this page.")
-    for column, (name, (question, answer)) in zip(st.columns(3, border=True), _QUESTIONS.items(), strict=True):
-        column.subheader(question)
-        column.container(height="stretch").write(answer)
-        if column.button(f"See a simulated example of {name}", type="primary"):
-            _open_example(name)
-    st.page_link(session().pages["data"], label="Or open your own file", icon=":material/folder_open:")
-    example = computed(
-        "example", "recruitment", lambda _: pybridge.estimate_effects(pybridge.example("recruitment"), **STUDY).plot()
-    )
-    if example:
-        show_chart("example", example)
+    if st.button("Open your own file", icon=":material/folder_open:", type="primary"):
+        st.switch_page(tab().pages["data"])
+    with st.grid(2):
+        for question in Question:
+            with st.container(border=True, height="stretch"):
+                st.subheader(question.value, anchor=False)
+                for analysis in ANALYSES.values():
+                    if analysis.question is question:
+                        _entry(analysis)
 
 
-def _open_example(name: str) -> None:
-    state = session()
-    with st.spinner("Generating the simulated data…"):
-        if name == "effects":
-            open_file(pybridge.example("recruitment").with_name("study.toml"), example=True)
-        else:
-            source, target = (pybridge.load_panel(pybridge.example(panel)) for panel in ("gesis", "gip"))
-            state.add(source)
-            state.add(target)
-            learners = ["recommended", "missed-last", "logit", "gradient-boosting"]
-            state.replace(
-                training={"sources": [source.name]},
-                backtest={"learners": learners},
-                score={"budget": 100},
-            )
-            state.requested.add("backtest")
-            state.topic("tabs")["fieldwork"] = "score"
-    st.switch_page(state.pages[name])
+def _entry(analysis: Analysis) -> None:
+    with st.container(gap=None):
+        with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
+            st.page_link(tab().pages[analysis.name], label=f"**{analysis.title}**")
+            can_show = analysis.example_data and not _needs_a_file(analysis)
+            wanted = can_show and st.button("See a simulated example", key=f"example-{analysis.name}", type="tertiary")
+        st.caption(literal(analysis.summary))
+    if wanted:
+        with st.spinner("Generating the simulated data…"):
+            _open_example(analysis)
+        st.switch_page(tab().pages[analysis.name])
+
+
+def _needs_a_file(analysis: Analysis) -> bool:
+    return any(option.required and option.picks == "file" for option in options_of(analysis.options).values())
+
+
+def _open_example(analysis: Analysis) -> None:
+    source = open_example("gesis") if analysis.takes_sources else None
+    draft = open_example(analysis.example_data)
+    if draft.get(analysis.name) is None:
+        draft.set((analysis.name,), analysis.options.parse(dict(analysis.example)).given())
+        if source and source is not draft:
+            draft.set(("sources",), [source.key])
+    draft.include(analysis.name)
+    draft.requested.add(analysis.function)

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from pybridge.archive.column import show
+from pybridge.columns import show
 
 _TITLES = {
     "std_error": "SE",
@@ -31,6 +32,8 @@ _TITLES = {
     "our_std_error": "Our SE",
     "default_std_error": "Default SE",
 }
+#: Columns whose numbers name something and are no amounts.
+_LABELS = ("id", "wave", "year", "code", "cohort", "group", "category", "household", "cluster", "stratum")
 
 
 def number(value: float) -> str:
@@ -59,8 +62,21 @@ def column_title(name: str) -> str:
 
 
 def cell_format(column: pd.Series) -> Callable[[Any], str]:
-    if column.name in ("p_value", "p_adjusted"):
+    """One format for all cells of a column, so that their digits line up."""
+    name = str(column.name)
+    if name in ("p_value", "p_adjusted"):
         return p_text
-    if column.dtype.kind == "f" and column.name not in ("id", "wave") and (column.dropna() % 1).any():
-        return number
-    return lambda cell: "" if pd.isna(cell) else show(cell)
+    if column.dtype.kind == "b":
+        return lambda cell: "" if pd.isna(cell) else "yes" if cell else "no"
+    if column.dtype.kind not in "fiu" or name in _LABELS:
+        return lambda cell: "" if pd.isna(cell) else show(cell)
+    sizes = column.dropna().abs()
+    if not (sizes % 1).any() or sizes.min() >= 100:
+        return partial(_grouped, decimals=0)
+    if name.endswith("percent") or sizes.min() >= 10:
+        return partial(_grouped, decimals=1)
+    return number
+
+
+def _grouped(value: Any, decimals: int) -> str:
+    return "" if pd.isna(value) else f"{value:,.{decimals}f}".replace("-", "−")

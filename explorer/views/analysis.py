@@ -1,0 +1,62 @@
+"""The page of an analysis: its form in the sidebar and its result beside that. Both follow from its declaration."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import streamlit as st
+
+from pybridge.declarations import Analysis, options_of
+from pybridge.studies.result import Result
+from views import derive
+from views.catalogue import Catalogue
+from views.declared import show_form
+from views.draft import Draft, filled
+from views.fields import Form
+from views.messages import errors_in_place, literal
+from views.results import show_result
+from views.workspace import open_draft, tab
+
+
+def usual_form(form: Form) -> None:
+    panel = derive.panel(form.draft)
+    show_form(form, Catalogue(panel.files, panel, demographics=True), {})
+
+
+@dataclass(frozen=True)
+class Layout:
+    """An analysis needs none of its own. One that has richer fields or tabs replaces either part."""
+
+    form: Callable[[Form], None] = usual_form
+    result: Callable[[Draft, str, Result], None] = show_result
+
+
+def page(analysis: Analysis, layout: Layout) -> None:
+    st.header(analysis.title, help=literal(analysis.summary), anchor=False)
+    draft = open_draft()
+    if draft is None or not (draft.has_panel or analysis.takes_table):
+        st.text(analysis.summary)
+        needs_data(draft)
+        return
+    # The data is read here, so that progress and refusals show in the middle of the page.
+    derive.data(draft, analysis)
+    with st.sidebar, errors_in_place():
+        layout.form(Form(draft, (analysis.name,), analysis.options))
+    given = filled(draft.get(analysis.name) or {})
+    declared = options_of(analysis.options).values()
+    required = [option.title for option in declared if option.required and not given.get(option.name)]
+    if lacking := [f"“{label}”" for label in dict.fromkeys([*tab().unanswered, *required])]:
+        draft.check_readable(analysis.name)
+        st.text(analysis.summary)
+        st.info(literal(f"Fill in {' and '.join(lacking)} on the left."))
+        return
+    result = derive.result(draft, analysis)
+    draft.include(analysis.name)
+    layout.result(draft, analysis.name, result)
+
+
+def needs_data(draft: Draft | None) -> None:
+    st.info("This needs a panel. Say first how the file makes one." if draft else "Open a file first.")
+    if st.button("Make it a panel" if draft else "Go to Data", icon=":material/arrow_forward:"):
+        if draft:
+            draft.display["data"] = "Panel"
+        st.switch_page(tab().pages["data"])

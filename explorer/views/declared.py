@@ -1,0 +1,213 @@
+"""The form that follows from a declaration: a field for each option, by its type and what it picks."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from datetime import date
+from functools import partial
+from pathlib import PureWindowsPath
+from typing import Any, Literal, get_args, get_origin
+
+import streamlit as st
+
+from pybridge.archive import Upload
+from pybridge.declarations import Option, options_of
+from pybridge.declarations.analysis import alternatives, items_of, leaves_of
+from pybridge.errors import InputError
+from pybridge.options import Options, as_list
+from pybridge.reporting.display import column_title
+from views.catalogue import Catalogue, code_titles
+from views.fields import Form
+from views.locations import attach, permitted, takes_paths
+from views.messages import errors_in_place, literal
+from views.workspace import tab, workspace
+
+#: Option -> what draws it in place of its usual field; None for one that is drawn elsewhere.
+Special = Mapping[str, Callable[[], object] | None]
+MORE = "More options"
+
+
+def show_form(form: Form, catalogue: Catalogue, special: Special, sections: Mapping[str, str] | None = None) -> None:
+    """`sections` places options under other headings than their declarations do."""
+    assert form.options
+    sections = sections or {}
+    declared = options_of(form.options)
+    headings: dict[str, list[str]] = {"": []}
+    for name in dict.fromkeys([*(name for name in sections if name in declared), *declared]):
+        option = declared[name]
+        if special.get(name, True) is not None:
+            headings.setdefault(sections.get(name, option.section or MORE * option.advanced), []).append(name)
+    for heading in sorted(headings, key=lambda heading: heading == MORE):
+        if fold := form.section(heading, headings[heading]) if heading else st.container():
+            with fold:
+                for name in headings[heading]:
+                    with errors_in_place():
+                        (special.get(name) or partial(show_field, form, declared[name], catalogue))()
+
+
+def show_field(form: Form, option: Option, catalogue: Catalogue, key: str | int | None = None, **more: Any) -> None:
+    """`key` is where the value is stored, if not under the option's name."""
+    name = option.name if key is None else key
+    leaves = leaves_of(option.annotation)
+    inner = next((leaf for leaf in leaves if isinstance(leaf, type) and issubclass(leaf, Options)), None)
+    more = {"help": option.help or None} | more
+    if option.shape == "table":
+        _table(form, option, catalogue, name)
+    elif inner:
+        _nested(form, option, catalogue, name, inner)
+    elif option.picks == "file":
+        _file(form, option, name)
+    elif option.shape == "switch":
+        form.switch(option.title, name, **more)
+    elif option.picks == "code" and (column := form.get("column")):
+        columns = catalogue.columns(as_list(column)[0])
+        form.codes(option.title, name, columns, code_titles(columns, with_missing=True), **more)
+    elif choices := _choices(option, catalogue):
+        _pick(form, option, name, choices, **more)
+    elif option.shape == "list":
+        form.several(option.title, name, [], accept_new_options=True, placeholder="Type and press Enter", **more)
+    elif set(leaves) <= {int, float}:
+        form.number(option.title, name, whole=float not in leaves, placeholder=_unset(option), **more)
+    elif date in leaves or any(get_origin(leaf) is tuple for leaf in leaves):
+        form.typed(option.title, name, _dates, placeholder="2024-12-31", **more)
+    else:
+        form.typed(option.title, name, placeholder=_unset(option), **more)
+
+
+def _unset(option: Option) -> str:
+    """What an empty field means."""
+    return "Automatic" if "default" in option.help else "None"
+
+
+def _dates(text: str) -> date | list[date]:
+    try:
+        days = [date.fromisoformat(part.strip()) for part in text.split(",")]
+    except ValueError:
+        raise InputError("Write a date as 2024-12-31, and a start and an end with a comma between them.") from None
+    return days if len(days) > 1 else days[0]
+
+
+def _choices(option: Option, catalogue: Catalogue) -> dict[Any, str]:
+    leaves = leaves_of(option.annotation)
+    words = {word: str(word) for leaf in leaves if get_origin(leaf) is Literal for word in get_args(leaf)}
+    if option.picks == "column":
+        return words | catalogue.titles
+    if option.picks == "wave":
+        return words | {wave: wave for wave in catalogue.waves}
+    return words if option.choices else {}
+
+
+def _pick(form: Form, option: Option, name: str | int, choices: dict[Any, str], **more: Any) -> None:
+    if option.shape == "list":
+        can_be_pattern = option.picks is not None and not option.required
+        more = {"placeholder": "Type a name or a label" if option.required else _unset(option)} | more
+        form.several(option.title, name, choices, accept_new_options=can_be_pattern, **more)
+    else:
+        is_optional = option.default is None and not option.required
+        form.one(option.title, name, choices, none=_unset(option) * is_optional, **more)
+
+
+def _table(form: Form, option: Option, catalogue: Catalogue, name: str | int) -> None:
+    """A list of the keys, and below it a field for each."""
+    table_type = next(each for each in alternatives(option.annotation) if get_origin(each) is dict)
+    if option.picks == "file":
+        is_typed = isinstance(form.get(name), dict) and form.get(name)
+        if not is_typed and _file(form, replace(option, title=f"{option.title}, from a file"), name):
+            return
+    by_column = option.picks in ("column", "file")
+    choices = catalogue.titles if by_column else catalogue.waves if option.picks == "wave" else []
+    placeholder = "Choose variables" if by_column else "Type a name and press Enter"
+    keys = form.keys(option.title, name, choices, accept_new_options=True, help=option.help, placeholder=placeholder)
+    entry = replace(option, annotation=items_of(table_type)[0], picks=None, help="", default=None, required=False)
+    table = form.within(name)
+    for key in keys:
+        if by_column and entry.shape == "table":
+            _by_category(table, key, option.title, catalogue.categories(key))
+        elif by_column and entry.shape == "list":
+            table.codes(f"Codes of {key}", key, catalogue.columns(key))
+        else:
+            show_field(table, replace(entry, title=f"{option.title}: {key}"), catalogue, key)
+
+
+def _by_category(table: Form, variable: str, title: str, categories: Iterable[str]) -> None:
+    """A number for each category. A numeric variable has none, so the visitor types ranges."""
+    if not categories:
+        table.keys(
+            f"Values or ranges of {variable}", variable, [], placeholder="Such as 18..29", accept_new_options=True
+        )
+    numbers = table.within(variable)
+    for category in dict.fromkeys([*numbers.given, *categories] if not categories else [*categories, *numbers.given]):
+        numbers.number(f"{title} for {variable}: {category}", category)
+
+
+def _nested(form: Form, option: Option, catalogue: Catalogue, name: str | int, inner: type[Options]) -> None:
+    """A table of options of its own, or a list of such tables."""
+    st.caption(literal(option.title), help=literal(option.help) or None)
+    if option.shape == "list":
+        tables = [form.within(name).within(place, inner) for place in range(len(form.get(name) or ()))]
+    else:
+        tables = [form.within(name, inner)]
+    for place, table in enumerate(tables):
+        with st.container(border=True):
+            for field in fields_of(inner).values():
+                show_field(table, field, catalogue)
+            if option.shape == "list":
+                form.within(name).button("Remove", place, partial(form.within(name).set, place, None))
+    if option.shape == "list":
+        form.button("Add one", name, lambda: form.set(name, [*(form.get(name) or ()), {}]), icon=":material/add:")
+
+
+#: What the undeclared fields of nested tables pick, by their names.
+_PICKS: dict[str, Any] = dict.fromkeys(("column", "start", "end", "year", "month"), "column")
+_PICKS |= dict.fromkeys(("after", "joined"), "wave") | dict.fromkeys(("codes", "only"), "code")
+
+
+def fields_of(options: type[Options]) -> dict[str, Option]:
+    return {
+        name: replace(option, title=option.title or column_title(name), picks=option.picks or _PICKS.get(name))
+        for name, option in options_of(options).items()
+    }
+
+
+def _file(form: Form, option: Option, name: str | int) -> bool:
+    """Whether a file is named. It is given by its path, or uploaded."""
+    draft = form.draft
+    stored = form.get(name) or None
+    if option.name == "model":
+        starting_model(form, option)
+        st.page_link(tab().pages["models"], label="Train or upload a model", icon=":material/arrow_forward:")
+        return stored is not None
+    is_list = option.shape == "list"
+    paths = as_list(stored) if stored else []
+
+    def add(path: str | None) -> None:
+        form.set(name, [*paths, path] if is_list and path else path)
+
+    if is_list and paths:
+        form.several(option.title, name, {path: PureWindowsPath(path).name for path in paths}, help=option.help)
+    if takes_paths() or (paths and not is_list):
+        form.typed(
+            f"Add to: {option.title}" if is_list and paths else option.title,
+            f"{name} typed" if is_list and paths else name,
+            lambda path: path if path in draft.uploads else str(permitted(path)),
+            shown="" if is_list else stored or "",
+            save=add,
+            help=option.help,
+            placeholder="The path of a file",
+        )
+    key = f"upload {form.option(name)} {tab().uploads_taken}"
+
+    def take() -> None:
+        if file := st.session_state[key]:
+            tab().uploads_taken += 1
+            form.change(lambda: add(attach(draft, Upload(file.name, file.getvalue()))))
+
+    st.file_uploader(literal(f"Upload: {option.title}"), key=key, on_change=take, label_visibility="collapsed")
+    return bool(paths)
+
+
+def starting_model(form: Form, option: Option, **more: Any) -> None:
+    models = workspace().models
+    choices = {"none": "None: start from nothing"} | {name: name for name in models}
+    if (chosen := form.get("model")) in models:
+        attach(form.draft, models[chosen])
+    form.one(option.title, "model", choices, none="The one that comes with pybridge", help=option.help, **more)

@@ -1,0 +1,135 @@
+"""What follows from a draft: its data, its panel, its study file and its results.
+
+Each is kept with the values and the files' stamps that it came from, so an edit or a changed file is never missed.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from pybridge.archive import Dataset, Reading, as_dataset, read_files
+from pybridge.archive.origin import DiskFile, origins
+from pybridge.columns import wildcard
+from pybridge.declarations import ANALYSES, Analysis, options_of
+from pybridge.errors import InputError
+from pybridge.options import as_list
+from pybridge.panels import Panel, Recipe, build_panel
+from pybridge.studies.request import Request, perform
+from pybridge.studies.result import Result
+from pybridge.studies.study import Study
+from views.draft import PROPOSAL, Draft, filled
+from views.locations import locate, locate_data
+from views.work import computed
+from views.workspace import workspace
+
+_BUTTONS = {"backtest": "Run the backtest", "release": "Make the release", "validate": "Run the check"}
+
+
+def table(draft: Draft) -> Dataset:
+    """The study's plain table."""
+    draft.check_readable("reading")
+    location = locate_data(draft, draft.get("data") or "")
+    reading = Reading.parse(filled(draft.get("reading") or {}), table="reading")
+    return computed(draft, "table", (origins(location), reading), lambda _: as_dataset(location, reading), "Reading")
+
+
+def files(draft: Draft) -> list[Dataset]:
+    """Each file at the study's path, whether or not it makes a panel."""
+    location = locate_data(draft, draft.path)
+    reading = Reading.parse(filled(draft.get(*draft.reading) or {}), table="reading")
+    return computed(draft, "files", (origins(location), reading), lambda _: read_files(location, reading), "Reading")
+
+
+def recipe(draft: Draft) -> Recipe:
+    """Of the study's panel, or else of the proposed one."""
+    draft.check_readable("panel", PROPOSAL)
+    if draft.has_panel:
+        return Recipe.parse(filled(draft.get("panel")), table="panel")
+    source = {"path": draft.path, "reading": draft.get("reading")}
+    return Recipe.parse(filled(draft.get(PROPOSAL) | source), table="panel")
+
+
+def panel(draft: Draft) -> Panel:
+    location = locate_data(draft, draft.path)
+    stamps = origins(location)
+    described = recipe(draft)
+    names = [origin.name for origin in stamps]
+    try:
+        built = computed(
+            draft, "panel", (stamps, described), lambda _: build_panel(described, location), "Making the panel"
+        )
+    except InputError:
+        if not _keep_to_earlier_files(draft, described, names):
+            raise
+        return panel(draft)
+    draft.panel_files = names
+    return built
+
+
+def _keep_to_earlier_files(draft: Draft, described: Recipe, names: list[str]) -> bool:
+    """A file that has joined the folder and does not fit, such as a download, is left out, and the recipe says so."""
+    earlier, draft.panel_files = draft.panel_files, []
+    if not earlier or not set(earlier) < set(names):
+        return False
+    patterns = [wildcard(pattern) for pattern in described.files]
+    kept = [name for name in earlier if any(p.fullmatch(name) or p.fullmatch(Path(name).stem) for p in patterns)]
+    draft.set(("panel" if draft.has_panel else PROPOSAL, "files"), kept)
+    draft.display["left out"] = sorted(set(names) - set(earlier))
+    return True
+
+
+def sources(draft: Draft) -> list[Draft]:
+    drafts = workspace().drafts
+    return [drafts[key] for key in draft.get("sources") or () if key in drafts and drafts[key].has_panel]
+
+
+def study(draft: Draft, analyses: list[str]) -> Study:
+    """The study file with these analyses."""
+    draft.check_readable("reading", *analyses)
+    values = {key: filled(draft.get(key)) for key in ("data", "reading", "compare")}
+    if draft.has_panel:
+        values["panel"] = recipe(draft)
+    values["sources"] = [recipe(source) for source in sources(draft)]
+    for name in analyses:
+        values[name] = ANALYSES[name].options.parse(filled(draft.get(name) or {}), table=name)
+    return Study.parse(values)
+
+
+def is_on_table(draft: Draft, analysis: Analysis) -> bool:
+    """Whether it runs on the rows of the file as they stand, and not on the panel."""
+    names_table = bool(draft.get("data")) and not draft.get(analysis.name, "at_wave")
+    return analysis.takes_table and (names_table or not draft.has_panel)
+
+
+def data(draft: Draft, analysis: Analysis) -> Dataset | Panel:
+    return table(draft) if is_on_table(draft, analysis) else panel(draft)
+
+
+def result(draft: Draft, analysis: Analysis) -> Result:
+    part = study(draft, [analysis.name]).only(analysis.name)
+    own = data(draft, analysis)
+    others = [panel(source) for source in sources(draft)] if analysis.takes_sources else []
+    inputs = (part, own, others, _stamps_of_options(draft, analysis))
+    uploads = dict(draft.uploads)
+    return computed(
+        draft,
+        analysis.function,
+        inputs,
+        lambda progress: perform(analysis, Request(part, own, others, progress=progress, uploads=uploads)),
+        button=_BUTTONS.get(analysis.function, "Run"),
+        always_waits=analysis.slow or analysis.function in _BUTTONS,
+    )
+
+
+def _stamps_of_options(draft: Draft, analysis: Analysis) -> list[Any]:
+    """The state of each file that an option names. This is also where a visitor is kept to the permitted folder."""
+    stamps: list[Any] = []
+    for name, option in options_of(analysis.options).items():
+        for path in as_list(draft.get(analysis.name, name)):
+            if option.picks != "file" or not isinstance(path, str) or path == "none":
+                continue
+            try:
+                location = locate(draft, path)
+                stamps.append(DiskFile.at(location) if isinstance(location, Path) else location)
+            except InputError as error:
+                raise InputError(str(error), option=f"{analysis.name}.{name}") from None
+    return stamps

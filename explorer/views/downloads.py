@@ -1,0 +1,49 @@
+"""Downloads that hold what the page shows.
+
+Streamlit's own button hands over what was on the page before the click, although the click may also confirm a value
+that was typed. So a click here first draws the page anew, and the file is made from that very page.
+"""
+
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from views.messages import errors_in_place, literal
+from views.workspace import run_script, tab
+
+
+def download(label: str, name: str, content: Callable[[], bytes], key: str = "", **look: Any) -> None:
+    key = f"download {key or name}"
+
+    def clicked() -> None:
+        tab().wanted_file = key
+
+    look = {"type": "tertiary", "icon": ":material/download:"} | look
+    st.button(literal(label), key=key, on_click=clicked, **look)
+    if tab().wanted_file == key:
+        with errors_in_place():
+            with st.spinner("Making the file…"):
+                made = content()
+            _hand_over(name, made)
+        tab().wanted_file = ""
+
+
+def _hand_over(name: str, content: bytes) -> None:
+    key = f"hand-over-{secrets.token_hex(4)}"
+    with st.container(key=key):  # hidden by the style sheet
+        st.download_button("Save", content, name, key=f"{key} file", on_click="ignore")
+        run_script(
+            f"""if (!window['{key}']) window['{key}'] = setInterval(() => {{
+                const button = document.querySelector('.st-key-{key} button');
+                if (button) {{ clearInterval(window['{key}']); button.click(); }}
+            }}, 30)"""
+        )
+
+
+def report_unanswered_click() -> None:
+    """At the end of the page: the clicked button is no longer on it."""
+    if tab().wanted_file:
+        tab().wanted_file = ""
+        st.toast("Nothing was downloaded, since the options had changed and there is no result for them yet.")

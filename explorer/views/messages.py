@@ -1,0 +1,220 @@
+"""Messages in the explorer's terms: they name a field, stand beside it, and offer the mend. Text stays text."""
+
+import logging
+import re
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import streamlit as st
+
+from pybridge.archive import Upload
+from pybridge.declarations import ANALYSES, TABLES, find_option, options_of
+from pybridge.errors import InputError, listing
+from pybridge.options import as_list
+from pybridge.panels.recipe import built_in, keys_for_responded, overlay
+from pybridge.reporting.display import column_title
+from views.draft import PROPOSAL, Address, Draft
+from views.locations import Location, MovedError, attach, permitted, takes_paths
+from views.work import NotStartedError, forget_failures
+from views.workspace import Place, one_step, open_draft, run_script, tab, workspace
+
+#: Screen readers are given the backslashes too, so only what could be markup gets one.
+_MARKUP = re.compile(r"[\\`*\[\]<>~$#|&@]|:(?=\S)|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )|(?<=www)\.")
+#: Options that the form shows as one field.
+_SAME_FIELD = {"panel.responded": "panel.status.column"}
+#: The labels of the recipe's fields that have no declaration.
+RECIPE_LABELS = {
+    "panel.status": "What its codes mean",
+    "panel.status.column": "Who responded",
+    "panel.status.absent": "No row or an empty status means",
+    "panel.files": "Files of the waves",
+    "panel.more_files": "Files that only add columns",
+    "panel.waves": "Waves, in order",
+    "panel.wave_pattern": "Pattern of a wave's name",
+    "panel.dropped": "Groups no longer invited",
+    "panel.future": "Columns that tell of later waves",
+    "panel.items": "Questions that count for item nonresponse",
+    "panel.skip_outcomes": "Waves whose outcome is left out",
+    "panel.fieldwork": "Fieldwork schedule",
+    "panel.dates": "Fieldwork dates",
+}
+
+
+def literal(text: str) -> str:
+    """For the places where Streamlit insists on Markdown."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def label_of(option: str) -> str:
+    declared = find_option(option)
+    return RECIPE_LABELS.get(option) or (declared.title if declared else column_title(option.rpartition(".")[2]))
+
+
+def as_field(option: str, value: object) -> str:
+    """The explorer's spelling of an option."""
+    label = f"“{label_of(option)}”"
+    return label if value is None else f"{label} set to {in_words(value)}"
+
+
+def in_words(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {in_words(entry)}" for key, entry in value.items())
+    if isinstance(value, list | tuple):
+        return listing(map(in_words, value), 12) or "none"
+    return str(value)
+
+
+def show_notes(notes: Iterable[str]) -> None:
+    with st.container(gap="xsmall"):
+        for note in notes:
+            st.text(note)
+
+
+@contextmanager
+def errors_in_place() -> Iterator[None]:
+    try:
+        yield
+    except NotStartedError:
+        pass
+    except MovedError as error:
+        _offer_to_locate(error)
+    except InputError as error:
+        _refuse(error)
+    except MemoryError:
+        st.error("There is not enough memory. Choose fewer columns, or close other programs.")
+    except OSError as error:
+        st.error(literal(f"{error.filename or 'A file'}: {error.strerror}. Check the path and its permissions."))
+        _offer_to_retry()
+    except Exception as error:  # its text may quote a cell, so only its place is logged
+        place = "".join(traceback.format_tb(error.__traceback__))
+        logging.getLogger("pybridge").error("%s\n%s", type(error).__name__, place)
+        st.error(f"pybridge failed here ({type(error).__name__}). Please report it, with the lines in the terminal.")
+
+
+def _refuse(error: InputError) -> None:
+    draft = open_draft()
+    message = literal(str(error))
+    if error.option is None or draft is None:
+        st.error(message)
+        _offer_to_retry()
+        return
+    place = _place_of(error.option)
+    if place and place.section and tab().opened_for.get(place.section) != message:
+        tab().opened_for[place.section] = message
+        tab().sections_to_open.add(place.section)
+        st.rerun()
+    if place and place.below:
+        st.warning(literal(f"“{place.label}” needs a change. The message is below that field."))
+        with place.below.container(key=_unused_key("problem")):
+            st.error(message)
+            _offer_mend(draft, error)
+            run_script(
+                "setTimeout(() => document.querySelector('[class*=st-key-problem]')"
+                f"?.scrollIntoView({{block: 'nearest'}}), 300) // {hash(message)}"
+            )
+        return
+    st.error(message)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _offer_mend(draft, error)
+        _link_to(draft, error.option)
+
+
+def _unused_key(name: str) -> str:
+    """One fault may be met twice on a page."""
+    places = tab().places
+    key = f"{name} {len(places)}"
+    places[key] = Place(name, None)
+    return key
+
+
+def _place_of(option: str) -> Place | None:
+    """The field of the option; else the nearest one within it, or around it."""
+    option = _SAME_FIELD.get(option, option)
+    places = tab().places
+    within = (place for name, place in places.items() if name.startswith(f"{option}."))
+    around = (places[name] for name in sorted(places, reverse=True) if option.startswith(f"{name}."))
+    return places.get(option) or next(within, None) or next(around, None)
+
+
+def _link_to(draft: Draft, option: str) -> None:
+    table = option.partition(".")[0]
+    label = literal(f"Go to “{label_of(option)}”")
+    if st.button(label, key=_unused_key("go to"), type="tertiary", icon=":material/arrow_forward:"):
+        draft.display["data"] = "Panel" if table in ("panel", PROPOSAL) else "Codebook"
+        st.switch_page(tab().pages[table if table in ANALYSES else "data"])
+
+
+def _offer_mend(draft: Draft, error: InputError) -> None:
+    assert error.option
+    typed = [address for address, text in draft.unreadable.items() if text.option == error.option]
+    table, _, name = error.option.partition(".")
+    declared = options_of(TABLES[table]).get(name) if table in ANALYSES else None
+    if typed:
+        st.button(
+            "Discard what was typed", key=_unused_key("mend"), on_click=draft.unreadable.pop, args=(typed[0], None)
+        )
+    elif error.value is not None:
+        mend_button(draft, error.option, error.value)
+    elif declared and not declared.required and draft.get(table, name) is not None:
+        st.button("Use the default", key=_unused_key("mend"), on_click=_mend, args=(draft, error.option, None))
+
+
+def mend_button(draft: Draft, option: str, value: object) -> None:
+    label = literal(f"Set “{label_of(option)}” to {in_words(value)}")
+    st.button(label, key=_unused_key("mend"), on_click=_mend, args=(draft, option, value), wrap=True)
+
+
+def _mend(draft: Draft, option: str, value: Any) -> None:
+    table, *keys = option.split(".")
+    recipe = "panel" if draft.has_panel else PROPOSAL
+    root: Address = {"reading": draft.reading, "panel": (recipe,)}.get(table, (table,))
+    with one_step(draft):
+        if option in ("panel.responded", "panel.recipe"):
+            changes = keys_for_responded(value) if option == "panel.responded" else built_in(value)
+            draft.edit(root, overlay(draft.get(*root) or {}, changes))
+            return
+        present = draft.get(*root, *keys)
+        if isinstance(present, dict) and isinstance(value, dict):
+            value = present | value
+        elif option == "panel.dropped":
+            value = [*(present or ()), *(group for group in as_list(value) if group not in (present or ()))]
+        draft.edit((*root, *keys), value)
+
+
+def _offer_to_retry() -> None:
+    draft = open_draft()
+    if draft and any(job.outcome.done() and job.outcome.exception() for job in draft.jobs.values()):
+        st.button("Try again", key=_unused_key("retry"), type="tertiary", on_click=forget_failures, args=(draft,))
+
+
+def _offer_to_locate(error: MovedError) -> None:
+    draft = error.draft
+    st.warning(literal(str(error)))
+    found: Location | None = None
+    with errors_in_place():
+        for other in workspace().drafts.values():
+            is_candidate = other is not draft and other.path not in ("", error.path) and not other.example_folder
+            if is_candidate and st.button(literal(f"Use the data of {other.name}"), key=_unused_key("use")):
+                found = other.uploads.get(other.path) or permitted(other.path)
+        if takes_paths():
+            with (
+                st.form(_unused_key("locate"), border=False),
+                st.container(horizontal=True, vertical_alignment="bottom"),
+            ):
+                path = st.text_input("Where the data is now")
+                if st.form_submit_button("Locate") and path.strip():
+                    found = permitted(path)
+        if file := st.file_uploader("Or upload it", key=_unused_key(f"locate {tab().uploads_taken}")):
+            tab().uploads_taken += 1
+            found = Upload(file.name, file.getvalue())
+    if found:
+        with one_step(draft):
+            if draft.has_panel and draft.path == error.path:
+                draft.set(("panel", "path"), attach(draft, found))
+            if draft.get("data") == error.path or not draft.has_panel:
+                draft.set(("data",), attach(draft, found))
+        st.rerun()

@@ -1,0 +1,124 @@
+"""Opening data, a recipe or a study. Each becomes a draft beside the others, so that nothing is replaced."""
+
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import pybridge
+from pybridge.archive import Upload
+from pybridge.archive.origin import origins
+from pybridge.declarations import ANALYSES
+from pybridge.errors import InputError
+from pybridge.options import as_list, parse_toml, read_toml
+from pybridge.panels.recipe import Recipe, expand, read_recipe
+from pybridge.studies.study import Study, study_from
+from views.draft import INCLUDED, Draft
+from views.locations import Location, allowed_folder, attach, permitted
+from views.workspace import tab, workspace
+
+
+def open_file(location: Location, example_folder: Path | None = None) -> Draft:
+    if location.name.lower().endswith(".toml"):
+        draft = _TomlFile(location, example_folder).open()
+    else:
+        origins(location)  # refuses a mistyped path
+        draft = _open_data(location, example_folder)
+    tab().show(draft)
+    return draft
+
+
+def open_example(name: str) -> Draft:
+    path = pybridge.example(name).resolve()
+    return open_file(path.with_name("study.toml") if name == "recruitment" else path, path.parent)
+
+
+def first_page(draft: Draft) -> str:
+    return next(iter(draft.analyses), "data")
+
+
+def _open_data(location: Location, example_folder: Path | None) -> Draft:
+    """A file that is open already comes back with its corrections."""
+    for draft in reversed(workspace().drafts.values()):
+        if draft.uploads.get(draft.path, Path(draft.path)) == location:
+            return draft
+    draft = Draft(location.name, {}, example_folder=example_folder)
+    draft.set(("data",), attach(draft, location))
+    return workspace().add(draft)
+
+
+class _TomlFile:
+    """A study or a recipe. An uploaded one has no folder, so the files that are open stand in by name."""
+
+    def __init__(self, location: Location, example_folder: Path | None) -> None:
+        self._location = location
+        self._example_folder = example_folder
+        if isinstance(location, Upload):
+            self._values = parse_toml(location.content, location.name)
+            self._folder = allowed_folder() or Path.cwd()
+        else:
+            self._values = read_toml(location)
+            self._folder = location.parent
+
+    def open(self) -> Draft:
+        return self._open_recipe() if self._values.keys() & {"id", "based_on"} else self._open_study()
+
+    def _open_recipe(self) -> Draft:
+        name = self._location.name
+        recipe = Recipe.parse({"name": Path(name).stem} | expand(self._values, self._folder), name)
+        workspace().recipes[name] = recipe.given()
+        if waiting := workspace().waiting:
+            workspace().waiting = None
+            return open_file(waiting)
+        return self._as_draft(recipe.name, {"panel": recipe.given()})
+
+    def _open_study(self) -> Draft:
+        values = dict(self._values)
+        if "panel" in values:
+            values["panel"] = self._recipe(values["panel"])
+        values["sources"] = [self._recipe(source) for source in as_list(values.get("sources", []))]
+        study = study_from(values, self._folder, self._location.name, permitted)
+        given = study.model_dump(include=set(Study.model_fields) - {"sources"}, exclude_defaults=True)
+        given |= {name: options.given() for name, options in study.analyses.items()}
+        given[INCLUDED] = sorted(study.analyses)
+        given["sources"] = [
+            self._as_draft(source.name or "panel", {"panel": source.given()}).key for source in study.sources
+        ]
+        data_name = PureWindowsPath(study.data).name
+        return self._as_draft((study.panel and study.panel.name) or data_name or self._location.name, given)
+
+    def _recipe(self, reference: Any) -> Any:
+        """The recipe that a study names by its file."""
+        if not isinstance(reference, str):
+            return reference
+        path = Path(expand({"path": reference}, self._folder)["path"])
+        if isinstance(self._location, Path) and (self._example_folder or permitted(str(path))) and path.is_file():
+            return read_recipe(path)
+        if path.name in workspace().recipes:
+            return workspace().recipes[path.name]
+        workspace().waiting = self._location
+        raise InputError(
+            f"The study names the recipe {path.name}. Open or upload that next, and the study will follow."
+        )
+
+    def _as_draft(self, name: str, values: dict[str, Any]) -> Draft:
+        draft = Draft(name, values, example_folder=self._example_folder)
+        files = [("data",), ("panel", "path"), *((analysis, "model") for analysis in ANALYSES)]
+        for address in files:
+            path = draft.get(*address)
+            if isinstance(path, str) and (found := self._open_already(path)):
+                draft.set(address, attach(draft, found))
+        for other in workspace().drafts.values():
+            if other.values == draft.values and other.uploads == draft.uploads:
+                return other
+        return workspace().add(draft)
+
+    def _open_already(self, path: str) -> Location | None:
+        """The open file that a bare file name in an upload stands for."""
+        if isinstance(self._location, Path) or Path(path).parent != self._folder:
+            return None
+        name = Path(path).name
+        for draft in reversed(workspace().drafts.values()):
+            if name in draft.uploads:
+                return draft.uploads[name]
+            if Path(draft.path).name == name and Path(draft.path).exists():
+                return Path(draft.path)
+        return workspace().models.get(name)

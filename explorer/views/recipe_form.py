@@ -1,0 +1,240 @@
+"""The form that makes the open files a panel, with response by wave as the check."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import PureWindowsPath
+from typing import Any, get_args
+
+import streamlit as st
+
+from pybridge.archive import Reading
+from pybridge.archive.origin import origins
+from pybridge.errors import InputError
+from pybridge.options import as_list, parse_toml, toml_text
+from pybridge.panels import Panel, Recipe
+from pybridge.panels.draft import draft_recipe
+from pybridge.panels.recipe import CATEGORIES, Concept, Demographic, StatusCodes, expand
+from pybridge.reporting.display import column_title
+from pybridge.reporting.prediction_charts import nonresponse
+from views import derive
+from views.catalogue import Catalogue, code_titles
+from views.declared import fields_of, show_field
+from views.downloads import download
+from views.draft import PROPOSAL, Draft, filled
+from views.fields import Form
+from views.locations import locate_data
+from views.messages import errors_in_place, label_of, mend_button, show_notes
+from views.results import show_chart, show_findings, show_table
+from views.work import computed
+from views.workspace import one_step, tab
+
+_LAYOUTS = {"long": "A row for each person and wave", "wide": "A row for each person", "files": "A file for each wave"}
+_ABSENT = {"not_responded": "A missed wave", "not_invited": "Not invited", "exited": "Has left the panel"}
+_PER_WAVE = "Where each wave has its own column, choose one of them, or type its name as resp_{wave}."
+_SECTIONS = {
+    "Files and waves": ("files", "more_files", "waves", "wave_pattern", "wave_in_columns"),
+    "Sample design": ("weight", "household", "cluster", "strata", "cohorts"),
+    "Exits and rotation": ("exit_after", "rotation", "dropped", "skip_outcomes"),
+    "Dates and fieldwork": ("open_wave", "interview_date", "days_late", "fieldwork", "dates"),
+    "Predictors": ("predictors", "covariates", "paradata", "items", "future"),
+}
+_DRAWN_APART = ("format", "path", "reading", "name", "layout", "id", "wave", "status", "demographics")
+#: A recipe may list candidates for these, but a form needs only one.
+_ONE_COLUMN = ("weight", "household", "cluster", "strata", "interview_date", "days_late")
+_PICKS: dict[str, Any] = dict.fromkeys(("covariates", "paradata", "items", "future"), "column")
+_PICKS |= dict.fromkeys(("waves", "skip_outcomes", "dates"), "wave")
+
+
+def show(draft: Draft) -> None:
+    form = Form(draft, ("panel" if draft.has_panel else PROPOSAL,), Recipe)
+    locate_data(draft, draft.path)
+    if not form.given:
+        draft.set(form.address, {"name": PureWindowsPath(draft.name).stem} | _guess(form))
+    # The panel comes first, since the form lists its waves. If it fails, the message follows the form.
+    panel: Panel | None = None
+    fault: InputError | None = None
+    try:
+        panel = derive.panel(draft) if _is_complete(form) else None
+    except InputError as error:
+        fault = error
+    files = panel.files if panel else derive.files(draft)
+    with st.sidebar, errors_in_place():
+        _fields(form, Catalogue(files, panel))
+    if fault:
+        raise fault
+    if panel is None:
+        st.info("Say on the left how the data is laid out, and which columns hold the person, the wave or the status.")
+        return
+    if not draft.has_panel and st.button("Use this panel", type="primary"):
+        _adopt(draft)
+        st.rerun()
+    _show_panel(draft, panel)
+
+
+def _is_complete(form: Form) -> bool:
+    needs = {"long": form.get("wave"), "wide": form.within("status").get("column"), "files": True}
+    return bool(form.get("id") and needs[form.get("layout")])
+
+
+def _adopt(draft: Draft) -> None:
+    """From now on the analyses start from the panel. Effects that were chosen for the plain file stay on it."""
+    with one_step(draft):
+        draft.set(("panel",), draft.get(PROPOSAL) | {"path": draft.path, "reading": draft.get("reading") or {}})
+        draft.set((PROPOSAL,), None)
+        if not draft.get("effects", "treatments"):
+            for key in ("data", "reading", "effects"):
+                draft.set((key,), None)
+
+
+def _show_panel(draft: Draft, panel: Panel) -> None:
+    table = panel.table
+    show_findings(
+        [f"{len(panel.ids):,} people in {len(panel.waves)} waves. Check the numbers below against the field report."]
+    )
+    if draft.has_panel:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption("The analyses use this panel, and follow every change to it.", width="content")
+            for name in ("effects", "backtest", "score", "weights"):
+                st.page_link(tab().pages[name])
+    for sentence, option, value in getattr(panel, "offers", ()):
+        with st.container(border=True):
+            st.text(sentence)
+            mend_button(draft, option, value)
+    show_chart("nonresponse", nonresponse([panel]))
+    show_table("waves", table, table[[name for name in table if name == "wave" or table[name].any()]])
+    show_notes(panel.notes)
+    download("Save the recipe", "recipe.toml", lambda: derive.recipe(draft).to_toml().encode())
+
+
+def _guess(form: Form) -> dict[str, Any]:
+    """What the files suggest, given the columns chosen so far."""
+    draft = form.draft
+    location = locate_data(draft, draft.path)
+    reading = Reading.parse(filled(draft.get(*draft.reading) or {}))
+    chosen = (form.get("id"), form.get("wave"), form.within("status").get("column"))
+    named = [next(iter(as_list(name or [])), None) for name in chosen]
+    try:
+        guess = computed(
+            draft, "guess", (origins(location), reading, named), lambda _: draft_recipe(location, reading, *named)
+        )
+    except InputError:
+        return {}
+    return expand(guess, None)
+
+
+def _fields(form: Form, catalogue: Catalogue) -> None:
+    def guess_the_rest() -> None:
+        """Fills only what is still empty."""
+        for key, value in _guess(form).items():
+            if key not in form.given and key != "layout":
+                form.set(key, value)
+
+    form.typed("Name", "name")
+    layout = form.one("Layout", "layout", _LAYOUTS, then=lambda: form.set("wave", None))
+    form.one("Person id", "id", catalogue.titles, then=guess_the_rest)
+    if layout == "long":
+        form.one("Wave", "wave", catalogue.titles, then=guess_the_rest)
+    _status(form, catalogue, is_wide=layout == "wide")
+    if fold := form.section("Demographics", ["demographics"]):
+        with fold:
+            st.caption("Models travel between panels by these, and they are the default for weights and subgroups.")
+            for concept in get_args(Concept):
+                _demographic(form.within("demographics"), concept, catalogue)
+    placed = {name for names in _SECTIONS.values() for name in names} | set(_DRAWN_APART)
+    others = tuple(name for name in Recipe.model_fields if name not in placed)
+    for heading, names in (_SECTIONS | {"More options": others}).items():
+        if fold := form.section(heading, names):
+            with fold:
+                for name in filter(Recipe.model_fields.__contains__, names):
+                    _field(form, name, catalogue)
+    if fold := form.section("The whole recipe as text", []):
+        with fold:
+            _as_text(form)
+
+
+def _field(form: Form, name: str, catalogue: Catalogue) -> None:
+    option = fields_of(Recipe)[name]
+    option = replace(option, title=label_of(f"panel.{name}"), picks=option.picks or _PICKS.get(name))
+    if name in ("files", "more_files"):
+        names = [origin.name for origin in origins(locate_data(form.draft, form.draft.path))]
+        form.several(
+            option.title, name, {"*": "All files"} | dict(zip(names, names, strict=True)), accept_new_options=True
+        )
+    elif name in _ONE_COLUMN:
+        form.one(option.title, name, catalogue.titles, none="None", help=option.help, accept_new_options=True)
+    else:
+        show_field(form, option, catalogue)
+
+
+def _status(form: Form, catalogue: Catalogue, is_wide: bool) -> None:
+    status = form.within("status", StatusCodes)
+
+    def choose(name: str | None) -> None:
+        form.set("status", name and {"column": name})
+        if name:
+            guess = _guess(form)
+            for key in ("status", "wave_pattern", *["layout"] * ("{wave}" in name)):
+                form.set(key, guess.get(key, form.draft.get(*form.address, key)))
+
+    none = "" if is_wide else "Whoever has a row"
+    name = status.one(
+        "Who responded", "column", catalogue.titles, none, save=choose, accept_new_options=True, help=_PER_WAVE
+    )
+    options = fields_of(StatusCodes)
+    if fold := status.section("What its codes mean", options.keys() - {"column"}):
+        with fold:
+            columns = catalogue.columns(name) if name else []
+            titles = code_titles(columns, with_missing=True)
+            for group in StatusCodes().groups if name else ():
+                status.codes(column_title(group), group, columns, titles, can_type=not titles)
+            status.one(
+                label_of("panel.status.absent"),
+                "absent",
+                _ABSENT,
+                none="As the file suggests" * (status.default("absent") is None),
+            )
+
+
+def _demographic(demographics: Form, concept: str, catalogue: Catalogue) -> None:
+    """Each of the columns that a recipe lists for it."""
+    title = column_title(concept)
+    stored = demographics.get(concept)
+    if isinstance(stored, list) and stored:
+        forms = [demographics.within(concept).within(place, Demographic) for place in range(len(stored))]
+    else:
+        forms = [demographics.within(concept, Demographic)]
+    for place, form in enumerate(forms):
+        label = f"{title}, where that is empty ({place})" if place else title
+        save = partial(_choose_demographic, form)
+        name = form.one(label, "column", catalogue.titles, "None", save=save, accept_new_options=True, help=_PER_WAVE)
+        if name and concept in CATEGORIES:
+            with st.container(border=True):
+                columns = catalogue.columns(name)
+                for category in (*CATEGORIES[concept], "other"):
+                    form.within("codes").codes(column_title(category), category, columns, can_type=False)
+        elif name and concept == "age":
+            form.switch("It is the year of birth", "birth_year")
+
+
+def _choose_demographic(form: Form, name: str | None) -> None:
+    form.draft.edit(form.address, {"column": name} if name else None)
+
+
+def _as_text(form: Form) -> None:
+    draft = form.draft
+    apart = {key: form.given[key] for key in ("path", "reading") if key in form.given}
+
+    def replace_recipe(values: dict[str, Any] | None) -> None:
+        recipe = Recipe.parse(expand(values or {}, None), "The recipe")
+        draft.edit(form.address, recipe.given() | apart)
+
+    text = toml_text({key: value for key, value in filled(form.given).items() if key not in apart})
+    form.typed(
+        "Recipe",
+        "as text",
+        lambda typed: parse_toml(typed.encode(), "The text"),
+        text,
+        replace_recipe,
+        st.text_area,
+        height=360,
+    )

@@ -1,0 +1,66 @@
+"""Waiting for work, with progress and a way to stop it."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from pybridge.studies.request import Progress
+from views.draft import Draft
+from views.jobs import Job
+
+_Made = TypeVar("_Made")
+#: Work that ends sooner shows no progress bar.
+_PATIENCE_SECONDS = 0.6
+#: Work that took longer does not start again until it is asked to, so that several options can be changed in peace.
+_SLOW_SECONDS = 10
+
+
+class NotStartedError(Exception):
+    """Work waits for its button, which is on the page. What would follow from it is not drawn."""
+
+
+def computed(
+    draft: Draft,
+    topic: str,
+    inputs: Any,
+    work: Callable[[Progress], _Made],
+    doing: str = "Working",
+    button: str = "",
+    always_waits: bool = False,
+) -> _Made:
+    """The outcome of `work` for these inputs: the kept one, or a new one. With a `button`, slow work waits for it."""
+    job = draft.jobs.get(topic)
+    if job and job.inputs != inputs:
+        job.cancel()
+    if job is None or job.cancelled or job.inputs != inputs:
+        was_stopped = job is not None and job.inputs == inputs
+        was_slow = job is not None and job.seconds > _SLOW_SECONDS
+        if (was_stopped or (button and (always_waits or was_slow))) and topic not in draft.requested:
+            st.button(button or "Go on", type="primary", on_click=draft.requested.add, args=(topic,))
+            raise NotStartedError
+        job = draft.jobs[topic] = Job(inputs, work)
+    draft.requested.discard(topic)
+    if not job.ends_within(_PATIENCE_SECONDS):
+        _watch(job, f"{draft.key} {topic}", doing)
+    if job.cancelled:  # from another tab
+        st.rerun()
+    made: _Made = job.outcome.result()
+    return made
+
+
+def _watch(job: Job, name: str, doing: str) -> None:
+    place = st.empty()
+    with place.container(key=f"working {name}"):  # the style sheet hides the outdated page while this is on it
+        bar = st.progress(job.share_done, f"{doing}…")
+        st.button("Cancel", key=f"cancel {name}", on_click=job.cancel)
+    while not job.ends_within(0.25):
+        bar.progress(job.share_done, f"{doing}… {job.seconds:.0f} s")
+    place.empty()
+
+
+def forget_failures(draft: Draft) -> None:
+    """For faults that lie outside the study, such as a file that another program holds open."""
+    draft.jobs = {
+        topic: job for topic, job in draft.jobs.items() if not (job.outcome.done() and job.outcome.exception())
+    }

@@ -1,0 +1,137 @@
+"""A browser's open studies. They live in the server's memory and nowhere else, and outlast a reload."""
+
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from pybridge.archive import Upload
+from views.draft import Draft
+
+#: After so long without a click, a browser's studies and uploads are dropped.
+_IDLE_SECONDS = 12 * 3600
+
+
+@dataclass(eq=False)
+class Workspace:
+    #: The secret in the browser's cookie.
+    token: str = field(default_factory=lambda: secrets.token_urlsafe(32))
+    drafts: dict[str, Draft] = field(default_factory=dict)
+    #: The key of the draft that was last looked at, with which a reloaded page starts.
+    latest: str = ""
+    #: A study that names a recipe file which has yet to be opened.
+    waiting: Any = None
+    #: Recipe files by name, for uploaded studies that name them.
+    recipes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    #: The starting models that were trained or uploaded, by file name.
+    models: dict[str, Upload] = field(default_factory=dict)
+    expiry: threading.Timer | None = None
+
+    def add(self, draft: Draft) -> Draft:
+        taken = {other.name for other in self.drafts.values()}
+        names = (draft.name if number == 1 else f"{draft.name} ({number})" for number in count(1))
+        draft.name = next(name for name in names if name not in taken)
+        self.drafts[draft.key] = draft
+        return draft
+
+    def close(self, draft: Draft) -> None:
+        self.drafts.pop(draft.key, None)
+        for job in draft.jobs.values():
+            job.cancel()
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a field is on the page, so that a message can stand beside it."""
+
+    label: str
+    #: The empty space below the field; None while its section is closed.
+    below: DeltaGenerator | None
+    #: The key of the closed section that holds it.
+    section: str = ""
+
+
+@dataclass(eq=False)
+class Tab:
+    """What belongs to one browser tab alone."""
+
+    workspace: Workspace
+    chosen: str
+    pages: dict[str, Any] = field(default_factory=dict)
+    #: By option, such as "weights.trim". Filled anew as the page is drawn.
+    places: dict[str, Place] = field(default_factory=dict)
+    #: The labels of the lists on the page that need a choice and have none.
+    unanswered: list[str] = field(default_factory=list)
+    #: The sections that a message has opened, each with that message, so that it can be closed again.
+    opened_for: dict[str, str] = field(default_factory=dict)
+    sections_to_open: set[str] = field(default_factory=set)
+    #: The download that was clicked and is yet to be handed over.
+    wanted_file: str = ""
+    #: Part of each uploader's key; raising it empties them.
+    uploads_taken: int = 0
+
+    def show(self, draft: Draft) -> None:
+        self.chosen = self.workspace.latest = draft.key
+
+
+_workspaces: dict[str, Workspace] = {}
+
+
+def _cookie_name() -> str:
+    """Browsers share cookies among the ports of a host."""
+    return f"pybridge_{st.get_option('server.port')}"
+
+
+def tab() -> Tab:
+    if "pybridge" not in st.session_state:
+        known = _workspaces.get(st.context.cookies.get(_cookie_name(), "")) or Workspace()
+        st.session_state["pybridge"] = Tab(known, known.latest)
+    found: Tab = st.session_state["pybridge"]
+    return found
+
+
+def workspace() -> Workspace:
+    return tab().workspace
+
+
+def open_draft() -> Draft | None:
+    drafts = workspace().drafts
+    return drafts.get(tab().chosen) or next(reversed(drafts.values()), None)
+
+
+def keep_for_reload() -> None:
+    kept = workspace()
+    _workspaces[kept.token] = kept
+    if draft := open_draft():
+        tab().show(draft)
+    if kept.expiry:
+        kept.expiry.cancel()
+    kept.expiry = threading.Timer(_IDLE_SECONDS, _workspaces.pop, (kept.token, None))
+    kept.expiry.daemon = True
+    kept.expiry.start()
+    run_script(
+        f"document.cookie = '{_cookie_name()}={kept.token}; path=/; SameSite=Strict'"
+        " + (location.protocol == 'https:' ? '; Secure' : '')"
+    )
+
+
+def run_script(script: str) -> None:
+    """Run JavaScript in the page. It must hold none of the user's text."""
+    st.html(f"<script class='pybridge'>{script}</script>", unsafe_allow_javascript=True)
+
+
+@contextmanager
+def one_step(draft: Draft) -> Iterator[None]:
+    """The edits inside are undone together."""
+    before = draft.values
+    try:
+        yield
+    finally:
+        if draft.values != before:
+            draft.history.append(before)

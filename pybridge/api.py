@@ -20,21 +20,27 @@ if TYPE_CHECKING:
     from pybridge.studies.result import Result
     from pybridge.r.validation import Validation
     from pybridge.studies.backtest import Backtest
+    from pybridge.studies.bias import Bias
     from pybridge.studies.effects import Effects
     from pybridge.studies.evaluate import Evaluation
     from pybridge.studies.forecast import Forecast
     from pybridge.studies.monitor import Monitor
+    from pybridge.studies.rates import Rates
+    from pybridge.studies.release import Release
     from pybridge.studies.representativeness import Representativeness
     from pybridge.studies.score import Scores
     from pybridge.studies.weights import Weights
 
 __all__ = [
+    "attrition_bias",
     "backtest",
     "estimate_effects",
     "evaluate",
     "forecast",
     "monitor",
+    "release",
     "representativeness",
+    "response_rates",
     "score",
     "validate",
     "weights",
@@ -472,8 +478,9 @@ def weights(
     since: str | int | None = None,
     predictors: str | Sequence[str] | None = None,
     key_variables: str | Sequence[str] | None = None,
-    trim: float = 5,
+    trim: float | None = None,
     totals: Mapping[Any, Mapping[Any, float]] | None = None,
+    totals_file: str | os.PathLike[str] | pd.DataFrame | None = None,
     replicates: int = 0,
     cluster: str | None = None,
     strata: str | None = None,
@@ -481,32 +488,34 @@ def weights(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Weights:
-    """Make attrition weights, and show the balance before and after.
+    """Make attrition weights for one wave or all, and show the balance before and after.
 
     Parameters
     ----------
     panel
         A panel, or the path of a recipe or of files that a built-in recipe knows.
     wave
-        The wave to weight. By default the last.
+        The wave to weight, or all. By default the last.
     since
         Weight those who answered every wave from this one on.
     predictors
-        What the lassos may choose from. By default the recipe's variables, or else all usable columns.
+        The variables that the weights may adjust for. By default all usable columns, or the recipe's covariates.
     key_variables
-        What the survey is about; whatever predicts them is adjusted for. By default the demographics.
+        What the survey is about; they and whatever predicts them are adjusted for. By default the demographics.
     trim
-        Cap each adjustment at this multiple of its cohort's median.
+        Cap each adjustment at this multiple of its cohort's median. By default the cap of least estimated error.
     totals
-        Known totals to rake to, for each category or range of a variable.
+        Known totals or shares to rake to, for each label, code or range of a variable.
+    totals_file
+        A table with the columns variable, category, and total, share or percent; and wave, if they differ by wave.
     replicates
         How many bootstrap replicate weights to add.
     cluster
-        The sampling unit of the replicates. By default the household.
+        The sampling unit of the replicates. By default the recipe's cluster or household.
     strata
-        The sampling strata of the replicates.
+        The sampling strata of the replicates. By default the recipe's, or else the cohorts.
     folds
-        The folds for cross-fitting.
+        The folds for cross-validating the bias that is left. The weights do not depend on it.
     seed
         The seed for everything random.
     progress
@@ -515,16 +524,51 @@ def weights(
     Returns
     -------
     Weights
-        The table has a row for each respondent: id, weight, design_weight and any replicate weights. `plot()` draws
-        the main chart, and `save(folder)` writes all tables and charts.
+        The table has a row for each respondent: id, weight, design_weight and any replicate weights. For all waves
+        it has a row for each respondent and wave, with wave and longitudinal_weight as well. `plot()` draws the
+        main chart, and `save(folder)` writes all tables and charts.
 
     Examples
     --------
     >>> import pybridge
-    >>> result = pybridge.weights(pybridge.example("gip"))  # simulated data
+    >>> result = pybridge.weights(pybridge.example("gip"), wave="all", replicates=20)  # simulated data
     >>> table = result.table
     """
     return cast("Weights", run("weights", locals()))
+
+
+@checked
+def response_rates(
+    panel: PanelLike,
+    by: str | Sequence[str] | None = None,
+    *,
+    progress: Progress | None = None,
+) -> Rates:
+    """Give AAPOR's response, cooperation, refusal and contact rates, and retention, by wave and group.
+
+    Parameters
+    ----------
+    panel
+        A panel, or the path of a recipe or of files that a built-in recipe knows.
+    by
+        Variables, as they stood when each person joined, or cohort. Several are crossed.
+    progress
+        Called with the steps done and their total. An exception from it stops the work.
+
+    Returns
+    -------
+    Rates
+        The table has a row for each wave and group: the counts, rr1 to rr6, the other rates that the codes can
+        give, and retention. With a design weight, each rate comes again with _weighted after its name. `plot()`
+        draws the main chart, and `save(folder)` writes all tables and charts.
+
+    Examples
+    --------
+    >>> import pybridge
+    >>> result = pybridge.response_rates(pybridge.example("gip"), by=["cohort"])  # simulated data
+    >>> table = result.table
+    """
+    return cast("Rates", run("response_rates", locals()))
 
 
 @checked
@@ -558,6 +602,136 @@ def representativeness(
     >>> table = result.table
     """
     return cast("Representativeness", run("representativeness", locals()))
+
+
+@checked
+def attrition_bias(
+    panel: PanelLike,
+    variables: str | Sequence[str] | None = None,
+    *,
+    replicates: int = 100,
+    predictors: str | Sequence[str] | None = None,
+    key_variables: str | Sequence[str] | None = None,
+    trim: float | None = None,
+    totals: Mapping[Any, Mapping[Any, float]] | None = None,
+    totals_file: str | os.PathLike[str] | pd.DataFrame | None = None,
+    cluster: str | None = None,
+    strata: str | None = None,
+    folds: int = 5,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Bias:
+    """Show how far attrition moves a mean, what weighting mends, and how much bias could be left.
+
+    Parameters
+    ----------
+    panel
+        A panel, or the path of a recipe or of files that a built-in recipe knows.
+    variables
+        The variables whose means or shares are checked. By default the key variables, or else the demographics.
+    replicates
+        How many bootstrap replicates give the errors.
+    predictors
+        The variables that the weights may adjust for. By default all usable columns, or the recipe's covariates.
+    key_variables
+        What the survey is about; they and whatever predicts them are adjusted for. By default the demographics.
+    trim
+        Cap each adjustment at this multiple of its cohort's median. By default the cap of least estimated error.
+    totals
+        Known totals or shares to rake to, for each label, code or range of a variable.
+    totals_file
+        A table with the columns variable, category, and total, share or percent; and wave, if they differ by wave.
+    cluster
+        The sampling unit of the replicates. By default the recipe's cluster or household.
+    strata
+        The sampling strata of the replicates. By default the recipe's, or else the cohorts.
+    folds
+        The folds for cross-validating the bias that is left. The weights do not depend on it.
+    seed
+        The seed for everything random.
+    progress
+        Called with the steps done and their total. An exception from it stops the work.
+
+    Returns
+    -------
+    Bias
+        The table has a row for each variable, category and wave: unweighted, weighted, std_error, the range from
+        low to high if dropout depends on the unseen answer, and the gaps in the stayers' first answers. `plot()`
+        draws the main chart, and `save(folder)` writes all tables and charts.
+
+    Examples
+    --------
+    >>> import pybridge
+    >>> result = pybridge.attrition_bias(pybridge.example("gip"), variables=["age"], replicates=20)  # simulated data
+    >>> table = result.table
+    """
+    return cast("Bias", run("attrition_bias", locals()))
+
+
+@checked
+def release(
+    panel: PanelLike,
+    variables: str | Sequence[str] | None = None,
+    *,
+    by: str | Sequence[str] | None = None,
+    predictors: str | Sequence[str] | None = None,
+    key_variables: str | Sequence[str] | None = None,
+    trim: float | None = None,
+    totals: Mapping[Any, Mapping[Any, float]] | None = None,
+    totals_file: str | os.PathLike[str] | pd.DataFrame | None = None,
+    replicates: int = 100,
+    cluster: str | None = None,
+    strata: str | None = None,
+    folds: int = 5,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Release:
+    """Write every wave's weights, response rates, R-indicators and bias, with one report in HTML and Word.
+
+    Parameters
+    ----------
+    panel
+        A panel, or the path of a recipe or of files that a built-in recipe knows.
+    variables
+        The variables whose means or shares are checked. By default the key variables, or else the demographics.
+    by
+        Variables by which response rates are shown. By default the cohort, if there are several.
+    predictors
+        The variables that the weights may adjust for. By default all usable columns, or the recipe's covariates.
+    key_variables
+        What the survey is about; they and whatever predicts them are adjusted for. By default the demographics.
+    trim
+        Cap each adjustment at this multiple of its cohort's median. By default the cap of least estimated error.
+    totals
+        Known totals or shares to rake to, for each label, code or range of a variable.
+    totals_file
+        A table with the columns variable, category, and total, share or percent; and wave, if they differ by wave.
+    replicates
+        How many bootstrap replicates give the errors.
+    cluster
+        The sampling unit of the replicates. By default the recipe's cluster or household.
+    strata
+        The sampling strata of the replicates. By default the recipe's, or else the cohorts.
+    folds
+        The folds for cross-validating the bias that is left. The weights do not depend on it.
+    seed
+        The seed for everything random.
+    progress
+        Called with the steps done and their total. An exception from it stops the work.
+
+    Returns
+    -------
+    Release
+        The table has the weights of all waves. The parts are in weights, rates, representativeness and bias.
+        `plot()` draws the main chart, and `save(folder)` writes all tables and charts.
+
+    Examples
+    --------
+    >>> import pybridge
+    >>> result = pybridge.release(pybridge.example("gip"), variables=["age"], replicates=20)  # simulated data
+    >>> table = result.table
+    """
+    return cast("Release", run("release", locals()))
 
 
 @checked

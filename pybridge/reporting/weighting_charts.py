@@ -1,45 +1,237 @@
-"""Charts of balance and representativeness."""
+"""Charts of weights, response rates, representativeness and bias."""
 
 import altair as alt
 import numpy as np
 import pandas as pd
 
-from pybridge.archive.column import show
+from pybridge.columns import show
 from pybridge.reporting.style import COLOURS, GREY, Chart, colour, heading, label_axis, told_apart, wave_axis, wrapped
+from pybridge.weighting.balance import least_balanced, row_names
+from pybridge.weighting.rates import NEW, STATES
 
-_MOST_ROWS = 25
+_MOST_ROWS = 20
+_MOST_PANELS = 8
+_LABEL_WIDTH = 46
+_TITLE_WIDTH = 70
 _FEW_TICKS = alt.Axis(tickCount=5)
+_PERCENT = alt.Axis(format="%", tickCount=5)
 
 
-def _labels(rows: pd.DataFrame) -> list[str]:
-    named = rows["variable"] + (": " + rows["category"]).where(rows["category"] != "", "")
-    return told_apart(map(wrapped, named))
+def _title(text: str, *subtitles: str, simulated: bool) -> alt.TitleParams:
+    return heading(text, *subtitles, simulated=simulated, width=_TITLE_WIDTH)
 
 
-def balance(table: pd.DataFrame, simulated: bool) -> Chart:
-    rows = table.loc[table[["gap_before", "gap_after"]].abs().max(axis=1).nlargest(_MOST_ROWS).index]
-    data = pd.DataFrame(
-        {"label": _labels(rows), "Design weights": rows["gap_before"], "Attrition weights": rows["gap_after"]}
+def _labels(names: pd.Series) -> list[str]:
+    return told_apart(wrapped(name, _LABEL_WIDTH) for name in names)
+
+
+def _around_zero(values: pd.Series, least: float) -> alt.Scale:
+    """Never so narrow that a trifle looks like a finding."""
+    return alt.Scale(domain=[min(-least, float(values.min())), max(least, float(values.max()))], nice=True)
+
+
+def _dots(data: pd.DataFrame, x: alt.X, number_format: str) -> alt.LayerChart:
+    """A row for each label, with a linked dot for each other column. The first column is drawn on top."""
+    series = list(data.columns.drop("label"))
+    long = data.melt("label", series[::-1], var_name="weights", value_name="value").dropna()
+    base = alt.Chart(long).encode(x=x, y=alt.Y("label:N", sort=data["label"].tolist(), axis=label_axis()))
+    points = base.mark_point(filled=True, size=55, opacity=1).encode(
+        color=colour("weights", series), tooltip=["label:N", "weights:N", alt.Tooltip("value:Q", format=number_format)]
     )
-    y = alt.Y("label:N", sort=data["label"].tolist(), axis=label_axis())
-    long = data.melt("label", var_name="weights", value_name="gap")
-    points = (
-        alt.Chart(long)
-        .mark_point(filled=True, size=55, opacity=1)
-        .encode(
-            y=y,
-            x=alt.X("gap:Q", title="Respondents less eligible sample, in standard deviations", axis=_FEW_TICKS),
-            color=colour("weights", ["Attrition weights", "Design weights"]),
-            tooltip=["label:N", alt.Tooltip("gap:Q", format=".3f")],
+    return alt.LayerChart(
+        layer=[base.mark_line(color=GREY, strokeWidth=1, opacity=0.5).encode(detail="label:N"), points]
+    )
+
+
+def balance(table: pd.DataFrame, wave: object, simulated: bool) -> Chart:
+    rows = least_balanced(table, _MOST_ROWS)
+    names = row_names(rows) + np.where(rows["used"], "", " (not used)")
+    series = {"Final weights": rows["gap_after"], "Design weights": rows["gap_before"]}
+    note = "The least balanced answers on joining, against the eligible sample."
+    if "target" in rows:
+        names += [f" (target {target:.1%})" if target > 0 else "" for target in rows["target"]]
+        series["Before raking"] = rows["gap_before_raking"]
+        note = (
+            "Raked categories are set against their targets. The others are set against the eligible sample, from "
+            "which raking moves them on purpose."
         )
+    data = pd.DataFrame({"label": _labels(names)} | series)
+    scale = _around_zero(pd.concat(series.values()), 0.1)
+    x = alt.X("value:Q", title="Gap, in standard deviations", axis=_FEW_TICKS, scale=scale)
+    zero = alt.Chart(pd.DataFrame({"value": [0]})).mark_rule(color=GREY, strokeDash=[4, 3]).encode(x=x)
+    return alt.layer(zero, _dots(data, x, ".3f")).properties(
+        width=330, height=alt.Step(26), title=_title(f"Balance at wave {show(wave)}", note, simulated=simulated)
     )
-    links = alt.Chart(long).mark_line(color=GREY, strokeWidth=1, opacity=0.5).encode(y=y, x="gap:Q", detail="label:N")
-    zero = alt.Chart(pd.DataFrame({"gap": [0]})).mark_rule(color=GREY, strokeDash=[4, 3]).encode(x="gap:Q")
-    note = (
-        f"Baseline variables{f', the {_MOST_ROWS} least balanced before or after' if len(table) > _MOST_ROWS else ''}."
+
+
+def raking(table: pd.DataFrame, wave: object, simulated: bool) -> Chart:
+    rows = table.dropna(subset="asked_share").head(3 * _MOST_ROWS)
+    labels = _labels(row_names(rows))
+    data = pd.DataFrame({"label": labels, "Achieved": rows["achieved_share"], "Before raking": rows["share_before"]})
+    x = alt.X("value:Q", title="Share of the weights", axis=_PERCENT)
+    targets = (
+        alt.Chart(pd.DataFrame({"label": labels, "value": rows["asked_share"]}))
+        .mark_tick(color=GREY, thickness=2, size=20, opacity=1)
+        .encode(x=x, y=alt.Y("label:N", sort=labels, axis=label_axis()))
     )
-    return alt.layer(zero, links, points).properties(
-        width=420, height=alt.Step(26), title=heading("Balance before and after weighting", note, simulated=simulated)
+    title = _title(f"Raking at wave {show(wave)}", "The grey marks are the shares asked for.", simulated=simulated)
+    return alt.layer(targets, _dots(data, x, ".1%")).properties(width=330, height=alt.Step(26), title=title)
+
+
+def _lines(long: pd.DataFrame, y: alt.Y, number_format: str, title: alt.TitleParams) -> Chart:
+    """From the columns wave, series and value."""
+    return (
+        alt.Chart(long.assign(wave=long["wave"].map(show)).dropna())
+        .mark_line(point=True)
+        .encode(
+            x=wave_axis(long["wave"]),
+            y=y,
+            color=colour("series", long["series"]),
+            tooltip=["wave:O", "series:N", alt.Tooltip("value:Q", format=number_format)],
+        )
+        .properties(width=540, height=240, title=title)
+    )
+
+
+def effective_sizes(waves: pd.DataFrame, simulated: bool) -> Chart:
+    names = {"respondents": "Respondents", "effective_size": "Effective sample size"}
+    long = waves.rename(columns=names).melt("wave", list(names.values()), var_name="series")
+    note = "The effective size is that of an unweighted sample which would be as precise."
+    return _lines(
+        long, alt.Y("value:Q", title="People"), ",.0f", _title("What weighting costs", note, simulated=simulated)
+    )
+
+
+def rates(table: pd.DataFrame, simulated: bool) -> Chart:
+    names = {"rr2": "Response rate (RR2)", "retention": "From the wave before", "cumulative_retention": "Since joining"}
+    long = table.rename(columns=names).melt("wave", list(names.values()), var_name="series")
+    y = alt.Y("value:Q", title=None, axis=_PERCENT, scale=alt.Scale(domain=[0, 1]))
+    return _lines(long, y, ".1%", _title("Response and retention", "Unweighted.", simulated=simulated))
+
+
+def rates_by_group(table: pd.DataFrame, simulated: bool) -> Chart:
+    sizes = table.groupby("group", sort=False)["eligible"].max()
+    rows = table[table["group"].isin(sizes.nlargest(len(COLOURS)).index)]
+    labels = dict(
+        zip(sizes.index, told_apart(wrapped(name, 28).replace("\n", " ") for name in sizes.index), strict=True)
+    )
+    long = pd.DataFrame(
+        {"wave": rows["wave"], "series": rows["group"].map(labels), "value": rows["cumulative_retention"]}
+    )
+    note = "The share of those who answered on joining who answered the wave."
+    note += f" The {len(COLOURS)} largest groups." * (len(sizes) > len(COLOURS))
+    y = alt.Y("value:Q", title=None, axis=_PERCENT, scale=alt.Scale(domain=[0, 1]))
+    return _lines(long, y, ".1%", _title("Retention since joining, by group", note, simulated=simulated))
+
+
+def flows(table: pd.DataFrame, simulated: bool) -> Chart:
+    """A bar for each wave, and between the bars a ribbon for each flow."""
+    waves = list(dict.fromkeys(table["wave"]))
+    order = {state: place for place, state in enumerate([*STATES, NEW])}
+    data = table.assign(
+        position=table["wave"].map({wave: place for place, wave in enumerate(waves)}),
+        origin=table["from"].map(order),
+        destination=table["to"].map(order),
+    ).drop(columns="wave")
+    data["arrives"] = data.sort_values(["destination", "origin"]).groupby("position")["people"].cumsum()
+    data["leaves"] = data.sort_values(["origin", "destination"]).groupby("position")["people"].cumsum()
+
+    half = 0.17
+    bars = data.groupby(["position", "to"], as_index=False).agg(people=("people", "sum"), top=("arrives", "max"))
+    bars = bars.assign(
+        x=bars["position"] - half,
+        right=bars["position"] + half,
+        bottom=bars["top"] - bars["people"],
+        state=bars["to"],
+        wave=[show(waves[position]) for position in bars["position"]],
+    )
+    moved = data[data["from"] != NEW].rename_axis("flow").reset_index()
+    ribbons = pd.concat(
+        [
+            moved.assign(x=moved["position"] - 1 + half, top=moved["leaves"]),
+            moved.assign(x=moved["position"] - half, top=moved["arrives"]),
+        ]
+    )
+    ribbons = ribbons.assign(bottom=ribbons["top"] - ribbons["people"], state=ribbons["from"])
+
+    x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=[-0.5, len(waves) - 0.5], nice=False, zero=False))
+    y = alt.Y("bottom:Q", title="People")
+    present = [state for state in STATES if state in set(bars["state"])]
+    fill = colour("state", present)
+    named = bars.drop_duplicates("position").iloc[:: -(-len(waves) * max(map(len, bars["wave"])) // 55)]
+    layers = [
+        alt.Chart(ribbons[["flow", "x", "top", "bottom", "state", "from", "to", "people"]])
+        .mark_area(opacity=0.35)
+        .encode(x=x, y=y, y2="top:Q", color=fill, detail="flow:N", tooltip=["from:N", "to:N", "people:Q"]),
+        alt.Chart(bars)
+        .mark_rect()
+        .encode(x=x, x2="right:Q", y=y, y2="top:Q", color=fill, tooltip=["wave:N", "state:N", "people:Q"]),
+        alt.Chart(named.assign(x=named["position"], bottom=0))
+        .mark_text(dy=11, fontSize=10, color=GREY)
+        .encode(x=x, y=y, text="wave:N"),
+    ]
+    note = "Each bar is a wave. A ribbon has the colour of the state that its people come from."
+    return alt.layer(*layers).properties(
+        width=540, height=300, title=_title("Flows between waves", note, simulated=simulated)
+    )
+
+
+def bias(table: pd.DataFrame, simulated: bool) -> Chart:
+    names = row_names(table, "label")
+    shifts = ((table["weighted"] - table["unweighted"]).abs() / table["unweighted_std_error"]).fillna(0)
+    by_name = pd.DataFrame({"name": names, "variable": table["variable"], "shift": shifts})
+    by_name = by_name.groupby(["variable", "name"], as_index=False, sort=False)["shift"].mean()
+    # Each variable's most shifted category comes before any variable's second.
+    by_name["turn"] = by_name.groupby("variable")["shift"].rank(method="first", ascending=False)
+    shown = by_name.sort_values(["turn", "shift"], ascending=[True, False]).head(_MOST_PANELS).sort_index()
+
+    panels = []
+    for variable, name in zip(shown["variable"], shown["name"], strict=True):
+        rows = table[(names == name) & (table["variable"] == variable)]
+        margin = 1.96 * rows["std_error"]
+        data = rows[["low", "high"]].assign(
+            wave=rows["wave"].map(show),
+            Weighted=rows["weighted"],
+            Unweighted=rows["unweighted"],
+            bottom=rows["weighted"] - margin,
+            top=rows["weighted"] + margin,
+        )
+        axis = _PERCENT if rows["category"].iloc[0] else _FEW_TICKS
+        y = alt.Y(field="value", type="quantitative", title=None, scale=alt.Scale(zero=False), axis=axis)
+        base = alt.Chart(data).encode(x=wave_axis(table["wave"]).title(None))
+        width = min(14, 150 / table["wave"].nunique())
+        layers = [
+            base.mark_rule(color=GREY, opacity=0.3, strokeWidth=width).encode(y=y.field("low"), y2="high:Q"),
+            base.mark_rule(color=COLOURS[0]).encode(y=y.field("bottom"), y2="top:Q"),
+            base.transform_fold(["Unweighted", "Weighted"], ["series", "value"])
+            .mark_line(point=alt.OverlayMarkDef(size=18), strokeWidth=1.5)
+            .encode(y=y, color=colour("series", ["Weighted", "Unweighted"]), tooltip=["wave:O", "series:N", "value:Q"]),
+        ]
+        title = alt.TitleParams(wrapped(name, 40).split("\n"), fontSize=11)
+        panels.append(alt.layer(*layers).properties(width=245 if len(shown) > 1 else 540, height=150, title=title))
+    note = "Thin lines are 95% intervals. Grey bars are the ranges if dropout depends on the unseen answer."
+    note += f" The {_MOST_PANELS} means and shares that weighting moves most." * (len(by_name) > _MOST_PANELS)
+    lines = [alt.hconcat(*panels[start : start + 2]) for start in range(0, len(panels), 2)]
+    return alt.vconcat(*lines).properties(
+        title=_title("Estimates before and after weighting", note, simulated=simulated)
+    )
+
+
+def first_answers(table: pd.DataFrame, simulated: bool) -> Chart:
+    """`table` has each variable's latest wave."""
+    rows = table.loc[table["gap_before"].abs().nlargest(_MOST_ROWS).index]
+    series = {
+        "Weights made without it": rows["gap_cross_validated"],
+        "Design weights": rows["gap_before"],
+        "Final weights": rows["gap_after"],
+    }
+    data = pd.DataFrame({"label": _labels(row_names(rows, "label"))} | series)
+    scale = _around_zero(pd.concat(series.values()), 0.1)
+    x = alt.X("value:Q", title="Stayers less everybody, in standard deviations", axis=_FEW_TICKS, scale=scale)
+    zero = alt.Chart(pd.DataFrame({"value": [0]})).mark_rule(color=GREY, strokeDash=[4, 3]).encode(x=x)
+    note = "Weights that were made without a variable show how they serve those that they have not seen."
+    return alt.layer(zero, _dots(data, x, ".3f")).properties(
+        width=330, height=alt.Step(26), title=_title("The stayers' first answers", note, simulated=simulated)
     )
 
 
@@ -48,34 +240,32 @@ def r_indicator(table: pd.DataFrame, simulated: bool) -> Chart:
     base = alt.Chart(data).encode(x=wave_axis(table["wave"]))
     band = base.mark_area(color=COLOURS[0], opacity=0.2).encode(y="r_low:Q", y2="r_high:Q")
     line = base.mark_line(color=COLOURS[0], point=alt.OverlayMarkDef(color=COLOURS[0])).encode(
-        y=alt.Y("r_adjusted:Q", title="R-indicator", scale=alt.Scale(zero=False)),
+        y=alt.Y("r_adjusted:Q", title="R-indicator", scale=alt.Scale(zero=False, domainMax=1)),
         tooltip=["wave:O", alt.Tooltip("r_adjusted:Q", format=".3f")],
     )
     note = "Bias-adjusted, with 95% intervals. At 1, all groups of the baseline variables respond alike."
     return alt.layer(band, line).properties(
-        width=620, height=260, title=heading("Representativeness by wave", note, simulated=simulated)
+        width=540, height=240, title=_title("Representativeness by wave", note, simulated=simulated)
     )
 
 
 def partials(table: pd.DataFrame, wave: object, simulated: bool) -> Chart:
     rows = table[(table["wave"].map(show) == show(wave)) & (table["category"] != "")]
-    data = pd.DataFrame(
-        {
-            "label": _labels(rows),
-            "value": rows["unconditional"],
-            "side": np.where(rows["unconditional"] < 0, "under-represented", "over-represented"),
-        }
-    )
+    values = rows["unconditional"]
+    side = np.where(values < 0, "under-represented", "over-represented")
     bars = (
-        alt.Chart(data)
+        alt.Chart(pd.DataFrame({"label": _labels(row_names(rows)), "value": values, "side": side}))
         .mark_bar(height=14)
         .encode(
             y=alt.Y("label:N", sort=None, axis=label_axis()),
-            x=alt.X("value:Q", title="Unconditional partial R-indicator", axis=_FEW_TICKS),
+            x=alt.X(
+                "value:Q", title="Unconditional partial R-indicator", axis=_FEW_TICKS, scale=_around_zero(values, 0.01)
+            ),
             color=colour("side", ["over-represented", "under-represented"]),
             tooltip=["label:N", alt.Tooltip("value:Q", format=".3f")],
         )
     )
+    notes = [] if values.any() else ["All groups answered alike."]
     return bars.properties(
-        width=420, height=alt.Step(26), title=heading(f"Who unbalances wave {show(wave)}", simulated=simulated)
+        width=330, height=alt.Step(26), title=_title(f"Who unbalances wave {show(wave)}", *notes, simulated=simulated)
     )

@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from pybridge.columns import show
 from pybridge.declarations.representativeness import RepresentativenessOptions
 from pybridge.errors import listing
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
+from pybridge.weighting.balance import row_names
 from pybridge.weighting.indicators import Profile, indicators
+from pybridge.weighting.wording import opening_notes
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
@@ -22,13 +25,32 @@ class Representativeness(PanelResult):
     """`table` has the R-indicator of each wave."""
 
     title = "Representativeness"
+    #: The partial indicators, by wave, variable and category.
     partials: pd.DataFrame
 
-    def prose(self) -> list[str]:
-        return [
-            "The R-indicator is 1 less twice the standard deviation of response propensities from a "
-            "design-weighted logit on baseline variables."
+    @property
+    def findings(self) -> list[str]:
+        last = self.table.iloc[-1]
+        wave = self.table["wave"].iloc[-1]
+        if last["response_rate"] == 1:
+            return [f"Everybody answered wave {show(wave)}, so its R-indicator is 1."]
+        findings = [
+            f"The R-indicator of wave {show(wave)} is {last['r_adjusted']:.2f} (95% interval {last['r_low']:.2f} to "
+            f"{last['r_high']:.2f}); at 1, all groups would respond alike."
         ]
+        groups = self.partials[(self.partials["wave"] == wave) & (self.partials["category"] != "")]
+        lacking = groups[groups["unconditional"] < 0].nsmallest(3, "unconditional")
+        if len(lacking) and last["r_high"] < 1:
+            findings.append(f"The most under-represented groups are {'; '.join(row_names(lacking))}.")
+        return findings
+
+    def prose(self) -> list[str]:
+        method = (
+            "The R-indicator is 1 less twice the standard deviation of response propensities from a design-weighted "
+            "logit on the variables as they stood on joining. It is adjusted for the spread that chance alone would "
+            "cause. A group's partial indicator is negative if the group is under-represented."
+        )
+        return [*self.findings, method]
 
     def summary(self) -> pd.DataFrame:
         return self.table
@@ -39,9 +61,8 @@ class Representativeness(PanelResult):
     def plot_partials(self, wave: object = None) -> "Chart":
         from pybridge.reporting.weighting_charts import partials
 
-        return partials(
-            self.partials, self.panel.waves[-1 if wave is None else self.panel.position(wave)], self.simulated
-        )
+        shown = self.table["wave"].iloc[-1] if wave is None else self.panel.waves[self.panel.position(wave)]
+        return partials(self.partials, shown, self.simulated)
 
     def charts(self) -> dict[str, Callable[[], "Chart"]]:
         from pybridge.reporting.weighting_charts import r_indicator
@@ -55,8 +76,9 @@ class Representativeness(PanelResult):
 def run(request: Request, options: RepresentativenessOptions) -> Representativeness:
     panel = request.panel
     profile = Profile.of(panel, options.variables)
-    table, partials = indicators(panel, profile)
-    notes = [*panel.notes, f"On {listing(profile.labels, 15)}. R-indicators compare only under the same variables."]
+    table, partials = indicators(panel, profile, request.progress)
+    notes = opening_notes(panel)
+    notes.append(f"The R-indicators rest on {listing(profile.labels, 15)}, and compare only under the same variables.")
     if profile.undescribed.any():
         notes.append(f"Left out: {profile.undescribed.sum():,} people who missed the wave that would describe them.")
     return Representativeness(table, tuple(notes), panel, request.study, partials)

@@ -1,91 +1,171 @@
 """Which weights make the respondents stand for everyone?"""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
-from pybridge.declarations.weights import WeightOptions
-from pybridge.errors import listing
+from pybridge.archive import Dataset, as_dataset
+from pybridge.columns import show
+from pybridge.declarations.weights import AdjustmentOptions, WeightOptions
+from pybridge.errors import InputError, listing, spell
 from pybridge.panels import Panel
+from pybridge.panels.grids import Measure
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
-from pybridge.weighting.attrition import Adjustment
-from pybridge.weighting.balancing import design_effect
+from pybridge.weighting import baseline, wording
+from pybridge.weighting.adjustment import Adjustment, Steps, WaveWeights
+from pybridge.weighting.balance import least_balanced
+from pybridge.weighting.declaring import design_lines
+from pybridge.weighting.sample import respondents
+from pybridge.weighting.tables import gather
+from pybridge.weighting.totals import totals_by_wave
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
 
-_LABELS = {"id": "Person id", "weight": "Design weight with attrition adjustment", "design_weight": "Design weight"}
+_LABELS = {
+    "id": "Person id",
+    "wave": "Wave",
+    "weight": "Design weight with attrition adjustment",
+    "longitudinal_weight": "Weight for those who answered every wave so far; else 0",
+    "design_weight": "Design weight",
+    "stratum": "Sampling stratum, renumbered",
+    "cluster": "Sampling unit, renumbered",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Weights(PanelResult):
-    """`table` has a row for each respondent: id, weight, design_weight and any replicate weights."""
+    """`table` has a row for each respondent, or for all waves a row for each respondent and wave."""
 
     title = "Attrition weights"
+    #: Each variable's distribution on joining, among the eligible and among respondents before and after weighting.
     balance: pd.DataFrame
+    #: Each weighted wave's respondents, sum, design effect, cap and shrinkage.
+    waves: pd.DataFrame
+    #: The totals that were asked for and achieved; empty without raking.
+    raking: pd.DataFrame
+    sentences: tuple[str, ...]
+
+    @property
+    def findings(self) -> list[str]:
+        return list(self.sentences)
 
     def prose(self) -> list[str]:
-        return [
-            "Design weights were divided by cross-fitted response propensities, "
-            "whose predictors were chosen by double selection, "
-            "then trimmed and calibrated to the eligible sample. They correct only for what those predictors capture."
-        ]
+        replicates = sum(name.startswith("replicate_") for name in self.table.columns)
+        return [*self.findings, *wording.method(len(self.raking) > 0, replicates)]
 
     @property
     def design_effect(self) -> float:
-        return design_effect(self.table["weight"].to_numpy())
+        """Kish's, of the last weighted wave."""
+        return float(self.waves["design_effect"].iloc[-1])
 
     @property
     def effective_size(self) -> float:
-        return len(self.table) / self.design_effect
+        """Of the last weighted wave."""
+        return float(self.waves["effective_size"].iloc[-1])
+
+    def overview(self) -> dict[str, object]:
+        last = self.waves.iloc[-1]
+        return {name: last[name] for name in ("eligible", "respondents", "design_effect", "effective_size")}
+
+    def at_last_wave(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[table["wave"] == self.waves["wave"].iloc[-1]].drop(columns="wave") if "wave" in table else table
 
     def summary(self) -> pd.DataFrame:
-        return self.balance.loc[
-            self.balance["gap_before"].abs().nlargest(12).index, ["variable", "category", "eligible", "before", "after"]
-        ]
+        if "wave" in self.table:
+            sizes = self.waves[["wave", "eligible", "respondents", "design_effect", "effective_size"]]
+            return sizes.round({"effective_size": 0})
+        shown = ["variable", "category", "eligible", "target", "before", "after"]
+        return least_balanced(self.balance, 12).filter(shown)
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {"weights": self.table, "balance": self.balance}
+        tables = {"weights": self.table, "balance": self.balance, "design_effects": self.waves}
+        return tables | ({"raking": self.raking} if len(self.raking) else {})
 
     def charts(self) -> dict[str, Callable[[], "Chart"]]:
-        from pybridge.reporting.weighting_charts import balance
+        from pybridge.reporting import weighting_charts
 
-        return {"balance": partial(balance, self.balance, self.simulated)}
+        wave = self.waves["wave"].iloc[-1]
+        charts = {"balance": partial(weighting_charts.balance, self.at_last_wave(self.balance), wave, self.simulated)}
+        if len(self.raking):
+            charts["raking"] = partial(weighting_charts.raking, self.at_last_wave(self.raking), wave, self.simulated)
+        if len(self.waves) > 1:
+            charts["effective_size"] = partial(weighting_charts.effective_sizes, self.waves, self.simulated)
+        return dict(charts)
 
     def more_files(self, formats: set[str]) -> dict[str, bytes]:
-        labels = dict.fromkeys(self.table, "Bootstrap replicate weight") | _LABELS
-        return self.labelled_files("weights", self.table, labels, formats)
+        labels = dict.fromkeys(map(str, self.table.columns), "Bootstrap replicate weight") | _LABELS
+        programs = {name: text.encode() for name, text in design_lines(self.table, formats).items()}
+        return self.labelled_files("weights", self.table, labels, formats) | programs
 
 
 def run(request: Request, options: WeightOptions) -> Weights:
     panel = request.panel
-    adjustment = Adjustment(panel, options)
-    final, chosen = adjustment.weights(adjustment.design_weights)
-    columns = {"id": panel.ids[adjustment.people], "weight": final, "design_weight": adjustment.design_weights}
-    for number, values in enumerate(adjustment.replicates(), start=1):
-        columns[f"replicate_{number}"] = values
-        request.progress(number, options.replicates)
-    table = pd.DataFrame(columns)[adjustment.respondents].reset_index(drop=True)
-    notes = (*panel.notes, *_weight_notes(panel, options, adjustment, table, chosen))
-    return Weights(table, notes, panel, request.study, adjustment.balance(final, chosen))
+    since = None if options.since is None else panel.position(options.since)
+    stacked = (options.wave or "").casefold() == "all"
+    last = len(panel.waves) - 1 if stacked or options.wave is None else panel.position(options.wave)
+    if since is not None and since > last:
+        raise InputError(
+            f"Wave {options.since} comes after wave {show(panel.waves[last])}. "
+            f"Swap {spell('weights.since')} and {spell('weights.wave')}.",
+            option="weights.since",
+        )
+    waves = weighable(panel, range(since or 0, last + 1) if stacked else [last], since)
+    adjustment = prepare(request, options, waves, chains=2 if stacked and since is None else 1, more_keys={})
+    weighted = (adjustment.weigh(adjustment.sample(wave, since)) for wave in waves)
+    return result_of(request, options, adjustment, weighted, stacked, since)
 
 
-def _weight_notes(
-    panel: Panel, options: WeightOptions, adjustment: Adjustment, table: pd.DataFrame, chosen: list[str]
-) -> Iterator[str]:
-    waves = f"every wave from {options.since} to" if options.since else "wave"
-    yield (
-        f"{len(table):,} people who answered {waves} {panel.waves[adjustment.wave]} stand for "
-        f"{adjustment.people.sum():,} eligible people."
+def weighable(panel: Panel, waves: Sequence[int], since: int | None = None) -> list[int]:
+    """Those of these waves that have enough respondents of positive design weight."""
+    positive = baseline.design_weights(panel, panel.eligible[:, list(waves)].any(axis=1)) > 0
+    counts = {wave: np.count_nonzero(positive[respondents(panel, wave, since)]) for wave in waves}
+    if max(counts.values()) < baseline.SMALLEST_GROUP:
+        raise InputError(
+            f"Only {max(counts.values())} people answered, too few to weight; {baseline.SMALLEST_GROUP} are needed. "
+            "Choose another wave or a shorter run."
+        )
+    return [wave for wave, count in counts.items() if count >= baseline.SMALLEST_GROUP]
+
+
+def prepare(
+    request: Request, options: AdjustmentOptions, waves: list[int], chains: int, more_keys: Mapping[str, Measure]
+) -> Adjustment:
+    """`chains` is how often each wave will be weighted, for the progress bar."""
+    totals = totals_by_wave(request.panel, waves, options.totals, _totals_file(request, options))
+    steps = Steps(request.progress, total=chains * sum(wave + 1 for wave in waves))
+    return Adjustment(request.panel, options, totals, steps, more_keys)
+
+
+def result_of(
+    request: Request,
+    options: AdjustmentOptions,
+    adjustment: Adjustment,
+    weighted: Iterable[WaveWeights],
+    stacked: bool,
+    since: int | None = None,
+) -> Weights:
+    panel = request.panel
+    tables = gather(adjustment, weighted, stacked, since)
+    adjustment.progress.finish()
+    notes = wording.opening_notes(panel, range(adjustment.waves[-1] + 1))
+    passed_over = sorted(set(range(since or 0, len(panel.waves))) - set(adjustment.waves))
+    if stacked and passed_over:
+        names = listing(show(panel.waves[wave]) for wave in passed_over)
+        notes.append(f"Wave {names} has no weights, since fewer than {baseline.SMALLEST_GROUP} people answered.")
+    notes += wording.notes(adjustment, tables, chose_cap=options.trim is None)
+    findings = tuple(wording.findings(adjustment, tables, since))
+    return Weights(
+        tables.weights, tuple(notes), panel, request.study, tables.balance, tables.waves, tables.raking, findings
     )
-    if not panel.recipe.weight:
-        yield "No design weight is named (--weight, weight=), so everybody starts from 1."
-    yield f"From {len(adjustment.predictors):,} variables, the lassos chose {listing(chosen, 15) or 'none'}."
-    if adjustment.left_out:
-        yield f"Not used, since each all but says who answered: {listing(adjustment.left_out, 15)}."
-    before, after = (design_effect(table[column].to_numpy()) for column in ("design_weight", "weight"))
-    yield f"Design effect {after:.2f} ({before:.2f} before); effective sample size {len(table) / after:,.0f}."
+
+
+def _totals_file(request: Request, options: AdjustmentOptions) -> Dataset | None:
+    if "totals_file" in request.objects:
+        return as_dataset(request.objects["totals_file"])
+    return as_dataset(request.file(options.totals_file)) if options.totals_file else None

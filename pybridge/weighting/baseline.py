@@ -1,27 +1,27 @@
-"""The sample that a wave's respondents should stand for, and what was known of it on joining."""
-
-from itertools import pairwise
+"""What was known of each person on joining."""
 
 import numpy as np
 import pandas as pd
 
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.errors import InputError
-from pybridge.panels import Panel, Status
-from pybridge.panels.grids import Measure, carried_forward, measure
-from pybridge.panels.status import answered, invited
+from pybridge.errors import InputError, spell
+from pybridge.panels import Panel
+from pybridge.panels.grids import Measure, carried_forward
+from pybridge.weighting.bands import bands_of
 
 MOST_CATEGORIES = 60
+#: No figure is shown for fewer people, and fewer respondents are not weighted.
+SMALLEST_GROUP = 20
 UNKNOWN = "unknown"
 
 
 def eligible(panel: Panel, wave: int) -> Mask:
-    """Those invited, and those who have left the panel but not the population."""
-    return np.asarray(invited(panel.status[:, wave]) | (panel.status[:, wave] == Status.EXITED))
+    return np.asarray(panel.eligible[:, wave])
 
 
 def joining_wave(panel: Panel) -> Ints:
-    return np.asarray((panel.status != Status.NOT_RECRUITED).argmax(axis=1))
+    """Each person's position; the last for those who never joined."""
+    return np.asarray(np.minimum(panel.joined, len(panel.waves) - 1))
 
 
 def on_joining(panel: Panel, grid: Floats) -> Floats:
@@ -30,26 +30,36 @@ def on_joining(panel: Panel, grid: Floats) -> Floats:
 
 
 def answered_on_joining(panel: Panel) -> Mask:
-    return answered(panel.status[np.arange(len(panel.ids)), joining_wave(panel)])
+    return np.asarray(panel.answered[np.arange(len(panel.ids)), joining_wave(panel)])
 
 
 def latest(grid: Floats, wave: int) -> Floats:
     return np.asarray(carried_forward(grid[:, : wave + 1])[:, -1])
 
 
+def known_only_from_answers(known: Mask, answered: Mask) -> bool:
+    """Whether a variable is filled less than half as well for those who gave no answers as for the others."""
+    return bool(answered.any() and 2 * known[~answered].sum() < known[answered].mean() * (~answered).sum())
+
+
 def design_weights(panel: Panel, people: Mask) -> Floats:
-    """For everybody; they must be known for `people`."""
-    if not panel.recipe.weight:
+    """For everybody; they must be known for `people`. A weight of 0 marks somebody who is no part of the sample."""
+    if panel.weight is None:
         return np.ones(len(panel.ids))
-    found = measure(panel.sheets, panel.recipe.weight, "weight")
-    weights = on_joining(panel, found.grid)
-    sound = (weights > 0) & (weights < np.inf) & (not found.categories)
-    if lacking := np.sum(people & ~sound):
+    weights = on_joining(panel, panel.weight)
+    is_sound = (weights >= 0) & (weights < np.inf)
+    if lacking := np.sum(people & ~is_sound):
         raise InputError(
-            f"The design weight {panel.recipe.weight[0]} must be a positive number in each person's first wave, and "
-            f"is not for {lacking:,} people. Fill it in, or name no weight."
+            f"The design weight {panel.recipe.weight[0]} must be a number of at least 0 in each person's first wave, "
+            f"and is not for {lacking:,} people. Fill it in, or leave out {spell('panel.weight')}.",
+            option="panel.weight",
         )
-    return weights
+    return np.where(is_sound, weights, 0)
+
+
+def clusters(panel: Panel) -> Floats | None:
+    """The grid of the recipe's sampling units, or else of its households."""
+    return panel.household if panel.cluster is None else panel.cluster
 
 
 def groups(panel: Panel, grid: Floats | None, people: Mask) -> Ints:
@@ -60,31 +70,36 @@ def groups(panel: Panel, grid: Floats | None, people: Mask) -> Ints:
     return np.where(numbers < 0, numbers.max() + np.cumsum(numbers < 0), numbers)
 
 
-def categories(found: Measure, values: Floats) -> tuple[Ints, list[str]]:
-    """Each person's category and the categories' names: a number in quarters, and "unknown" for the missing."""
+def categories(measure: Measure, values: Floats) -> tuple[Ints, list[str]]:
+    """Each person's category and the categories' names: a number in about four bands, and "unknown" for the missing."""
     known = ~np.isnan(values)
-    if found.categories:
-        names, places = list(found.categories), np.nan_to_num(values).astype(int)
-    elif len(levels := np.unique(values[known])) <= 6:
-        names, places = [f"{level:.10g}" for level in levels], np.searchsorted(levels, values)
+    if measure.categories:
+        names = list(measure.categories)
+        places = np.nan_to_num(values).astype(int)
     else:
-        cuts = np.unique(np.quantile(values[known], [0.25, 0.5, 0.75], method="lower"))
-        between = [f"over {low:.7g} to {high:.7g}" for low, high in pairwise(cuts)]
-        names, places = [f"up to {cuts[0]:.7g}", *between, f"over {cuts[-1]:.7g}"], np.searchsorted(cuts, values)
+        cuts, names = bands_of(values[known], 4, value_labels(measure))
+        places = np.searchsorted(cuts, values)
     positions, used = pd.factorize(np.where(known, places, len(names)), sort=True)
     if len(used) > MOST_CATEGORIES:
         raise InputError(
-            f"{found.label} has {len(used)} categories; the limit here is {MOST_CATEGORIES}. Choose a coarser variable."
+            f"{measure.label} has {len(used)} categories; the limit here is {MOST_CATEGORIES}. "
+            "Choose a coarser variable."
         )
     return positions, [[*names, UNKNOWN][place] for place in used]
 
 
-def as_numbers(found: Measure, values: Floats) -> dict[str, Floats]:
+def value_labels(measure: Measure) -> dict[float, str]:
+    """Of a number whose values are labelled, such as income in bands."""
+    variable = measure.variable
+    return {code: variable.label_of(code) for code in variable.value_labels} if variable else {}
+
+
+def as_numbers(measure: Measure, values: Floats) -> dict[str, Floats]:
     """A number as it is, under ""; else a dummy for each category, or for the second of two. NaN stays NaN."""
-    if not found.categories:
+    if not measure.categories:
         return {"": values}
-    first = 1 if len(found.categories) == 2 else 0
+    first = 1 if len(measure.categories) == 2 else 0
     return {
         name: np.where(np.isnan(values), np.nan, values == place)
-        for place, name in enumerate(found.categories[first:], start=first)
+        for place, name in enumerate(measure.categories[first:], start=first)
     }

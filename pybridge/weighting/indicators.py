@@ -1,6 +1,6 @@
 """The R-indicator and its partials, after Schouten, Cobben and Bethlehem, and Shlomo, Skinner and Schouten."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.errors import InputError, listing
-from pybridge.numerics.regression import expit, regress, solve
+from pybridge.errors import InputError, listing, spell
+from pybridge.numerics.calibration import crossed, sums_by
+from pybridge.numerics.regression import expit, fit_logit
 from pybridge.panels import Panel
-from pybridge.panels.status import answered
-from pybridge.prediction.metrics import SMALLEST_GROUP
 from pybridge.weighting import baseline, variables
 
 _Z = NormalDist().inv_cdf(0.975)
+_OPTION = "representativeness.variables"
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +24,9 @@ class Profile:
     """One fixed set of baseline variables, as categories, for everybody in a panel."""
 
     labels: list[str]
+    #: Each variable's categories.
     names: list[list[str]]
-    #: Person × variable.
+    #: Person × variable: the position of the category.
     codes: Ints
     #: Those who missed their first wave, if a variable is known only from answers. Their category "unknown" would
     #: predict response by construction.
@@ -33,106 +34,139 @@ class Profile:
 
     @classmethod
     def of(cls, panel: Panel, names: Sequence[str]) -> "Profile":
-        found = list((variables.named(panel, names) or variables.background(panel)).values())
-        if not found:
+        measures = list((variables.named(panel, names) or variables.background(panel)).values())
+        if not measures:
             raise InputError(
                 f"No column of {panel.name} looks like age, sex or education. Name the baseline variables with "
-                "--variable (variables=)."
+                f"{spell(_OPTION)}.",
+                option=_OPTION,
             )
-        values = [baseline.on_joining(panel, each.grid) for each in found]
-        codes, categories = zip(*map(baseline.categories, found, values), strict=True)
-        silent, known = ~baseline.answered_on_joining(panel), ~np.isnan(np.column_stack(values))
-        empty = [each.label for each, filled in zip(found, known.any(axis=0), strict=True) if not filled]
+        values = [baseline.on_joining(panel, measure.grid) for measure in measures]
+        known = ~np.isnan(np.column_stack(values))
+        empty = [measure.label for measure, filled in zip(measures, known.any(axis=0), strict=True) if not filled]
         if empty and (names or not known.any()):
             raise InputError(f"{listing(empty)} is empty in everybody's first wave. Name variables known by then.")
-        # Half as well filled for the silent as for the others, or worse.
-        from_answers = 2 * known[silent].sum(axis=0) < known[~silent].mean(axis=0) * silent.sum()
-        undescribed = silent & ~known[:, from_answers].all(axis=1)
-        return cls([each.label for each in found], list(categories), np.column_stack(codes), undescribed)
+
+        answered = baseline.answered_on_joining(panel)
+        from_answers = [baseline.known_only_from_answers(column, answered) for column in known.T]
+        undescribed = ~answered & ~known[:, from_answers].all(axis=1)
+        codes, categories = zip(*map(baseline.categories, measures, values), strict=True)
+        return cls([measure.label for measure in measures], list(categories), np.column_stack(codes), undescribed)
 
     def dummies(self, people: Mask) -> Floats:
+        """An intercept, and a dummy for each category but a variable's first."""
         codes = self.codes[people]
         blocks = [codes[:, [place]] == np.arange(1, len(names)) for place, names in enumerate(self.names)]
         return np.hstack([np.ones((len(codes), 1)), *blocks])
 
 
-def indicators(panel: Panel, profile: Profile) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The R-indicator by wave, and the partial indicators by wave, variable and category."""
-    overall, partial = [], []
-    for wave, name in enumerate(panel.waves):
-        people = baseline.eligible(panel, wave) & ~profile.undescribed
-        responded = answered(panel.status[people, wave]) * 1.0
-        if not responded.any():
-            continue
-        weights = baseline.design_weights(panel, people)[people]
-        weights = weights / weights.mean()  # so that their unit does not matter
-        households = baseline.groups(panel, panel.household, people)
-        propensity, figures = _r_indicator(profile.dummies(people), responded, weights, households)
-        overall.append({"wave": name, "n": len(weights), **figures})
-        partial += [{"wave": name} | row for row in _partials(profile, people, propensity, weights)]
-    return pd.DataFrame(overall), pd.DataFrame(partial)
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """How much response propensities vary."""
+
+    #: (people,) ρ
+    propensity: Floats
+    #: ρ̄
+    rate: float
+    #: S² = Σ a(ρ − ρ̄)² / (N − 1), with design weights a that add up to N.
+    variance: float
+    #: What noise in the coefficients adds to it, even if everybody's propensity is the same.
+    bias: float
+    #: (people,) Each person's part in the error of the variance.
+    influence: Floats
+    #: Of the variance.
+    std_error: float
 
 
-def _r_indicator(x: Floats, responded: Floats, weights: Floats, clusters: Ints) -> tuple[Floats, dict[str, float]]:
-    total, rate = weights.sum(), float(np.average(responded, weights=weights))
-    if responded.all():
-        return responded, _figures(rate, 0, 0, 0)
-    fit = regress(x, responded, weights, logit=True)
+def propensity_spread(x: Floats, responded: Floats, weights: Floats, clusters: Ints) -> Spread:
+    """From a weighted logit of `responded` (1 or 0) on x (people, columns), which holds an intercept."""
+    weights = weights / weights[weights > 0].mean()  # so that their unit does not matter
+    total = weights.sum()
+    rate = float(np.average(responded, weights=weights))
+    if not np.ptp(responded[weights > 0]):
+        return Spread(np.full(len(weights), rate), rate, 0, 0, np.zeros(len(weights)), 0)
+    fit = fit_logit(x, responded, weights)
     propensity = expit(fit.index)
     deviation = propensity - rate
     variance = weights @ deviation**2 / (total - 1)
 
-    def by_cluster(rows: Floats) -> Floats:
-        return np.array([np.bincount(clusters, column) for column in np.atleast_2d(rows.T)]).T
-
     # Each person's influence on the coefficients, and the slopes of their deviation in the coefficients.
-    influence = solve(fit.hessian, x.T * weights * fit.residuals).T
+    on_coefficients = fit.instruments(np.eye(x.shape[1])) * (weights * fit.residuals)[:, None]
     slopes = x * (propensity * (1 - propensity))[:, None]
     slopes -= weights @ slopes / total
-    # Noise in the coefficients spreads the propensities even if everybody's is the same.
-    summed = by_cluster(influence)
-    bias = np.sum((slopes.T * weights @ slopes) * (summed.T @ summed)) / total
-    on_variance = weights * (deviation**2 - variance) + influence @ (2 * (weights * deviation) @ slopes)
-    return propensity, _figures(rate, variance, bias, float(np.linalg.norm(by_cluster(on_variance)) / total))
+    by_cluster = sums_by(clusters, clusters.max() + 1, on_coefficients)
+    # Σ a·g'Vg / N, with g the slopes and V the coefficients' covariance.
+    bias = np.sum((slopes.T * weights @ slopes) * (by_cluster.T @ by_cluster)) / total
+    influence = (weights * (deviation**2 - variance) + on_coefficients @ (2 * (weights * deviation) @ slopes)) / total
+    std_error = np.linalg.norm(np.bincount(clusters, influence))
+    return Spread(propensity, rate, float(variance), float(bias), influence, float(std_error))
 
 
-def _figures(rate: float, variance: float, bias: float, error: float) -> dict[str, float]:
-    """From the propensities' variance, with its bias and its standard error."""
+def r_indicator(variance: float) -> float:
+    """R = 1 − 2S."""
+    return float(max(1 - 2 * np.sqrt(max(variance, 0)), 0))
 
-    def indicator(squared: float) -> float:
-        return float(max(1 - 2 * np.sqrt(max(squared, 0)), 0))
 
+def indicators(
+    panel: Panel, profile: Profile, progress: Callable[[int, int], None]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The R-indicator by wave, and the partial indicators by wave, variable and category."""
+    design_weights = baseline.design_weights(panel, panel.eligible.any(axis=1))
+    overall = []
+    partial = []
+    for wave, name in enumerate(panel.waves):
+        progress(wave, len(panel.waves))
+        people = panel.eligible[:, wave] & ~profile.undescribed & (design_weights > 0)
+        responded = panel.answered[people, wave] * 1.0
+        if not responded.any():
+            continue
+        weights = design_weights[people]
+        clusters = baseline.groups(panel, baseline.clusters(panel), people)
+        spread = propensity_spread(profile.dummies(people), responded, weights, clusters)
+        overall.append({"wave": name, "n": len(weights)} | _figures(spread))
+        partial += [{"wave": name} | row for row in _partials(profile, people, spread.propensity, weights)]
+    if not overall:
+        raise InputError("Nobody of positive design weight answered any wave. Check the statuses and the weight.")
+    return pd.DataFrame(overall), pd.DataFrame(partial)
+
+
+def _figures(spread: Spread) -> dict[str, float]:
+    adjusted = spread.variance - spread.bias
     return {
-        "response_rate": rate,
-        "r_indicator": indicator(variance),
-        "r_adjusted": indicator(variance - bias),
-        "r_low": indicator(max(variance - bias, 0) + _Z * error),
-        "r_high": indicator(variance - bias - _Z * error),
-        "cv": float(np.sqrt(variance) / rate),
+        "response_rate": spread.rate,
+        "r_indicator": r_indicator(spread.variance),
+        "r_adjusted": r_indicator(adjusted),
+        "r_low": r_indicator(max(adjusted, 0) + _Z * spread.std_error),
+        "r_high": r_indicator(adjusted - _Z * spread.std_error),
+        "cv": float(np.sqrt(spread.variance) / spread.rate),
     }
 
 
 def _partials(profile: Profile, people: Mask, propensity: Floats, weights: Floats) -> Iterator[dict[str, Any]]:
     """A row with no category is the whole variable's. Negative means under-represented."""
-    codes, shares = profile.codes[people], weights / weights.sum()
+    codes = profile.codes[people]
+    shares = weights / weights.sum()
+    # Where everybody answered, rounding noise would be drawn as bars.
+    deviation = np.round(propensity - shares @ propensity, 12)
     for place, (label, names) in enumerate(zip(profile.labels, profile.names, strict=True)):
-        own, cells = codes[:, place], np.zeros(len(codes), dtype=int)
-        for other in np.delete(codes, place, axis=1).T:
-            cells = pd.factorize(cells * (other.max() + 1) + other)[0]
-        within = propensity - (np.bincount(cells, shares * propensity) / np.bincount(cells, shares))[cells]
-        size = np.bincount(own, shares)
-        between = np.bincount(own, shares * (propensity - shares @ propensity)) / np.sqrt(np.where(size > 0, size, 1))
-        conditional = np.sqrt(np.bincount(own, shares * within**2))
+        category = codes[:, place]
+        # P_u(k) = √(N_k / N)·(ρ̄_k − ρ̄)
+        size = np.bincount(category, shares)
+        unconditional = np.bincount(category, shares * deviation) / np.sqrt(np.where(size > 0, size, 1))
+        # P_c(k) = √(Σ_k a(ρ − ρ̄_cell)² / N), where the cells cross all the other variables.
+        cell = crossed(np.delete(codes, place, axis=1))
+        cell_means = np.bincount(cell, shares * deviation) / np.bincount(cell, shares)
+        conditional = np.sqrt(np.bincount(category, shares * (deviation - cell_means[cell]) ** 2))
         yield {
             "variable": label,
             "category": "",
-            "unconditional": np.linalg.norm(between),
+            "unconditional": np.linalg.norm(unconditional),
             "conditional": np.linalg.norm(conditional),
         }
-        for code in np.flatnonzero(np.bincount(own) >= SMALLEST_GROUP):
+        for code in np.flatnonzero(np.bincount(category) >= baseline.SMALLEST_GROUP):
             yield {
                 "variable": label,
                 "category": names[code],
-                "unconditional": between[code],
+                "unconditional": unconditional[code],
                 "conditional": conditional[code],
             }

@@ -1,86 +1,120 @@
 """The variables that weights and indicators rest on: those named, else the recipe's, else found in the files."""
 
-import re
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import replace
+import hashlib
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
-from pybridge.archive import Dataset
-from pybridge.archive.column import wildcard
-from pybridge.arrays import Mask
+from pybridge.columns import Variable, wildcard
+from pybridge.declarations.weights import AdjustmentOptions
 from pybridge.errors import InputError
-from pybridge.guessing.roles import design_role
+from pybridge.guessing import demographics
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
-from pybridge.panels.vocabulary import BACKGROUND
 from pybridge.weighting import baseline
+from pybridge.weighting.predictors import Occasions, Predictor
 
-#: A column that was not named must be filled for this share of people on joining.
-_WELL_FILLED = 0.8
+#: A column that is taken for a background variable must be filled for this share of those who answered on joining.
+_WELL_FILLED = 0.5
+#: Where the predictors are listed, the balance is shown for at most this many other columns.
+_MOST_BESIDE = 60
 
 
 def named(panel: Panel, names: Sequence[str]) -> dict[str, Measure]:
     """Columns, patterns with * and ?, or common demographics. A pattern stands for the usable columns that fit it."""
-    found: dict[str, Measure] = {}
-    for name in names:
-        fitting = filter(wildcard(name).fullmatch, _columns(panel)) if {"*", "?"} & set(name) else []
-        found |= _usable(panel, fitting, baseline.answered_on_joining(panel)) or {name: panel.measure(name)}
-        if name in found and len(found[name].categories or ()) > baseline.MOST_CATEGORIES:
-            raise InputError(
-                f"{name} is an id, a date, free text or has over {baseline.MOST_CATEGORIES} categories. "
-                "Choose a coarser variable."
-            )
-    return found
+    return dict(_each_named(panel, names))
 
 
 def background(panel: Panel) -> dict[str, Measure]:
     """The recipe's demographics; without any, one column each that is named or labelled like age, sex and so on."""
     if panel.demographics:
         return dict(panel.demographics)
-    labels = {name: data.variable(name).label for name, data in _columns(panel).items()}
-    found: dict[str, Measure] = {}
-    for pattern in BACKGROUND.values():
-        begins = re.compile(pattern, re.IGNORECASE).match
-        by_label = [name for name, label in labels.items() if begins(label)]
-        by_label.sort(key=lambda name: len(labels[name].partition("(")[0]))  # "Sex" before "Sex and age group"
-        by_name = sorted(filter(begins, labels), key=len)
-        found |= list(_usable(panel, [*by_name, *by_label], baseline.answered_on_joining(panel)).items())[:1]
-    return found
-
-
-def candidates(panel: Panel) -> dict[str, Measure]:
-    """The background, with the recipe's covariates and paradata or, if it has none, every usable column."""
-    everybody = np.ones(len(panel.ids), dtype=bool)
-    further = {**panel.covariates, **panel.paradata} or _usable(panel, _columns(panel), everybody)
-    spelled = {name.casefold() for name in further}
-    return {name: found for name, found in background(panel).items() if name.casefold() not in spelled} | further
-
-
-def _columns(panel: Panel) -> dict[str, Dataset]:
-    """The first wave's columns that the recipe has no other use for, each with its file."""
-    recipe = panel.recipe
-    roles = {*recipe.references, *recipe.weight, *recipe.future} - {*recipe.covariates, *recipe.paradata, *recipe.items}
-    taken = [wildcard(name.replace("{wave}", "*")).fullmatch for name in roles]
-    files = dict.fromkeys(sheet.data for sheet in panel.sheets.sheets if sheet.wave == panel.waves[0])
-    return {name: data for data in files for name in data.names if not any(fits(name) for fits in taken)}
-
-
-def _usable(panel: Panel, names: Iterable[str], asked: Mask) -> dict[str, Measure]:
-    """Of these columns, the numbers and categories that vary and are well filled for `asked`, held as on joining."""
-    names, files = list(names), _columns(panel)
-    panel.sheets.preload(names)
-    found = {}
-    for name in names:
-        column = files[name].column(name)
-        if column.kind not in ("numeric", "categorical") or design_role(column):
+    answered = baseline.answered_on_joining(panel)
+    likely = demographics.candidates(Variable(name, panel.columns[name].label) for name in _plain_columns(panel))
+    measures: dict[str, Measure] = {}
+    for concept, names in likely.items():
+        if concept == "birth_year" and set(likely.get("age", ())) & set(measures):
             continue
-        with suppress(InputError):  # coded differently from wave to wave, or a later wave's column of a wide file
-            whole = panel.measure(name)
-            values = baseline.on_joining(panel, whole.grid)
-            known = np.isfinite(values)
-            coarse = len(whole.categories or ()) <= baseline.MOST_CATEGORIES
-            if coarse and known[asked].sum() > _WELL_FILLED * asked.sum() and np.ptp(values[known]):
-                found[name] = replace(whole, grid=np.broadcast_to(values[:, None], whole.grid.shape))
-    return found
+        for name, measure in _usable(panel, names):
+            values = baseline.on_joining(panel, measure.grid)[answered]
+            if np.isfinite(values).sum() > _WELL_FILLED * len(values) and np.nanmin(values) < np.nanmax(values):
+                measures[name] = measure
+                break
+    return measures
+
+
+def candidates(
+    panel: Panel, options: AdjustmentOptions, background: Mapping[str, Measure], keys: Mapping[str, Measure]
+) -> Iterator[tuple[str, Measure]]:
+    """The named predictors. Or else these, the recipe's, and unless it lists covariates, every usable column."""
+    if options.predictors:
+        return _each_named(panel, options.predictors)
+    listed = _once_each(chain(keys.items(), background.items(), panel.covariates.items(), panel.paradata.items()))
+    return chain(listed.items(), [] if panel.covariates else _usable(panel, _other_columns(panel, listed)))
+
+
+def beside(
+    panel: Panel, options: AdjustmentOptions, given: Mapping[str, Measure], seen: Collection[str]
+) -> Iterator[tuple[str, Measure]]:
+    """Variables that were no candidates, whose balance shows what the weights do for those that they never saw."""
+    if not options.predictors and not panel.covariates:
+        return
+    taken = {name.casefold() for name in seen}
+    listed = _once_each(chain(given.items(), panel.covariates.items(), panel.paradata.items()))
+    yield from ((name, measure) for name, measure in listed.items() if name.casefold() not in taken)
+    early = [name for name in _other_columns(panel, [*listed, *seen]) if panel.columns[name].first_wave == 0]
+    yield from _usable(panel, early[:: max(-(-len(early) // _MOST_BESIDE), 1)])
+
+
+def as_predictors(
+    measures: Iterable[tuple[str, Measure]], occasions: Occasions, besides: Iterable[Predictor] = ()
+) -> Iterator[Predictor]:
+    """Those that vary, less exact copies of an earlier one or of one of `besides`."""
+    seen = {hashlib.sha256(predictor.codes.tobytes()).digest() for predictor in besides}
+    for name, measure in measures:
+        if _is_coarse(measure) and (predictor := Predictor.of(name, measure, occasions)):
+            digest = hashlib.sha256(predictor.codes.tobytes()).digest()
+            if digest not in seen:
+                seen.add(digest)
+                yield predictor
+
+
+def _each_named(panel: Panel, names: Sequence[str]) -> Iterator[tuple[str, Measure]]:
+    for name in names:
+        if {"*", "?"} & set(name) and (fitting := list(filter(wildcard(name).fullmatch, _plain_columns(panel)))):
+            yield from _usable(panel, fitting)
+            continue
+        measure = panel.measure(name)
+        if not _is_coarse(measure):
+            raise InputError(
+                f"{name} is an id, a date, free text or has over {baseline.MOST_CATEGORIES} categories. "
+                "Choose a coarser variable."
+            )
+        yield name, measure
+
+
+def _once_each(measures: Iterable[tuple[str, Measure]]) -> dict[str, Measure]:
+    """The first under each name, whatever its case."""
+    first: dict[str, tuple[str, Measure]] = {}
+    for name, measure in measures:
+        first.setdefault(name.casefold(), (name, measure))
+    return dict(first.values())
+
+
+def _plain_columns(panel: Panel) -> list[str]:
+    """Those that describe people, and not the design."""
+    return [name for name, column in panel.columns.items() if column.role in ("", "cohort")]
+
+
+def _other_columns(panel: Panel, names: Iterable[str]) -> list[str]:
+    taken = {name.casefold() for name in names}
+    return [name for name in _plain_columns(panel) if name.casefold() not in taken]
+
+
+def _usable(panel: Panel, names: list[str]) -> Iterator[tuple[str, Measure]]:
+    return ((name, measure) for name, measure in panel.read(names) if _is_coarse(measure))
+
+
+def _is_coarse(measure: Measure) -> bool:
+    return len(measure.categories or ()) <= baseline.MOST_CATEGORIES

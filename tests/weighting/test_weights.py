@@ -1,22 +1,108 @@
-"""Risks, contact lists, weights and R-indicators."""
+"""Attrition weights remove the bias that they should, and their replicates give the error."""
 
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
-import statsmodels.formula.api as smf
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 
 import pybridge
+from benchmarks.weights_designs import DESIGNS, People
 from pybridge import InputError
 from tests.conftest import panel_of, simulated_long
 
 
-@pytest.fixture(scope="module")
-def large():
-    frame = simulated_long(people=4000)
-    return frame.assign(design=1 + frame["pid"] % 3)
+def simulated(name, people=20_000, seed=0):
+    return DESIGNS[name](np.random.default_rng(seed), people)
+
+
+def bias_left(simulation, table, column="weight"):
+    before = simulation.outcome[table["id"][table[column] > 0].astype(int)].mean() - simulation.truth
+    return (simulation.estimate(table, column) - simulation.truth) / before
+
+
+@pytest.mark.parametrize("name", DESIGNS)
+def test_default_weights_remove_the_bias_of_dropout_that_follows_the_observed_past(name):
+    simulation = simulated(name, 8000 if name == "many_columns" else 20_000)
+    table = pybridge.weights(simulation.panel()).table
+    assert abs(bias_left(simulation, table)) < 0.2
+    assert table["weight"].sum() == pytest.approx(simulation.eligible.sum())
+
+
+def test_longitudinal_weights_use_the_latest_answers_and_are_zero_after_a_miss():
+    simulation = simulated("returners")
+    last = pybridge.weights(simulation.panel(), wave="all").table.query("wave == 6")
+    assert set(last["id"][last["longitudinal_weight"] > 0]) == set(np.flatnonzero(simulation.answered.all(axis=1)))
+    assert abs(bias_left(simulation, last, "longitudinal_weight")) < 0.1
+    since = pybridge.weights(simulation.panel(), since=1).table
+    np.testing.assert_allclose(since["weight"], last["longitudinal_weight"][last["longitudinal_weight"] > 0])
+
+
+def test_a_region_coded_as_a_number_acts_as_categories():
+    people = People(np.random.default_rng(0), 10_000, 2)
+    region = people.random.integers(1, 17, people.count)
+    simulation = people.follow(region % 2, lambda wave: 0.5 + 0.3 * (region % 2), place=region)
+    assert abs(bias_left(simulation, pybridge.weights(simulation.panel()).table)) < 0.05
+
+
+def test_the_weights_of_groups_are_their_inverse_response_rates():
+    people = People(np.random.default_rng(0), 6000, 2)
+    simulation = people.follow(people.sex, lambda wave: 0.4 + 0.4 * people.sex)
+    table = pybridge.weights(simulation.panel(), predictors="sex").table
+    rates = pd.Series(simulation.answered[:, 1]).groupby(people.sex).mean().to_numpy()
+    np.testing.assert_allclose(table["weight"], 1 / rates[people.sex[table["id"].astype(int)]], rtol=1e-3)
+
+
+def test_what_predicts_a_key_variable_is_chosen_though_it_does_not_predict_leaving():
+    people = People(np.random.default_rng(0), 2000, 2)
+    cause = people.noise(1)
+    later = np.column_stack([np.full(people.count, np.nan), cause + people.noise(1)])
+    panel = people.follow(cause, lambda wave: 0.7, cause=cause, key=later).panel()
+    for keys, expected in ((None, False), ("key", True)):
+        assert (
+            pybridge.weights(panel, key_variables=keys).balance.set_index("variable").loc["cause", "chosen"].all()
+            == expected
+        )
+
+
+def test_variables_known_of_everybody_adjust_for_those_who_never_answered():
+    random = np.random.default_rng(0)
+    urban = random.integers(0, 2, 4000)
+    answered = random.random(4000) < 0.9 - 0.5 * urban
+    frame = pd.DataFrame({"pid": range(4000), "wave": 1, "responded": answered * 1, "urban": urban})
+    frame["opinion"] = np.where(answered, random.standard_normal(4000), np.nan)
+    result = pybridge.weights(pybridge.load_panel(frame, id="pid", wave="wave"))
+    assert np.average(urban[answered], weights=result.table["weight"]) == pytest.approx(urban.mean(), abs=0.002)
+    assert not any("says who answered" in note for note in result.notes)
+
+
+def test_weights_stand_in_for_leavers_but_not_for_the_dead(large):
+    late = large["year"] > 2003
+    coded = large.assign(
+        responded=np.select(
+            [late & (large["pid"] % 10 == 0), late & (large["pid"] % 10 == 1)], [8, 9], large["responded"]
+        )
+    )
+    assert pybridge.weights(panel_of(coded, status={"column": "responded", "exited": 8, "ineligible": 9})).table[
+        "weight"
+    ].sum() == pytest.approx(3600)
+
+
+def test_newcomers_do_not_stand_in_for_those_who_left(large):
+    newcomers = simulated_long(1, people=1500, waves=1, first=2006).assign(pid=lambda frame: frame["pid"] + 10_000)
+    weights = pybridge.weights(panel_of(pd.concat([large, newcomers]))).table.set_index("id")["weight"]
+    ages = large[large["year"] == 2001].set_index("pid")["age"]
+    assert (weights[newcomers["pid"]] == 1).all()
+    assert (weights * ages).sum() / len(ages) == pytest.approx(ages.mean(), abs=0.1)
+
+
+def test_replicates_draw_whole_units_that_are_numbered_within_strata(long):
+    frame = long.assign(stratum=long["pid"] % 10, unit=1 + long["pid"] // 10 % 2)
+    table = pybridge.weights(panel_of(frame), cluster="unit", strata="stratum", replicates=4).table
+    drawn = (table.filter(like="replicate") > 0).groupby([table["id"] % 10, table["id"] // 10 % 2]).mean()
+    assert drawn.isin([0, 1]).all(axis=None)
+    assert (drawn.groupby(level=0).sum() == 1).all(axis=None)
 
 
 @pytest.mark.parametrize("since", [None, 2003])
@@ -33,96 +119,124 @@ def test_weights_remove_attrition_bias(large, since):
             for column in ("design_weight", "weight")
         )
         assert abs(after) < 0.05 * abs(before)
-    assert result.balance.set_index("variable").at["Age", "after"] == pytest.approx(
+    assert result.balance.query("category == ''").set_index("variable").at["Age", "after"] == pytest.approx(
         np.average(first.loc[table.index, "age"], weights=table["weight"])
     )
     assert result.effective_size == pytest.approx(table["weight"].sum() ** 2 / (table["weight"] ** 2).sum())
 
 
-def test_weights_stand_in_for_leavers_but_not_for_the_dead(large):
-    late = large["year"] > 2003
-    coded = large.assign(
-        responded=np.select(
-            [late & (large["pid"] % 10 == 0), late & (large["pid"] % 10 == 1)], [8, 9], large["responded"]
-        )
-    )
-    assert pybridge.weights(panel_of(coded, status={"column": "responded", "exited": 8, "ineligible": 9})).table[
-        "weight"
-    ].sum() == pytest.approx(3600)
-
-
-def test_raking_meets_its_totals_in_every_replicate_and_replicates_show_the_error(large):
-    totals = {"sex": {"male": 4000, "female": 6000}, "device": {"phone": 5000, "tablet": 2000, "desktop": 3000}}
-    table = pybridge.weights(panel_of(large, household=[]), totals=totals, replicates=40).table.set_index("id")
-    last, weights = large[large["year"] == 2006].set_index("pid").loc[table.index], table.drop(columns="design_weight")
-    np.testing.assert_allclose(weights.groupby(last["sex"]).sum().T, [[4000, 6000]] * 41, rtol=1e-5)
-    np.testing.assert_allclose(weights[last["device"] == "phone"].sum(), 5000, rtol=1e-5)
-    assert (weights.T @ last["age"] / 10_000).std() == pytest.approx(last["age"].std() / np.sqrt(4000), rel=0.35)
-    with pytest.raises(InputError, match="exactly its categories"):
-        pybridge.weights(panel_of(large), totals={"sex": {"men": 1, "female": 1}})
-    with pytest.raises(InputError, match="contradict"):
-        pybridge.weights(panel_of(large), totals=totals | {"sex": {"male": 1, "female": 1}})
-
-
-def test_a_bare_file_is_weighted_on_its_usable_columns_and_profiled_on_its_background(large):
+def test_a_column_that_says_who_stayed_is_left_out_and_named(large):
     last = large["pid"].map(large[large["year"] == 2006].set_index("pid")["responded"])
-    frame = large.assign(stayed=last, panel_weight=1 + large["pid"] % 7 / 10, remark="no. " + large.index.astype(str))
-    panel = pybridge.load_panel(frame, id="pid", wave="year", weight="design", household="hid")
-    result = pybridge.weights(panel)
-    balance = result.balance.set_index("variable")
-    assert set(map(str.lower, balance.index)) == {"age", "sex", "minutes", "device"}
-    assert balance["gap_after"].abs().max() < 0.02 * balance["gap_before"].abs().max()
-    assert any(note.endswith("says who answered: stayed.") for note in result.notes)
-    assert set(pybridge.representativeness(panel).partials["variable"].str.lower()) == {"age", "sex"}
-    assert set(pybridge.weights(panel, predictors="m*", key_variables="minutes").balance["variable"]) == {"minutes"}
+    frame = large.assign(stayed=last, waves_done=large.groupby("pid")["responded"].transform("sum"))
+    frame = frame.assign(panel_weight=0.7 + large["pid"] % 7 / 10, remark="no. " + large.index.astype(str))
+    result = pybridge.weights(pybridge.load_panel(frame, id="pid", wave="year", weight="design", household="hid"))
+    assert set(result.balance["variable"].str.lower()) == {"age", "sex", "minutes", "device"}
+    assert any(note.endswith("says who answered: stayed, waves_done.") for note in result.notes)
 
 
-def test_newcomers_do_not_stand_in_for_those_who_left(large):
-    newcomers = simulated_long(1, people=1500, waves=1, first=2006).assign(pid=lambda frame: frame["pid"] + 10_000)
-    weights = pybridge.weights(panel_of(pd.concat([large, newcomers]))).table.set_index("id")["weight"]
-    ages = large[large["year"] == 2001].set_index("pid")["age"]
-    assert (weights[newcomers["pid"]] == 1).all()
-    assert (weights * ages).sum() / len(ages) == pytest.approx(ages.mean(), abs=0.1)
+def test_balance_shows_distributions_and_variables_that_were_not_used():
+    simulation = simulated("curved", 6000)
+    result = pybridge.weights(simulation.panel(), predictors="sex")
+    age = result.balance[result.balance["variable"].str.lower() == "age"]
+    assert not age["used"].any()
+    ages = simulation.frame.query("wave == 1").set_index("pid")["age"]
+    everybody = ages.value_counts(normalize=True).sort_index().cumsum()
+    weighted = result.table["weight"].groupby(ages[result.table["id"]].to_numpy()).sum().cumsum() / len(ages)
+    assert age["distance_after"].iloc[0] == pytest.approx((weighted - everybody).abs().max())
+    assert abs(age["gap_after"].iloc[0]) < 0.05  # the mean alone would look balanced
+    assert age["gap_after"].abs().max() > 0.1
+    assert "Still furthest out of balance" in result.findings[-1]
 
 
-def test_the_cap_on_weights_still_holds_after_calibration(large):
+def test_a_named_cap_holds_after_calibration_and_is_announced(large):
     capped, free = (pybridge.weights(panel_of(large), trim=trim) for trim in (1.5, 100))
     assert capped.table["weight"].max() / capped.table["weight"].median() == pytest.approx(1.495, abs=0.005)
     assert free.table["weight"].max() / free.table["weight"].median() > 2
-    assert capped.balance["gap_after"].abs().max() < 0.2 * capped.balance["gap_before"].abs().max()
+    at_cap = np.isclose(capped.table["weight"], 1.5 * capped.table["weight"].median()).sum()
+    assert any(note.startswith(f"{at_cap} adjustments are capped at 1.5 times") for note in capped.notes)
+    assert not any("capped" in note for note in free.notes)
 
 
-def test_a_number_is_raked_by_ranges(large):
-    table = pybridge.weights(panel_of(large), totals={"age": {"..39": 30, "40..64": 50, "65..": 20}}).table
-    bands = np.digitize(large[large["year"] == 2006].set_index("pid").loc[table["id"], "age"], [40, 65])
-    np.testing.assert_allclose(np.bincount(bands, table["weight"]), [30, 50, 20], rtol=1e-5)
-    with pytest.raises(InputError, match="cover each once"):
-        pybridge.weights(panel_of(large), totals={"age": {"..40": 30, "40..": 70}})
+def test_a_history_that_tells_nothing_of_the_answers_is_capped_or_shrunk():
+    people = People(np.random.default_rng(0), 1000, 8)
+    reluctance = people.noise(2.5)
+    simulation = people.follow(people.sex, lambda wave: expit(1 - reluctance), lambda last: expit(-reluctance))
+    chosen, free = (pybridge.weights(simulation.panel(), trim=trim) for trim in (None, 1000))
+    assert chosen.design_effect < free.design_effect - 0.02
+    assert any("least estimated error" in note for note in chosen.notes)
 
 
-def test_replicates_draw_whole_units_that_are_numbered_within_strata(long):
-    frame = long.assign(stratum=long["pid"] % 10, unit=1 + long["pid"] // 10 % 2)
-    table = pybridge.weights(panel_of(frame), cluster="unit", strata="stratum", replicates=4).table
-    drawn = (table.filter(like="replicate") > 0).groupby([table["id"] % 10, table["id"] // 10 % 2]).mean()
-    assert drawn.isin([0, 1]).all(axis=None)
-    assert (drawn.groupby(level=0).sum() == 1).all(axis=None)
+def test_a_design_weight_of_zero_is_kept_and_counts_for_nothing(large):
+    outsider = large["pid"] % 20 == 0
+    table = pybridge.weights(panel_of(large.assign(design=large["design"] * ~outsider), weight="design")).table
+    assert ((table["weight"] == 0) == (table["id"] % 20 == 0)).all()
+    assert table["weight"].sum() == pytest.approx(large[~outsider].query("year == 2001")["design"].sum())
+    with pytest.raises(InputError, match="is not for 200 people"):
+        pybridge.weights(panel_of(large.assign(design=large["design"].mask(outsider, -1)), weight="design"))
 
 
-def test_variables_known_only_from_answers_do_not_pass_for_imbalance(large):
-    silent = large["pid"] % 4 == 0
-    missed_first = large.copy()
-    missed_first.loc[silent & (large["year"] == 2001), ["responded", "age", "sex", "minutes"]] = [0, *[np.nan] * 3]
-    found, expected = (pybridge.representativeness(panel_of(frame)) for frame in (missed_first, large[~silent]))
-    pd.testing.assert_frame_equal(found.table, expected.table)
-    assert any("Left out: 1,000 people" in note for note in found.notes)
+def test_all_waves_are_the_single_waves_with_one_set_of_draws():
+    panel = simulated("refreshment", 1500).panel()
+    steps = []
+    stacked = pybridge.weights(panel, wave="all", replicates=60, progress=lambda *step: steps.append(step)).table
+    assert list(stacked.columns[:4]) == ["id", "wave", "weight", "longitudinal_weight"]
+    assert steps == sorted(steps)
+    assert steps[-1][0] == steps[-1][1] > 6
+    single = pybridge.weights(panel, wave=3, replicates=60).table
+    pd.testing.assert_frame_equal(stacked.query("wave == 3")[single.columns].reset_index(drop=True), single)
+    drawn = (stacked.filter(like="replicate_") > 0).groupby(stacked["id"]).nunique()
+    assert (drawn == 1).all(axis=None)
 
 
-def test_copying_everybody_within_their_household_does_not_narrow_the_interval(long):
-    twice = pd.concat([long, long.assign(pid=long["pid"] + 5000)])
-    once, copied = (
-        pybridge.representativeness(panel_of(frame, household="hid"), "age").table for frame in (long, twice)
-    )
-    np.testing.assert_allclose(copied[["r_low", "r_high"]], once[["r_low", "r_high"]], atol=1e-3)
+def test_replicates_give_the_error_of_a_calibrated_mean_and_of_its_change():
+    people = People(np.random.default_rng(0), 4000, 2)
+    people.income = np.column_stack([people.wealth[:, 0], 0.9 * people.wealth[:, 0] + people.noise(0.3)])
+    panel = people.follow(people.sex, lambda wave: 0.5).panel()
+    table = pybridge.weights(panel, wave="all", replicates=300).table
+    weights = table.filter(regex="^(weight|replicate_)")
+    income = people.income[table["id"].astype(int), table["wave"] - 1]
+    means = weights.mul(income, axis=0).groupby(table["wave"]).sum() / weights.groupby(table["wave"]).sum()
+
+    def std_error(estimates):
+        return np.sqrt(np.mean((estimates.iloc[1:] - estimates.iloc[0]) ** 2))
+
+    # Two-phase sampling: what the first wave predicts varies over all 4,000, and the rest over the 2,000 who stay.
+    assert std_error(means.loc[2]) == pytest.approx(np.sqrt(0.81 / 4000 + 0.09 / 2000), rel=0.12)
+    assert std_error(means.loc[2] - means.loc[1]) == pytest.approx(np.sqrt(0.01 / 4000 + 0.09 / 2000), rel=0.15)
+
+
+def test_replicates_repeat_the_calibration_to_later_answers():
+    people = People(np.random.default_rng(0), 4000, 3)
+    people.income = people.random.standard_normal((4000, 3))
+    panel = people.follow(people.sex, lambda wave: 1.0 if wave == 1 else 0.5).panel()
+    table = pybridge.weights(panel, wave="all", replicates=50).table
+    weights = table.filter(like="replicate_")
+    second_answers = people.income[table["id"].astype(int), 1]
+    means = weights.mul(second_answers, axis=0).groupby(table["wave"]).sum() / 4000
+    assert (means.loc[3] - means.loc[2]).std() < 0.25 * means.loc[2].std()
+
+
+@pytest.mark.parametrize("shares", [None, {"1": 0.25, "2": 0.75}])
+def test_cohorts_of_one_population_are_combined(shares):
+    simulation = simulated("refreshment", 3000)
+    cohort = 1 + (simulation.joined > 0)
+    frame = simulation.frame.assign(sample=cohort[simulation.frame["pid"]])
+    frame["design"] = 1e6 / np.bincount(cohort)[frame["sample"]]
+
+    def weights(**cohorts):
+        panel = pybridge.load_panel(
+            frame, id="pid", wave="wave", weight="design", cohorts={"column": "sample"} | cohorts
+        )
+        result = pybridge.weights(panel, replicates=5)
+        return result, result.table["weight"].groupby(cohort[result.table["id"].astype(int)])
+
+    apart, own = weights()
+    np.testing.assert_allclose(own.sum(), 1e6)
+    assert any("add up to 2,000,000" in note for note in apart.notes)
+    together, combined = weights(same_population=True, **{"shares": shares} if shares else {})
+    sizes = own.sum() ** 2 / own.apply(lambda each: each @ each)
+    np.testing.assert_allclose(combined.sum() / 1e6, list(shares.values()) if shares else sizes / sizes.sum())
+    np.testing.assert_allclose(together.table.filter(like="replicate_").sum(), 1e6, rtol=1e-4)
 
 
 @given(
@@ -133,76 +247,30 @@ def test_copying_everybody_within_their_household_does_not_narrow_the_interval(l
     st.fixed_dictionaries(
         {},
         optional={
-            "since": st.sampled_from([2001, 2002]),
             "trim": st.sampled_from([1, 2]),
             "replicates": st.just(2),
-            "strata": st.sampled_from(["device", "hid"]),
-            "key_variables": st.sampled_from(["device", "minutes"]),
-            "totals": st.just({"device": {"phone": 1, "tablet": 1, "desktop": 8}}),
+            "strata": st.sampled_from(["pid", "responded"]),
+            "key_variables": st.just("responded"),
         },
     ),
 )
-def test_any_small_panel_gives_sound_fieldwork_or_a_refusal(seed, people, waves, quirk, options):
+def test_any_small_panel_with_enough_respondents_is_weighted(seed, people, waves, quirk, options):
     frame = simulated_long(seed, people, waves)
     frame = {
         "as it is": frame,
-        "staggered": frame[frame["year"] - 2001 >= frame["pid"] % 3],
+        "staggered": frame[frame["year"] - 2001 >= frame["pid"] % min(waves, 2)],
         "all answer": frame.assign(responded=1.0),
         "empty ages": frame.assign(age=np.nan),
         "one outlier": frame.assign(minutes=frame["minutes"].mask(frame["pid"] == 1001, 1e9)),
         "no columns": frame[["pid", "year", "responded"]],
     }[quirk]
-
-    def weights(panel):
-        table = pybridge.weights(panel, **options).table
-        return (table["weight"] > 0).all() and (table.drop(columns="id") < np.inf).all(axis=None)
-
-    def risks(panel):
-        table = pybridge.score(panel, budget=5, strategy="representativeness", holdout=0.3).table
-        return table["risk"].between(0, 1).all() and (table["action"] == "contact").sum() <= 5
-
-    def indicators(panel):
-        return pybridge.representativeness(panel).table.eval("0 <= r_low <= r_adjusted <= r_high <= 1").all()
-
-    for is_sound in (weights, risks, indicators):
-        try:
-            assert is_sound(pybridge.load_panel(frame, id="pid", wave="year"))
-        except InputError as error:
-            assert str(error).endswith((".", "?"))
-
-
-def test_the_r_indicator_and_its_partials_match_their_formulas(large):
-    large = large.assign(old=pd.Categorical(large["age"] > 50))
-    found = pybridge.representativeness(panel_of(large, weight="design"), ["old", "device"])
-    data = large[large["year"] == 2001].assign(y=large.loc[large["year"] == 2006, "responded"].to_numpy())
-    a = data["design"] / data["design"].mean()
-    rho = smf.glm("y ~ C(old) + C(device)", data, family=sm.families.Binomial(), var_weights=a).fit().fittedvalues
-    mean, row = np.average(rho, weights=a), found.table.iloc[-1]
-    assert row["r_indicator"] == pytest.approx(1 - 2 * np.sqrt(a @ (rho - mean) ** 2 / (len(a) - 1)), abs=1e-8)
-    assert row["r_low"] < row["r_indicator"] < row["r_adjusted"] < row["r_high"]
-
-    def means(by):
-        return (a * rho).groupby(data[by], observed=True).transform("sum") / a.groupby(
-            data[by], observed=True
-        ).transform("sum")
-
-    partial = found.partials.query("wave == 2006 and variable == 'old'").set_index("category")
-    young = data["old"] == False  # noqa: E712
-    assert partial.at["", "unconditional"] == pytest.approx(np.sqrt(a @ (means("old") - mean) ** 2 / len(a)), abs=1e-8)
-    assert partial.at["", "conditional"] == pytest.approx(np.sqrt(a @ (rho - means("device")) ** 2 / len(a)), abs=1e-8)
-    assert partial["unconditional"].iloc[1] == pytest.approx(
-        np.sqrt(a[young].sum() / len(a)) * (means("old")[young].iloc[0] - mean), abs=1e-8
-    )
-    assert partial["conditional"].iloc[1] == pytest.approx(
-        np.sqrt((a * young) @ (rho - means("device")) ** 2 / len(a)), abs=1e-8
-    )
-
-
-def test_the_r_indicators_interval_matches_its_spread_over_samples():
-    rows = pd.DataFrame(
-        [
-            pybridge.representativeness(panel_of(simulated_long(seed, 800, 2)), ["age", "device"]).table.iloc[-1]
-            for seed in range(60)
-        ]
-    )
-    assert ((rows["r_high"] - rows["r_low"]) / 3.92).mean() == pytest.approx(rows["r_adjusted"].std(), rel=0.25)
+    panel = pybridge.load_panel(frame, id="pid", wave="year")
+    counts = frame.groupby("year")["responded"].agg(["sum", "size"]).query("sum >= 20")
+    if counts.empty:
+        with pytest.raises(InputError, match="too few to weight"):
+            pybridge.weights(panel, wave="all", **options)
+        return
+    table = pybridge.weights(panel, wave="all", **options).table
+    assert (table["weight"] > 0).all()
+    assert table.drop(columns="id").ge(0).all(axis=None)
+    np.testing.assert_allclose(table.groupby("wave")["weight"].agg(["size", "sum"]), counts)

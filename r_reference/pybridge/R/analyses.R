@@ -47,14 +47,36 @@ evaluate <- function(data, assignment = NULL, arm = NULL, held_out = NULL,
 }
 
 attrition_weights <- function(data, wave = NULL, since = NULL, predictors = NULL,
-    key_variables = NULL, trim = 5, totals = NULL, replicates = 0, cluster = NULL,
-    strata = NULL, folds = 5, seed = 0) {
+    key_variables = NULL, trim = NULL, totals = NULL, totals_file = NULL,
+    replicates = 0, cluster = NULL, strata = NULL, folds = 5, seed = 0) {
   given <- as.list(environment())
   run_analysis("weights", given)
+}
+
+response_rates <- function(data, by = NULL, id = NULL, wave = NULL, responded = NULL,
+    covariates = NULL) {
+  given <- as.list(environment())
+  run_analysis("rates", given, c("id", "wave", "responded", "covariates"))
 }
 
 representativeness <- function(data, variables = NULL, id = NULL, wave = NULL,
     responded = NULL, covariates = NULL) {
   given <- as.list(environment())
   run_analysis("representativeness", given, c("id", "wave", "responded", "covariates"))
+}
+
+attrition_bias <- function(data, variables = NULL, id = NULL, wave = NULL,
+    responded = NULL, covariates = NULL, replicates = 100, predictors = NULL,
+    key_variables = NULL, trim = NULL, totals = NULL, totals_file = NULL,
+    cluster = NULL, strata = NULL, folds = 5, seed = 0) {
+  given <- as.list(environment())
+  run_analysis("bias", given, c("id", "wave", "responded", "covariates"))
+}
+
+release <- function(data, variables = NULL, id = NULL, wave = NULL, responded = NULL,
+    covariates = NULL, by = NULL, predictors = NULL, key_variables = NULL,
+    trim = NULL, totals = NULL, totals_file = NULL, replicates = 100, cluster = NULL,
+    strata = NULL, folds = 5, seed = 0) {
+  given <- as.list(environment())
+  run_analysis("release", given, c("id", "wave", "responded", "covariates"))
 }

@@ -2,30 +2,31 @@
 \name{attrition_weights}
 \alias{attrition_weights}
 \title{Weights}
-\description{Make attrition weights, and show the balance before and after.}
+\description{Make attrition weights for one wave or all, and show the balance before and after.}
 \usage{
 attrition_weights(data, wave = NULL, since = NULL, predictors = NULL,
-    key_variables = NULL, trim = 5, totals = NULL, replicates = 0, cluster = NULL,
-    strata = NULL, folds = 5, seed = 0)
+    key_variables = NULL, trim = NULL, totals = NULL, totals_file = NULL,
+    replicates = 0, cluster = NULL, strata = NULL, folds = 5, seed = 0)
 }
 \arguments{
   \item{data}{A panel(), or what that takes as its data.}
-  \item{wave}{The wave to weight. By default the last.}
+  \item{wave}{The wave to weight, or all. By default the last.}
   \item{since}{Weight those who answered every wave from this one on.}
-  \item{predictors}{What the lassos may choose from. By default the recipe's variables, or else all usable columns.}
-  \item{key_variables}{What the survey is about; whatever predicts them is adjusted for. By default the demographics.}
-  \item{trim}{Cap each adjustment at this multiple of its cohort's median.}
-  \item{totals}{Known totals to rake to, for each category or range of a variable. Give a named vector or list.}
+  \item{predictors}{The variables that the weights may adjust for. By default all usable columns, or the recipe's covariates.}
+  \item{key_variables}{What the survey is about; they and whatever predicts them are adjusted for. By default the demographics.}
+  \item{trim}{Cap each adjustment at this multiple of its cohort's median. By default the cap of least estimated error.}
+  \item{totals}{Known totals or shares to rake to, for each label, code or range of a variable. Give a named vector or list.}
+  \item{totals_file}{A table with the columns variable, category, and total, share or percent; and wave, if they differ by wave.}
   \item{replicates}{How many bootstrap replicate weights to add.}
-  \item{cluster}{The sampling unit of the replicates. By default the household.}
-  \item{strata}{The sampling strata of the replicates.}
-  \item{folds}{The folds for cross-fitting.}
+  \item{cluster}{The sampling unit of the replicates. By default the recipe's cluster or household.}
+  \item{strata}{The sampling strata of the replicates. By default the recipe's, or else the cohorts.}
+  \item{folds}{The folds for cross-validating the bias that is left. The weights do not depend on it.}
   \item{seed}{The seed for everything random.}
 }
-\value{A \link[=pybridge_results]{result}. The table has a row for each respondent: id, weight, design_weight and any replicate weights.}
+\value{A \link[=pybridge_results]{result}. The table has a row for each respondent: id, weight, design_weight and any replicate weights. For all waves it has a row for each respondent and wave, with wave and longitudinal_weight as well.}
 \examples{
 \dontrun{
-result <- attrition_weights("example:gip")  # simulated data
+result <- attrition_weights("example:gip", wave = "all", replicates = 20)  # simulated data
 result
 plot(result)
 }

@@ -1,0 +1,201 @@
+"""Attrition weights against the truth, against rivals, and against the clock.
+
+python -m benchmarks.weights truth [--balance PYTHON]
+python -m benchmarks.weights ranges
+python -m benchmarks.weights errors
+python -m benchmarks.weights held-out RECIPE.toml ...
+python -m benchmarks.weights speed RECIPE.toml --rscript PATH
+python -m benchmarks.weights size
+"""
+
+import argparse
+import resource
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+import pybridge
+from benchmarks.weights_designs import DESIGNS, UNSEEN
+from pybridge.numerics.regression import fit_logit
+from pybridge.weighting import baseline
+
+HERE = Path(__file__).parent
+
+
+def hand_made(simulation):
+    """What an analyst would write: at each wave, a logit on the wave before's answers, among those who have answered
+    all so far. Numbers enter as they are, and gaps get the mean and a flag."""
+    frame = simulation.frame.set_index("pid")
+    inverse = simulation.eligible * 1.0
+    for wave in range(1, simulation.answered.shape[1]):
+        rows = frame[frame["wave"] == wave].drop(columns="wave")
+        rows = rows[inverse[rows.index] > 0]
+        if rows.empty:
+            continue
+        numbers = pd.get_dummies(rows, drop_first=True, dtype=float)
+        numbers = pd.concat([numbers.fillna(numbers.mean()), numbers.isna().add_suffix("_gap")], axis=1).astype(float)
+        numbers["newcomer"] = (simulation.joined[rows.index] == wave - 1) * 1.0
+        numbers = numbers.loc[:, numbers.std() > 0]
+        x = np.column_stack([np.ones(len(rows)), (numbers - numbers.mean()) / numbers.std()])
+        stayed = simulation.answered[rows.index, wave]
+        inverse[rows.index] *= stayed / expit(fit_logit(x, stayed * 1.0, np.ones(len(rows))).index).clip(1e-6)
+    return inverse
+
+
+def with_balance(python, simulations):
+    """The balance package with its defaults, from the respondents to the eligible, on the answers on joining."""
+    with tempfile.TemporaryDirectory() as folder:
+        for number, simulation in enumerate(simulations):
+            first = simulation.frame.drop_duplicates("pid").drop(columns="wave").rename(columns={"pid": "id"})
+            first = first.assign(responded=simulation.answered[:, -1], outcome=simulation.outcome)
+            first[simulation.eligible].to_csv(Path(folder, f"{number:04d}.csv"), index=False)
+        printed = subprocess.check_output([python, HERE / "weights_balance.py", folder], stderr=subprocess.DEVNULL)
+    return np.array(printed.split(), dtype=float)
+
+
+def truth(given):
+    """Errors are against the eligible sample's own mean."""
+    print("design | bias left: true propensities, ours, logit, balance | RMSE: ours, logit, balance | ratio's SE")
+    for name in given.only or DESIGNS:
+        simulations = [
+            DESIGNS[name](np.random.default_rng([given.seed, run]), given.people) for run in range(given.runs)
+        ]
+        errors = pd.DataFrame(
+            {
+                "none": np.average(each.outcome, weights=each.answered[:, -1]) - each.truth,
+                "true": np.average(each.outcome, weights=each.true_weights) - each.truth,
+                "ours": each.estimate(pybridge.weights(each.panel()).table) - each.truth,
+                "logit": np.average(each.outcome, weights=hand_made(each)) - each.truth,
+            }
+            for each in simulations
+        )
+        if given.balance:
+            some = simulations[: given.balance_runs]
+            errors["balance"] = pd.Series(with_balance(given.balance, some) - [each.truth for each in some])
+        left = (errors.mean() / errors["none"].mean()).drop("none")
+        rmse = np.sqrt((errors**2).mean()).drop(["none", "true"])
+        squares = errors[["ours", "logit"]] ** 2 / rmse[["ours", "logit"]] ** 2
+        noise = (squares["ours"] - squares["logit"]).sem() / 2 * rmse["ours"] / rmse["logit"]
+        figures = [*left.map("{:z.0%}".format), *rmse.map("{:.4f}".format), f"{noise:.2f}"]
+        print(name, *figures, sep=" | ", flush=True)
+
+
+def ranges(given):
+    """How often the range holds the population's mean, where dropout depends on the unseen answer."""
+    print("design | range holds | weighted 95% interval holds | mean width of each")
+    for name in given.only or UNSEEN:
+        rows = []
+        for run in range(given.runs):
+            frame, mean = UNSEEN[name](np.random.default_rng([given.seed, run]), given.people)
+            panel = pybridge.load_panel(frame, id="pid", wave="wave")
+            row = pybridge.attrition_bias(panel, "answer", replicates=50).table.iloc[-1]
+            margin = 1.96 * row["std_error"]
+            holds = [row["low"] <= mean <= row["high"], abs(row["weighted"] - mean) <= margin]
+            rows.append([*holds, row["high"] - row["low"], 2 * margin])
+        print(name, "{:.0%} | {:.0%} | {:.3f} | {:.3f}".format(*np.mean(rows, axis=0)), sep=" | ", flush=True)
+
+
+def errors(given):
+    """The replicates' standard error of a mean, against its spread over samples."""
+    print("design | mean standard error / standard deviation | 95% intervals that hold the mean over samples")
+    for name in given.only or DESIGNS:
+        rows = []
+        for run in range(given.runs):
+            simulation = DESIGNS[name](np.random.default_rng([given.seed, run]), given.people)
+            table = pybridge.weights(simulation.panel(), replicates=50, seed=run).table
+            estimate = simulation.estimate(table)
+            replicated = np.array([simulation.estimate(table, name) for name in table.filter(like="replicate_")])
+            rows.append([estimate, np.sqrt(np.mean((replicated - estimate) ** 2)), simulation.truth])
+        estimates, std_errors, truths = np.array(rows).T
+        holds = np.mean(np.abs(estimates - truths.mean()) <= 1.96 * std_errors)
+        print(f"{name} | {std_errors.mean() / estimates.std(ddof=1):.2f} | {holds:.0%}", flush=True)
+
+
+def held_out(given):
+    """The share of the mean standardised gap in the first answers that the last wave's weights remove.
+
+    First with the demographics as the only predictors and the recipe's paradata held out. Then with every usable
+    column but the one that is judged, as `attrition_bias` cross-validates.
+    """
+    print("panel | paradata held out: removed, design effect | each held out in turn: removed, design effect")
+    for path in given.recipes:
+        panel = pybridge.load_panel(path)
+        narrow = pybridge.weights(panel, predictors=list(panel.demographics))
+        people = panel.eligible[:, -1]
+        design = baseline.design_weights(panel, people)[people]
+
+        def gaps(measure, result, panel=panel, people=people, design=design):
+            final = result.table.set_index("id")["weight"].reindex(panel.ids[people]).fillna(0).to_numpy()
+            for values in baseline.as_numbers(measure, baseline.on_joining(panel, measure.grid)[people]).values():
+                known = np.isfinite(values)
+                if known.sum() > 1 and values[known].std():
+                    means = [np.average(values[known], weights=w[known]) for w in (design, design * (final > 0), final)]
+                    yield np.abs(np.subtract(means[1:], means[0])) / values[known].std()
+
+        first = np.mean([gap for measure in panel.paradata.values() for gap in gaps(measure, narrow)], axis=0)
+        everything = [*panel.demographics, *panel.paradata]
+        turns = []
+        for name, measure in panel.paradata.items():
+            turns += gaps(measure, pybridge.weights(panel, predictors=[each for each in everything if each != name]))
+        second = np.mean(turns, axis=0)
+        wide = pybridge.weights(panel, predictors=everything)
+        print(
+            f"{panel.name} | {1 - first[1] / first[0]:.0%} | {narrow.design_effect:.2f} | "
+            f"{1 - second[1] / second[0]:.0%} | {wide.design_effect:.2f}",
+            flush=True,
+        )
+
+
+def speed(given):
+    """All waves with 200 replicates, against a logit and a calibration for each wave and replicate in R."""
+    panel = pybridge.load_panel(given.recipes[0])
+    pybridge.weights(panel)  # loads the compiled code
+    start = time.process_time()
+    pybridge.weights(pybridge.load_panel(given.recipes[0]), wave="all", replicates=200)
+    ours = time.process_time() - start
+
+    columns = {"design": baseline.design_weights(panel, panel.eligible.any(axis=1)), "joined": panel.joined}
+    for name, measure in panel.demographics.items():
+        values = baseline.on_joining(panel, measure.grid)
+        columns[f"x_{name}"] = [f"c{code}" for code in baseline.categories(measure, values)[0]]
+    status = np.where(panel.eligible, panel.answered * 1.0, np.nan)
+    table = pd.DataFrame(columns).join(pd.DataFrame(status).add_prefix("wave_"))
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(Path(folder, "panel.csv"), index=False)
+        command = [given.rscript, HERE / "weights_survey.R", Path(folder, "panel.csv"), str(given.r_replicates)]
+        theirs = float(subprocess.check_output(command)) * 200 / given.r_replicates
+    print(f"pybridge {ours:.1f} s | survey {theirs:.0f} s | ratio {theirs / ours:.1f}")
+
+
+def size(given):
+    """100,000 people × 20 waves × 100 replicates, saved as CSV."""
+    simulation = DESIGNS["returners"](np.random.default_rng(given.seed), 100_000, waves=20)
+    start = time.process_time()
+    result = pybridge.weights(simulation.panel(), wave="all", replicates=100)
+    seconds = time.process_time() - start
+    with tempfile.TemporaryDirectory() as folder:
+        result.save(folder, ["csv"])
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"{len(result.table):,} rows | {seconds:.0f} s | peak {peak:.2f} GB, with simulating and saving")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__.replace("_", "-"): part for part in (truth, ranges, errors, held_out, speed, size)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("recipes", nargs="*")
+    parser.add_argument("--only", nargs="+", help="some of the designs")
+    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--people", type=int, default=3000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--balance", help="a Python that has the balance package")
+    parser.add_argument("--balance-runs", type=int, default=10)
+    parser.add_argument("--rscript", default="Rscript")
+    parser.add_argument("--r-replicates", type=int, default=200, help="with fewer, R's time is scaled up to 200")
+    arguments = parser.parse_args()
+    parts[arguments.part](arguments)

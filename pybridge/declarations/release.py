@@ -1,0 +1,30 @@
+"""A data release."""
+
+from pybridge.declarations.analysis import Analysis, Question
+from pybridge.declarations.bias import BiasOptions
+from pybridge.options import Several, option
+
+
+class ReleaseOptions(BiasOptions):
+    by: Several[str] = option(
+        [],
+        "Groups",
+        "Variables by which response rates are shown. By default the cohort, if there are several.",
+        picks="column",
+    )
+
+
+ANALYSIS = Analysis(
+    name="release",
+    function="release",
+    title="Data release",
+    question=Question.RELEASE,
+    place=4,
+    summary="Write every wave's weights, response rates, R-indicators and bias, with one report in HTML and Word.",
+    options=ReleaseOptions,
+    positional=("variables",),
+    slow=True,
+    result="Release",
+    returns="The table has the weights of all waves. The parts are in weights, rates, representativeness and bias.",
+    example={"variables": ["age"], "replicates": 20},
+)

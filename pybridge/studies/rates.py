@@ -1,0 +1,130 @@
+"""How many answered, and how many stayed?"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from pybridge.columns import show
+from pybridge.declarations.rates import RateOptions
+from pybridge.errors import listing, spell
+from pybridge.panels import Nonresponse, Panel
+from pybridge.studies.request import Request
+from pybridge.studies.result import PanelResult
+from pybridge.weighting import baseline, wording
+from pybridge.weighting.rates import available_rates, flows_table, groups_by, rates_table
+
+if TYPE_CHECKING:
+    from pybridge.reporting.style import Chart
+
+_SHOWN = ["wave", "group", "issued", "responded", "rr1", "rr2", "coop1", "con1", "retention", "cumulative_retention"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rates(PanelResult):
+    """`table` has a row for each wave and group. Without groups, the group is "all"."""
+
+    title = "Response rates"
+    #: The same for the whole panel.
+    overall: pd.DataFrame
+    #: How many people went from each state to each other, by wave.
+    flows: pd.DataFrame
+
+    @property
+    def is_grouped(self) -> bool:
+        return self.table is not self.overall
+
+    @property
+    def findings(self) -> list[str]:
+        last = self.overall.iloc[-1]
+        if not last["issued"]:
+            return [f"Nobody was asked at wave {show(last['wave'])}."]
+        findings = [
+            f"At wave {show(last['wave'])}, {last['responded']:,} of the {last['issued']:,} people who were asked "
+            f"answered: the response rate (AAPOR's RR2) is {last['rr2']:.1%}."
+        ]
+        if pd.notna(last["retention"]) and pd.notna(last["cumulative_retention"]):
+            findings.append(
+                f"Of those who had answered the wave before, {last['retention']:.1%} answered. Of those who had "
+                f"answered on joining, {last['cumulative_retention']:.1%} did, and {last['unbroken_retention']:.1%} "
+                "have never missed a wave."
+            )
+        groups = self.table[(self.table["wave"] == last["wave"]) & (self.table["issued"] >= baseline.SMALLEST_GROUP)]
+        if groups["rr2"].nunique() > 1:
+            lowest = groups.nsmallest(1, "rr2").iloc[0]
+            highest = groups.nlargest(1, "rr2").iloc[0]
+            findings.append(
+                f"The response rate ranges from {lowest['rr2']:.1%} ({lowest['group']}) to {highest['rr2']:.1%} "
+                f"({highest['group']})."
+            )
+        return findings
+
+    def prose(self) -> list[str]:
+        method = (
+            "The rates follow AAPOR's Standard Definitions, among the cases issued for each wave. RR1 counts complete "
+            "interviews, and RR2 partial ones too. They do not include nonresponse to the panel's recruitment. "
+            "Retention is the share of the previous wave's respondents who answered, and cumulative retention the "
+            "share of those who answered on joining. Both count people who have left the panel as lost, and leave out "
+            "the ineligible and those who were not invited by design."
+        )
+        return [*self.findings, method]
+
+    def summary(self) -> pd.DataFrame:
+        shown = self.table.filter(_SHOWN)
+        if shown["rr1"].equals(shown["rr2"]):
+            shown = shown.drop(columns="rr1")
+        return shown if self.is_grouped else shown.drop(columns="group")
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return (
+            {"rates": self.table} | ({"overall_rates": self.overall} if self.is_grouped else {}) | {"flows": self.flows}
+        )
+
+    def charts(self) -> dict[str, Callable[[], "Chart"]]:
+        from pybridge.reporting import weighting_charts
+
+        charts: dict[str, Callable[[], Chart]] = {
+            "flows": partial(weighting_charts.flows, self.flows, self.simulated),
+            "rates": partial(weighting_charts.rates, self.overall, self.simulated),
+        }
+        if self.is_grouped:
+            charts["retention_by_group"] = partial(weighting_charts.rates_by_group, self.table, self.simulated)
+        return charts
+
+
+def run(request: Request, options: RateOptions) -> Rates:
+    panel = request.panel
+    weights = None if panel.weight is None else baseline.design_weights(panel, panel.eligible.any(axis=1))
+    overall = rates_table(panel, np.zeros(len(panel.ids), dtype=int), ["all"], weights)
+    table = rates_table(panel, *groups_by(panel, options.by), weights) if options.by else overall
+    notes = (*wording.opening_notes(panel), *_notes(panel, overall))
+    return Rates(table, notes, panel, request.study, overall, flows_table(panel))
+
+
+def _notes(panel: Panel, overall: pd.DataFrame) -> Iterator[str]:
+    available = available_rates(panel)
+    families = {"cooperation": "coop1", "refusal": "ref1", "contact": "con1"}
+    if lacking := [family for family, rate in families.items() if rate not in available]:
+        untold = [
+            name for name in ("refusal", "noncontact") if Nonresponse[name.upper()] not in panel.nonresponse_kinds
+        ]
+        yield (
+            f"The {listing(lacking)} rates are left out, since the status codes do not tell {' or '.join(untold)} "
+            f"from other nonresponse. Name such codes under {spell('panel.status.kinds')}."
+        )
+    if Nonresponse.UNKNOWN_ELIGIBILITY in panel.nonresponse_kinds:
+        yield (
+            "Cases of unknown eligibility count in RR3 and RR4 as often as the wave's resolved cases were eligible, "
+            "within each group."
+        )
+    else:
+        yield "No code marks unknown eligibility, so RR3 and RR5 equal RR1, and RR4 and RR6 equal RR2."
+    if "unspecified" in overall and (count := overall["unspecified"].sum()):
+        yield f"For {count:,} misses the codes give no reason. They count as eligible and not contacted."
+    if not panel.recipe.status.column:
+        yield "A missed wave is an absent row, so deaths and people who were not invited count as nonresponse too."
+    if panel.weight is not None:
+        yield "Rates whose names end in _weighted use the design weight; the others are unweighted."

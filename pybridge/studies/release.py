@@ -1,0 +1,91 @@
+"""What do we publish with the data?"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from pybridge.declarations.rates import RateOptions
+from pybridge.declarations.release import ReleaseOptions
+from pybridge.declarations.representativeness import RepresentativenessOptions
+from pybridge.studies import bias, rates, representativeness, weights
+from pybridge.studies.request import Request
+from pybridge.studies.result import PanelResult, Result
+from pybridge.weighting import variables
+from pybridge.weighting.adjustment import WaveWeights
+
+if TYPE_CHECKING:
+    from pybridge.reporting.document import Document
+    from pybridge.reporting.style import Chart
+
+#: More cohorts than this, as in a rotating panel, are not shown one by one unless that is asked for.
+_MOST_COHORTS = 7
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Release(PanelResult):
+    """`table` has the weights of all waves. Saving always writes report.html and report.docx."""
+
+    title = "Data release"
+    weights: weights.Weights
+    rates: rates.Rates
+    representativeness: representativeness.Representativeness
+    bias: bias.Bias
+
+    @property
+    def parts(self) -> list[Result]:
+        return [self.weights, self.rates, self.representativeness, self.bias]
+
+    @property
+    def findings(self) -> list[str]:
+        ordered = (self.rates, self.representativeness, self.weights, self.bias)
+        return [finding for part in ordered for finding in part.findings[:1]]
+
+    def summary(self) -> pd.DataFrame:
+        table = self.rates.overall[["wave", "responded", "rr2", "cumulative_retention"]]
+        table = table.merge(self.representativeness.table[["wave", "r_adjusted"]], how="left")
+        table = table.merge(self.weights.waves[["wave", "design_effect", "effective_size"]], how="left")
+        return table.rename(columns={"r_adjusted": "r_indicator"}).round({"effective_size": 0})
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {name: table for part in self.parts for name, table in part.tables().items()}
+
+    def charts(self) -> dict[str, Callable[[], "Chart"]]:
+        ordered = (self.rates, self.representativeness, self.weights, self.bias)
+        return {name: chart for part in ordered for name, chart in part.charts().items()}
+
+    @cached_property
+    def report(self) -> "Document":
+        from pybridge.studies.release_report import report_of
+
+        return report_of(self)
+
+    def more_files(self, formats: set[str]) -> dict[str, bytes]:
+        return self.weights.more_files(formats) | {"report.html": self.report.html(), "report.docx": self.report.word()}
+
+
+def run(request: Request, options: ReleaseOptions) -> Release:
+    panel = request.panel
+    measures = bias.measures_of(panel, options)
+    by = options.by or (["cohort"] if 1 < len(panel.cohorts) <= _MOST_COHORTS else [])
+    response = rates.run(request, RateOptions(by=by))
+    profile = [] if variables.background(panel) else list(measures)
+    evenness = representativeness.run(request, RepresentativenessOptions(variables=profile))
+
+    check = bias.prepared_check(request, options, measures, chains=2)
+    adjustment = check.adjustment
+    bias_rows: list[dict[str, Any]] = []
+
+    def weighted() -> Iterator[WaveWeights]:
+        """Each wave is weighted once, for the file and for the bias."""
+        for wave in adjustment.waves:
+            wave_weights = adjustment.weigh(adjustment.sample(wave))
+            bias_rows.extend(check.rows(wave_weights))
+            yield wave_weights
+
+    all_waves = weights.result_of(request, options, adjustment, weighted(), stacked=True)
+    left = bias.result_of(request, check, bias_rows)
+    notes = tuple(dict.fromkeys(note for part in (all_waves, response, evenness, left) for note in part.notes))
+    return Release(all_waves.table, notes, panel, request.study, all_waves, response, evenness, left)

@@ -1,0 +1,244 @@
+"""The last step of a wave's weights: shrinking, capping, and calibrating to the sample as it was on joining."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pybridge.arrays import Floats, Ints
+from pybridge.numerics.calibration import EXACT, Calibration, calibrate, sums_by
+from pybridge.weighting.handover import HandedOver
+from pybridge.weighting.predictors import Occasions, columns_at
+from pybridge.weighting.sample import Sample, merged
+from pybridge.weighting.selection import Selection
+
+#: The caps that are tried, as multiples of a cohort's median adjustment, and then the shrinkages.
+_CAPS = (20, 10, 5, 3)
+_SHRINKAGES = (0.25, 0.5)
+#: Cohorts are calibrated together until they have this many respondents for each column, and this many in all.
+_RESPONDENTS_A_COLUMN = 5
+_SMALLEST_BLOCK = 100
+#: The error is estimated for an outcome that shares this much of its variance with the answer that suffers most,
+_SHARED_VARIANCE = 0.5
+#: and has this correlation with the adjustment itself, in ways that no answer shows.
+_UNSEEN_CORRELATION = 0.05
+
+
+@dataclass(frozen=True)
+class Restraint:
+    #: No adjustment exceeds this multiple of its cohort's median.
+    cap: float = np.inf
+    #: The share of its distance from its cohort's mean that each adjustment gives up, before calibration.
+    shrinkage: float = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Finished:
+    #: (respondents,)
+    weights: Floats
+    #: (respondents, replicates)
+    replicates: Floats
+    restraint: Restraint
+    #: How many respondents are at the cap.
+    capped: int
+    #: (respondents,) With neither cap nor shrinkage.
+    unrestrained: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class _Block:
+    """Cohorts that are calibrated together. Totals are in units of the mean weight of its respondents."""
+
+    #: Positions among the respondents.
+    members: Ints
+    unit: float
+    #: (members, columns) Dummies for the cohorts, and for the predictors' categories, bands and lines on joining.
+    x: Floats
+    ridge: Floats
+    #: (columns,) and (columns, replicates)
+    totals: Floats
+    replicate_totals: Floats
+
+
+def finish(
+    occasions: Occasions, selection: Selection, sample: Sample, draws: Floats, handed: HandedOver, cap: float | None
+) -> Finished:
+    """Without a `cap`, the restraint is the one of least estimated error."""
+    finisher = _Finisher(occasions, selection, sample, draws, handed)
+    unrestrained = finisher.weights(Restraint())
+    if cap is None:
+        answers = columns_at(selection.answers, occasions.row[sample.people[sample.responded], sample.wave])
+        restraint = _least_error(finisher, unrestrained, answers)
+    else:
+        restraint = Restraint(cap)
+    weights = finisher.weights(restraint)
+    capped = np.count_nonzero(finisher.relative(weights) > restraint.cap * (1 - 1e-6)) if restraint.cap > 1 else 0
+    return Finished(weights, finisher.replicates(restraint), restraint, int(capped), unrestrained)
+
+
+def _least_error(finisher: "_Finisher", unrestrained: Floats, answers: Floats) -> Restraint:
+    """After Potter (1990): the unrestrained weights count as unbiased, and a restraint's bias is how far it moves
+    the means of this wave's answers, less what noise alone would move the farthest of them."""
+    reference = unrestrained / unrestrained.sum()
+    standard = _standardised(answers, reference)
+    adjustment = _standardised(np.log(unrestrained / finisher.design)[:, None], reference)
+    largest_noise = 2 * np.log(2 * max(standard.shape[1], 1))
+
+    def error(restraint: Restraint) -> float:
+        weights = finisher.weights(restraint)
+        shares = weights / weights.sum()
+        change = shares - reference
+        squared_bias = np.max((change @ standard) ** 2 - largest_noise * change**2 @ standard**2, initial=0)
+        unseen_bias = _UNSEEN_CORRELATION * np.sum(change @ adjustment)
+        variance = shares @ shares
+        return float(_SHARED_VARIANCE * squared_bias + unseen_bias**2 + (1 - _SHARED_VARIANCE) * variance)
+
+    largest = finisher.relative(unrestrained).max()
+    capping = min([Restraint(), *(Restraint(cap) for cap in _CAPS if cap < largest)], key=error)
+    best = capping
+    for shrinkage in _SHRINKAGES:
+        shrunk = Restraint(capping.cap, shrinkage)
+        if error(shrunk) > error(best) * (1 - 1e-3):
+            break
+        best = shrunk
+    return best
+
+
+def _standardised(columns: Floats, shares: Floats) -> Floats:
+    """Those that vary."""
+    centred = columns - shares @ columns
+    spread = np.sqrt(shares @ centred**2)
+    return np.asarray(centred[:, spread > 1e-6] / spread[spread > 1e-6])
+
+
+class _Finisher:
+    """Arrays are over the respondents."""
+
+    def __init__(
+        self, occasions: Occasions, selection: Selection, sample: Sample, draws: Floats, handed: HandedOver
+    ) -> None:
+        responded = sample.responded
+        replicate_design = draws * sample.design_weights[:, None].astype(draws.dtype)
+        count = sample.cohort.max() + 1
+        self.design = sample.design_weights[responded]
+        self._cohort = sample.cohort[responded]
+        self._members = [np.flatnonzero(self._cohort == cohort) for cohort in range(count)]
+        self._totals = np.bincount(sample.cohort, sample.design_weights)
+        self._replicate_totals = sums_by(sample.cohort, count, replicate_design)
+        self._replicate_design = replicate_design[responded]
+        self._handed_replicates = handed.replicates[responded]
+        self._handed = handed.weights[responded]
+        # A cohort that has lost nobody keeps its design weights.
+        self._intact = (np.bincount(sample.cohort, ~responded) == 0)[self._cohort]
+        self._handed[self._intact] = self.design[self._intact]
+        self._handed_replicates[self._intact] = self._replicate_design[self._intact]
+        self._blocks = list(_blocks(occasions, selection, sample, replicate_design, handed))
+        self._fits: dict[Restraint, tuple[Floats, list[Calibration]]] = {}
+
+    def weights(self, restraint: Restraint) -> Floats:
+        return self._fit(restraint)[0]
+
+    def relative(self, weights: Floats) -> Floats:
+        """Each adjustment as a multiple of its cohort's median."""
+        return np.asarray(weights / self.design / self._medians(weights))
+
+    def replicates(self, restraint: Restraint) -> Floats:
+        if not self._handed_replicates.size:
+            return self._handed_replicates
+        weights, calibrations = self._fit(restraint)
+        kind = self._handed_replicates.dtype
+        handed = self._replicates_to_totals(self._handed_replicates)
+        flat = self._replicates_to_totals(self._replicate_design)
+        replicates = handed + kind.type(restraint.shrinkage) * (flat - handed)
+        replicates *= (weights / self._shrunk(restraint.shrinkage)).astype(kind)[:, None]
+        for block, calibration in zip(self._blocks, calibrations, strict=True):
+            own = replicates[block.members] / kind.type(block.unit)
+            shortfall = block.totals - weights[block.members] @ block.x / block.unit
+            gaps = block.replicate_totals - shortfall[:, None] - block.x.T.astype(kind) @ own
+            calibration.repeat(own, block.x, gaps, steps=4)
+            replicates[block.members] = own * kind.type(block.unit)
+        return self._replicates_to_totals(replicates)
+
+    def _fit(self, restraint: Restraint) -> tuple[Floats, list[Calibration]]:
+        if restraint not in self._fits:
+            weights = self._capped(self._shrunk(restraint.shrinkage), restraint.cap)
+            caps = restraint.cap * self.design * self._medians(weights)
+            calibrations = []
+            for block in self._blocks:
+                own_caps = caps[block.members] / block.unit if restraint.cap < np.inf else None
+                start = weights[block.members] / block.unit
+                calibrations.append(calibrate(start, block.x, block.totals, block.ridge, own_caps))
+                weights[block.members] = calibrations[-1].weights * block.unit
+            # Calibration moves the median a little, so the cap is applied once more.
+            self._fits[restraint] = (self._capped(weights, restraint.cap), calibrations)
+        return self._fits[restraint]
+
+    def _shrunk(self, shrinkage: float) -> Floats:
+        return (1 - shrinkage) * self._to_totals(self._handed) + shrinkage * self._to_totals(self.design)
+
+    def _capped(self, weights: Floats, cap: float) -> Floats:
+        return self._to_totals(np.minimum(weights, cap * self.design * self._medians(weights)))
+
+    def _medians(self, weights: Floats) -> Floats:
+        adjustments = weights / self.design
+        return np.array([np.median(adjustments[members]) for members in self._members])[self._cohort]
+
+    def _to_totals(self, weights: Floats) -> Floats:
+        return np.asarray(weights * (self._totals / np.bincount(self._cohort, weights))[self._cohort])
+
+    def _replicates_to_totals(self, replicates: Floats) -> Floats:
+        reached = sums_by(self._cohort, len(self._totals), replicates)
+        scale = np.divide(self._replicate_totals, reached, out=np.zeros_like(reached), where=reached > 0)
+        return np.asarray(replicates * scale[self._cohort])
+
+
+def _blocks(
+    occasions: Occasions, selection: Selection, sample: Sample, replicate_design: Floats, handed: HandedOver
+) -> Iterator[_Block]:
+    responded = sample.responded
+    with_loss = (np.bincount(sample.cohort, ~responded) > 0)[sample.cohort]
+    if not with_loss.any():
+        return
+    predictors = selection.answers
+    fewest = max(_SMALLEST_BLOCK, _RESPONDENTS_A_COLUMN * sum(len(each.band_names) - 1 for each in predictors))
+    block_of = merged(sample.cohort, responded & with_loss, fewest)
+    position = np.cumsum(responded) - 1
+    # Column 0 is the full sample. Answers are known only for those who gave some, who stand in for those who never did.
+    everybody = np.column_stack([sample.design_weights, replicate_design])
+    described = np.column_stack([handed.on_joining, handed.replicates_on_joining])
+
+    for block in np.unique(block_of[with_loss]):
+        people = np.flatnonzero((block_of == block) & with_loss)
+        stayed = responded[people]
+        rows = occasions.joining[sample.people[people]]
+        own_everybody = everybody[people]
+        own_described = described[people]
+        unit = own_everybody[:, 0].sum() / stayed.sum()
+
+        dummies, totals = _margin(sample.cohort[people], stayed, own_everybody, own_everybody)
+        margins = [(dummies, totals, np.full(len(totals), EXACT))]
+        for predictor in predictors:
+            targets = own_described if predictor.from_answers else own_everybody
+            dummies, totals = _margin(predictor.band_at(rows), stayed, targets, own_everybody)
+            if len(totals) > 1:
+                margins.append((dummies, totals, selection.ridge_of(predictor, dummies.var(axis=0))))
+            # Where a band has no respondent left, holding the mean would pile its weight on the nearest values.
+            if predictor.line is not None and len(totals) == len(np.unique(predictor.band_at(rows))):
+                line = predictor.line[predictor.codes[rows], None]
+                totals = line.T @ targets * own_everybody.sum(axis=0) / np.maximum(targets.sum(axis=0), 1e-300)
+                margins.append((line[stayed], totals, selection.ridge_of(predictor, line.var(axis=0))))
+        all_dummies, all_totals, ridges = zip(*margins, strict=True)
+        totals = np.vstack(all_totals) / unit
+        x = np.hstack(all_dummies) * 1.0
+        yield _Block(position[people[stayed]], unit, x, np.concatenate(ridges), totals[:, 0], totals[:, 1:])
+
+
+def _margin(categories: Ints, stayed: Ints, targets: Floats, everybody: Floats) -> tuple[Floats, Floats]:
+    """The respondents' dummies, and their totals (categories, 1 + replicates), which add up to everybody's weights.
+
+    A category that has no respondent left is shared among all the others, not piled on its neighbour.
+    """
+    present = np.unique(categories[stayed])
+    totals = sums_by(categories, categories.max() + 1, targets)[present]
+    totals *= everybody.sum(axis=0) / np.maximum(totals.sum(axis=0), 1e-300)
+    return categories[stayed][:, None] == present, totals

@@ -1,0 +1,193 @@
+"""What was last known of each person each time that they answered, in one byte a cell."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pybridge.arrays import Floats, Ints, Mask
+from pybridge.panels import Panel
+from pybridge.panels.grids import Measure, carried_forward
+from pybridge.weighting.bands import bands_of
+from pybridge.weighting.baseline import MOST_CATEGORIES, UNKNOWN, joining_wave, known_only_from_answers, value_labels
+
+#: A number with more distinct values is held as this many quantile bins, so that a code fits a byte.
+_MOST_BINS = 240
+_BANDS = 8
+#: The quantiles at which a number's effect may bend. It is flat beyond the outer ones, so that no outlier counts.
+_KNOTS = (0.01, 0.15, 0.38, 0.62, 0.85, 0.99)
+#: A category that occurs less often gets no column of its own.
+_FEWEST_OCCASIONS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Occasions:
+    """A row for each wave that a person answered, and for the wave at which they joined. In order of wave."""
+
+    #: (rows,)
+    person: Ints
+    #: (rows,) The wave's position.
+    wave: Ints
+    #: (rows,) False for a joining wave that was missed.
+    answered: Mask
+    #: Person × wave: the row, or -1.
+    row: Ints
+    #: (people,) The row of joining; -1 for those who never joined.
+    joining: Ints
+
+    @classmethod
+    def of(cls, panel: Panel) -> "Occasions":
+        people = np.arange(len(panel.ids))
+        joined = joining_wave(panel)
+        present = panel.answered.copy()
+        present[people, joined] |= panel.eligible.any(axis=1)
+        wave, person = np.nonzero(present.T)
+        row = np.full(present.shape, -1, dtype=np.int32, order="F")
+        row[person, wave] = np.arange(len(person))
+        return cls(person, wave, panel.answered[person, wave], row, row[people, joined])
+
+    @cached_property
+    def first_rows(self) -> Ints:
+        """The rows of joining, of those who joined."""
+        return np.asarray(self.joining[self.joining >= 0])
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """A variable as codes, with tables that turn a code into what a model or a report needs.
+
+    The codes are in the order of the values, and the last one stands for "unknown".
+    """
+
+    name: str
+    label: str
+    #: (occasions,) uint8
+    codes: Ints
+    #: (codes, columns) How it enters a model: dummies, or a linear spline with a flag for gaps.
+    shapes: Floats
+    #: (codes,) The category, or the band of a number.
+    bands: Ints
+    band_names: list[str]
+    #: (codes,) For a number, each code's value, or the median of its bin.
+    values: Floats | None
+    #: (people,) For a number that is held in bins, the exact values on joining.
+    exact_on_joining: Floats | None
+    #: Unknown for most who missed their first wave. Its gaps there would only restate that they missed it.
+    from_answers: bool
+    #: Whether it tells how a person has taken part, and is no answer of theirs.
+    is_history: bool = False
+
+    @classmethod
+    def of(cls, name: str, measure: Measure, occasions: Occasions) -> "Predictor | None":
+        """None if it does not vary."""
+        last_known = carried_forward(measure.grid)[occasions.person, occasions.wave]
+        known = np.isfinite(last_known)
+        if not known.any() or (known.all() and not np.ptp(last_known)):
+            return None
+        first_rows = occasions.first_rows
+        from_answers = known_only_from_answers(known[first_rows], occasions.answered[first_rows])
+
+        if measure.categories:
+            count = len(measure.categories)
+            codes = np.where(known, last_known, count).astype(np.uint8)
+            shapes = _dummies(np.bincount(codes, minlength=count + 1))
+            names = [*measure.categories, UNKNOWN]
+            return cls(name, measure.label, codes, shapes, np.arange(count + 1), names, None, None, from_answers)
+
+        # One value for each person, so that a value repeated over the waves does not pass for a common one.
+        first_known = np.full(len(occasions.joining), np.nan)
+        first_known[occasions.person[known][::-1]] = last_known[known][::-1]
+        cuts, names = bands_of(first_known[np.isfinite(first_known)], _BANDS, value_labels(measure))
+        ordered = np.sort(last_known[known])
+        levels = ordered[np.append(True, np.diff(ordered) > 0)]
+        is_binned = len(levels) > _MOST_BINS
+        upper_ends = np.union1d(_quantiles(ordered, np.linspace(0, 1, _MOST_BINS)), cuts) if is_binned else levels
+        codes = np.where(known, np.searchsorted(upper_ends, last_known), len(upper_ends)).astype(np.uint8)
+        counts = np.bincount(codes, minlength=len(upper_ends) + 1)
+        middles = np.minimum(np.cumsum(counts) - (counts + 1) // 2, len(ordered) - 1)
+        values = np.append(ordered[middles[:-1]], np.nan)
+        shapes = _dummies(counts) if len(levels) <= len(_KNOTS) else _spline(values, ordered, counts)
+        bands = np.append(np.searchsorted(cuts, upper_ends), len(names))
+        exact = last_known[occasions.joining] if is_binned else None
+        return cls(name, measure.label, codes, shapes, bands, [*names, UNKNOWN], values, exact, from_answers)
+
+    @property
+    def width(self) -> int:
+        return int(self.shapes.shape[1])
+
+    @cached_property
+    def line(self) -> Floats | None:
+        """(codes,) A number that has more values than bands, standardised, with far values pulled in; 0 in a gap."""
+        if self.values is None or len(self.values) <= len(self.band_names):
+            return None
+        counts = np.bincount(self.codes, minlength=len(self.values))[:-1]
+        ends = np.searchsorted(np.cumsum(counts), np.array([_KNOTS[0], _KNOTS[-1]]) * counts.sum())
+        clipped = np.clip(self.values[:-1], *self.values[ends])
+        centred = clipped - np.average(clipped, weights=counts)
+        spread = np.sqrt(np.average(centred**2, weights=counts))
+        return np.append(centred / spread, 0) if ends[0] < ends[1] else None
+
+    @property
+    def may_be_codes(self) -> bool:
+        """Whether it is a number whose values might be mere codes, such as those of regions."""
+        if self.values is None or not len(_KNOTS) + 1 < len(self.values) <= MOST_CATEGORIES + 1:
+            return False
+        return not (self.values[:-1] % 1).any()
+
+    def numbers_at(self, rows: Ints) -> Floats:
+        """A number's values, or the positions of categories; NaN where unknown."""
+        positions = np.append(np.arange(len(self.bands) - 1), np.nan)
+        return np.asarray((positions if self.values is None else self.values)[self.codes[rows]])
+
+    def band_at(self, rows: Ints) -> Ints:
+        return np.asarray(self.bands[self.codes[rows]])
+
+    def as_codes(self) -> "Predictor":
+        """With a dummy for each value in place of the spline."""
+        return replace(self, shapes=_dummies(np.bincount(self.codes, minlength=len(self.shapes))))
+
+
+def columns_at(predictors: Sequence[Predictor], rows: Ints) -> Floats:
+    """(rows, columns) The predictors' shapes, side by side."""
+    x = np.empty((len(rows), sum(predictor.width for predictor in predictors)))
+    start = 0
+    for predictor in predictors:
+        x[:, start : start + predictor.width] = predictor.shapes.take(predictor.codes[rows], axis=0)
+        start += predictor.width
+    return x
+
+
+def history(panel: Panel, occasions: Occasions) -> Iterator[Predictor]:
+    """How each person has taken part so far."""
+    missed = panel.eligible & ~panel.answered
+    waves_so_far = np.cumsum(panel.eligible, axis=1)
+    missed_before = np.column_stack([np.zeros(len(missed)), missed[:, :-1]])
+    grids = {
+        "share of waves missed": np.round(np.cumsum(missed, axis=1) / np.maximum(waves_so_far, 1), 2),
+        "missed the wave before": missed_before,
+        "share of items unanswered": panel.item_nonresponse,
+    }
+    for name, grid in grids.items():
+        if grid is not None and (predictor := Predictor.of(name, Measure(name, grid), occasions)):
+            yield replace(predictor, from_answers=True, is_history=True)
+
+
+def _quantiles(ordered: Floats, shares: Floats) -> Floats:
+    return np.asarray(ordered[(shares * (len(ordered) - 1)).astype(int)])
+
+
+def _dummies(counts: Ints) -> Floats:
+    """One for every code, so that a ridge treats all alike; of two codes, one for the second."""
+    common = np.flatnonzero(counts >= _FEWEST_OCCASIONS)
+    if np.count_nonzero(counts) == len(common) == 2:
+        common = common[1:]
+    return np.eye(len(counts))[:, common]
+
+
+def _spline(values: Floats, ordered: Floats, counts: Ints) -> Floats:
+    """A tent at each knot. Together they give any broken line through the knots."""
+    knots = np.unique(_quantiles(ordered, np.array(_KNOTS)))
+    tents = [np.interp(values, knots, peak) for peak in np.eye(len(knots))]
+    flags = [np.isnan(values)] if counts[-1] >= _FEWEST_OCCASIONS else []
+    return np.nan_to_num(np.column_stack([*tents, *flags]))

@@ -1,0 +1,184 @@
+"""AAPOR's outcome rates (Standard Definitions, 10th edition), retention, and the flows between waves."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pybridge.arrays import Floats, Ints, Mask
+from pybridge.errors import InputError, listing
+from pybridge.numerics.calibration import crossed
+from pybridge.panels import Nonresponse, Panel, Status
+from pybridge.weighting import baseline, variables
+from pybridge.weighting.sample import cohort_numbers
+
+#: Where a person stands at a wave, in the order in which the chart stacks them.
+STATES = ("answered", "missed", "not invited", "left the panel", "out of scope")
+NEW = "not yet joined"
+RESPONSE_RATES = ("rr1", "rr2", "rr3", "rr4", "rr5", "rr6")
+COOPERATION_RATES = ("coop1", "coop2", "coop3", "coop4")
+REFUSAL_RATES = ("ref1", "ref2", "ref3")
+CONTACT_RATES = ("con1", "con2", "con3")
+RETENTION = ("retention", "cumulative_retention", "unbroken_retention")
+_MOST_GROUPS = 500
+
+
+def available_rates(panel: Panel) -> list[str]:
+    """Those that the panel's codes can give."""
+    kinds = set(panel.nonresponse_kinds)
+    rates = list(RESPONSE_RATES)
+    if Nonresponse.NONCONTACT in kinds and Nonresponse.REFUSAL in kinds:
+        rates += COOPERATION_RATES
+    if Nonresponse.REFUSAL in kinds:
+        rates += REFUSAL_RATES
+    if Nonresponse.NONCONTACT in kinds:
+        rates += CONTACT_RATES
+    return [*rates, *RETENTION]
+
+
+def rates_table(panel: Panel, groups: Ints, names: list[str], design_weights: Floats | None) -> pd.DataFrame:
+    """A row for each wave and group that has anybody to count. `groups` has each person's position in `names`."""
+    rates = available_rates(panel)
+    pieces = []
+    for wave, cases in enumerate(_cases(panel)):
+        counts = _sums(cases, groups, len(names), np.ones(len(groups)))
+        piece = pd.concat([counts[_shown(panel)].astype(int), _rates(counts)[rates]], axis=1)
+        if design_weights is not None:
+            weighted = _rates(_sums(cases, groups, len(names), design_weights))
+            piece = piece.join(weighted[rates].add_suffix("_weighted"))
+        piece.insert(0, "group", names)
+        piece.insert(0, "wave", panel.waves[wave])
+        pieces.append(piece[counts["eligible"] + counts["ineligible"] > 0])
+    return pd.concat(pieces, ignore_index=True)
+
+
+def _shown(panel: Panel) -> list[str]:
+    kinds = ["refusal", "noncontact", "other", "unknown_eligibility", "unspecified"] if panel.nonresponse_kinds else []
+    return ["eligible", "issued", "responded", "complete", "partial", "not_responded", *kinds, "ineligible"]
+
+
+def _cases(panel: Panel) -> Iterator[dict[str, Mask]]:
+    """For each wave, who is counted under each heading."""
+    answered_on_joining = baseline.answered_on_joining(panel)
+    all_eligible = panel.eligible
+    ever_missed = np.zeros(len(panel.ids), dtype=bool)
+    answered_before = np.zeros(len(panel.ids), dtype=bool)
+    member_before = np.zeros(len(panel.ids), dtype=bool)
+    for wave in range(len(panel.waves)):
+        status = panel.status[:, wave]
+        kind = panel.nonresponse[:, wave]
+        answered = panel.answered[:, wave]
+        eligible = all_eligible[:, wave]
+        ever_missed = ever_missed | (eligible & ~answered)
+        started = eligible & answered_on_joining
+        yield {
+            "eligible": eligible,
+            "issued": answered | panel.missed[:, wave],
+            "responded": answered,
+            "complete": status == Status.RESPONDED,
+            "partial": status == Status.PARTIAL,
+            "not_responded": panel.missed[:, wave],
+            "refusal": (kind == Nonresponse.REFUSAL) | (kind == Nonresponse.BREAK_OFF),
+            "noncontact": kind == Nonresponse.NONCONTACT,
+            "other": kind == Nonresponse.OTHER,
+            "unknown_eligibility": kind == Nonresponse.UNKNOWN_ELIGIBILITY,
+            "unspecified": kind == Nonresponse.UNSPECIFIED,
+            "ineligible": (status == Status.INELIGIBLE) & member_before,
+            "answered_before": answered_before & eligible,
+            "answered_both": answered_before & answered,
+            "started": started,
+            "started_and_answered": started & answered,
+            "never_missed": started & ~ever_missed,
+        }
+        answered_before = answered
+        member_before = eligible | (status == Status.NOT_INVITED)
+
+
+def _sums(cases: dict[str, Mask], groups: Ints, count: int, weights: Floats) -> pd.DataFrame:
+    return pd.DataFrame({name: np.bincount(groups[who], weights[who], count) for name, who in cases.items()})
+
+
+def _rates(sums: pd.DataFrame) -> pd.DataFrame:
+    """A rate whose denominator is 0 is empty."""
+    complete = sums["complete"]  # I
+    responded = sums["responded"]  # I + P
+    refusal = sums["refusal"]  # R
+    unknown = sums["unknown_eligibility"]  # UH + UO
+    issued = sums["issued"]  # I + P + R + NC + O + UH + UO
+    known_eligible = issued - unknown
+    # A miss for which the codes give no reason is no known contact.
+    contacted = responded + refusal + sums["other"]
+    # AAPOR's e by proportional allocation: the unknown are eligible as often as the cases that were resolved.
+    eligibility = known_eligible / (known_eligible + sums["ineligible"])
+    estimated_eligible = known_eligible + (eligibility * unknown).fillna(0)
+    return pd.DataFrame(
+        {
+            "rr1": complete / issued,
+            "rr2": responded / issued,
+            "rr3": complete / estimated_eligible,
+            "rr4": responded / estimated_eligible,
+            "rr5": complete / known_eligible,
+            "rr6": responded / known_eligible,
+            "coop1": complete / contacted,
+            "coop2": responded / contacted,
+            "coop3": complete / (responded + refusal),
+            "coop4": responded / (responded + refusal),
+            "ref1": refusal / issued,
+            "ref2": refusal / estimated_eligible,
+            "ref3": refusal / known_eligible,
+            "con1": contacted / issued,
+            "con2": contacted / estimated_eligible,
+            "con3": contacted / known_eligible,
+            "retention": sums["answered_both"] / sums["answered_before"],
+            "cumulative_retention": sums["started_and_answered"] / sums["started"],
+            "unbroken_retention": sums["never_missed"] / sums["started"],
+        }
+    )
+
+
+def flows_table(panel: Panel) -> pd.DataFrame:
+    """How many people went from each state at the wave before to each state at a wave."""
+    conditions = [
+        panel.answered,
+        panel.status == Status.NOT_RESPONDED,
+        panel.status == Status.NOT_INVITED,
+        panel.status == Status.EXITED,
+        panel.status != Status.NOT_RECRUITED,
+    ]
+    names = [*STATES, NEW]
+    states = np.select(conditions, np.arange(len(STATES), dtype=np.int8), np.int8(len(STATES)))
+    before = np.full(len(states), len(STATES))
+    rows: list[dict[str, Any]] = []
+    for wave, now in zip(panel.waves, states.T, strict=True):
+        counts = np.bincount(before * len(names) + now, minlength=len(names) ** 2).reshape(len(names), -1)
+        rows += [
+            {"wave": wave, "from": names[origin], "to": names[destination], "people": counts[origin, destination]}
+            for origin, destination in np.argwhere(counts[:, : len(STATES)])
+        ]
+        before = now.astype(int)
+    return pd.DataFrame(rows)
+
+
+def groups_by(panel: Panel, names: Sequence[str]) -> tuple[Ints, list[str]]:
+    """Each person's group and the groups' names, from variables on joining. "cohort" stands for the panel's cohorts."""
+    codes = []
+    category_names = []
+    for name in names:
+        if name.casefold() == "cohort" and (panel.recipe.cohorts or "cohort" not in map(str.casefold, panel.columns)):
+            codes.append(cohort_numbers(panel))
+            category_names.append([*(cohort.name for cohort in panel.cohorts), baseline.UNKNOWN])
+            continue
+        for measure in variables.named(panel, [name]).values():
+            own_codes, own_names = baseline.categories(measure, baseline.on_joining(panel, measure.grid))
+            codes.append(own_codes)
+            category_names.append(own_names)
+    table = np.column_stack(codes)
+    groups = crossed(table)
+    if groups.max() >= _MOST_GROUPS:
+        raise InputError(
+            f"{listing(names)} make {groups.max() + 1:,} groups; the limit is {_MOST_GROUPS}. Name fewer variables.",
+            option="rates.by",
+        )
+    combinations = table[np.unique(groups, return_index=True)[1]]
+    return groups, [", ".join(own[code] for own, code in zip(category_names, row, strict=True)) for row in combinations]

@@ -1,0 +1,169 @@
+"""Which variables the weights adjust for, and how firmly."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pybridge.arrays import Floats, Ints, Mask
+from pybridge.numerics import matrix
+from pybridge.numerics.selection import Selector
+from pybridge.panels import Panel
+from pybridge.weighting.baseline import SMALLEST_GROUP
+from pybridge.weighting.predictors import Occasions, Predictor, history
+from pybridge.weighting.screening import Evidence, Screen
+
+#: Of more candidates, only this many are kept: those that go most with leaving.
+_MOST_KEPT = 400
+#: The lassos see at most this many occasions, evenly spread.
+_LASSO_ROWS = 40_000
+#: Variables that were not chosen fill the calibration up to this many columns, and to one for so many people.
+_MOST_COLUMNS = 150
+_PEOPLE_A_COLUMN = 10
+#: The ridge is the one of least error if the chosen columns explain as much of an outcome as they leave unexplained,
+#: and all the others a tenth of that (Ben-Michael, Feller, Hirshberg and Zubizarreta 2021).
+_UNCHOSEN_RIDGE = 10
+#: And it holds back as if one more respondent spoke against it, which spares tiny categories.
+_LEAST_RIDGE = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    used: list[Predictor]
+    #: The names of those that predict leaving or a key variable, and of the key variables among the candidates.
+    chosen: frozenset[str]
+    #: How many columns all the candidates that were not chosen have.
+    unchosen_width: int
+    #: The candidates that were kept but are not used.
+    unused: list[Predictor]
+    #: The names of the candidates that give the outcome away.
+    left_out: list[str]
+    candidate_count: int
+
+    @property
+    def answers(self) -> list[Predictor]:
+        return [predictor for predictor in self.used if not predictor.is_history]
+
+    @cached_property
+    def chosen_columns(self) -> Mask:
+        is_chosen = np.array([predictor.name in self.chosen for predictor in self.used], dtype=bool)
+        return np.repeat(is_chosen, [predictor.width for predictor in self.used])
+
+    def ridge(self, variances: Floats) -> Floats:
+        """For the columns of `used`, which have these variances."""
+        return self._ridge(self.chosen_columns, variances)
+
+    def ridge_of(self, predictor: Predictor, variances: Floats) -> Floats:
+        return self._ridge(np.full(len(variances), predictor.name in self.chosen), variances)
+
+    def known_unasked(self) -> "Selection":
+        """The variables that are known even of those who never answered."""
+        return self.without([predictor.name for predictor in self.used if predictor.from_answers])
+
+    def without(self, names: Collection[str]) -> "Selection":
+        dropped = {name.casefold() for name in names}
+        return replace(self, used=[each for each in self.used if each.name.casefold() not in dropped])
+
+    def _ridge(self, is_chosen: Mask, variances: Floats) -> Floats:
+        scale = np.where(is_chosen, self.chosen_columns.sum(), _UNCHOSEN_RIDGE * self.unchosen_width)
+        return np.asarray(_LEAST_RIDGE + scale * variances)
+
+
+def select(
+    panel: Panel,
+    occasions: Occasions,
+    candidates: Iterable[Predictor],
+    keys: Sequence[Predictor],
+    always: Collection[str],
+) -> Selection:
+    """Double selection over all waves: what predicts leaving, and what predicts the next answer to a key variable.
+
+    The candidates named in `always` are chosen in any case.
+    """
+    screen = Screen(panel, occasions)
+    always = {name.casefold() for name in always}
+    ranked, left_out, widths = _ranked(screen, candidates, always)
+    significant = 2 + np.log10(max(len(widths), 1))  # 1%, with Bonferroni's correction
+
+    predictors = [each.as_codes() if evidence.as_codes > significant else each for each, evidence in ranked]
+    offered = [*history(panel, occasions), *predictors]
+    chosen = _lasso_choices(screen, occasions, offered, keys)
+    for predictor, evidence in ranked:
+        # A lasso over all waves can miss what matters at one wave only.
+        acts_once = evidence.in_one_wave > max(significant, evidence.over_all_waves)
+        if acts_once or predictor.name.casefold() in always:
+            chosen.add(predictor.name)
+
+    used = [each for each in offered if each.is_history and each.name in chosen]
+    used += [each for each in predictors if each.name in chosen]
+    respondents = panel.answered.sum(axis=0)
+    room = min(_MOST_COLUMNS, np.median(respondents) // _PEOPLE_A_COLUMN) - sum(each.width for each in used)
+    unchosen = [each for each in predictors if each.name not in chosen]
+    filling = _within(unchosen, room)
+    unchosen_width = sum(width for name, width in widths.items() if name not in chosen)
+    unused = unchosen[len(filling) :]
+    return Selection(used + filling, frozenset(chosen), unchosen_width, unused, left_out, len(widths))
+
+
+def _ranked(
+    screen: Screen, candidates: Iterable[Predictor], always: Collection[str]
+) -> tuple[list[tuple[Predictor, Evidence]], list[str], dict[str, int]]:
+    """The strongest candidates in order; the names of those that give the outcome away; all the others' widths."""
+
+    def rank(pair: tuple[Predictor, Evidence]) -> tuple[bool, float]:
+        return pair[0].name.casefold() not in always, -pair[1].strength
+
+    ranked: list[tuple[Predictor, Evidence]] = []
+    left_out = []
+    widths = {}
+    for predictor in candidates:
+        evidence = screen.evidence(predictor)
+        if evidence.gives_away:
+            left_out.append(predictor.name)
+            continue
+        widths[predictor.name] = predictor.width
+        ranked = sorted([*ranked, (predictor, evidence)], key=rank)[:_MOST_KEPT]
+    return ranked, left_out, widths
+
+
+def _within(predictors: list[Predictor], columns: float) -> list[Predictor]:
+    """The first few, with no more than this many columns."""
+    return predictors[: np.count_nonzero(np.cumsum([each.width for each in predictors]) <= columns)]
+
+
+def _lasso_choices(
+    screen: Screen, occasions: Occasions, offered: list[Predictor], keys: Sequence[Predictor]
+) -> set[str]:
+    """Linear lassos on the answered occasions of all waves, for each target less its wave's mean."""
+    if len(screen.rows) < SMALLEST_GROUP or not offered:
+        return set()
+    taken = np.unique(np.linspace(0, len(screen.rows) - 1, _LASSO_ROWS).astype(int))
+    rows = screen.rows[taken]
+    wave = screen.wave[taken]
+    columns = [
+        matrix.Predictor(each.numbers_at(rows), "categories" if each.values is None else "number") for each in offered
+    ]
+    shapes = matrix.build_matrix(columns, len(rows))
+    selector = Selector(shapes, optional=np.arange(len(shapes)))
+
+    chosen = selector.for_targets(_centred(screen.lost[taken], wave), np.ones(len(rows)))
+    next_rows = occasions.row[occasions.person[rows], wave + 1]
+    names = {each.name.casefold() for each in offered}
+    for key in keys:
+        answers = key.codes[next_rows]
+        known = (next_rows >= 0) & (answers < len(key.bands) - 1)
+        predicts_itself = key.name.casefold() in names and (answers == key.codes[rows])[known].all()
+        if known.sum() >= SMALLEST_GROUP and key.width and not predicts_itself:
+            # A number counts by its band, which no outlier can move far.
+            values = key.shapes[answers] if key.values is None else key.bands[answers, None]
+            targets = np.zeros(values.shape)
+            targets[known] = _centred(values[known], wave[known])
+            chosen += selector.for_targets(targets, known * 1.0)
+    return {offered[position].name for position in shapes.predictor[np.concatenate(chosen)]}
+
+
+def _centred(targets: Floats, wave: Ints) -> Floats:
+    """Less each wave's means."""
+    sizes = np.maximum(np.bincount(wave), 1)
+    return targets - np.column_stack([(np.bincount(wave, column) / sizes)[wave] for column in targets.T])

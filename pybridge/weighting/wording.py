@@ -1,0 +1,205 @@
+"""What the weights did, in words."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from pybridge.columns import show
+from pybridge.errors import listing, spell
+from pybridge.panels import Panel
+from pybridge.weighting.adjustment import Adjustment, WaveWeights
+from pybridge.weighting.balance import design_effect, row_names
+from pybridge.weighting.sample import cohort_numbers
+from pybridge.weighting.tables import Tables
+
+#: A share that is off by more than this after weighting is named.
+_NOTABLE_ERROR = 0.02
+#: A predictor that goes with more than this share of the adjustments' variance is named.
+_NOTABLE_SHARE = 0.05
+
+
+def opening_notes(panel: Panel, waves: Iterable[int] | None = None) -> list[str]:
+    """The warnings on these waves, and then what was inferred from the files. A later wave's are of no concern."""
+    warnings = panel.warnings()
+    return [*panel.warnings(waves), *(note for note in panel.notes if note not in warnings)]
+
+
+def method(raked: bool, replicates: int) -> list[str]:
+    paragraphs = [
+        "Wave by wave, the weight of those who never answered again was handed to people like them who did. Who is "
+        "alike was judged by a logit and a calibration on each person's last known answers and response history, with "
+        "numbers as flexible curves and gaps as categories of their own. Lassos chose the variables that predict "
+        "leaving or a key variable. The weights were then calibrated to the eligible sample's distributions on "
+        "joining, and were capped or shrunk where that lowered the estimated error, unless a cap was named. They "
+        "assume that leaving does not depend on anything unobserved."
+    ]
+    if raked:
+        paragraphs.append("Last, the weights were raked to known totals, by each respondent's latest answers.")
+    if replicates:
+        paragraphs.append(
+            f"The {replicates:,} replicate weights are Rao and Wu's bootstrap, with the same draws at every wave, so "
+            "that they give the error of a change too. Each repeats every calibration and any raking. A variance is "
+            "the mean squared difference between the replicates' estimates and the full sample's."
+        )
+    return paragraphs
+
+
+def findings(adjustment: Adjustment, tables: Tables, since: int | None) -> Iterator[str]:
+    """Of the last weighted wave."""
+    waves = adjustment.panel.waves
+    row = tables.waves.iloc[-1]
+    answered = "wave" if since is None else f"every wave from {show(waves[since])} to"
+    yield (
+        f"The {row['respondents']:,.0f} people who answered {answered} {show(waves[adjustment.waves[-1]])} stand for "
+        f"{row['eligible']:,.0f} eligible people. Weighting makes them as precise as {row['effective_size']:,.0f} "
+        f"unweighted ones: the design effect is {row['design_effect']:.2f}, against {row['design_effect_before']:.2f} "
+        "with the design weights."
+    )
+    if tables.last.margins:
+        yield (
+            f"The weights were raked to the known totals of {listing(each.label for each in tables.last.margins)}, "
+            f"and add up to {row['sum_of_weights']:,.7g}."
+        )
+    balance = tables.balance
+    if "wave" in balance:
+        balance = balance[balance["wave"] == waves[adjustment.waves[-1]]]
+    yield from _balance_findings(balance)
+
+
+def _balance_findings(balance: pd.DataFrame) -> Iterator[str]:
+    raked = "raked" in balance
+    rows = balance[~balance["raked"]] if raked else balance
+    after = "before_raking" if raked else "after"
+    if not rows["gap_before"].any():
+        return
+    for used, group in (("were used", rows[rows["used"]]), ("were not used", rows[~rows["used"]])):
+        if len(group):
+            gaps = group[["gap_before", f"gap_{after}"]].abs().mean()
+            yield (
+                f"In the {group['variable'].nunique():,} variables that {used}, the mean gap to the eligible sample "
+                f"went from {gaps.iloc[0]:.3f} to {gaps.iloc[1]:.3f} standard deviations{' before raking' * raked}."
+            )
+    shares = rows[rows["category"] != ""]
+    errors = (shares[after] - shares["eligible"]).abs()
+    off = shares.loc[errors[errors > _NOTABLE_ERROR].nlargest(3).index]
+    named = [
+        f"{name} ({eligible:.0%} of the eligible, {weighted:.0%} after weighting)"
+        for name, eligible, weighted in zip(row_names(off), off["eligible"], off[after], strict=True)
+    ]
+    if named:
+        yield f"Still furthest out of balance, by the answers on joining: {'; '.join(named)}."
+
+
+def notes(adjustment: Adjustment, tables: Tables, chose_cap: bool) -> Iterator[str]:
+    yield from selection_notes(adjustment)
+    if zeros := tables.weights.loc[tables.weights["design_weight"] == 0, "id"].nunique():
+        yield f"{zeros:,} respondents have a design weight of 0. They keep it, and stand for nobody."
+    yield from _cohort_notes(adjustment, tables.last)
+    yield from _spread_notes(adjustment, tables.last)
+    yield from _restraint_notes(tables, chose_cap)
+    yield from _raking_notes(tables.last)
+    if "longitudinal_respondents" in tables.waves and (tables.waves["longitudinal_respondents"] == 0).any():
+        lacking = tables.waves.loc[tables.waves["longitudinal_respondents"] == 0, "wave"]
+        yield f"Too few answered every wave up to {listing(map(show, lacking))}, so the longitudinal weight is 0 there."
+    if adjustment.draws.size and (lone := adjustment.sampling.lone_strata):
+        yield f"{lone:,} strata hold a single cluster. Each such cluster counts twice or not at all in a replicate."
+
+
+def selection_notes(adjustment: Adjustment) -> Iterator[str]:
+    selection = adjustment.selection
+    if adjustment.panel.weight is None:
+        yield f"There is no design weight, so everybody starts from 1. To use one, name it with {spell('panel.weight')}."
+    chosen = [each.name for each in selection.used if each.name in selection.chosen]
+    others = len(selection.used) - len(chosen)
+    yield (
+        f"Of {selection.candidate_count:,} variables and the response history, the weights adjust in full for "
+        f"{listing(chosen, 15) or 'none'}{f', and in part for {others:,} more' if others else ''}."
+    )
+    if selection.left_out:
+        yield f"Not used, since each all but says who answered: {listing(sorted(selection.left_out), 15)}."
+
+
+def _cohort_notes(adjustment: Adjustment, wave: WaveWeights) -> Iterator[str]:
+    cohorts = adjustment.panel.cohorts
+    numbers = cohort_numbers(adjustment.panel)[wave.respondents]
+    sums = np.bincount(numbers, wave.before_raking, len(cohorts))
+    present = [(cohort, total) for cohort, total in zip(cohorts, sums, strict=False) if total > 0]
+    combined = [(cohort, total) for cohort, total in present if cohort.same_population]
+    if len(combined) > 1:
+        whole = sum(total for _, total in combined)
+        rule = "their effective sizes" if any(cohort.share is None for cohort, _ in combined) else "the given shares"
+        shares = listing((f"{cohort.name} {total / whole:.1%}" for cohort, total in combined), 10)
+        yield f"Cohorts that stand for the same population are combined by {rule}: {shares}."
+    total = f"{sums.sum():,.7g}{' before raking' * bool(wave.margins)}"
+    if len(present) > max(len(combined), 1):
+        own = [
+            f"{cohort.name}: {size:,.7g}" for cohort, size in present if len(combined) < 2 or not cohort.same_population
+        ]
+        yield (
+            f"Cohorts keep their design totals ({listing(own)}), and the weights add up to {total}. If they were drawn "
+            f"from one population, that counts it more than once; then set {spell('panel.cohorts.same_population')}."
+        )
+    else:
+        yield f"The weights add up to {total}."
+
+
+def _spread_notes(adjustment: Adjustment, wave: WaveWeights) -> Iterator[str]:
+    """Which predictors the design effect is paid for."""
+    sample = wave.sample
+    logs = np.log(wave.finished.weights / sample.design_weights[sample.responded])
+    logs -= logs.mean()
+    if logs.var() < 0.01:
+        return
+    shares = {}
+    for predictor in adjustment.selection.used:
+        occasions = adjustment.occasions
+        rows = (
+            occasions.row[wave.respondents, sample.wave]
+            if predictor.is_history
+            else occasions.joining[wave.respondents]
+        )
+        bands = predictor.band_at(rows)
+        shares[predictor.name] = np.sum(np.bincount(bands, logs) ** 2 / np.maximum(np.bincount(bands), 1)) / (
+            logs @ logs
+        )
+    largest = sorted(shares, key=shares.__getitem__, reverse=True)[:3]
+    if named := [f"{name} ({shares[name]:.0%})" for name in largest if shares[name] > _NOTABLE_SHARE]:
+        yield f"The adjustments, and so the design effect, go most with {listing(named)}; the shares are of their variance."
+
+
+def _restraint_notes(tables: Tables, chose_cap: bool) -> Iterator[str]:
+    finished = tables.last.finished
+    done = []
+    if finished.capped:
+        done.append(
+            f"{finished.capped:,} adjustments are capped at {finished.restraint.cap:g} times their cohort's median"
+        )
+    if finished.restraint.shrinkage:
+        done.append(f"all adjustments are shrunk by {finished.restraint.shrinkage:.0%} towards their cohort's mean")
+    if done:
+        sentence = " and ".join(done)
+        reason = ", which has the least estimated error" if chose_cap else ""
+        yield (
+            f"{sentence[0].upper()}{sentence[1:]}{reason}. That takes the design effect from "
+            f"{design_effect(finished.unrestrained):.2f} to {design_effect(finished.weights):.2f}."
+        )
+    elif chose_cap and finished.weights.std():
+        yield "No weight is capped or shrunk, since neither would lower the estimated error."
+    earlier = tables.waves.iloc[:-1]
+    if restrained := int(((earlier["capped"] > 0) | (earlier["shrinkage"] > 0)).sum()):
+        yield f"A cap binds or the adjustments are shrunk at {restrained} earlier waves; see the table of design effects."
+
+
+def _raking_notes(wave: WaveWeights) -> Iterator[str]:
+    for margin in wave.margins:
+        totals = margin.totals
+        whole = 1 if totals.are_shares else wave.weights.sum()
+        if abs(totals.sum / whole - 1) > 1e-9:
+            yield f"The totals of {margin.label} add up to {totals.sum:,.10g}, which was taken as a rounded {whole:,.10g}."
+        if share := margin.sums(wave.weights)[-1] / wave.weights.sum():
+            who = " or ".join(["unknown", *(f"'{label}'" for label in margin.exempt)])
+            yield (
+                f"Respondents whose {margin.label} is {who} need no total, and keep their {share:.1%} of the weights. "
+                "The other categories reach their shares among the rest, and so fall short of their totals by as much."
+            )

@@ -43,9 +43,16 @@ class EffectsOptions(HazardOptions):
     references: dict[str, Code] = option(
         {},
         "Reference categories",
-        "The category of a treatment with which its others are compared.",
+        "The category of a treatment with which its others are compared. By default the first, unless it is rare or "
+        "a refusal; of yes and no, no.",
         picks="column",
         flag="reference",
+    )
+    wild_values: Literal["refuse", "drop", "keep"] = option(
+        "refuse",
+        "Wild values",
+        "What to do if a few values of a numeric treatment lie far from all others, as undeclared codes do.",
+        advanced=True,
     )
     groups: dict[str, Several[str]] = option(
         {}, "Headings", "A heading for plots and tables, with the treatments under it.", flag="group", advanced=True
@@ -66,7 +73,21 @@ class EffectsOptions(HazardOptions):
     )
     exclude: Several[str] = option([], "Never controls", "Columns or patterns that are no controls.", picks="column")
     keep: Several[str] = option([], "Always controls", "Controls that the lassos never drop.", picks="column")
-    squares: bool = option(False, "Squares", "Add the squares of the numeric controls.", advanced=True)
+    shapes: Literal["flexible", "linear"] = option(
+        "flexible",
+        "Shapes of the controls",
+        "Whether a numeric control may enter curved, clipped or as categories, or only as a straight line.",
+        advanced=True,
+    )
+    weak_confounders: bool = option(
+        True,
+        "Weak confounders",
+        "Sum the controls that are each too weak for the lassos into one, where together they move an estimate.",
+        advanced=True,
+    )
+    squares: bool = option(
+        False, "Squares", "Add the squares of the numeric controls. Flexible shapes include them.", advanced=True
+    )
     pairs: Several[str] = option(
         [], "Products", "Add the pairwise products of these controls.", picks="column", advanced=True
     )
@@ -78,8 +99,16 @@ class EffectsOptions(HazardOptions):
     )
 
     weights: str | None = option(None, "Weights", "The survey weights.", picks="column")
-    cluster: str | None = option(None, "Clusters", "The clusters, such as interviewers or households.", picks="column")
+    cluster: str | None = option(
+        None,
+        "Clusters",
+        "The clusters, such as interviewers or households. By default the person, if people have several rows.",
+        picks="column",
+    )
     strata: str | None = option(None, "Strata", "The sampling strata.", picks="column")
+    independent_rows: bool = option(
+        False, "Independent rows", "Do not cluster by person or household unasked.", advanced=True
+    )
 
     model: Literal["logit", "linear"] = option(
         "logit", "Model", "A logit, or a linear model for a continuous outcome.", advanced=True

@@ -1,21 +1,25 @@
 """One analysis from design to tables."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import count
 
 import numpy as np
 import pandas as pd
 
-from pybridge.arrays import Floats, Ints
-from pybridge.effects import estimators, hdm, inference
+from pybridge.arrays import Floats
+from pybridge.effects import estimators, hdm, inference, remarks
 from pybridge.effects.design import Design
 from pybridge.effects.estimators import Solution
 from pybridge.effects.margins import margin_columns, subgroup_contrasts
-from pybridge.effects.regression import Regression, solve
-from pybridge.effects.remarks import all_problems, notes_on, require_an_estimate, unestimable
-from pybridge.effects.selection import Selection, select
-from pybridge.effects.terms import Term, reference_dummies
+from pybridge.effects.models import WEAK, Model, fit_model, with_reduced_bias
+from pybridge.effects.terms import Term
+from pybridge.effects.variance import Uncertainty, rescaled
 from pybridge.errors import InputError, nearest
+from pybridge.numerics.algebra import solve
+
+#: The step that chose a control, what it was chosen for, and its name.
+_Choice = tuple[str, str, str]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,14 +31,18 @@ class Estimates:
     tests: pd.DataFrame
     #: Main effect + interaction in each subgroup.
     subgroups: pd.DataFrame
-    #: The controls that each lasso chose.
+    #: The controls that each step chose.
     selected: pd.DataFrame
     #: The columns that were not allowed as controls, and why.
     left_out: pd.DataFrame
-    #: Whether the coefficients are Firth's, since events are few for the controls chosen.
+    #: Whether some coefficients are Firth's, since events are few for the controls chosen.
     bias_reduced: bool
     notes: tuple[str, ...]
     design: Design
+    #: The final regressions: one, or several if terms differ in their controls. There are none under method "hdm".
+    models: list[Model]
+    #: Row used × term: each row's share in the estimate's error, with its weight, in the table's units.
+    influence: Floats
 
     def contrast(self, weights: Mapping[str, float]) -> pd.Series:
         """A linear combination of terms, such as {"educ=high": 1, "educ=medium": -1}."""
@@ -43,60 +51,74 @@ class Estimates:
             raise InputError(f"There is no term '{unknown[0]}'. {nearest(unknown[0], terms)}")
         if not any(weights.values()):
             raise InputError("A contrast needs at least one term with a weight other than 0.")
-        row = np.array([[weights.get(term, 0) for term in terms]], dtype=float)
-        estimates, freedom = self.table["estimate"].to_numpy(), self.table["df"].to_numpy()
-        combined = inference.combine(row, estimates, self.covariance.to_numpy(), freedom, self.design.options.level)
+        combined = inference.combine(
+            np.array([[weights.get(term, 0) for term in terms]], dtype=float),
+            self.table["estimate"].to_numpy(),
+            self.covariance.to_numpy(),
+            self.table["df"].to_numpy(),
+            self.design.options.level,
+        )
         return pd.Series({name: values[0] for name, values in combined.items()})
+
+    def model_of(self, term: int) -> Model:
+        """The model that the term at this position is reported from."""
+        return next(model for model in self.models if term in model.terms)
 
 
 @dataclass(frozen=True, eq=False)
-class _Found:
-    """What a method found, in the terms' internal units."""
+class _Answer:
+    """What a method makes of every term, in the terms' internal units."""
 
     solution: Solution
     #: For each term, why it has no estimate; empty if it has one.
     problems: list[str]
+    #: For each term, the share of its variance that the controls leave.
     variation_left: Floats
-    #: Step, target and control.
-    selected: list[tuple[str, str, str]]
+    selected: list[_Choice]
+    #: The table's columns for marginal effects.
     margins: dict[str, Floats] = field(default_factory=dict)
-    bias_reduced: bool = False
+    models: list[Model] = field(default_factory=list)
 
 
-def analyse(design: Design) -> Estimates:
-    options, terms = design.options, design.terms
-    found = _as_hdm(design) if options.method == "hdm" else _by_selection(design)
-    solution, problems = found.solution, all_problems(found.solution, found.problems)
-    require_an_estimate(design, problems)
+def analyse(design: Design, progress: Callable[[int, int], None] = lambda done, total: None) -> Estimates:
+    """`progress` is told the steps done and their total. It may raise to cancel."""
+    options = design.options
+    answer = _as_hdm(design) if options.method == "hdm" else _by_selection(design, progress)
+    problems = remarks.all_problems(answer.solution, answer.problems)
+    remarks.require_an_estimate(design, problems)
 
-    known = np.where([not problem for problem in problems], 1.0, np.nan)
-    scale, freedom, left = (
-        known / design.units,
-        solution.uncertainty.degrees_of_freedom * known,
-        found.variation_left * known,
-    )
-    estimates, covariance = solution.coefficients * scale, solution.uncertainty.covariance * np.outer(scale, scale)
+    one_if_estimated = np.where([not problem for problem in problems], 1.0, np.nan)
+    to_own_units = one_if_estimated / design.units
+    spread = answer.solution.uncertainty
+    estimates = answer.solution.coefficients * to_own_units
+    covariance = spread.covariance * np.outer(to_own_units, to_own_units)
+    freedom = spread.degrees_of_freedom * one_if_estimated
+
     numbers = inference.pointwise(estimates, np.sqrt(np.diag(covariance)), freedom, options.level)
     numbers |= inference.simultaneous(estimates, covariance, freedom, options.level, options.seed)
-    numbers |= {name: values * scale for name, values in solution.extra.items()}
+    numbers |= {name: values * to_own_units for name, values in answer.solution.extra.items()}
     if design.logit:
         ends = {"odds_ratio": "estimate", "odds_low": "conf_low", "odds_high": "conf_high"}
         numbers |= {name: np.exp(np.minimum(numbers[source], 700)) for name, source in ends.items()}
-    numbers |= {name: values * known for name, values in found.margins.items()}
+    numbers |= {name: values * one_if_estimated for name, values in answer.margins.items()}
+    numbers |= {"df": freedom, "variation_left": answer.variation_left * one_if_estimated}
 
-    names, left_out = [term.name for term in terms], design.controls.left_out
-    subgroups, weights = subgroup_contrasts(terms)
-    chosen = len({control for _, _, control in found.selected})
+    names = [term.name for term in design.terms]
+    left_out = design.controls.left_out
+    subgroups, weights = subgroup_contrasts(design.terms)
+    chosen = len({control for step, _, control in answer.selected if step != "weak"})
     return Estimates(
-        table=_table(design, numbers | {"df": freedom, "variation_left": left}, problems),
+        table=_table(design, numbers, problems),
         covariance=pd.DataFrame(covariance, index=names, columns=names),
-        tests=inference.wald_tests([term.variable for term in terms], estimates, covariance, freedom),
+        tests=inference.wald_tests([term.variable for term in design.terms], estimates, covariance, freedom),
         subgroups=pd.DataFrame(subgroups | inference.combine(weights, estimates, covariance, freedom, options.level)),
-        selected=pd.DataFrame(found.selected, columns=["step", "target", "control"]),
+        selected=pd.DataFrame(answer.selected, columns=["step", "target", "control"]),
         left_out=pd.DataFrame({"column": list(left_out), "reason": list(left_out.values())}),
-        bias_reduced=found.bias_reduced,
-        notes=tuple(notes_on(design, problems, left, chosen, found.bias_reduced)),
+        bias_reduced=any(model.bias_reduced for model in answer.models),
+        notes=tuple(remarks.notes_on(design, answer.models, numbers, problems, chosen)),
         design=design,
+        models=answer.models,
+        influence=spread.influence * to_own_units,
     )
 
 
@@ -110,34 +132,77 @@ def _table(design: Design, numbers: dict[str, Floats], problems: list[str]) -> p
             "label": [term.label for term in terms],
             "variable": [term.variable for term in terms],
             "reference": [term.reference for term in terms],
+            "contrast": [term.contrast for term in terms],
             "group": [_group(design, term) for term in terms],
             "note": [f"Not estimable: {problem}" if problem else "" for problem in problems],
         }
     )
 
 
-def _by_selection(design: Design) -> _Found:
-    method, selection = design.options.method, select(design, design.sampling.weights)
-    full = estimators.refit(design, selection)
-    problems = unestimable(design, selection, full)
-    require_an_estimate(design, problems)
-    if method == "optimal-instrument":
-        solution = estimators.optimal_instrument(design, selection, full)
-    elif method == "cross-fit":
-        solution = estimators.cross_fit(design, full)
+def _by_selection(design: Design, progress: Callable[[int, int], None]) -> _Answer:
+    options = design.options
+    sets = design.controls.sets
+    steps = len(sets) * (2 + (options.folds * options.repeats if options.method == "cross-fit" else 0))
+    done = count()
+
+    def step_done() -> None:
+        progress(next(done), steps)
+
+    step_done()
+    answers = []
+    for controls in sets:
+        model = fit_model(design, controls)
+        step_done()
+        answers.append(_from_model(model, step_done))
+        step_done()
+    return answers[0] if len(answers) == 1 else _merged(design, answers)
+
+
+def _from_model(model: Model, step_done: Callable[[], None]) -> _Answer:
+    design = model.design
+    problems = remarks.unestimable(model)
+    if len(design.controls.sets) == 1:
+        remarks.require_an_estimate(design, problems)
+    if design.options.method == "optimal-instrument":
+        solution = estimators.optimal_instrument(model)
+    elif design.options.method == "cross-fit":
+        solution = estimators.cross_fit(model, step_done)
     else:
-        solution = estimators.double_selection(design, full)
-    return _Found(
+        model = with_reduced_bias(model)
+        solution = estimators.coefficients_of(design, model.fit)
+    margins = margin_columns(model, solution) if design.logit else {}
+    return _Answer(solution, problems, _variation_left(model), _selected(model), margins, [model])
+
+
+def _merged(design: Design, answers: list[_Answer]) -> _Answer:
+    """Each term from its own model. The rows' influence gives the correlations across models."""
+    source = np.zeros(len(design.terms), dtype=int)
+    for place, answer in enumerate(answers):
+        source[answer.models[0].terms] = place
+
+    def own(by_model: list[Floats]) -> Floats:
+        return np.stack([by_model[place][..., term] for term, place in enumerate(source)], axis=-1)
+
+    solutions = [answer.solution for answer in answers]
+    spreads = [solution.uncertainty for solution in solutions]
+    influence = own([spread.influence for spread in spreads])
+    covariance = rescaled(design.sampling.covariance(influence), own([spread.errors**2 for spread in spreads]))
+    solution = Solution(
+        own([each.coefficients for each in solutions]),
+        Uncertainty(covariance, own([spread.degrees_of_freedom for spread in spreads]), influence),
+        {name: own([each.extra[name] for each in solutions]) for name in solutions[0].extra},
+    )
+    return _Answer(
         solution,
-        problems,
-        _variation_left(design, full),
-        _selected(design, selection),
-        margins=margin_columns(design, full, solution) if design.logit else {},
-        bias_reduced=method == "double-selection" and estimators.is_crowded(design, full),
+        problems=[answers[place].problems[term] for term, place in enumerate(source)],
+        variation_left=own([answer.variation_left for answer in answers]),
+        selected=list(dict.fromkeys(choice for answer in answers for choice in answer.selected)),
+        margins={name: own([answer.margins[name] for answer in answers]) for name in answers[0].margins},
+        models=[answer.models[0] for answer in answers],
     )
 
 
-def _as_hdm(design: Design) -> _Found:
+def _as_hdm(design: Design) -> _Answer:
     problem = hdm.problem_of(design)
     answer = hdm.run(problem)
     selected = [
@@ -148,26 +213,34 @@ def _as_hdm(design: Design) -> _Found:
         if problem.names[column] != term.name
     ]
     problems = ["the controls determine it" if determined else "" for determined in answer.determined]
-    return _Found(answer.solution, problems, answer.variation_left, selected)
+    return _Answer(answer.solution, problems, answer.variation_left, selected)
 
 
-def _variation_left(design: Design, full: Regression) -> Floats:
+def _variation_left(model: Model) -> Floats:
     """The share of each term's weighted variance that the chosen controls do not explain."""
-    terms = np.arange(1, 1 + len(design.terms))
-    others, gram = np.delete(np.arange(len(full.hessian)), terms), full.hessian
-    cross, squares = gram[np.ix_(others, terms)], np.diag(gram)[terms]
-    unexplained = squares - np.sum(cross * solve(gram[np.ix_(others, others)], cross), axis=0)
-    return np.asarray(np.clip(unexplained / np.maximum(squares - gram[0, terms] ** 2 / gram[0, 0], 1e-300), 0, 1))
+    gram = model.fit.hessian
+    terms = np.arange(1, 1 + len(model.design.terms))
+    controls = np.delete(np.arange(len(gram)), terms)
+    cross = gram[np.ix_(controls, terms)]
+    squares = np.diag(gram)[terms]
+    unexplained = squares - np.sum(cross * solve(gram[np.ix_(controls, controls)], cross), axis=0)
+    total = squares - gram[0, terms] ** 2 / gram[0, 0]
+    return np.asarray(np.clip(unexplained / np.maximum(total, 1e-300), 0, 1))
 
 
-def _selected(design: Design, selection: Selection) -> list[tuple[str, str, str]]:
-    targets = [*(term.name for term in design.terms), *reference_dummies(design.factors)]
-    chosen: list[tuple[str, str, Ints]] = [
-        ("kept", "", design.controls.kept),
-        ("outcome", design.options.outcome, selection.for_outcome),
-    ]
-    chosen += [("treatment", name, columns) for name, columns in zip(targets, selection.for_targets, strict=True)]
-    return [(step, target, name) for step, target, columns in chosen for name in design.controls.names(columns)]
+def _selected(model: Model) -> list[_Choice]:
+    """A term's own choices are listed from its own model only."""
+    design = model.design
+    selection = model.selection
+    names = dict(zip(selection.columns.tolist(), model.control_names, strict=False))
+    targets = design.target_names
+    reported = {design.terms[term].variable for term in model.terms}
+    references = [factor.name for factor in design.factors if len(factor.categories) > 2]
+    own = [*model.terms, *(len(design.terms) + at for at, name in enumerate(references) if name in reported)]
+    choices = [("kept", "", names[column]) for column in np.intersect1d(selection.kept, design.controls.kept)]
+    choices += [("outcome", design.options.outcome, names[column]) for column in selection.for_outcome]
+    choices += [("treatment", targets[at], names[column]) for at in own for column in selection.for_targets[at]]
+    return choices + [("weak", targets[at], WEAK) for at in model.weak_for if at in own]
 
 
 def _group(design: Design, term: Term) -> str:

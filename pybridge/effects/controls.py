@@ -1,108 +1,283 @@
-"""Which columns may be controls, and their matrix."""
+"""Which columns may be controls, and for which terms."""
 
-from dataclasses import dataclass
-from itertools import chain, combinations
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
-from pybridge.archive import Column, Dataset
-from pybridge.arrays import Floats, Ints
+from pybridge.arrays import Floats, Ints, Mask
+from pybridge.columns import Column
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.effects import screening
-from pybridge.effects.matrix import MOST_CELLS, Matrix, build_matrix
-from pybridge.effects.terms import Factor, Term, reference_dummies
-from pybridge.effects.timing import too_late
+from pybridge.effects.candidates import Candidates, make_candidates, with_products
+from pybridge.effects.terms import Factor, Term
 from pybridge.effects.variables import Variables
-from pybridge.errors import InputError
+from pybridge.errors import InputError, listing, spell
+from pybridge.guessing.later_waves import too_late
+from pybridge.guessing.roles import design_role, may_be_design
+from pybridge.numerics.matrix import Matrix
+from pybridge.numerics.shapes import Shape
+
+LATE = "was measured at or after the outcome's wave"
+AFTER_TREATMENT = "was measured after a treatment, to judge by its name"
+DESIGN = "is a weight, stratum or sampling unit"
+KINDS = {"identifier": "is an id", "text": "is free text", "date": "is a date"}
+
+#: An id is a set of categories, such as interviewers, if it has at most so many values with so many rows each.
+_MOST_GROUPS = 1_000
+_ROWS_A_GROUP = 10
+_ROWS_A_NAMED_GROUP = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Wanted:
+    """The controls that were asked for, before their values are seen."""
+
+    #: In name order, so that the file's column order cannot matter.
+    names: list[str]
+    #: Those named one by one. Users mean these, so they stay candidates or are refused.
+    named: set[str]
+    #: Those that are always in the model, `levels` among them.
+    kept: set[str]
+    #: Categories that belong to the model, such as a hazard model's waves. They are never screened.
+    levels: set[str]
+    #: Column -> why it is no control.
+    left_out: dict[str, str]
+    #: Treatment -> column -> why it is no control for that treatment.
+    barred: Mapping[str, Mapping[str, str]]
+
+    def without(self, name: str) -> "Wanted":
+        """Unless the user named it."""
+        return self if name in self.named else replace(self, names=[other for other in self.names if other != name])
+
+
+@dataclass(frozen=True, eq=False)
+class ControlSet:
+    """Terms that have the same controls, and so come from one model."""
+
+    #: Positions in the design's terms.
+    terms: Ints
+    #: The matrix columns that a lasso may choose, and those that are always in.
+    optional: Ints
+    kept: Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Controls:
-    columns: list[Column]
-    matrix: Matrix
-    #: The matrix columns that a lasso may choose, and those that are always in.
-    optional: Ints
-    kept: Ints
+    candidates: Candidates
+    #: Each term is in one.
+    sets: list[ControlSet]
     kept_variables: set[str]
-    #: Column -> why it is no control.
+    levels: set[str]
+    #: Column -> why it is no control, for all terms or for those that the reason names.
     left_out: dict[str, str]
 
+    @property
+    def matrix(self) -> Matrix:
+        return self.candidates.matrix
+
+    @cached_property
+    def optional(self) -> Ints:
+        """The matrix columns that a lasso may choose for some term."""
+        return np.unique(np.concatenate([each.optional for each in self.sets]))
+
+    @cached_property
+    def kept(self) -> Ints:
+        """The matrix columns that the user keeps in the model. The levels are not among them."""
+        kept = np.concatenate([each.kept for each in self.sets])
+        return np.setdiff1d(kept, self.candidates.columns_of(self.levels))
+
+    @property
+    def variables(self) -> list[str]:
+        """The file's columns that are candidates for some term."""
+        items = (self.candidates.items[place] for place in np.unique(self.matrix.predictor[[*self.optional, *self.kept]]))
+        return [item.name for item in items if not item.factors]
+
     def names(self, columns: Ints) -> list[str]:
-        return [self.matrix.candidates[column].name for column in columns]
+        return [self.candidates.name_of(column) for column in columns]
 
 
 def wanted_controls(
-    data: Dataset, variables: Variables, options: EffectsOptions, outcome: str, treatments: list[str], design: list[str]
-) -> tuple[list[str], dict[str, str]]:
-    """The controls asked for, in name order so that the file's column order cannot matter; less those measured late."""
-    sources = {name: variables.sources(name) for name in (outcome, *treatments)}
-    named = _named_exactly(variables, options)
-    taken = {*sources, *chain(*sources.values()), *variables.select(options.exclude), *(set(design) - named)}
+    variables: Variables,
+    options: EffectsOptions,
+    outcome: str,
+    treatments: list[str],
+    design: list[str],
+    levels: Sequence[str],
+    barred: Mapping[str, Mapping[str, str]],
+) -> Wanted:
+    """`design` are the weights, clusters and strata."""
+    named = {variables.find(name) for name in (*(options.controls or ()), *options.keep) if name in variables}
+    made_into_treatments = [source for name in treatments for source in variables.sources(name)]
+    taken = {outcome, *variables.sources(outcome), *treatments, *variables.select(options.exclude)}
+    taken |= {*made_into_treatments, *design} - named
+    kept = set(variables.select(options.keep)) - taken
     asked = variables.names if options.controls is None else variables.select(options.controls)
-    wanted = {*asked, *variables.select(options.keep)} - taken
-    late: set[str] = set()
-    if not data.source.precedes_outcome:
+    names = (set(asked) - taken) | kept | set(levels)
+    open_to_screening = names - named - set(levels)
+
+    late: dict[str, str] = {}
+    bars = {name: dict(barred.get(name, {})) for name in treatments}
+    if not variables.data.source.precedes_outcome:
         stated = None if options.outcome_wave is None else str(options.outcome_wave)
-        late = too_late(data.names, sources[outcome], [s for name in treatments for s in sources[name]], stated)
-    late = (late & wanted) - named
-    return sorted(wanted - late, key=lambda name: (name.casefold(), name)), dict.fromkeys(sorted(late), screening.LATE)
+        in_file = variables.data.names
+        late_names = too_late(in_file, variables.sources(outcome), made_into_treatments, stated)
+        late = dict.fromkeys(sorted(open_to_screening & late_names.keys()), LATE)
+        for name in treatments if late_names and options.method != "hdm" else ():
+            after = _after_treatment(in_file, variables.sources(outcome), variables.sources(name))
+            bars[name] |= dict.fromkeys(sorted(open_to_screening & after), AFTER_TREATMENT)
+    ordered = sorted(names - late.keys(), key=lambda name: (name.casefold(), name))
+    return Wanted(ordered, named & names, kept | set(levels), set(levels), late, bars)
 
 
-def _named_exactly(variables: Variables, options: EffectsOptions) -> set[str]:
-    """Users mean the controls that they name one by one."""
-    return {variables.find(name) for name in (*(options.controls or ()), *options.keep) if name in variables}
+def _after_treatment(names: list[str], outcome: list[str], treatment: list[str]) -> set[str]:
+    return set()
 
 
 def make_controls(
     variables: Variables,
     options: EffectsOptions,
-    wanted: list[str],
-    left_out: dict[str, str],
+    wanted: Wanted,
     rows: Ints | slice,
     outcome: Floats,
     factors: list[Factor],
+    terms: list[Term],
 ) -> Controls:
-    named, kept = _named_exactly(variables, options), set(variables.select(options.keep))
-    columns = variables.load(wanted)
-    for column in columns:
-        if column.kind in screening.KINDS:
-            left_out[column.name] = screening.KINDS[column.kind]
-        elif column.name not in named and screening.describes_design(column):
-            left_out[column.name] = screening.DESIGN
-    matrix = build_matrix([column for column in columns if column.name not in left_out], rows, len(outcome))
+    left_out = dict(wanted.left_out)
+    # With every control kept, the user has written down the model.
+    curved = options.shapes == "flexible" and options.method != "hdm" and not wanted.kept.issuperset(wanted.names)
+    usable = _usable_columns(variables, options, wanted, left_out)
+    candidates = make_candidates(variables, usable, rows, len(outcome), curved)
+    names = [item.name for item in candidates.items]
 
-    left_out |= _suspects(screening.Screen(matrix), factors, outcome, options.model == "logit", named)
-    if barred := sorted(kept & named & left_out.keys()):
-        raise InputError(f"{barred[0]} {left_out[barred[0]]}, so it cannot be kept as a control. Take it off keep.")
+    left_out |= dict.fromkeys(_leaks(variables, options, wanted, candidates, outcome), screening.LEAKS)
+    ignored = np.array([name in wanted.named or name in wanted.levels or name in left_out for name in names], dtype=bool)
+    verdicts = screening.against_treatments(candidates.matrix, factors, ignored)
+    bars = _bars_by_term(factors, terms, verdicts, names, wanted.barred, all_alike=options.method == "hdm")
+    remaining = [name for name in names if name not in left_out]
+    squared = remaining if options.squares and not curved else []
+    candidates = with_products(candidates, squared, set(variables.select(options.pairs)) & set(remaining))
 
-    usable = [place for place, candidate in enumerate(matrix.candidates) if candidate.variable not in left_out]
-    if products := _products(matrix, usable, options.squares, set(variables.select(options.pairs))):
-        matrix = matrix.with_products(products)
-        usable = [place for place, candidate in enumerate(matrix.candidates) if candidate.variable not in left_out]
-    always = np.array([item.variable in kept and item.role != "product" for item in matrix.candidates], dtype=bool)
-    order = screening.distinct_columns(matrix, np.array(sorted(usable, key=lambda place: not always[place]), dtype=int))
-    remaining = [column for column in columns if column.name not in left_out]
-    return Controls(remaining, matrix, order[~always[order]], order[always[order]], kept, left_out)
-
-
-def _suspects(
-    screen: screening.Screen, factors: list[Factor], outcome: Floats, logit: bool, named: set[str]
-) -> dict[str, str]:
-    """Variable -> why its values bar it. Naming a control overrules every reason but a leak."""
-    main_terms = [Term(((factor, level),)).column() for factor in factors for level in factor.levels]
-    treatments = np.array([*main_terms, *reference_dummies(factors).values()]).T
-    found = dict.fromkeys(sorted(screen.filtered(factors) - named), screening.FILTERED)
-    found |= dict.fromkeys(sorted(screen.mirrors(treatments) - named), screening.MIRRORS)
-    found |= dict.fromkeys(sorted(screen.leaks(outcome, logit)), screening.LEAKS)
-    return found | dict.fromkeys(sorted(screen.routed(treatments, {*found, *named})), screening.ROUTED)
+    sets = []
+    barred_names = [frozenset(found.keys() & remaining) for found in bars]
+    for barred in dict.fromkeys(barred_names):
+        members = np.flatnonzero([each == barred for each in barred_names])
+        sets.append(_control_set(candidates, members, {*left_out, *barred}, wanted.kept))
+    left_out |= _described(bars, terms, remaining)
+    return Controls(candidates, sets, wanted.kept - wanted.levels, wanted.levels, left_out)
 
 
-def _products(matrix: Matrix, usable: list[int], squares: bool, paired: set[str]) -> list[tuple[int, int]]:
-    items = matrix.candidates
-    crossed = [place for place in usable if items[place].variable in paired and items[place].role != "missing"]
-    if len(crossed) ** 2 / 2 * matrix.height > MOST_CELLS:
-        raise InputError(
-            f"All pairs of {len(crossed):,} columns pass the limit of {MOST_CELLS:,} cells. Name fewer under pairs."
-        )
-    pairs = [(one, other) for one, other in combinations(crossed, 2) if items[one].variable != items[other].variable]
-    return [(place, place) for place in usable if squares and items[place].role == "number"] + pairs
+def _usable_columns(
+    variables: Variables, options: EffectsOptions, wanted: Wanted, left_out: dict[str, str]
+) -> Iterator[Column]:
+    """The columns whose kind allows them to be controls. The others are added to `left_out`."""
+    for column in variables.scan(wanted.names):
+        named = column.name in wanted.named
+        reason = _unusable_kind(column, named, as_hdm=options.method == "hdm")
+        if reason and named:
+            raise InputError(
+                f"{column.name} {reason}, so it cannot be a control. Take it off the controls, or give its kind with "
+                f"{spell('reading.kinds', {column.name: 'categorical'})}.",
+                option="effects.controls",
+            )
+        if not (reason or named) and may_be_design(column.variable) and design_role(column):
+            reason = DESIGN
+        if reason and column.name not in wanted.levels:
+            left_out[column.name] = reason
+        else:
+            yield column
+
+
+def _unusable_kind(column: Column, named: bool, as_hdm: bool) -> str | None:
+    """Dates become numbers and interviewers categories, except for hdm, which takes neither."""
+    if as_hdm or column.kind not in KINDS:
+        return KINDS.get(column.kind)
+    if column.kind == "date":
+        return None
+    groups = len(column.levels)
+    rows_needed = groups * (_ROWS_A_NAMED_GROUP if named else _ROWS_A_GROUP)
+    are_groups = groups <= _MOST_GROUPS and np.count_nonzero(column.present) >= rows_needed
+    return None if are_groups and (named or column.kind == "identifier") else KINDS[column.kind]
+
+
+def _leaks(
+    variables: Variables, options: EffectsOptions, wanted: Wanted, candidates: Candidates, outcome: Floats
+) -> list[str]:
+    """A near copy of the outcome may be its earlier value, so it stays if it is named or known to come first."""
+    binary = options.model == "logit"
+    copies = screening.outcome_copies(candidates.matrix, outcome, binary)
+    certain = screening.outcome_leaks(candidates.matrix, outcome) if binary else copies
+    leaks = []
+    for place in np.flatnonzero(certain | copies):
+        name = candidates.items[place].name
+        if name in wanted.named and certain[place]:
+            raise InputError(
+                f"{name} {screening.LEAKS}, so it cannot be a control. Take it off the controls or, if it came first, "
+                f"use {spell('effects.where')} to keep the rows whose outcome it leaves open.",
+                option="effects.keep" if name in wanted.kept else "effects.controls",
+            )
+        trusted = name in wanted.named or variables.data.source.precedes_outcome
+        if name not in wanted.levels and (certain[place] or not trusted):
+            leaks.append(name)
+    return leaks
+
+
+def _bars_by_term(
+    factors: list[Factor],
+    terms: list[Term],
+    verdicts: list[list[screening.Verdicts]],
+    names: list[str],
+    barred: Mapping[str, Mapping[str, str]],
+    all_alike: bool,
+) -> list[dict[str, str]]:
+    """For each term, control -> why it is left out.
+
+    Treatments that interact share their controls, since main effect and interaction are read together.
+    """
+    main_effects = {
+        (factor, level): {names[place]: reason for place, reason in found.items()} | dict(barred[factor.name])
+        for factor, by_level in zip(factors, verdicts, strict=True)
+        for level, found in zip(factor.levels, by_level, strict=True)
+    }
+    linked = {factor: frozenset(factors if all_alike else ()) for factor in factors}
+    for pair in {tuple(term.factors) for term in terms if len(term.parts) > 1}:
+        group = frozenset(chain(pair, *(linked[factor] for factor in pair)))
+        linked |= dict.fromkeys(group, group)
+    shared = {
+        group: dict(chain(*(found.items() for (factor, _), found in main_effects.items() if factor in group)))
+        for group in set(linked.values())
+    }
+    return [shared[group] if (group := linked[term.factors[0]]) else main_effects[term.parts[0]] for term in terms]
+
+
+def _control_set(candidates: Candidates, terms: Ints, barred: set[str], kept: set[str]) -> ControlSet:
+    """A kept control is in the model as it is stored. The lassos may still add its other shapes."""
+    matrix = candidates.matrix
+
+    def marked(flags: list[bool]) -> Mask:
+        return np.array(flags, dtype=bool)[matrix.predictor]
+
+    allowed = marked([barred.isdisjoint(item.factors or [item.name]) for item in candidates.items])
+    as_stored = np.isin(matrix.shape, [Shape.LINE, Shape.LEVEL, Shape.EITHER, Shape.GAP])
+    always = allowed & as_stored & marked([item.name in kept for item in candidates.items])
+    # Of columns that are copies, the earliest stays.
+    by_priority = [always, allowed & ~always & matrix.is_plain, allowed & ~always & ~matrix.is_plain]
+    distinct = matrix.distinct(np.concatenate([np.flatnonzero(group) for group in by_priority]))
+    return ControlSet(terms, distinct[~always[distinct]], distinct[always[distinct]])
+
+
+def _described(bars: list[dict[str, str]], terms: list[Term], names: list[str]) -> dict[str, str]:
+    """Control -> why it is left out, and for which treatments or terms if not for all."""
+    described = {}
+    for name in sorted(set(chain(*bars)).intersection(names), key=str.casefold):
+        reason = next(found[name] for found in bars if name in found)
+        spared = {term.variable for term, found in zip(terms, bars, strict=True) if name not in found}
+        affected = [
+            term.name if term.variable in spared else term.variable
+            for term, found in zip(terms, bars, strict=True)
+            if name in found
+        ]
+        described[name] = f"{reason} (for {listing(dict.fromkeys(affected))} only)" if spared else reason
+    return described

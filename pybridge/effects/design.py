@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
-from pybridge.archive import Column, Dataset
+from pybridge.archive import Dataset
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.columns import Column
 from pybridge.declarations.effects import EffectsOptions
-from pybridge.effects.controls import Controls as Controls
-from pybridge.effects.controls import make_controls, wanted_controls
+from pybridge.effects.controls import Controls, make_controls, wanted_controls
 from pybridge.effects.outcome import make_outcome
-from pybridge.effects.sampling import Sampling, make_sampling
+from pybridge.effects.sampling import make_sampling, repeated_persons
 from pybridge.effects.terms import Factor, Term, make_factor, make_terms, reference_dummies
-from pybridge.effects.variables import Variables, rows_with
-from pybridge.errors import InputError, listing
+from pybridge.effects.variables import Variables
+from pybridge.effects.wild_values import dominance_note, wild_rows
+from pybridge.errors import InputError, listing, spell
+from pybridge.numerics.sampling import Sampling
 
 FEWEST_EVENTS = 10
 
@@ -25,6 +28,8 @@ FEWEST_EVENTS = 10
 @dataclass(frozen=True, eq=False)
 class Design:
     options: EffectsOptions
+    variables: Variables
+    #: One value for each row used.
     outcome: Floats
     outcome_label: str
     factors: list[Factor]
@@ -32,10 +37,18 @@ class Design:
     #: Heading for each treatment or interaction that has one.
     groups: dict[str, str]
     sampling: Sampling
+    #: "weights", "cluster" or "strata" -> the column used for it, whether named or inferred.
+    sampled_by: dict[str, str]
+    #: How many different people the rows hold, if people were found to have several.
+    people: int | None
     controls: Controls
     #: The rows used, and how many were lost for each reason.
     rows: Ints
     lost: dict[str, int]
+    #: The rows that were asked for, in words; empty for all.
+    restriction: str
+    #: What was inferred on the way, in sentences.
+    notes: tuple[str, ...]
 
     @property
     def logit(self) -> bool:
@@ -48,57 +61,109 @@ class Design:
 
     @property
     def events(self) -> int:
+        """What limits a model's size: the cases of the rarer outcome, or a linear model's rows."""
         return _events(self.outcome, self.logit)
 
     @cached_property
     def base(self) -> Floats:
-        """The intercept, then the terms: what every model holds."""
+        """Row × column: the intercept, then the terms. Every model holds these."""
         return np.array([np.ones(len(self.outcome)), *(term.column() for term in self.terms)]).T
 
     @cached_property
     def targets(self) -> Floats:
         """What the controls are selected for: the terms, and the reference dummies, so that no category is special."""
-        return np.column_stack([self.base[:, 1:], *reference_dummies(self.factors).values()])
+        return np.array([*self.base.T[1:], *reference_dummies(self.factors).values()]).T
+
+    @property
+    def target_names(self) -> list[str]:
+        return [*(term.name for term in self.terms), *reference_dummies(self.factors)]
 
 
-def make_design(data: Dataset, options: EffectsOptions) -> Design:
+def make_design(
+    data: Dataset,
+    options: EffectsOptions,
+    levels: Sequence[str] = (),
+    barred: Mapping[str, Mapping[str, str]] | None = None,
+) -> Design:
+    """`levels` are categorical columns that every model holds and no screen judges, such as a hazard model's waves.
+
+    `barred` maps a treatment to the controls that are left out for its terms alone, each with the reason.
+    """
     variables = Variables(data, options.variables)
     pairs = [variables.pair(text) for text in options.interactions]
     outcome = variables.find(options.outcome)
     treatments = _treatments(variables, [*options.treatments, *chain(*pairs)], outcome)
-    design = {key: variables.find(name) for key in ("weights", "cluster", "strata") if (name := getattr(options, key))}
-    wanted, left_out = wanted_controls(data, variables, options, outcome, treatments, list(design.values()))
-    variables.load([outcome, *treatments, *design.values(), *wanted])  # one pass over the file
+    roles = ("weights", "cluster", "strata")
+    sampled_by = {role: variables.find(name) for role in roles if (name := getattr(options, role))}
+    design_columns = list(sampled_by.values())
+    wanted = wanted_controls(variables, options, outcome, treatments, design_columns, levels, barred or {})
+    variables.prefetch([outcome, *treatments, *design_columns, *wanted.names])
 
-    needed = {name: variables.column(name) for name in (outcome, *treatments, *design.values())}
-    rows, lost = _usable_rows(data, variables, options, needed, design.get("weights"))
+    needed = {column.name: column for column in variables.load([outcome, *treatments, *design_columns])}
+    rows, lost = _usable_rows(variables, options, needed, treatments, sampled_by.get("weights"))
     used = needed if len(rows) == data.rows else {name: column.take(rows) for name, column in needed.items()}
     values, label = make_outcome(used[outcome], options)
-    factors = _factors(variables, options, [used[name] for name in treatments])
+    factors = _factors(variables, options, [used[name] for name in treatments], values)
     terms = make_terms({factor.name: factor for factor in factors}, pairs)
     _require_events(values, options.model == "logit", len(terms))
-    sampling = make_sampling(len(rows), **{key: used[name] for key, name in design.items()})
+    notes = [factor.note for factor in factors]
+    notes += [dominance_note(used[name]) for name in (outcome, *treatments) if name != outcome or not options.event]
+
+    design = {role: used[name] for role, name in sampled_by.items()}
+    people = None
+    if not (options.cluster or options.independent_rows or options.method == "hdm"):
+        if person := repeated_persons(variables, rows, {outcome, *treatments, *design_columns}):
+            design["cluster"] = person.column
+            sampled_by["cluster"] = person.column.name
+            people = person.people
+            notes.append(person.note)
+            wanted = wanted.without(person.column.name)
+    sampling = make_sampling(len(rows), **design)
     taken = rows if len(rows) < data.rows else slice(None)  # a slice copies nothing
-    controls = make_controls(variables, options, wanted, left_out, taken, values, factors)
-    return Design(options, values, label, factors, terms, _groups(variables, options), sampling, controls, rows, lost)
+    return Design(
+        options=options,
+        variables=variables,
+        outcome=values,
+        outcome_label=label,
+        factors=factors,
+        terms=terms,
+        groups=_groups(variables, options),
+        sampling=sampling,
+        sampled_by=sampled_by,
+        people=people,
+        controls=make_controls(variables, options, wanted, taken, values, factors, terms),
+        rows=rows,
+        lost=lost,
+        restriction=" and ".join(variables.in_words(name, codes) for name, codes in options.where.items()),
+        notes=tuple(filter(None, notes)),
+    )
 
 
 def _treatments(variables: Variables, patterns: list[str], outcome: str) -> list[str]:
     """A pattern may also fit the outcome, which it is not meant to."""
     if joined := [text for text in patterns if ":" in text and text not in variables]:
-        raise InputError(f"There is no column '{joined[0]}'. Name an interaction with --interaction (interactions=).")
+        raise InputError(
+            f"There is no column '{joined[0]}'. Name an interaction with {spell('effects.interactions')}.",
+            option="effects.treatments",
+        )
     if any(variables.select([pattern]) == [outcome] for pattern in patterns):
-        raise InputError(f"{outcome} is both the outcome and a treatment. Take it off the treatments.")
+        raise InputError(
+            f"{outcome} is both the outcome and a treatment. Take it off the treatments.", option="effects.treatments"
+        )
     return [name for name in dict.fromkeys(variables.select(patterns)) if name != outcome]
 
 
-def _factors(variables: Variables, options: EffectsOptions, treatments: list[Column]) -> list[Factor]:
+def _factors(variables: Variables, options: EffectsOptions, treatments: list[Column], outcome: Floats) -> list[Factor]:
     references = {variables.find(name): code for name, code in options.references.items()}
     if stray := references.keys() - {column.name for column in treatments}:
         raise InputError(
-            f"{listing(stray)} has a reference category but is no treatment. Add it or drop the reference."
+            f"{listing(stray)} has a reference category but is no treatment. Add it or drop the reference.",
+            option="effects.references",
         )
-    return [make_factor(column, references.get(column.name), options.method == "hdm") for column in treatments]
+    return [
+        make_factor(column, references.get(column.name), outcome, as_stored=options.method == "hdm")
+        for column in treatments
+    ]
 
 
 def _groups(variables: Variables, options: EffectsOptions) -> dict[str, str]:
@@ -109,7 +174,8 @@ def _groups(variables: Variables, options: EffectsOptions) -> dict[str, str]:
 
 
 def _require_events(outcome: Floats, logit: bool, terms: int) -> None:
-    events, needed = _events(outcome, logit), max(FEWEST_EVENTS, 2 * terms)
+    events = _events(outcome, logit)
+    needed = max(FEWEST_EVENTS, 2 * terms)
     if events < needed:
         raise InputError(
             f"Too few events: {events} {'cases of the rarer outcome' if logit else 'rows'}, where at least {needed} "
@@ -118,29 +184,44 @@ def _require_events(outcome: Floats, logit: bool, terms: int) -> None:
 
 
 def _events(outcome: Floats, logit: bool) -> int:
-    """What limits a model's size: the cases of the rarer outcome, or a linear model's rows."""
     return int(min(outcome.sum(), len(outcome) - outcome.sum())) if logit else len(outcome)
 
 
 def _usable_rows(
-    data: Dataset, variables: Variables, options: EffectsOptions, needed: dict[str, Column], weights: str | None
+    variables: Variables, options: EffectsOptions, needed: dict[str, Column], treatments: list[str], weights: str | None
 ) -> tuple[Ints, dict[str, int]]:
-    tests: dict[str, Mask] = {
-        f"outside the chosen codes of {name}": rows_with(variables.column(name), codes)
-        for name, codes in options.where.items()
-    }
-    tests |= {f"{name} missing": column.present for name, column in needed.items()}
-    if weights:
-        column = needed[weights]
-        if not column.is_number or not ((column.levels >= 0) & (column.levels < np.inf)).all():
-            raise InputError(f"The weights in {weights} must be numbers of 0 or more. Check the column.")
-        tests["weight 0"] = column.values != 0
-    usable, lost = np.ones(data.rows, dtype=bool), {}
-    for reason, passed in tests.items():
+    """The rows to use, and for each reason to leave rows out, how many it costs."""
+    usable = np.ones(variables.data.rows, dtype=bool)
+    lost: dict[str, int] = {}
+
+    def require(reason: str, passed: Mask) -> None:
         if count := int(np.count_nonzero(usable & ~passed)):
             lost[reason] = count
-        usable &= passed
+            usable[~passed] = False
+
+    for name, codes in options.where.items():
+        require(f"outside the chosen codes of {name}", variables.rows_with(name, codes))
+    for name, column in needed.items():
+        require(f"{name} missing", column.present)
+    if weights:
+        require("weight 0", _checked_weights(needed[weights]) != 0)
+    if options.wild_values != "keep" and options.method != "hdm":
+        categorical = {variables.find(name) for name in options.references}
+        for name in treatments:
+            if needed[name].is_scale and name not in categorical:
+                require(f"wild value of {name}", ~wild_rows(needed[name], usable, options.wild_values == "refuse"))
     if not usable.any():
-        reasons = listing(f"{reason} ({count:,})" for reason, count in lost.items()) or f"{data.name} has none"
-        raise InputError(f"No rows are left: {reasons}. Choose columns that are filled for the same people.")
+        reasons = listing(f"{reason} ({count:,})" for reason, count in lost.items())
+        raise InputError(
+            f"No rows are left: {reasons or f'{variables.data.name} has none'}. "
+            "Choose columns that are filled for the same people."
+        )
     return np.flatnonzero(usable), lost
+
+
+def _checked_weights(column: Column) -> Floats:
+    if not column.is_number or not ((column.levels >= 0) & (column.levels < np.inf)).all():
+        raise InputError(
+            f"The weights in {column.name} must be numbers of 0 or more. Check the column.", option="effects.weights"
+        )
+    return column.values

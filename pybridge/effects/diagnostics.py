@@ -1,14 +1,17 @@
 """How much the estimates owe to the choice of controls."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from pybridge.arrays import Ints
 from pybridge.effects import estimators, inference
+from pybridge.effects.controls import ControlSet
 from pybridge.effects.design import Design
-from pybridge.effects.regression import Regression, regress
-from pybridge.effects.selection import select, with_controls
+from pybridge.effects.models import fit_model, with_reduced_bias
+from pybridge.numerics.algebra import side_by_side
+from pybridge.numerics.regression import Regression, regress
 
 PENALTY_SCALES = (0.5, 0.7, 1.0, 1.4, 2.0)
 #: The model with every control is tried only with this many events, or rows, for each coefficient.
@@ -17,45 +20,54 @@ _EVENTS_PER_COEFFICIENT = 1.5
 
 def comparison(design: Design) -> pd.DataFrame:
     """The terms with no controls, with those that predict the outcome, with double selection's, and with all."""
-    weights, controls, outcome = design.sampling.weights, design.controls, design.outcome
-    selection = select(design, weights)
-    tables = {
-        "unadjusted": _rows(design, regress(design.base, outcome, weights, design.logit)),
-        "naive post-lasso": _rows(design, selection.first),
-        "double selection": _rows(design, estimators.refit(design, selection), estimators.double_selection),
-        "all controls": _names(design).assign(note="Too many controls for the number of events"),
+    sets = design.controls.sets
+    models = [fit_model(design, controls) for controls in sets]
+    fits: dict[str, list[Regression | None]] = {
+        "unadjusted": [_with_columns(design, design.controls.candidates.columns_of(design.controls.levels))] * len(sets),
+        "naive post-lasso": [model.first for model in models],
+        "double selection": [with_reduced_bias(model).fit for model in models],
+        "all controls": [_with_all_controls(design, controls) for controls in sets],
     }
-    everything = np.concatenate([controls.kept, controls.optional])
-    if design.events >= _EVENTS_PER_COEFFICIENT * (len(everything) + len(design.terms)):
-        columns = with_controls(design, design.base, everything)
-        tables["all controls"] = _rows(design, regress(columns, outcome, weights, design.logit))
-    return pd.concat([table.assign(estimator=name) for name, table in tables.items()], ignore_index=True)
+    return pd.concat([_table(design, each).assign(estimator=name) for name, each in fits.items()], ignore_index=True)
 
 
 def penalty_path(design: Design) -> pd.DataFrame:
     """Double selection with both penalties scaled."""
     tables = []
     for scale in PENALTY_SCALES:
-        fit = estimators.refit(design, select(design, design.sampling.weights, scale))
-        tables.append(_rows(design, fit, estimators.double_selection).assign(penalty_scale=scale))
+        models = (with_reduced_bias(fit_model(design, controls, scale)) for controls in design.controls.sets)
+        tables.append(_table(design, [model.fit for model in models]).assign(penalty_scale=scale))
     return pd.concat(tables, ignore_index=True)
 
 
-def _names(design: Design) -> pd.DataFrame:
-    return pd.DataFrame([(term.name, term.label) for term in design.terms], columns=["term", "label"])
+def _with_all_controls(design: Design, controls: ControlSet) -> Regression | None:
+    """Each number enters as one line."""
+    columns = np.concatenate([controls.kept, controls.optional[design.controls.matrix.is_plain[controls.optional]]])
+    enough_events = design.events >= _EVENTS_PER_COEFFICIENT * (len(columns) + len(design.terms))
+    return _with_columns(design, columns) if enough_events else None
 
 
-def _rows(
-    design: Design,
-    fit: Regression,
-    estimator: Callable[[Design, Regression], estimators.Solution] = estimators.coefficients_of,
-) -> pd.DataFrame:
+def _with_columns(design: Design, columns: Ints) -> Regression:
+    everything = side_by_side(design.base, design.controls.matrix.take(columns))
+    return regress(everything, design.outcome, design.sampling.weights, design.logit)
+
+
+def _table(design: Design, fits: Sequence[Regression | None]) -> pd.DataFrame:
+    """One row a term, from the fit of its set of controls."""
+    parts = [_rows(design, fit).iloc[each.terms] for fit, each in zip(fits, design.controls.sets, strict=True)]
+    return pd.concat(parts).sort_index()
+
+
+def _rows(design: Design, fit: Regression | None) -> pd.DataFrame:
+    names = pd.DataFrame([(term.name, term.label) for term in design.terms], columns=["term", "label"])
+    if fit is None:
+        return names.assign(note="Too many controls for the number of events")
     estimable = fit.estimable(estimators.term_columns(design, fit))
-    scale = np.where(estimable, 1 / design.units, np.nan)
-    solution = estimator(design, fit)
+    to_own_units = np.where(estimable, 1 / design.units, np.nan)
+    solution = estimators.coefficients_of(design, fit)
     spread = solution.uncertainty
     numbers = inference.pointwise(
-        solution.coefficients * scale, spread.errors * scale, spread.degrees_of_freedom, design.options.level
+        solution.coefficients * to_own_units, spread.errors * to_own_units, spread.degrees_of_freedom, design.options.level
     )
     controls = len(fit.coefficients) - len(design.terms) - 1
-    return _names(design).assign(**numbers, controls=controls, note=np.where(estimable, "", "Not estimable"))
+    return names.assign(**numbers, controls=controls, note=np.where(estimable, "", "Not estimable"))

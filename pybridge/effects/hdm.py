@@ -1,20 +1,21 @@
 """hdm 0.3.2's recipe, faults and all, so that its numbers can be reproduced. docs/hdm.md says where it goes wrong."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.effects import kernels
+from pybridge.columns import Column
 from pybridge.effects.design import Design
 from pybridge.effects.estimators import Solution
-from pybridge.effects.lasso import LogitLasso
-from pybridge.effects.matrix import Candidate, Matrix, stored_columns
-from pybridge.effects.regression import expit, solve, weighted_gram
-from pybridge.effects.selection import treatment_threshold
 from pybridge.effects.variance import Uncertainty, rescaled
 from pybridge.errors import InputError
+from pybridge.numerics.algebra import independent, solve, weighted_gram
+from pybridge.numerics.lasso import LogitLasso, descend
+from pybridge.numerics.penalty import treatment_threshold
+from pybridge.numerics.regression import expit
 
 MOST_COLUMNS = 20_000
 
@@ -48,23 +49,39 @@ class Answer:
 
 def problem_of(design: Design) -> Problem:
     columns = [(term.name, values, False) for term, values in zip(design.terms, design.base[:, 1:].T, strict=True)]
-    for column in design.controls.columns:
-        kept = column.name in design.controls.kept_variables
-        columns += [(name, values, kept) for name, values in stored_columns(column.take(design.rows))]
-    matrix = design.controls.matrix
-    columns += [
-        (item.name, values, False)
-        for item, values in zip(matrix.candidates, matrix.numbers, strict=False)
-        if item.role == "product"
-    ]
+    controls = design.controls
+    items = [item for item in controls.candidates.items if item.name not in controls.left_out]
+    for column in design.variables.scan([item.name for item in items if item.product is None]):
+        kept = column.name in controls.kept_variables | controls.levels
+        columns += [(name, values, kept) for name, values in _stored_columns(column.take(design.rows))]
+    for item in items:
+        if item.product is not None and controls.left_out.keys().isdisjoint(item.factors):
+            columns.append((item.name, (item.product - item.product.mean()) / (item.product.std() or 1), False))
     if not 2 <= len(columns) <= MOST_COLUMNS:
         raise InputError(
-            f"hdm's recipe needs 2 to {MOST_COLUMNS:,} columns, not {len(columns):,}. Use the default method."
+            f"hdm's recipe needs 2 to {MOST_COLUMNS:,} columns, not {len(columns):,}. Use the default method.",
+            option="effects.method",
+            value="double-selection",
         )
     names, values, kept_columns = zip(*columns, strict=True)
     return Problem(
         np.array(values).T, design.outcome, list(names), len(design.terms), np.array(kept_columns), design.logit
     )
+
+
+def _stored_columns(column: Column) -> Iterator[tuple[str, Floats]]:
+    """A control as R users hand it to hdm: numbers as they are, and dummies for all categories but the first."""
+    values = column.values
+    present = np.isfinite(values) if column.is_number else column.present
+    if column.kind == "numeric":
+        yield column.name, np.where(present, values, values[present].mean() if present.any() else 0)
+    else:
+        positions = column.positions()
+        labels = column.variable.labels_of(column.levels.tolist())
+        for place in range(1, len(labels)):
+            yield f"{column.name}={labels[place]}" if len(labels) > 2 else column.name, (positions == place) * 1.0
+    if not present.all():
+        yield f"{column.name} missing", ~present * 1.0
 
 
 def run(problem: Problem, first_step: Mask | None = None) -> Answer:
@@ -96,7 +113,8 @@ def run(problem: Problem, first_step: Mask | None = None) -> Answer:
         else:
             slope, variances[term], scores[:, term] = _linear_effect(columns, y, x[:, term])
         estimates[term] = slope / spread[term] if spread[term] else np.nan
-    errors = Uncertainty(rescaled(scores.T @ scores, variances), np.full(k, np.inf))
+    influence = scores * np.sqrt(variances) / np.maximum(np.linalg.norm(scores, axis=0), 1e-300)
+    errors = Uncertainty(rescaled(scores.T @ scores, variances), np.full(k, np.inf), influence)
     return Answer(Solution(estimates, errors), for_outcome, for_term, left)
 
 
@@ -117,11 +135,25 @@ def _linear_effect(columns: Floats, y: Floats, d: Floats) -> tuple[float, float,
     return beta[0], np.mean(scores**2) / max(np.mean(instrument**2) ** 2, 1e-300) / freedom, scores
 
 
+@dataclass(frozen=True, eq=False)
+class _Dense:
+    """A matrix held row by row, for a lasso that must agree with glmnet to the last digit."""
+
+    x: Floats
+
+    def __len__(self) -> int:
+        return int(self.x.shape[1])
+
+    def take(self, columns: Ints) -> Floats:
+        return self.x[:, columns]
+
+    def cross(self, values: Floats) -> Floats:
+        return self.x.T @ values
+
+
 def logit_lasso(standard: Floats, y: Floats) -> LogitLasso:
     n, p = standard.shape
-    none = np.empty(0, dtype=np.int32)
-    matrix = Matrix([Candidate("", "number")] * p, np.ascontiguousarray(standard.T), np.zeros(1, dtype=np.int64), none)
-    lasso = LogitLasso(matrix, np.ones((n, 1)), np.log([y.mean() / (1 - y.mean())]), y, np.ones(n))
+    lasso = LogitLasso(_Dense(standard), np.ones((n, 1)), np.log([y.mean() / (1 - y.mean())]), y, np.ones(n))
     lasso.fit(np.full(p, np.sqrt(n) * treatment_threshold(n, p) / 4))
     return lasso
 
@@ -133,7 +165,7 @@ def _least_squares(columns: Floats, target: Floats) -> Floats:
 def glm(columns: Floats, y: Floats) -> tuple[Floats, Floats]:
     """Slopes and linear index, started and stopped as R's glm is: under separation, hdm's numbers depend on both."""
     columns = np.column_stack([np.ones(len(y)), columns])
-    columns_used = kernels.independent(columns.T @ columns, 1e-11)
+    columns_used = independent(columns.T @ columns, 1e-11)
     beta, index = np.zeros(columns.shape[1]), np.log((y + 0.5) / (1.5 - y))
     used, (mean, derivative, deviance) = columns[:, columns_used], _binomial(index, y)
     for _ in range(25):
@@ -180,7 +212,7 @@ class _RigorousLasso:
             penalty = self._level / 2 * loadings * (1 if round_number else 0.5)
             penalty[without] = np.inf
             beta = start[None].copy()
-            kernels.descend(self._gram, cross[None], penalty[None], beta, 1e-5, 999)
+            descend(self._gram, cross[None], penalty[None], beta, 1e-5, 999)
             chosen = np.abs(beta[0]) >= 1e-6
             residuals = self._refit(np.flatnonzero(chosen), cross, target)[1]
             after = residuals.std(ddof=1)

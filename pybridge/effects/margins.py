@@ -11,9 +11,10 @@ from pybridge.arrays import Floats
 from pybridge.effects import estimators
 from pybridge.effects.design import Design
 from pybridge.effects.inference import pointwise
-from pybridge.effects.regression import Regression, expit, regress
+from pybridge.effects.models import Model
+from pybridge.numerics.regression import Regression, expit, regress
 from pybridge.effects.terms import Factor, Term
-from pybridge.effects.variance import instruments, uncertainty
+from pybridge.effects.variance import uncertainty
 
 #: In standard deviations; the central difference is then exact to about 1e-9.
 _STEP = 1e-4
@@ -21,21 +22,24 @@ _STEP = 1e-4
 _Setting = tuple[tuple[Factor, float], ...]
 
 
-def margin_columns(design: Design, full: Regression, solution: estimators.Solution) -> dict[str, Floats]:
-    """In percentage points. The default's are the plain logit's, since averaging over rows cancels most of its bias."""
-    fit, widening = full, np.ones(len(design.terms))
+def margin_columns(model: Model, solution: estimators.Solution) -> dict[str, Floats]:
+    """The table's columns, in percentage points, from the same coefficients that the table shows."""
+    design = model.design
+    fit = model.fit
+    widening = np.ones(len(design.terms))
     if design.options.method != "double-selection":
-        fit = _around(design, full, solution.coefficients)
-        plain = estimators.coefficients_of(design, full).uncertainty.errors
+        fit = _around(design, model.fit, solution.coefficients)
+        plain = estimators.coefficients_of(design, model.fit).uncertainty.errors
         widening = solution.uncertainty.errors / np.maximum(plain, 1e-300)
     effects, gradients = _marginal_effects(design, fit)
-    spread = uncertainty(design, full, instruments(full, gradients))
-    scale = np.where(full.estimable(gradients) & (spread.errors > 0) & (widening > 0), 100 / design.units, np.nan)
-    found = pointwise(
-        effects * scale, spread.errors * widening * scale, spread.degrees_of_freedom, design.options.level
+    spread = uncertainty(design, model.fit, model.fit.instruments(gradients))
+    estimable = model.fit.estimable(gradients) & (spread.errors > 0) & (widening > 0)
+    to_points = np.where(estimable, 100 / design.units, np.nan)
+    numbers = pointwise(
+        effects * to_points, spread.errors * widening * to_points, spread.degrees_of_freedom, design.options.level
     )
     names = {"ame": "estimate", "ame_std_error": "std_error", "ame_low": "conf_low", "ame_high": "conf_high"}
-    return {name: found[source] for name, source in names.items()}
+    return {name: numbers[source] for name, source in names.items()}
 
 
 def _around(design: Design, full: Regression, coefficients: Floats) -> Regression:

@@ -6,9 +6,9 @@ from pybridge.archive import Column
 from pybridge.arrays import Floats
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.effects.variables import rows_with
-from pybridge.errors import InputError, listing
+from pybridge.errors import InputError, listing, spell
+from pybridge.guessing.yes_no import says_yes
 
-_YES = {"yes", "y", "true", "ja", "wahr", "oui", "si", "sí", "sì", "sim"}
 
 
 def make_outcome(column: Column, options: EffectsOptions) -> tuple[Floats, str]:
@@ -17,7 +17,8 @@ def make_outcome(column: Column, options: EffectsOptions) -> tuple[Floats, str]:
     if len(levels) < 2:
         raise InputError(
             f"The outcome {column.name} is constant in the rows used. Choose an outcome that varies; "
-            "if its other value is stored as missing, give that a code."
+            "if its other value is stored as missing, give that a code.",
+            option="effects.outcome",
         )
     if options.event:
         happened = rows_with(column, options.event)
@@ -25,7 +26,8 @@ def make_outcome(column: Column, options: EffectsOptions) -> tuple[Floats, str]:
         if happened.all() or not happened.any():
             raise InputError(
                 f"{'Every' if happened.any() else 'No'} row used has the event {listing(options.event)} in "
-                f"{column.name}. Name codes that some of the rows have."
+                f"{column.name}. Name codes that some of the rows have.",
+                option="effects.event",
             )
         return happened * 1.0, f"{column.title}: {labels}"
     if options.model == "linear" and column.is_number:
@@ -40,17 +42,18 @@ def make_outcome(column: Column, options: EffectsOptions) -> tuple[Floats, str]:
 
 def _default_event(column: Column) -> int:
     """Which of two values: the one that says yes or repeats the column's name, and else the higher."""
-    affirming = _YES | {column.name.casefold()}
-    first, second = (column.variable.label_of(code).casefold() in affirming for code in column.levels.tolist())
-    return 0 if first and not second else 1
+    labels = [column.variable.label_of(code) for code in column.levels.tolist()]
+    affirms = [says_yes(label) or label.casefold() == column.name.casefold() for label in labels]
+    return 0 if affirms[0] and not affirms[1] else 1
 
 
 def _not_binary(column: Column) -> InputError:
     count = len(column.levels)
-    coded = column.kind == "categorical" or (column.kind == "numeric" and count <= 10)
+    coded = column.kind == "categorical" or (column.kind == "numeric" and count <= min(10, len(column.values) / 10))
     values = f" ({listing(column.variable.labels_of(column.levels.tolist()))})" if coded else ""
-    linear = ', or use --model linear (model="linear") for a continuous outcome' if column.is_number else ""
+    linear = f", or use {spell('effects.model', 'linear')} for a continuous outcome" if column.is_number else ""
     return InputError(
         f"The outcome {column.name} is not binary: it has {count:,} values{values}. Name the codes that count as the "
-        f"event with --event (event=) and those that are no answer with --missing (missing=){linear}."
+        f"event with {spell('effects.event')} and those that are no answer with {spell('reading.missing')}{linear}.",
+        option="effects.event",
     )

@@ -1,15 +1,17 @@
 """What users must be told of an analysis: why a term has no estimate, and the notes under the table."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 
 from pybridge.arrays import Floats
 from pybridge.effects import estimators
 from pybridge.effects.design import Design
-from pybridge.effects.regression import Regression, null_space, weighted_gram
-from pybridge.effects.selection import Selection
+from pybridge.effects.models import AMPLE_EVENTS, Model
 from pybridge.errors import InputError, listing
+from pybridge.numerics.algebra import null_space, weighted_gram
+from pybridge.numerics.shapes import Shape
 
 _FEW_CLUSTERS = 30
 _FEWEST_EFFECTIVE_UNITS = 3
@@ -25,17 +27,19 @@ def require_an_estimate(design: Design, problems: list[str]) -> None:
         )
 
 
-def unestimable(design: Design, selection: Selection, full: Regression) -> list[str]:
+def unestimable(model: Model) -> list[str]:
     """For each term, why the data do not pin it down; empty if they do."""
-    estimable = full.estimable(estimators.term_columns(design, full))
-    controls = design.controls.names(np.concatenate([design.controls.kept, selection.for_outcome, selection.added]))
-    if design.logit and full.separated.mean() > 0.9:
+    design = model.design
+    fit = model.fit
+    estimable = fit.estimable(estimators.term_columns(design, fit))
+    controls = model.control_names
+    if design.logit and fit.separated.mean() > 0.9:
         raise InputError(
             "Separation: the outcome is predicted perfectly from "
             f"{listing([*(t.name for t in design.terms), *controls], 12)}. "
             "Exclude the columns that were recorded with or after the outcome, or use fewer controls for so few events."
         )
-    if not design.logit and np.std(full.residuals) < 1e-7 * np.std(design.outcome):
+    if not design.logit and np.std(fit.residuals) < 1e-7 * np.std(design.outcome):
         raise InputError(
             "The outcome is an exact combination of the treatments and "
             f"{listing(controls, 12) or 'nothing else'}. Exclude its parts."
@@ -43,7 +47,7 @@ def unestimable(design: Design, selection: Selection, full: Regression) -> list[
     if estimable.all():
         return [""] * len(estimable)
     names = np.array(["", *(term.name for term in design.terms), *controls])
-    aliases = np.abs(null_space(weighted_gram(full.columns, design.sampling.weights))) > 1e-5
+    aliases = np.abs(null_space(weighted_gram(fit.columns, design.sampling.weights))) > 1e-5
 
     def cause(column: int) -> str:
         if not aliases[column].any():
@@ -71,46 +75,89 @@ def all_problems(solution: estimators.Solution, known: list[str]) -> list[str]:
     return [first or second for first, second in zip(known, found, strict=True)]
 
 
-def notes_on(design: Design, problems: list[str], left: Floats, chosen: int, bias_reduced: bool) -> list[str]:
-    names = [term.name for term in design.terms]
-    controls, rows = design.controls, len(design.outcome)
-    events = f", {int(design.outcome.sum()):,} of them with the event" if design.logit else ""
-    candidates = len(controls.optional) + len(controls.kept)
-    notes = [
-        f"Outcome: {design.outcome_label}. {rows:,} rows{events}. {chosen:,} of {candidates:,} control columns chosen."
+def notes_on(
+    design: Design, models: list[Model], numbers: dict[str, Floats], problems: list[str], chosen: int
+) -> list[str]:
+    """`numbers` are the table's columns, and `chosen` is the number of control columns in the models."""
+    return [
+        *_on_rows(design, chosen),
+        *design.notes,
+        *_on_controls(design, models),
+        *_on_terms(design, numbers, problems),
+        *_on_errors(design, models),
     ]
+
+
+def _on_rows(design: Design, chosen: int) -> Iterator[str]:
+    people = f" of {design.people:,} people" if design.people else ""
+    events = f", {int(design.outcome.sum()):,} of them with the event" if design.logit else ""
+    candidates = len(design.controls.optional) + len(design.controls.kept)
+    yield (
+        f"Outcome: {design.outcome_label}. {len(design.outcome):,} rows{people}{events}. "
+        f"{chosen:,} of {candidates:,} control columns chosen."
+    )
+    if design.restriction:
+        yield f"Only rows where {design.restriction}."
     if design.lost:
-        notes.append(
-            "Rows left out: " + "; ".join(f"{reason} ({count:,})" for reason, count in design.lost.items()) + "."
-        )
+        yield "Rows left out: " + "; ".join(f"{reason} ({count:,})" for reason, count in design.lost.items()) + "."
+
+
+def _on_controls(design: Design, models: list[Model]) -> Iterator[str]:
+    controls = design.controls
     for reason, count in Counter(controls.left_out.values()).items():
         columns = listing(name for name, why in controls.left_out.items() if why == reason)
-        notes.append(
-            f"Not used as {'a control, since it' if count == 1 else 'controls, since each'} {reason}: {columns}."
+        yield f"Not used as {'a control, since it' if count == 1 else 'controls, since each'} {reason}: {columns}."
+    chosen = [column for model in models for column in model.selection.columns]
+    clipped = [controls.candidates.variable_of(column) for column in chosen if controls.matrix.shape[column] == Shape.CLIPPED]
+    if clipped:
+        yield (
+            f"Far-out values were clipped in the controls {listing(dict.fromkeys(clipped))}. "
+            "If they are codes for no answer, declare them missing."
         )
-    notes += [f"{name} is not estimable: {problem}." for name, problem in zip(names, problems, strict=True) if problem]
-    if thin := [name for name, share in zip(names, left, strict=True) if share < _LITTLE_VARIATION]:
-        notes.append(
-            f"The controls leave under {_LITTLE_VARIATION:.0%} of the variation in {listing(thin)}: "
+    names = [design.terms[term].name for model in models for term in np.intersect1d(model.weak_for, model.terms)]
+    if names:
+        yield f"Controls too weak for the lassos add up for {listing(names)}, so their sum is a control as well."
+
+
+def _on_terms(design: Design, numbers: dict[str, Floats], problems: list[str]) -> Iterator[str]:
+    names = np.array([term.name for term in design.terms])
+    for name, problem in zip(names, problems, strict=True):
+        if problem:
+            yield f"{name} is not estimable: {problem}."
+    if len(explained := names[numbers["variation_left"] < _LITTLE_VARIATION]):
+        yield (
+            f"The controls leave under {_LITTLE_VARIATION:.0%} of the variation in {listing(explained)}: "
             "check that none is a recoding."
         )
-    if bias_reduced:
-        notes.append(
-            f"With under {estimators.AMPLE_EVENTS} events for each chosen control, a plain logit's coefficients are "
-            "too large, so these are bias-reduced (Firth 1993)."
+    interacting = dict.fromkeys(factor for term in design.terms if len(term.parts) > 1 for factor in term.factors)
+    for factor in interacting:
+        if factor.centre:
+            yield f"In interactions, {factor.name} is centred at its mean, {factor.centre:.4g}."
+    opposed = numbers["estimate"] * numbers.get("ame", 0) < 0
+    is_main = np.array([len(term.parts) == 1 for term in design.terms])
+    if len(main_effects := names[opposed & is_main]):
+        yield (
+            f"Coefficient and marginal effect differ in sign for {listing(main_effects)}. With an interaction, the "
+            "coefficient holds where the other treatment is at its reference or mean, and the marginal effect averages "
+            "over everybody; the table of subgroups shows each group."
         )
-    centred = {
-        factor: None for term in design.terms if len(term.parts) > 1 for factor, _ in term.parts if factor.centre
-    }
-    notes += [f"In interactions, {factor.name} is centred at its mean, {factor.centre:.4g}." for factor in centred]
-    if design.sampling.cluster is not None and design.sampling.units < _FEW_CLUSTERS:
-        notes.append(
-            f"Only {design.sampling.units} clusters: the intervals are widened for that, and still approximate."
+    if len(interactions := names[opposed & ~is_main]):
+        yield (
+            f"Coefficient and marginal effect differ in sign for {listing(interactions)}. The coefficient compares odds "
+            "ratios and the marginal effect compares differences in points, and the groups start from different risks."
         )
-    if design.sampling.strata is not None and (lone := int(np.sum(np.bincount(design.sampling.strata) == 1))):
-        notes.append(f"{lone} strata hold a single cluster, which is compared with the overall mean.")
+
+
+def _on_errors(design: Design, models: list[Model]) -> Iterator[str]:
+    sampling = design.sampling
+    if any(model.bias_reduced for model in models):
+        yield (
+            f"With under {AMPLE_EVENTS} events for each chosen control, a plain logit's coefficients are too large, "
+            "so these and their marginal effects are bias-reduced (Firth 1993)."
+        )
+    if sampling.cluster is not None and sampling.units < _FEW_CLUSTERS:
+        yield f"Only {sampling.units} clusters: the intervals are widened for that, and still approximate."
+    if sampling.lone_strata:
+        yield f"{sampling.lone_strata} strata hold a single cluster, which is compared with the overall mean."
     if design.options.method == "hdm":
-        notes.append(
-            "method 'hdm' repeats hdm's recipe for comparison. Its standard errors depend on each treatment's origin."
-        )
-    return notes
+        yield "The method 'hdm' repeats hdm's recipe for comparison. Its standard errors depend on each treatment's origin."

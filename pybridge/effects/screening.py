@@ -1,162 +1,225 @@
-"""Columns that must not be controls, found from their names and from how they line up with outcome and treatments."""
+"""Columns that must not be controls, found from how their values line up with the outcome and the treatments.
 
-import re
-from collections.abc import Collection, Sequence
+One pass over the matrix finds the few predictors that are close to the outcome or to a treatment. Each of these is then
+judged on its cross-table with it. No rule looks at what a control would do to an estimate or to its error.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from pybridge.archive import Column
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.effects.lasso import LinearLassos
-from pybridge.effects.matrix import Matrix
 from pybridge.effects.terms import Factor
+from pybridge.numerics.cells import cells_of_number
+from pybridge.numerics.lasso import LinearLassos
+from pybridge.numerics.matrix import Matrix
+from pybridge.numerics.shapes import Shape
 
 LEAKS = "gives the outcome away"
-MIRRORS = "determines a treatment, or is a recoding of one"
+RESTATES = "determines a treatment, or is a recoding of one"
 FILTERED = "was asked only in some categories of a treatment"
 ROUTED = "has gaps that, with others, reveal a treatment"
-LATE = "was measured at or after the outcome's wave"
-DESIGN = "is a weight, stratum or sampling unit"
-KINDS = {"identifier": "is an id", "text": "is free text", "date": "is a date"}
 
-_DESIGN_NAME = re.compile(
-    r"^(wt|wgt)|(wt|wgt|wght|gewicht|weights?)(\d*$|[_.])|^v?(psu|strat(a|um)?)(\d*$|[_.])|^[ph](hrf|bleib)", re.I
-)
-_DESIGN_LABEL = re.compile(
-    r"\bweight(s|ing)?\b|gewicht(ung|$|\s)|hochrechnungsfaktor|\bstrat(um|a)\b|\bpsu\b|sampling (unit|error|point)",
-    re.I,
-)
-_BODY_WEIGHT = re.compile(r"body|körper|birth|geburt|\bkg\b|pounds|weighs|rating|los(e|s|ing)\b", re.IGNORECASE)
-#: The share of a treatment's variance above which a control is the treatment over again.
-_SAME_THING = 0.95
-_SAME_AS_OUTCOME = 0.8
-#: Gaps that together explain this share of a treatment follow from it, as do all gaps with this correlation.
-_REVEALED, _RELATED = 0.8, 0.1
-#: A cell is empty by design if it holds at most this share of the rows expected there, of which there are enough.
-_EMPTY_SHARE, _ENOUGH_EXPECTED = 0.02, 15
+# Thresholds on the share of variance explained.
+#: One column determines the other.
+_DETERMINES = 0.95
+#: The same where a number is cut into categories, since birthdays and the matrix's cells blur the cuts.
+_DETERMINES_BY_CUTS = 0.9
+#: Two sets of categories each explain this much of the other: for two halves, they agree in 95% of rows.
+_SAME_THING = 0.8
+#: A continuous outcome's parts explain much of it without being it.
+_SAME_AS_TOTAL = 0.995
+#: Below this sum of squared correlations, a predictor meets none of the thresholds above.
+_WORTH_A_LOOK = 0.3
+#: Gaps that together explain this share of a treatment follow from it.
+_REVEALED = 0.8
+#: The correlation with such a treatment at which a gap counts as one of them.
+_RELATED = 0.1
 
+#: A cell is empty by design only if this many rows were expected in it.
+_ENOUGH_EXPECTED = 15
+#: The share of its expected rows that such a cell may hold, as slips in routing a questionnaire.
+_ROUTING_SLIPS = 0.02
+#: The same for a category that occurs with one outcome only. Real predictors come close: of those who missed the last
+#: wave, 99% may miss the next.
+_CODING_SLIPS = 0.003
 
-def describes_design(column: Column) -> bool:
-    name, label = column.name, column.variable.label
-    return bool(_DESIGN_NAME.search(name) or _DESIGN_LABEL.search(label)) and not _BODY_WEIGHT.search(f"{name} {label}")
-
-
-class Screen:
-    """Verdicts on whole variables, from sums over their columns in the matrix."""
-
-    def __init__(self, matrix: Matrix) -> None:
-        self._matrix, self._n = matrix, matrix.height
-        places: dict[str, int] = {}
-        self._owner = np.array([places.setdefault(item.variable, len(places)) for item in matrix.candidates], dtype=int)
-        self._names = np.array(list(places), dtype=object)
-        roles = np.array([item.role for item in matrix.candidates], dtype=object)
-        self._number, self._flag, self._either = roles == "number", roles == "missing", roles == "either"
-        self._count = matrix.counts.astype(float)[:, None]
-        self._filled = self._n - self._by_variable(self._count * self._flag[:, None])
-        #: Each column's sum of squares about its mean.
-        self._spread = np.where(self._number[:, None], self._n, self._count * (1 - self._count / self._n))
-
-    def leaks(self, outcome: Floats, binary: bool) -> set[str]:
-        if not binary:  # parts of a total explain much of it without being it
-            return self._named(self._explained(outcome[:, None])[0][:, 0] > 0.995)
-        leaking = self._explained(outcome[:, None])[0][:, 0] > _SAME_AS_OUTCOME
-        groups = np.column_stack([1 - outcome, outcome])
-        cells, sizes = self._matrix.cross(groups), groups.sum(axis=0)
-        leaking |= self._filled_only_in_some(cells, sizes)
-        # Categories found in one outcome only, which together cover most of it.
-        covered = np.zeros((len(self._names), 2))
-        for counts, used in ((cells, ~self._number), (sizes - cells, self._either)):
-            expected = counts.sum(axis=1, keepdims=True) * sizes / self._n
-            pure = _is_empty(counts, expected)[:, ::-1] & used[:, None]
-            covered += self._by_variable(counts * pure)
-        leaking |= (covered >= 0.5 * sizes).any(axis=1)
-        splitting = self._owner[: len(self._matrix.numbers)][self._splits(outcome == 1)]
-        return self._named(leaking) | set(self._names[splitting])
-
-    def mirrors(self, treatments: Floats) -> set[str]:
-        """`treatments` holds the main terms, with a dummy for each reference category too."""
-        explained, cross = self._explained(treatments)
-        centred = treatments - treatments.mean(axis=0)
-        recoded = np.sum(cross @ np.linalg.pinv(centred.T @ centred, 1e-10, hermitian=True) * cross, axis=1)
-        recoding = self._by_variable((recoded[:, None] > _SAME_THING * self._spread) * 1.0)[:, 0] > 0
-        return self._named((explained > _SAME_THING).any(axis=1) | recoding)
-
-    def filtered(self, factors: Sequence[Factor]) -> set[str]:
-        dummies = [factor.values == level for factor in factors for level in range(len(factor.categories))]
-        if not dummies or not self._flag.any():
-            return set()
-        groups = np.column_stack(dummies) * 1.0
-        return self._named(self._filled_only_in_some(self._matrix.cross(groups), groups.sum(axis=0)))
-
-    def routed(self, treatments: Floats, ignored: Collection[str]) -> set[str]:
-        """Variables whose gaps give a treatment away together, as when modules are dealt out by ballot and form."""
-        flags = self._flag & np.array([name not in ignored for name in self._names], dtype=bool)[self._owner]
-        if not flags.any():
-            return set()
-        lassos = LinearLassos(self._matrix, np.empty(0, dtype=int), treatments, np.ones(self._n))
-        squares, everyone = np.square(lassos.targets).sum(axis=0), np.arange(treatments.shape[1])
-        correlation = max(_RELATED, 5 / np.sqrt(self._n))  # five standard errors, in a small sample
-        limits = np.where(flags[:, None], correlation * np.sqrt(self._spread * squares), np.inf)
-        lassos.fit(limits, everyone)
-        revealed = np.square(lassos.residuals(everyone, refit=True)).sum(axis=0) < (1 - _REVEALED) * squares
-        related = np.abs(self._matrix.cross(lassos.targets[:, revealed])) > limits[:, revealed]
-        return set(self._names[self._owner[related.any(axis=1)]])
-
-    def _explained(self, targets: Floats) -> tuple[Floats, Floats]:
-        """The share of each target's variance that each variable explains where filled; and their cross products."""
-        centred = targets - targets.mean(axis=0)
-        squares = centred**2
-        cross = self._matrix.cross(centred)
-        flags = self._flag[:, None]
-        lost_squares = self._by_variable(self._matrix.cross(squares) * flags) if flags.any() else 0.0
-        filled = np.maximum(self._filled, 1)
-        shift = self._by_variable(cross * flags) ** 2 / filled  # of the filled rows' mean
-        by_level = ~(self._number | self._either | self._flag)[:, None]
-        between = self._by_variable(
-            ~flags * cross**2 / np.maximum(np.where(by_level, self._count, self._spread), 1e-300)
-        )
-        between -= shift * (self._by_variable(by_level * 1.0) > 0)
-        total = squares.sum(axis=0) - lost_squares - shift
-        # Each category explains one row's worth by chance.
-        chance = self._by_variable(by_level * 1.0) / filled
-        trusted = (self._filled >= self._n / 2) & (total > 1e-9 * squares.sum(axis=0)) & (chance < 1)
-        return np.where(trusted, 1 - (1 - between / np.maximum(total, 1e-300)) / np.maximum(1 - chance, 1e-9), 0), cross
-
-    def _filled_only_in_some(self, cells: Floats, sizes: Floats) -> Mask:
-        filled = sizes - self._by_variable(cells * self._flag[:, None])
-        return np.asarray(_is_empty(filled, self._filled * sizes / self._n).any(axis=1))
-
-    def _splits(self, events: Mask) -> Mask:
-        """Numbers whose ranges in the two outcomes meet in one value at most, which not most of both share."""
-        found = np.zeros(len(self._matrix.numbers), dtype=bool)
-        first, second = np.flatnonzero(events), np.flatnonzero(~events)
-        few = self._matrix.numbers[:, first[:50]], self._matrix.numbers[:, second[:50]]
-        possible = (few[0].min(axis=1) >= few[1].max(axis=1)) | (few[1].min(axis=1) >= few[0].max(axis=1))
-        for column in np.flatnonzero(possible):
-            values = self._matrix.numbers[column]
-            low, high = sorted((values[first], values[second]), key=np.mean)
-            clear = max(np.mean(high > low.max()), np.mean(low < high.min()))
-            found[column] = low.max() <= high.min() and clear >= 0.5
-        return found
-
-    def _by_variable(self, values: Floats) -> Floats:
-        sums = np.zeros((len(self._names), values.shape[1]))
-        np.add.at(sums, self._owner, values)
-        return sums
-
-    def _named(self, verdicts: Mask) -> set[str]:
-        return set(self._names[verdicts])
+#: For each predictor that is barred, the reason.
+Verdicts = dict[int, str]
 
 
-def _is_empty(observed: Floats, expected: Floats) -> Mask:
-    return np.asarray((expected >= _ENOUGH_EXPECTED) & (observed <= _EMPTY_SHARE * expected))
+def outcome_leaks(matrix: Matrix, outcome: Floats) -> Mask:
+    """For each predictor, whether it parts the rows with a binary outcome from the others, as no cause would."""
+    groups = outcome.astype(np.intp)
+    sizes = np.bincount(groups, minlength=2)
+    leaks = _filled_only_in_some(matrix, matrix.cross(np.eye(2)[groups]), sizes)
+    # A category that holds half of one outcome and none of the other explains over half the rarer outcome's share.
+    for predictor in np.flatnonzero(_closeness(matrix, outcome[:, None]) > 0.4 * sizes.min() / len(outcome)):
+        counts, values = matrix.crosstab(predictor, groups, 2)
+        gaps = sizes - counts.sum(axis=0)
+        leaks[predictor] |= _has_pure_categories(np.vstack([counts, gaps] if values is None else [gaps]), sizes)
+        leaks[predictor] |= values is not None and _splits(counts, sizes)
+    return leaks
 
 
-def distinct_columns(matrix: Matrix, order: Ints) -> Ints:
-    """Of the columns in `order`, those that vary and are no copy of an earlier one, up to origin, scale and sign."""
-    probes = np.random.default_rng(0).standard_normal((matrix.height, 2))
-    probes -= probes.mean(axis=0)
-    spread = np.where(matrix.counts > 0, matrix.counts * (1 - matrix.counts / matrix.height), matrix.height)
-    marks = np.round(np.abs(matrix.cross(probes)[order]) / np.sqrt(spread[order, None]), 7)
-    _, first = np.unique(marks[:, 0] + 1j * marks[:, 1], return_index=True)
-    return order[np.sort(first[marks[first].any(axis=1)])]
+def outcome_copies(matrix: Matrix, outcome: Floats, binary: bool) -> Mask:
+    """For each predictor, whether it is all but the outcome over again."""
+    copies = np.zeros(len(matrix.sources), dtype=bool)
+    groups, group_values = (outcome.astype(np.intp), np.arange(2.0)) if binary else _grouped(outcome)
+    for predictor in np.flatnonzero(_closeness(matrix, outcome[:, None]) > _WORTH_A_LOOK):
+        counts, _ = matrix.crosstab(predictor, groups, len(group_values))
+        if counts.sum() >= len(outcome) / 2:
+            copies[predictor] = _explained(counts, group_values[:, None])[0] > (_SAME_THING if binary else _SAME_AS_TOTAL)
+    return copies
+
+
+def against_treatments(matrix: Matrix, factors: Sequence[Factor], ignored: Mask) -> list[list[Verdicts]]:
+    """For each treatment and each of its terms, the predictors that are no controls for it.
+
+    `ignored` marks the predictors that are not to be judged.
+    """
+    targets = [factor.dummies() if factor.categories else factor.values[:, None] for factor in factors]
+    # Of two categories, the first is the second's mirror image.
+    passed = [columns[:, 1:] if columns.shape[1] == 2 else columns for columns in targets]
+    together = np.hstack(passed)
+    owner = np.repeat(np.arange(len(factors)), [columns.shape[1] for columns in passed])
+    sums = matrix.cross(np.column_stack([np.ones(matrix.height), together]))
+    totals = sums[:, :1]
+    correlations = _correlations(matrix, together, sums[:, 1:] - totals * together.mean(axis=0))
+    verdicts = []
+    for place, factor in enumerate(factors):
+        own = owner == place
+        whole: Verdicts = {}
+        if factor.categories:
+            by_category = sums[:, 1:][:, own]
+            if len(factor.categories) == 2:
+                by_category = np.hstack([totals - by_category, by_category])
+            filtered = _filled_only_in_some(matrix, by_category, targets[place].sum(axis=0)) & ~ignored
+            whole = dict.fromkeys(np.flatnonzero(filtered).tolist(), FILTERED)
+        by_term = [dict(whole) for _ in factor.levels]
+        closeness = _by_predictor(matrix, np.square(correlations[:, own]).sum(axis=1))
+        for predictor in np.flatnonzero((closeness > _WORTH_A_LOOK) & ~ignored).tolist():
+            for term in np.flatnonzero(_restated_terms(matrix, predictor, factor)):
+                by_term[term][predictor] = RESTATES
+        judged = ignored.copy()
+        judged[[predictor for found in by_term for predictor in found]] = True
+        routed = dict.fromkeys(_routed(matrix, passed[place], correlations[:, own], judged), ROUTED)
+        verdicts.append([found | routed for found in by_term])
+    return verdicts
+
+
+def _restated_terms(matrix: Matrix, predictor: int, factor: Factor) -> Mask:
+    """For each of the treatment's terms, whether the predictor says the same over again."""
+    groups, group_values = (factor.values.astype(np.intp), None) if factor.categories else _grouped(factor.values)
+    counts, cell_values = matrix.crosstab(predictor, groups, len(factor.categories or group_values))  # type: ignore[arg-type]
+    every_term = np.ones(len(factor.levels), dtype=bool)
+    if len(counts) < 2 or counts.sum() < 2 * sum(counts.shape):
+        return ~every_term
+    number_and_categories = (cell_values is None) != (group_values is None)
+    threshold = _DETERMINES_BY_CUTS if number_and_categories else _DETERMINES
+    treatment_explained = _predictability(counts, group_values)
+    control_explained = _predictability(counts.T, cell_values)
+    # A treatment with few categories explains much of any number that drives it.
+    if control_explained > (threshold if cell_values is None else _DETERMINES):
+        return every_term
+    if counts.sum() < matrix.height / 2:  # too few rows have the control for it to stand in for the treatment
+        return ~every_term
+    if treatment_explained > threshold:
+        return every_term
+    if not factor.categories:
+        return ~every_term
+    if min(treatment_explained, control_explained) > _SAME_THING:
+        return every_term
+    determined = _explained(counts, np.eye(len(factor.categories))) > _DETERMINES
+    return np.asarray(determined[1:] | determined[0])  # every term is a contrast with the reference
+
+
+def _predictability(counts: Floats, values: Floats | None) -> float:
+    """How far the cross-table's rows explain its columns: R² if these have `values`, else Goodman and Kruskal's tau."""
+    if values is not None:
+        return float(_explained(counts, values[:, None])[0])
+    shares = counts.sum(axis=0) / counts.sum()
+    variances = shares * (1 - shares)
+    return float(variances @ _explained(counts, np.eye(len(shares))) / max(variances.sum(), 1e-300))
+
+
+def _explained(counts: Floats, scores: Floats) -> Floats:
+    """For each way to score the cross-table's columns (column × score), the adjusted R² of its rows as categories."""
+    counts = counts[counts.sum(axis=1) > 0]
+    rows = counts.sum()
+    centred = scores - counts.sum(axis=0) @ scores / rows
+    total = counts.sum(axis=0) @ centred**2
+    between = np.sum((counts @ centred) ** 2 / counts.sum(axis=1, keepdims=True), axis=0)
+    unexplained = (1 - between / np.maximum(total, 1e-300)) * (rows - 1) / max(rows - len(counts), 1)
+    return np.where((total > 1e-9) & (rows > len(counts)), 1 - unexplained, 0)
+
+
+def _filled_only_in_some(matrix: Matrix, sums: Floats, sizes: Floats) -> Mask:
+    """For each predictor, whether a group has no values of it. `sums` is column × group, and `sizes` the groups'."""
+    flags = np.flatnonzero(matrix.shape == Shape.GAP)
+    filled = sizes - sums[flags]
+    expected = np.outer(filled.sum(axis=1), sizes / sizes.sum())
+    found = np.zeros(len(matrix.sources), dtype=bool)
+    found[matrix.predictor[flags]] = _is_empty(filled, expected, _ROUTING_SLIPS).any(axis=1)
+    return found
+
+
+def _has_pure_categories(counts: Floats, sizes: Floats) -> bool:
+    """Whether the categories (rows) that occur with one outcome only hold half of that outcome."""
+    expected = np.outer(counts.sum(axis=1), sizes / sizes.sum())
+    lacks_the_other = _is_empty(counts, expected, _CODING_SLIPS)[:, ::-1]
+    return bool(np.any(np.sum(counts * lacks_the_other, axis=0) >= sizes / 2))
+
+
+def _splits(counts: Floats, sizes: Floats) -> bool:
+    """Whether a number's ranges under the two outcomes meet in one cell at most, and half of one lies clear of it."""
+    cells = [np.flatnonzero(column) for column in counts.T]
+    if not all(map(len, cells)):
+        return False
+    for low, high in ((0, 1), (1, 0)):
+        top = cells[low][-1]
+        bottom = cells[high][0]
+        clear = max(counts[top + 1 :, high].sum() / sizes[high], counts[:bottom, low].sum() / sizes[low])
+        if top <= bottom and clear >= 0.5:
+            return True
+    return False
+
+
+def _routed(matrix: Matrix, targets: Floats, correlations: Floats, ignored: Mask) -> list[int]:
+    """Predictors whose gaps give a treatment away together, as when modules are dealt out by ballot and form."""
+    rows = matrix.height
+    least = max(_RELATED, 5 / np.sqrt(rows))  # five standard errors, in a small sample
+    related = (np.abs(correlations) > least) & ((matrix.shape == Shape.GAP) & ~ignored[matrix.predictor])[:, None]
+    flags = np.flatnonzero(related.any(axis=1))
+    if not len(flags):
+        return []
+    lassos = LinearLassos(matrix.subset(flags), np.empty(0, dtype=int), targets, np.ones(rows))
+    everyone = np.arange(targets.shape[1])
+    lassos.fit(least * rows * np.outer(np.sqrt(matrix.variances[flags]), targets.std(axis=0)), everyone)
+    revealed = lassos.refit_scores(everyone).var(axis=1) < (1 - _REVEALED) * targets.var(axis=0)
+    return list(matrix.predictor[related[:, revealed].any(axis=1)].tolist())
+
+
+def _closeness(matrix: Matrix, target: Floats) -> Floats:
+    """For each predictor, the sum of its columns' squared correlations with the target (row × 1)."""
+    correlations = _correlations(matrix, target, matrix.cross(target - target.mean()))
+    return _by_predictor(matrix, correlations[:, 0] ** 2)
+
+
+def _correlations(matrix: Matrix, targets: Floats, centred_products: Floats) -> Floats:
+    deviations = np.outer(np.sqrt(matrix.variances), targets.std(axis=0))
+    return np.asarray(centred_products / matrix.height / np.maximum(deviations, 1e-9))
+
+
+def _by_predictor(matrix: Matrix, values: Floats) -> Floats:
+    return np.bincount(matrix.predictor, values, len(matrix.sources))
+
+
+def _grouped(values: Floats) -> tuple[Ints, Floats]:
+    """A number's cells, and their mean values."""
+    cells = cells_of_number(values)
+    return cells.codes.astype(np.intp), cells.sums[: cells.size] / np.maximum(cells.counts[: cells.size], 1)
+
+
+def _is_empty(observed: Floats, expected: Floats, slips: float) -> Mask:
+    return np.asarray((expected >= _ENOUGH_EXPECTED) & (observed <= slips * expected))

@@ -12,12 +12,17 @@ import numpy as np
 
 from pybridge.archive import Column
 from pybridge.archive.column import show
-from pybridge.arrays import Floats
-from pybridge.errors import InputError, listing
+from pybridge.arrays import Floats, Ints
+from pybridge.errors import InputError, listing, spell
+from pybridge.guessing.reasons import is_reason
+from pybridge.guessing.yes_no import yes_code
 from pybridge.options import Code
 
 MOST_CATEGORIES = 100
 MOST_TERMS = 1_000
+#: A category is rare with under this share of the rows, or with under so many rows and a fifth of the average size.
+_RARE_SHARE = 0.01
+_RARE_ROWS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +36,12 @@ class Factor:
     unit: float = 1.0
     centre: float = 0.0
     categories: tuple[str, ...] = ()
+    #: Why the reference is not the first category, if it was not the user's choice.
+    note: str = ""
+
+    def dummies(self) -> Floats:
+        """Row × category, the reference included."""
+        return np.asarray((self.values == np.arange(len(self.categories))[:, None]).T * 1.0)
 
     @property
     def levels(self) -> list[int | None]:
@@ -66,6 +77,14 @@ class Term:
         return " × ".join(factor.categories[0] for factor in self.factors if factor.categories)
 
     @property
+    def contrast(self) -> str:
+        """What is compared with what, as "high vs low" or "per unit"."""
+        return " × ".join(
+            "per unit" if level is None or factor.unit != 1 else f"{factor.categories[level]} vs {factor.categories[0]}"
+            for factor, level in self.parts
+        )
+
+    @property
     def unit(self) -> float:
         return prod(factor.unit for factor in self.factors)
 
@@ -90,43 +109,89 @@ def _part_label(factor: Factor, level: int | None) -> str:
     return f"{factor.label}: {factor.categories[level]}"
 
 
-def make_factor(column: Column, reference: Code | None, as_stored: bool) -> Factor:
-    """`as_stored` leaves numbers unscaled, for hdm, whose results depend on their origin."""
+def make_factor(column: Column, reference: Code | None, outcome: Floats, as_stored: bool) -> Factor:
+    """`as_stored` leaves numbers unscaled and the first category as the reference, as they would reach hdm."""
     if column.kind not in ("numeric", "categorical"):
         raise InputError(
             f"The treatment {column.name} is of kind '{column.kind}'. Choose a numeric or categorical column, or set "
-            f"its kind with --kind {column.name}=numeric (kinds=)."
+            f"its kind with {spell('reading.kinds', {column.name: 'numeric'})}.",
+            option="effects.treatments",
         )
-    levels = column.levels.tolist()
+    levels = column.levels
     if len(levels) < 2:
         raise InputError(
-            f"The treatment {column.name} is constant: it has one value in all {len(column.values):,} rows used, "
-            "so it can have no effect. Choose a treatment that varies."
+            f"The treatment {column.name} is constant: it has one value in all {len(outcome):,} rows used, "
+            "so it can have no effect. Choose a treatment that varies.",
+            option="effects.treatments",
         )
     if column.kind == "numeric" and reference is None:
-        if not np.isfinite(column.levels).all():
-            raise InputError(f"The treatment {column.name} holds infinite values. Set them to missing.")
-        if as_stored:
-            return Factor(column.name, column.title, column.values)
-        if len(levels) > 2:
-            centre, spread = float(column.values.mean()), float(column.values.std())
-            return Factor(column.name, column.title, (column.values - centre) / spread, spread, centre)
-        upper = (column.values == levels[1]) * 1.0
-        return Factor(column.name, column.title, upper, levels[1] - levels[0], 0, tuple(map(show, levels)))
+        return _number(column, as_stored)
     if len(levels) > MOST_CATEGORIES:
         raise InputError(
             f"The treatment {column.name} has {len(levels):,} categories; the limit is {MOST_CATEGORIES}. "
-            f"Merge some, or take it as a number with --kind {column.name}=numeric (kinds=)."
+            f"Merge some, or take it as a number with {spell('reading.kinds', {column.name: 'numeric'})}.",
+            option="effects.treatments",
         )
-    first = levels[:1] if reference is None else column.variable.matching([reference], levels)
-    if len(first) != 1:
+    positions = column.positions()
+    labels = column.variable.labels_of(levels.tolist())
+    first, note = 0, ""
+    if reference is not None:
+        first = _named_reference(column, reference)
+    elif not as_stored:
+        first, note = _default_reference(column, positions, labels, outcome)
+    order = [first, *(place for place in range(len(levels)) if place != first)]
+    values = np.argsort(order).astype(float)[positions]
+    return Factor(column.name, column.title, values, categories=tuple(labels[place] for place in order), note=note)
+
+
+def _number(column: Column, as_stored: bool) -> Factor:
+    values = column.values
+    levels = column.levels
+    if not np.isfinite(levels).all():
+        raise InputError(f"The treatment {column.name} holds infinite values. Set them to missing.")
+    if as_stored:
+        return Factor(column.name, column.title, values)
+    if len(levels) > 2:
+        centre = float(values.mean())
+        spread = float(values.std())
+        return Factor(column.name, column.title, (values - centre) / spread, spread, centre)
+    upper = (values == levels[1]) * 1.0
+    return Factor(column.name, column.title, upper, float(levels[1] - levels[0]), 0, tuple(map(show, levels)))
+
+
+def _named_reference(column: Column, reference: Code) -> int:
+    levels = column.levels.tolist()
+    matches = column.variable.matching([reference], levels)
+    if len(matches) != 1:
         raise InputError(
             f"The reference {reference} is not one category of {column.name} in the rows used. "
-            f"Choose from {listing(column.variable.labels_of(levels), 10)}."
+            f"Choose from {listing(column.variable.labels_of(levels), 10)}.",
+            option="effects.references",
         )
-    order = first + [code for code in levels if code != first[0]]
-    positions = np.array([order.index(code) for code in levels], dtype=float)[column.positions()]
-    return Factor(column.name, column.title, positions, categories=tuple(column.variable.labels_of(order)))
+    return int(levels.index(matches[0]))
+
+
+def _default_reference(column: Column, positions: Ints, labels: list[str], outcome: Floats) -> tuple[int, str]:
+    """The first category, unless no contrast with it would mean much; with a sentence if it is another."""
+    yes = yes_code(column)
+    if yes is not None and yes.value == column.levels[0]:
+        return 1, f"The effect of {column.name} is that of “{labels[0]}” against “{labels[1]}”."
+    sizes = np.bincount(positions)
+    rare = sizes < max(_RARE_SHARE * len(positions), min(_RARE_ROWS, sizes.mean() / 5))
+    outcome_means = np.bincount(positions, outcome) / sizes
+    constant = np.bincount(positions, np.abs(outcome - outcome_means[positions])) == 0
+    faults = {"is no answer": np.array([is_reason(label) for label in labels])}
+    if len(labels) > 2:  # of two, either is the other's mirror image
+        faults |= {"is rare": rare, "has one outcome only": constant}
+    sound = ~np.any(list(faults.values()), axis=0)
+    if sound[0] or not sound.any():
+        return 0, ""
+    first = int(sound.argmax())
+    fault = next(text for text, applies in faults.items() if applies[0])
+    return first, (
+        f"The reference of {column.name} is “{labels[first]}”, since its first category, “{labels[0]}”, {fault}. "
+        f"Name another with {spell('effects.references')}."
+    )
 
 
 def make_terms(factors: Mapping[str, Factor], pairs: list[tuple[str, str]]) -> list[Term]:

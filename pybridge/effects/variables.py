@@ -1,6 +1,6 @@
 """The file's columns and the study's derived variables under one set of names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,24 +10,26 @@ from pybridge.archive.column import distinct, show
 from pybridge.archive.decisions import decide
 from pybridge.arrays import Mask
 from pybridge.declarations.effects import Derived
-from pybridge.errors import InputError, listing
+from pybridge.errors import InputError, listing, spell
 from pybridge.options import Code
+
+_CELLS_TO_KEEP = 30_000_000
 
 
 class Variables:
     def __init__(self, data: Dataset, derived: dict[str, Derived]) -> None:
-        self._data = data
+        self.data = data
         self._derived = {(data.find(name) if name in data else name): recipe for name, recipe in derived.items()}
 
     def __contains__(self, name: str) -> bool:
-        return name in self._derived or name in self._data
+        return name in self._derived or name in self.data
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*self._data.names, *self._derived]))
+        return list(dict.fromkeys([*self.data.names, *self._derived]))
 
     def find(self, name: str) -> str:
-        return name if name in self._derived else self._data.find(name)
+        return name if name in self._derived else self.data.find(name)
 
     def pair(self, text: str) -> tuple[str, str]:
         """The two variables of "online:education". Their names may hold colons too."""
@@ -43,13 +45,49 @@ class Variables:
         return [
             name
             for pattern in patterns
-            for name in ([pattern] if pattern in self._derived else self._data.select([pattern]))
+            for name in ([pattern] if pattern in self._derived else self.data.select([pattern]))
         ]
 
     def load(self, names: Sequence[str]) -> list[Column]:
         plain = [name for name in names if name not in self._derived]
-        loaded = dict(zip(plain, self._data.load(plain), strict=True))
+        loaded = dict(zip(plain, self.data.load(plain), strict=True))
         return [loaded.get(name) or self._derive(name, self._derived[name]) for name in names]
+
+    def prefetch(self, names: Sequence[str]) -> None:
+        """Read the columns in one pass over the file, unless they are too many to keep."""
+        if len(names) * self.data.rows <= _CELLS_TO_KEEP:
+            self.load(names)
+
+    def scan(self, names: Sequence[str]) -> Iterator[Column]:
+        """The columns one by one. Those that were not read before are not kept."""
+        yield from self.load(names)
+
+    def rows_with(self, name: str, wanted: Sequence[Code]) -> Mask:
+        """The rows with these codes. Of a recoded column, codes are the file's, and the new categories go by name."""
+        name = self.find(name)
+        if name not in self._derived or name not in self.data:
+            return rows_with(self.column(name), wanted)
+        recipe = self._derived[name]
+        new_names = [word for word in wanted if word in (*recipe.categories, recipe.otherwise)]
+        old_codes = [word for word in wanted if word not in new_names]
+        rows = rows_with(self.column(name), new_names) if new_names else np.zeros(self.data.rows, dtype=bool)
+        if old_codes:
+            rows |= rows_with(self.data.column(name) if recipe.categories else self.column(name), old_codes)
+        return rows
+
+    def in_words(self, name: str, wanted: Sequence[Code]) -> str:
+        """A restriction such as "Age is up to 29" or "Mode is online or phone"."""
+        name = self.find(name)
+        variable = self.data.variable(name) if name in self.data else self.column(name).variable
+
+        def worded(word: Code) -> str:
+            low, is_range, high = str(word).partition("..")
+            if is_range:
+                return f"{low} to {high}" if low and high else f"{low} or more" if low else f"up to {high}"
+            codes = variable.matching([word], variable.value_labels)
+            return variable.label_of(codes[0]) if len(codes) == 1 else show(word)
+
+        return f"{variable.label or name} is {' or '.join(map(worded, wanted))}"
 
     def column(self, name: str) -> Column:
         return self.load([self.find(name)])[0]
@@ -60,24 +98,25 @@ class Variables:
             return [name]
         recipe = self._derived[name]
         tables = [rule for rule in recipe.categories.values() if isinstance(rule, dict)]
-        named = [self._data.find(column) for table in tables for column in table]
+        named = [self.data.find(column) for table in tables for column in table]
         return named if tables and len(tables) == len(recipe.categories) else [self._source(name, recipe).name, *named]
 
     def _source(self, name: str, recipe: Derived) -> Column:
         reference = recipe.column or name
         if not reference.startswith("label:"):
-            return self._data.column(reference)
-        matches = self._data.labelled(reference.removeprefix("label:"))
+            return self.data.column(reference)
+        matches = self.data.labelled(reference.removeprefix("label:"))
         if len(matches) != 1:
             raise InputError(
                 f"{f'Several columns ({listing(matches)}) fit' if matches else 'No column fits'} '{reference}'. "
                 "Look up "
-                f"'{recipe.label or name}' in the codebook and set column under [effects.variables.{name}]."
+                f"'{recipe.label or name}' in the codebook, and give {name} its column in {spell('effects.variables')}.",
+                option="effects.variables",
             )
-        return self._data.column(matches[0])
+        return self.data.column(matches[0])
 
     def _derive(self, name: str, recipe: Derived) -> Column:
-        sources = self._data.load(self.sources(name))
+        sources = self.data.load(self.sources(name))
         source = sources[0]
         label = recipe.label or source.variable.label
         if not recipe.categories:
@@ -87,11 +126,11 @@ class Variables:
                 raise InputError(f"{source.name} is not numeric, so variables.{name} cannot subtract it. Check column.")
             return decide(Variable(name, label), recipe.subtract_from - source.values, kind="numeric")
 
-        codes = np.full(self._data.rows, np.nan)
+        codes = np.full(self.data.rows, np.nan)
         labels = list(recipe.categories)
         for place, rule in enumerate(recipe.categories.values()):
             conditions = rule if isinstance(rule, dict) else {source.name: rule}
-            fits = [rows_with(self._data.column(column), wanted) for column, wanted in conditions.items()]
+            fits = [rows_with(self.data.column(column), wanted) for column, wanted in conditions.items()]
             codes[np.isnan(codes) & np.logical_and.reduce(fits)] = place
         rest = np.isnan(codes) & source.present
         if recipe.otherwise:
@@ -105,7 +144,10 @@ class Variables:
 
 
 def rows_with(column: Column, wanted: Sequence[Code]) -> Mask:
-    """The rows that hold one of the codes, missing codes included."""
+    """The rows that hold one of the codes.
+
+    A missing code counts if it is named, or lies in a closed range that holds no answer, as in -9..-1.
+    """
     cells = column.values if column.variable.clock else column.raw
     held = distinct(cells).tolist()
     known = [*held, *column.variable.value_labels]
@@ -119,7 +161,15 @@ def rows_with(column: Column, wanted: Sequence[Code]) -> Mask:
             raise _no_such_code(column, word)
     if not column.variable.matching(wanted, known):
         raise _no_such_code(column, listing(wanted))
-    return np.asarray(pd.Index(cells).isin(column.variable.matching(wanted, held)))
+    matched = []
+    for word in wanted:
+        codes = column.variable.matching([word], held)
+        if isinstance(word, str) and ".." in word:
+            answers = [code for code in codes if code not in column.missing]
+            is_open = word.startswith("..") or word.endswith("..")
+            codes = answers if answers or is_open else codes
+        matched += codes
+    return np.asarray(pd.Index(cells).isin(matched))
 
 
 def _no_such_code(column: Column, word: str) -> InputError:

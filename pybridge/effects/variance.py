@@ -6,60 +6,64 @@ import numpy as np
 
 from pybridge.arrays import Floats
 from pybridge.effects.design import Design
-from pybridge.effects.regression import Regression, solve
+from pybridge.numerics.algebra import solve
+from pybridge.numerics.regression import Regression
 
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
+    #: Estimate × estimate.
     covariance: Floats
-    #: Infinite where the normal distribution applies.
+    #: For each estimate; infinite where the normal distribution applies.
     degrees_of_freedom: Floats
+    #: Row × estimate: each row's share in the estimate's error, with its weight.
+    influence: Floats
 
     @property
     def errors(self) -> Floats:
         return np.asarray(np.sqrt(np.diag(self.covariance)))
 
 
-def instruments(fit: Regression, combinations: Floats) -> Floats:
-    """Each row's influence on each combination, per unit of weighted residual."""
-    return fit.columns @ solve(fit.hessian, combinations)
-
-
-def uncertainty(design: Design, fit: Regression, leverage: Floats, residuals: Floats | None = None) -> Uncertainty:
+def uncertainty(design: Design, fit: Regression, instruments: Floats, residuals: Floats | None = None) -> Uncertainty:
     """The sandwich; for a simple sample, scaled up to the model-based variance where that is larger.
 
-    `leverage` comes from `instruments`. `residuals` replace the fit's own, one column for each estimate.
+    `instruments` (row × estimate) are as from `Regression.instruments`. `residuals`, in one column or one for each
+    estimate, replace the fit's own.
     """
     sampling = design.sampling
     residuals = fit.residuals[:, None] if residuals is None else residuals
     scores = sampling.weights[:, None] * residuals
     if sampling.complex and len(design.controls.optional):
         scores = scores + _absorbed(design, fit)[:, None]
-    covariance = sampling.covariance(leverage * scores)
+    influence = instruments * scores
+    covariance = sampling.covariance(influence)
     if sampling.complex:
-        units = sampling.effective_units(leverage**2 * (sampling.weights * fit.information)[:, None])
-        return Uncertainty(covariance, np.minimum(units - 1, sampling.degrees_of_freedom))
-    model_based, freedom = fit.information @ leverage**2, np.inf
+        units = sampling.effective_units(instruments**2 * (sampling.weights * fit.information)[:, None])
+        return Uncertainty(covariance, np.minimum(units - 1, sampling.degrees_of_freedom), influence)
+    model_based = fit.information @ instruments**2
+    freedom = np.inf
     if not design.logit:
-        freedom = max(len(leverage) - len(fit.hessian) + fit.undetermined.shape[1], 1)
-        covariance *= len(leverage) / freedom
+        rank = len(fit.hessian) - fit.undetermined.shape[1]
+        freedom = max(len(instruments) - rank, 1)
+        covariance *= len(instruments) / freedom
         model_based *= fit.residuals @ fit.residuals / freedom
-    return Uncertainty(
-        rescaled(covariance, np.maximum(np.diag(covariance), model_based)), np.full(len(covariance), freedom)
-    )
+    variances = np.maximum(np.diag(covariance), model_based)
+    return Uncertainty(rescaled(covariance, variances), np.full(len(covariance), freedom), influence)
 
 
 def _absorbed(design: Design, fit: Regression) -> Floats:
-    """The part of each row's score that the fit took up by bending towards the row's own cluster.
+    """The part of each row's score that the fit took up by bending towards the row's own cluster g.
 
-    Adding it back is the jackknife to first order. With selected controls, the plain sandwich is too small.
+    Leaving g out moves the coefficients by about H⁻¹ Σ_g x·w·e, and so a row's score by information·x'H⁻¹ Σ_g x·w·e.
+    Adding that back is the jackknife to first order. With selected controls, the plain sandwich is too small.
     """
     sampling = design.sampling
-    shifts = solve(fit.hessian, sampling.totals(fit.columns * (sampling.weights * fit.residuals)[:, None]).T).T
-    return np.asarray(
-        fit.information
-        * np.sum(fit.columns * (shifts if sampling.cluster is None else shifts[sampling.cluster]), axis=1)
-    )
+    scores = sampling.weights * fit.residuals
+    totals = np.array([sampling.totals((column * scores)[:, None])[:, 0] for column in fit.columns.T])
+    shifts = solve(fit.hessian, np.eye(len(totals))) @ totals
+    unit = slice(None) if sampling.cluster is None else sampling.cluster
+    bend = sum(column * shift[unit] for column, shift in zip(fit.columns.T, shifts, strict=True))
+    return np.asarray(fit.information * bend)
 
 
 def rescaled(covariance: Floats, variances: Floats) -> Floats:

@@ -125,16 +125,6 @@ def rearranged(table: Floats, order: Ints, own_cell: Ints, owner: Ints) -> Float
 
 
 @compiled
-def count_pairs(codes: Array, groups: Ints, size: int) -> Floats:
-    """Block × cell × group: the number of rows."""
-    counts = np.zeros((len(codes), CELLS, size))
-    for block in range(len(codes)):
-        for row in range(len(groups)):
-            counts[block, codes[block, row], np.uintp(groups[row])] += 1
-    return counts
-
-
-@compiled
 def score_squares(codes: Array, block: Ints, centred: Floats, scores: Floats, vector: Ints, cluster: Ints) -> Floats:
     """For pairs of a column x and a vector of scores s: Σ over clusters of (Σ x·s)².
 

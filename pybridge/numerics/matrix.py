@@ -113,6 +113,19 @@ class Matrix:
             detail=self.detail[columns],
         )
 
+    def beside(self, other: "Matrix") -> "Matrix":
+        """This matrix's columns, then the other's."""
+        return Matrix(
+            sources=[*self.sources, *other.sources],
+            codes=np.vstack([self.codes, other.codes]),
+            block=np.concatenate([self.block, other.block + len(self.codes)]),
+            table=np.vstack([self.table, other.table]),
+            predictor=np.concatenate([self.predictor, other.predictor + len(self.sources)]),
+            shape=np.concatenate([self.shape, other.shape]),
+            detail=np.concatenate([self.detail, other.detail]),
+            fences=np.vstack([self.fences, other.fences]),
+        )
+
     def take(self, columns: Sequence[int] | Ints) -> Floats:
         """Row × chosen column. Lines are made from the predictor's own values, and so are exact."""
         taken = np.empty((len(columns), self.height))
@@ -145,12 +158,28 @@ class Matrix:
         )
         return sums.swapaxes(0, 1).reshape(self.height, -1)[:, : coefficients.shape[1]]
 
-    def sums_by_group(self, groups: Ints, size: int) -> Floats:
-        """Column × group: X'V for the dummies V of each row's group, without making them."""
-        counts = kernels.count_pairs(self.codes, groups.astype(np.intp), size)
-        counts = np.pad(counts, ((0, 0), (0, 0), (0, -size % LANES)))
-        in_lanes = counts.reshape(len(counts), CELLS, counts.shape[2] // LANES, LANES).transpose(2, 0, 1, 3)
-        return kernels.cells_to_columns(self.table, self.block, np.ascontiguousarray(in_lanes))[:, :size]
+    def crosstab(self, predictor: int, groups: Ints, size: int) -> tuple[Floats, Floats | None]:
+        """Cell × group: the rows that hold a value of the predictor. For a number, also each cell's value."""
+        columns = np.arange(*np.searchsorted(self.predictor, [predictor, predictor + 1]))
+        shapes = self.shape[columns]
+
+        def counts(column: int) -> Floats:
+            pairs = self.codes[self.block[column]].astype(np.intp) * size + groups
+            return np.bincount(pairs, minlength=CELLS * size).reshape(CELLS, size) * 1.0
+
+        if Shape.LINE not in shapes:
+            dummies = columns[shapes != Shape.GAP]
+            by_block = {self.block[column]: counts(column) for column in dummies[np.diff(self.block[dummies], prepend=-1) != 0]}
+            rows = [self.table[column] @ by_block[self.block[column]] for column in dummies]
+            if Shape.EITHER in shapes:
+                rows.append(np.bincount(groups, minlength=size) - rows[0])
+            return np.reshape(rows, (-1, size)), None
+        by_cell = counts(columns[0])
+        filled = (by_cell.sum(axis=1) > 0) & (self.table[columns[shapes == Shape.GAP]].sum(axis=0) == 0)
+        values, cell = np.unique(self.table[columns[0], filled], return_inverse=True)
+        merged = np.zeros((len(values), size))
+        np.add.at(merged, cell, by_cell[filled])
+        return merged, values
 
     def moments(self, weights: Floats) -> tuple[Floats, Floats]:
         """Each column's weighted mean and variance."""
@@ -159,16 +188,20 @@ class Matrix:
         squares = np.einsum("ij,ij,ij->i", shares, self.table, self.table)
         return means, np.maximum(squares - means**2, 0)
 
+    @cached_property
+    def variances(self) -> Floats:
+        """Unweighted."""
+        return self.moments(np.ones(self.height))[1]
+
     def distinct(self, order: Ints) -> Ints:
         """Of the columns in `order`, those that vary and are no copy of an earlier one, up to origin, scale and sign.
 
         Copies have the same correlation with any vector, and other columns all but never do with two random ones.
         """
         probes = np.random.default_rng(0).standard_normal((self.height, 2))
-        variances = self.moments(np.ones(self.height))[1]
-        order = order[variances[order] > 1e-12]
+        order = order[self.variances[order] > 1e-12]
         products = self.cross(probes - probes.mean(axis=0))[order]
-        marks = np.round(np.abs(products) / np.sqrt(self.height * variances[order, None]), 7)
+        marks = np.round(np.abs(products) / np.sqrt(self.height * self.variances[order, None]), 7)
         earliest = np.unique(marks[:, 0] + 1j * marks[:, 1], return_index=True)[1]
         return order[np.sort(earliest)]
 

@@ -1,6 +1,7 @@
 """The matrix of cells equals the matrix of rows, and its shapes span what they should."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from pybridge.numerics.matrix import Predictor, build_matrix
@@ -38,8 +39,14 @@ def test_products_with_the_cells_equal_products_with_the_rows(random, threads, m
     coefficients = random.standard_normal((len(matrix), 5))
     coefficients[0] = 0
     np.testing.assert_allclose(matrix.times(coefficients), x @ coefficients, atol=1e-9)
-    groups = random.integers(0, 7, ROWS)
-    np.testing.assert_allclose(matrix.sums_by_group(groups, 7), matrix.cross(np.eye(7)[groups]), atol=1e-9)
+
+
+@pytest.mark.parametrize("place", [1, 2, 7])
+def test_a_crosstab_counts_the_rows_with_a_value(random, place):
+    predictors = mixed(random)
+    groups = random.integers(0, 3, ROWS)
+    counts = build_matrix(predictors, ROWS).crosstab(place, groups, 3)[0]
+    np.testing.assert_array_equal(counts, pd.crosstab(predictors[place].values, groups))
 
 
 def test_lines_are_exact_and_every_category_has_a_dummy(random):

@@ -1,0 +1,120 @@
+"""The file's columns as a matrix of candidate controls, and that matrix's columns by name."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from pybridge.arrays import Array, Floats, Ints
+from pybridge.columns import Column, Variable
+from pybridge.effects.variables import Variables
+from pybridge.errors import InputError, spell
+from pybridge.numerics.matrix import Matrix, Predictor, build_matrix
+from pybridge.numerics.shapes import Shape
+
+MOST_PRODUCT_CELLS = 500_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """What stands behind one of the matrix's predictors."""
+
+    variable: Variable
+    #: The codes of its categories; None for a number.
+    levels: Array | None = None
+    #: For a product, the names of the two variables that it is made of, and its values.
+    factors: tuple[str, ...] = ()
+    product: Floats | None = None
+
+    @property
+    def name(self) -> str:
+        return self.variable.name
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    matrix: Matrix
+    #: One for each of the matrix's predictors.
+    items: list[Candidate]
+
+    def name_of(self, column: int) -> str:
+        item = self.items[self.matrix.predictor[column]]
+        if item.levels is None or self.matrix.shape[column] != Shape.LEVEL:
+            return self.matrix.describe(column, item.name)
+        codes = item.levels.tolist()
+        detail = self.matrix.detail[column]
+        place = int(detail) if item.levels.dtype.kind != "f" else codes.index(detail)
+        return f"{item.name}={item.variable.labels_of(codes)[place]}"
+
+    def variable_of(self, column: int) -> str:
+        return self.items[self.matrix.predictor[column]].name
+
+    def columns_of(self, names: Iterable[str]) -> Ints:
+        wanted = set(names)
+        is_wanted = np.array([item.name in wanted for item in self.items], dtype=bool)
+        return np.flatnonzero(is_wanted[self.matrix.predictor])
+
+
+def make_candidates(
+    variables: Variables, columns: Iterable[Column], rows: Ints | slice, height: int, curved: bool
+) -> Candidates:
+    """`columns` are visited once, and not kept."""
+    items: list[Candidate] = []
+
+    def predictors() -> Iterator[Predictor]:
+        for column in columns:
+            if column.is_scale or column.kind == "date":
+                items.append(Candidate(column.variable))
+                again = partial(_read_again, variables, column.name, rows)
+                levels = column.kept_levels if column.is_number else None
+                yield Predictor(_numbers(column, rows), "number" if curved else "line", levels, again)
+            elif column.is_number:
+                items.append(Candidate(column.variable, column.levels))
+                yield Predictor(column.values[rows], "categories", column.levels)
+            else:
+                items.append(Candidate(column.variable, column.levels))
+                positions = column.positions()[rows]
+                yield Predictor(np.where(positions < 0, np.nan, positions), "categories", np.arange(len(column.levels)) * 1.0)
+
+    return Candidates(build_matrix(predictors(), height), items)
+
+
+def with_products(candidates: Candidates, squared: Iterable[str], paired: Iterable[str]) -> Candidates:
+    """Products of centred columns, which do not depend on where a scale starts or which way a dummy points."""
+    matrix = candidates.matrix
+    squares = [column for column in candidates.columns_of(squared) if matrix.shape[column] == Shape.LINE]
+    crossed = [column for column in candidates.columns_of(paired) if matrix.shape[column] in _IN_PRODUCTS]
+    if (len(squares) + len(crossed) ** 2 / 2) * matrix.height > MOST_PRODUCT_CELLS:
+        raise InputError(
+            f"All pairs of {len(crossed):,} columns pass the limit of {MOST_PRODUCT_CELLS:,} cells. "
+            f"Name fewer under {spell('effects.pairs')}.",
+            option="effects.pairs",
+        )
+    pairs = [(column, column) for column in squares]
+    pairs += [pair for pair in combinations(crossed, 2) if matrix.predictor[pair[0]] != matrix.predictor[pair[1]]]
+    if not pairs:
+        return candidates
+    used = sorted({*squares, *crossed})
+    centred = {column: values - values.mean() for column, values in zip(used, matrix.take(used).T, strict=True)}
+    items = []
+    for one, other in pairs:
+        name = candidates.name_of(one) + ("²" if one == other else f" × {candidates.name_of(other)}")
+        factors = (candidates.variable_of(one), candidates.variable_of(other))
+        items.append(Candidate(Variable(name), factors=factors, product=centred[one] * centred[other]))
+    products = build_matrix((Predictor(np.asarray(item.product), "line") for item in items), matrix.height)
+    return Candidates(matrix.beside(products), [*candidates.items, *items])
+
+
+_IN_PRODUCTS = (Shape.LINE, Shape.LEVEL, Shape.EITHER)
+
+
+def _numbers(column: Column, rows: Ints | slice) -> Floats:
+    """A date counts in days."""
+    values = column.values[rows]
+    return values if column.is_number else (values - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+
+
+def _read_again(variables: Variables, name: str, rows: Ints | slice) -> Floats:
+    return _numbers(next(variables.scan([name])), rows)

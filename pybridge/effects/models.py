@@ -1,0 +1,140 @@
+"""The regression that double selection ends in: the outcome on all terms and on every control that a step chose."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pybridge.arrays import Floats, Ints
+from pybridge.effects.controls import ControlSet
+from pybridge.effects.design import Design
+from pybridge.numerics.algebra import side_by_side
+from pybridge.numerics.regression import Regression, fit_logit, regress
+from pybridge.numerics.ridge import Ridge, weak_confounders
+from pybridge.numerics.selection import Selector
+
+#: With fewer events for each chosen control, a plain logit's coefficients are inflated by over about 1%.
+AMPLE_EVENTS = 20
+WEAK = "many weak controls"
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Matrix columns, by the step that put them in."""
+
+    kept: Ints
+    for_outcome: Ints
+    #: One for each of the design's targets.
+    for_targets: list[Ints]
+
+    @cached_property
+    def added(self) -> Ints:
+        """What step 2 adds to step 1."""
+        return np.setdiff1d(np.concatenate(self.for_targets), self.for_outcome)
+
+    @property
+    def columns(self) -> Ints:
+        """In the order in which they enter the regression."""
+        return np.concatenate([self.kept, self.for_outcome, self.added])
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    design: Design
+    controls: ControlSet
+    selection: Selection
+    #: Step 1's refit. Its columns are the first of `fit`'s.
+    first: Regression
+    #: Its columns are the intercept, all the design's terms, `selection.columns`, and one for each of `weak_for`.
+    fit: Regression
+    #: The design's targets that got a control for many weak confounders.
+    weak_for: Ints
+    #: Whether `fit` is Firth's logit.
+    bias_reduced: bool = False
+
+    @property
+    def terms(self) -> Ints:
+        """The positions of the terms that are reported from this model."""
+        return self.controls.terms
+
+    @property
+    def picks(self) -> Floats:
+        """Coefficient × reported term: the combinations that pick out the terms' coefficients."""
+        return np.eye(len(self.fit.coefficients))[:, 1 + self.terms]
+
+    @property
+    def control_names(self) -> list[str]:
+        """One for each of `fit`'s columns after the terms."""
+        return self.design.controls.names(self.selection.columns) + self._weak_names
+
+    @property
+    def variables(self) -> list[str]:
+        """The variable behind each of those columns."""
+        return [self.design.controls.candidates.variable_of(column) for column in self.selection.columns] + [WEAK] * len(
+            self.weak_for
+        )
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether the lassos chose so many controls that the plain logit is biased away from zero."""
+        chosen = len(self.selection.for_outcome) + len(self.selection.added) + len(self.weak_for)
+        return self.design.logit and self.design.events < AMPLE_EVENTS * chosen
+
+    @property
+    def _weak_names(self) -> list[str]:
+        targets = self.design.target_names
+        return [f"{WEAK} of {targets[target]}" for target in self.weak_for]
+
+
+def select(design: Design, controls: ControlSet, weights: Floats, scale: float = 1.0) -> tuple[Selection, Regression]:
+    """Both lassos, and step 1's refit. `weights` are 0 for held-out rows, and `scale` multiplies the penalties."""
+    options = design.options
+    folds = None
+    if options.penalty == "cv":
+        folds = design.sampling.split(options.folds, design.outcome, np.random.default_rng([options.seed, 1]))
+    selector = Selector(design.controls.matrix, controls.optional, controls.kept, design.sampling.cluster, folds, scale)
+    for_outcome, first = selector.for_outcome(design.outcome, weights, design.base, design.logit)
+    for_targets = selector.for_targets(design.targets, first.information)
+    return Selection(controls.kept, for_outcome, for_targets), first
+
+
+def fit_model(design: Design, controls: ControlSet, scale: float = 1.0) -> Model:
+    selection, first = select(design, controls, design.sampling.weights, scale)
+    matrix = design.controls.matrix
+    fit = _extended(design, first, matrix.take(selection.added))
+    weak_for = np.empty(0, dtype=int)
+    if design.options.weak_confounders and len(controls.optional) and fit.information.any():
+        places = np.delete(np.arange(len(fit.coefficients)), np.s_[1 : 1 + len(design.terms)])
+        ridge = Ridge(matrix, controls.optional, selection.columns, fit, places)
+        weak_for, columns = weak_confounders(ridge, fit, design.targets, design.sampling)
+        fit = _extended(design, fit, columns)
+    first = replace(first, columns=fit.columns[:, : len(first.coefficients)])  # a view, which frees the copy
+    return Model(design, controls, selection, first, fit, weak_for)
+
+
+def with_reduced_bias(model: Model) -> Model:
+    """Firth's logit if the model is crowded. Rows that the plain logit predicts with certainty stay out.
+
+    Firth's fitted probabilities lean towards ½, which would inflate the marginal effects, so the intercept is fitted
+    again until they average the observed rate (Puhr and others 2017).
+    """
+    plain = model.fit
+    if not model.is_crowded or plain.separated.all():
+        return model
+    outcome = model.design.outcome
+    weights = model.design.sampling.weights * ~plain.separated
+    firth = fit_logit(plain.columns, outcome, weights, start=plain.coefficients, firth=True)
+    level = fit_logit(plain.columns[:, :1], outcome, weights, offset=firth.index)
+    coefficients = firth.coefficients.copy()
+    coefficients[0] += level.coefficients[0]
+    residuals = np.where(plain.separated, plain.residuals, firth.residuals)
+    fit = replace(firth, coefficients=coefficients, index=level.index, residuals=residuals, separated=plain.separated)
+    return replace(model, fit=fit, bias_reduced=True)
+
+
+def _extended(design: Design, fit: Regression, columns: Floats) -> Regression:
+    """The regression with more columns."""
+    if not columns.shape[1]:
+        return fit
+    start = None if fit.separated.any() else np.concatenate([fit.coefficients, np.zeros(columns.shape[1])])
+    return regress(side_by_side(fit.columns, columns), design.outcome, design.sampling.weights, design.logit, start)

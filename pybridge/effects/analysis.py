@@ -240,7 +240,7 @@ def _selected(model: Model) -> list[_Choice]:
     choices = [("kept", "", names[column]) for column in np.intersect1d(selection.kept, design.controls.kept)]
     choices += [("outcome", design.options.outcome, names[column]) for column in selection.for_outcome]
     choices += [("treatment", targets[at], names[column]) for at in own for column in selection.for_targets[at]]
-    return choices + [("weak", targets[at], WEAK) for at in model.weak_for if at in own]
+    return choices + [("weak", targets[at], WEAK) for at in np.unique(model.weak_for) if at in own]
 
 
 def _group(design: Design, term: Term) -> str:

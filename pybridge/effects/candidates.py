@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
+from typing import Literal
 
 import numpy as np
 
@@ -70,13 +71,16 @@ def make_candidates(
                 again = partial(_read_again, variables, column.name, rows)
                 levels = column.kept_levels if column.is_number else None
                 yield Predictor(_numbers(column, rows), "number" if curved else "line", levels, again)
-            elif column.is_number:
-                items.append(Candidate(column.variable, column.levels))
-                yield Predictor(column.values[rows], "categories", column.levels)
+                continue
+            items.append(Candidate(column.variable, column.levels))
+            kind: Literal["ordered", "categories"] = "categories"
+            if curved and column.kind == "categorical" and len(column.levels) > 2:
+                kind = "ordered"
+            if column.is_number:
+                yield Predictor(column.values[rows], kind, column.levels)
             else:
-                items.append(Candidate(column.variable, column.levels))
                 positions = column.positions()[rows]
-                yield Predictor(np.where(positions < 0, np.nan, positions), "categories", np.arange(len(column.levels)) * 1.0)
+                yield Predictor(np.where(positions < 0, np.nan, positions), kind, np.arange(len(column.levels)) * 1.0)
 
     return Candidates(build_matrix(predictors(), height), items)
 

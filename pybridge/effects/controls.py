@@ -16,6 +16,7 @@ from pybridge.effects.terms import Factor, Term
 from pybridge.effects.variables import Variables
 from pybridge.errors import InputError, listing, spell
 from pybridge.guessing.later_waves import too_late
+from pybridge.guessing.repeated import named_like_person
 from pybridge.guessing.roles import design_role, may_be_design
 from pybridge.numerics.matrix import Matrix
 from pybridge.numerics.shapes import Shape
@@ -92,7 +93,9 @@ class Controls:
     @property
     def variables(self) -> list[str]:
         """The file's columns that are candidates for some term."""
-        items = (self.candidates.items[place] for place in np.unique(self.matrix.predictor[[*self.optional, *self.kept]]))
+        items = (
+            self.candidates.items[place] for place in np.unique(self.matrix.predictor[[*self.optional, *self.kept]])
+        )
         return [item.name for item in items if not item.factors]
 
     def names(self, columns: Ints) -> list[str]:
@@ -125,15 +128,11 @@ def wanted_controls(
         in_file = variables.data.names
         late_names = too_late(in_file, variables.sources(outcome), made_into_treatments, stated)
         late = dict.fromkeys(sorted(open_to_screening & late_names.keys()), LATE)
-        for name in treatments if late_names and options.method != "hdm" else ():
-            after = _after_treatment(in_file, variables.sources(outcome), variables.sources(name))
+        for name in treatments if options.method != "hdm" else ():
+            after = too_late(in_file, [], variables.sources(name)).keys() - late.keys()
             bars[name] |= dict.fromkeys(sorted(open_to_screening & after), AFTER_TREATMENT)
     ordered = sorted(names - late.keys(), key=lambda name: (name.casefold(), name))
     return Wanted(ordered, named & names, kept | set(levels), set(levels), late, bars)
-
-
-def _after_treatment(names: list[str], outcome: list[str], treatment: list[str]) -> set[str]:
-    return set()
 
 
 def make_controls(
@@ -153,7 +152,9 @@ def make_controls(
     names = [item.name for item in candidates.items]
 
     left_out |= dict.fromkeys(_leaks(variables, options, wanted, candidates, outcome), screening.LEAKS)
-    ignored = np.array([name in wanted.named or name in wanted.levels or name in left_out for name in names], dtype=bool)
+    ignored = np.array(
+        [name in wanted.named or name in wanted.levels or name in left_out for name in names], dtype=bool
+    )
     verdicts = screening.against_treatments(candidates.matrix, factors, ignored)
     bars = _bars_by_term(factors, terms, verdicts, names, wanted.barred, all_alike=options.method == "hdm")
     remaining = [name for name in names if name not in left_out]
@@ -199,7 +200,8 @@ def _unusable_kind(column: Column, named: bool, as_hdm: bool) -> str | None:
     groups = len(column.levels)
     rows_needed = groups * (_ROWS_A_NAMED_GROUP if named else _ROWS_A_GROUP)
     are_groups = groups <= _MOST_GROUPS and np.count_nonzero(column.present) >= rows_needed
-    return None if are_groups and (named or column.kind == "identifier") else KINDS[column.kind]
+    is_meant = named or (column.kind == "identifier" and not named_like_person(column.variable))
+    return None if are_groups and is_meant else KINDS[column.kind]
 
 
 def _leaks(

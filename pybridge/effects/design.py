@@ -112,7 +112,7 @@ def make_design(
     design = {role: used[name] for role, name in sampled_by.items()}
     people = None
     if not (options.cluster or options.independent_rows or options.method == "hdm"):
-        if person := repeated_persons(variables, rows, {outcome, *treatments, *design_columns}):
+        if person := repeated_persons(variables, rows, wanted.names, {outcome, *treatments, *design_columns}):
             design["cluster"] = person.column
             sampled_by["cluster"] = person.column.name
             people = person.people

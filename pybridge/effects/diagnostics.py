@@ -23,7 +23,8 @@ def comparison(design: Design) -> pd.DataFrame:
     sets = design.controls.sets
     models = [fit_model(design, controls) for controls in sets]
     fits: dict[str, list[Regression | None]] = {
-        "unadjusted": [_with_columns(design, design.controls.candidates.columns_of(design.controls.levels))] * len(sets),
+        "unadjusted": [_with_columns(design, design.controls.candidates.columns_of(design.controls.levels))]
+        * len(sets),
         "naive post-lasso": [model.first for model in models],
         "double selection": [with_reduced_bias(model).fit for model in models],
         "all controls": [_with_all_controls(design, controls) for controls in sets],
@@ -67,7 +68,10 @@ def _rows(design: Design, fit: Regression | None) -> pd.DataFrame:
     solution = estimators.coefficients_of(design, fit)
     spread = solution.uncertainty
     numbers = inference.pointwise(
-        solution.coefficients * to_own_units, spread.errors * to_own_units, spread.degrees_of_freedom, design.options.level
+        solution.coefficients * to_own_units,
+        spread.errors * to_own_units,
+        spread.degrees_of_freedom,
+        design.options.level,
     )
     controls = len(fit.coefficients) - len(design.terms) - 1
     return names.assign(**numbers, controls=controls, note=np.where(estimable, "", "Not estimable"))

@@ -12,9 +12,9 @@ from pybridge.effects import estimators
 from pybridge.effects.design import Design
 from pybridge.effects.inference import pointwise
 from pybridge.effects.models import Model
-from pybridge.numerics.regression import Regression, expit, regress
 from pybridge.effects.terms import Factor, Term
 from pybridge.effects.variance import uncertainty
+from pybridge.numerics.regression import Regression, expit, regress
 
 #: In standard deviations; the central difference is then exact to about 1e-9.
 _STEP = 1e-4

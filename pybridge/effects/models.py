@@ -10,7 +10,7 @@ from pybridge.effects.controls import ControlSet
 from pybridge.effects.design import Design
 from pybridge.numerics.algebra import side_by_side
 from pybridge.numerics.regression import Regression, fit_logit, regress
-from pybridge.numerics.ridge import Ridge, weak_confounders
+from pybridge.numerics.ridge import weak_confounders
 from pybridge.numerics.selection import Selector
 
 #: With fewer events for each chosen control, a plain logit's coefficients are inflated by over about 1%.
@@ -47,7 +47,7 @@ class Model:
     first: Regression
     #: Its columns are the intercept, all the design's terms, `selection.columns`, and one for each of `weak_for`.
     fit: Regression
-    #: The design's targets that got a control for many weak confounders.
+    #: For each control that sums many weak confounders, the design's target that it is for.
     weak_for: Ints
     #: Whether `fit` is Firth's logit.
     bias_reduced: bool = False
@@ -70,9 +70,9 @@ class Model:
     @property
     def variables(self) -> list[str]:
         """The variable behind each of those columns."""
-        return [self.design.controls.candidates.variable_of(column) for column in self.selection.columns] + [WEAK] * len(
-            self.weak_for
-        )
+        return [self.design.controls.candidates.variable_of(column) for column in self.selection.columns] + [
+            WEAK
+        ] * len(self.weak_for)
 
     @property
     def is_crowded(self) -> bool:
@@ -105,8 +105,9 @@ def fit_model(design: Design, controls: ControlSet, scale: float = 1.0) -> Model
     weak_for = np.empty(0, dtype=int)
     if design.options.weak_confounders and len(controls.optional) and fit.information.any():
         places = np.delete(np.arange(len(fit.coefficients)), np.s_[1 : 1 + len(design.terms)])
-        ridge = Ridge(matrix, controls.optional, selection.columns, fit, places)
-        weak_for, columns = weak_confounders(ridge, fit, design.targets, design.sampling)
+        weak_for, columns = weak_confounders(
+            matrix, controls.optional, selection.columns, fit, places, design.targets, design.sampling
+        )
         fit = _extended(design, fit, columns)
     first = replace(first, columns=fit.columns[:, : len(first.coefficients)])  # a view, which frees the copy
     return Model(design, controls, selection, first, fit, weak_for)

@@ -10,7 +10,6 @@ from pybridge.errors import InputError, listing, spell
 from pybridge.guessing.yes_no import says_yes
 
 
-
 def make_outcome(column: Column, options: EffectsOptions) -> tuple[Floats, str]:
     """The values, and a label that says which way they point."""
     levels = column.levels.tolist()

@@ -108,7 +108,9 @@ def _on_controls(design: Design, models: list[Model]) -> Iterator[str]:
         columns = listing(name for name, why in controls.left_out.items() if why == reason)
         yield f"Not used as {'a control, since it' if count == 1 else 'controls, since each'} {reason}: {columns}."
     chosen = [column for model in models for column in model.selection.columns]
-    clipped = [controls.candidates.variable_of(column) for column in chosen if controls.matrix.shape[column] == Shape.CLIPPED]
+    clipped = [
+        controls.candidates.variable_of(column) for column in chosen if controls.matrix.shape[column] == Shape.CLIPPED
+    ]
     if clipped:
         yield (
             f"Far-out values were clipped in the controls {listing(dict.fromkeys(clipped))}. "

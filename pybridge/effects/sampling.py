@@ -44,16 +44,15 @@ def make_sampling(
     return sampling
 
 
-def repeated_persons(variables: Variables, rows: Ints, in_use: set[str]) -> RepeatedPersons | None:
+def repeated_persons(variables: Variables, rows: Ints, controls: list[str], in_use: set[str]) -> RepeatedPersons | None:
     """The id of people or households that have several of the rows. `in_use` are columns with another role."""
     data = variables.data
     described = [data.variable(name) for name in data.names]
     times = data.load(variable.name for variable in described if may_tell_time(variable))
     # Beside a wave, the values alone can show an id, whatever it is called.
-    unnamed = [column.name for column in data.loaded if times]
-    names = [variable.name for variable in described if may_identify(variable)]
-    ids = data.load(name for name in dict.fromkeys([*names, *unnamed]) if name not in in_use)
-    found = repeated_unit(ids, times, rows)
+    unnamed = {name for name in controls if times and name in data}
+    names = {variable.name for variable in described if may_identify(variable)}
+    found = repeated_unit(variables.scan(sorted((names | unnamed) - in_use)), times, rows)
     if found is None:
         return None
     column = data.column(found.value.name).take(rows)

@@ -69,7 +69,9 @@ def outcome_copies(matrix: Matrix, outcome: Floats, binary: bool) -> Mask:
     for predictor in np.flatnonzero(_closeness(matrix, outcome[:, None]) > _WORTH_A_LOOK):
         counts, _ = matrix.crosstab(predictor, groups, len(group_values))
         if counts.sum() >= len(outcome) / 2:
-            copies[predictor] = _explained(counts, group_values[:, None])[0] > (_SAME_THING if binary else _SAME_AS_TOTAL)
+            copies[predictor] = _explained(counts, group_values[:, None])[0] > (
+                _SAME_THING if binary else _SAME_AS_TOTAL
+            )
     return copies
 
 

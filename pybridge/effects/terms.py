@@ -12,9 +12,9 @@ import numpy as np
 
 from pybridge.archive import Column
 from pybridge.archive.column import show
+from pybridge.archive.missing import is_reason
 from pybridge.arrays import Floats, Ints
 from pybridge.errors import InputError, listing, spell
-from pybridge.guessing.reasons import is_reason
 from pybridge.guessing.yes_no import yes_code
 from pybridge.options import Code
 

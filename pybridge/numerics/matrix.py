@@ -15,7 +15,7 @@ from pybridge.arrays import Array, Floats, Ints, Mask
 from pybridge.numerics import kernels
 from pybridge.numerics.cells import MOST_VALUES, Cells, cells_of_levels, cells_of_number
 from pybridge.numerics.kernels import CELLS, LANES
-from pybridge.numerics.shapes import FEWEST_ROWS, Columns, Numbers, Shape, dummies, gap_flags
+from pybridge.numerics.shapes import FEWEST_ROWS, Columns, Numbers, Shape, dummies, gap_flags, trends
 
 #: A number with up to this many values may be a code, such as a district's.
 _MOST_CODES = 250
@@ -31,6 +31,7 @@ _NAMES = {
     Shape.SCORE_SQUARE: "{name} (rank)²",
     Shape.STEP: "{name} in its top {detail:.0%}",
     Shape.VALUE: "{name}={detail:.12g}",
+    Shape.TREND: "{name} (trend)",
     Shape.FAR_LOW: "{name} far below the rest",
     Shape.FAR_HIGH: "{name} far above the rest",
 }
@@ -40,8 +41,8 @@ _NAMES = {
 class Predictor:
     #: One for each row; NaN in a gap. Categories are numbers too.
     values: Floats
-    #: A "number" may bend, a "line" may not, and "categories" become dummies.
-    kind: Literal["number", "line", "categories"] = "number"
+    #: A "number" may bend, a "line" may not, and "categories" become dummies. "ordered" categories have a trend too.
+    kind: Literal["number", "line", "categories", "ordered"] = "number"
     #: The distinct values in ascending order, if they are at hand. They may include some that no row has.
     levels: Floats | None = None
     #: Gives `values` again. With it, the matrix does not hold on to them.
@@ -82,9 +83,9 @@ class Matrix:
         The main line is the clipped one if there are far values.
         """
         main_line = np.full(len(self.sources), -1)
-        for shape in (Shape.LINE, Shape.CLIPPED):
+        for shape in (Shape.LINE, Shape.CLIPPED, Shape.TREND):
             main_line[self.predictor[self.shape == shape]] = np.flatnonzero(self.shape == shape)
-        is_own = (self.shape == Shape.GAP) | (main_line[self.predictor] < 0)
+        is_own = np.isin(self.shape, [Shape.LEVEL, Shape.EITHER, Shape.GAP])
         return np.where(is_own, np.arange(len(self)), main_line[self.predictor])
 
     @cached_property
@@ -168,8 +169,10 @@ class Matrix:
             return np.bincount(pairs, minlength=CELLS * size).reshape(CELLS, size) * 1.0
 
         if Shape.LINE not in shapes:
-            dummies = columns[shapes != Shape.GAP]
-            by_block = {self.block[column]: counts(column) for column in dummies[np.diff(self.block[dummies], prepend=-1) != 0]}
+            dummies = columns[(shapes == Shape.LEVEL) | (shapes == Shape.EITHER)]
+            by_block = {
+                self.block[column]: counts(column) for column in dummies[np.diff(self.block[dummies], prepend=-1) != 0]
+            }
             rows = [self.table[column] @ by_block[self.block[column]] for column in dummies]
             if Shape.EITHER in shapes:
                 rows.append(np.bincount(groups, minlength=size) - rows[0])
@@ -226,7 +229,7 @@ class _Piece:
     predictor: int
     cells: Cells
     #: "codes" are a number's values taken as categories.
-    role: Literal["number", "line", "categories", "many categories", "codes"]
+    role: Literal["number", "line", "categories", "ordered", "many categories", "codes"]
     #: For dummies, each cell's value.
     levels: Floats | None = None
 
@@ -251,14 +254,16 @@ def build_matrix(predictors: Iterable[Predictor], rows: int) -> Matrix:
         numbers = Numbers(cells_at(numeric), curved=roles[numeric] == "number")
         fences[predictor_of[numeric]] = numbers.fences
         groups += [replace(columns, owner=numeric[columns.owner]) for columns in numbers.columns()]
-    for role in ("categories", "many categories", "codes"):
+    for role in ("categories", "ordered", "many categories", "codes"):
         places = np.flatnonzero(roles == role)
-        for columns in dummies(cells_at(places), full_set=role != "categories"):
+        for columns in dummies(cells_at(places), full_set=role in ("many categories", "codes")):
             owner = places[columns.owner]
             values = [pieces[piece].levels[cell] for piece, cell in zip(owner, columns.detail, strict=True)]  # type: ignore[index, arg-type]
             groups.append(
                 Columns(Shape.VALUE if role == "codes" else columns.shape, owner, columns.table, np.array(values))
             )
+    if len(ordered := np.flatnonzero(roles == "ordered")):
+        groups += [replace(columns, owner=ordered[columns.owner]) for columns in trends(cells_at(ordered))]
     places = np.flatnonzero((roles != "many categories") & (roles != "codes"))
     flags = gap_flags(cells_at(places))
     groups.append(replace(flags, owner=places[flags.owner]))
@@ -276,7 +281,7 @@ def build_matrix(predictors: Iterable[Predictor], rows: int) -> Matrix:
 def _pieces(place: int, predictor: Predictor) -> Iterator[_Piece]:
     values = predictor.values
     levels = predictor.levels
-    if predictor.kind != "categories":
+    if predictor.kind in ("number", "line"):
         cells = cells_of_number(values, levels)
         yield _Piece(place, cells, predictor.kind)
         if predictor.kind == "number" and not cells.exact and (levels is None or len(levels) <= _MOST_CODES):
@@ -287,7 +292,7 @@ def _pieces(place: int, predictor: Predictor) -> Iterator[_Piece]:
     if levels is None:
         levels = np.unique(values[np.isfinite(values)])
     if len(levels) <= MOST_VALUES:
-        yield _Piece(place, cells_of_levels(values, levels), "categories", levels)
+        yield _Piece(place, cells_of_levels(values, levels), predictor.kind, levels)
     else:
         yield from _in_parts(place, values, levels, "many categories")
         yield _Piece(place, cells_of_levels(values * 0, np.zeros(1)), "line")  # a constant, for the flag of its gaps

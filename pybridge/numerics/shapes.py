@@ -4,7 +4,7 @@ All predictors are treated at once, in arrays of predictor × cell.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -46,6 +46,8 @@ class Shape(IntEnum):
     #: Dummies for the values beyond the fences, which may be codes and no amounts.
     FAR_LOW = 11
     FAR_HIGH = 12
+    #: A line over ordered categories. A steady rise is spread too thinly over their dummies for a lasso to see it.
+    TREND = 13
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +77,12 @@ def dummies(cells: Sequence[Cells], full_set: bool) -> Iterator[Columns]:
     yield Columns(Shape.LEVEL, owner, np.eye(CELLS)[cell], cell)
     rarer = np.where(filled, counts, np.inf)[two_groups].argmin(axis=1)
     yield Columns(Shape.EITHER, np.flatnonzero(two_groups), np.eye(CELLS)[rarer], rarer)
+
+
+def trends(cells: Sequence[Cells]) -> Iterator[Columns]:
+    """A line and a square over the positions of categories."""
+    positions = [replace(each, sums=each.counts * np.arange(CELLS)) for each in cells]
+    return Numbers(positions, curved=np.ones(len(cells), dtype=bool)).trends()
 
 
 def gap_flags(cells: Sequence[Cells]) -> Columns:
@@ -123,6 +131,10 @@ class Numbers:
             yield self._curve(shape, far * 1.0, np.sum(self._counts * far, axis=1) >= FEWEST_ROWS)
         yield self._steps()
         yield self._values_as_categories()
+
+    def trends(self) -> Iterator[Columns]:
+        yield Columns(Shape.TREND, np.flatnonzero(self._curved), self._main[self._curved])
+        yield self._curve(Shape.SQUARE, self._main**2, self._distinct > 4)
 
     def _steps(self) -> Columns:
         """At the boundary between cells that is nearest to each ninth of the rows."""

@@ -1,0 +1,95 @@
+"""Whether people or households have several rows in a table that nobody declared a panel."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pybridge.arrays import Ints
+from pybridge.columns import Column, Variable
+from pybridge.guessing.guess import Guess
+
+_PERSON_OR_HOUSEHOLD = re.compile(
+    r"\b(p|pers|person|resp|respondent|case|user|panel|panelist|subject|participant|pub|h|hh|household|fam|family)?"
+    r"[ _.-]?(id|idp|nr|no|number|identifier)\b|\b(personen|haushalts|befragten)[ -]?(id|nummer)\b|^(lfdn|idno)$",
+    re.IGNORECASE,
+)
+_ANY_ID = re.compile(r"(id|nr)$|^id_", re.IGNORECASE)
+_TIME = re.compile(r"(^|[ _.])(wave|welle|s?year|jahr|round|week|month|period|time|visit|date|datum|t)($|[ _.])", re.I)
+_FEWEST_UNITS = 30
+#: Other ids with larger groups than this, such as interviewers', are not taken for people's.
+_LARGEST_GROUP = 8
+#: An ordinary column is taken for an id only if chance would have given it this many ties within a wave, and it has none.
+_EXPECTED_TIES = 30
+
+
+@dataclass(frozen=True)
+class RepeatedUnit:
+    name: str
+    #: How many people the rows hold, if a wave shows that they are people.
+    people: int | None
+
+
+def named_like_person(variable: Variable) -> bool:
+    """Or like a household."""
+    return any(_PERSON_OR_HOUSEHOLD.fullmatch(text.strip()) for text in (variable.name, variable.label))
+
+
+def may_identify(variable: Variable) -> bool:
+    return named_like_person(variable) or bool(_ANY_ID.search(variable.name))
+
+
+def may_tell_time(variable: Variable) -> bool:
+    return bool(_TIME.search(variable.name))
+
+
+def repeated_unit(columns: Iterable[Column], times: Sequence[Column], rows: Ints) -> Guess[RepeatedUnit] | None:
+    """Among `columns`, the id by which the `rows` belong together: the household's if there is one, else the person's."""
+    waves = {time.name: time.positions()[rows] for time in times if 1 < len(time.levels) <= len(rows) / _FEWEST_UNITS}
+    units: list[tuple[Guess[RepeatedUnit], Ints]] = []
+    for column in columns:
+        if not _could_be_id(column):
+            continue
+        ids = column.positions()[rows]
+        sizes = np.bincount(ids[ids >= 0], minlength=1)
+        count = int(np.count_nonzero(sizes))
+        if count < _FEWEST_UNITS or sizes.max() < 2 or sizes.sum() < len(rows) / 2:
+            continue
+        pairs = np.sum(sizes * (sizes - 1) / 2)
+        named = named_like_person(column.variable) or (
+            may_identify(column.variable) and column.kind == "identifier" and sizes.sum() <= _LARGEST_GROUP * count
+        )
+        for name, wave in waves.items():
+            expected_ties = pairs * np.sum((np.bincount(wave + 1) / len(wave)) ** 2)
+            if (named or expected_ties >= _EXPECTED_TIES) and _once_a_wave(ids, wave):
+                reason = f"each of its values occurs at most once for each {name}, as people do in a long file"
+                units.append((Guess(RepeatedUnit(column.name, count), reason), ids))
+                break
+        else:
+            if named:
+                reason = "it is named like the id of a person or household, and rows share its values"
+                units.append((Guess(RepeatedUnit(column.name, None), reason, "wording"), ids))
+    return _widest(units) if units else None
+
+
+def _could_be_id(column: Column) -> bool:
+    if column.kind == "date" or len(column.levels) < _FEWEST_UNITS:
+        return False
+    return not column.is_number or not np.any(column.levels % 1)
+
+
+def _once_a_wave(ids: Ints, wave: Ints) -> bool:
+    pairs = (ids * (wave.max() + 2) + wave + 1)[ids >= 0]
+    return len(np.unique(pairs)) == len(pairs)
+
+
+def _widest(units: list[tuple[Guess[RepeatedUnit], Ints]]) -> Guess[RepeatedUnit]:
+    """The person's id, unless the people are nested in another."""
+    units = sorted(units, key=lambda unit: (unit[0].value.people is None, -len(np.unique(unit[1]))))
+    person, person_ids = units[0]
+    people = len(np.unique(person_ids))
+    for guess, ids in units[:0:-1]:
+        if len(np.unique(ids)) < people == len(np.unique(person_ids * (ids.max() + 2) + ids + 1)):
+            return Guess(RepeatedUnit(guess.value.name, person.value.people), guess.reason, guess.evidence)
+    return person

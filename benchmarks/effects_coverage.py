@@ -16,7 +16,7 @@ METHODS = ("double-selection", "optimal-instrument", "cross-fit", "hdm", "Double
 
 
 def double_ml(data, options):
-    """DoubleML's logistic model for the first treatment, with boosted trees that take gaps and categories as they are."""
+    """DoubleML's logistic model for the first treatment, with boosted trees as its learners."""
     from doubleml import DoubleMLData, DoubleMLLPLR
     from lightgbm import LGBMClassifier, LGBMRegressor
 

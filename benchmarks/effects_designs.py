@@ -5,7 +5,6 @@ import pandas as pd
 from scipy.special import expit, ndtr
 
 
-
 def correlated(random, rows, columns, rho=0.5):
     x = random.standard_normal((columns, rows))
     for column in range(1, columns):

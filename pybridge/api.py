@@ -56,18 +56,22 @@ def estimate_effects(
     event: int | float | str | Sequence[int | float | str] | None = None,
     interactions: str | Sequence[str] | None = None,
     references: Mapping[Any, int | float | str] | None = None,
+    wild_values: Literal["refuse", "drop", "keep"] = "refuse",
     groups: Mapping[Any, str | Sequence[str]] | None = None,
     variables: Mapping[Any, Mapping[str, Any]] | None = None,
     where: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
     controls: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] | None = None,
     keep: str | Sequence[str] | None = None,
+    shapes: Literal["flexible", "linear"] = "flexible",
+    weak_confounders: bool = True,
     squares: bool = False,
     pairs: str | Sequence[str] | None = None,
     outcome_wave: int | str | None = None,
     weights: str | None = None,
     cluster: str | None = None,
     strata: str | None = None,
+    independent_rows: bool = False,
     model: Literal["logit", "linear"] = "logit",
     method: Literal["double-selection", "optimal-instrument", "cross-fit", "hdm"] = "double-selection",
     penalty: Literal["plug-in", "cv"] = "plug-in",
@@ -100,7 +104,11 @@ def estimate_effects(
     interactions
         Pairs of treatments, as online:education.
     references
-        The category of a treatment with which its others are compared.
+        The category of a treatment with which its others are compared. By default the first, unless it is rare or a
+        refusal; of yes and no, no.
+    wild_values
+        What to do if a few values of a numeric treatment lie far from all others, as undeclared codes do. The
+        choices are "refuse", "drop", "keep".
     groups
         A heading for plots and tables, with the treatments under it.
     variables
@@ -113,8 +121,13 @@ def estimate_effects(
         Columns or patterns that are no controls.
     keep
         Controls that the lassos never drop.
+    shapes
+        Whether a numeric control may enter curved, clipped or as categories, or only as a straight line. The
+        choices are "flexible", "linear".
+    weak_confounders
+        Sum the controls that are each too weak for the lassos into one, where together they move an estimate.
     squares
-        Add the squares of the numeric controls.
+        Add the squares of the numeric controls. Flexible shapes include them.
     pairs
         Add the pairwise products of these controls.
     outcome_wave
@@ -122,9 +135,11 @@ def estimate_effects(
     weights
         The survey weights.
     cluster
-        The clusters, such as interviewers or households.
+        The clusters, such as interviewers or households. By default the person, if people have several rows.
     strata
         The sampling strata.
+    independent_rows
+        Do not cluster by person or household unasked.
     model
         A logit, or a linear model for a continuous outcome. The choices are "logit", "linear".
     method
@@ -743,18 +758,22 @@ def validate(
     event: int | float | str | Sequence[int | float | str] | None = None,
     interactions: str | Sequence[str] | None = None,
     references: Mapping[Any, int | float | str] | None = None,
+    wild_values: Literal["refuse", "drop", "keep"] = "refuse",
     groups: Mapping[Any, str | Sequence[str]] | None = None,
     variables: Mapping[Any, Mapping[str, Any]] | None = None,
     where: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
     controls: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] | None = None,
     keep: str | Sequence[str] | None = None,
+    shapes: Literal["flexible", "linear"] = "flexible",
+    weak_confounders: bool = True,
     squares: bool = False,
     pairs: str | Sequence[str] | None = None,
     outcome_wave: int | str | None = None,
     weights: str | None = None,
     cluster: str | None = None,
     strata: str | None = None,
+    independent_rows: bool = False,
     model: Literal["logit", "linear"] = "logit",
     method: Literal["double-selection", "optimal-instrument", "cross-fit", "hdm"] = "double-selection",
     penalty: Literal["plug-in", "cv"] = "plug-in",
@@ -787,7 +806,11 @@ def validate(
     interactions
         Pairs of treatments, as online:education.
     references
-        The category of a treatment with which its others are compared.
+        The category of a treatment with which its others are compared. By default the first, unless it is rare or a
+        refusal; of yes and no, no.
+    wild_values
+        What to do if a few values of a numeric treatment lie far from all others, as undeclared codes do. The
+        choices are "refuse", "drop", "keep".
     groups
         A heading for plots and tables, with the treatments under it.
     variables
@@ -800,8 +823,13 @@ def validate(
         Columns or patterns that are no controls.
     keep
         Controls that the lassos never drop.
+    shapes
+        Whether a numeric control may enter curved, clipped or as categories, or only as a straight line. The
+        choices are "flexible", "linear".
+    weak_confounders
+        Sum the controls that are each too weak for the lassos into one, where together they move an estimate.
     squares
-        Add the squares of the numeric controls.
+        Add the squares of the numeric controls. Flexible shapes include them.
     pairs
         Add the pairwise products of these controls.
     outcome_wave
@@ -809,9 +837,11 @@ def validate(
     weights
         The survey weights.
     cluster
-        The clusters, such as interviewers or households.
+        The clusters, such as interviewers or households. By default the person, if people have several rows.
     strata
         The sampling strata.
+    independent_rows
+        Do not cluster by person or household unasked.
     model
         A logit, or a linear model for a continuous outcome. The choices are "logit", "linear".
     method

@@ -128,7 +128,8 @@ def wanted_controls(
         in_file = variables.data.names
         late_names = too_late(in_file, variables.sources(outcome), made_into_treatments, stated)
         late = dict.fromkeys(sorted(open_to_screening & late_names.keys()), LATE)
-        for name in treatments if options.method != "hdm" else ():
+        dated = options.method != "hdm" and too_late(in_file, made_into_treatments, [])
+        for name in treatments if dated else ():
             after = too_late(in_file, [], variables.sources(name)).keys() - late.keys()
             bars[name] |= dict.fromkeys(sorted(open_to_screening & after), AFTER_TREATMENT)
     ordered = sorted(names - late.keys(), key=lambda name: (name.casefold(), name))
@@ -176,7 +177,7 @@ def _usable_columns(
     """The columns whose kind allows them to be controls. The others are added to `left_out`."""
     for column in variables.scan(wanted.names):
         named = column.name in wanted.named
-        reason = _unusable_kind(column, named, as_hdm=options.method == "hdm")
+        reason = _unusable_kind(column.check() if named else column, named, as_hdm=options.method == "hdm")
         if reason and named:
             raise InputError(
                 f"{column.name} {reason}, so it cannot be a control. Take it off the controls, or give its kind with "
@@ -199,7 +200,7 @@ def _unusable_kind(column: Column, named: bool, as_hdm: bool) -> str | None:
         return None
     groups = len(column.levels)
     rows_needed = groups * (_ROWS_A_NAMED_GROUP if named else _ROWS_A_GROUP)
-    are_groups = groups <= _MOST_GROUPS and np.count_nonzero(column.present) >= rows_needed
+    are_groups = groups <= _MOST_GROUPS and column.valid >= rows_needed
     is_meant = named or (column.kind == "identifier" and not named_like_person(column.variable))
     return None if are_groups and is_meant else KINDS[column.kind]
 

@@ -99,7 +99,7 @@ def make_design(
     wanted = wanted_controls(variables, options, outcome, treatments, design_columns, levels, barred or {})
     variables.prefetch([outcome, *treatments, *design_columns, *wanted.names])
 
-    needed = {column.name: column for column in variables.load([outcome, *treatments, *design_columns])}
+    needed = {column.name: column.check() for column in variables.load([outcome, *treatments, *design_columns])}
     rows, lost = _usable_rows(variables, options, needed, treatments, sampled_by.get("weights"))
     used = needed if len(rows) == data.rows else {name: column.take(rows) for name, column in needed.items()}
     values, label = make_outcome(used[outcome], options)
@@ -111,13 +111,14 @@ def make_design(
 
     design = {role: used[name] for role, name in sampled_by.items()}
     people = None
-    if not (options.cluster or options.independent_rows or options.method == "hdm"):
-        if person := repeated_persons(variables, rows, wanted.names, {outcome, *treatments, *design_columns}):
-            design["cluster"] = person.column
-            sampled_by["cluster"] = person.column.name
-            people = person.people
-            notes.append(person.note)
-            wanted = wanted.without(person.column.name)
+    infer_clusters = not (options.cluster or options.independent_rows or options.method == "hdm")
+    in_use = {outcome, *treatments, *design_columns}
+    if infer_clusters and (person := repeated_persons(variables, rows, wanted.names, in_use)):
+        design["cluster"] = person.column
+        sampled_by["cluster"] = person.column.name
+        people = person.people
+        notes.append(person.note)
+        wanted = wanted.without(person.column.name)
     sampling = make_sampling(len(rows), **design)
     taken = rows if len(rows) < data.rows else slice(None)  # a slice copies nothing
     return Design(

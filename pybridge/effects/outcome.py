@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pybridge.archive import Column
 from pybridge.arrays import Floats
+from pybridge.columns import Column
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.effects.variables import rows_with
 from pybridge.errors import InputError, listing, spell

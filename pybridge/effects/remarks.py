@@ -145,8 +145,8 @@ def _on_terms(design: Design, numbers: dict[str, Floats], problems: list[str]) -
         )
     if len(interactions := names[opposed & ~is_main]):
         yield (
-            f"Coefficient and marginal effect differ in sign for {listing(interactions)}. The coefficient compares odds "
-            "ratios and the marginal effect compares differences in points, and the groups start from different risks."
+            f"Coefficient and marginal effect differ in sign for {listing(interactions)}. The coefficient compares "
+            "odds ratios, the marginal effect compares points, and the groups start from different risks."
         )
 
 
@@ -162,4 +162,4 @@ def _on_errors(design: Design, models: list[Model]) -> Iterator[str]:
     if sampling.lone_strata:
         yield f"{sampling.lone_strata} strata hold a single cluster, which is compared with the overall mean."
     if design.options.method == "hdm":
-        yield "The method 'hdm' repeats hdm's recipe for comparison. Its standard errors depend on each treatment's origin."
+        yield "The method 'hdm' repeats hdm's recipe for comparison. Its errors depend on each treatment's origin."

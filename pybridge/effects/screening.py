@@ -191,10 +191,11 @@ def _routed(matrix: Matrix, targets: Floats, correlations: Floats, ignored: Mask
     """Predictors whose gaps give a treatment away together, as when modules are dealt out by ballot and form."""
     rows = matrix.height
     least = max(_RELATED, 5 / np.sqrt(rows))  # five standard errors, in a small sample
-    related = (np.abs(correlations) > least) & ((matrix.shape == Shape.GAP) & ~ignored[matrix.predictor])[:, None]
-    flags = np.flatnonzero(related.any(axis=1))
-    if not len(flags):
+    is_flag = (matrix.shape == Shape.GAP) & ~ignored[matrix.predictor]
+    related = (np.abs(correlations) > least) & is_flag[:, None]
+    if not related.any():
         return []
+    flags = np.flatnonzero(is_flag)
     lassos = LinearLassos(matrix.subset(flags), np.empty(0, dtype=int), targets, np.ones(rows))
     everyone = np.arange(targets.shape[1])
     lassos.fit(least * rows * np.outer(np.sqrt(matrix.variances[flags]), targets.std(axis=0)), everyone)

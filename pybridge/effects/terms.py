@@ -10,11 +10,10 @@ from math import prod
 
 import numpy as np
 
-from pybridge.archive import Column
-from pybridge.archive.column import show
-from pybridge.archive.missing import is_reason
 from pybridge.arrays import Floats, Ints
+from pybridge.columns import Column, show
 from pybridge.errors import InputError, listing, spell
+from pybridge.guessing.reasons import is_nonanswer
 from pybridge.guessing.yes_no import yes_code
 from pybridge.options import Code
 
@@ -180,7 +179,7 @@ def _default_reference(column: Column, positions: Ints, labels: list[str], outco
     rare = sizes < max(_RARE_SHARE * len(positions), min(_RARE_ROWS, sizes.mean() / 5))
     outcome_means = np.bincount(positions, outcome) / sizes
     constant = np.bincount(positions, np.abs(outcome - outcome_means[positions])) == 0
-    faults = {"is no answer": np.array([is_reason(label) for label in labels])}
+    faults = {"is no answer": np.array([is_nonanswer(label) for label in labels])}
     if len(labels) > 2:  # of two, either is the other's mirror image
         faults |= {"is rare": rare, "has one outcome only": constant}
     sound = ~np.any(list(faults.values()), axis=0)

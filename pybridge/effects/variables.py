@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from pybridge.archive import Column, Dataset, Variable
-from pybridge.archive.column import distinct, show
-from pybridge.archive.decisions import decide
+from pybridge.archive import Dataset
+from pybridge.archive.decoding import decode_column
 from pybridge.arrays import Mask
+from pybridge.codes import ranges_named
+from pybridge.columns import Column, Variable, distinct, show
 from pybridge.declarations.effects import Derived
 from pybridge.errors import InputError, listing, spell
 from pybridge.options import Code
@@ -60,7 +61,9 @@ class Variables:
 
     def scan(self, names: Sequence[str]) -> Iterator[Column]:
         """The columns one by one. Those that were not read before are not kept."""
-        yield from self.load(names)
+        plain = self.data.scan(name for name in names if name not in self._derived)
+        for name in names:
+            yield self._derive(name, self._derived[name]) if name in self._derived else next(plain)
 
     def rows_with(self, name: str, wanted: Sequence[Code]) -> Mask:
         """The rows with these codes. Of a recoded column, codes are the file's, and the new categories go by name."""
@@ -90,7 +93,7 @@ class Variables:
         return f"{variable.label or name} is {' or '.join(map(worded, wanted))}"
 
     def column(self, name: str) -> Column:
-        return self.load([self.find(name)])[0]
+        return self.load([self.find(name)])[0].check()
 
     def sources(self, name: str) -> list[str]:
         """The file's columns that a variable is made from."""
@@ -109,22 +112,24 @@ class Variables:
         if len(matches) != 1:
             raise InputError(
                 f"{f'Several columns ({listing(matches)}) fit' if matches else 'No column fits'} '{reference}'. "
-                "Look up "
-                f"'{recipe.label or name}' in the codebook, and give {name} its column in {spell('effects.variables')}.",
+                f"Look up '{recipe.label or name}' in the codebook, and give {name} its column in "
+                f"{spell('effects.variables')}.",
                 option="effects.variables",
             )
         return self.data.column(matches[0])
 
     def _derive(self, name: str, recipe: Derived) -> Column:
-        sources = self.data.load(self.sources(name))
+        sources = [column.check() for column in self.data.load(self.sources(name))]
         source = sources[0]
         label = recipe.label or source.variable.label
         if not recipe.categories:
             if recipe.subtract_from is None:
-                return decide(Variable(name, label, source.variable.value_labels), source.values, kind=source.kind)
+                return decode_column(
+                    Variable(name, label, source.variable.value_labels), source.values, kind=source.kind
+                )
             if not source.is_number:
                 raise InputError(f"{source.name} is not numeric, so variables.{name} cannot subtract it. Check column.")
-            return decide(Variable(name, label), recipe.subtract_from - source.values, kind="numeric")
+            return decode_column(Variable(name, label), recipe.subtract_from - source.values, kind="numeric")
 
         codes = np.full(self.data.rows, np.nan)
         labels = list(recipe.categories)
@@ -140,7 +145,7 @@ class Variables:
             remaining = source.take(np.flatnonzero(rest))
             codes[rest] = len(labels) + remaining.positions()
             labels += source.variable.labels_of(remaining.levels.tolist())
-        return decide(Variable(name, label, dict(enumerate(labels))), codes, kind="categorical", user_missing=[])
+        return decode_column(Variable(name, label, dict(enumerate(labels))), codes, kind="categorical", user_missing=[])
 
 
 def rows_with(column: Column, wanted: Sequence[Code]) -> Mask:
@@ -154,7 +159,7 @@ def rows_with(column: Column, wanted: Sequence[Code]) -> Mask:
     for word in wanted:
         if (
             isinstance(word, str)
-            and ".." not in word
+            and not ranges_named(word)
             and "*" not in word
             and not column.variable.matching([word], known)
         ):
@@ -164,9 +169,9 @@ def rows_with(column: Column, wanted: Sequence[Code]) -> Mask:
     matched = []
     for word in wanted:
         codes = column.variable.matching([word], held)
-        if isinstance(word, str) and ".." in word:
+        if isinstance(word, str) and any(low < high for low, high in ranges_named(word)):
             answers = [code for code in codes if code not in column.missing]
-            is_open = word.startswith("..") or word.endswith("..")
+            is_open = np.isinf(ranges_named(word)).any()
             codes = answers if answers or is_open else codes
         matched += codes
     return np.asarray(pd.Index(cells).isin(matched))

@@ -70,5 +70,5 @@ def dominance_note(column: Column) -> str:
         return ""
     return (
         f"{few:,} extreme {'row holds' if few == 1 else 'rows hold'} {share:.0%} of the variance of {column.name}, so "
-        "the slope says little about the others. Check for undeclared missing codes, or use its logarithm or categories."
+        "the slope says little about the others. Look for undeclared codes, or use its logarithm or categories."
     )

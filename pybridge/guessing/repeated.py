@@ -20,7 +20,7 @@ _TIME = re.compile(r"(^|[ _.])(wave|welle|s?year|jahr|round|week|month|period|ti
 _FEWEST_UNITS = 30
 #: Other ids with larger groups than this, such as interviewers', are not taken for people's.
 _LARGEST_GROUP = 8
-#: An ordinary column is taken for an id only if chance would have given it this many ties within a wave, and it has none.
+#: Any other column is an id only if it has no ties within a wave where chance would have given it this many.
 _EXPECTED_TIES = 30
 
 
@@ -45,7 +45,7 @@ def may_tell_time(variable: Variable) -> bool:
 
 
 def repeated_unit(columns: Iterable[Column], times: Sequence[Column], rows: Ints) -> Guess[RepeatedUnit] | None:
-    """Among `columns`, the id by which the `rows` belong together: the household's if there is one, else the person's."""
+    """Among `columns`, the id by which the `rows` belong together: the household's, or else the person's."""
     waves = {time.name: time.positions()[rows] for time in times if 1 < len(time.levels) <= len(rows) / _FEWEST_UNITS}
     units: list[tuple[Guess[RepeatedUnit], Ints]] = []
     for column in columns:

@@ -124,7 +124,9 @@ def _bias_statistics(ridge: Ridge, priors: Floats, fit: Regression, residuals: F
     Its score is (Hd)'We for the outcome's working residuals e. That equals d'W(He), so one ridge fit tests all targets.
     """
     information = fit.information
-    working = np.divide(sampling.weights * fit.residuals, information, np.zeros(len(information)), where=information > 0)
+    working = np.divide(
+        sampling.weights * fit.residuals, information, np.zeros(len(information)), where=information > 0
+    )
     statistics = []
     for fitted in ridge.fitted(np.column_stack([working] * priors.shape[1]), priors).T:
         # He follows e in any sample. As d is orthogonal to e, that part would add nothing but variance.

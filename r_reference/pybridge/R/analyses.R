@@ -1,13 +1,14 @@
 # `python -m tools.generate` writes this from the declarations; do not edit it.
 
 estimate_effects <- function(data, outcome, treatments, event = NULL,
-    interactions = NULL, references = NULL, groups = NULL, variables = NULL,
-    where = NULL, controls = NULL, exclude = NULL, keep = NULL, squares = FALSE,
-    pairs = NULL, outcome_wave = NULL, weights = NULL, cluster = NULL, strata = NULL,
-    model = "logit", method = "double-selection", penalty = "plug-in", folds = 5,
-    repeats = 3, level = 0.95, seed = 0, scale = "log-odds", diagnose = FALSE,
-    at_wave = NULL, encoding = NULL, decimal = NULL, sheet = NULL, kinds = NULL,
-    missing = NULL) {
+    interactions = NULL, references = NULL, wild_values = "refuse", groups = NULL,
+    variables = NULL, where = NULL, controls = NULL, exclude = NULL, keep = NULL,
+    shapes = "flexible", weak_confounders = TRUE, squares = FALSE, pairs = NULL,
+    outcome_wave = NULL, weights = NULL, cluster = NULL, strata = NULL,
+    independent_rows = FALSE, model = "logit", method = "double-selection",
+    penalty = "plug-in", folds = 5, repeats = 3, level = 0.95, seed = 0,
+    scale = "log-odds", diagnose = FALSE, at_wave = NULL, encoding = NULL,
+    decimal = NULL, sheet = NULL, kinds = NULL, missing = NULL) {
   given <- with_formula(as.list(environment()))
   run_analysis("effects", given)
 }

@@ -5,12 +5,14 @@
 \description{Estimate each treatment's effect on dropout, with controls chosen by double lasso.}
 \usage{
 estimate_effects(data, outcome, treatments, event = NULL, interactions = NULL,
-    references = NULL, groups = NULL, variables = NULL, where = NULL, controls = NULL,
-    exclude = NULL, keep = NULL, squares = FALSE, pairs = NULL, outcome_wave = NULL,
-    weights = NULL, cluster = NULL, strata = NULL, model = "logit",
-    method = "double-selection", penalty = "plug-in", folds = 5, repeats = 3,
-    level = 0.95, seed = 0, scale = "log-odds", diagnose = FALSE, at_wave = NULL,
-    encoding = NULL, decimal = NULL, sheet = NULL, kinds = NULL, missing = NULL)
+    references = NULL, wild_values = "refuse", groups = NULL, variables = NULL,
+    where = NULL, controls = NULL, exclude = NULL, keep = NULL, shapes = "flexible",
+    weak_confounders = TRUE, squares = FALSE, pairs = NULL, outcome_wave = NULL,
+    weights = NULL, cluster = NULL, strata = NULL, independent_rows = FALSE,
+    model = "logit", method = "double-selection", penalty = "plug-in", folds = 5,
+    repeats = 3, level = 0.95, seed = 0, scale = "log-odds", diagnose = FALSE,
+    at_wave = NULL, encoding = NULL, decimal = NULL, sheet = NULL, kinds = NULL,
+    missing = NULL)
 }
 \arguments{
   \item{data}{A data frame, whose factors and haven labels are kept, or the path of a file; or a panel().}
@@ -18,19 +20,23 @@ estimate_effects(data, outcome, treatments, event = NULL, interactions = NULL,
   \item{treatments}{The columns whose effects are wanted.}
   \item{event}{The outcome's codes that count as the event. By default the one that says yes, else the higher of two.}
   \item{interactions}{Pairs of treatments, as online:education.}
-  \item{references}{The category of a treatment with which its others are compared. Give a named vector or list.}
+  \item{references}{The category of a treatment with which its others are compared. By default the first, unless it is rare or a refusal; of yes and no, no. Give a named vector or list.}
+  \item{wild_values}{What to do if a few values of a numeric treatment lie far from all others, as undeclared codes do. The choices are "refuse", "drop", "keep".}
   \item{groups}{A heading for plots and tables, with the treatments under it. Give a named vector or list.}
   \item{variables}{Merged, recoded and derived variables. Give a named vector or list.}
   \item{where}{Use only the rows with these codes in a column. Give a named vector or list.}
   \item{controls}{The candidates for the lassos, by name or pattern. By default all other usable columns.}
   \item{exclude}{Columns or patterns that are no controls.}
   \item{keep}{Controls that the lassos never drop.}
-  \item{squares}{Add the squares of the numeric controls.}
+  \item{shapes}{Whether a numeric control may enter curved, clipped or as categories, or only as a straight line. The choices are "flexible", "linear".}
+  \item{weak_confounders}{Sum the controls that are each too weak for the lassos into one, where together they move an estimate.}
+  \item{squares}{Add the squares of the numeric controls. Flexible shapes include them.}
   \item{pairs}{Add the pairwise products of these controls.}
   \item{outcome_wave}{The outcome's wave as column names spell it, where its own name does not.}
   \item{weights}{The survey weights.}
-  \item{cluster}{The clusters, such as interviewers or households.}
+  \item{cluster}{The clusters, such as interviewers or households. By default the person, if people have several rows.}
   \item{strata}{The sampling strata.}
+  \item{independent_rows}{Do not cluster by person or household unasked.}
   \item{model}{A logit, or a linear model for a continuous outcome. The choices are "logit", "linear".}
   \item{method}{The estimator. The choices are "double-selection", "optimal-instrument", "cross-fit", "hdm".}
   \item{penalty}{Whether a formula or cross-validation sets the lassos' penalties. The choices are "plug-in", "cv".}

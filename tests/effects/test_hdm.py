@@ -14,7 +14,7 @@ from pybridge.r.reference import Reference, ask_hdm, recording_of
 from pybridge.r.validation import compare
 from r_reference.cases import CASES, problem
 from tests.r.programs import PEERS
-from tests.test_effects_numbers import effects
+from tests.effects.test_estimates import effects
 
 
 @pytest.mark.parametrize("case", [*CASES, *STUDIES])

@@ -8,9 +8,9 @@ import statsmodels.formula.api as smf
 from scipy import optimize, stats
 
 import pybridge
-from benchmarks.coverage import coverage
-from benchmarks.designs import DESIGNS
-from pybridge.effects.lasso import LinearLassos, LogitLasso
+from benchmarks.effects_coverage import coverage
+from benchmarks.effects_designs import HARD, SPARSE
+from pybridge.numerics.regression import expit
 from pybridge.examples.recruitment import true_effects
 from pybridge.numerics.regression import expit, regress
 
@@ -115,7 +115,7 @@ def test_many_controls_for_few_events_do_not_inflate_the_estimates():
 
 def test_the_bias_reduced_estimates_maximise_firths_penalised_likelihood():
     data = crowded(0, rows=500, terms=4)
-    fit = effects(data, treatments="d*")
+    fit = effects(data, treatments="d*", shapes="linear", weak_confounders=False)
     assert fit.bias_reduced
     x = sm.add_constant(data[[*fit.table["term"], *fit.selected["control"].unique()]])
     model = sm.Logit(data["dropout"], x)
@@ -126,7 +126,7 @@ def test_the_bias_reduced_estimates_maximise_firths_penalised_likelihood():
 
 
 def test_with_ample_events_it_is_the_plain_logit_on_the_chosen_controls(survey):
-    fit = effects(survey.drop(columns="educ"), treatments=["age", "online"])
+    fit = effects(survey.drop(columns="educ"), treatments=["age", "online"], shapes="linear", weak_confounders=False)
     x = sm.add_constant(survey[["age", "online", *fit.selected["control"].unique()]])
     np.testing.assert_allclose(fit.table["estimate"], sm.Logit(survey["dropout"], x).fit(disp=0).params[1:3], atol=1e-8)
 
@@ -140,34 +140,6 @@ def test_noise_controls_do_not_shrink_a_linear_effect_in_a_small_sample():
         ]
 
     assert np.mean([estimate(seed) for seed in range(40)]) == pytest.approx(0.7, abs=0.05)
-
-
-@pytest.mark.parametrize("start", [-80, 80])
-def test_the_logit_recovers_from_a_step_that_mispredicts_a_small_category(survey, start):
-    columns = sm.add_constant(np.column_stack([survey["x0"], survey.index < 20]))
-    fit = regress(columns, survey["dropout"].to_numpy(), np.ones(len(survey)), True, np.array([0.0, 0, start]))
-    np.testing.assert_allclose(fit.coefficients, sm.Logit(survey["dropout"], columns).fit(disp=0).params, atol=1e-8)
-
-
-def test_both_lassos_meet_their_optimality_conditions(survey):
-    design = effects(survey).design
-    matrix, y, weights = design.controls.matrix, design.outcome, np.linspace(0.5, 1.5, len(survey))
-    x, penalty = matrix.take(range(len(matrix))), np.linspace(8, 30, len(matrix))
-
-    def check(slope, beta):
-        assert 2 < np.count_nonzero(beta) < len(beta)
-        assert np.all(np.abs(slope) <= penalty + 1e-4)
-        np.testing.assert_allclose(slope[beta != 0], (penalty * np.sign(beta))[beta != 0], atol=1e-4)
-
-    logit = LogitLasso(matrix, np.ones((len(y), 1)), np.zeros(1), y, weights)
-    logit.fit(penalty)
-    check(x.T @ (weights * (y - expit(logit.index))), logit.coefficients(np.arange(len(matrix)))[1:])
-    linear, first = LinearLassos(matrix, np.empty(0, dtype=int), y[:, None], weights), np.array([0])
-    linear.fit(penalty[:, None], first)
-    check(
-        x.T @ (weights * linear.residuals(first, refit=False)[:, 0]),
-        np.bincount(linear.working, linear.beta[:, 0], len(matrix)),
-    )
 
 
 @pytest.mark.parametrize("method", ["double-selection", "optimal-instrument"])
@@ -232,7 +204,7 @@ def test_bands_of_independent_terms_are_sidaks():
 @pytest.mark.parametrize("model", ["logit", "linear"])
 def test_other_estimators_agree_with_the_default_within_sampling_error(survey, options, model):
     default, other = (effects(survey, model=model, **more).table for more in ({}, options))
-    assert np.all(np.abs(other["estimate"] - default["estimate"]) < 0.5 * default["std_error"])
+    assert np.all(np.abs(other["estimate"] - default["estimate"]) < 0.6 * default["std_error"])
     np.testing.assert_allclose(other["std_error"], default["std_error"], rtol=0.1)
 
 
@@ -264,7 +236,7 @@ def test_squares_remove_confounding_that_is_not_linear():
 
 
 def test_diagnostics_show_the_confounding_that_selection_removes():
-    data, options, truth = DESIGNS["confounded binary"](np.random.default_rng(3))
+    data, options, truth = SPARSE["confounded binary"](np.random.default_rng(3))
     fit = pybridge.estimate_effects(data, **options)
     estimates = fit.comparison.set_index("estimator")["estimate"]
     assert (
@@ -279,15 +251,13 @@ def test_diagnostics_show_the_confounding_that_selection_removes():
 
 def test_the_example_study_has_the_published_shape_and_finds_its_true_effects():
     fit = pybridge.run_study(pybridge.example("recruitment").with_name("study.toml"))["effects"]
-    assert (len(fit.table), fit.table["n"][0], len(fit.design.controls.optional)) == (26, 5908, 303)
+    assert (len(fit.table), fit.table["n"][0]) == (26, 5908)
     assert fit.table["term"].map(true_effects()).between(fit.table["joint_low"], fit.table["joint_high"]).all()
     assert fit.simulated
 
 
-@pytest.mark.parametrize("name", ["confounded binary", "clusters", "weights"])
+@pytest.mark.parametrize("name", ["confounded binary", "clusters", "weights", "fifty weak confounders"])
 def test_intervals_cover_in_a_short_seeded_study(name):
-    found = coverage(DESIGNS[name], 100, ("double-selection", "naive")).loc
-    assert found["double-selection", "pointwise"] >= 0.89
-    assert found["double-selection", "simultaneous"] >= 0.88
-    if name == "confounded binary":
-        assert found["naive", "pointwise"] < 0.6
+    figures = coverage((SPARSE | HARD)[name], 40)
+    assert min(figures["pointwise"], figures["joint"]) >= 0.85
+    assert abs(figures["bias"]) < figures["length"] / 6

@@ -84,10 +84,12 @@ def make_design(
     options: EffectsOptions,
     levels: Sequence[str] = (),
     barred: Mapping[str, Mapping[str, str]] | None = None,
+    within: Ints | None = None,
 ) -> Design:
     """`levels` are categorical columns that every model holds and no screen judges, such as a hazard model's waves.
 
     `barred` maps a treatment to the controls that are left out for its terms alone, each with the reason.
+    `within` are the rows of the data to start from, if not all.
     """
     variables = Variables(data, options.variables)
     pairs = [variables.pair(text) for text in options.interactions]
@@ -100,7 +102,7 @@ def make_design(
     variables.prefetch([outcome, *treatments, *design_columns, *wanted.names])
 
     needed = {column.name: column.check() for column in variables.load([outcome, *treatments, *design_columns])}
-    rows, lost = _usable_rows(variables, options, needed, treatments, sampled_by.get("weights"))
+    rows, lost = _usable_rows(variables, options, needed, treatments, sampled_by.get("weights"), within)
     used = needed if len(rows) == data.rows else {name: column.take(rows) for name, column in needed.items()}
     values, label = make_outcome(used[outcome], options)
     factors = _factors(variables, options, [used[name] for name in treatments], values)
@@ -189,10 +191,16 @@ def _events(outcome: Floats, logit: bool) -> int:
 
 
 def _usable_rows(
-    variables: Variables, options: EffectsOptions, needed: dict[str, Column], treatments: list[str], weights: str | None
+    variables: Variables,
+    options: EffectsOptions,
+    needed: dict[str, Column],
+    treatments: list[str],
+    weights: str | None,
+    within: Ints | None,
 ) -> tuple[Ints, dict[str, int]]:
     """The rows to use, and for each reason to leave rows out, how many it costs."""
-    usable = np.ones(variables.data.rows, dtype=bool)
+    usable = np.zeros(variables.data.rows, dtype=bool)
+    usable[slice(None) if within is None else within] = True
     lost: dict[str, int] = {}
 
     def require(reason: str, passed: Mask) -> None:

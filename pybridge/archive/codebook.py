@@ -14,12 +14,12 @@ from pybridge.columns import Variable, show
 _TOPICS = (
     "education educ school schooling degree qualification bildung schulabschluss abschluss isced casmin",
     "gender sex female geschlecht",
-    "age birth born cohort alter geburtsjahr",
+    "age birth birthyear alter geburtsjahr",
     "income earnings wage salary einkommen nettoeinkommen verdienst",
     "employment employed labor labour wrkstat erwerbsstatus erwerbstätigkeit",
     "marital married familienstand",
     "citizenship citizen nationality staatsangehörigkeit",
-    "race ethnicity hispanic",
+    "race ethnicity",
     "region state bundesland",
     "children kids childs kinder",
     "weight wgt gewicht hochrechnungsfaktor",
@@ -62,11 +62,15 @@ def _relevance(codebook: pd.DataFrame, word: str) -> Floats:
     def as_word(options: list[str]) -> str:
         return rf"(?:^|[^a-zäöüß])(?:{'|'.join(options)})(?:$|[^a-zäöüß])"
 
+    def as_stem(options: list[str]) -> str:
+        return rf"^(?:{'|'.join(options)})(?:$|[^a-zäöüß])"
+
     # A label that says little else is more likely to be about the word.
     brevity = 1 / (1 + labels.str.len().to_numpy(dtype=float) / 20)
     fits = [
         100 * has(names, f"^{itself}$"),
-        60 * has(names, as_word([itself])),
+        60 * has(names, as_stem([itself])),
+        40 * has(names, as_word([itself])),
         (30 + 20 * brevity) * has(labels, as_word([itself])),
         30 * has(names, f"^{itself}"),
         (12 + 10 * brevity) * has(labels, itself),
@@ -74,8 +78,9 @@ def _relevance(codebook: pd.DataFrame, word: str) -> Floats:
         5 * has(codebook["value_labels"], itself),
     ]
     if abbreviations:
-        fits.append((15 + 40 * bool(related)) * has(names, as_word(abbreviations)))
+        fits.append(15 * has(names, as_stem(abbreviations)))
     if related:
-        fits.append(50 * has(names, as_word(related)))
+        fits.append(50 * has(names, as_stem(related)))
+        fits.append(20 * has(names, as_word(related)))
         fits.append((10 + 20 * brevity) * has(labels, as_word(related)))
     return np.asarray(np.max(fits, axis=0))

@@ -13,6 +13,7 @@ from polars_readstat import scan_readstat
 
 from pybridge.archive.origin import DiskFile, Origin
 from pybridge.archive.source import incomplete
+from pybridge.arrays import Array
 from pybridge.cells import Cells
 
 _BYTES_PER_PASS = 400_000_000
@@ -20,6 +21,8 @@ _CELLS_PER_CHUNK = 5_000_000
 _ROWS_TO_JUDGE_WIDTH = 500
 #: Appended to a column's name for the column of its missing codes. Neither format allows a space in a name.
 _CODES = " codes"
+_EMPTY_BYTE = -128
+_NUMBER_OF_BYTE = np.array([*range(128), np.nan, *range(-127, 0)])
 
 
 class LargeFile:
@@ -35,18 +38,20 @@ class LargeFile:
         """The columns in `user_missing` have codes that SPSS declares missing, which are wanted as they are stored."""
         for batch in self._batches(names):
             coded = [name for name in batch if name in user_missing]
-            with_codes = [pl.coalesce(name, pl.col(name + _CODES).cast(pl.Float64)) for name in coded]
-            chunks: dict[str, list[pl.Series]] = {name: [] for name in batch}
+            as_stored = [pl.coalesce(name, pl.col(name + _CODES).cast(pl.Float64)) for name in coded]
+            buffers = {name: _Buffer(self._rows) for name in batch}
+            start = 0
             with self._refusing_damage():
                 wanted = self._scan(coded).select(*batch, *(name + _CODES for name in coded))
                 for chunk in wanted.collect_batches(chunk_size=self._chunk_rows, lazy=True):
-                    for series in _in_bytes(chunk.with_columns(with_codes).select(batch)):
-                        chunks[series.name].append(series)
-            for name in batch:
-                numbers = np.concatenate([np.empty(0, np.int8), *(series.to_numpy() for series in chunks.pop(name))])
-                if len(numbers) != self._rows:
-                    raise incomplete(self._origin.name)
-                yield Cells.of(numbers)
+                    if start + len(chunk) > self._rows:
+                        raise incomplete(self._origin.name)
+                    for series in chunk.with_columns(as_stored).select(batch):
+                        buffers[series.name].put(start, series.to_numpy())
+                    start += len(chunk)
+            if start < self._rows:
+                raise incomplete(self._origin.name)
+            yield from (buffers.pop(name).cells() for name in batch)
 
     def marks(self, names: Sequence[str]) -> Iterator[tuple[str, Cells]]:
         """Stata's .a to .z."""
@@ -73,12 +78,12 @@ class LargeFile:
         if not names:
             return
         with self._refusing_damage():
-            first_rows = _in_bytes(self._scan().select(names).head(_ROWS_TO_JUDGE_WIDTH).collect())
+            first_rows = self._scan().select(names).head(_ROWS_TO_JUDGE_WIDTH).collect()
         batch: list[str] = []
         size = 0
         for name in names:
             batch.append(name)
-            size += self._rows * (1 if first_rows[name].dtype == pl.Int8 else 8)
+            size += self._rows * (8 if _in_bytes(first_rows[name].to_numpy()) is None else 1)
             if size > _BYTES_PER_PASS or name == names[-1]:
                 yield batch
                 batch, size = [], 0
@@ -100,10 +105,32 @@ class LargeFile:
             raise incomplete(self._origin.name) from None
 
 
-def _in_bytes(chunk: pl.DataFrame) -> pl.DataFrame:
-    """With one byte a cell in the columns whose numbers allow it. SPSS stores every number in eight."""
-    wide = [name for name, dtype in chunk.schema.items() if dtype != pl.Int8]
-    if not wide:
-        return chunk
-    narrow = chunk.select(pl.col(wide).cast(pl.Int8, strict=False))
-    return chunk.with_columns(narrow[name] for name in wide if narrow[name].eq_missing(chunk[name]).all())
+class _Buffer:
+    """A column that is filled a chunk at a time, with one byte a cell for as long as its numbers allow it."""
+
+    def __init__(self, rows: int) -> None:
+        self._numbers = np.zeros(rows, dtype=np.int8)
+
+    def put(self, start: int, numbers: Array) -> None:
+        if self._numbers.dtype == np.int8:
+            if (small := _in_bytes(numbers)) is None:
+                self._numbers = _NUMBER_OF_BYTE[self._numbers.view(np.uint8)]
+            else:
+                numbers = small
+        self._numbers[start : start + len(numbers)] = numbers
+
+    def cells(self) -> Cells:
+        if self._numbers.dtype == np.int8:
+            return Cells.indexed(_NUMBER_OF_BYTE, self._numbers.view(np.uint8))
+        return Cells.of(self._numbers)
+
+
+def _in_bytes(numbers: Array) -> Array | None:
+    """The numbers as bytes, if all are whole and lie from -127 to 127."""
+    if np.fmin.reduce(numbers, initial=0) <= _EMPTY_BYTE or np.fmax.reduce(numbers, initial=0) >= -_EMPTY_BYTE:
+        return None
+    if numbers.dtype.kind != "f":
+        return numbers.astype(np.int8, copy=False)
+    filled = np.fmax(numbers, _EMPTY_BYTE)  # fmax replaces NaN
+    small = filled.astype(np.int8)
+    return small if (small == filled).all() else None

@@ -11,7 +11,7 @@ import pandas as pd
 
 from pybridge.archive.dataset import Dataset
 from pybridge.archive.frames import Arrays, from_frame
-from pybridge.archive.origin import SUFFIXES, Origin, Upload, name_of, origins, path_of
+from pybridge.archive.origin import SUFFIXES, Origin, Upload, name_of, origins_with_remarks, path_of
 from pybridge.archive.parquet import Parquet
 from pybridge.archive.source import Source
 from pybridge.archive.stack import Stack
@@ -22,6 +22,7 @@ from pybridge.columns import Variable
 from pybridge.declarations.reading import Reading
 from pybridge.errors import InputError, listing
 from pybridge.guessing.conventions import house_codes
+from pybridge.guessing.copies import is_result_table
 
 Location = str | os.PathLike[str] | Upload
 Data = Location | pd.DataFrame | Dataset
@@ -67,17 +68,27 @@ def from_columns(name: str, columns: Sequence[tuple[Variable, Array]]) -> Datase
 
 def read_files(location: Location, reading: Reading, wanted: Callable[[str], bool] = lambda _: True) -> list[Dataset]:
     """One Dataset for each data file at `location` whose name is wanted."""
-    files = [origin for origin in origins(_location(location)) if wanted(origin.name)]
-    stems = Counter(Path(file.name).stem.casefold() for file in files)
+    files, remarks = origins_with_remarks(_location(location))
+    parts = [
+        _remembered(file, reading.model_dump_json()).afresh() if path_of(file) else _open(file, reading)
+        for file in files
+        if wanted(file.name)
+    ]
+    results = [part for part in parts if is_result_table(part.names)]
+    if 0 < len(results) < len(parts):
+        parts = [part for part in parts if part not in results]
+        remarks.append(
+            f"Left out as results of pybridge, judging by their columns: {listing(part.name for part in results)}."
+        )
+    stems = Counter(Path(part.name).stem.casefold() for part in parts)
     if repeated := [stem for stem, count in stems.items() if count > 1]:
         raise InputError(
             f"Several folders in {name_of(_location(location))} hold a file named {listing(repeated)}. Open one of "
             "them, or give each file a name of its own, with its wave's number."
         )
-    return [
-        _remembered(file, reading.model_dump_json()).afresh() if path_of(file) else _open(file, reading)
-        for file in files
-    ]
+    for part in parts:
+        part.remarks += remarks
+    return parts
 
 
 def _location(data: Any) -> Path | Upload:

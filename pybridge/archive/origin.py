@@ -3,23 +3,21 @@
 import hashlib
 import io
 import json
-import re
 import zipfile
 import zlib
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, cast
 
-from pybridge.errors import InputError, nearest
+from pybridge.errors import InputError, listing, nearest
+from pybridge.guessing.copies import copies, is_download
 from pybridge.text import natural_order
 
 #: In order of preference, for releases that hold the same data in several formats.
 SUFFIXES = (".dta", ".sav", ".zsav", ".por", ".parquet", ".xlsx", ".csv", ".tsv")
 MAX_UNZIPPED_BYTES = 8_000_000_000
-_WAVE_FOLDER = re.compile(r"(?:^|/)(?:w|wave|welle|round)?[-_ ]?(\d+)(?=/)")
 
 
 @dataclass(frozen=True)
@@ -85,7 +83,7 @@ class ZipMember:
         try:
             with self.archive.open() as stream, zipfile.ZipFile(stream) as archive:
                 return io.BytesIO(archive.read(self.member))
-        except (zipfile.BadZipFile, zlib.error, RuntimeError):
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError):
             raise InputError(
                 f"{self.archive.name} is damaged, encrypted or packed in an unusual way. Unzip it and open the folder."
             ) from None
@@ -96,24 +94,45 @@ Origin = DiskFile | ZipMember | Upload
 
 def origins(location: str | Path | Upload) -> list[Origin]:
     """The data files at a location, in natural order: itself, or those in the folder or zip."""
-    found: dict[str, Origin]
+    return origins_with_remarks(location)[0]
+
+
+def origins_with_remarks(location: str | Path | Upload) -> tuple[list[Origin], list[str]]:
+    """Also a sentence on the files that are left out as copies, if there are any."""
+    found: Mapping[str, Origin]
     if not isinstance(location, Upload) and (folder := Path(location).expanduser()).is_dir():
-        files = set(filter(Path.is_file, folder.rglob("*"))).difference(_saved_results(folder))
-        paths = (path.relative_to(folder).as_posix() for path in sorted(files))
-        found = {path: DiskFile.at(folder / path) for path in paths if _is_data(path)}
+        found = _in_folder(folder)
     else:
         file = location if isinstance(location, Upload) else DiskFile.at(Path(location).expanduser())
         if not file.name.lower().endswith(".zip"):
-            return [file]
-        try:
-            with file.open() as stream, zipfile.ZipFile(stream) as archive:
-                members = [member for member in archive.infolist() if _is_data(member.filename)]
-        except zipfile.BadZipFile:
-            raise InputError(f"{file.name} is incomplete or not a zip file. Download it again.") from None
-        found = {member.filename: ZipMember(file, member.filename, member.file_size) for member in members}
+            return [file], []
+        found = _in_zip(file)
     if not found:
         raise InputError(f"{name_of(location)} holds no data file. Expected one of {', '.join(SUFFIXES)}.")
-    return [found[path] for path in sorted(_in_best_format(list(found)), key=lambda path: natural_order(_stem(path)))]
+
+    left_out = copies(list(found), SUFFIXES)
+    kept = [found[path] for path in found if path not in left_out]
+    kept.sort(key=lambda origin: natural_order(PurePosixPath(origin.name).stem))
+    if not left_out:
+        return kept, []
+    originals = listing(dict.fromkeys(guess.value for guess in left_out.values()), 3)
+    conclusion = f"{originals} is read and {listing(left_out, 3)} left out as the same data"
+    return kept, [next(iter(left_out.values())).note(conclusion)]
+
+
+def _in_folder(folder: Path) -> dict[str, DiskFile]:
+    files = set(filter(Path.is_file, folder.rglob("*"))).difference(_saved_results(folder))
+    paths = (path.relative_to(folder).as_posix() for path in sorted(files))
+    return {path: DiskFile.at(folder / path) for path in paths if _is_data(path)}
+
+
+def _in_zip(file: DiskFile | Upload) -> dict[str, ZipMember]:
+    try:
+        with file.open() as stream, zipfile.ZipFile(stream) as archive:
+            members = [member for member in archive.infolist() if _is_data(member.filename)]
+    except (zipfile.BadZipFile, NotImplementedError, UnicodeError):
+        raise InputError(f"{file.name} is incomplete or not a zip file. Download it again.") from None
+    return {member.filename: ZipMember(file, member.filename, member.file_size) for member in members}
 
 
 def path_of(origin: Origin) -> Path | None:
@@ -141,21 +160,6 @@ def _saved_results(folder: Path) -> Iterator[Path]:
 
 
 def _is_data(path: str) -> bool:
-    hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in PurePosixPath(path).parts)
-    return path.lower().endswith(SUFFIXES) and not hidden
-
-
-def _in_best_format(paths: list[str]) -> list[str]:
-    """Files of one name hold the same data, unless they lie in the folders of different waves."""
-    copies = defaultdict(list)
-    for path in paths:
-        copies[_stem(path), *_WAVE_FOLDER.findall(path.casefold())].append(path)
-    return [path for same in copies.values() for path in same if _rank(path) == min(map(_rank, same))]
-
-
-def _stem(path: str) -> str:
-    return PurePosixPath(path).stem.casefold()
-
-
-def _rank(path: str) -> int:
-    return SUFFIXES.index(PurePosixPath(path).suffix.lower())
+    parts = PurePosixPath(path).parts
+    is_hidden = any(part.startswith((".", "~$", "__MACOSX", "pybridge_unfinished_save")) for part in parts)
+    return path.lower().endswith(SUFFIXES) and not is_hidden and not is_download(parts[-1])

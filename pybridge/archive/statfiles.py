@@ -87,13 +87,15 @@ class StatFile(Source):
         fast = self._for_large_file(names)
         user_missing = set(self._meta.missing_ranges)
         fast_cells = self._large_file.numbers(list(fast), user_missing) if fast else iter(())
-        slow_cells = self._lists([name for name in names if name not in fast])
+        slow_cells = self._lists([name for name in names if name not in fast and not self._is_long_string(name)])
         for name in names:
             if name in fast:
                 yield next(fast_cells)
-                continue
-            cells, are_bytes = next(slow_cells)
-            yield _texts(cells, are_bytes) if self._is_text(name) else Cells.of(np.array(cells, dtype=float))
+            elif self._is_long_string(name):
+                yield _texts(self._long_strings(name), are_bytes=False)
+            else:
+                cells, are_bytes = next(slow_cells)
+                yield _texts(cells, are_bytes) if self._is_text(name) else Cells.of(np.array(cells, dtype=float))
 
     def marks(self, names: Sequence[str]) -> Iterator[tuple[str, Cells]]:
         if self._format != "dta":
@@ -137,13 +139,30 @@ class StatFile(Source):
     def _is_text(self, name: str) -> bool:
         return bool(self._meta.readstat_variable_types[self._stored_names[name]] == "string")
 
+    def _is_long_string(self, name: str) -> bool:
+        """Stata's strL, which has no width of its own."""
+        return (
+            self._format == "dta"
+            and self._is_text(name)
+            and not self._meta.variable_storage_width[self._stored_names[name]]
+        )
+
+    def _long_strings(self, name: str) -> list[str]:
+        """Through pandas, since pyreadstat fails on any strL that is not UTF-8, be it binary or from Stata 13."""
+        options: dict[str, Any] = {"convert_dates": False, "convert_categoricals": False, "chunksize": 50_000}
+        try:
+            with self._origin.open() as stream, pd.read_stata(stream, columns=[name], **options) as chunks:
+                return [text for chunk in chunks for text in chunk[name]]
+        except (ValueError, KeyError, struct.error):
+            raise incomplete(self._origin.name) from None
+
     def _label(self, text: str) -> str:
         return _decoded(text) if self._labels_are_bytes else text
 
     def _read(self, **options: Any) -> tuple[Any, Any, bool]:
         """The data, the metadata, and whether their text is undecoded.
 
-        Files that were merged from others, or that hold binary cells, mix encodings. Each text is then decoded alone.
+        Files that were merged from others may mix encodings. Each text is then decoded alone.
         """
         for encoding in [self._encoding] if self._encoding else [None, _BYTES]:
             try:

@@ -59,10 +59,12 @@ def deliver(result: "Result", out: Path | None, formats: Sequence[str] | None = 
     wanted = ["csv"] if formats == ["csv"] else [*DEFAULT_FORMATS, *(formats or ())]
     written = result.save(out, wanted) if out else []
     say(result.heading, "")
+    for warning in result.warnings:
+        say(warning, "")
     if result.findings:
         say(*result.findings, "")
     show_table(result.summary())
-    say(*result.notes)
+    say(*result.other_notes)
     if not out:
         say("Add --out FOLDER to save the results.")
         return

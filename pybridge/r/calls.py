@@ -114,7 +114,7 @@ def _reply(name: str, result: Result) -> dict[str, Any]:
         "tables": {key: as_vectors(table) for key, table in result.tables().items() if table is not result.table},
         "summary": as_vectors(result.summary()),
         "overview": as_vectors(pd.DataFrame([result.overview()])),
-        "findings": list(result.findings),
+        "findings": [*result.warnings, *result.findings],
         "notes": list(result.notes),
         "simulated": result.simulated,
         "python": result,

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pybridge.archive import Dataset, Variable
-from pybridge.archive.frames import from_frame
-from pybridge.archive.missing import house_codes
+from pybridge.archive import Dataset, Variable, from_columns
+from pybridge.archive.frames import typed
 from pybridge.columns import plain
 
 
@@ -19,18 +18,12 @@ def as_frame(columns: list[dict[str, Any]]) -> pd.DataFrame:
 
 def as_labelled(columns: list[dict[str, Any]]) -> Dataset:
     """An R data frame with haven's labels and user-missing values."""
-    variables = {
-        column["name"]: Variable(
-            column["name"],
-            column["label"],
-            dict(zip(column["codes"], column["labels"], strict=True)),
-            tuple((low, high) for low, high in column["missing"]),
-        )
-        for column in columns
-    }
-    source = from_frame(as_frame(columns), variables)
-    source.house_codes = house_codes([variable.value_labels for variable in variables.values()]) or None
-    return Dataset("the data frame", source)
+    return from_columns("the data frame", [typed(_variable(column), pd.Series(_values(column))) for column in columns])
+
+
+def _variable(column: dict[str, Any]) -> Variable:
+    value_labels = dict(zip(column["codes"], column["labels"], strict=True))
+    return Variable(column["name"], column["label"], value_labels, tuple(map(tuple, column["missing"])))
 
 
 def _values(column: dict[str, Any]) -> Any:

@@ -21,6 +21,7 @@ class Section:
     table: pd.DataFrame
     charts: Sequence[Chart]
     notes: Sequence[str]
+    warnings: Sequence[str] = ()
 
 
 def html_report(sections: Sequence[Section]) -> bytes:

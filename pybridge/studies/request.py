@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from importlib import import_module
 from pathlib import Path
@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pybridge.archive import Data, Dataset, Upload, as_dataset
+from pybridge.archive import Data, Dataset, Upload, as_dataset, reading_notes
 from pybridge.declarations import Analysis, options_of
 from pybridge.declarations.reading import Reading
 from pybridge.options import without_none
 from pybridge.panels import Panel, load_panel
+from pybridge.panels.cross_section import CrossSection
 from pybridge.panels.loading import is_recipe_file
 from pybridge.studies.study import Study, locate, with_paths
 
@@ -60,8 +61,20 @@ class Request:
 
 
 def perform(analysis: Analysis, request: Request) -> "Result":
-    result: Result = import_module(analysis.home).run(request, request.study.analyses[analysis.name])
-    return result
+    """Run an analysis. Its notes end with what was guessed in reading the columns that it used."""
+    result = import_module(analysis.home).run(request, request.study.analyses[analysis.name])
+    return with_notes(result, reading_notes(_files_behind(request.data)))
+
+
+def with_notes(result: Any, notes: Sequence[str]) -> "Result":
+    longer: Result = replace(result, notes=tuple(dict.fromkeys([*result.notes, *notes]))) if notes else result
+    return longer
+
+
+def _files_behind(data: Dataset | Panel) -> list[Dataset]:
+    if isinstance(data, Panel):
+        return data.files
+    return data.source.panel.files if isinstance(data.source, CrossSection) else [data]
 
 
 def call(analysis: Analysis, data: Data | Panel, arguments: Mapping[str, Any]) -> "Result":

@@ -50,8 +50,19 @@ class Result:
         return next(iter(self.charts().values()))()
 
     @property
+    def warnings(self) -> list[str]:
+        """What casts doubt on the whole result, such as a group that stopped at once. It comes before all else."""
+        return []
+
+    @property
+    def other_notes(self) -> list[str]:
+        """The notes that are not among the warnings."""
+        warnings = set(self.warnings)
+        return [note for note in self.notes if note not in warnings]
+
+    @property
     def findings(self) -> list[str]:
-        """What was found, in a few sentences that every interface shows first."""
+        """What was found, in a few sentences that every interface shows before the tables."""
         return []
 
     def overview(self) -> dict[str, object]:
@@ -66,8 +77,8 @@ class Result:
         from pybridge.reporting.report import Section
 
         charts = [chart() for chart in self.charts().values()]
-        notes = [f"Data: {listing(data.name for data in self.inputs)}.", *self.notes]
-        return Section(self.heading, self.prose(), self.summary(), charts, notes)
+        notes = [f"Data: {listing(data.name for data in self.inputs)}.", *self.other_notes]
+        return Section(self.heading, self.prose(), self.summary(), charts, notes, self.warnings)
 
     def sections(self) -> list["Section"]:
         """The parts of its report."""
@@ -91,7 +102,7 @@ class Result:
 
     def __repr__(self) -> str:
         table = self.summary().to_string(index=False, float_format="{:.4g}".format, na_rep="")
-        parts = [self.heading, "\n".join(self.findings), table, "\n".join(self.notes)]
+        parts = [self.heading, *self.warnings, "\n".join(self.findings), table, "\n".join(self.other_notes)]
         return "\n\n".join(filter(None, parts))
 
     def files(self, formats: Iterable[str] = DEFAULT_FORMATS, tag: str = "") -> dict[str, bytes]:
@@ -134,7 +145,9 @@ class Result:
             files[f"{analysis}.xlsx"] = xlsx_file(tables)
         files |= self.more_files(formats)
         if "docx" in formats and not any(name.endswith(".docx") for name in files):
-            files[f"{analysis}.docx"] = table_as_word(self.summary(), self.heading, " ".join(self.prose()))
+            files[f"{analysis}.docx"] = table_as_word(
+                self.summary(), self.heading, " ".join([*self.warnings, *self.prose()])
+            )
         if "html" in formats and "report.html" not in files:
             from pybridge.reporting.report import html_report
 
@@ -156,6 +169,10 @@ class PanelResult(Result):
     @property
     def inputs(self) -> list[Dataset]:  # type: ignore[override]
         return self.panel.files
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self.panel.warnings())
 
     def labelled_files(
         self, name: str, table: pd.DataFrame, labels: Mapping[str, str], formats: set[str]

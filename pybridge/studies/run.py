@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from pybridge.archive import as_dataset
 from pybridge.declarations import ANALYSES
 from pybridge.errors import InputError, listing
 from pybridge.panels import Panel, build_panel
 from pybridge.studies.record import changes
-from pybridge.studies.request import Progress, Request, perform, unwatched
+from pybridge.studies.request import Progress, Request, perform, unwatched, with_notes
 from pybridge.studies.result import Result
 from pybridge.studies.study import Study, read_study
 
@@ -50,9 +49,8 @@ def run_study(
     folder = Path(checkpoints).expanduser() if checkpoints else None
     results = {}
     for name, request in requests(described):
-        result: Any = perform(ANALYSES[name], replace(request, progress=progress or unwatched, checkpoints=folder))
-        changed = changes(path, result.inputs) if path else []
-        results[name] = replace(result, notes=(*result.notes, *changed)) if changed else result
+        result = perform(ANALYSES[name], replace(request, progress=progress or unwatched, checkpoints=folder))
+        results[name] = with_notes(result, changes(path, result.inputs) if path else [])
     return results
 
 

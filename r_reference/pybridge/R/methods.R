@@ -13,7 +13,8 @@ summary.pybridge <- function(object, ...) attr(object, "summary")
 summary.pybridge_backtest <- function(object, ...) attr(object, "tables")$means
 
 print.pybridge <- function(x, digits = 3, ...) {
-  show_result(attr(x, "heading"), attr(x, "findings"), attr(x, "summary"), attr(x, "notes"), digits, ...)
+  notes <- setdiff(attr(x, "notes"), attr(x, "findings"))
+  show_result(attr(x, "heading"), attr(x, "findings"), attr(x, "summary"), as.character(notes), digits, ...)
   invisible(x)
 }
 

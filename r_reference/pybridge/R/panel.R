@@ -32,6 +32,6 @@ summary.pybridge_panel <- function(object, ...) as_data_frame(call_python("descr
 
 print.pybridge_panel <- function(x, digits = 3, ...) {
   described <- call_python("describe_panel", python_panel(x))
-  show_result(described$heading, NULL, as_data_frame(described$table), unlist(described$notes), digits, ...)
+  show_result(described$heading, NULL, as_data_frame(described$table), as.character(described$notes), digits, ...)
   invisible(x)
 }

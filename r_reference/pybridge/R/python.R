@@ -5,7 +5,7 @@ checkout <- if (file.exists("../../pyproject.toml")) normalizePath("../..", wins
 
 # Unless the user has chosen a Python, reticulate makes one with what is required here. The package is never asked for
 # by its bare name, since whoever held that name on a public index would then run code beside confidential data.
-.onLoad <- function(library, package) {
+.onLoad <- function(libname, pkgname) {
   source <- getOption("pybridge.source", if (!is.null(checkout) && dir.exists(checkout)) checkout)
   if (is.null(source) || nzchar(Sys.getenv("RETICULATE_PYTHON")) || reticulate::py_available()) return(invisible())
   reticulate::py_require(source, python_version = ">=3.11")

@@ -194,7 +194,7 @@ def backtest(
     panel: PanelLike,
     sources: PanelLike | Sequence[PanelLike] | None = None,
     *,
-    learners: Literal["recommended", "pretrained", "missed-last", "logit", "penalised-logit", "random-forest", "gradient-boosting"] | Sequence[Literal["recommended", "pretrained", "missed-last", "logit", "penalised-logit", "random-forest", "gradient-boosting"]] | None = None,
+    learners: Literal["recommended", "pretrained", "missed-last", "logit", "penalised-logit", "random-forest", "gradient-boosting"] | Sequence[Literal["recommended", "pretrained", "missed-last", "logit", "penalised-logit", "random-forest", "gradient-boosting"]] | Any | None = None,
     rules: Literal["latest-available", "life-cycle"] | Sequence[Literal["latest-available", "life-cycle"]] | None = None,
     window: int = 10,
     waves: int | None = None,
@@ -217,15 +217,16 @@ def backtest(
     sources
         Other panels to learn from.
     learners
-        The prediction methods to compare. The choices are "recommended", "pretrained", "missed-last", "logit",
-        "penalised-logit", "random-forest", "gradient-boosting". By default all.
+        The prediction methods to compare. From Python, any scikit-learn classifier or pipeline may be among them.
+        The choices are "recommended", "pretrained", "missed-last", "logit", "penalised-logit", "random-forest",
+        "gradient-boosting". By default all.
     rules
         Which of a source's waves may be learned from. The choices are "latest-available", "life-cycle". By default
         all.
     window
         The most waves that a published learner is trained on.
     waves
-        Test only this many of a panel's first waves.
+        Test only this many waves, starting with the panel's second.
     all_pairs
         Make every panel a target, and every other one its source.
     model

@@ -15,7 +15,12 @@ STUDY_LEARNERS: tuple[LearnerName, ...] = ("logit", "penalised-logit", "random-f
 
 class BacktestOptions(Options):
     learners: Several[LearnerName] = option(
-        list(get_args(LearnerName)), "Learners", "The prediction methods to compare.", flag="learner", min_length=1
+        list(get_args(LearnerName)),
+        "Learners",
+        "The prediction methods to compare. From Python, any scikit-learn classifier or pipeline may be among them.",
+        flag="learner",
+        accepts="Any",
+        min_length=1,
     )
     rules: Several[Rule] = option(
         ["latest-available", "life-cycle"],
@@ -27,7 +32,9 @@ class BacktestOptions(Options):
     window: int = option(
         10, "Training waves", "The most waves that a published learner is trained on.", advanced=True, ge=1
     )
-    waves: int | None = option(None, "Test waves", "Test only this many of a panel's first waves.", advanced=True, ge=2)
+    waves: int | None = option(
+        None, "Test waves", "Test only this many waves, starting with the panel's second.", advanced=True, ge=1
+    )
     all_pairs: bool = option(False, "All pairs", "Make every panel a target, and every other one its source.")
     model: str | None = option(
         None, "Starting model", "A saved model to start from, or none. By default the shipped one.", picks="file"

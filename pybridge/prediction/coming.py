@@ -4,29 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from pybridge.archive import Upload
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.errors import InputError
+from pybridge.errors import InputError, spell
 from pybridge.panels import Panel
-from pybridge.panels.grids import Measure
-from pybridge.prediction.features import snapshots, walk
-from pybridge.prediction.model import load_model
-from pybridge.prediction.pretraining import starting_point
-from pybridge.prediction.recommended import Belief, contributions, risk_of
-
-
-@dataclass(frozen=True, eq=False)
-class Predictor:
-    label: str
-    block: str
-    measure: Measure | None
+from pybridge.panels.status import Status
+from pybridge.prediction.columns import usable_columns
+from pybridge.prediction.contributions import Predictor as Predictor
+from pybridge.prediction.contributions import contributions, spreads, what_carries_the_model
+from pybridge.prediction.model import Model, load_model
+from pybridge.prediction.pretraining import starting_point, transferable_features
+from pybridge.prediction.updating import predictions, shock_notes
+from pybridge.prediction.windows import outcome_waves
 
 
 @dataclass(frozen=True, eq=False)
 class WaveRisks:
+    """The members before a past wave, their risks from the earlier waves alone, and what they then did."""
+
+    #: Positions in the panel's ids.
     people: Ints
     risk: Floats
     answered_last: Mask
@@ -36,53 +37,103 @@ class WaveRisks:
 
 @dataclass(frozen=True, eq=False)
 class ComingWave:
+    #: Today's members, as positions in the panel's ids.
     people: Ints
     risk: Floats
     answered_last: Mask
     predictors: tuple[Predictor, ...]
+    #: Member × predictor, on the log-odds scale.
     contributions: Floats
+    #: By the wave's position.
     past: Mapping[int, WaveRisks]
+    #: The position of each odd or unfinished wave, with the share of the panel that it did not reach.
     shocks: Mapping[int, float]
+    #: Whether the model cannot tell the members apart, so that any order of them is a lot.
     by_lot: bool
     notes: tuple[str, ...]
 
 
+#: A fit lasts as long as its panel.
 _FITS: WeakKeyDictionary[Panel, dict[object, ComingWave]] = WeakKeyDictionary()
 
 
 def coming_wave(
     panel: Panel,
-    model: str | None = None,
+    model: str | Path | Upload | None = None,
     *,
     last_wave_open: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> ComingWave:
-    saved = load_model(model)
+    """Each member's risk of missing the wave after the panel's last. The same request on a panel is fitted only once.
+
+    With `last_wave_open`, that wave is no outcome, and those who have not answered it may yet do so.
+    """
+    starting_model = load_model(model)
     fits = _FITS.setdefault(panel, {})
-    key = (saved and saved.to_json(), last_wave_open)
-    if key in fits:
-        return fits[key]
-    last = len(panel.waves)
-    first = snapshots(panel, True, 1)[1]
-    prior, notes = starting_point(saved, panel, first)
-    if last == 1 and not prior:
-        raise InputError(f"{panel.name} has only one wave and no model to start from. Name one with --model.")
-    belief, past = Belief.starting_from(prior, first.features), {}
-    for wave, known in walk(panel, True, last):
-        risk = risk_of(belief.coefficients, known.features, known.x, known.answered_last)
-        if wave < last and wave not in panel.skipped:
-            past[wave] = WaveRisks(known.people, risk, known.answered_last, known.asked, known.missed)
-            if not (last_wave_open and wave == last - 1):
-                belief = belief.after(known)
-        if progress:
-            progress(wave, last)
-    parts = contributions(belief.coefficients, known.features, known.x, known.answered_last)
-    topics = list(dict.fromkeys((each.variable, each.block) for each in known.features))
-    summed = np.column_stack(
-        [parts[:, [(each.variable, each.block) == topic for each in known.features]].sum(axis=1) for topic in topics]
-    )
-    measures = {each.label: each for each in {**panel.demographics, **panel.covariates, **panel.paradata}.values()}
-    predictors = tuple(Predictor(label, block, measures.get(label)) for label, block in topics)
-    by_lot = len(np.unique(risk)) == 1
-    fits[key] = ComingWave(known.people, risk, known.answered_last, predictors, summed, past, {}, by_lot, tuple(notes))
+    key = (starting_model and starting_model.model_dump_json(), last_wave_open)
+    if key not in fits:
+        fits[key] = _fit(panel, starting_model, last_wave_open, progress)
     return fits[key]
+
+
+def _fit(
+    panel: Panel, model: Model | None, last_wave_open: bool, progress: Callable[[int, int], None] | None
+) -> ComingWave:
+    coming = len(panel.waves)
+    outcomes = outcome_waves(panel)
+    if not panel.members(coming).any():
+        raise InputError(f"Everybody has left {panel.name}. Check the exit rule and the status codes.")
+    if outcomes and not (panel.status[:, outcomes] == Status.NOT_RESPONDED).any():
+        raise InputError(
+            f"Nobody in {panel.name} ever missed a wave. If a column says who responded, "
+            f"name it with {spell('panel.responded')}.",
+            option="panel.responded",
+        )
+    columns = usable_columns(panel)
+    prior, model_notes = starting_point(model, panel, transferable_features(panel, columns))
+    if not outcomes:
+        if not model or not prior:
+            raise InputError(
+                f"{panel.name} has only one wave and no model to start from. Name one with {spell('score.model')}.",
+                option="score.model",
+            )
+        model_notes.append(
+            f"{panel.name} has no outcome of its own yet, so these risks are the starting model's, and their level is "
+            f"that of other panels. {_record_on_unseen_panels(model)}"
+        )
+
+    past = {}
+    for prediction in predictions(panel, columns, prior, coming, last_wave_open):
+        known = prediction.known
+        if prediction.wave in outcomes:
+            past[prediction.wave] = WaveRisks(
+                known.people, prediction.risk, known.answered_last, known.asked, known.missed
+            )
+        if progress:
+            progress(prediction.wave, coming)
+
+    predictors, parts = contributions(prediction, panel, columns)
+    carriers = what_carries_the_model(spreads(prediction, predictors, parts), panel.name)
+    odd = {wave: share for wave, share in prediction.shocks.items() if not (last_wave_open and wave == coming - 1)}
+    return ComingWave(
+        people=known.people,
+        risk=prediction.risk,
+        answered_last=known.answered_last,
+        predictors=predictors,
+        contributions=parts,
+        past=past,
+        shocks=prediction.shocks,
+        by_lot=bool(np.ptp(prediction.risk) == 0),
+        notes=(*shock_notes(panel, odd), *carriers, *(columns.notes if outcomes else []), *model_notes),
+    )
+
+
+def _record_on_unseen_panels(model: Model) -> str:
+    after_one = [fit.auroc_unseen_first for fit in model.lessons if fit.auroc_unseen_first]
+    overall = [fit.auroc_unseen for fit in model.lessons if fit.auroc_unseen]
+    if not (after_one and overall):
+        return "It has not been tested on a panel it had not seen."
+    return (
+        f"On {len(after_one)} panels it had not seen, its median AUROC after one wave was {np.median(after_one):.2f}, "
+        f"where 0.5 is chance; over all waves it was {np.median(overall):.2f}."
+    )

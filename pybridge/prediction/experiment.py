@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,22 +12,30 @@ import pandas as pd
 
 from pybridge.arrays import Floats
 from pybridge.declarations.backtest import BacktestOptions
-from pybridge.errors import InputError
+from pybridge.errors import InputError, spell
+from pybridge.numerics.regression import expit
 from pybridge.panels import Panel
+from pybridge.panels.status import Status, answered
 from pybridge.prediction import jobs
-from pybridge.prediction.features import Feature, Snapshot, snapshots, walk
+from pybridge.prediction.columns import Columns, listed_columns, usable_columns
+from pybridge.prediction.contributions import contributions, spreads
+from pybridge.prediction.features import Feature, Snapshot, study_snapshots
 from pybridge.prediction.importance import importance_rows
-from pybridge.prediction.jobs import Findings, Job, Test
-from pybridge.prediction.learners import LEARNERS
-from pybridge.prediction.metrics import Truth
-from pybridge.prediction.model import Model, load_model
-from pybridge.prediction.pretraining import carried_over, starting_point
-from pybridge.prediction.recommended import Belief, Coefficients, learn, risk_of
+from pybridge.prediction.jobs import Job, TableRows, TestWave
+from pybridge.prediction.learners import LEARNERS, Learner, why_boosting_cannot_run
+from pybridge.prediction.metrics import WaveOutcome
+from pybridge.prediction.model import Model
+from pybridge.prediction.pretraining import carried_over, starting_point, transferable_features
+from pybridge.prediction.recommended import Coefficients, log_odds
 from pybridge.prediction.runner import Runner
+from pybridge.prediction.shocks import passing_shocks
 from pybridge.prediction.subgroups import groupings, subgroup_rows
+from pybridge.prediction.updating import Prediction, predictions, shock_notes
 from pybridge.prediction.windows import OWN, available, outcome_waves
 
-_NO_PRIOR = "no starting model from another panel"
+_TABLES = ("metrics", "curves", "importance", "subgroups")
+#: These learn nothing from a source, so they are tested once, under the rule "own".
+_UNTRAINED = ("missed-last", "pretrained")
 
 
 class Task(NamedTuple):
@@ -36,6 +44,7 @@ class Task(NamedTuple):
     target: Panel
     source: Panel
     rule: str
+    #: Positions among the target's waves, and among the source's.
     wave: int
     allowed: tuple[int, ...]
 
@@ -49,73 +58,120 @@ class Task(NamedTuple):
         }
 
 
+class _ModelRisk(NamedTuple):
+    """The risks of "recommended" or "pretrained" for a task's members."""
+
+    task: Task
+    learner: str
+    risk: Floats
+    prediction: Prediction
+    columns: Columns
+
+
+#: The tasks that one training window serves: a list for each wave of a target, with the rules that chose the window.
+_Served = list[list[Task]]
+
+
+@dataclass
+class Results:
+    """Filled in as the learners finish."""
+
+    rows: dict[Task, TableRows]
+    #: By target and wave.
+    outcomes: dict[tuple[Panel, int], WaveOutcome]
+    notes: list[str]
+    #: For each target, the variables that carry its recommended model before the last tested wave.
+    spreads: dict[Panel, pd.DataFrame] = field(default_factory=dict)
+
+    def outcome(self, task: Task) -> WaveOutcome:
+        return self.outcomes[task.target, task.wave]
+
+    def table(self, name: str) -> pd.DataFrame:
+        keyed = [(task.key, tables[name]) for task, tables in self.rows.items()]
+        return pd.DataFrame([key | row for key, rows in keyed for row in rows])
+
+    def predictors(self) -> pd.DataFrame:
+        tables = [table.assign(target=panel.name)[["target", *table]] for panel, table in self.spreads.items()]
+        return pd.concat(tables or [pd.DataFrame(columns=["target"])], ignore_index=True)
+
+
 class Experiment:
-    def __init__(self, target: Panel, sources: Sequence[Panel], options: BacktestOptions) -> None:
-        self.options, self.panels = options, _with_own_names([target, *sources])
+    def __init__(
+        self,
+        target: Panel,
+        sources: Sequence[Panel],
+        options: BacktestOptions,
+        model: Model | None,
+        learners: Sequence[str],
+        classifiers: Mapping[str, Learner],
+    ) -> None:
+        """`learners` are the built-in ones, and `classifiers` the user's own."""
+        self.options = options
+        self.model = model
+        self.panels = _with_own_names([target, *sources])
         self.targets = self.panels if options.all_pairs else self.panels[:1]
-        self.notes: list[str] = []
-        self._lessons: dict[tuple[Panel, tuple[float, ...]], list[dict[str, float]]] = {}
-        self._groupings = {target: groupings(target, options.subgroups) for target in self.targets}
+        for panel in self.panels:
+            _check_has_nonresponse(panel)
+            listed_columns(panel)  # refuses too many before any work is done
         self.tasks = [
             Task(target, source, rule, wave, available(source, target, rule, wave))
             for target in self.targets
             for source in (target, *(other for other in self.panels if other is not target))
-            for rule in ((OWN,) if source is target else options.rules)
-            for wave in outcome_waves(target)
-            if wave < (options.waves or len(target.waves))
+            for rule in ((OWN,) if source is target else dict.fromkeys(options.rules))
+            for wave in outcome_waves(target)[: options.waves]
         ]
-        self.known = {panel: snapshots(panel, False, len(panel.waves) - 1) for panel in self.panels}
-        self._study_learners = [name for name in dict.fromkeys(options.learners) if name in LEARNERS]
-        for panel in self.panels:
-            if not any(self.known[panel][wave].missed.any() for wave in outcome_waves(panel)):
-                raise InputError(
-                    f"{panel.name} has no nonresponse to predict: it has one wave, "
-                    "or everyone has a row in every wave. "
-                    "If a column says who responded, name it with --responded (responded=)."
-                )
+        self.learners = list(dict.fromkeys([*learners, *classifiers]))
+        #: The learners that are trained on a window of waves.
+        self._windowed = {name: LEARNERS[name] for name in learners if name in LEARNERS} | dict(classifiers)
+        #: Learner -> why it cannot run on this machine.
+        self._unavailable = {}
+        if "gradient-boosting" in learners and (reason := why_boosting_cannot_run()):
+            if len(self.learners) == 1:
+                raise InputError(reason, option="backtest.learners")
+            self._unavailable["gradient-boosting"] = reason
+        self._groupings = {target: groupings(target, options.subgroups) for target in self.targets}
+        #: The study's predictors, by panel and wave.
+        self.known = {panel: study_snapshots(panel) for panel in self.panels}
+        self._source_fits: dict[tuple[Panel, tuple[float, ...]], list[Coefficients]] = {}
 
-    def run(self, runner: Runner) -> dict[str, pd.DataFrame]:
-        """The tables metrics, curves, importance and subgroups."""
-        found: dict[Task, Findings] = {
-            task: {"metrics": [], "curves": [], "importance": [], "subgroups": []} for task in self.tasks
-        }
-        truths = {(task.target, task.wave): self._truth(task) for task in self.tasks if task.rule == OWN}
-        for task, learner, risk, explain in self._local_risks():
-            known, truth = self.known[task.target][task.wave], truths[task.target, task.wave]
-            if not truth.has_both:
-                continue
-            jobs.record(found[task], learner, "default", risk[known.asked], truth, task.rule == OWN)
-            if learner == "recommended" and task.rule == OWN:
-                truths[task.target, task.wave] = replace(truth, rival=risk[known.asked])
-                found[task]["subgroups"] = [
-                    row
-                    for measure in self._groupings[task.target]
-                    for row in subgroup_rows(measure, known.people[known.asked], task.wave, risk[known.asked], truth)
-                ]
-                found[task]["importance"] = explain(truth) if self.options.importance else []
-        plan = self._plan([task for task in self.tasks if truths[task.target, task.wave].has_both])
-        for served, results in zip(
-            plan, runner.run((self._job(tasks, truths) for tasks in plan), len(plan)), strict=True
-        ):
-            for tasks, result in zip(served, results, strict=True):
-                for task in tasks:
-                    found[task] |= {name: found[task][name] + rows for name, rows in result.items()}
-        for task in self.tasks:
-            found[task]["metrics"] = self._with_gaps(task, found[task]["metrics"], truths[task.target, task.wave])
-        return {
-            name: pd.DataFrame([key | row for task in self.tasks for key in [task.key] for row in found[task][name]])
-            for name in found[self.tasks[0]]
-        }
+    def run(self, runner: Runner) -> Results:
+        results = Results(
+            rows={task: {name: [] for name in _TABLES} for task in self.tasks},
+            outcomes={(task.target, task.wave): self._outcome(task) for task in self.tasks if task.rule == OWN},
+            notes=list(self._unavailable.values()),
+        )
+        scored = [task for task in self.tasks if results.outcome(task).has_both]
+        plan = self._plan(scored)
+        model_steps = len(results.outcomes) if "recommended" in self.learners else 0
+
+        def report(done: int) -> None:
+            if runner.progress:
+                runner.progress(done, model_steps + len(plan))
+
+        # The recommended model comes first, since every other is compared with it.
+        self._score_models(results, report)
+        for task in scored:
+            if "missed-last" in self.learners and task.rule == OWN:
+                outcome = results.outcome(task)
+                jobs.record(results.rows[task], "missed-last", "default", ~outcome.answered_last * 1.0, outcome, True)
+        if plan:
+            self._score_windowed(results, plan, replace(runner, progress=lambda done, _: report(model_steps + done)))
+        for task, rows in results.rows.items():
+            rows["metrics"] = self._with_gaps(task, rows["metrics"], results.outcome(task))
+        return results
 
     def predictions(self) -> pd.DataFrame:
         """Every member's risk before each tested wave. This is microdata, and is worked out afresh and never saved."""
-        rows = [(task, learner, "default", risk) for task, learner, risk, _ in self._local_risks()]
-        truths = {(task.target, task.wave): self._truth(task) for task in self.tasks}
+        risks = [(each.task, each.learner, "default", each.risk) for each in self._model_risks([])]
+        for task in self.tasks:
+            if "missed-last" in self.learners and task.rule == OWN:
+                risks.append((task, "missed-last", "default", ~self.known[task.target][task.wave].answered_last * 1.0))
+        outcomes = {(task.target, task.wave): self._outcome(task) for task in self.tasks}
         for served in self._plan(self.tasks):
-            for tasks, risks in zip(served, jobs.risks(self._job(served, truths)), strict=True):
-                rows += [(task, *model, risk) for task in tasks for model, risk in risks.items()]
+            for tasks, by_model in zip(served, jobs.risks(self._job(served, outcomes)), strict=True):
+                risks += [(task, *model, risk) for task in tasks for model, risk in by_model.items()]
         tables = []
-        for task, learner, setting, risk in rows:
+        for task, learner, setting, risk in risks:
             known = self.known[task.target][task.wave]
             people = {
                 "id": task.target.ids[known.people],
@@ -123,112 +179,175 @@ class Experiment:
                 "missed": np.where(known.asked, known.missed, np.nan),
             }
             tables.append(pd.DataFrame(task.key | {"learner": learner, "setting": setting} | people))
-        return pd.concat(tables, ignore_index=True)
-
-    def _truth(self, task: Task) -> Truth:
-        known = self.known[task.target][task.wave]
-        return Truth(known.missed[known.asked], known.answered_last[known.asked], self.options.top)
-
-    def _local_risks(self) -> Iterator[tuple[Task, str, Floats, Any]]:
-        """The risks that need no job, each with the function that gives its importance, if it has one."""
-        learners = self.options.learners
-        if "recommended" in learners or "pretrained" in learners:
-            model = load_model(self.options.model)
-            for target in self.targets:
-                yield from (row for row in self._recommended_risks(target, model) if row[1] in learners)
-        for task in self.tasks:
-            if "missed-last" in learners and task.rule == OWN:
-                yield task, "missed-last", ~self.known[task.target][task.wave].answered_last * 1.0, None
-
-    def _recommended_risks(self, target: Panel, model: Model | None) -> Iterator[tuple[Task, str, Floats, Any]]:
-        """One wave's rich features are held at a time, since all waves' would take most of the memory."""
-        first = snapshots(target, True, 1)[1]
-        prior, notes = starting_point(model, target, first)
-        self.notes += [note for note in notes if note not in self.notes]
-        taught = {
-            source: self._learned(source, starting_point(model, target, first, [source])[0])
-            for source in self.panels
-            if source is not target
-        }
-        belief = Belief.starting_from(prior, first.features)
-        tasks = [task for task in self.tasks if task.target is target]
-        for wave, known in walk(target, True, max((task.wave for task in tasks), default=0)):
-            predict = partial(risk_of, features=known.features, x=known.x, answered_last=known.answered_last)
-            for task in (task for task in tasks if task.wave == wave):
-                own = task.rule == OWN
-                learned = belief.coefficients if own else carried_over(taught[task.source][: len(task.allowed)], known)
-                if task.allowed or (prior and own):
-                    yield task, "recommended", predict(learned), partial(_explain, learned, known, self.options.seed)
-                if prior and own:
-                    yield task, "pretrained", predict(prior), None
-            if wave not in target.skipped:
-                belief = belief.after(known)
-
-    def _learned(self, source: Panel, prior: Coefficients) -> list[dict[str, float]]:
-        """The coefficients after each of a source's outcomes, worked out once for all targets."""
-        if (key := (source, tuple(prior.values()))) not in self._lessons:
-            waves = (known for wave, known in walk(source, True, len(source.waves) - 1) if wave not in source.skipped)
-            self._lessons[key] = learn(prior, snapshots(source, True, 1)[1].features, waves)[1:]
-        return self._lessons[key]
+        return pd.concat(tables or [pd.DataFrame()], ignore_index=True)
 
     def features(self, task: Task) -> tuple[Feature, ...]:
-        """The predictors that source and target share."""
-        theirs = {feature.name for feature in self.known[task.target][1].features}
-        return tuple(feature for feature in self.known[task.source][1].features if feature.name in theirs)
+        """The study's predictors that source and target share."""
+        of_target = {feature.name for feature in self.known[task.target][1].features}
+        return tuple(feature for feature in self.known[task.source][1].features if feature.name in of_target)
 
     def window(self, task: Task) -> list[Snapshot]:
         return [self.known[task.source][wave] for wave in task.allowed[-self.options.window :]]
 
-    def _plan(self, tasks: list[Task]) -> list[list[list[Task]]]:
-        """For each distinct training window, the target waves it serves, and for each the rules that chose it."""
+    def _outcome(self, task: Task) -> WaveOutcome:
+        known = self.known[task.target][task.wave]
+        return WaveOutcome(known.missed[known.asked], known.answered_last[known.asked], self.options.top)
+
+    def _score_models(self, results: Results, report: Callable[[int], None]) -> None:
+        """The rows of "recommended" and "pretrained"."""
+        last_waves = {task.target: task.wave for task in self.tasks}
+        waves_done = 0
+        for task, learner, member_risk, prediction, columns in self._model_risks(results.notes):
+            outcome = results.outcome(task)
+            risk = member_risk[prediction.known.asked]
+            if outcome.has_both:
+                jobs.record(results.rows[task], learner, "default", risk, outcome, task.rule == OWN)
+            if learner != "recommended" or task.rule != OWN:
+                continue
+            if outcome.has_both:
+                results.outcomes[task.target, task.wave] = replace(outcome, recommended_risk=risk)
+                results.rows[task] |= self._details(task, prediction, outcome)
+            if task.wave == last_waves[task.target]:
+                results.spreads[task.target] = spreads(prediction, *contributions(prediction, task.target, columns))
+            waves_done += 1
+            report(waves_done)
+
+    def _score_windowed(self, results: Results, plan: list[_Served], runner: Runner) -> None:
+        """The rows of the learners that are trained on a window of waves."""
+        finished = runner.run((self._job(served, results.outcomes) for served in plan), len(plan))
+        for served, tables_by_test in zip(plan, finished, strict=True):
+            for tasks, tables in zip(served, tables_by_test, strict=True):
+                for task, name in product(tasks, tables):
+                    results.rows[task][name] += tables[name]
+
+    def _model_risks(self, notes: list[str]) -> Iterator[_ModelRisk]:
+        """Wave by wave, with each wave's own recommended model first. What the user should know goes into `notes`."""
+        if "recommended" not in self.learners and "pretrained" not in self.learners:
+            return
+        for target in self.targets:
+            columns = usable_columns(target)
+            features = transferable_features(target, columns)
+            prior, model_notes = starting_point(self.model, target, features)
+            shocks = passing_shocks(answered(target.status), target.status == Status.NOT_RESPONDED)
+            notes += [*shock_notes(target, shocks), *columns.notes, *model_notes]
+            source_fits = {
+                source: self._fits_on(source, starting_point(self.model, target, features, [source])[0])
+                for source in self.panels
+                if source is not target and "recommended" in self.learners
+            }
+            tasks = [task for task in self.tasks if task.target is target]
+            for prediction in predictions(target, columns, prior, tasks[-1].wave):
+                for task in (task for task in tasks if task.wave == prediction.wave):
+                    if "recommended" in self.learners and task.rule == OWN and (task.allowed or prior):
+                        yield _ModelRisk(task, "recommended", prediction.risk, prediction, columns)
+                    elif "recommended" in self.learners and task.allowed:
+                        coefficients = carried_over(source_fits[task.source][: len(task.allowed)], features)
+                        yield _ModelRisk(task, "recommended", prediction.risk_under(coefficients), prediction, columns)
+                    if "pretrained" in self.learners and task.rule == OWN and prior:
+                        yield _ModelRisk(task, "pretrained", prediction.risk_under(prior), prediction, columns)
+
+    def _fits_on(self, source: Panel, prior: Coefficients) -> list[Coefficients]:
+        """The coefficients after each of a source's outcomes, worked out once for all targets.
+
+        Only the columns that its recipe lists are used: two panels' other columns may share a name by chance.
+        """
+        key = (source, tuple(prior.values()))
+        if key not in self._source_fits:
+            outcomes = outcome_waves(source)
+            before_each_wave = predictions(source, listed_columns(source), prior, len(source.waves))
+            self._source_fits[key] = [each.coefficients for each in before_each_wave if each.wave - 1 in outcomes]
+        return self._source_fits[key]
+
+    def _details(self, task: Task, prediction: Prediction, outcome: WaveOutcome) -> TableRows:
+        """The recommended model's results by subgroup, and its permutation importance."""
+        known = prediction.known
+        people = known.people[known.asked]
+        subgroups = [
+            row
+            for measure in self._groupings[task.target]
+            for row in subgroup_rows(measure, people, task.wave, prediction.risk[known.asked], outcome)
+        ]
+        if not self.options.importance:
+            return {"subgroups": subgroups}
+
+        def predict(x: Floats) -> Floats:
+            answered_last = x[:, 0] == 0  # the first feature is "missed the last wave"
+            return expit(log_odds(prediction.coefficients, known.features, x, answered_last))
+
+        x = known.x[known.asked]
+        importance = importance_rows("recommended", predict, known.features, x, outcome.missed, self.options.seed)
+        return {"subgroups": subgroups, "importance": importance}
+
+    def _can_train(self, task: Task) -> bool:
+        """Whether the window holds both misses and answers."""
+        window = self.window(task)
+        return bool(0 < sum(known.missed.sum() for known in window) < sum(known.asked.sum() for known in window))
+
+    def _plan(self, tasks: list[Task]) -> list[_Served]:
+        """One entry for each distinct training window."""
+        if not self._windowed.keys() - self._unavailable.keys():
+            return []
         plan: dict[tuple[Any, ...], dict[tuple[Panel, int], list[Task]]] = {}
-        for task in tasks if self._study_learners else []:
-            window = self.window(task)
-            if 0 < sum(known.missed.sum() for known in window) < sum(known.asked.sum() for known in window):
-                served = plan.setdefault((*window, self.features(task)), {})
-                served.setdefault((task.target, task.wave), []).append(task)
+        for task in filter(self._can_train, tasks):
+            served = plan.setdefault((*self.window(task), self.features(task)), {})
+            served.setdefault((task.target, task.wave), []).append(task)
         return [list(served.values()) for served in plan.values()]
 
-    def _job(self, served: list[list[Task]], truths: dict[tuple[Panel, int], Truth]) -> Job:
-        features, window = self.features(served[0][0]), self.window(served[0][0])
+    def _job(self, served: _Served, outcomes: Mapping[tuple[Panel, int], WaveOutcome]) -> Job:
+        features = self.features(served[0][0])
+        window = self.window(served[0][0])
         names = [feature.name for feature in features]
-        tests = [
-            Test(known.columns(names), known.asked, truths[task.target, task.wave], task.rule == OWN)
-            for task, *_ in served
-            for known in [self.known[task.target][task.wave]]
-        ]
-        x = np.vstack([known.columns(names, known.asked) for known in window])
-        missed = np.concatenate([known.missed[known.asked] for known in window])
-        return Job(list(features), x, missed, tests, self._study_learners, self.options.seed, self.options.importance)
+        tests = []
+        for task, *_ in served:
+            known = self.known[task.target][task.wave]
+            tests.append(
+                TestWave(known.columns(names), known.asked, outcomes[task.target, task.wave], task.rule == OWN)
+            )
+        return Job(
+            features=list(features),
+            x=np.vstack([known.columns(names, known.asked) for known in window]),
+            missed=np.concatenate([known.missed[known.asked] for known in window]),
+            tests=tests,
+            learners={name: learner for name, learner in self._windowed.items() if name not in self._unavailable},
+            seed=self.options.seed,
+            importance=self.options.importance,
+        )
 
-    def _with_gaps(self, task: Task, rows: list[dict[str, Any]], truth: Truth) -> list[dict[str, Any]]:
+    def _with_gaps(self, task: Task, rows: list[dict[str, Any]], outcome: WaveOutcome) -> list[dict[str, Any]]:
         """The task's rows, and for each model without one a row that says why."""
-        reason = "no training data" if not task.allowed else "the training waves have one class"
-        note = reason if truth.has_both else "the wave has one class"
         present = {row["learner"] for row in rows}
         absent = [
-            name
-            for name in dict.fromkeys(self.options.learners)
-            if name not in present and (task.rule == OWN or name not in ("missed-last", "pretrained"))
+            name for name in self.learners if name not in present and (task.rule == OWN or name not in _UNTRAINED)
         ]
         gaps = [
-            {
-                "learner": name,
-                "setting": setting,
-                "note": _NO_PRIOR if name == "pretrained" and truth.has_both else note,
-            }
+            {"learner": name, "setting": setting, "note": self._why_absent(name, task, outcome)}
             for name in absent
-            for setting in (LEARNERS[name].settings if name in LEARNERS else ["default"])
+            for setting in (self._windowed[name].settings if name in self._windowed else ["default"])
         ]
-        sizes = {"n": len(truth.missed), "missed": int(truth.missed.sum())}
+        sizes = {
+            "n": len(outcome.missed),
+            "missed": int(outcome.missed.sum()),
+            "training_waves": len(task.allowed) if self._can_train(task) else 0,
+        }
         return [sizes | {"note": ""} | row for row in rows + gaps]
 
+    def _why_absent(self, learner: str, task: Task, outcome: WaveOutcome) -> str:
+        if learner in self._unavailable:
+            return "LightGBM could not be loaded; on macOS it needs libomp"
+        if not outcome.has_both:
+            return "the wave has one class"
+        if learner == "pretrained":
+            return "no starting model from another panel"
+        return "the training waves have one class" if task.allowed else "no training data"
 
-def _explain(coefficients: Coefficients, known: Snapshot, seed: int, truth: Truth) -> list[dict[str, Any]]:
-    def predict(x: Floats) -> Floats:
-        return risk_of(coefficients, known.features, x, x[:, 0] == 0)  # the first feature is "missed the last wave"
 
-    return importance_rows("recommended", predict, known.features, known.x[known.asked], truth, seed)
+def _check_has_nonresponse(panel: Panel) -> None:
+    if not (panel.status[:, outcome_waves(panel)] == Status.NOT_RESPONDED).any():
+        raise InputError(
+            f"{panel.name} has no nonresponse to predict: it has one wave, or everyone has a row in every wave. "
+            f"If a column says who responded, name it with {spell('panel.responded')}.",
+            option="panel.responded",
+        )
 
 
 def _with_own_names(panels: list[Panel]) -> list[Panel]:

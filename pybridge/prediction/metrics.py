@@ -11,6 +11,7 @@ from pybridge.arrays import Floats, Ints, Mask
 GRID = np.round(np.concatenate([np.arange(0, 0.2, 0.01), np.arange(0.2, 1.01, 0.04)]), 2)
 #: No figure is shown for fewer people.
 SMALLEST_GROUP = 20
+_Z_95 = 1.96
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,18 +39,19 @@ class Ranking:
     def has_both(self) -> bool:
         return bool(self.misses.any() and self.answers.any())
 
+    @cached_property
     def _placements(self) -> tuple[Floats, Floats]:
         """At each risk: the share of answers ranked below it, and of misses ranked above it."""
         below = 1 - (np.cumsum(self.answers) - self.answers / 2) / self.answers.sum()
         return below, (np.cumsum(self.misses) - self.misses / 2) / self.misses.sum()
 
-    @property
+    @cached_property
     def auroc(self) -> float:
-        return float(self.misses @ self._placements()[0] / self.misses.sum()) if self.has_both else np.nan
+        return float(self.misses @ self._placements[0] / self.misses.sum()) if self.has_both else np.nan
 
     def influence(self, missed: Mask) -> Floats:
         """Each person's part in the AUROC's error, after DeLong; the squares add up to its variance."""
-        below, above = self._placements()
+        below, above = self._placements
         sizes = np.where(missed, self.misses.sum(), self.answers.sum())
         deviations = np.where(missed, below[self.places], above[self.places]) - self.auroc
         return np.asarray(deviations / np.sqrt(sizes * np.maximum(sizes - 1, 1)))
@@ -73,47 +75,51 @@ def _curve(at: Floats, along: Floats, up: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Truth:
-    """What the people invited to a wave did, and the risks that every other model is compared with."""
+class WaveOutcome:
+    """What the people invited to a wave did, against which any model's risks for them are scored."""
 
     missed: Mask
     answered_last: Mask
     #: The share of highest risks that precision and recall count as predicted to miss.
     top: float
-    rival: Floats | None = None
+    #: The recommended model's risks, with which every other model's are compared.
+    recommended_risk: Floats | None = None
 
     @property
     def has_both(self) -> bool:
         return bool(self.missed.any() and not self.missed.all())
 
     @cached_property
-    def _rival(self) -> tuple[float, Floats]:
-        assert self.rival is not None
-        ranking = Ranking.of(self.rival, self.missed)
+    def _recommended(self) -> tuple[float, Floats]:
+        """Its AUROC, and each person's influence on it."""
+        assert self.recommended_risk is not None
+        ranking = Ranking.of(self.recommended_risk, self.missed)
         return ranking.auroc, ranking.influence(self.missed)
 
     def metrics(self, risk: Floats) -> dict[str, float]:
         ranking = Ranking.of(risk, self.missed)
-        auroc, influence = ranking.auroc, ranking.influence(self.missed)
-        error, recall = float(np.linalg.norm(influence)), float(ranking.gains(np.array([self.top]))[0])
-        found = {
-            "auroc": auroc,
+        influence = ranking.influence(self.missed)
+        margin = _Z_95 * float(np.linalg.norm(influence))
+        recall = float(ranking.gains(np.array([self.top]))[0])
+        figures = {
+            "auroc": ranking.auroc,
             "precision": recall * float(self.missed.mean()) / self.top,
             "recall": recall,
-            "auroc_low": max(auroc - 1.96 * error, 0),
-            "auroc_high": min(auroc + 1.96 * error, 1),
+            "auroc_low": max(ranking.auroc - margin, 0),
+            "auroc_high": min(ranking.auroc + margin, 1),
             "auroc_respondents": ranking.among(self.answered_last, self.missed).auroc,
             "pr_auc": ranking.average_precision,
             "brier": float(np.mean((risk - self.missed) ** 2)),
             "mean_risk": float(risk.mean()),
         }
-        if self.rival is not None:
-            gap, spread = auroc - self._rival[0], float(np.linalg.norm(influence - self._rival[1]))
-            found |= {
-                "vs_recommended": gap,
-                "p_vs_recommended": math.erfc(abs(gap) / spread / 2**0.5) if spread else np.nan,
-            }
-        return found
+        if self.recommended_risk is not None:
+            # The paired test of DeLong, DeLong and Clarke-Pearson (1988).
+            recommended_auroc, recommended_influence = self._recommended
+            gap = ranking.auroc - recommended_auroc
+            std_error = float(np.linalg.norm(influence - recommended_influence))
+            figures["vs_recommended"] = gap
+            figures["p_vs_recommended"] = math.erfc(abs(gap) / std_error / math.sqrt(2)) if std_error else np.nan
+        return figures
 
     def curves(self, risk: Floats) -> list[tuple[str, float, float]]:
         """(curve, x, y) on fixed grids, from which nobody's own risk can be read."""
@@ -121,5 +127,9 @@ class Truth:
         points = [("roc", x, y) for x, y in zip(GRID.tolist(), ranking.roc(GRID).tolist(), strict=True)]
         points += [("gains", x, y) for x, y in zip(GRID.tolist(), ranking.gains(GRID).tolist(), strict=True)]
         tenths = np.searchsorted(np.unique(np.quantile(risk, np.linspace(0.1, 0.9, 9))), risk)
-        groups = (rows for rows in (tenths == tenth for tenth in range(10)) if rows.sum() >= SMALLEST_GROUP)
-        return points + [("calibration", float(risk[rows].mean()), float(self.missed[rows].mean())) for rows in groups]
+        groups = zip(np.bincount(tenths), np.bincount(tenths, risk), np.bincount(tenths, self.missed), strict=True)
+        return points + [
+            ("calibration", float(risks / people), float(misses / people))
+            for people, risks, misses in groups
+            if people >= SMALLEST_GROUP
+        ]

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import json
+from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, FiniteFloat
 
-from pybridge.archive.column import show
+from pybridge.archive import Upload
+from pybridge.columns import show
 from pybridge.errors import InputError
 from pybridge.options import Options, current_format
 from pybridge.panels import Panel
@@ -19,10 +22,12 @@ from pybridge.panels.status import answered
 MAX_MODEL_BYTES = 50_000_000
 #: A panel's totals identify it only if it is this large.
 _DISTINCTIVE_SIZE = 100
+#: What a panel from a data frame is called unless it is given a name.
+_UNNAMED = "panel"
 
 
-class Lesson(Options):
-    """What one panel taught."""
+class PanelFit(Options):
+    """The coefficients fitted on one panel, and a description of that panel."""
 
     panel: str
     credit: str = ""
@@ -33,7 +38,7 @@ class Lesson(Options):
     exit_after: int | None = None
     #: The end of its last fieldwork, as an ISO date.
     ended: str | None = None
-    #: Mean AUROC of this panel's own backtest, and of the other panels' lessons on it with no training there.
+    #: Mean AUROC of this panel's own backtest, and of the other panels' coefficients on it with no training there.
     auroc: float | None = None
     auroc_unseen: float | None = None
     #: The latter at the first predicted wave alone, which is what a new panel can expect.
@@ -42,37 +47,41 @@ class Lesson(Options):
 
     def is_of(self, panel: Panel) -> bool:
         """By name, or by the first waves' totals, which also finds a copy that was renamed or cut short."""
-        counts, own = answered(panel.status[:, :2]).sum(axis=0).tolist(), list(self.responded.values())
-        same_wave = self.responded.get(show(panel.waves[0])) == counts[0]
-        same_start = len(counts) == 2 and any(own[place : place + 2] == counts for place in range(len(own)))
         words = panel.name.casefold().replace("_", " ").replace("-", " ")
-        return f" {self.panel.casefold()} " in f" {words} " or (
-            counts[0] >= _DISTINCTIVE_SIZE and (same_wave or same_start)
-        )
+        if self.panel != _UNNAMED and f" {self.panel.casefold()} " in f" {words} ":
+            return True
+        first_totals = answered(panel.status[:, :2]).sum(axis=0).tolist()
+        same_first_wave = self.responded.get(show(panel.waves[0])) == first_totals[0]
+        same_two_waves = tuple(first_totals) in pairwise(self.responded.values())
+        return first_totals[0] >= _DISTINCTIVE_SIZE and (same_first_wave or same_two_waves)
+
+    def is_same_study(self, other: PanelFit) -> bool:
+        """Panels with one credit come from one study, and may share people."""
+        return self is other or (bool(self.credit) and self.credit == other.credit)
+
+    def describe(self) -> str:
+        waves = list(self.responded)
+        facts = [f"{self.people:,} people, waves {waves[0]} to {waves[-1]}, {len(self.coefficients)} coefficients"]
+        if self.exit_after:
+            facts.append(f"exit after {self.exit_after} misses in a row")
+        if self.outcomes_left_out:
+            facts.append(f"without the outcomes of {', '.join(self.outcomes_left_out)}")
+        if self.auroc:
+            facts.append(f"own backtest AUROC {self.auroc:.3f}")
+        if self.auroc_unseen:
+            facts.append(f"AUROC {self.auroc_unseen:.3f} from the other panels alone")
+        return f"{self.panel}: {'; '.join(facts)}. {self.credit}".strip()
 
 
 class Model(Options):
     format: Annotated[int, AfterValidator(current_format)] = 1
     pybridge: str
-    lessons: list[Lesson] = Field(min_length=1)
+    #: One for each panel. The file format fixes this name.
+    lessons: list[PanelFit] = Field(min_length=1)
 
     def card(self) -> list[str]:
         """One paragraph for each panel that the model learned from."""
-        paragraphs = []
-        for lesson in self.lessons:
-            waves = list(lesson.responded)
-            facts = [
-                f"{lesson.panel}: {lesson.people:,} people, waves {waves[0]} to {waves[-1]}, "
-                f"{len(lesson.coefficients)} coefficients"
-            ]
-            facts += [f"exit after {lesson.exit_after} misses in a row"] if lesson.exit_after else []
-            facts += (
-                [f"without the outcomes of {', '.join(lesson.outcomes_left_out)}"] if lesson.outcomes_left_out else []
-            )
-            facts += [f"own backtest AUROC {lesson.auroc:.3f}"] if lesson.auroc else []
-            facts += [f"AUROC {lesson.auroc_unseen:.3f} from the other panels alone"] if lesson.auroc_unseen else []
-            paragraphs.append(f"{'; '.join(facts)}. {lesson.credit}".strip())
-        return paragraphs
+        return [fit.describe() for fit in self.lessons]
 
     def to_json(self) -> bytes:
         content = self.model_dump()
@@ -91,18 +100,34 @@ class Model(Options):
         return model
 
 
-def load_model(path: str | None) -> Model | None:
+def load_model(source: str | Path | Upload | None) -> Model | None:
     """The model in a file; the shipped one for None; and nothing for "none"."""
-    if path == "none":
+    if source is None:
+        return _shipped_model()
+    if isinstance(source, Upload):
+        return Model.from_json(source.content, source.name)
+    if str(source) == "none":
         return None
-    if path is None:
-        return Model.from_json(files(__package__).joinpath("pretrained.json").read_bytes(), "The shipped model")
-    file = Path(path).expanduser()
+    file = Path(source).expanduser()
     if not file.is_file() or file.stat().st_size > MAX_MODEL_BYTES:
-        raise InputError(
-            f"There is no model file {path} (of up to {MAX_MODEL_BYTES // 10**6} MB). `pybridge train` writes one."
-        )
+        raise InputError(f"There is no model file {source} (of up to {MAX_MODEL_BYTES // 10**6} MB). Check the path.")
     return Model.from_json(file.read_bytes(), file.name)
+
+
+def check_may_be_replaced(file: Path) -> None:
+    """A new model may take the place of an earlier one, and of nothing else."""
+    try:
+        if file.exists():
+            load_model(file.absolute())
+    except (InputError, OSError):
+        raise InputError(
+            f"{file} exists and is no pybridge model, so it is left as it is. Give the model another file name."
+        ) from None
+
+
+@cache
+def _shipped_model() -> Model:
+    return Model.from_json(files(__package__).joinpath("pretrained.json").read_bytes(), "The shipped model")
 
 
 def _digest(content: object) -> str:

@@ -1,118 +1,146 @@
 """From panels to a saved model, and from a saved model to a panel's starting point."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
+from typing import get_args
 
 import numpy as np
 
 import pybridge
-from pybridge.archive.column import show
-from pybridge.errors import InputError, listing
+from pybridge.arrays import Floats
+from pybridge.columns import show
+from pybridge.errors import InputError, listing, spell
+from pybridge.numerics.regression import Prior, fit_logit
 from pybridge.panels import Panel
-from pybridge.panels.status import answered
-from pybridge.prediction.features import CHANGES, DEMOGRAPHICS, Snapshot, snapshots
+from pybridge.panels.recipe import Concept
+from pybridge.panels.status import Status, answered
+from pybridge.prediction.columns import Columns, usable_columns
+from pybridge.prediction.features import CHANGES, DEMOGRAPHICS, Feature, Snapshot
 from pybridge.prediction.metrics import Ranking
-from pybridge.prediction.model import Lesson, Model
-from pybridge.prediction.recommended import (
-    AFTER_A_MISS,
-    LEVEL,
-    Coefficients,
-    coefficient_names,
-    learn,
-    learn_at_once,
-    risk_of,
-)
+from pybridge.prediction.model import Model, PanelFit
+from pybridge.prediction.recommended import Coefficients, Term, common_variances, design, risk_of, terms_of
+from pybridge.prediction.rich import Memory
+from pybridge.prediction.shocks import passing_shocks
+from pybridge.prediction.updating import predictions
 from pybridge.prediction.windows import outcome_waves
 
 #: A coefficient that rests on fewer people than this could tell of them, and is not saved.
 FEWEST_PEOPLE = 20
 #: A birth cohort, with ages under 6 years apart in standard deviation, says nothing of other ages.
 _NARROW_AGES = 6 / 20
+#: Larger panels are thinned; more rows would not move a hundred coefficients.
+_MOST_ROWS = 500_000
 
 
 def train(panels: Sequence[Panel]) -> Model:
-    seen = {panel: snapshots(panel, True, len(panel.waves) - 1) for panel in panels}
-    lessons = [_lesson(panel, waves) for panel, waves in seen.items()]
-    for place, panel in enumerate(panels if len(panels) > 1 else []):
-        others = carried_over([each.coefficients for each in lessons[:place] + lessons[place + 1 :]], seen[panel][1])
-        spans = {"auroc_unseen": outcome_waves(panel), "auroc_unseen_first": outcome_waves(panel)[:1]}
-        record = {name: _mean_auroc(seen[panel], dict.fromkeys(waves, others)) for name, waves in spans.items()}
-        lessons[place] = lessons[place].model_copy(update=record)
-    return Model(pybridge=pybridge.__version__, lessons=lessons)
+    """A column that no recipe lists means nothing in another panel, so it is no part of a saved model."""
+    columns = [usable_columns(panel).only_listed() for panel in panels]
+    fits = [_panel_fit(panel, own) for panel, own in zip(panels, columns, strict=True)]
+    for place, panel in enumerate(panels):
+        if others := [fit.coefficients for fit in fits if not fit.is_same_study(fits[place])]:
+            aurocs = [
+                _auroc(risk_of(carried_over(others, known.features), known), known)
+                for known in _training_waves(panel, columns[place])
+            ]
+            unseen = {"auroc_unseen": _mean(aurocs), "auroc_unseen_first": _mean(aurocs[:1])}
+            fits[place] = fits[place].model_copy(update=unseen)
+    return Model(pybridge=pybridge.__version__, lessons=fits)
+
+
+def transferable_features(panel: Panel, columns: Columns) -> list[Feature]:
+    """Those on which another panel's coefficients can be used."""
+    memory = Memory(panel, columns.only_listed())
+    memory.advance()
+    return memory.snapshot(memory.history([]), columns.listed).features
 
 
 def starting_point(
-    model: Model | None, panel: Panel, known: Snapshot, others: Sequence[Panel] = ()
+    model: Model | None, panel: Panel, features: Sequence[Feature], others: Sequence[Panel] = ()
 ) -> tuple[dict[str, float], list[str]]:
     """The model's pooled coefficients less what it learned from this panel or `others`, and what to tell the user."""
-    lessons = model.lessons if model else []
-    usable = [lesson for lesson in lessons if not any(map(lesson.is_of, (panel, *others)))]
+    fits = model.lessons if model else []
+    seen = [fit for fit in fits if any(map(fit.is_of, (panel, *others)))]
+    usable = [fit for fit in fits if not any(map(fit.is_same_study, seen))]
     notes = []
-    if len(usable) < len(lessons):
-        own = listing(lesson.panel for lesson in lessons if lesson not in usable)
-        notes.append(f"For {panel.name}, what the starting model learned from {own} is left out: it is the same panel.")
+    if len(usable) < len(fits):
+        own = listing(fit.panel for fit in fits if fit not in usable)
+        notes.append(f"For {panel.name}, what the starting model learned from {own} is left out: it is the same study.")
     if not usable:
         return {}, notes
-    prior = carried_over([lesson.coefficients for lesson in usable], known)
-    notes.append(
-        f"For {panel.name}, 'recommended' starts from a model of {listing(lesson.panel for lesson in usable)}."
-    )
-    ended = max(lesson.ended or "" for lesson in usable)
+    prior = carried_over([fit.coefficients for fit in usable], features)
+    teachers = listing((fit.panel for fit in usable), 10)
+    notes.append(f"For {panel.name}, 'recommended' starts from a model of {teachers}.")
+    ended = max(fit.ended or "" for fit in usable)
     if older := [wave for wave in panel.waves[1:] if wave in panel.dates and panel.dates[wave][0].isoformat() <= ended]:
         notes.append(
             f"That model is younger than {panel.name}'s waves up to {older[-1]}, "
             "so it could not have been used at the time."
         )
-    lacking = prior.keys() - set(coefficient_names(known.features))
-    if variables := sorted({name.removeprefix("covariate:").split()[0].split("=")[0] for name in lacking}):
-        short = dict.fromkeys(
-            name.split("_")[0] if name.startswith(("household_", "items_")) and name != "household_size" else name
-            for name in variables
-        )
+    if lacking := _variables_of(prior.keys() - {term.name for term in terms_of(features)}, features):
         notes.append(
-            f"{panel.name} lacks some of that model's predictors, which count as average: {listing(short, 10)}."
+            f"The recipe of {panel.name} lacks some of that model's predictors, which count as average: "
+            f"{listing(lacking, 10)}."
         )
     return prior, notes
 
 
-def carried_over(learned: Sequence[Coefficients], known: Snapshot) -> dict[str, float]:
+def carried_over(learned: Sequence[Coefficients], features: Sequence[Feature]) -> dict[str, float]:
     """What coefficients from elsewhere imply for a panel: each one's mean, so that no large panel drowns the others.
 
     Response history means the same everywhere. Who responds differs between countries and modes, so that counts only
     as far as all agree on it, and then by half.
     """
-    local = set(coefficient_names([each for each in known.features if each.block in (DEMOGRAPHICS, CHANGES)])) - {LEVEL}
+    local = {term.name for term in terms_of(features) if term.feature and term.feature.block in (DEMOGRAPHICS, CHANGES)}
     values: dict[str, list[float]] = {}
-    for name, value in (item for each in learned for item in each.items()):
-        values.setdefault(name, []).append(value)
+    for coefficients in learned:
+        for name, value in coefficients.items():
+            values.setdefault(name, []).append(value)
     return {
-        name: float(np.clip(0, min(found), max(found))) / 2 if name in local else fmean(found)
-        for name, found in values.items()
+        name: float(np.clip(0, min(each), max(each))) / 2 if name in local else fmean(each)
+        for name, each in values.items()
     }
 
 
-def _lesson(panel: Panel, seen: Mapping[int, Snapshot]) -> Lesson:
-    waves = outcome_waves(panel)
-    if not any(seen[wave].missed.any() for wave in waves):
+def _variables_of(coefficient_names: Iterable[str], present: Sequence[Feature]) -> list[str]:
+    """The variables behind some coefficients, less those that the panel has in another shape."""
+    variables = set()
+    for name in coefficient_names:
+        stem = name.removeprefix("covariate:").split()[0].split("=")[0]
+        if name.startswith("covariate:") or stem in get_args(Concept):
+            variables.add(stem)
+        elif stem.startswith(("household_", "items_")):
+            variables.add(stem.split("_")[0])
+    return sorted(variables - {feature.column for feature in present})
+
+
+def _training_waves(panel: Panel, columns: Columns) -> list[Snapshot]:
+    """The members before each wave that has an outcome to learn from, which an odd wave has not."""
+    shocks = passing_shocks(answered(panel.status), panel.status == Status.NOT_RESPONDED)
+    wanted = set(outcome_waves(panel)) - shocks.keys()
+    memory = Memory(panel, columns)
+    snapshots = []
+    for wave in range(1, len(panel.waves)):
+        memory.advance()
+        if wave in wanted:
+            snapshots.append(memory.snapshot(memory.history([odd for odd in shocks if odd < wave]), columns.listed))
+    return snapshots
+
+
+def _panel_fit(panel: Panel, columns: Columns) -> PanelFit:
+    waves = _training_waves(panel, columns)
+    if not any(known.missed.any() for known in waves):
         raise InputError(
-            f"{panel.name} has no nonresponse to learn from. It needs two waves or more, "
-            "and a status column if all have rows."
+            f"{panel.name} has no nonresponse to learn from. It needs two waves or more. If a column says who "
+            f"responded, name it with {spell('panel.responded')}.",
+            option="panel.responded",
         )
-    features, outcomes = seen[waves[0]].features, [seen[wave] for wave in waves]
-    learned, lifelong = learn({}, features, outcomes), learn_at_once(outcomes)
-    people = np.zeros((2, len(features)), dtype=int)
-    for wave in waves:
-        for row, rows in enumerate((seen[wave].asked, seen[wave].asked & ~seen[wave].answered_last)):
-            people[row] = np.maximum(people[row], np.count_nonzero(seen[wave].x[rows], axis=0))
-    if "age" in panel.demographics and seen[waves[0]].columns(["age"]).std() < _NARROW_AGES:
-        people[:, [feature.variable == "Age" for feature in features]] = 0
-    supported = [LEVEL] + [
-        feature.name + end
-        for end, counts in zip(("", AFTER_A_MISS), people, strict=True)
-        for feature, count in zip(features, counts, strict=True)
-        if count >= FEWEST_PEOPLE
+    terms = _supported_terms(waves)
+    own_aurocs = [
+        _auroc(prediction.risk, prediction.known)
+        for prediction in predictions(panel, columns, {}, len(panel.waves) - 1)
+        if prediction.wave in outcome_waves(panel)[1:]
     ]
-    return Lesson(
+    return PanelFit(
         panel=panel.name,
         credit=panel.recipe.credit,
         people=len(panel.ids),
@@ -120,15 +148,42 @@ def _lesson(panel: Panel, seen: Mapping[int, Snapshot]) -> Lesson:
         outcomes_left_out=list(panel.recipe.skip_outcomes),
         exit_after=panel.recipe.exit_after,
         ended=max((end.isoformat() for _, end in panel.dates.values()), default=None),
-        auroc=_mean_auroc(seen, dict(zip(waves[1:], learned[1:], strict=False))),
-        coefficients={name: round(lifelong[name], 5) for name in supported},
+        auroc=_mean(own_aurocs),
+        coefficients={name: round(value, 5) for name, value in _lifelong(waves).items() if name in terms},
     )
 
 
-def _mean_auroc(seen: Mapping[int, Snapshot], models: Mapping[int, Coefficients]) -> float | None:
-    values = []
-    for wave, coefficients in models.items():
-        known = seen[wave]
-        risk = risk_of(coefficients, known.features, known.x, known.answered_last)
-        values.append(Ranking.of(risk[known.asked], known.missed[known.asked]).auroc)
-    return round(float(np.nanmean(values)), 3) if np.isfinite(values).any() else None
+def _lifelong(waves: Sequence[Snapshot]) -> dict[str, float]:
+    """One set of coefficients for a panel's whole life, which suits another panel of any age."""
+    terms = terms_of(waves[0].features)
+    step = 1 + sum(int(known.asked.sum()) for known in waves) // _MOST_ROWS
+    rows = [known.asked & (np.arange(len(known.asked)) % step == 0) for known in waves]
+    x = np.vstack([design(terms, known, own) for known, own in zip(waves, rows, strict=True)])
+    missed = np.concatenate([known.missed[own] for known, own in zip(waves, rows, strict=True)])
+    wave_dummies = np.repeat(np.eye(len(waves)), [own.sum() for own in rows], axis=0)
+    # The waves' levels are nearly free here; else an ageing cohort's slow decline would pass for an effect of age.
+    prior = Prior.ridge(1 / np.append(common_variances(terms), np.ones(len(waves))))
+    fit = fit_logit(np.hstack([x, wave_dummies]), missed * 1.0, np.ones(len(x)), prior=prior, tolerance=1e-3)
+    return {term.name: float(value) for term, value in zip(terms, fit.coefficients, strict=False)}
+
+
+def _supported_terms(waves: Sequence[Snapshot]) -> set[str]:
+    """The names of the coefficients that may be saved."""
+    features = waves[0].features
+    supported = {Term(None).name}
+    for known in waves:
+        for after_a_miss, rows in ((False, known.asked), (True, known.asked & ~known.answered_last)):
+            enough = np.count_nonzero(known.x[rows], axis=0) >= FEWEST_PEOPLE
+            supported |= {Term(features[place], after_a_miss).name for place in np.flatnonzero(enough)}
+    ages = [feature for feature in features if feature.variable == "Age" and not feature.column]
+    if ages and waves[0].columns(["age"]).std() < _NARROW_AGES:
+        supported -= {term.name for term in terms_of(ages) if term.feature}
+    return supported
+
+
+def _auroc(risk: Floats, known: Snapshot) -> float:
+    return Ranking.of(risk[known.asked], known.missed[known.asked]).auroc
+
+
+def _mean(aurocs: Sequence[float]) -> float | None:
+    return round(float(np.nanmean(aurocs)), 3) if np.isfinite(aurocs).any() else None

@@ -1,114 +1,227 @@
-"""The recommended model: a logit that starts from other panels' coefficients and is updated by each wave in turn.
+"""The recommended model: a Bayesian logit that starts from other panels' coefficients and is updated by each wave.
 
-Every feature has one coefficient for everybody and one more for those who missed the last wave. Each wave also has a
-level of its own, so that a bad month moves no other coefficient. The priors are the same for every panel.
+    logit P(miss) = level + x'β + missed_last · x'γ + δ_wave
+
+Each wave has a level δ of its own, so that a bad month moves no other coefficient.
 """
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import accumulate
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
-from scipy.special import expit
 
 from pybridge.arrays import Floats, Mask
-from pybridge.prediction.bayes import posterior
-from pybridge.prediction.features import CHANGES, COVARIATES, Feature, Snapshot
+from pybridge.numerics.regression import Prior, expit, fit_logit
+from pybridge.prediction.features import CHANGES, Feature, Snapshot
 
-LEVEL, AFTER_A_MISS = "level", " | missed last"
-#: Prior standard deviations: of a panel's level, of a coefficient, and of a wave's own level.
-_LEVEL_SD, _SD, _WAVE_SD = 2.0, 0.3, 0.2
+LEVEL = "level"
+#: Ends the name of a coefficient in γ.
+AFTER_A_MISS = " | missed last"
+
+#: Prior standard deviations: of the level, of a wave's δ, and of a coefficient that means the same in every panel.
+_LEVEL_SD, _WAVE_SD, _COMMON_SD = 2.0, 0.2, 0.3
 #: The variables of a block that a recipe can fill without end share this one, so that many cannot overfit.
 _SHARED_SD = 0.5
-#: The share of its prior variance that a coefficient drifts by from one wave to the next; the level drifts by more.
-_DRIFT, _LEVEL_DRIFT = 0.003, 0.01
-#: Pre-training thins larger panels; more rows would not move a hundred coefficients.
-_MOST_ROWS = 500_000
+#: For a panel's own columns, the prior standard deviation of γ as a share of that of β.
+_AFTER_A_MISS_SHARE = 0.5
+#: From one wave to the next the level drifts by this variance, and a common coefficient by this share of its prior's.
+_LEVEL_DRIFT, _DRIFT = 0.01, 0.003
+#: A wave whose level is this many standard deviations from the expected one is an outlier.
+_OUTLYING = 3.5
+#: Newton's method takes one last step once that would gain under half of this in log-likelihood.
+_TOLERANCE = 0.5
 
 Coefficients = Mapping[str, float]
 
 
-def coefficient_names(features: Sequence[Feature]) -> list[str]:
-    names = [feature.name for feature in features]
-    return [LEVEL, *names, *(name + AFTER_A_MISS for name in names)]
+class Term(NamedTuple):
+    """One coefficient: of the level, or of a feature for everybody or for those who missed the last wave."""
+
+    feature: Feature | None
+    after_a_miss: bool = False
+
+    @property
+    def name(self) -> str:
+        return LEVEL if self.feature is None else self.feature.name + (AFTER_A_MISS if self.after_a_miss else "")
+
+    @property
+    def column(self) -> str:
+        return self.feature.column if self.feature else ""
 
 
-def expanded(x: Floats, answered_last: Mask) -> Floats:
-    return np.hstack([np.ones((len(x), 1)), x, x * ~answered_last[:, None]])
+def terms_of(features: Sequence[Feature]) -> list[Term]:
+    return [Term(None), *(Term(feature, after_a_miss) for after_a_miss in (False, True) for feature in features)]
 
 
-def risk_of(coefficients: Coefficients, features: Sequence[Feature], x: Floats, answered_last: Mask) -> Floats:
+def design(terms: Sequence[Term], known: Snapshot, rows: Mask) -> Floats:
+    """Person × term, for some of the members."""
+    places = {feature: place for place, feature in enumerate(known.features)}
+    chosen = np.flatnonzero(rows)
+    missed_last = ~known.answered_last[chosen]
+    x = np.ones((len(chosen), len(terms)), order="F")
+    for column, term in zip(x.T, terms, strict=True):
+        if term.feature:
+            column[:] = known.x[chosen, places[term.feature]]
+        if term.after_a_miss:
+            column *= missed_last
+    return x
+
+
+def log_odds(coefficients: Coefficients, features: Sequence[Feature], x: Floats, answered_last: Mask) -> Floats:
     """A coefficient that the model lacks counts as 0, and so does a feature that the panel lacks."""
-    index = np.full(len(x), coefficients.get(LEVEL, 0.0))
+    common = np.full(len(x), coefficients.get(LEVEL, 0.0))
+    after_a_miss = np.zeros(len(x))
     # Column by column, so that equal rows get equal risks to the last digit.
-    for part in contributions(coefficients, features, x, answered_last).T:
-        index += part
-    return np.asarray(expit(index))
+    for feature, values in zip(features, x.T, strict=True):
+        if beta := coefficients.get(feature.name):
+            common += np.float64(beta) * values
+        if gamma := coefficients.get(feature.name + AFTER_A_MISS):
+            after_a_miss += np.float64(gamma) * values
+    return np.asarray(common + after_a_miss * ~answered_last)
 
 
-def contributions(coefficients: Coefficients, features: Sequence[Feature], x: Floats, answered_last: Mask) -> Floats:
-    """Person × feature, on the log-odds scale."""
-    common, after = (
-        np.array([coefficients.get(feature.name + end, 0) for feature in features]) for end in ("", AFTER_A_MISS)
-    )
-    return np.asarray(x * np.where(answered_last[:, None], common, common + after))
+def risk_of(coefficients: Coefficients, known: Snapshot) -> Floats:
+    return np.asarray(expit(log_odds(coefficients, known.features, known.x, known.answered_last)))
+
+
+def common_variances(terms: Sequence[Term]) -> Floats:
+    """The prior variances of coefficients that can be carried from one panel to another."""
+
+    def shared_block(feature: Feature) -> str | None:
+        return "columns" if feature.column else CHANGES if feature.block == CHANGES else None
+
+    variables: dict[str | None, set[str]] = {}
+    for term in terms:
+        if term.feature:
+            variables.setdefault(shared_block(term.feature), set()).add(term.feature.variable)
+
+    def variance(feature: Feature | None) -> float:
+        if feature is None:
+            return _LEVEL_SD**2
+        block = shared_block(feature)
+        return _SHARED_SD**2 / len(variables[block]) if block else _COMMON_SD**2
+
+    return np.array([variance(term.feature) for term in terms])
+
+
+class Surprise(NamedTuple):
+    """How far a wave's level lay from the expected one, in log-odds, with the sampling variance of that estimate."""
+
+    shift: float
+    variance: float
+
+    @classmethod
+    def of(cls, expected_log_odds: Floats, missed: Mask) -> Surprise:
+        ones = np.ones(len(missed))
+        prior = Prior.ridge(np.array([_LEVEL_SD**-2]))
+        fit = fit_logit(ones[:, None], missed * 1.0, ones, offset=expected_log_odds, prior=prior, tolerance=_TOLERANCE)
+        return cls(float(fit.coefficients[0]), float(1 / fit.hessian[0, 0]))
 
 
 @dataclass(frozen=True, eq=False)
 class Belief:
-    names: list[str]
-    mean: Floats
-    covariance: Floats
-    drift: Floats
+    """A normal approximation to what is known of the coefficients: log density = h'θ − θ'Λθ / 2.
 
-    @classmethod
-    def starting_from(cls, prior: Coefficients, features: Sequence[Feature]) -> Belief:
-        names = coefficient_names(features)
-        sizes = Counter(block for block, _ in {(each.block, each.variable) for each in features})
-        shared = {block: _SHARED_SD**2 / sizes[block] for block in (COVARIATES, CHANGES) if block in sizes}
-        variances = np.array([_LEVEL_SD**2, *[shared.get(each.block, _SD**2) for each in features] * 2])
-        drift = np.append(_LEVEL_DRIFT, _DRIFT * variances[1:])
-        return cls(names, np.array([prior.get(name, 0.0) for name in names]), np.diag(variances), drift)
+    The priors of the panel's own columns are no part of h and Λ. They are estimated anew after each wave, and added.
+    """
+
+    #: The starting model. A term that no wave has spoken to yet stays at its value there.
+    prior: Coefficients
+    terms: list[Term] = field(default_factory=list)
+    #: The posterior mode, with the columns' priors.
+    mode: Floats = field(default_factory=lambda: np.zeros(0))
+    #: h
+    linear: Floats = field(default_factory=lambda: np.zeros(0))
+    #: Λ
+    precision: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    #: +1 or −1 if the latest wave's level was an outlier, by its direction; else 0.
+    outlier: int = 0
 
     @property
     def coefficients(self) -> dict[str, float]:
-        return dict(zip(self.names, self.mean.tolist(), strict=True))
+        return {**self.prior, **dict(zip((term.name for term in self.terms), self.mode.tolist(), strict=True))}
 
-    def after(self, wave: Snapshot) -> Belief:
-        if not wave.asked.any():
-            return self
-        x = expanded(wave.x[wave.asked], wave.answered_last[wave.asked])
-        # Columns that no wave has spoken to stay out, so that a category that first appears later changes nothing now.
-        known = np.flatnonzero(x.any(axis=0) | (np.count_nonzero(self.covariance, axis=1) > 1))
-        precision = block_diag(np.linalg.inv(self.covariance[np.ix_(known, known)]), _WAVE_SD**-2)
-        columns = np.column_stack([x[:, known], x[:, 0]])
-        mode, hessian = posterior(
-            columns, wave.missed[wave.asked] * 1.0, np.ones(len(x)), np.append(self.mean[known], 0), precision
+    def after(self, known: Snapshot, rows: Mask, column_sds: Mapping[str, float], surprise: Surprise) -> Belief:
+        """The belief once the outcomes of `rows` are in, by a Laplace approximation.
+
+        `known` has the features of the model's columns. Those in `column_sds` have a prior of mean 0 and that standard
+        deviation; all other features have the common prior.
+        """
+        terms = self._terms_to_fit(known, rows)
+        is_common = np.array([term.column not in column_sds for term in terms])
+        variance_of = _prior_variances(terms_of(known.features), column_sds)
+        variances = np.array([variance_of[term] for term in terms])
+        column_precision = np.diag(~is_common / variances)
+        linear, precision = self._extended(terms, is_common / variances)
+        precision += column_precision
+        mean = np.linalg.solve(precision, linear)
+
+        x = design([*terms, Term(None)], known, rows)  # the last column is that of δ
+        outlier = _outlier(surprise, x[known.answered_last[rows], :-1], precision)
+        wave_variance = _WAVE_SD**2
+        if outlier and outlier == self.outlier:  # twice in a row: the level itself has moved
+            precision = _drifted(precision, np.append(surprise.shift**2, np.zeros(len(terms) - 1)))
+        elif outlier:
+            wave_variance += surprise.shift**2
+        with_wave = np.pad(precision, (0, 1))
+        with_wave[-1, -1] = 1 / wave_variance
+
+        fit = fit_logit(
+            x,
+            known.missed[rows] * 1.0,
+            np.ones(len(x)),
+            start=np.append(mean, surprise.shift),
+            prior=Prior(np.append(mean, 0), with_wave),
+            tolerance=_TOLERANCE,
         )
-        mean, covariance = self.mean.copy(), self.covariance.copy()
-        mean[known], covariance[np.ix_(known, known)] = mode[:-1], np.linalg.inv(hessian)[:-1, :-1]
-        covariance[known, known] += self.drift[known]
-        return Belief(self.names, mean, covariance, self.drift)
+        mode = fit.coefficients[:-1]
+        # δ is integrated out by the Schur complement.
+        with_delta = fit.hessian[-1, :-1]
+        precision = fit.hessian[:-1, :-1] - np.outer(with_delta, with_delta) / fit.hessian[-1, -1]
+        precision = _drifted(precision, np.append(_LEVEL_DRIFT, (_DRIFT * variances * is_common)[1:]))
+        return Belief(self.prior, terms, mode, precision @ mode, precision - column_precision, outlier)
+
+    def _terms_to_fit(self, known: Snapshot, rows: Mask) -> list[Term]:
+        """A term that has been 0 for everybody stays out, so that a category that appears later changes nothing now."""
+        is_nonzero = [True, *known.x[rows].any(axis=0), *known.x[rows & ~known.answered_last].any(axis=0)]
+        fitted_before = set(self.terms)
+        candidates = zip(terms_of(known.features), is_nonzero, strict=True)
+        return [term for term, nonzero in candidates if nonzero or term in fitted_before]
+
+    def _extended(self, terms: Sequence[Term], prior_precisions: Floats) -> tuple[Floats, Floats]:
+        """h and Λ for other terms. A new one starts from its prior, and leaving an old one out sets it to 0."""
+        precision = np.diag(prior_precisions)
+        linear = prior_precisions * [self.prior.get(term.name, 0.0) for term in terms]
+        old_places = {term: place for place, term in enumerate(self.terms)}
+        new = [place for place, term in enumerate(terms) if term in old_places]
+        old = [old_places[terms[place]] for place in new]
+        precision[np.ix_(new, new)] = self.precision[np.ix_(old, old)]
+        linear[new] = self.linear[old]
+        return linear, precision
 
 
-def learn(prior: Coefficients, features: Sequence[Feature], waves: Iterable[Snapshot]) -> list[dict[str, float]]:
-    """The coefficients before any of `waves`, and after each."""
-    beliefs = accumulate(waves, Belief.after, initial=Belief.starting_from(prior, features))
-    return [belief.coefficients for belief in beliefs]
+def _outlier(surprise: Surprise, respondents: Floats, precision: Floats) -> int:
+    """The direction of a wave's shift, if it is too large for δ and the model's own uncertainty; else 0."""
+    typical = respondents.sum(axis=0) / max(len(respondents), 1)
+    expected_variance = typical @ np.linalg.solve(precision, typical) + _WAVE_SD**2 + surprise.variance
+    return int(np.sign(surprise.shift)) if surprise.shift**2 > _OUTLYING**2 * expected_variance else 0
 
 
-def learn_at_once(waves: Sequence[Snapshot]) -> dict[str, float]:
-    """One set of coefficients for a panel's whole life, which suits another panel of any age."""
-    belief = Belief.starting_from({}, waves[0].features)
-    rows = [np.flatnonzero(wave.asked)[:: 1 + len(wave.asked) * len(waves) // _MOST_ROWS] for wave in waves]
-    x = np.vstack([expanded(wave.x[own], wave.answered_last[own]) for wave, own in zip(waves, rows, strict=True)])
-    missed = np.concatenate([wave.missed[own] for wave, own in zip(waves, rows, strict=True)])
-    levels = np.repeat(np.eye(len(waves)), list(map(len, rows)), axis=0)
-    # The waves' levels are nearly free here; else an ageing cohort's slow decline would pass for an effect of age.
-    precision = np.diag(1 / np.append(np.diag(belief.covariance), np.ones(len(waves))))
-    mode, _ = posterior(np.hstack([x, levels]), missed * 1.0, np.ones(len(x)), np.zeros(len(precision)), precision)
-    return dict(zip(belief.names, mode.tolist(), strict=False))
+def _prior_variances(terms: Sequence[Term], column_sds: Mapping[str, float]) -> dict[Term, float]:
+    common = [term for term in terms if term.column not in column_sds]
+    variances = dict(zip(common, common_variances(common).tolist(), strict=True))
+    for term in terms:
+        if term.feature and term.column in column_sds:
+            share = _AFTER_A_MISS_SHARE if term.after_a_miss else 1
+            variances[term] = (column_sds[term.column] * term.feature.scale * share) ** 2
+    return variances
+
+
+def _drifted(precision: Floats, drift: Floats) -> Floats:
+    """(Λ⁻¹ + diag(drift))⁻¹, by Woodbury's identity."""
+    moving = np.flatnonzero(drift)
+    inner = np.diag(1 / drift[moving]) + precision[np.ix_(moving, moving)]
+    return np.asarray(precision - precision[:, moving] @ np.linalg.solve(inner, precision[moving]))

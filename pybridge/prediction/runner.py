@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import joblib
@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 import pybridge
 from pybridge.errors import InputError
 from pybridge.output import write_files
-from pybridge.prediction.jobs import Findings, Job, evaluate
+from pybridge.prediction.jobs import Job, TableRows, evaluate
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class Runner:
     #: Called with the jobs done and their total; an exception from it stops the run.
     progress: Callable[[int, int], None] | None = None
 
-    def run(self, jobs: Iterable[Job], total: int) -> list[list[Findings]]:
-        results: dict[int, list[Findings]] = {}
+    def run(self, jobs: Iterable[Job], total: int) -> list[list[TableRows]]:
+        results: dict[int, list[TableRows]] = {}
         keys: dict[int, str] = {}
 
         def pending() -> Iterator[object]:
@@ -44,9 +44,9 @@ class Runner:
             parallel = stack.enter_context(
                 joblib.Parallel(-1, return_as="generator_unordered", batch_size=1, pre_dispatch="n_jobs + 1")
             )
-            for number, findings in parallel(pending()):
-                results[number] = findings
-                self._save(keys[number], findings)
+            for number, tables in parallel(pending()):
+                results[number] = tables
+                self._save(keys[number], tables)
                 if self.progress:
                     self.progress(len(results), total)
         return [results[number] for number in range(total)]
@@ -67,16 +67,16 @@ class Runner:
             ) from None
         return "dask"
 
-    def _load(self, key: str) -> list[Findings] | None:
+    def _load(self, key: str) -> list[TableRows] | None:
         path = self.checkpoints / f"{key}.checkpoint" if self.checkpoints else None
         if path is None or not path.is_file():
             return None
         digest, _, content = path.read_bytes().partition(b"\n")
         return list(json.loads(content)) if digest == _digest(key, content) else None
 
-    def _save(self, key: str, findings: list[Findings]) -> None:
+    def _save(self, key: str, tables: list[TableRows]) -> None:
         if self.checkpoints:
-            content = json.dumps(findings).encode()
+            content = json.dumps(tables).encode()
             write_files(self.checkpoints, {f"{key}.checkpoint": _digest(key, content) + b"\n" + content})
 
     def clear(self) -> None:
@@ -87,7 +87,7 @@ class Runner:
                 self.checkpoints.rmdir()
 
 
-def _numbered(number: int, job: Job) -> tuple[int, list[Findings]]:
+def _numbered(number: int, job: Job) -> tuple[int, list[TableRows]]:
     return number, evaluate(job)
 
 
@@ -96,8 +96,6 @@ def _digest(key: str, content: bytes) -> bytes:
 
 
 def _key(job: Job) -> str:
-    tests = [
-        (test.x, test.asked, test.truth.missed, test.truth.answered_last, test.truth.top, test.truth.rival, test.own)
-        for test in job.tests
-    ]
+    """A hash of all that decides a job's results."""
+    tests = [(test.x, test.asked, astuple(test.outcome), test.is_own) for test in job.tests]
     return str(joblib.hash((pybridge.__version__, vars(job) | {"tests": tests})))

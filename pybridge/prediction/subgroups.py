@@ -9,7 +9,7 @@ from pybridge.arrays import Floats, Ints
 from pybridge.errors import InputError
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure, carried_forward
-from pybridge.prediction.metrics import SMALLEST_GROUP, Truth
+from pybridge.prediction.metrics import SMALLEST_GROUP, WaveOutcome
 
 _MOST_SUBGROUPS = 12
 _USUAL = ("age", "sex", "education")
@@ -26,14 +26,16 @@ def groupings(panel: Panel, names: Sequence[str]) -> list[Measure]:
     return list(measures.values())
 
 
-def subgroup_rows(measure: Measure, people: Ints, wave: int, risk: Floats, truth: Truth) -> Iterator[dict[str, Any]]:
+def subgroup_rows(
+    measure: Measure, people: Ints, wave: int, risk: Floats, outcome: WaveOutcome
+) -> Iterator[dict[str, Any]]:
     """People are grouped by what was known before the wave; numbers fall into thirds."""
     values = carried_forward(measure.grid[people, :wave])[:, -1]
     if measure.categories is None and np.isfinite(values).any():
         values = np.where(np.isnan(values), np.nan, np.searchsorted(np.nanquantile(values, [1 / 3, 2 / 3]), values))
     for place, label in enumerate(measure.categories or ("lowest third", "middle third", "highest third")):
         rows = values == place
-        part = Truth(truth.missed[rows], truth.answered_last[rows], truth.top)
+        part = WaveOutcome(outcome.missed[rows], outcome.answered_last[rows], outcome.top)
         if rows.sum() >= SMALLEST_GROUP and part.has_both:
             group = {"variable": measure.label, "subgroup": label, "n": int(rows.sum())}
             yield {**group, "miss_rate": part.missed.mean(), **part.metrics(risk[rows])}

@@ -1,34 +1,41 @@
 """What is remembered of each variable but the response history, brought up to date one wave at a time."""
 
 import numpy as np
-import pandas as pd
 
-from pybridge.arrays import Floats, Mask
+from pybridge.arrays import Floats, Ints, Mask
 
 #: The weight that a person's usual rank gives to the latest one.
-_NEWS = 0.3
+_WEIGHT_OF_LATEST = 0.3
 #: Features are kept in single precision.
 _LARGEST = 1e30
 
 
 def centred_rank(values: Floats) -> Floats:
-    """From −1 to 1: free of units, inflation and outliers."""
-    ranks = pd.Series(values).rank().to_numpy()
-    return np.asarray((2 * ranks - 1) / max(int(np.sum(~np.isnan(values))), 1) - 1)
+    """Mid-ranks from −1 to 1, which are free of units, inflation and outliers. NaN stays NaN."""
+    known = ~np.isnan(values)
+    _, places, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+    ranks = np.full(len(values), np.nan)
+    ranks[known] = ((2 * np.cumsum(counts) - counts) / max(len(places), 1) - 1)[places]
+    return ranks
 
 
 class Track:
     """Each person's latest known value."""
 
     def __init__(self, grid: Floats) -> None:
+        #: Person × wave.
         self.grid = grid
-        self.latest = np.full(len(grid), np.nan)
+        self.latest = np.full(len(grid), np.nan, dtype=np.float32)
+        #: The position of the latest wave in which anybody had a value.
+        self.last_asked: int | None = None
 
     def record(self, wave: int, people: Mask) -> None:
-        known = people & np.isfinite(self.grid[:, wave])
-        self._note(known, np.clip(self.grid[known, wave], -_LARGEST, _LARGEST))
+        known = np.flatnonzero(people & np.isfinite(self.grid[:, wave]))
+        if len(known):
+            self.last_asked = wave
+            self._note(known, np.clip(self.grid[known, wave].astype(float), -_LARGEST, _LARGEST))
 
-    def _note(self, known: Mask, values: Floats) -> None:
+    def _note(self, known: Ints, values: Floats) -> None:
         self.latest[known] = values
 
 
@@ -37,23 +44,36 @@ class NumberTrack(Track):
 
     def __init__(self, grid: Floats) -> None:
         super().__init__(grid)
-        #: The latest rank within its wave, and a fading mean of such ranks.
-        self.rank, self.usual = np.zeros((2, len(grid)))
-        #: The rank of the latest departure from the person's own mean, and the mean square of such ranks.
-        self.change, self.unrest = np.zeros((2, len(grid)))
-        self._times, self._net, self._own_mean = np.zeros((3, len(grid)))
+        people = len(grid)
+        #: The rank of the latest value within its wave.
+        self.rank = np.zeros(people, dtype=np.float32)
+        #: A mean of the person's ranks in which older ones fade.
+        self.usual = np.zeros(people, dtype=np.float32)
+        #: The rank of the latest departure from the person's own mean.
+        self.change = np.zeros(people, dtype=np.float32)
+        #: The mean square of those ranks.
+        self.unrest = np.zeros(people, dtype=np.float32)
+        self._times_known = np.zeros(people, dtype=np.float32)
+        self._latest_net = np.zeros(people)
+        self._mean_net = np.zeros(people)
 
-    def _note(self, known: Mask, values: Floats) -> None:
+    def _note(self, known: Ints, values: Floats) -> None:
         super()._note(known, values)
-        seen = self._times[known] > 0
-        self.rank[known] = centred_rank(values)
-        self.usual[known] += np.where(seen, _NEWS, 1) * (self.rank[known] - self.usual[known])
-        # Less what everybody has moved by, as age does. A number that stays put or moves in step has no change at all.
-        net = values - (np.median((values - self._net[known])[seen]) if seen.any() else 0)
-        departure = net - self._own_mean[known]
-        self._net[known] = net
-        self._times[known] += 1
-        self._own_mean[known] += departure / self._times[known]
-        again = np.flatnonzero(known)[seen]
-        self.change[again] = centred_rank(np.round(departure[seen], 6))
-        self.unrest[again] += (self.change[again] ** 2 - self.unrest[again]) / self._times[again]
+        times = self._times_known[known] + 1
+        self._times_known[known] = times
+        known_before = times > 1
+
+        rank = centred_rank(values)
+        self.rank[known] = rank
+        self.usual[known] += np.where(known_before, _WEIGHT_OF_LATEST, 1) * (rank - self.usual[known])
+
+        # Net of what everybody has moved by, as age does. A number that stays put or moves in step has no change.
+        moves = (values - self._latest_net[known])[known_before]
+        net = values - (np.median(moves) if len(moves) else 0)
+        departure = net - self._mean_net[known]
+        self._latest_net[known] = net
+        self._mean_net[known] += departure / times
+        again = known[known_before]
+        change = centred_rank(np.round(departure[known_before], 6))
+        self.change[again] = change
+        self.unrest[again] += (change**2 - self.unrest[again]) / times[known_before]

@@ -4,7 +4,7 @@ from datetime import date
 
 from dateutil.relativedelta import relativedelta
 
-from pybridge.errors import InputError, listing
+from pybridge.errors import InputError, listing, spell
 from pybridge.panels import Panel
 
 OWN = "own"
@@ -32,6 +32,7 @@ def _dates(panel: Panel) -> list[tuple[date, date]]:
         raise InputError(
             "Training one panel on another needs fieldwork dates, "
             f"and {panel.name} has none for wave {listing(undated)}. "
-            "Add [dates] or [fieldwork] to its recipe, or pass dates= to load_panel."
+            f"Give them with {spell('panel.dates')} or {spell('panel.fieldwork')}.",
+            option="panel.dates",
         )
     return [panel.dates[wave] for wave in panel.waves]

@@ -1,13 +1,14 @@
 """Backtests and panels as charts."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import get_args
 
 import altair as alt
 import numpy as np
 import pandas as pd
 
-from pybridge.archive.column import show
+from pybridge.columns import show
 from pybridge.declarations.backtest import LearnerName
 from pybridge.panels import Panel
 from pybridge.prediction.windows import OWN
@@ -28,14 +29,18 @@ CURVES = {
 }
 #: In the order of the colours, of which the last is grey.
 _LEARNERS = sorted(get_args(LearnerName), key=lambda name: name == "pretrained")
+_CLASSIFIER_COLOURS = ("#332288", "#882255", "#999933", "#000000")
+_MOST_BARS = 15
 _HEADER = alt.Header(title=None, labelFontSize=12, labelFontWeight="bold", labelLimit=340)
 _LINE_WIDTH = alt.ExprRef("datum.learner == 'recommended' ? 2.8 : 1.3")
 
 
 def _learner_colour(shown: pd.Series, columns: int = 4) -> alt.Color:
     """Each learner keeps its colour in every chart."""
-    present = [name for name in _LEARNERS if name in set(shown)]
-    scale = alt.Scale(domain=present, range=[COLOURS[_LEARNERS.index(name) % len(COLOURS)] for name in present])
+    colours = {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(_LEARNERS) if name in set(shown)}
+    own_classifiers = [name for name in shown.unique() if name not in colours]
+    colours |= dict(zip(own_classifiers, cycle(_CLASSIFIER_COLOURS)))
+    scale = alt.Scale(domain=list(colours), range=list(colours.values()))
     return alt.Color(
         "learner:N", scale=scale, legend=alt.Legend(title=None, orient="bottom", columns=columns, symbolOpacity=1)
     )
@@ -88,12 +93,12 @@ def _target_by_wave(rows: pd.DataFrame, metric: str, benchmark: str) -> Chart:
         layers.append(dashed.encode(x="wave:O", y="own:Q"))
     if data["remark"].any():
         layers.append(alt.Chart().mark_text(color=GREY, fontStyle="italic").encode(text="remark:N"))
-    width, height = (760, 320) if len(plots) == 1 else (310, 240)
+    width, height = (540, 300) if len(plots) == 1 else (260, 200)
     return alt.FacetChart(
         data,
         spec=alt.layer(*layers, width=width, height=height),
         facet=alt.Facet("plot:N", sort=plots, header=_HEADER),
-        columns=min(len(plots), 3),
+        columns=min(len(plots), 2),
     ).resolve_axis(x="independent")
 
 
@@ -119,6 +124,24 @@ def curves(points: pd.DataFrame, curve: str, subtitle: str, simulated: bool) -> 
     return alt.layer(diagonal.encode(x="x:Q", y="y:Q"), lines).properties(
         width=280, height=280, title=heading(title, subtitle, simulated=simulated, width=45)
     )
+
+
+def predictor_bars(predictors: pd.DataFrame, simulated: bool) -> Chart:
+    """The variables that carry each target's recommended model."""
+    plots = []
+    for target, rows in predictors.groupby("target", sort=False):
+        data = rows.head(_MOST_BARS)
+        data = data.assign(label=told_apart(map(wrapped, data["predictor"])))
+        bars = alt.Chart(data[["label", "column", "spread"]]).mark_bar(color=COLOURS[0])
+        encoded = bars.encode(
+            x=alt.X("spread:Q", title=f"Standard deviation of its part of the log-odds, {target}"),
+            y=alt.Y("label:N", sort=None, axis=label_axis()),
+            tooltip=["column:N", alt.Tooltip("spread:Q", format=".3f")],
+        )
+        plots.append(encoded.properties(width=340, height=alt.Step(26)))
+    note = "Among the last wave's respondents. Check that each was truly known before the wave it predicts."
+    whole = alt.vconcat(*plots) if len(plots) > 1 else plots[0]
+    return whole.properties(title=heading("What carries the recommended model", note, simulated=simulated))
 
 
 def importance_map(importance: pd.DataFrame, level: str, simulated: bool) -> Chart:

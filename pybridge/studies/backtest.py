@@ -5,20 +5,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import pandas as pd
 
 from pybridge.archive import Dataset
-from pybridge.archive.column import show
-from pybridge.declarations.backtest import BacktestOptions
-from pybridge.errors import InputError, nearest
+from pybridge.columns import show
+from pybridge.declarations.backtest import BacktestOptions, LearnerName
+from pybridge.errors import InputError, listing, nearest
 from pybridge.output import write_files
-from pybridge.panels import Panel
 from pybridge.prediction import pretraining, summaries
+from pybridge.prediction.contributions import what_carries_the_model
 from pybridge.prediction.experiment import Experiment
-from pybridge.prediction.model import Model
+from pybridge.prediction.learners import Learner
+from pybridge.prediction.model import Model, check_may_be_replaced, load_model
 from pybridge.prediction.runner import Runner
+from pybridge.prediction.windows import OWN
 from pybridge.studies.request import PanelLike, Request, as_panels
 from pybridge.studies.result import Result
 from pybridge.studies.study import Study
@@ -40,6 +42,8 @@ class Backtest(Result):
     importance: pd.DataFrame
     #: Of `recommended`.
     subgroups: pd.DataFrame
+    #: The variables of `recommended` before the last tested wave, by how far each moves the respondents' log-odds.
+    predictors: pd.DataFrame
     notes: tuple[str, ...]
     experiment: Experiment
     study: Study
@@ -81,27 +85,40 @@ class Backtest(Result):
         return curves(points[waves == chosen], curve, f"{points['target'].iloc[0]}, wave {chosen}", self.simulated)
 
     def summary(self) -> pd.DataFrame:
+        means = self.means
         crossed = ["target", "source", "rule"] if len(self.experiment.panels) > 1 else []
-        return self.means[
-            [*crossed, "learner", "setting", "waves", "auroc", "auroc_respondents", "precision", "recall", "brier"]
-        ]
+        figures = ["auroc", "auroc_respondents", "precision", "recall", "brier"]
+        return means[[*crossed, "learner", "setting", "waves", *figures, *(["note"] if means["note"].any() else [])]]
+
+    @property
+    def findings(self) -> list[str]:
+        own = self.means[(self.means["rule"] == OWN) & self.means["auroc"].notna()]
+        sentences = [_how_well(str(target), rows) for target, rows in own.groupby("target", sort=False)]
+        for target, rows in self.predictors.groupby("target", sort=False):
+            sentences += what_carries_the_model(rows, str(target))
+        return sentences
 
     def prose(self) -> list[str]:
         return [
+            *self.findings,
             "Each wave's nonresponse was predicted from what was known before it, for the members invited to it. "
-            "The study's "
-            f"learners were trained on up to {self.experiment.options.window} earlier waves; "
-            "'recommended' is a logit that is "
-            "updated by every earlier wave. The table shows means over the same waves, for each learner's best setting."
+            f"The published study's learners were trained on up to {self.experiment.options.window} earlier waves; "
+            "'recommended' is a logit that is updated by every earlier wave. The table shows each learner's best "
+            "setting. All means for one target are over the same waves: those with training data under every rule "
+            "that has any.",
         ]
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {"metrics": self.table, "means": self.means, "transfer": self.transfer, "curves": self.curves}
-        return {
-            name: table
-            for name, table in (tables | {"importance": self.importance, "subgroups": self.subgroups}).items()
-            if len(table)
+        tables = {
+            "metrics": self.table,
+            "means": self.means,
+            "transfer": self.transfer,
+            "predictors": self.predictors,
+            "curves": self.curves,
+            "importance": self.importance,
+            "subgroups": self.subgroups,
         }
+        return {name: table for name, table in tables.items() if len(table)}
 
     def charts(self) -> dict[str, Callable[[], "Chart"]]:
         from pybridge.reporting import prediction_charts as draw
@@ -110,6 +127,8 @@ class Backtest(Result):
         charts: dict[str, Callable[[], Chart]] = {
             name: partial(self.plot, name) for name in ("auroc", "auroc_respondents", "precision", "recall")
         }
+        if len(self.predictors):
+            charts["predictors"] = partial(draw.predictor_bars, self.predictors, self.simulated)
         charts |= {name: partial(self.plot_curves, name) for name in draw.CURVES if len(self.curves)}
         charts["nonresponse"] = partial(draw.nonresponse, panels)
         if any(panel.dates for panel in panels):
@@ -119,37 +138,91 @@ class Backtest(Result):
                 f"importance_by_{level}": partial(draw.importance_map, self.importance, level, self.simulated)
                 for level in ("variable", "block")
             }
-        if len(self.transfer):
-            charts["transfer"] = partial(
-                draw.transfer_matrix, self.transfer, self.transfer["learner"].iloc[0], self.simulated
-            )
+        if len(compared := self.transfer.dropna(subset="vs_own")):
+            charts["transfer"] = partial(draw.transfer_matrix, compared, compared["learner"].iloc[0], self.simulated)
         return charts
 
 
+def _how_well(target: str, means: pd.DataFrame) -> str:
+    """Of the recommended model, or else of the best learner."""
+    is_recommended = means["learner"] == "recommended"
+    row = means[is_recommended].iloc[0] if is_recommended.any() else means.sort_values("auroc").iloc[-1]
+    waves = "1 wave" if row["waves"] == 1 else f"{row['waves']} waves"
+    sentence = f"In {target}, '{row['learner']}' had a mean AUROC of {row['auroc']:.3f} over {waves}"
+    if pd.notna(row["auroc_respondents"]):
+        sentence += f", and of {row['auroc_respondents']:.3f} among those who had answered the wave before"
+    return f"{sentence}; 0.5 is chance, and 1 is perfect."
+
+
 def run(request: Request, options: BacktestOptions) -> Backtest:
-    runner = Runner(request.scheduler, request.checkpoints, request.progress)
-    return run_backtest(request.panel, request.sources, options, runner)
+    learners: Sequence[str] = options.learners
+    classifiers: dict[str, Learner] = {}
+    notes = []
+    if "learners" in request.objects:
+        from pybridge.prediction.classifiers import split_learners
 
+        learners, classifiers = split_learners(request.objects["learners"], reserved=get_args(LearnerName))
+        # A study file cannot hold a classifier. With no other learner, its rerun gives the recommended model.
+        options = options.but(learners=learners or ["recommended"])
+        notes.append(f"A saved study does not repeat your own classifiers: {listing(classifiers)}.")
+    model = load_model(request.file(options.model) if options.model else None)
+    experiment = Experiment(request.panel, request.sources, options, model, learners, classifiers)
+    results = experiment.run(Runner(request.scheduler, request.checkpoints, request.progress))
 
-def run_backtest(panel: Panel, sources: list[Panel], options: BacktestOptions, runner: Runner) -> Backtest:
-    experiment = Experiment(panel, sources, options)
-    tables = experiment.run(runner)
-    metrics = tables.pop("metrics")
+    metrics = results.table("metrics")
     metrics = metrics.reindex(columns=list(dict.fromkeys([*_LEADING, *_ALWAYS, *metrics.columns.drop("note"), "note"])))
-    notes = [f"{each.name}: {note}" for each in experiment.panels for note in each.notes] + experiment.notes
-    notes.append(f"Precision and recall count the highest {options.top:.0%} of risks as predicted to miss.")
-    study = Study(panel=panel.recipe, sources=[source.recipe for source in sources], backtest=options)
-    inputs = [data for each in (panel, *sources) for data in each.files]
-    return Backtest(metrics, **tables, notes=tuple(notes), experiment=experiment, study=study, inputs=inputs)
+    panels = experiment.panels
+    notes = [
+        *(f"{panel.name}: {note}" for panel in panels for note in panel.warnings()),
+        *(f"{panel.name}: {note}" for panel in panels for note in panel.notes),
+        *results.notes,
+        *notes,
+        f"Precision and recall count the highest {options.top:.0%} of risks as predicted to miss.",
+    ]
+    return Backtest(
+        metrics,
+        curves=results.table("curves"),
+        importance=results.table("importance"),
+        subgroups=results.table("subgroups"),
+        predictors=results.predictors(),
+        notes=tuple(dict.fromkeys(notes)),
+        experiment=experiment,
+        study=Study(panel=request.panel.recipe, sources=[each.recipe for each in request.sources], backtest=options),
+        inputs=[data for panel in panels for data in panel.files],
+    )
 
 
 def train_model(panels: PanelLike | Sequence[PanelLike], path: str | os.PathLike[str] | None = None) -> Model:
-    """Pre-train on some panels, for `backtest` and `score` to start from; with a path, save the model there."""
-    if not (loaded := as_panels(panels)):
-        raise InputError("A model needs at least one panel to learn from.")
+    """Fit the recommended model on some panels, so that `backtest` and `score` can start from it on another.
+
+    The model holds coefficients for the response history, the household's response, the unanswered questions, the
+    common demographics, and the covariates and paradata that each recipe lists. It holds no microdata.
+
+    Parameters
+    ----------
+    panels
+        One panel or several, each a loaded panel, or the path of a recipe or of files that a built-in recipe knows.
+    path
+        The JSON file in which to save the model. An earlier model there is replaced, and any other file is refused.
+        By default nothing is saved.
+
+    Returns
+    -------
+    Model
+        `card()` describes each panel that it learned from, and `to_json()` gives the content of its file.
+
+    Examples
+    --------
+    >>> import pybridge
+    >>> model = pybridge.train_model(pybridge.example("mcs"), "model.json")  # simulated data
+    >>> risks = pybridge.score(pybridge.example("freda"), model="model.json")
+    """
     file = Path(path).expanduser() if path else None
-    if file and file.exists() and file.suffix.lower() != ".json":
-        raise InputError(f"{file} exists and is no model. Name the model's file, such as model.json.")
+    if file:
+        check_may_be_replaced(file)
+    loaded = as_panels(panels)
+    if not loaded:
+        raise InputError("A model needs at least one panel to learn from.")
     model = pretraining.train(loaded)
     if file:
         write_files(file.parent, {file.name: model.to_json()})

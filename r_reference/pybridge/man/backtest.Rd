@@ -16,10 +16,10 @@ backtest(data, id = NULL, wave = NULL, responded = NULL, covariates = NULL,
   \item{responded}{A column of 1 and 0 or yes and no; "code=11,12" for other codes; "resp_\{wave\}" in a wide file.}
   \item{covariates}{Predictors for every learner.}
   \item{sources}{Other panels to learn from.}
-  \item{learners}{The prediction methods to compare. The choices are "recommended", "pretrained", "missed-last", "logit", "penalised-logit", "random-forest", "gradient-boosting". By default all.}
+  \item{learners}{The prediction methods to compare. From Python, any scikit-learn classifier or pipeline may be among them. The choices are "recommended", "pretrained", "missed-last", "logit", "penalised-logit", "random-forest", "gradient-boosting". By default all.}
   \item{rules}{Which of a source's waves may be learned from. The choices are "latest-available", "life-cycle". By default all.}
   \item{window}{The most waves that a published learner is trained on.}
-  \item{waves}{Test only this many of a panel's first waves.}
+  \item{waves}{Test only this many waves, starting with the panel's second.}
   \item{all_pairs}{Make every panel a target, and every other one its source.}
   \item{model}{A saved model to start from, or none. By default the shipped one.}
   \item{top}{The share of highest risks that precision and recall count as predicted to miss.}

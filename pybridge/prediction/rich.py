@@ -1,0 +1,224 @@
+"""The recommended model's features. They are built forward, one wave at a time, so nothing later can enter.
+
+All are on fixed scales of about unit size, with 0 for unknown, so that a coefficient means the same in every panel.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+import numpy as np
+
+from pybridge.arrays import Floats, Ints
+from pybridge.panels import Panel
+from pybridge.panels.grids import Measure
+from pybridge.panels.status import Status, answered
+from pybridge.prediction.columns import Columns
+from pybridge.prediction.features import (
+    CHANGES,
+    COVARIATES,
+    DEMOGRAPHICS,
+    HISTORY,
+    HOUSEHOLD,
+    ITEMS,
+    Feature,
+    Snapshot,
+    Valued,
+)
+from pybridge.prediction.history import DECAYS, History
+from pybridge.prediction.tracks import NumberTrack, Track, centred_rank
+
+#: The scale of a shape's coefficient, where it is not 1. Curves and changes usually matter less than the value.
+_SCALES = {
+    " order": 0.7,
+    " squared": 0.7,
+    " usual squared": 0.7,
+    " lowest": 1 / 3,
+    " highest": 1 / 3,
+    " change": 0.5,
+    " change squared": 0.5,
+    " unrest": 0.5,
+}
+
+
+class Memory:
+    """What is known of everybody before the wave at position `wave`."""
+
+    def __init__(self, panel: Panel, columns: Columns) -> None:
+        self.panel = panel
+        self.columns = columns
+        self.wave = 0
+        #: The members before the wave, as positions in the panel's ids.
+        self.people = np.zeros(0, dtype=int)
+        self._history = History(len(panel.ids))
+        #: The odd waves whose misses `_history` passes over.
+        self._excused: set[int] = set()
+        self._demographics = {name: _track(measure) for name, measure in panel.demographics.items()}
+        self._columns = {name: _track(measure) for name, measure in columns.measures.items()}
+        self._household = None if panel.household is None else Track(panel.household)
+        self._unanswered = None if columns.unanswered is None else NumberTrack(columns.unanswered)
+
+    def advance(self) -> None:
+        """Take in one more wave."""
+        status = self.panel.status[:, self.wave]
+        recruited = status != Status.NOT_RECRUITED
+        self._history.record(status)
+        for track in (*self._demographics.values(), *self._columns.values()):
+            track.record(self.wave, recruited)
+        if self._household:
+            self._household.record(self.wave, recruited)
+        if self._unanswered:
+            self._unanswered.record(self.wave, answered(status))
+        self.wave += 1
+        self.people = np.flatnonzero(self.panel.members(self.wave))
+
+    def columns_so_far(self) -> list[str]:
+        return [name for name, track in self._columns.items() if track.last_asked is not None]
+
+    def history(self, excused: Collection[int]) -> History:
+        """The response history in which a miss of an `excused` wave counts as no invitation."""
+        if set(excused) != self._excused:
+            self._excused = set(excused)
+            self._history = History.of(self._status_without(excused))
+        return self._history
+
+    def history_if_all_had_answered(self, excused: Collection[int]) -> History:
+        """The same, had everybody who was invited to the latest wave answered it."""
+        status = self._status_without(excused)
+        status[status[:, -1] == Status.NOT_RESPONDED, -1] = Status.RESPONDED
+        return History.of(status)
+
+    def snapshot(self, history: History, columns: Iterable[str]) -> Snapshot:
+        """The features that mean the same in every panel, and those of some of this panel's columns."""
+
+        def valued() -> Valued:
+            yield from _history_features(history, self.people)
+            if self._household:
+                yield from _household_features(history, self._household.latest, self.people)
+            if self._unanswered:
+                for name, values in (("items_last", self._unanswered.rank), ("items_usual", self._unanswered.usual)):
+                    yield Feature(name, "Questions left unanswered", ITEMS), values[self.people]
+            for name, measure in self.panel.demographics.items():
+                yield from _demographic_features(name, measure, self._demographics[name], self.people)
+            for name in columns:
+                yield from self.column_features(name, self.people)
+
+        return Snapshot.of(self.panel, self.wave, self.people, history, valued())
+
+    def column_features(self, name: str, people: Ints) -> Valued:
+        """The first of them is the rank of the latest value."""
+        measure = self.columns.measures[name]
+        track = self._columns[name]
+        latest = track.latest[people]
+        if isinstance(track, NumberTrack):
+            shapes = _number_shapes(track, people)
+            changes = _change_shapes(track, people)
+        else:
+            shapes = {" order": np.nan_to_num(centred_rank(latest))}
+            shapes |= {f"={category}": latest == place for place, category in enumerate(measure.categories or ())}
+            changes = {}
+        shapes[" unknown"] = np.isnan(latest)
+        was_asked = self.panel.answered[people, self.wave - 1] & (track.last_asked == self.wave - 1)
+        shapes[" skipped"] = was_asked & np.isnan(measure.grid[people, self.wave - 1])
+        for block, block_shapes in ((COVARIATES, shapes), (CHANGES, changes)):
+            for shape, values in block_shapes.items():
+                yield Feature(f"covariate:{name}{shape}", measure.label, block, name, _SCALES.get(shape, 1)), values
+
+    def _status_without(self, excused: Collection[int]) -> Ints:
+        status = self.panel.status[:, : self.wave].copy()
+        for wave in excused:
+            status[status[:, wave] == Status.NOT_RESPONDED, wave] = Status.NOT_RECRUITED
+        # Someone who joined at an odd wave still needs one invitation.
+        never_invited = (status == Status.NOT_RECRUITED).all(axis=1)
+        status[never_invited] = self.panel.status[never_invited, : self.wave]
+        return status
+
+
+def _track(measure: Measure) -> Track:
+    return Track(measure.grid) if measure.categories else NumberTrack(measure.grid)
+
+
+def _number_shapes(track: NumberTrack, people: Ints) -> dict[str, Floats]:
+    """Ranks flatten the tails, where risk often turns, as in old age. So the outer tenths have steep slopes too."""
+    rank = track.rank[people]
+    usual = track.usual[people]
+    return {
+        "": rank,
+        " squared": rank**2,
+        " lowest": 15 * np.maximum(-rank - 0.8, 0),
+        " highest": 15 * np.maximum(rank - 0.8, 0),
+        " usual": usual,
+        " usual squared": usual**2,
+    }
+
+
+def _change_shapes(track: NumberTrack, people: Ints) -> dict[str, Floats]:
+    """A move in income or household size; or, in an exact age, an interview that came unusually late."""
+    change = track.change[people]
+    return {" change": change, " change squared": change**2, " unrest": track.unrest[people]}
+
+
+def _named(variable: str, block: str, shapes: Mapping[str, Floats], stem: str = "") -> Iterator[tuple[Feature, Floats]]:
+    return ((Feature(stem + shape, variable, block), values) for shape, values in shapes.items())
+
+
+def _history_features(history: History, people: Ints) -> Valued:
+    invitations = history.invited
+    shapes = {
+        "missed_last": history.recent[0],
+        **{f"missed_{back + 1}_back": history.recent[back] for back in (1, 2, 3)},
+        "log_miss_run": np.log(np.maximum(history.miss_run, 1)),
+        "log_answer_run": np.log(np.maximum(history.answer_run, 1)),
+        "never_answered": history.missed == invitations,
+        "ever_missed_before": history.missed > history.miss_run,
+        "log_returns": np.log1p(history.returns),
+        "log_answers": np.log1p(invitations - history.missed),
+        "one_invitation": invitations == 1,
+        "partial_last": history.partial,
+        "partial_rate": history.partials / (invitations + 1),
+        "not_invited_last": history.rested,
+    }
+    for decay, misses, discounted in zip(DECAYS, history.misses, history.invitations, strict=True):
+        shapes[f"miss_odds_{decay:g}"] = np.log((misses + 0.25) / (discounted - misses + 1)) / 2
+    return _named(HISTORY, HISTORY, {name: values[people] for name, values in shapes.items()})
+
+
+def _household_features(history: History, household: Floats, people: Ints) -> Valued:
+    """Of the other members of each person's household, those who have left the panel included."""
+    has_household = ~np.isnan(household) & (history.invited > 0)
+    number = np.where(has_household, household, 0).astype(int)
+
+    def total_of_others(values: Floats) -> Floats:
+        totals = np.bincount(number, has_household * values)
+        return np.asarray((has_household * (totals[number] - values))[people])
+
+    others = total_of_others(np.ones(len(number)))
+    divisor = np.maximum(others, 1)
+    miss_rate = history.misses[1] / np.maximum(history.invitations[1], 1)
+    shapes = {
+        "household_others": others > 0,
+        "household_log_others": np.log1p(others),
+        "household_missed_last": total_of_others(history.recent[0]) / divisor,
+        "household_just_missed": total_of_others(history.miss_run == 1) / divisor,
+        "household_miss_rate": total_of_others(miss_rate) / divisor,
+    }
+    return _named("Response of others in the household", HOUSEHOLD, shapes)
+
+
+def _demographic_features(name: str, measure: Measure, track: Track, people: Ints) -> Valued:
+    values = track.latest[people]
+    if name == "age":
+        shapes = {"": (values - 45) / 20}
+        shapes |= {f" under {age}": np.clip(age - values, 0, 10) / 10 for age in (25, 35)}
+        shapes |= {f" over {age}": np.clip(values - age, 0, 10) / 5 for age in (55, 60, 70, 80)}
+    elif name == "household_size":
+        shapes = {"": np.log(np.maximum(values, 1) / 2.5)}
+    elif name == "income":
+        shapes = {"": centred_rank(values)}
+    else:
+        shapes = {"": values - (len(measure.categories or ()) - 1) / 2}
+    unknown = np.isnan(values)
+    shapes = {shape: np.where(unknown, 0, column) for shape, column in shapes.items()} | {" unknown": unknown}
+    yield from _named(measure.label, DEMOGRAPHICS, shapes, name)
+    if isinstance(track, NumberTrack):
+        yield from _named(measure.label, CHANGES, _change_shapes(track, people), name)

@@ -1,0 +1,164 @@
+"""The recommended model's way through a panel: predict a wave, learn from it, and go on to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from pybridge.arrays import Floats, Ints
+from pybridge.columns import show
+from pybridge.numerics.regression import expit
+from pybridge.panels import Panel
+from pybridge.panels.status import Status
+from pybridge.prediction import relevance
+from pybridge.prediction.columns import Columns
+from pybridge.prediction.features import Snapshot
+from pybridge.prediction.recommended import AFTER_A_MISS, Belief, Coefficients, Surprise, log_odds, risk_of
+from pybridge.prediction.rich import Memory
+from pybridge.prediction.shocks import chance_of_own_miss, passing_shocks
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """What the model makes of the members before one wave, from the earlier waves alone."""
+
+    wave: int
+    known: Snapshot
+    coefficients: Coefficients
+    #: The odd waves so far, each with the share of the panel that it did not reach.
+    shocks: Mapping[int, float]
+    #: After an odd wave: the members as they would be had all answered it, and each one's chance that this is the
+    #: fairer picture, which is 0 for those who did answer.
+    if_reached: tuple[Snapshot, Floats] | None = None
+
+    @property
+    def scenarios(self) -> list[tuple[Snapshot, Floats]]:
+        """Each picture of the members, with each member's chance that it holds."""
+        if self.if_reached is None:
+            return [(self.known, np.ones(len(self.known.people)))]
+        return [(self.known, 1 - self.if_reached[1]), self.if_reached]
+
+    @cached_property
+    def risk(self) -> Floats:
+        return self.risk_under(self.coefficients)
+
+    def risk_under(self, coefficients: Coefficients) -> Floats:
+        return np.asarray(sum(chance * risk_of(coefficients, known) for known, chance in self.scenarios))
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    belief: Belief
+    evidence: Mapping[str, relevance.Evidence] = field(default_factory=dict)
+    #: The panel's own columns that are in the model, each with the prior standard deviation of its coefficients.
+    column_sds: Mapping[str, float] = field(default_factory=dict)
+
+
+def predictions(
+    panel: Panel, columns: Columns, prior: Coefficients, last: int, last_wave_open: bool = False
+) -> Iterator[Prediction]:
+    """For each wave position from 1 to `last`, which may be that of the coming wave. Only one is held at a time."""
+    memory = Memory(panel, columns)
+    has_missed = panel.status == Status.NOT_RESPONDED
+    # Whether the latest wave was a passing shock shows only with the next one, so the fit without it is kept too.
+    fit = fit_before = _Fit(Belief(prior))
+    shocks: dict[int, float] = {}
+    previous_risk = np.full(len(panel.ids), np.nan)
+    for wave in range(1, last + 1):
+        memory.advance()
+        prediction = _predict(memory, fit_before if wave - 1 in shocks else fit, shocks, previous_risk)
+        yield prediction
+        if wave == last:
+            return
+        shocks = passing_shocks(panel.answered[:, : wave + 1], has_missed[:, : wave + 1])
+        if last_wave_open and wave == len(panel.waves) - 1:
+            shocks[wave] = _share_outstanding(prediction)
+        if wave - 1 not in shocks:
+            fit_before = fit
+        fit = fit_before if wave in panel.skipped else _learn(memory, fit_before, shocks)
+        previous_risk = np.full(len(panel.ids), np.nan)
+        previous_risk[prediction.known.people] = prediction.risk
+
+
+def shock_notes(panel: Panel, shocks: Mapping[int, float]) -> list[str]:
+    return [
+        f"Wave {show(panel.waves[wave])} of {panel.name} seems not to have reached about {share:.0%} of the panel. "
+        "The recommended model takes that for a passing shock: it does not learn from the wave, and does not hold "
+        "those misses against people."
+        for wave, share in sorted(shocks.items())
+    ]
+
+
+def _predict(memory: Memory, fit: _Fit, shocks: Mapping[int, float], previous_risk: Floats) -> Prediction:
+    latest = memory.wave - 1
+    excused = [wave for wave in shocks if wave != latest]
+    # All listed columns are there, since another panel's coefficients may be tried on them.
+    columns = dict.fromkeys([*memory.columns.listed, *fit.column_sds])
+    known = memory.snapshot(memory.history(excused), columns)
+    if latest not in shocks:
+        return Prediction(memory.wave, known, fit.belief.coefficients, shocks)
+    missed_latest = memory.panel.status[known.people, latest] == Status.NOT_RESPONDED
+    # Those who joined at the odd wave had no risk before it, and count as average.
+    risk = previous_risk[known.people]
+    risk = np.where(np.isnan(risk), np.nanmean(previous_risk), risk)
+    not_reached = missed_latest * (1 - chance_of_own_miss(risk, shocks[latest]))
+    reached = memory.snapshot(memory.history_if_all_had_answered(excused), columns)
+    return Prediction(memory.wave, known, fit.belief.coefficients, shocks, (reached, not_reached))
+
+
+def _learn(memory: Memory, fit: _Fit, shocks: Mapping[int, float]) -> _Fit:
+    """The fit once the outcome of the wave at `memory.wave` is in."""
+    history = memory.history([wave for wave in shocks if wave < memory.wave])
+    carried = _carried_columns(memory, fit.belief.prior)
+    known = memory.snapshot(history, [*carried, *fit.column_sds])
+    rows = known.asked
+    if memory.wave - 1 in shocks:  # it is not known how those who missed an odd wave would have answered it
+        rows = rows & (memory.panel.status[known.people, memory.wave - 1] != Status.NOT_RESPONDED)
+    if not rows.any():
+        return fit
+
+    # The wave's level and the columns are judged on the last wave's respondents, whose answers are fresh.
+    respondents = rows & known.answered_last
+    coefficients = fit.belief.coefficients
+    expected = log_odds(coefficients, known.features, known.x, known.answered_last)[respondents]
+    surprise = Surprise.of(expected, known.missed[respondents])
+    candidates = [name for name in memory.columns_so_far() if name not in carried]
+    evidence = fit.evidence
+    if candidates and respondents.any():
+        columns = (_scaled(memory, name, known.people[respondents], coefficients) for name in candidates)
+        evidence = relevance.updated(evidence, columns, known.missed[respondents], expit(expected + surprise.shift))
+    column_sds = relevance.prior_sds(evidence)
+    if column_sds.keys() != fit.column_sds.keys():
+        known = memory.snapshot(history, [*carried, *column_sds])
+    return _Fit(fit.belief.after(known, rows, column_sds, surprise), evidence, column_sds)
+
+
+def _carried_columns(memory: Memory, prior: Coefficients) -> list[str]:
+    """The listed columns for which the starting model has coefficients. They need no evidence to enter."""
+    nobody = np.zeros(0, dtype=int)
+    return [
+        name
+        for name in memory.columns.listed
+        if any(
+            feature.name in prior or feature.name + AFTER_A_MISS in prior
+            for feature, _ in memory.column_features(name, nobody)
+        )
+    ]
+
+
+def _scaled(memory: Memory, name: str, people: Ints, coefficients: Coefficients) -> tuple[str, Floats, Floats]:
+    """A column's features and coefficients, on scales on which all of its coefficients have the same prior."""
+    features, values = zip(*memory.column_features(name, people), strict=True)
+    scales = np.array([feature.scale for feature in features], dtype=np.float32)
+    current = np.array([coefficients.get(feature.name, 0.0) for feature in features])
+    return name, np.array(values, dtype=np.float32).T * scales, current / scales
+
+
+def _share_outstanding(prediction: Prediction) -> float:
+    """Of the answers expected in an open wave, the share that is not in yet."""
+    known = prediction.known
+    expected = (1 - prediction.risk[known.asked]).sum()
+    return float(max(1 - (known.asked & ~known.missed).sum() / expected, 0)) if expected else 0.0

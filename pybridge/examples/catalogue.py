@@ -18,9 +18,24 @@ _CHECKSUM = ".checksum"
 
 
 def example(name: str) -> Path:
-    """The path of a simulated example: the data file of "recruitment", or the recipe of a panel.
+    """The path of a simulated example. It is generated on first use and kept in the user's cache folder.
 
-    The panels are gesis, gip, soep, mcs and freda. The recruitment study is `study.toml` beside its data.
+    Parameters
+    ----------
+    name
+        "recruitment" for one table with known effects, or a panel in the layout of a real one: "gesis", "gip",
+        "soep", "mcs" or "freda".
+
+    Returns
+    -------
+    Path
+        The data file of "recruitment", beside which lies its `study.toml`, or the recipe of a panel.
+
+    Examples
+    --------
+    >>> import pybridge
+    >>> pybridge.load_panel(pybridge.example("gip"))
+    <Panel GIP (simulated): 1,500 people, 21 waves>
     """
     if name not in EXAMPLES:
         raise InputError(f"There is no example '{name}'. {nearest(name, EXAMPLES)}")

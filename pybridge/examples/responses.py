@@ -62,6 +62,11 @@ def draw_people(count: int, ages: tuple[int, int], per_household: float, random:
 
 def draw_misses(people: People, waves: int, process: Process, random: np.random.Generator) -> Mask:
     """Person × wave: who would miss the wave if invited."""
+    return draw_responses(people, waves, process, random)[0]
+
+
+def draw_responses(people: People, waves: int, process: Process, random: np.random.Generator) -> tuple[Mask, Floats]:
+    """Person × wave: who would miss the wave if invited, and their standardised reluctance at the time."""
 
     def noise() -> Floats:
         common = random.standard_normal(people.household.max() + 1)[people.household]
@@ -70,12 +75,17 @@ def draw_misses(people: People, waves: int, process: Process, random: np.random.
         )
 
     traits = np.column_stack([(people.age - people.age.mean()) / 15, people.education - 1, people.married - 0.5])
-    reluctance = process.level + traits @ process.demographics + process.lasting * noise()
+    lasting = traits @ process.demographics + process.lasting * noise()
     missed = np.zeros((len(people), waves), dtype=bool)
-    drift, last, withdrawn = noise(), missed[:, 0], np.zeros(len(people), dtype=bool)
+    reluctance = np.zeros(missed.shape)
+    drift = noise()
+    missed_last = np.zeros(len(people), dtype=bool)
+    withdrawn = np.zeros(len(people), dtype=bool)
     for wave in range(waves):
         drift = 0.8 * drift + 0.6 * noise()
-        index = reluctance + process.drifting * drift + process.after_a_miss * last + process.per_wave * wave
-        last = missed[:, wave] = withdrawn | (index + 0.12 * random.standard_normal() + 1.7 * noise() > 0)
-        withdrawn |= last & (random.random(len(people)) < process.withdrawal)
-    return missed
+        reluctance[:, wave] = lasting + process.drifting * drift
+        log_odds = process.level + reluctance[:, wave] + process.after_a_miss * missed_last + process.per_wave * wave
+        missed_last = withdrawn | (log_odds + 0.12 * random.standard_normal() + 1.7 * noise() > 0)
+        missed[:, wave] = missed_last
+        withdrawn |= missed_last & (random.random(len(people)) < process.withdrawal)
+    return missed, (reluctance - reluctance.mean()) / reluctance.std()

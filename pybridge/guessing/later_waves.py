@@ -65,6 +65,17 @@ def too_late(
     return late
 
 
+def after_treatment(names: Sequence[str], outcome: Sequence[str], treatment: Sequence[str]) -> dict[str, str]:
+    """Name -> the reason, for the names that point to a wave after that of the columns a treatment is made from."""
+    late: dict[str, str] = {}
+    for scheme in _schemes(names, outcome, treatment):
+        own_waves = [scheme.waves[name] for name in treatment if name in scheme.waves]
+        if own_waves and (scheme.follows_treatments or any(name in scheme.waves for name in outcome)):
+            reason = f"its name points to a wave after the treatment's, {max(own_waves).lstrip('0') or 0}"
+            late |= {name: reason for name, wave in scheme.waves.items() if wave > max(own_waves)}
+    return late
+
+
 def _schemes(names: Sequence[str], outcome: Sequence[str], treatments: Sequence[str]) -> Iterator[_Scheme]:
     gesis = _searched(_GESIS, names)
     marked = _searched(MARKED, [name for name in names if not _BARE_NUMBER.fullmatch(name)])

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from os.path import commonprefix
+from itertools import takewhile
 
 from pybridge.guessing.guess import Guess
 from pybridge.guessing.waves import MONTH_NAME, month_number
@@ -41,9 +41,15 @@ def waves_of_files(stems: Sequence[str]) -> Guess[dict[str, str]] | None:
 
 def varying_parts(stems: Sequence[str]) -> dict[str, str]:
     """Each name without the whole words that all begin and end with."""
-    shared_start = re.sub(r"[^\W_]*$", "", commonprefix(stems))
-    shared_end = re.sub(r"[^\W_]*$", "", commonprefix([stem[::-1] for stem in stems]))[::-1]
-    return {stem: stem.removeprefix(shared_start).removesuffix(shared_end).strip(_SEPARATORS) or stem for stem in stems}
+    words = [re.split(r"([\W_]+)", stem) for stem in stems]
+    start = _shared_words(words)
+    end = _shared_words([own[::-1] for own in words])
+    parts = ("".join(own[start : len(own) - end]).strip(_SEPARATORS) for own in words)
+    return {stem: part or stem for stem, part in zip(stems, parts, strict=True)}
+
+
+def _shared_words(names: list[list[str]]) -> int:
+    return len(list(takewhile(lambda words: len(set(words)) == 1, zip(*names, strict=False))))
 
 
 def _first(pattern: str, name: str) -> str | None:

@@ -51,9 +51,9 @@ _SPELLINGS = (
     _QUARTER + _GAP + _ANY_YEAR,
 )
 _SHORT_CODE = re.compile(r"[a-z]{1,2}|[a-z]\d\d?", re.IGNORECASE)
-#: Spreadsheets count days from here. The range covers 1982 to 2050.
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
-_SPREADSHEET_DAYS = range(30_000, 55_000)
+#: A program's day 0 -> its numbers for the days from the 1980s to the 2040s. Stata's do not reach a spreadsheet's.
+_DAY_COUNTS = {date(1960, 1, 1): range(8_000, 30_000), _SPREADSHEET_EPOCH: range(30_000, 55_000)}
 
 
 def wave_value(spelling: str) -> int | str:
@@ -88,6 +88,12 @@ def own_periods(waves: Sequence[Any]) -> Guess[dict[Any, Period]] | None:
         if len(parts) == len(waves) and not _mean_something_else(parts):
             return Guess(dict(zip(waves, map(_period, parts), strict=True)), "they are named by the calendar", "file")
     return None
+
+
+def epoch_of_days(numbers: Sequence[float]) -> date | None:
+    """The day from which Stata or a spreadsheet counts, if all of these are such counts of days."""
+    low, high = int(min(numbers)), int(max(numbers))
+    return next((epoch for epoch, days in _DAY_COUNTS.items() if low in days and high in days), None)
 
 
 def order_by_name(waves: Sequence[Any]) -> list[Any] | None:
@@ -139,7 +145,8 @@ def without_arms(events: Sequence[str], event_of_row: Ints, person_of_row: Ints)
 def _first_days(waves: Sequence[Any]) -> Guess[list[date]] | None:
     if all(isinstance(wave, date) for wave in waves):
         return Guess([pd.Timestamp(wave).date() for wave in waves], "they are dates", "file")
-    if all(isinstance(wave, int) and wave in _SPREADSHEET_DAYS for wave in waves):
+    # Stata's day numbers are not taken for waves, since 20191 and 20192 are as likely to be half-years.
+    if all(isinstance(wave, int) for wave in waves) and epoch_of_days(waves) == _SPREADSHEET_EPOCH:
         days = [_SPREADSHEET_EPOCH + wave * DAY for wave in waves]
         return Guess(days, "they are the numbers by which a spreadsheet counts days")
     digits = [re.sub(r"[-_.]", "", show(wave)) for wave in waves]

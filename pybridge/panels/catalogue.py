@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -89,7 +89,7 @@ def list_columns(data: PanelData) -> dict[str, PanelColumn]:
 
 def read_columns(data: PanelData, names: Sequence[str], dates: bool = False) -> Iterator[tuple[str, Measure]]:
     """Those of the columns that hold numbers or categories, less weights and strata. None is kept once it is read."""
-    for name, columns, found in _measures(data, names, dates):
+    for name, columns, found in _measures(data, names, dates, Dataset.scan):
         if not design_role(columns[0]):
             yield name, found
 
@@ -97,12 +97,14 @@ def read_columns(data: PanelData, names: Sequence[str], dates: bool = False) -> 
 def groupings(data: PanelData) -> Iterator[tuple[str, Measure]]:
     """The columns that sort people into a few groups, as far as a quick search reaches."""
     affordable = _CELLS_SEARCHED // max(file.rows for file in data.files)
-    for name, columns, found in _measures(data, list(list_columns(data))[:affordable], dates=False):
+    for name, columns, found in _measures(data, list(list_columns(data))[:affordable], False, _scan_unnoted):
         if 1 < max(len(column.levels) for column in columns) <= _MOST_GROUPS:
             yield name, found
 
 
-def _measures(data: PanelData, names: Sequence[str], dates: bool) -> Iterator[tuple[str, list[Column], Measure]]:
+def _measures(
+    data: PanelData, names: Sequence[str], dates: bool, scan: Callable[[Dataset, list[str]], Iterator[Column]]
+) -> Iterator[tuple[str, list[Column], Measure]]:
     usable = {"numeric", "categorical", "date"} if dates else {"numeric", "categorical"}
     per_batch = max(1, _CELLS_PER_BATCH // int(np.prod(data.shape)))
     for start in range(0, len(names), per_batch):
@@ -111,7 +113,7 @@ def _measures(data: PanelData, names: Sequence[str], dates: bool) -> Iterator[tu
         for places in located.values():
             for part, own_name in places:
                 wanted[part.data][own_name] = None
-        read = {(file, column.name): column for file in wanted for column in file.load(list(wanted[file]))}
+        read = {(file, column.name): column for file in wanted for column in scan(file, list(wanted[file]))}
         for name, places in located.items():
             held = [(part, data.positions[part.wave], read[part.data, own_name]) for part, own_name in places]
             filled = [column for column in dict.fromkeys(column for _, _, column in held) if len(column.levels)]
@@ -124,11 +126,16 @@ def _measures(data: PanelData, names: Sequence[str], dates: bool) -> Iterator[tu
                 yield name, filled, found
 
 
+def _scan_unnoted(file: Dataset, names: list[str]) -> Iterator[Column]:
+    """A search uses no value in any result, so how it read the columns stays out of the notes."""
+    return file.afresh().scan(names)
+
+
 def _located(data: PanelData, reference: Iterable[str]) -> set[str]:
     return {name.casefold() for _, name in data.locate(list(reference))}
 
 
 def _ask_the_same(labels: list[str]) -> bool:
-    """Archives number each wave's questions afresh, so the same number is the same question only if the labels agree."""
+    """Archives number each wave's questions afresh, so one number is one question only if the labels agree."""
     wordings = {re.sub(r"\d+|\b[a-z]\b|\W", "", label.casefold().replace("_", " ")) for label in labels if label}
     return len(wordings) <= max(1, len(labels) // 2)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from pybridge.archive.missing import is_reason
 from pybridge.arrays import Floats
 from pybridge.columns import Column, distinct, one_type, positions_in, wildcard
 from pybridge.errors import InputError, spell
+from pybridge.guessing.reasons import is_reason
 from pybridge.guessing.wave_names import WAVE
 from pybridge.panels.catalogue import MOST_CATEGORIES
 from pybridge.panels.grids import Measure, columns_of, fill, measure

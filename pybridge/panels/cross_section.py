@@ -73,7 +73,7 @@ class CrossSection(Source):
             read = {
                 (data, name): column
                 for data, own_names in wanted.items()
-                for name, column in zip(own_names, data.load(own_names), strict=True)
+                for name, column in zip(own_names, data.scan(own_names), strict=True)
             }
             for name in batch:
                 if name in self._made:

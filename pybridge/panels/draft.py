@@ -133,7 +133,7 @@ def _fieldwork(data: Dataset, wave: str) -> dict[str, str]:
     wave_of_row = data.column(wave).positions()
     names = [name for name in data.names[: _CELLS_SEARCHED // data.rows] if name != wave]
     found = {}
-    for column in data.load(names):
+    for column in data.afresh().scan(names):
         is_date = column.kind == "date"
         if not is_date and not (named_like_year(column.variable) and all(map(is_year, column.levels))):
             continue

@@ -10,13 +10,15 @@ from dateutil.relativedelta import relativedelta
 from pybridge.arrays import Floats
 from pybridge.columns import Column, show
 from pybridge.errors import InputError, listing, spell
-from pybridge.guessing.waves import DAY, Period, likely_order, order_by_name, own_periods
+from pybridge.guessing.waves import DAY, Period, epoch_of_days, likely_order, order_by_name, own_periods
 from pybridge.panels.grids import days, fill
 from pybridge.panels.lookup import key_column
 from pybridge.panels.notes import Notes
 from pybridge.panels.panel_data import PanelData
 
 _EPOCH = date(1970, 1, 1)
+#: A date further from the rest of its wave is a slip, and does not set the fieldwork period.
+_MOST_DAYS_FROM_MEDIAN = 730
 
 
 def periods(data: PanelData, notes: Notes) -> dict[Any, Period]:
@@ -129,7 +131,8 @@ def _from_columns(data: PanelData) -> dict[Any, Period]:
         data.waves, _days(data, [*plan.start, *plan.end] if dated else data.recipe.interview_date), strict=True
     ):
         if len(counts):
-            known[wave] = [_EPOCH + int(count) * DAY for count in (counts.min(), counts.max())]
+            usual = counts[np.abs(counts - np.quantile(counts, 0.5, method="lower")) <= _MOST_DAYS_FROM_MEDIAN]
+            known[wave] = [_EPOCH + int(count) * DAY for count in (usual.min(), usual.max())]
     if plan.year:
         years = fill(data, data.columns(plan.year), _numbers)
         months = fill(data, data.columns(plan.month), _numbers) if plan.month else 1
@@ -153,6 +156,9 @@ def _days(data: PanelData, reference: list[str]) -> list[Floats]:
 
 
 def _as_days(column: Column) -> Floats:
+    """Days since 1970. A column that the recipe names as dates may have lost its format, and hold day numbers."""
+    if column.is_number and column.valid and (epoch := epoch_of_days(column.levels.tolist())):
+        return np.asarray(np.floor(column.values) + (epoch - _EPOCH).days)
     if len(column.levels) and column.levels.dtype.kind != "M":
         raise InputError(
             f"{column.name} does not hold dates. Name another column, or list the waves' dates with "

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.errors import spell
 from pybridge.guessing.guess import Guess
 from pybridge.panels import stops
 from pybridge.panels.cohorts import cohort_starts
@@ -128,7 +129,7 @@ def _follow(
 
 
 def _note_absences(status: Ints, unstated: Mask, absent: Guess[Ints], notes: Notes) -> None:
-    remedy = "Set status.absent in the recipe to decide otherwise."
+    remedy = f"To decide otherwise, set {spell('panel.status.absent')}."
     misses = np.count_nonzero(unstated & (status == Status.NOT_RESPONDED))
     ended = np.count_nonzero(
         (unstated & (status == Status.EXITED) & (absent.value[:, : status.shape[1]] == Status.EXITED)).any(axis=1)

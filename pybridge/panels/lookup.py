@@ -40,6 +40,8 @@ def key_column(data: Dataset, reference: Sequence[str], key: str) -> Column:
     if name is None:
         raise absent_column(reference, key, [data])
     column = data.column(name)
+    if key != "id":  # an id is only compared, so it needs no one reading
+        column.check()
     if not data.rows:
         raise InputError(f"{data.name} has no rows. Export it again.")
     if empty := np.flatnonzero(pd.isna(column.raw if key == "id" else column.values)).tolist():

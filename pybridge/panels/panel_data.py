@@ -82,7 +82,10 @@ class PanelData:
         return ((part, self.positions[part.wave], part.data.column(name)) for part, name in self.locate(reference))
 
     def require(self, reference: Sequence[str], key: str) -> list[Held]:
+        """The columns of a reference that the user gave under `key`. They must exist, and read in one way only."""
         if held := list(self.columns(reference)):
+            for _, _, column in held:
+                column.check()
             return held
         raise absent_column(reference, key, self.files)
 
@@ -117,11 +120,13 @@ class PanelData:
         waves = {name: self.wave_of(name) or 0 for name in names}
         if part.data in self._serving_several_waves:
             untold = [name for name in names if name not in self.waves_in_names]
-            waves |= {column.name: self.first_known(part, column) for column in part.data.load(untold)}
+            waves |= {column.name: self.first_known(part, column) for column in part.data.afresh().scan(untold)}
         return waves
 
     def template_of(self, name: str) -> str:
-        """A wide file's column with {wave} in place of its wave; any other name as it is."""
+        """A column's name with {wave} in place of its wave, if it holds one."""
+        if self.recipe.layout == "files":
+            return self._templates_in_files.get(name, name)
         guess = self.waves_in_names.get(name)
         return guess.value.template if guess and guess.value.wave in self._all_waves else name
 
@@ -141,6 +146,20 @@ class PanelData:
         return {data for data in self.files if self.recipe.layout == "wide" or rows_used[data] > data.rows}
 
     @cached_property
+    def _templates_in_files(self) -> dict[str, str]:
+        """Name -> template, where most waves' files repeat a name with their own wave in it: QE13001, QE14001."""
+        templates = {}
+        for part in self.slices:
+            for name in part.data.names if part.shows_presence else ():
+                before, spelling, after = name.partition(part.spelling)
+                if spelling:
+                    templates[name] = before + WAVE + after
+        files_with = Counter(name for data in self.files for name in data.names)
+        templates = {name: template for name, template in templates.items() if files_with[name] == 1}
+        members = Counter(templates.values())
+        return {name: template for name, template in templates.items() if 2 * members[template] > len(self._all_waves)}
+
+    @cached_property
     def _all_waves(self) -> set[Any]:
         return {part.wave for part in self.slices}
 
@@ -152,11 +171,11 @@ class PanelData:
 
     def _wave_of_gaps(self, name: str) -> object:
         part = next(part for part in self.slices if name in part.data)
-        position = self._wave_by_gaps(part, part.data.column(name)) if self.participation else None
+        position = self._wave_by_gaps(part, part.data.afresh().column(name)) if self.participation else None
         return None if position is None else self.waves[position]
 
     def _wave_by_gaps(self, part: WaveSlice, column: Column) -> int | None:
-        if not self.participation or column.present.all():
+        if not self.participation or column.valid == len(column):
             return None
         answered, silent = (grid[part.people, : len(self.waves)] for grid in self.participation)
         return wave_by_gaps(column.present[part.rows], answered, silent)

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from pybridge.archive import Dataset
-from pybridge.archive.dates import readings
 from pybridge.arrays import Ints
 from pybridge.columns import plain, show, wildcard
 from pybridge.errors import InputError, listing, spell
+from pybridge.guessing.dates import readings
 from pybridge.guessing.wave_files import varying_parts, waves_of_files
 from pybridge.guessing.wave_names import WAVE
 from pybridge.guessing.waves import MONTH_NAME, wave_value, without_arms

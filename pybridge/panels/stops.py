@@ -12,11 +12,11 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import plain, show
-from pybridge.errors import spell
+from pybridge.errors import listing, spell
 from pybridge.options import toml_text
 from pybridge.panels.catalogue import groupings
 from pybridge.panels.cohorts import cohorts_of
-from pybridge.panels.grids import has_code, latest
+from pybridge.panels.grids import Measure, has_code, latest
 from pybridge.panels.notes import Notes, Offer
 from pybridge.panels.panel_data import PanelData
 from pybridge.panels.recipe import Dropped
@@ -76,7 +76,8 @@ def cohorts_end(data: PanelData, stated: Floats, joined: Ints, planned_end: Floa
         end[members] = np.minimum(end[members], wave)
         notes.add(
             f"The whole cohort '{cohort.name}' stops after wave {data.waves[wave]}, at which {respondents[wave]:,} of "
-            'them answered. It counts as dropped by design, not as dropout. If they were invited, set status.absent = "not_responded" in the recipe.'
+            "them answered. It counts as dropped by design, not as dropout. If they were invited, set "
+            f"{spell('panel.status.absent', 'not_responded')}."
         )
     return end
 
@@ -95,8 +96,7 @@ def sudden_stops(data: PanelData, answers: Mask, misses: Mask, explained: Collec
         usual = float(np.median(others)) if len(others) >= 2 else None
         losses[wave] = _Loss(wave, people, people & (last_answer < wave), usual)
 
-    suspect = [loss for loss in losses.values() if loss.could_hold_group]
-    stops = {stop.wave: stop for stop in reversed(list(_stopped_groups(data, suspect)))}
+    stops = {stop.wave: stop for stop in reversed(list(_stopped_groups(data, list(losses.values()))))}
     for wave, loss in losses.items():
         if wave not in stops and wave > 1 and loss.is_sudden:  # the first step is steep in every panel
             stops[wave] = _unexplained(data, loss)
@@ -158,30 +158,39 @@ def _shares_still_silent(answers: Mask, asked: dict[int, Mask]) -> dict[int, Flo
 
 
 def _stopped_groups(data: PanelData, losses: list[_Loss]) -> Iterator[Stop]:
-    for name, found in groupings(data) if losses else ():
-        for loss in losses:
-            groups = latest(found.grid, loss.wave - 1)
-            known = loss.asked & ~np.isnan(groups)
-            values, group_of = np.unique(groups[known], return_inverse=True)
-            sizes = np.bincount(group_of)
-            lost = np.bincount(group_of, loss.lost[known])
-            stopped = values[(sizes >= _LEAST_IN_GROUP) & (lost >= _WHOLE_GROUP * sizes)]
-            rest = loss.asked & ~np.isin(groups, stopped)
-            # A column that leaves no loss among the rest, such as a count of waves, merely records who left.
-            if len(stopped) and rest.any() and (loss.usual or 0) / 4 < loss.lost[rest].mean() < 0.5:
-                codes = [plain(found.codes[int(value)] if found.codes is not None else value) for value in stopped]
-                yield _with_group(data, loss, name, codes, np.count_nonzero(loss.asked & ~rest))
+    """The columns are searched only if some wave lost more people than chance allows."""
+    suspect = [loss for loss in losses if loss.could_hold_group]
+    for name, found in groupings(data) if suspect else ():
+        if any(_stopped_codes(found, loss) for loss in suspect):
+            codes_at = {loss.wave: codes for loss in losses if (codes := _stopped_codes(found, loss))}
+            offer = _offer_to_drop(data, name, codes_at)
+            yield from (Stop(wave, offer) for wave in codes_at)
 
 
-def _with_group(data: PanelData, loss: _Loss, name: str, codes: list[Any], size: int) -> Stop:
-    group = {"column": name, "codes": codes, "after": show(data.waves[loss.wave - 1])}
-    lines = ", ".join(toml_text(group).splitlines())
+def _stopped_codes(found: Measure, loss: _Loss) -> list[Any]:
+    groups = latest(found.grid, loss.wave - 1)
+    known = loss.asked & ~np.isnan(groups)
+    values, group_of = np.unique(groups[known], return_inverse=True)
+    sizes = np.bincount(group_of)
+    lost = np.bincount(group_of, loss.lost[known])
+    stopped = values[(sizes >= _LEAST_IN_GROUP) & (lost >= _WHOLE_GROUP * sizes)]
+    rest = loss.asked & ~np.isin(groups, stopped)
+    # A column that leaves no loss among the rest, such as a count of waves, merely records who left.
+    if not rest.any() or not (loss.usual or 0) / 4 < loss.lost[rest].mean() < 0.5:
+        return []
+    return [plain(value if found.codes is None else found.codes[int(value)]) for value in stopped]
+
+
+def _offer_to_drop(data: PanelData, name: str, codes_at: dict[int, list[Any]]) -> Offer:
+    groups = [{"column": name, "codes": codes, "after": show(data.waves[wave - 1])} for wave, codes in codes_at.items()]
+    lines = ", ".join("{ " + ", ".join(toml_text(group).splitlines()) + " }" for group in groups)
+    all_codes = dict.fromkeys(code for codes in codes_at.values() for code in codes)
     sentence = (
-        f"Sudden, lasting drop at wave {data.waves[loss.wave]}: the {size:,} respondents with {name} "
-        f"{' or '.join(map(str, codes))} stop together, and count as dropouts. If they were no longer invited, add "
-        f"this to the recipe: dropped = [{{ {lines} }}]."
+        f"Sudden, lasting drop at wave {listing(data.waves[wave] for wave in codes_at)}: the respondents with {name} "
+        f"{listing(all_codes)} all stop together, and count as dropouts. If they were no longer invited, add this to "
+        f"the recipe: dropped = [{lines}]."
     )
-    return Stop(loss.wave, Offer(sentence, "panel.dropped", [*data.recipe.given().get("dropped", []), group]))
+    return Offer(sentence, "panel.dropped", [*data.recipe.given().get("dropped", []), *groups])
 
 
 def _unexplained(data: PanelData, loss: _Loss) -> Stop:

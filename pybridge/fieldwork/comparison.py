@@ -80,9 +80,9 @@ def effect_on_response(trial: Trial) -> Effect:
 
     side = trial.treated - 0.5
     columns = [side]
-    centred_risk = within(trial.risk)
+    centred_risk = trial.risk - (np.bincount(trial.stratum, trial.risk) / np.bincount(trial.stratum))[trial.stratum]
     if trial.smaller_side >= _ENOUGH_TO_ADJUST and centred_risk.std() > 1e-6:
-        columns += [centred_risk, within(side * centred_risk)]
+        columns += [within(centred_risk), within(side * centred_risk)]
     design = np.column_stack(columns)
     outcome = within(trial.answered * 1.0)
     # Row × coefficient: each coefficient is this column's sum of products with the outcome.

@@ -15,7 +15,7 @@ from pybridge.fieldwork.comparison import Effect, Trial, effect_on_response
 from pybridge.fieldwork.population import Population
 from pybridge.panels import Panel, Status
 from pybridge.prediction.metrics import SMALLEST_GROUP
-from pybridge.weighting import indicators
+from pybridge.weighting.indicators import Spread, propensity_spread, r_indicator
 
 TIERS = ("lowest third", "middle third", "highest third")
 _LATER_WAVES = 6
@@ -112,7 +112,7 @@ class Experiments:
             for wave, rows in self.compared(arm).groupby("wave"):
                 population = populations[wave]
                 with_arm, without = self._spreads(population, rows, wave, cluster)
-                by_wave.append([indicators.r_indicator(each.variance - each.bias) for each in (with_arm, without)])
+                by_wave.append([r_indicator(each.variance - each.bias) for each in (with_arm, without)])
                 spreads = max(sum(np.sqrt(each.variance) for each in (with_arm, without)), 1e-9)
                 influence[population.people] += 2 * (without.influence - with_arm.influence) / spreads
             r_with_arm, r_without = np.mean(by_wave, axis=0)
@@ -130,9 +130,7 @@ class Experiments:
             )
         return pd.DataFrame(table)
 
-    def _spreads(
-        self, population: Population, rows: pd.DataFrame, wave: int, cluster: Ints
-    ) -> Iterator[indicators.Spread]:
+    def _spreads(self, population: Population, rows: pd.DataFrame, wave: int, cluster: Ints) -> Iterator[Spread]:
         """With the arm, then without: one side of the trial stands for all in its strata, whatever their own arm."""
         trial = trial_of(rows)
         assigned = self.rows[self.rows["stratum"].isin(rows["stratum"])]
@@ -144,9 +142,7 @@ class Experiments:
             factor[own["person"]] = own["stratum"].map(stratum_size / own.groupby("stratum").size())
             people = population.people
             answered = self.panel.answered[people, wave] * 1.0
-            yield indicators.propensity_spread(
-                population.dummies, answered, population.weights * factor[people], cluster[people]
-            )
+            yield propensity_spread(population.dummies, answered, population.weights * factor[people], cluster[people])
 
     def _figures(self, rows: pd.DataFrame) -> dict[str, Any]:
         return in_points(effect_on_response(trial_of(rows)), self.level) | {

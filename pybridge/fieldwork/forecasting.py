@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,8 +18,10 @@ from pybridge.fieldwork.attendance import Attendance
 from pybridge.fieldwork.chain import Chain, learn, states
 from pybridge.prediction.shocks import passing_shocks
 
-#: The forecast gives this weight to the trend of the last `_TREND_WAVES` waves, and the rest to the chain.
+#: The forecast gives this weight to the trend of the last `_TREND_WAVES` waves, and the rest to the chain, until their
+#: errors on the panel say otherwise. Both start with an error of `_PRIOR_ERROR`.
 _TREND_WEIGHT = 0.4
+_PRIOR_ERROR = 0.01
 _TREND_WAVES = 12
 #: The rival that the track record shows is the trend of this many waves.
 _RIVAL_WAVES = 3
@@ -25,11 +30,11 @@ _FIRST_ORIGIN = 2
 _PAST_HORIZON = 6
 #: Errors in the log-odds of response have Student's t distribution, since real panels have rare, large surprises.
 DEGREES = 4
-#: Before a panel has a record, their scale is `_PRIOR_SCALE`, which counts as `_PRIOR_WAVES` waves of evidence.
-_PRIOR_SCALE = 0.12
+#: Before a panel has a record, their scale is this share of the count, and weighs as `_PRIOR_WAVES` waves.
+_PRIOR_SCALE = 0.027
 _PRIOR_WAVES = 3
 #: Each new wave leaves this share of the weight of earlier errors.
-_MEMORY = 0.9
+_MEMORY = 0.8
 #: The prior standard deviation of a group's own log-odds of a miss, given its members' histories.
 _GROUP_SD = 0.2
 
@@ -97,6 +102,10 @@ class Outlook:
     chains: list[Chain]
     #: For each ordinary wave up to the origin: the log of its respondents over the last wave's, among the same people.
     growth: Floats
+    #: The weight of the trend against the chain.
+    trend_weight: float = _TREND_WEIGHT
+    #: The scale of the method's errors so far, in log-odds.
+    scale: float = 0
 
     @property
     def lag(self) -> int:
@@ -108,14 +117,14 @@ class Outlook:
         """The mean growth a wave; a fixed set of members is never expected to grow."""
         return min(float(self.growth[-_TREND_WAVES:].mean()), 0) if len(self.growth) else 0
 
-    def projection(self, people: Mask, ahead: Ints, scale: float, shift: float = 0) -> Projection:
+    def projection(self, people: Mask, ahead: Ints, shift: float = 0) -> Projection:
         """For `people`, which is wave ahead × person. `shift` is their own log-odds of a miss, beyond the panel's."""
         steps = ahead + self.lag
         by_state = self._by_state(people)
         chances = self.chances(ahead, shift)
         expected = np.minimum((by_state * chances).sum(axis=1), by_state.sum(axis=1))
         chance_variance = (by_state * chances * (1 - chances)).sum(axis=1)
-        return Projection(by_state.sum(axis=1), expected, chance_variance, steps, scale)
+        return Projection(by_state.sum(axis=1), expected, chance_variance, steps, self.scale)
 
     def chances(self, ahead: Ints, shift: float = 0) -> Floats:
         """Wave ahead × state: the chain's probability of an answer, drawn towards the trend."""
@@ -129,7 +138,7 @@ class Outlook:
         seasoned = seasoned * states().seasoned
         trend_total = seasoned @ states().answered_last * np.exp(self.trend * steps)
         chain_total = by_chain @ seasoned
-        factor = ((trend_total + 0.5) / (chain_total + 0.5)) ** _TREND_WEIGHT
+        factor = ((trend_total + 0.5) / (chain_total + 0.5)) ** self.trend_weight
         return np.asarray(np.minimum(shifted * np.where(states().seasoned, factor[:, None], 1), 1))
 
     def rival(self, people: Mask, ahead: Ints) -> Floats:
@@ -159,64 +168,73 @@ class Outlook:
         return np.array([np.bincount(state[row], minlength=len(states())) for row in people], dtype=float)
 
 
-class Forecaster:
-    """Forecasts from any wave of one panel, each blind to the waves after it."""
+@dataclass(frozen=True, eq=False)
+class Record:
+    """A panel's past forecasts, and what they leave for today's."""
 
-    def __init__(self, attendance: Attendance, last_wave_open: bool = False) -> None:
-        self.attendance = attendance
-        self._closed_waves = attendance.waves - last_wave_open
-        self._chains: dict[frozenset[int], list[Chain]] = {}
-        self.today = self.outlook(attendance.waves - 1)
+    #: By origin and wave ahead, with waves as positions: actual, expected, low, high, and the rival's trend.
+    past: pd.DataFrame
+    today: Outlook
 
-    def outlook(self, origin: int) -> Outlook:
-        attendance = self.attendance
-        closed = min(origin + 1, self._closed_waves)
+
+class _Error(NamedTuple):
+    """Of one past forecast."""
+
+    wave: int
+    ahead: int
+    #: The absolute errors of the chain alone and of the trend alone, in logs.
+    of_chain: float
+    of_trend: float
+    #: The size of the forecast's error that chance does not explain, in units of the scale.
+    surprise: float
+
+
+def track_record(
+    attendance: Attendance, last_wave_open: bool, horizon: int, level: float, progress: Callable[[int, int], None]
+) -> Record:
+    """Forecast from each wave in turn, blind to the waves after it, and learn from each error once it is known."""
+    chains_without = cache(partial(learn, attendance))
+    errors: list[_Error] = []
+
+    def outlook_after(origin: int) -> Outlook:
+        closed = min(origin + 1, attendance.waves - last_wave_open)
         shocks = passing_shocks(attendance.answered[:, :closed], attendance.missed[:, :closed])
         shocks |= dict.fromkeys(range(closed, origin + 1), np.nan)  # an open wave is passed over like one
-        key = frozenset(shocks)
-        if key not in self._chains:
-            self._chains[key] = learn(attendance, key)
-        chains = self._chains[key][: origin + 1]
-        return Outlook(attendance, origin, shocks, chains, _growth(attendance, chains, key))
+        chains = chains_without(frozenset(shocks))[: origin + 1]
+        known = [error for error in errors if error.wave <= origin and error.wave not in shocks]
+        growth = _growth(attendance, chains, frozenset(shocks))
+        members = chains[-1].state[attendance.stays[:, origin]]
+        share = states().answered_last[members].sum() / max(len(members), 1)
+        return Outlook(
+            attendance, origin, shocks, chains, growth, _trend_weight(known, origin), _scale(known, origin, share)
+        )
 
-    def track_record(
-        self, horizon: int, level: float, progress: Callable[[int, int], None]
-    ) -> tuple[pd.DataFrame, float]:
-        """Each past forecast beside what happened, and the scale of the errors as it is known today."""
-        attendance = self.attendance
-        forecasts: list[dict[str, Floats]] = []
-        #: By the wave that was forecast: the squared errors that chance does not explain, in units of their variance.
-        surprises: dict[int, list[float]] = {}
-        for origin in range(_FIRST_ORIGIN, attendance.waves - 1):
-            progress(origin, attendance.waves - 1)
-            last = min(origin + max(horizon, _PAST_HORIZON), attendance.waves - 1)
-            waves = np.array([wave for wave in range(origin + 1, last + 1) if wave not in attendance.skipped], int)
-            if not len(waves):
-                continue
-            outlook = self.outlook(origin)
-            people = np.array([attendance.due(origin, wave) & ~attendance.excused[:, wave] for wave in waves])
-            projection = outlook.projection(people, waves - origin, _scale(surprises, outlook))
-            actual = (people & attendance.answered[:, waves].T).sum(axis=1)
-            low, high = projection.interval(level)
-            forecasts.append(
-                {
-                    "origin": np.full(len(waves), origin),
-                    "wave": waves,
-                    "ahead": waves - origin,
-                    "actual": actual,
-                    "expected": projection.expected,
-                    "low": np.floor(low),
-                    "high": np.ceil(high),
-                    "trend": outlook.rival(people, waves - origin),
-                }
-            )
-            for wave, surprise, members in zip(waves, _surprise(projection, actual), projection.members, strict=True):
-                if members:
-                    surprises.setdefault(wave, []).append(surprise)
-        columns = ["origin", "wave", "ahead", "actual", "expected", "low", "high", "trend"]
-        record = pd.DataFrame({name: np.concatenate([each[name] for each in forecasts] or [[]]) for name in columns})
-        comparable = (record["actual"] > 0) & ~record["wave"].isin(list(self.today.shocks))
-        return record[comparable].reset_index(drop=True), _scale(surprises, self.today)
+    rows = []
+    last_wave = attendance.waves - 1
+    for origin in range(_FIRST_ORIGIN, last_wave):
+        progress(origin, last_wave)
+        furthest = min(origin + max(horizon, _PAST_HORIZON), last_wave)
+        waves = np.setdiff1d(np.arange(origin + 1, furthest + 1), list(attendance.skipped))
+        if not len(waves):
+            continue
+        outlook = outlook_after(origin)
+        ahead = waves - origin
+        people = np.array([attendance.due(origin, wave) & ~attendance.excused[:, wave] for wave in waves])
+        actual = (people & attendance.answered[:, waves].T).sum(axis=1)
+        projection = outlook.projection(people, ahead)
+        low, high = projection.interval(level)
+        figures = [actual, projection.expected, np.floor(low), np.ceil(high), outlook.rival(people, ahead)]
+        rows += [(origin, *row) for row in zip(waves, ahead, *figures, strict=True)]
+
+        alone = [replace(outlook, trend_weight=weight).projection(people, ahead).expected for weight in (0, 1)]
+        log_errors = np.abs(np.log((np.array(alone) + 0.5) / (actual + 0.5)))
+        own_errors = map(_Error, waves, ahead, *log_errors, _surprise(projection, actual))
+        errors += compress(own_errors, (projection.members > 0) & (ahead <= _PAST_HORIZON))
+
+    today = outlook_after(last_wave)
+    past = pd.DataFrame(rows, columns=["origin", "wave", "ahead", "actual", "expected", "low", "high", "trend"])
+    comparable = (past["actual"] > 0) & ~past["wave"].isin(list(today.shocks))
+    return Record(past[comparable].reset_index(drop=True), today)
 
 
 def _growth(attendance: Attendance, chains: list[Chain], shocks: frozenset[int]) -> Floats:
@@ -238,10 +256,22 @@ def _surprise(projection: Projection, actual: Ints) -> Floats:
     return np.asarray(np.sqrt(np.maximum(error**2 - by_chance, 0) / unit_variance))
 
 
-def _scale(surprises: dict[int, list[float]], outlook: Outlook) -> float:
-    """The mean size of the errors known at the origin. A mean of squares would let one bad wave widen all intervals."""
-    waves = [wave for wave in surprises if wave <= outlook.origin and wave not in outlook.shocks]
-    sizes = np.array([np.mean(surprises[wave]) for wave in waves])
-    weights = _MEMORY ** (outlook.origin - np.array(waves))
-    prior_weight = _PRIOR_WAVES * _MEMORY ** len(waves)
-    return float((prior_weight * _PRIOR_SCALE + weights @ sizes) / (prior_weight + weights.sum()))
+def _trend_weight(errors: list[_Error], origin: int) -> float:
+    """The prior weights, each divided by the square of its method's recent errors (Bates and Granger)."""
+    of_chain = of_trend = _PRIOR_ERROR
+    for error in errors:
+        weight = _MEMORY ** (origin - error.wave) / error.ahead**2
+        of_chain += weight * error.of_chain
+        of_trend += weight * error.of_trend
+    trend = _TREND_WEIGHT / of_trend**2
+    return trend / (trend + (1 - _TREND_WEIGHT) / of_chain**2)
+
+
+def _scale(errors: list[_Error], origin: int, share: float) -> float:
+    """The mean size of the errors, wave by wave. A mean of squares would let one bad wave widen all intervals."""
+    by_wave = Counter(error.wave for error in errors)
+    weights = np.array([_MEMORY ** (origin - error.wave) / by_wave[error.wave] for error in errors])
+    prior_weight = _PRIOR_WAVES * _MEMORY ** len(by_wave)
+    prior_scale = _PRIOR_SCALE / (1.02 - share)  # from a relative error in the count to log-odds, short of infinity
+    total = prior_weight * prior_scale + weights @ np.array([error.surprise for error in errors])
+    return float(total / (prior_weight + weights.sum()))

@@ -30,6 +30,7 @@ def deal(stratum: Ints, size: Ints, shares: Floats, random: np.random.Generator)
     counts[np.lexsort((random.random(len(shares)), -remainders.round(9)))[: len(stratum) - counts.sum()]] += 1
     places = np.concatenate([(np.arange(count) + random.random()) / max(count, 1) for count in counts])
     sequence = np.repeat(np.arange(len(shares)), counts)[np.argsort(places)]
+    sequence = np.roll(sequence, random.integers(max(len(sequence), 1)))  # gives every place the same chances
     group = np.empty(len(stratum), dtype=int)
     group[np.lexsort((random.random(len(stratum)), size, stratum))] = sequence
     return group

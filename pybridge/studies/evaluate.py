@@ -3,14 +3,16 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from pybridge.archive import Dataset, as_dataset
+from pybridge.archive import Data, Dataset, as_dataset
 from pybridge.columns import show
 from pybridge.declarations.evaluate import EvaluateOptions
+from pybridge.declarations.reading import Reading
 from pybridge.errors import InputError, listing, nearest, spell
 from pybridge.fieldwork import persuasion, remarks
 from pybridge.fieldwork.assignments import assignment_in_panel, held_out_arm, pooled, read_assignment
@@ -58,6 +60,10 @@ class Evaluation(PanelResult):
         return self.study.options(EvaluateOptions).level
 
     @property
+    def warnings(self) -> list[str]:
+        return remarks.leading(self.panel, self.notes)
+
+    @property
     def findings(self) -> list[str]:
         sentences = [_effect_sentence(row, self._level) for row in self.table.itertuples()]
         for row in self.r_indicator.itertuples():
@@ -67,6 +73,10 @@ class Evaluation(PanelResult):
                 f"{row.conf_high:+.3f})."
             )
         return sentences
+
+    def overview(self) -> dict[str, object]:
+        people = self.participants
+        return {"arms": len(self.table), "people": people["id"].nunique(), "waves": people["wave"].nunique()}
 
     def prose(self) -> list[str]:
         return [
@@ -134,7 +144,7 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
         *panel.warnings(waves),
         *(note for _, own in read for note in own),
         *held_out_notes,
-        *panel.notes,
+        *(note for note in panel.notes if note not in panel.warnings()),
         *_notes(experiments, waves, labels),
         *map(model.account, model.arms),
     ]
@@ -159,9 +169,26 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
 def _assignments(request: Request, options: EvaluateOptions) -> list[Dataset]:
     given = request.objects.get("assignment", [request.file(path) for path in options.assignment])
     items = given if isinstance(given, list | tuple) else [given]
-    return [
-        as_dataset(getattr(item, "participants", item.table) if isinstance(item, Result) else item) for item in items
-    ]
+    return list(map(_as_assignment, items))
+
+
+def _as_assignment(given: Data | Result) -> Dataset:
+    """Of a saved result's folder or workbook, the list is the part called risk."""
+    if isinstance(given, Result):
+        return as_dataset(given.participants if isinstance(given, Evaluation) else given.table)
+    if isinstance(given, str | Path) and Path(given, "risk.csv").is_file():
+        return as_dataset(Path(given, "risk.csv"))
+    try:
+        return as_dataset(given)
+    except InputError as refusal:
+        if refusal.option != "reading.sheet":
+            raise
+        if refusal.value != "risk":
+            raise InputError(
+                "The assignment's workbook has several sheets. Save the one with ids and arms as a file of its own.",
+                option="evaluate.assignment",
+            ) from None
+    return as_dataset(given, Reading(sheet="risk"))
 
 
 def _risks(request: Request, rows: pd.DataFrame) -> pd.Series:

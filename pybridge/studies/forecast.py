@@ -14,7 +14,7 @@ from pybridge.declarations.forecast import ForecastOptions
 from pybridge.errors import InputError, listing, spell
 from pybridge.fieldwork import remarks
 from pybridge.fieldwork.attendance import Attendance
-from pybridge.fieldwork.forecasting import Forecaster, Outlook, Projection
+from pybridge.fieldwork.forecasting import Outlook, Projection, track_record
 from pybridge.fieldwork.population import EVERYBODY, Population, groupings
 from pybridge.fieldwork.recruitment import Futures, plan_recruitment, retention_curve
 from pybridge.panels import Panel
@@ -43,6 +43,10 @@ class Forecast(PanelResult):
     sentences: tuple[str, ...] = ()
 
     @property
+    def warnings(self) -> list[str]:
+        return remarks.leading(self.panel, self.notes)
+
+    @property
     def findings(self) -> list[str]:
         return list(self.sentences)
 
@@ -51,6 +55,10 @@ class Forecast(PanelResult):
         """By wave ahead, in percent: the mean absolute error, that of the last three waves' trend, and coverage."""
         errors = _errors(self.past).groupby(self.past["ahead"])
         return errors.mean().assign(forecasts=errors.size()).reset_index()
+
+    def overview(self) -> dict[str, object]:
+        recruits = int(self.recruitment["recruit"].sum()) if len(self.recruitment) else 0
+        return {"members": int(self.table["members"].iloc[0]), "recruits": recruits, **_errors(self.past).mean()}
 
     def prose(self) -> list[str]:
         return [
@@ -87,16 +95,17 @@ def run(request: Request, options: ForecastOptions) -> Forecast:
     _check(panel, options)
     whole = panel.with_open_wave or panel
     attendance = Attendance.of(whole)
-    forecaster = Forecaster(attendance, last_wave_open=whole is not panel)
-    today = forecaster.today
-    past, scale = forecaster.track_record(options.horizon, options.level, request.progress)
-    past = past.assign(**{name: [whole.waves[int(wave)] for wave in past[name]] for name in ("origin", "wave")})
+    record = track_record(attendance, whole is not panel, options.horizon, options.level, request.progress)
+    today = record.today
+    past = record.past.assign(
+        **{name: [whole.waves[wave] for wave in record.past[name]] for name in ("origin", "wave")}
+    )
 
     ahead = np.arange(1, options.horizon + 1)
     people = np.array([attendance.due(today.origin, today.origin + step) for step in ahead])
     if not people.any():
         raise InputError(f"Everybody has left {panel.name}. Check the exit rule, the rotation and the status codes.")
-    projection = today.projection(people, ahead, scale)
+    projection = today.projection(people, ahead)
     table = _table(projection, ahead, options.level)
     history = _history(whole, today, EVERYBODY, np.ones(len(whole.ids), dtype=bool))
     sentences = [_headline(panel, table, options.level)]
@@ -193,9 +202,7 @@ def _with_groups(
     ahead = table["ahead"].to_numpy()
     shifts = today.group_shifts(grouping.group)
     members = [grouping.group == place for place in range(len(grouping.names))]
-    parts = [
-        today.projection(people & own, ahead, overall.scale, shift) for own, shift in zip(members, shifts, strict=True)
-    ]
+    parts = [today.projection(people & own, ahead, shift) for own, shift in zip(members, shifts, strict=True)]
     # The groups' own log-odds move the total a little, and the total is the better forecast.
     to_total = overall.expected / np.maximum(sum(part.expected for part in parts), 1e-9)
     tables = [table.assign(group=EVERYBODY)]

@@ -58,6 +58,9 @@ class Monitor(PanelResult):
             *_group_sentences(self.groups),
         ]
 
+    def overview(self) -> dict[str, object]:
+        return dict(self.final.to_dict("records")[0])
+
     def summary(self) -> pd.DataFrame:
         return self.final.drop(columns="earlier_rate").round({"expected": 0})
 

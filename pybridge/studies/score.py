@@ -55,6 +55,10 @@ class Scores(PanelResult):
     sentences: tuple[str, ...]
 
     @property
+    def warnings(self) -> list[str]:
+        return remarks.leading(self.panel, self.notes)
+
+    @property
     def findings(self) -> list[str]:
         return list(self.sentences)
 
@@ -69,6 +73,9 @@ class Scores(PanelResult):
     def power(self) -> pd.DataFrame:
         """For each arm: the smallest effect in points that it can show, and what it takes to show `detect`."""
         return _power_table(self.splits, self.study.options(ScoreOptions).detect)
+
+    def overview(self) -> dict[str, object]:
+        return {"members": len(self.table), "expected_misses": self.table["risk"].sum(), "contacts": len(self.contacts)}
 
     def prose(self) -> list[str]:
         return [

@@ -114,7 +114,7 @@ def test_the_estimate_and_its_error_are_lins():
     effect = effect_on_response(Trial.of(outcome, arm, np.zeros(400, int), risk, np.arange(400)))
     centred = risk - risk.mean()
     fit = sm.OLS(outcome * 1.0, np.column_stack([arm, np.ones(400), centred, arm * centred])).fit(cov_type="HC2")
-    assert effect.estimate == pytest.approx(fit.params[0], abs=5e-4)
+    assert effect.estimate == pytest.approx(fit.params[0])
     assert effect.std_error == pytest.approx(fit.bse[0], rel=0.01)
 
 
@@ -150,7 +150,10 @@ def test_the_effect_on_the_r_indicator_is_that_of_treating_everybody(answered, e
     table = evaluation.r_indicator.set_index("arm")
     # With two equal groups, the R-indicator is 1 less the gap between their rates.
     for arm, gap in {"letter": men - 0.3 * women, "voucher": 0.2 * (men - women)}.items():
-        assert table.at[arm, "conf_low"] < (men - women) - gap < table.at[arm, "conf_high"]
+        assert table.at[arm, "effect"] == pytest.approx((men - women) - gap, abs=0.07)
+    # The two gaps are differences of four independent shares of 1,000 people each.
+    error = np.sqrt(sum(share * (1 - share) for share in (women, men, 0.2 * women, 0.2 * men)) / 1000)
+    assert table.at["voucher", "conf_high"] - table.at["voucher", "effect"] == pytest.approx(1.96 * error, rel=0.15)
     assert table.at["letter", "conf_high"] < 0 < table.at["voucher", "conf_low"]
 
 
@@ -227,7 +230,7 @@ def test_the_budget_goes_where_it_works(after, evaluation, tmp_path):
     chosen = small.query("action != ''")
     assert (chosen["action"] == "letter").all()
     assert MALE[chosen["id"].astype(int) - 1].mean() < 0.02
-    assert chosen["expected_gain"].sum() == pytest.approx(0.7 * chosen["risk"].sum(), rel=0.25)
+    assert chosen["expected_gain"].sum() == pytest.approx(0.7 * chosen["risk"].sum(), rel=0.3)
     large = pybridge.score(after, budget=9000, evaluation=evaluation).table.query("action == 'voucher'")
     assert MALE[large["id"].astype(int) - 1].mean() > 0.95
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import cache
+from functools import cache, cached_property
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -55,7 +55,7 @@ class Analysis:
     example_data: str = "gip"
     example: Mapping[str, Any] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def home(self) -> str:
         return self.module or f"pybridge.studies.{self.name}"
 
@@ -75,11 +75,11 @@ class Option:
     advanced: bool
     accepts: str
 
-    @property
+    @cached_property
     def shape(self) -> Literal["switch", "value", "list", "table"]:
         return shape_of(self.annotation)
 
-    @property
+    @cached_property
     def choices(self) -> tuple[Any, ...]:
         """The values that it, or each of its items, may take; empty unless they are all listed."""
         leaves = leaves_of(self.annotation)

@@ -8,7 +8,7 @@ import streamlit as st
 
 from pybridge.declarations import ANALYSES, CHECK, Question
 from pybridge.errors import spelled
-from views import analysis, check, data, effects, effects_form, models, prediction, start, study_bar
+from views import analysis, check, data, effects, effects_form, fieldwork, models, prediction, start, study_bar
 from views.analysis import Layout
 from views.downloads import report_unanswered_click
 from views.messages import as_field, errors_in_place
@@ -18,7 +18,8 @@ from views.workspace import keep_for_reload, tab
 _LAYOUTS = {
     "effects": Layout(effects_form.show, effects.show),
     "backtest": Layout(prediction.backtest_form, prediction.backtest_result),
-    "score": Layout(result=prediction.contact_result),
+    "score": Layout(result=fieldwork.contact_result),
+    "evaluate": Layout(result=fieldwork.evaluation_result),
 }
 #: The questions, short enough for the menu to fit a small screen.
 _MENUS = {

@@ -35,7 +35,7 @@ _AT_REST = """() => {
 
 @contextmanager
 def explorer(folder, *flags, **settings):
-    """The explorer, started from another folder: as the README starts it, or with flags as a command. Yields its port."""
+    """The explorer, started in another folder as the README does, or with flags as a command. Yields its port."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -120,7 +120,7 @@ class Visitor:
     def reveal(self, address):
         """Open the section that holds an option."""
         option = find_option(address)
-        if option.section or option.advanced:
+        if not self.form.get_by_text(option.title, exact=True).locator("visible=true").count():
             self.click(option.section or "More options")
 
     def list(self, label):

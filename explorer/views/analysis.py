@@ -6,20 +6,20 @@ from dataclasses import dataclass
 import streamlit as st
 
 from pybridge.declarations import Analysis, options_of
+from pybridge.panels import Panel
 from pybridge.studies.result import Result
 from views import derive
-from views.catalogue import Catalogue
+from views.catalogue import PanelCatalogue
 from views.declared import show_form
 from views.draft import Draft, filled
 from views.fields import Form
-from views.messages import errors_in_place, literal
+from views.messages import errors_in_place, literal, show_offers
 from views.results import show_result
 from views.workspace import open_draft, tab
 
 
 def usual_form(form: Form) -> None:
-    panel = derive.panel(form.draft)
-    show_form(form, Catalogue(panel.files, panel, demographics=True), {})
+    show_form(form, PanelCatalogue(derive.panel(form.draft)), {})
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def page(analysis: Analysis, layout: Layout) -> None:
         needs_data(draft)
         return
     # The data is read here, so that progress and refusals show in the middle of the page.
-    derive.data(draft, analysis)
+    data = derive.data(draft, analysis)
     with st.sidebar, errors_in_place():
         layout.form(Form(draft, (analysis.name,), analysis.options))
     given = filled(draft.get(analysis.name) or {})
@@ -51,6 +51,9 @@ def page(analysis: Analysis, layout: Layout) -> None:
         return
     result = derive.result(draft, analysis)
     draft.include(analysis.name)
+    if isinstance(data, Panel):
+        touching = set(data.warnings()) & {*result.findings, *result.notes}
+        show_offers(draft, [offer for offer in data.offers if offer.sentence in touching])
     layout.result(draft, analysis.name, result)
 
 

@@ -9,29 +9,26 @@ from pybridge.archive import Column, Dataset
 from pybridge.columns import distinct, plain, show
 from pybridge.errors import InputError
 from pybridge.panels import Panel
-from pybridge.reporting.display import column_title
 
 #: A column with more values has its codes typed, not picked.
 _MOST_CODES = 100
 
 
 class Catalogue:
-    """The columns of some files, or of the panel that they make."""
+    """The columns of some files, and the waves of the panel that they make."""
 
-    def __init__(self, files: Sequence[Dataset], panel: Panel | None = None, demographics: bool = False) -> None:
-        """With `demographics`, the panel's common demographics count as columns too."""
+    def __init__(self, files: Sequence[Dataset], panel: Panel | None = None) -> None:
         self._files = files
         self.panel = panel
-        self._demographics = list(panel.demographics) if panel and demographics else []
 
     @cached_property
     def titles(self) -> dict[str, str]:
         """Each column by name and label, so that typing either finds it."""
-        titles = {name: f"{name} · {column_title(name)}, as the panel defines it" for name in self._demographics}
+        titles: dict[str, str] = {}
         for data in self._files:
             book = data.codebook
             for name, label in zip(book["name"].tolist(), book["label"].tolist(), strict=True):
-                titles.setdefault(name, f"{name} · {label}" if label else name)
+                titles.setdefault(name, _title(name, label))
         return titles
 
     @property
@@ -54,6 +51,24 @@ class Catalogue:
         with suppress(InputError):
             return (self.panel and self.panel.measure(name).categories) or ()
         return ()
+
+
+class PanelCatalogue(Catalogue):
+    """The variables of a panel: its common demographics, and its columns with a wide file's series as one."""
+
+    def __init__(self, panel: Panel) -> None:
+        super().__init__(panel.files, panel)
+        self._panel = panel
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        columns = {name: _title(name, column.label) for name, column in self._panel.columns.items()}
+        common = {name: _title(name, "the panel's demographic") for name in self._panel.demographics}
+        return common | {name: title for name, title in columns.items() if name not in common}
+
+
+def _title(name: str, label: str) -> str:
+    return f"{name} · {label}" if label and label != name else name
 
 
 def code_titles(columns: Iterable[Column], with_missing: bool = False) -> dict[Any, str]:

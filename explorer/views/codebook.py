@@ -77,8 +77,10 @@ def _column(reading: Form, data: Dataset, name: str) -> None:
         # Drawn before the column is read, so that a kind that does not fit can be taken back.
         kinds = reading.within("kinds")
         guess = "" if kinds.get(name) else f": {data.column(name).kind}"
-        kinds.one("Kind", name, get_args(Kind), none=f"As found{guess}")
+        reason = None if kinds.get(name) else f"Because {data.column(name).kind_reason}."
+        kinds.one("Kind", name, get_args(Kind), none=f"As found{guess}", help=reason)
     column = data.column(name)
+    column.check()
     if column.kind not in ("numeric", "categorical"):
         st.caption("The values of a column of this kind are not shown.")
         return

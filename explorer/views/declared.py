@@ -18,12 +18,14 @@ from pybridge.reporting.display import column_title
 from views.catalogue import Catalogue, code_titles
 from views.fields import Form
 from views.locations import attach, permitted, takes_paths
-from views.messages import errors_in_place, literal
+from views.messages import errors_in_place, inner_options, literal
 from views.workspace import tab, workspace
 
 #: Option -> what draws it in place of its usual field; None for one that is drawn elsewhere.
 Special = Mapping[str, Callable[[], object] | None]
 MORE = "More options"
+#: A form with no more fields in sight starts with its first section open.
+_FEW_FIELDS = 2
 
 
 def show_form(form: Form, catalogue: Catalogue, special: Special, sections: Mapping[str, str] | None = None) -> None:
@@ -36,8 +38,9 @@ def show_form(form: Form, catalogue: Catalogue, special: Special, sections: Mapp
         option = declared[name]
         if special.get(name, True) is not None:
             headings.setdefault(sections.get(name, option.section or MORE * option.advanced), []).append(name)
-    for heading in sorted(headings, key=lambda heading: heading == MORE):
-        if fold := form.section(heading, headings[heading]) if heading else st.container():
+    for place, heading in enumerate(sorted(headings, key=lambda heading: heading == MORE)):
+        starts_open = place == 1 and heading != MORE and len(headings[""]) <= _FEW_FIELDS
+        if fold := form.section(heading, headings[heading], starts_open) if heading else st.container():
             with fold:
                 for name in headings[heading]:
                     with errors_in_place():
@@ -48,18 +51,19 @@ def show_field(form: Form, option: Option, catalogue: Catalogue, key: str | int 
     """`key` is where the value is stored, if not under the option's name."""
     name = option.name if key is None else key
     leaves = leaves_of(option.annotation)
-    inner = next((leaf for leaf in leaves if isinstance(leaf, type) and issubclass(leaf, Options)), None)
+    option = replace(option, title=option.title or column_title(option.name))
     more = {"help": option.help or None} | more
     if option.shape == "table":
         _table(form, option, catalogue, name)
-    elif inner:
+    elif inner := inner_options(option):
         _nested(form, option, catalogue, name, inner)
     elif option.picks == "file":
         _file(form, option, name)
-    elif option.shape == "switch":
+    elif bool in leaves and not isinstance(form.get(name), list):
         form.switch(option.title, name, **more)
-    elif option.picks == "code" and (column := form.get("column")):
-        columns = catalogue.columns(as_list(column)[0])
+    elif option.picks == "code":
+        named = form.get("column") or form.draft.get(*form.address[:-1], "column") or []
+        columns = [column for reference in as_list(named) for column in catalogue.columns(reference)]
         form.codes(option.title, name, columns, code_titles(columns, with_missing=True), **more)
     elif choices := _choices(option, catalogue):
         _pick(form, option, name, choices, **more)
@@ -148,24 +152,12 @@ def _nested(form: Form, option: Option, catalogue: Catalogue, name: str | int, i
         tables = [form.within(name, inner)]
     for place, table in enumerate(tables):
         with st.container(border=True):
-            for field in fields_of(inner).values():
+            for field in options_of(inner).values():
                 show_field(table, field, catalogue)
             if option.shape == "list":
                 form.within(name).button("Remove", place, partial(form.within(name).set, place, None))
     if option.shape == "list":
         form.button("Add one", name, lambda: form.set(name, [*(form.get(name) or ()), {}]), icon=":material/add:")
-
-
-#: What the undeclared fields of nested tables pick, by their names.
-_PICKS: dict[str, Any] = dict.fromkeys(("column", "start", "end", "year", "month"), "column")
-_PICKS |= dict.fromkeys(("after", "joined"), "wave") | dict.fromkeys(("codes", "only"), "code")
-
-
-def fields_of(options: type[Options]) -> dict[str, Option]:
-    return {
-        name: replace(option, title=option.title or column_title(name), picks=option.picks or _PICKS.get(name))
-        for name, option in options_of(options).items()
-    }
 
 
 def _file(form: Form, option: Option, name: str | int) -> bool:

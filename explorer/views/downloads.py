@@ -10,6 +10,7 @@ from typing import Any
 
 import streamlit as st
 
+from pybridge.archive.origin import SUFFIXES
 from views.messages import errors_in_place, literal
 from views.workspace import run_script, tab
 
@@ -31,6 +32,8 @@ def download(label: str, name: str, content: Callable[[], bytes], key: str = "",
 
 
 def _hand_over(name: str, content: bytes) -> None:
+    if name.endswith(SUFFIXES):  # so that it is taken for no wave if it is saved among a panel's files
+        name = f"pybridge-{name}"
     key = f"hand-over-{secrets.token_hex(4)}"
     with st.container(key=key):  # hidden by the style sheet
         st.download_button("Save", content, name, key=f"{key} file", on_click="ignore")

@@ -215,14 +215,14 @@ class Form:
 
         return self.several(label, name, choices, list(table.given), save=store, select_all=False, **more)
 
-    def section(self, label: str, names: Iterable[str]) -> DeltaGenerator | None:
+    def section(self, label: str, names: Iterable[str], starts_open: bool = False) -> DeltaGenerator | None:
         """A fold for these options; None while it is closed, since each list of columns is sent whole."""
         key = re.sub(r"[^A-Za-z0-9]", "-", f"section {self.address[0]} {label}")
         names = list(names)
         if key in tab().sections_to_open:
             tab().sections_to_open.discard(key)
             st.session_state[key] = True
-        fold = st.expander(label, key=key, on_change="rerun")
+        fold = st.expander(label, starts_open, key=key, on_change="rerun")
         if any(self.draft.get(*self.address, name) not in (None, {}) for name in names):
             # A dot says that something is set inside. Changing the fold's label or icon would close it.
             st.html(f"<style>.st-key-{key} summary p::after {{ content: ' ●'; color: #0072B2; }}</style>")

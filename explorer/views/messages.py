@@ -10,10 +10,12 @@ from typing import Any
 import streamlit as st
 
 from pybridge.archive import Upload
-from pybridge.declarations import ANALYSES, TABLES, find_option, options_of
+from pybridge.declarations import ANALYSES, TABLES, Option, options_of
+from pybridge.declarations.analysis import leaves_of
 from pybridge.errors import InputError, listing
-from pybridge.options import as_list
-from pybridge.panels.recipe import built_in, keys_for_responded, overlay
+from pybridge.options import Options, as_list
+from pybridge.panels.notes import Offer
+from pybridge.panels.recipe import Recipe, built_in, keys_for_responded, overlay
 from pybridge.reporting.display import column_title
 from views.draft import PROPOSAL, Address, Draft
 from views.locations import Location, MovedError, attach, permitted, takes_paths
@@ -22,24 +24,9 @@ from views.workspace import Place, one_step, open_draft, run_script, tab, worksp
 
 #: Screen readers are given the backslashes too, so only what could be markup gets one.
 _MARKUP = re.compile(r"[\\`*\[\]<>~$#|&@]|:(?=\S)|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )|(?<=www)\.")
+WHO_RESPONDED = "Who responded"
 #: Options that the form shows as one field.
 _SAME_FIELD = {"panel.responded": "panel.status.column"}
-#: The labels of the recipe's fields that have no declaration.
-RECIPE_LABELS = {
-    "panel.status": "What its codes mean",
-    "panel.status.column": "Who responded",
-    "panel.status.absent": "No row or an empty status means",
-    "panel.files": "Files of the waves",
-    "panel.more_files": "Files that only add columns",
-    "panel.waves": "Waves, in order",
-    "panel.wave_pattern": "Pattern of a wave's name",
-    "panel.dropped": "Groups no longer invited",
-    "panel.future": "Columns that tell of later waves",
-    "panel.items": "Questions that count for item nonresponse",
-    "panel.skip_outcomes": "Waves whose outcome is left out",
-    "panel.fieldwork": "Fieldwork schedule",
-    "panel.dates": "Fieldwork dates",
-}
 
 
 def literal(text: str) -> str:
@@ -48,8 +35,23 @@ def literal(text: str) -> str:
 
 
 def label_of(option: str) -> str:
-    declared = find_option(option)
-    return RECIPE_LABELS.get(option) or (declared.title if declared else column_title(option.rpartition(".")[2]))
+    """The label of the innermost declared field that an address leads to."""
+    table, *keys = _SAME_FIELD.get(option, option).split(".")
+    if keys[:2] == ["status", "column"]:
+        return WHO_RESPONDED
+    options = Recipe if table == "panel" and keys[0] in Recipe.model_fields else TABLES.get(table)
+    label = column_title(keys[-1] if keys else table)
+    for key in keys:
+        if options and (declared := options_of(options).get(key)):
+            label = declared.title or column_title(key)
+            options = None if declared.shape == "table" else inner_options(declared)
+    return label
+
+
+def inner_options(option: Option) -> type[Options] | None:
+    """The options within an option that is a table, or a list of tables."""
+    leaves = leaves_of(option.annotation)
+    return next((leaf for leaf in leaves if isinstance(leaf, type) and issubclass(leaf, Options)), None)
 
 
 def as_field(option: str, value: object) -> str:
@@ -62,7 +64,7 @@ def in_words(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, dict):
-        return "; ".join(f"{key}: {in_words(entry)}" for key, entry in value.items())
+        return "; ".join(f"{key} {in_words(entry)}" for key, entry in value.items())
     if isinstance(value, list | tuple):
         return listing(map(in_words, value), 12) or "none"
     return str(value)
@@ -164,8 +166,17 @@ def _offer_mend(draft: Draft, error: InputError) -> None:
 
 
 def mend_button(draft: Draft, option: str, value: object) -> None:
-    label = literal(f"Set “{label_of(option)}” to {in_words(value)}")
+    verb = f"Add to “{label_of(option)}”:" if option == "panel.dropped" else f"Set “{label_of(option)}” to"
+    label = literal(f"{verb} {in_words(value)}")
     st.button(label, key=_unused_key("mend"), on_click=_mend, args=(draft, option, value), wrap=True)
+
+
+def show_offers(draft: Draft, offers: Iterable[Offer]) -> None:
+    """What the panel proposes to change in its recipe."""
+    for offer in offers:
+        with st.container(border=True):
+            st.text(offer.sentence)
+            mend_button(draft, offer.option, offer.value)
 
 
 def _mend(draft: Draft, option: str, value: Any) -> None:
@@ -182,6 +193,8 @@ def _mend(draft: Draft, option: str, value: Any) -> None:
             value = present | value
         elif option == "panel.dropped":
             value = [*(present or ()), *(group for group in as_list(value) if group not in (present or ()))]
+        elif option == "panel.rotation" and not isinstance(value, dict):
+            value = {"waves": value}
         draft.edit((*root, *keys), value)
 
 

@@ -1,4 +1,4 @@
-"""The backtest's form and result, and the contact list."""
+"""The backtest's form and result."""
 
 from functools import partial
 
@@ -9,11 +9,11 @@ from pybridge.reporting import prediction_charts as draw
 from pybridge.studies.backtest import Backtest
 from pybridge.studies.result import Result
 from views import derive
-from views.catalogue import Catalogue
+from views.catalogue import PanelCatalogue
 from views.declared import show_form
 from views.draft import Draft
 from views.fields import Form, view
-from views.results import show_chart, show_overview, show_result, show_table
+from views.results import show_chart, show_overview, show_result
 from views.workspace import workspace
 
 #: Options that mean nothing without another panel to train on.
@@ -22,8 +22,7 @@ _NEED_SOURCES = ("rules", "all_pairs")
 
 def backtest_form(form: Form) -> None:
     draft = form.draft
-    panel = derive.panel(draft)
-    catalogue = Catalogue(panel.files, panel, demographics=True)
+    catalogue = PanelCatalogue(derive.panel(draft))
     others = {key: other.name for key, other in workspace().drafts.items() if other.has_panel and other is not draft}
     sources = [source.key for source in derive.sources(draft)]
 
@@ -60,13 +59,3 @@ def _curves(draft: Draft, run: Backtest) -> None:
         waves = run.curves.loc[run.curves["target"] == target, "wave"].unique()
         wave = view(draft, "Wave", "wave", [show(wave) for wave in waves[::-1]], width=140)
     show_chart(curve, run.plot_curves(curve, wave, target))
-
-
-def contact_result(draft: Draft, name: str, scores: Result) -> None:
-    show_result(draft, name, scores, {"Result": partial(show_overview, scores), "The list": partial(_people, scores)})
-
-
-def _people(scores: Result) -> None:
-    """The one table of people that is shown."""
-    table = scores.table
-    show_table("risk", table, table[table["action"] != ""] if "action" in table else None)

@@ -1,6 +1,5 @@
 """The form that makes the open files a panel, with response by wave as the check."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import PureWindowsPath
 from typing import Any, get_args
@@ -9,7 +8,9 @@ import streamlit as st
 
 from pybridge.archive import Reading
 from pybridge.archive.origin import origins
-from pybridge.errors import InputError
+from pybridge.declarations import options_of
+from pybridge.errors import InputError, listing
+from pybridge.guessing.wave_names import series_in
 from pybridge.options import as_list, parse_toml, toml_text
 from pybridge.panels import Panel, Recipe
 from pybridge.panels.draft import draft_recipe
@@ -18,31 +19,29 @@ from pybridge.reporting.display import column_title
 from pybridge.reporting.prediction_charts import nonresponse
 from views import derive
 from views.catalogue import Catalogue, code_titles
-from views.declared import fields_of, show_field
+from views.declared import show_field
 from views.downloads import download
 from views.draft import PROPOSAL, Draft, filled
 from views.fields import Form
 from views.locations import locate_data
-from views.messages import errors_in_place, label_of, mend_button, show_notes
+from views.messages import WHO_RESPONDED, errors_in_place, show_notes, show_offers
 from views.results import show_chart, show_findings, show_table
 from views.work import computed
 from views.workspace import one_step, tab
 
 _LAYOUTS = {"long": "A row for each person and wave", "wide": "A row for each person", "files": "A file for each wave"}
 _ABSENT = {"not_responded": "A missed wave", "not_invited": "Not invited", "exited": "Has left the panel"}
-_PER_WAVE = "Where each wave has its own column, choose one of them, or type its name as resp_{wave}."
+_PER_WAVE = "Where each wave has its own column, {wave} stands for the wave, as in resp_{wave}."
 _SECTIONS = {
     "Files and waves": ("files", "more_files", "waves", "wave_pattern", "wave_in_columns"),
     "Sample design": ("weight", "household", "cluster", "strata", "cohorts"),
     "Exits and rotation": ("exit_after", "rotation", "dropped", "skip_outcomes"),
     "Dates and fieldwork": ("open_wave", "interview_date", "days_late", "fieldwork", "dates"),
-    "Predictors": ("predictors", "covariates", "paradata", "items", "future"),
+    "Predictors": ("predictors", "covariates", "paradata", "items", "unanswered", "future"),
 }
 _DRAWN_APART = ("format", "path", "reading", "name", "layout", "id", "wave", "status", "demographics")
 #: A recipe may list candidates for these, but a form needs only one.
 _ONE_COLUMN = ("weight", "household", "cluster", "strata", "interview_date", "days_late")
-_PICKS: dict[str, Any] = dict.fromkeys(("covariates", "paradata", "items", "future"), "column")
-_PICKS |= dict.fromkeys(("waves", "skip_outcomes", "dates"), "wave")
 
 
 def show(draft: Draft) -> None:
@@ -96,13 +95,11 @@ def _show_panel(draft: Draft, panel: Panel) -> None:
             st.caption("The analyses use this panel, and follow every change to it.", width="content")
             for name in ("effects", "backtest", "score", "weights"):
                 st.page_link(tab().pages[name])
-    for sentence, option, value in getattr(panel, "offers", ()):
-        with st.container(border=True):
-            st.text(sentence)
-            mend_button(draft, option, value)
+    show_offers(draft, panel.offers)
     show_chart("nonresponse", nonresponse([panel]))
     show_table("waves", table, table[[name for name in table if name == "wave" or table[name].any()]])
-    show_notes(panel.notes)
+    offered = {offer.sentence for offer in panel.offers}
+    show_notes(note for note in panel.notes if note not in offered)
     download("Save the recipe", "recipe.toml", lambda: derive.recipe(draft).to_toml().encode())
 
 
@@ -119,7 +116,7 @@ def _guess(form: Form) -> dict[str, Any]:
         )
     except InputError:
         return {}
-    return expand(guess, None)
+    return Recipe.parse(expand(guess, None)).given() if "based_on" in guess else guess
 
 
 def _fields(form: Form, catalogue: Catalogue) -> None:
@@ -134,18 +131,19 @@ def _fields(form: Form, catalogue: Catalogue) -> None:
     form.one("Person id", "id", catalogue.titles, then=guess_the_rest)
     if layout == "long":
         form.one("Wave", "wave", catalogue.titles, then=guess_the_rest)
-    _status(form, catalogue, is_wide=layout == "wide")
+    titles = _with_series(form, catalogue)
+    _status(form, catalogue, titles)
     if fold := form.section("Demographics", ["demographics"]):
         with fold:
             st.caption("Models travel between panels by these, and they are the default for weights and subgroups.")
             for concept in get_args(Concept):
-                _demographic(form.within("demographics"), concept, catalogue)
+                _demographic(form.within("demographics"), concept, catalogue, titles)
     placed = {name for names in _SECTIONS.values() for name in names} | set(_DRAWN_APART)
     others = tuple(name for name in Recipe.model_fields if name not in placed)
     for heading, names in (_SECTIONS | {"More options": others}).items():
         if fold := form.section(heading, names):
             with fold:
-                for name in filter(Recipe.model_fields.__contains__, names):
+                for name in names:
                     _field(form, name, catalogue)
     if fold := form.section("The whole recipe as text", []):
         with fold:
@@ -153,8 +151,7 @@ def _fields(form: Form, catalogue: Catalogue) -> None:
 
 
 def _field(form: Form, name: str, catalogue: Catalogue) -> None:
-    option = fields_of(Recipe)[name]
-    option = replace(option, title=label_of(f"panel.{name}"), picks=option.picks or _PICKS.get(name))
+    option = options_of(Recipe)[name]
     if name in ("files", "more_files"):
         names = [origin.name for origin in origins(locate_data(form.draft, form.draft.path))]
         form.several(
@@ -166,36 +163,44 @@ def _field(form: Form, name: str, catalogue: Catalogue) -> None:
         show_field(form, option, catalogue)
 
 
-def _status(form: Form, catalogue: Catalogue, is_wide: bool) -> None:
+def _with_series(form: Form, catalogue: Catalogue) -> dict[str, str]:
+    """The columns and, for a wide file, first each series of columns that differ only in their wave."""
+    if form.get("layout") != "wide":
+        return catalogue.titles
+    series = series_in(list(catalogue.titles))
+    return {name: f"{name} · {listing(members.values(), 2)}" for name, members in series.items()} | catalogue.titles
+
+
+def _status(form: Form, catalogue: Catalogue, titles: dict[str, str]) -> None:
     status = form.within("status", StatusCodes)
+    is_wide = form.get("layout") == "wide"
 
     def choose(name: str | None) -> None:
+        if is_wide:  # one wave's column stands for its series
+            series = series_in(list(catalogue.titles))
+            name = next((template for template, members in series.items() if name in members.values()), name)
         form.set("status", name and {"column": name})
+        if name and "{wave}" in name:
+            form.set("layout", "wide")
+            form.set("wave", None)
         if name:
-            guess = _guess(form)
-            for key in ("status", "wave_pattern", *["layout"] * ("{wave}" in name)):
-                form.set(key, guess.get(key, form.draft.get(*form.address, key)))
+            form.set("status", _guess(form).get("status", {"column": name}))
 
     none = "" if is_wide else "Whoever has a row"
-    name = status.one(
-        "Who responded", "column", catalogue.titles, none, save=choose, accept_new_options=True, help=_PER_WAVE
-    )
-    options = fields_of(StatusCodes)
+    name = status.one(WHO_RESPONDED, "column", titles, none, save=choose, accept_new_options=True, help=_PER_WAVE)
+    options = options_of(StatusCodes)
     if fold := status.section("What its codes mean", options.keys() - {"column"}):
         with fold:
             columns = catalogue.columns(name) if name else []
-            titles = code_titles(columns, with_missing=True)
+            codes = code_titles(columns, with_missing=True)
             for group in StatusCodes().groups if name else ():
-                status.codes(column_title(group), group, columns, titles, can_type=not titles)
-            status.one(
-                label_of("panel.status.absent"),
-                "absent",
-                _ABSENT,
-                none="As the file suggests" * (status.default("absent") is None),
-            )
+                status.codes(options[group].title, group, columns, codes, can_type=not codes, help=options[group].help)
+            status.one(options["absent"].title, "absent", _ABSENT, "As the file suggests", help=options["absent"].help)
+            if name:
+                show_field(status, options["kinds"], catalogue)
 
 
-def _demographic(demographics: Form, concept: str, catalogue: Catalogue) -> None:
+def _demographic(demographics: Form, concept: str, catalogue: Catalogue, titles: dict[str, str]) -> None:
     """Each of the columns that a recipe lists for it."""
     title = column_title(concept)
     stored = demographics.get(concept)
@@ -206,12 +211,13 @@ def _demographic(demographics: Form, concept: str, catalogue: Catalogue) -> None
     for place, form in enumerate(forms):
         label = f"{title}, where that is empty ({place})" if place else title
         save = partial(_choose_demographic, form)
-        name = form.one(label, "column", catalogue.titles, "None", save=save, accept_new_options=True, help=_PER_WAVE)
+        name = form.one(label, "column", titles, "None", save=save, accept_new_options=True, help=_PER_WAVE)
         if name and concept in CATEGORIES:
             with st.container(border=True):
                 columns = catalogue.columns(name)
+                codes = code_titles(columns, with_missing=True)
                 for category in (*CATEGORIES[concept], "other"):
-                    form.within("codes").codes(column_title(category), category, columns, can_type=False)
+                    form.within("codes").codes(column_title(category), category, columns, codes, can_type=False)
         elif name and concept == "age":
             form.switch("It is the year of birth", "birth_year")
 

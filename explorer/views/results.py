@@ -10,6 +10,7 @@ from typing import get_args
 import pandas as pd
 import streamlit as st
 
+from pybridge.archive.writing import labelled_file
 from pybridge.output import Format
 from pybridge.reporting.display import cell_format, column_title
 from pybridge.reporting.images import IMAGE_FORMATS, images, spec_of
@@ -50,9 +51,12 @@ def show_overview(result: Result, chart: Callable[[], None] | None = None) -> No
         name, draw = next(iter(charts.items()))
         show_chart(name, draw())
     show_notes(findings[_LEADING_FINDINGS:])
-    name, table = next(iter(result.tables().items()))
+    tables = result.tables()
+    for name, table in tables.items():
+        if has_people(table):
+            show_files_of_people(result, name, table)
+    name, table = next(iter(tables.items()))
     if has_people(table):
-        show_files_of_people(result, name, table)
         show_table("summary", result.summary())
     else:
         show_table(name, table, result.summary(), word=partial(_own_word_file, result, name))
@@ -78,7 +82,7 @@ def _own_word_file(result: Result, name: str) -> bytes | None:
 def show_files_of_people(result: Result, name: str, table: pd.DataFrame) -> None:
     """A table with a row for each person is handed over, to merge with the data, and not shown."""
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.text(f"{len(table):,} rows:", width="content")
+        st.text(f"{column_title(name)}, {len(table):,} rows:", width="content")
         download(f"{name}.csv", f"{name}.csv", partial(csv_file, table))
         download("Excel", f"{name}.xlsx", partial(xlsx_file, {name: table}))
         for program, suffix in {"Stata": "dta", "SPSS": "sav"}.items():
@@ -86,8 +90,6 @@ def show_files_of_people(result: Result, name: str, table: pd.DataFrame) -> None
 
 
 def _labelled_file(result: Result, name: str, table: pd.DataFrame, suffix: str) -> bytes:
-    from pybridge.archive.writing import labelled_file
-
     own = result.more_files({suffix}).get(f"{name}.{suffix}")
     return own or labelled_file(table, f".{suffix}", f"{'Simulated: ' * result.simulated}pybridge {name}", {}, {})
 
@@ -183,6 +185,9 @@ def show_export(draft: Draft, name: str, result: Result) -> None:
     with st.container(horizontal=True):
         download("All tables and charts, in every format", f"{name}.zip", everything)
         download("This analysis as a study file", f"{name} study.toml", lambda: result.study.to_toml().encode())
+    with st.container(horizontal=True):
+        for file, content in result.more_files(set()).items():
+            download(file, file, partial(bytes, content))
     if draft.uploads:
         st.caption("The study names an uploaded file by its name alone. Keep the two in one folder.")
     for language, code in reproduction(result.study, f"{name} study.toml").items():

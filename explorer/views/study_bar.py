@@ -77,7 +77,7 @@ def _say_left_out(draft: Draft, names: list[str]) -> None:
         st.info(
             literal(
                 f"New in the folder, and left out since it fits no wave: {', '.join(names)}. "
-                "The panel keeps to its earlier files; see “Files of the waves” under Data."
+                "The panel keeps to its earlier files; see “Files and waves” on the Data page."
             )
         )
         st.button("Dismiss", type="tertiary", on_click=draft.display.pop, args=("left out", None))

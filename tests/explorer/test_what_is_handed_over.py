@@ -43,11 +43,11 @@ def test_a_download_holds_what_was_typed_without_enter(visitor, saved, recipe):
     visitor.open(saved({"panel": recipe, "score": {"budget": 100}}))
     panel = pybridge.load_panel(saved(recipe, "recipe.toml"))
     for holdout, delay in ((0.2, 0), (0.3, 150)):
-        visitor.field("Holdout").fill(str(holdout))
+        visitor.field("Share held out").fill(str(holdout))
         handed = visitor.table("risk.csv", delay)
         expected = pybridge.score(panel, budget=100, holdout=holdout).table
         assert handed["action"].fillna("").tolist() == expected["action"].tolist()
-    visitor.field("Holdout").fill("a fifth")
+    visitor.field("Share held out").fill("a fifth")
     visitor.press("risk.csv")
     visitor.sees("Nothing was downloaded")
     visitor.sees("Discard what was typed", visitor.form)

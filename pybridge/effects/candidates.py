@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from pybridge.arrays import Array, Floats, Ints
-from pybridge.columns import Column, Variable
+from pybridge.columns import Column, Variable, positions_in
 from pybridge.effects.variables import Variables
 from pybridge.errors import InputError, spell
 from pybridge.numerics.matrix import Matrix, Predictor, build_matrix
@@ -76,11 +76,18 @@ def make_candidates(
             kind: Literal["ordered", "categories"] = "categories"
             if curved and column.kind == "categorical" and len(column.levels) > 2:
                 kind = "ordered"
-            if column.is_number:
-                yield Predictor(column.values[rows], kind, column.levels)
-            else:
-                positions = column.positions()[rows]
-                yield Predictor(np.where(positions < 0, np.nan, positions), kind, np.arange(len(column.levels)) * 1.0)
+            table = column.cells.table
+            levels = column.levels
+            if not column.is_number:
+                positions = positions_in(levels, table)
+                table = np.where(positions < 0, np.nan, positions)
+                levels = np.arange(len(levels)) * 1.0
+            slots = column.cells.slots
+            yield (
+                Predictor(table[rows], kind, levels)
+                if slots is None
+                else Predictor(table, kind, levels, slots=slots[rows])
+            )
 
     return Candidates(build_matrix(predictors(), height), items)
 

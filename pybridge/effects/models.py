@@ -9,7 +9,7 @@ from pybridge.arrays import Floats, Ints
 from pybridge.effects.controls import ControlSet
 from pybridge.effects.design import Design
 from pybridge.numerics.algebra import side_by_side
-from pybridge.numerics.regression import Regression, fit_logit, regress
+from pybridge.numerics.regression import Regression, fit_linear, fit_logit
 from pybridge.numerics.ridge import weak_confounders
 from pybridge.numerics.selection import Selector
 
@@ -101,14 +101,16 @@ def select(design: Design, controls: ControlSet, weights: Floats, scale: float =
 def fit_model(design: Design, controls: ControlSet, scale: float = 1.0) -> Model:
     selection, first = select(design, controls, design.sampling.weights, scale)
     matrix = design.controls.matrix
-    fit = _extended(design, first, matrix.take(selection.added))
     weak_for = np.empty(0, dtype=int)
-    if design.options.weak_confounders and len(controls.optional) and fit.information.any():
+    if design.options.weak_confounders and len(controls.optional) and first.information.any():
+        fit = _extended(design, first, matrix.take(selection.added), one_step=True)
         places = np.delete(np.arange(len(fit.coefficients)), np.s_[1 : 1 + len(design.terms)])
         weak_for, columns = weak_confounders(
             matrix, controls.optional, selection.columns, fit, places, design.targets, design.sampling
         )
         fit = _extended(design, fit, columns)
+    else:
+        fit = _extended(design, first, matrix.take(selection.added))
     first = replace(first, columns=fit.columns[:, : len(first.coefficients)])  # a view, which frees the copy
     return Model(design, controls, selection, first, fit, weak_for)
 
@@ -124,7 +126,9 @@ def with_reduced_bias(model: Model) -> Model:
         return model
     outcome = model.design.outcome
     weights = model.design.sampling.weights * ~plain.separated
-    firth = fit_logit(plain.columns, outcome, weights, start=plain.coefficients, firth=True)
+    # Each step is costly with many columns, and the looser limit leaves an error of about 0.002 standard errors.
+    tolerance = 1e-3 if len(plain.coefficients) > 50 else 1e-11
+    firth = fit_logit(plain.columns, outcome, weights, start=plain.coefficients, firth=True, tolerance=tolerance)
     level = fit_logit(plain.columns[:, :1], outcome, weights, offset=firth.index)
     coefficients = firth.coefficients.copy()
     coefficients[0] += level.coefficients[0]
@@ -133,9 +137,14 @@ def with_reduced_bias(model: Model) -> Model:
     return replace(model, fit=fit, bias_reduced=True)
 
 
-def _extended(design: Design, fit: Regression, columns: Floats) -> Regression:
-    """The regression with more columns."""
-    if not columns.shape[1]:
-        return fit
-    start = None if fit.separated.any() else np.concatenate([fit.coefficients, np.zeros(columns.shape[1])])
-    return regress(side_by_side(fit.columns, columns), design.outcome, design.sampling.weights, design.logit, start)
+def _extended(design: Design, fit: Regression, more: Floats, one_step: bool = False) -> Regression:
+    """The regression with more columns; with `one_step`, only a first Newton step towards it."""
+    columns = side_by_side(fit.columns, more) if more.shape[1] else fit.columns
+    outcome = design.outcome
+    weights = design.sampling.weights
+    if not design.logit:
+        return fit_linear(columns, outcome, weights)
+    if fit.separated.any():  # at such coefficients, sound columns would look aliased
+        return fit_logit(columns, outcome, weights) if more.shape[1] else fit
+    start = np.concatenate([fit.coefficients, np.zeros(more.shape[1])])
+    return fit_logit(columns, outcome, weights, start=start, tolerance=np.inf if one_step else 1e-11)

@@ -7,15 +7,16 @@ from pybridge.compiled import compiled
 
 #: A column with less than this share of its sum of squares left is a combination of earlier ones.
 ALIASED = 1e-10
-_ROWS_AT_ONCE = 2048
+#: Large arrays are worked through in parts of this many rows, so that they are never copied whole.
+ROWS_AT_ONCE = 8192
 
 
 def weighted_gram(columns: Floats, weights: Floats) -> Floats:
-    """X'WX, a few rows at a time so that X is never copied whole."""
+    """X'WX."""
     gram = np.zeros((columns.shape[1], columns.shape[1]))
     roots = np.sqrt(weights)[:, None]
-    for start in range(0, len(columns), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
+    for start in range(0, len(columns), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
         rooted = columns[rows] * roots[rows]
         gram += rooted.T @ rooted
     return gram

@@ -5,9 +5,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from pybridge.arrays import Array, Floats
+from pybridge.arrays import Array, Floats, Ints
 from pybridge.compiled import compiled
-from pybridge.numerics.kernels import CELLS, locate
+from pybridge.numerics.kernels import CELLS, locate, look_up
 
 #: One cell is kept for gaps.
 MOST_VALUES = CELLS - 1
@@ -34,9 +34,14 @@ class Cells:
         return self.size + bool(self.counts[self.size])
 
 
-def cells_of_levels(values: Floats, levels: Floats) -> Cells:
-    """One cell for each of at most 63 ascending levels."""
-    return _cells(values, levels[1:], exact=True)
+def cells_of_levels(values: Floats, levels: Floats, slots: Ints | None = None) -> Cells:
+    """One cell for each of at most 63 ascending levels. With `slots`, row i holds `values[slots[i]]`."""
+    cells = _cells(values, levels[1:], exact=True)
+    if slots is None:
+        return cells
+    codes = np.empty(len(slots), dtype=np.uint8)
+    counts = look_up(cells.codes, slots, codes)
+    return Cells(codes, cells.size, counts, counts * cells.sums / np.maximum(cells.counts, 1), exact=True)
 
 
 def cells_of_number(values: Floats, levels: Floats | None = None) -> Cells:

@@ -47,6 +47,8 @@ class Predictor:
     levels: Floats | None = None
     #: Gives `values` again. With it, the matrix does not hold on to them.
     reload: Callable[[], Floats] | None = None
+    #: For categories that are stored compactly: row i holds `values[slots[i]]`.
+    slots: Ints | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +153,7 @@ class Matrix:
         """XB, for B of column × vector, with numbers as in `cross`."""
         by_cell = kernels.columns_to_cells(self.table, self.block, len(self.codes), np.ascontiguousarray(coefficients))
         by_cell = np.ascontiguousarray(by_cell.swapaxes(2, 3))
-        sums = np.zeros((len(by_cell), self.height, LANES))
+        sums = kernels.aligned_zeros(len(by_cell), self.height, LANES)
         kernels.in_parallel(
             lambda first, last: kernels.add_to_rows(self.codes, by_cell, sums, first, last),
             self.height,
@@ -210,10 +212,10 @@ class Matrix:
 
     def _cell_sums(self, values: Floats) -> Floats:
         """Set of lanes × block × cell × lane."""
-        in_lanes = np.zeros((-(-values.shape[1] // LANES), self.height, LANES))
+        in_lanes = kernels.aligned_zeros(-(-values.shape[1] // LANES), self.height, LANES)
         for vector in range(values.shape[1]):
             in_lanes[vector // LANES, :, vector % LANES] = values[:, vector]
-        sums = np.zeros((len(in_lanes), len(self.codes), CELLS, LANES))
+        sums = kernels.aligned_zeros(len(in_lanes), len(self.codes), CELLS, LANES)
         kernels.in_parallel(
             lambda first, last: kernels.add_to_cells(self.codes, in_lanes, sums, first, last),
             len(self.codes),
@@ -292,8 +294,9 @@ def _pieces(place: int, predictor: Predictor) -> Iterator[_Piece]:
     if levels is None:
         levels = np.unique(values[np.isfinite(values)])
     if len(levels) <= MOST_VALUES:
-        yield _Piece(place, cells_of_levels(values, levels), predictor.kind, levels)
+        yield _Piece(place, cells_of_levels(values, levels, predictor.slots), predictor.kind, levels)
     else:
+        values = values if predictor.slots is None else values[predictor.slots]
         yield from _in_parts(place, values, levels, "many categories")
         yield _Piece(place, cells_of_levels(values * 0, np.zeros(1)), "line")  # a constant, for the flag of its gaps
 

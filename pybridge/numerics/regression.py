@@ -1,5 +1,6 @@
 """Least squares and the logit. Both survive aliasing and separation, and say what is not estimable."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,13 +9,19 @@ import numpy as np
 
 from pybridge.arrays import Floats, Mask
 from pybridge.errors import InputError
-from pybridge.numerics.algebra import independent, null_space, solve, weighted_gram
+from pybridge.numerics.algebra import ROWS_AT_ONCE, independent, null_space, solve, weighted_gram
 
 #: A row whose residual is smaller than this is predicted with certainty.
 _CERTAIN = 1e-6
 _MOST_STEPS = 200
 #: In log-odds, for Firth's logit.
 _LONGEST_STEP = 5
+#: In log-odds. So short a step cannot overshoot.
+_SAFE_STEP = 0.5
+#: Up to this many columns, a Hessian costs little more than a slope.
+_FEW_COLUMNS = 30
+#: Firth's term adds h·p(1 − p) to a row's curvature. That matters to the search only for rows with a large h.
+_HEAVY_HAT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,38 +105,45 @@ def fit_logit(
 ) -> Regression:
     """The logit by Newton's method: maximum likelihood, the posterior mode under `prior`, or Firth's (1993).
 
-    The outcome may be a share, for a row that stands for `weights` people. The search ends with the first step whose
-    Newton decrement, twice the expected gain in log-likelihood, is under `tolerance`.
+    The outcome may be a share, for a row that stands for `weights` people. The search ends with the first Newton step
+    whose decrement, twice the expected gain in log-likelihood, is under `tolerance`. With many columns the Hessian is
+    most of the work, so cheap quasi-Newton steps lead up to each Newton step.
     """
     if start is None:
         start = np.zeros(columns.shape[1]) if prior is None else prior.mean
     beta = np.array(start, dtype=float)
     index = offset + columns @ beta
+    precision = 0.0 if prior is None else prior.precision
+    hat = np.zeros(1)
     moving = None
+
+    def slope_at(beta: Floats, fitted: Floats) -> Floats:
+        """X'[w(y − p) + h(½ − p)] − precision·(β − mean). Firth's h is the hat matrix's diagonal, and otherwise 0."""
+        scores = weights * (outcome - fitted)
+        slope = columns.T @ (scores + hat * (0.5 - fitted) if firth else scores)
+        return np.asarray(slope if prior is None else slope - prior.precision @ (beta - prior.mean))
+
     for _ in range(_MOST_STEPS):
         fitted = expit(index)
         variance = fitted * expit(-index)  # 1 − fitted can round to 0, and leave a mispredicted row stuck
         information = weights * variance
         hessian = weighted_gram(columns, information)
-        scores = weights * (outcome - fitted)
-        curvature = hessian
-        if firth:
-            # Firth's score is Σ x·[w(y − p) + h(½ − p)], where h is the diagonal of the hat matrix.
-            hat = _hat_values(columns, information, hessian) * _design_effect(weights)
-            scores = scores + hat * (0.5 - fitted)
-            curvature = weighted_gram(columns, information + hat * variance)
-        slope = columns.T @ scores
-        if prior is not None:
-            slope -= prior.precision @ (beta - prior.mean)
-            curvature = curvature + prior.precision
         if moving is None:  # decided once, since separation later makes sound columns look aliased
-            moving = independent(curvature)
-        step = np.zeros(len(beta))
-        step[moving] = solve(curvature[np.ix_(moving, moving)], slope[moving], 1e-14)
+            moving = independent(hessian + precision)
+        curvature = hessian + precision
+        if firth:
+            hat = _hat_values(columns, information, hessian) * _design_effect(weights)
+            heavy = hat > _HEAVY_HAT * weights
+            curvature += weighted_gram(columns[heavy], (hat * variance)[heavy])
+        inverse = np.zeros(hessian.shape)
+        among = np.ix_(moving, moving)
+        inverse[among] = solve(curvature[among], np.eye(np.count_nonzero(moving)), 1e-14)
+        slope = slope_at(beta, fitted)
+        step = inverse @ slope
         change = columns @ step
-        converged = step @ slope < tolerance
         longest = np.abs(change).max(initial=0, where=weights > 0)
-        if converged or longest < 0.5:  # so short a step cannot overshoot
+        converged = step @ slope < tolerance
+        if longest < _SAFE_STEP or (converged and tolerance < 1):
             size = 1.0
         elif firth:
             size = min(1, _LONGEST_STEP / longest)
@@ -139,6 +153,8 @@ def fit_logit(
         index = index + size * change
         if converged:
             break
+        if len(beta) > _FEW_COLUMNS and size == 1:
+            beta, index = _quasi_newton(columns, slope_at, beta, index, inverse, step, slope, tolerance)
     else:
         raise InputError(
             f"The logit did not converge in {_MOST_STEPS} steps. Look for extreme values among the predictors, "
@@ -169,10 +185,44 @@ def regress(
     return fit_linear(columns, outcome, weights, offset=offset)
 
 
+def _quasi_newton(
+    columns: Floats,
+    slope_at: Callable[[Floats, Floats], Floats],
+    beta: Floats,
+    index: Floats,
+    inverse: Floats,
+    step: Floats,
+    slope_before: Floats,
+    tolerance: float,
+) -> tuple[Floats, Floats]:
+    """BFGS steps after a Newton `step`, for as long as they are short and gain fast. Returns coefficients and index."""
+    decrement = step @ slope_before
+    while decrement > tolerance / 100:
+        slope = slope_at(beta, expit(index))
+        fall = slope_before - slope
+        if step @ fall <= 0:
+            break
+        # H ← (I − sy'/s'y) H (I − ys'/s'y) + ss'/s'y, for the step s and the fall y of the slope.
+        unit_step = step / (step @ fall)
+        image = inverse @ fall
+        half_update = np.outer(unit_step, (step + unit_step * (fall @ image)) / 2 - image)
+        inverse = inverse + half_update + half_update.T
+        step = inverse @ slope
+        change = columns @ step
+        if step @ slope > decrement / 4 or np.abs(change).max() > 2 * _SAFE_STEP:
+            break
+        beta = beta + step
+        index = index + change
+        decrement = step @ slope
+        slope_before = slope
+    return beta, index
+
+
 def _hat_values(columns: Floats, information: Floats, hessian: Floats) -> Floats:
     """h = information · x' H⁻¹ x."""
     inverse = solve(hessian, np.eye(len(hessian)))
-    return np.asarray(information * np.einsum("ji,ji->i", inverse @ columns.T, columns.T))
+    parts = np.array_split(columns, len(columns) // ROWS_AT_ONCE + 1)
+    return np.asarray(information * np.concatenate([np.einsum("ji,ji->i", inverse @ x.T, x.T) for x in parts]))
 
 
 def _design_effect(weights: Floats) -> float:

@@ -127,6 +127,7 @@ def _bias_statistics(ridge: Ridge, priors: Floats, fit: Regression, residuals: F
     working = np.divide(
         sampling.weights * fit.residuals, information, np.zeros(len(information)), where=information > 0
     )
+    working = ridge.partialled(working[:, None])[:, 0]
     statistics = []
     for fitted in ridge.fitted(np.column_stack([working] * priors.shape[1]), priors).T:
         # He follows e in any sample. As d is orthogonal to e, that part would add nothing but variance.

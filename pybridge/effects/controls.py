@@ -15,7 +15,7 @@ from pybridge.effects.candidates import Candidates, make_candidates, with_produc
 from pybridge.effects.terms import Factor, Term
 from pybridge.effects.variables import Variables
 from pybridge.errors import InputError, listing, spell
-from pybridge.guessing.later_waves import too_late
+from pybridge.guessing.later_waves import after_treatment, too_late
 from pybridge.guessing.repeated import named_like_person
 from pybridge.guessing.roles import design_role, may_be_design
 from pybridge.numerics.matrix import Matrix
@@ -128,9 +128,9 @@ def wanted_controls(
         in_file = variables.data.names
         late_names = too_late(in_file, variables.sources(outcome), made_into_treatments, stated)
         late = dict.fromkeys(sorted(open_to_screening & late_names.keys()), LATE)
-        dated = options.method != "hdm" and too_late(in_file, made_into_treatments, [])
+        dated = options.method != "hdm" and (late_names or too_late(in_file, made_into_treatments, []))
         for name in treatments if dated else ():
-            after = too_late(in_file, [], variables.sources(name)).keys() - late.keys()
+            after = after_treatment(in_file, variables.sources(outcome), variables.sources(name)).keys() - late.keys()
             bars[name] |= dict.fromkeys(sorted(open_to_screening & after), AFTER_TREATMENT)
     ordered = sorted(names - late.keys(), key=lambda name: (name.casefold(), name))
     return Wanted(ordered, named & names, kept | set(levels), set(levels), late, bars)

@@ -8,8 +8,9 @@ from pybridge.arrays import Ints
 from pybridge.columns import Column
 from pybridge.effects.variables import Variables
 from pybridge.errors import InputError, spell
-from pybridge.guessing.repeated import may_identify, may_tell_time, repeated_unit
-from pybridge.numerics.sampling import Sampling as Sampling
+from pybridge.guessing.repeated import may_identify, repeated_unit
+from pybridge.guessing.roles import named_like_wave
+from pybridge.numerics.sampling import Sampling
 
 FEWEST_CLUSTERS = 10
 
@@ -48,7 +49,7 @@ def repeated_persons(variables: Variables, rows: Ints, controls: list[str], in_u
     """The id of people or households that have several of the rows. `in_use` are columns with another role."""
     data = variables.data
     described = [data.variable(name) for name in data.names]
-    times = data.load(variable.name for variable in described if may_tell_time(variable))
+    times = data.load(variable.name for variable in described if named_like_wave(variable))
     # Beside a wave, the values alone can show an id, whatever it is called.
     unnamed = {name for name in controls if times and name in data}
     names = {variable.name for variable in described if may_identify(variable)}

@@ -9,14 +9,13 @@ import numpy as np
 from pybridge.arrays import Ints
 from pybridge.columns import Column, Variable
 from pybridge.guessing.guess import Guess
+from pybridge.guessing.roles import may_be_person_id
 
 _PERSON_OR_HOUSEHOLD = re.compile(
     r"\b(p|pers|person|resp|respondent|case|user|panel|panelist|subject|participant|pub|h|hh|household|fam|family)?"
     r"[ _.-]?(id|idp|nr|no|number|identifier)\b|\b(personen|haushalts|befragten)[ -]?(id|nummer)\b|^(lfdn|idno)$",
     re.IGNORECASE,
 )
-_ANY_ID = re.compile(r"(id|nr)$|^id_", re.IGNORECASE)
-_TIME = re.compile(r"(^|[ _.])(wave|welle|s?year|jahr|round|week|month|period|time|visit|date|datum|t)($|[ _.])", re.I)
 _FEWEST_UNITS = 30
 #: Other ids with larger groups than this, such as interviewers', are not taken for people's.
 _LARGEST_GROUP = 8
@@ -37,11 +36,7 @@ def named_like_person(variable: Variable) -> bool:
 
 
 def may_identify(variable: Variable) -> bool:
-    return named_like_person(variable) or bool(_ANY_ID.search(variable.name))
-
-
-def may_tell_time(variable: Variable) -> bool:
-    return bool(_TIME.search(variable.name))
+    return named_like_person(variable) or may_be_person_id(variable)
 
 
 def repeated_unit(columns: Iterable[Column], times: Sequence[Column], rows: Ints) -> Guess[RepeatedUnit] | None:

@@ -82,6 +82,15 @@ def estimate_effects(
     scale: Literal["log-odds", "odds-ratio", "points"] = "log-odds",
     diagnose: bool = False,
     at_wave: str | int | None = None,
+    from_wave: str | int | None = None,
+    to_wave: str | int | None = None,
+    misses: int | None = None,
+    controls_at: Literal["treatment", "joining", "latest"] = "treatment",
+    by: str | None = None,
+    beside: str | Sequence[str] | None = None,
+    specifications: Mapping[Any, Mapping[str, Any]] | None = None,
+    benchmark: str | Sequence[str] | None = None,
+    benchmark_times: float = 1.0,
     encoding: str | None = None,
     decimal: Literal[".", ","] | None = None,
     sheet: str | None = None,
@@ -159,7 +168,27 @@ def estimate_effects(
     diagnose
         Also save the estimates under other controls and penalties.
     at_wave
-        In a panel, take what was known at this wave, and dropout at the next.
+        In a panel, follow only this wave's people to the next wave. By default all waves are pooled.
+    from_wave
+        The first wave whose people are followed to the next.
+    to_wave
+        The last wave whose people are followed to the next.
+    misses
+        For the outcome attrition, the misses in a row that count as leaving. By default, never answering again.
+    controls_at
+        In a panel, take the default controls as known when the treatment was measured, on joining, or at the last
+        wave before the outcome. The choices are "treatment", "joining", "latest".
+    by
+        Estimate the effects within each category of this column too, and test whether they differ.
+    beside
+        Further outcomes to show side by side, such as attrition.
+    specifications
+        Further models to show side by side: each one's heading, and the options in which it differs.
+    benchmark
+        Bound the effects under an unobserved confounder as strong as these controls together. By default, as strong
+        as each term's strongest control.
+    benchmark_times
+        How many times as strong as the benchmark the unobserved confounder is taken to be.
     encoding
         The file's text encoding, if it states a wrong one.
     decimal
@@ -785,6 +814,15 @@ def validate(
     scale: Literal["log-odds", "odds-ratio", "points"] = "log-odds",
     diagnose: bool = False,
     at_wave: str | int | None = None,
+    from_wave: str | int | None = None,
+    to_wave: str | int | None = None,
+    misses: int | None = None,
+    controls_at: Literal["treatment", "joining", "latest"] = "treatment",
+    by: str | None = None,
+    beside: str | Sequence[str] | None = None,
+    specifications: Mapping[Any, Mapping[str, Any]] | None = None,
+    benchmark: str | Sequence[str] | None = None,
+    benchmark_times: float = 1.0,
     encoding: str | None = None,
     decimal: Literal[".", ","] | None = None,
     sheet: str | None = None,
@@ -862,7 +900,27 @@ def validate(
     diagnose
         Also save the estimates under other controls and penalties.
     at_wave
-        In a panel, take what was known at this wave, and dropout at the next.
+        In a panel, follow only this wave's people to the next wave. By default all waves are pooled.
+    from_wave
+        The first wave whose people are followed to the next.
+    to_wave
+        The last wave whose people are followed to the next.
+    misses
+        For the outcome attrition, the misses in a row that count as leaving. By default, never answering again.
+    controls_at
+        In a panel, take the default controls as known when the treatment was measured, on joining, or at the last
+        wave before the outcome. The choices are "treatment", "joining", "latest".
+    by
+        Estimate the effects within each category of this column too, and test whether they differ.
+    beside
+        Further outcomes to show side by side, such as attrition.
+    specifications
+        Further models to show side by side: each one's heading, and the options in which it differs.
+    benchmark
+        Bound the effects under an unobserved confounder as strong as these controls together. By default, as strong
+        as each term's strongest control.
+    benchmark_times
+        How many times as strong as the benchmark the unobserved confounder is taken to be.
     encoding
         The file's text encoding, if it states a wrong one.
     decimal

@@ -1,18 +1,29 @@
 """Forest plots and their diagnostics."""
 
 from collections.abc import Hashable
-from typing import Any, get_args
+from typing import Any
 
 import altair as alt
 import numpy as np
 import pandas as pd
 
 from pybridge.declarations.effects import Scale
-from pybridge.effects.analysis import Estimates
 from pybridge.effects.terms import Factor, Term
-from pybridge.errors import InputError
+from pybridge.hazard.fit import Fit
+from pybridge.hazard.subgroups import GroupEffects
 from pybridge.reporting.display import figures
-from pybridge.reporting.effect_text import NO_GROUP, headings, is_per_unit, level_text
+from pybridge.reporting.effect_scales import POINTWISE, on_scale, require_scale, scale_title
+from pybridge.reporting.effect_scales import scales_of as scales_of
+from pybridge.reporting.effect_tables import models_of, stacked_models
+from pybridge.reporting.effect_text import (
+    NO_GROUP,
+    equality_text,
+    full_labels,
+    headings,
+    is_per_unit,
+    level_text,
+    sample_text,
+)
 from pybridge.reporting.style import (
     COLOURS,
     GREY,
@@ -28,62 +39,81 @@ from pybridge.reporting.style import (
 )
 
 #: In pixels.
-_WIDTH, _CHARACTER_WIDTH, _INDENT = 340, 5.6, 14
-_POINTWISE, _JOINT = ["estimate", "conf_low", "conf_high"], ["joint_low", "joint_high"]
+_WIDTH = 300
+_CHARACTER_WIDTH = 5.6
+_INDENT = 14
+_JOINT = ["joint_low", "joint_high"]
 
 
-def scales_of(estimates: Estimates) -> list[Scale]:
-    """The scales on which these effects can be drawn. A linear model's own scale goes by the first name."""
-    offered = {"log-odds": True, "odds-ratio": estimates.design.logit, "points": "ame" in estimates.table}
-    return [scale for scale in get_args(Scale) if offered[scale]]
-
-
-def forest(estimates: Estimates, scale: Scale = "log-odds", simulated: bool = False) -> Chart:
-    table, design = estimates.table, estimates.design
-    if scale not in scales_of(estimates):
-        raise InputError(f"This model has no scale '{scale}'. Choose {' or '.join(scales_of(estimates))}.")
-    rows, axis = table[_POINTWISE + _JOINT], _unit(estimates)
-    legend = f"Thick, and in brackets: {level_text(estimates)} intervals. Thin: for all terms at once."
+def forest(fit: Fit, scale: Scale = "log-odds", simulated: bool = False) -> Chart:
+    table = fit.table
+    rows = on_scale(table, require_scale(fit, scale))[POINTWISE]
+    legend = f"Thick, and in brackets: {level_text(fit)} intervals. Thin: for all terms at once."
     if scale == "points":
-        rows, axis = table[["ame", "ame_low", "ame_high"]].set_axis(_POINTWISE, axis=1), "Effect in percentage points"
-        legend = f"Average marginal effects, with {level_text(estimates)} intervals."
-    elif scale == "odds-ratio":
-        rows, axis = rows.clip(-50, 50).map(np.exp), "Odds ratio"
-    subheadings, labels = zip(*map(_term_labels, design.terms), strict=True)
+        legend = f"Average marginal effects, with {level_text(fit)} intervals."
+    else:
+        rows = rows.join(table[_JOINT].clip(-50, 50).map(np.exp) if scale == "odds-ratio" else table[_JOINT])
+    subheadings, labels = zip(*map(_term_labels, fit.design.terms), strict=True)
     rows = rows.assign(
         group=headings(table), variable=table["variable"], subheading=subheadings, label=labels, term=table["label"]
     )
     title = heading(
-        f"Effects on “{design.outcome_label}”",
-        f"Method: {design.options.method}, n = {len(design.outcome):,}. {legend}",
+        f"Effects on “{fit.design.outcome_label}”",
+        sample_text(fit),
+        f"Method: {fit.design.options.method}. {legend}",
         simulated=simulated,
     )
-    return _intervals(rows, axis, ratio=scale == "odds-ratio").properties(title=title)
+    return _intervals(rows, scale_title(fit, scale), ratio=scale == "odds-ratio").properties(title=title)
 
 
-def subgroup_forest(estimates: Estimates, simulated: bool) -> Chart:
-    found = estimates.subgroups
-    rows = found[_POINTWISE].assign(
-        group=NO_GROUP,
-        variable=found["label"],
-        subheading=found["label"].map(wrapped),
-        label=found["subgroup"].map(wrapped),
-        term=found["subgroup"],
-    )
+def subgroup_forest(fit: Fit, simulated: bool) -> Chart:
+    """The effects that the model's interactions imply."""
     title = heading(
         "Effects within subgroups",
-        f"Main effect + interaction, with any other moderator at its reference or mean. {level_text(estimates)} CIs.",
+        sample_text(fit),
+        f"Main effect + interaction, with any other moderator at its reference or mean. {level_text(fit)} intervals.",
         simulated=simulated,
     )
-    return _intervals(rows, _unit(estimates)).properties(title=title)
+    return _nested_forest(fit, fit.subgroups, fit.subgroups["subgroup"], "log-odds").properties(title=title)
 
 
-def side_by_side(rows: pd.DataFrame, by: str, title: str, axis: str, simulated: bool) -> Chart:
+def by_group_forest(fit: Fit, found: GroupEffects, scale: Scale, simulated: bool) -> Chart:
+    title = heading(
+        f"Effects on “{fit.design.outcome_label}”, by “{found.label}”",
+        sample_text(fit),
+        f"Each group has a model of its own. {level_text(fit)} intervals. {equality_text(found)}",
+        simulated=simulated,
+    )
+    return _nested_forest(fit, found.table, found.table["subgroup"], require_scale(fit, scale)).properties(title=title)
+
+
+def models_forest(fit: Fit, scale: Scale, simulated: bool) -> Chart:
+    models = models_of(fit)
+    table = stacked_models(fit)
+    for model in models.values():
+        require_scale(model, scale)
+    lines = [f"{name}: “{model.design.outcome_label}”; {sample_text(model)}" for name, model in models.items()]
+    title = heading("The models side by side", *lines, f"{level_text(fit)} intervals.", simulated=simulated)
+    return _nested_forest(fit, table, table["model"], scale, table["label"]).properties(title=title)
+
+
+def _nested_forest(
+    fit: Fit, table: pd.DataFrame, members: pd.Series, scale: Scale, terms: pd.Series | None = None
+) -> alt.LayerChart:
+    """Each term as a subheading, over one interval for each of `members`."""
+    terms = table["term"].map(full_labels(fit)) if terms is None else terms
+    rows = on_scale(table, scale)[POINTWISE].assign(
+        group=NO_GROUP, variable=terms, subheading=terms.map(wrapped), label=members.map(wrapped), term=members
+    )
+    return _intervals(rows, scale_title(fit, scale), ratio=scale == "odds-ratio")
+
+
+def side_by_side(rows: pd.DataFrame, by: str, title: str, axis: str, simulated: bool, subtitle: str = "") -> Chart:
     """Several intervals for each term, told apart by the column `by`."""
     rows = rows.dropna(subset="estimate")
     terms = rows.drop_duplicates("term")
     names = dict(zip(terms["term"], told_apart(terms["label"].map(wrapped)), strict=True))
-    data = rows[_POINTWISE].assign(label=rows["term"].map(names), series=rows[by].astype(str))
+    data = rows[POINTWISE].assign(label=rows["term"].map(names), series=rows[by].astype(str))
     order = data["series"].unique().tolist()
     base = alt.Chart(data).encode(
         y=alt.Y("label:N", sort=None, axis=label_axis()),
@@ -98,21 +128,22 @@ def side_by_side(rows: pd.DataFrame, by: str, title: str, axis: str, simulated: 
         ),
     )
     return layers.resolve_axis(x="independent").properties(
-        width=420, height=len(names) * (8 * len(order) + 12), title=heading(title, simulated=simulated)
+        width=420, height=len(names) * (8 * len(order) + 12), title=heading(title, subtitle, simulated=simulated)
     )
 
 
-def comparison_chart(estimates: Estimates, rows: pd.DataFrame, simulated: bool) -> Chart:
-    return side_by_side(rows, "estimator", "The same terms with other controls", _unit(estimates), simulated)
+def comparison_chart(fit: Fit, rows: pd.DataFrame, simulated: bool) -> Chart:
+    return _diagnostic(fit, rows, "estimator", "The same terms with other controls", simulated)
 
 
-def penalty_chart(estimates: Estimates, rows: pd.DataFrame, simulated: bool) -> Chart:
+def penalty_chart(fit: Fit, rows: pd.DataFrame, simulated: bool) -> Chart:
     scaled = rows.assign(penalty=rows["penalty_scale"].map("{:g} × the penalty".format))
-    return side_by_side(scaled, "penalty", "The estimates along a range of penalties", _unit(estimates), simulated)
+    return _diagnostic(fit, scaled, "penalty", "The estimates along a range of penalties", simulated)
 
 
-def _unit(estimates: Estimates) -> str:
-    return "Effect on the log-odds" if estimates.design.logit else "Effect on the outcome"
+def _diagnostic(fit: Fit, rows: pd.DataFrame, by: str, title: str, simulated: bool) -> Chart:
+    labelled = rows.assign(label=rows["term"].map(full_labels(fit)))
+    return side_by_side(labelled, by, title, scale_title(fit, "log-odds"), simulated, sample_text(fit))
 
 
 def _joined(first: str, second: str) -> str:
@@ -125,14 +156,13 @@ def _term_labels(term: Term) -> tuple[str, str]:
     factor, level = term.parts[0]
     if len(factors) > 1:
         if all(len(each.levels) == 1 for each in factors):
-            first, second = (Term((part,)).label for part in term.parts)
+            first, second = (_term_labels(Term((part,)))[1].replace("\n", " ") for part in term.parts)
             return "", _joined(first, f"× {second}")
-        categories = [each.categories[place] for each, place in term.parts if place and not _is_number(each)]
-        return _joined(factor.label, f"× {factors[1].label}"), wrapped(" × ".join(categories))
+        return _joined(factor.label, f"× {factors[1].label}"), wrapped(term.contrast)
     if level is None or is_per_unit(factor):
         return "", wrapped(f"{factor.label} (per unit)")
     if _is_number(factor):
-        return "", wrapped(factor.label)
+        return "", wrapped(f"{factor.label} (1 vs 0)")
     versus = f"(vs {factor.categories[0]})"
     if len(factor.levels) > 1:
         return _joined(factor.label, versus), wrapped(factor.categories[level])
@@ -186,7 +216,7 @@ def _with_headings(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _intervals(rows: pd.DataFrame, axis: str, ratio: bool = False) -> alt.LayerChart:
     """Labels, intervals and figures side by side, with the rows sorted into their groups."""
-    rows = _with_headings(rows.assign(figures=[_figures(*row) for row in rows[_POINTWISE].to_numpy()]))
+    rows = _with_headings(rows.assign(figures=[_figures(*row) for row in rows[POINTWISE].to_numpy()]))
     rows = rows.assign(row=range(len(rows)))
     lines = rows["label"].str.split("\n")
     label_width = _CHARACTER_WIDTH * lines.explode().str.len().max() + _INDENT

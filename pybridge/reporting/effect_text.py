@@ -1,39 +1,27 @@
-"""Effects in words, and as the rows of a journal's table."""
+"""An effects model in words: whom it covers, and how it was estimated."""
 
-from collections.abc import Hashable
-from typing import Any
-
+import numpy as np
 import pandas as pd
 
+from pybridge.columns import show
 from pybridge.effects.analysis import Estimates
-from pybridge.effects.terms import Factor, Term
-from pybridge.reporting.display import figures, p_text
+from pybridge.effects.terms import Factor
+from pybridge.hazard import made
+from pybridge.hazard.fit import Fit
+from pybridge.hazard.subgroups import GroupEffects
 
 NO_GROUP = "Treatments"
+SURVIVORS = (
+    "The effects compare people who are still at risk. One that fades need not wear off: the group that loses more "
+    "people early is left with its more loyal ones."
+)
 _METHODS = {
     "double-selection": "double selection (Belloni, Chernozhukov and Wei 2016)",
     "optimal-instrument": "the optimal instrument (Belloni, Chernozhukov and Wei 2016)",
     "cross-fit": "cross-fit partialling-out",
     "hdm": "the double-selection recipe of hdm 0.3.2",
 }
-
-
-def journal_table(estimates: Estimates) -> tuple[list[str], list[list[str]], str]:
-    """Header, rows and note. A row of one cell is a group's heading."""
-    table, margins = estimates.table, "ame" in estimates.table
-    header = ["", "Estimate", "SE", f"{level_text(estimates)} CI", "p", "Adj. p", *(["AME (pp)"] if margins else [])]
-    rows = []
-    for group, members in table.groupby(headings(table), sort=False):
-        rows += [[str(group)]] if table["group"].any() else []
-        for term in members.to_dict("records"):
-            numbers = (term[name] for name in ("estimate", "std_error", "conf_low", "conf_high"))
-            estimate, error, low, high = figures(numbers, term["std_error"], 3)
-            interval = f"[{low}, {high}]" if estimate else "not estimable"
-            cells = [term["label"], estimate, error, interval, p_text(term["p_value"]), p_text(term["p_adjusted"])]
-            if margins:
-                cells += figures([term["ame"]], term["ame_std_error"], 1)
-            rows.append(cells)
-    return header, rows, method_paragraph(estimates)
+_LEVELS = {made.WAVE: "each wave", made.TENURE: "each time in the panel", made.AWAY: "each length of absence"}
 
 
 def headings(table: pd.DataFrame) -> pd.Series:
@@ -51,22 +39,77 @@ def is_per_unit(factor: Factor) -> bool:
     return not factor.categories or factor.unit != 1
 
 
-def method_paragraph(estimates: Estimates) -> str:
-    design = estimates.design
-    options, controls = design.options, design.controls
-    sampling = {"weighted by": options.weights, "clustered by": options.cluster, "stratified by": options.strata}
-    errors = ", ".join(f"{how} {name}" for how, name in sampling.items() if name)
+def subjects(estimates: Estimates) -> dict[str, str]:
+    """Term -> the labels of its treatments, to stand beside its contrast."""
+    return {term.name: " × ".join(factor.label for factor in term.factors) for term in estimates.design.terms}
+
+
+def full_labels(estimates: Estimates) -> dict[str, str]:
+    """Term -> its treatments and its contrast, as in "Education: high vs low"."""
+    subject = subjects(estimates)
+    return {term.name: f"{subject[term.name]}: {term.contrast}" for term in estimates.design.terms}
+
+
+def counts(fit: Fit) -> dict[str, int]:
+    """People, person-waves and events, as far as the data tell them apart."""
+    design = fit.design
+    rows = len(design.outcome)
+    if design.people:
+        found = {"people": design.people, "person-waves" if fit.sample.pooled else "rows": rows}
+    else:
+        found = {"people" if fit.sample.risk_set else "rows": rows}
+    return found | ({"events": int(design.outcome.sum())} if design.logit else {})
+
+
+def waves_text(fit: Fit) -> str:
+    """The waves whose people were followed to the next; empty for a plain table."""
+    rows = fit.sample.risk_set
+    if rows is None:
+        return ""
+    used = rows.waves[fit.design.rows]
+    first, last = (show(rows.panel.waves[wave]) for wave in (used.min(), used.max()))
+    return first if first == last else f"{first} to {last}"
+
+
+def design_text(fit: Fit) -> dict[str, str]:
+    """Role -> the column used for it, in words."""
+    named = fit.design.sampled_by
+    return {role: "person" if fit.sample.risk_set and name == made.ID else name for role, name in named.items()}
+
+
+def sample_text(fit: Fit) -> str:
+    """One line for under a table's or a figure's title: people, events, waves, restriction and weights."""
+    parts = [", ".join(f"{count:,} {what}" for what, count in counts(fit).items())]
+    if waves := waves_text(fit):
+        parts.append(f"at risk after {'waves' if ' to ' in waves else 'wave'} {waves}")
+    if fit.design.restriction:
+        parts.append(f"only where {fit.design.restriction}")
+    named = design_text(fit)
+    parts.append(f"weighted by {named['weights']}" if "weights" in named else "unweighted")
+    parts += [f"clustered by {named['cluster']}"] if "cluster" in named else []
+    parts += [f"stratified by {named['strata']}"] if "strata" in named else []
+    return "; ".join(parts) + "."
+
+
+def method_paragraph(fit: Fit) -> str:
+    design = fit.design
+    options = design.options
+    controls = design.controls
+    chosen = fit.selected.loc[fit.selected["step"] != "weak", "control"].nunique()
     references = [f"{factor.label}: {factor.categories[0]}" for factor in design.factors if not is_per_unit(factor)]
     sentences = [
-        f"{'Logit' if design.logit else 'Linear'} coefficients for “{design.outcome_label}”, estimated by "
-        f"{_METHODS[options.method]} on {len(design.outcome):,} rows.",
-        f"Lassos with a {'plug-in' if options.penalty == 'plug-in' else 'cross-validated'} penalty chose "
-        f"{estimates.selected['control'].nunique():,} of {len(controls.optional) + len(controls.kept):,} control "
-        "columns; missing controls have a category or flag of their own.",
+        *_model_sentences(fit),
+        f"The sample has {sample_text(fit)}",
+        f"Lassos with a {'plug-in' if options.penalty == 'plug-in' else 'cross-validated'} penalty chose {chosen:,} "
+        f"of {len(controls.optional) + len(controls.kept):,} control columns, made from "
+        f"{len(controls.variables):,} variables; missing controls have a category or flag of their own."
+        if len(controls.optional)
+        else f"The model holds {len(controls.kept):,} control columns, and none was selected by a lasso.",
+        fit.sample.timing_text if controls.variables else "",
         "As events are few for the controls chosen, the logit is bias-reduced (Firth 1993)."
-        if estimates.bias_reduced
+        if fit.bias_reduced
         else "",
-        f"Standard errors are design-based ({errors})." if errors else "",
+        "Standard errors are design-based." if design.sampled_by else "",
         "Adjusted p-values are Romano and Wolf's.",
         f"Reference categories: {'; '.join(references)}." if references else "",
         "The estimates are causal only if the controls capture all that drives both a treatment and the outcome.",
@@ -74,55 +117,40 @@ def method_paragraph(estimates: Estimates) -> str:
     return " ".join(filter(None, sentences))
 
 
-def findings(estimates: Estimates) -> list[str]:
-    """One sentence for each term whose interval excludes zero, and one for the rest."""
-    table, design = estimates.table.dropna(subset="estimate"), estimates.design
-    clear = table["p_value"] < 1 - design.options.level
-    terms = {term.name: term for term in design.terms}
-    sentences = [
-        _finding(estimates, terms[row["term"]], row) for row in table[clear].sort_values("p_value").to_dict("records")
+def _model_sentences(fit: Fit) -> list[str]:
+    design = fit.design
+    family = "logit" if design.logit else "linear"
+    estimated = f"for “{design.outcome_label}”, estimated by {_METHODS[design.options.method]}"
+    rows = fit.sample.risk_set
+    if rows is None or not rows.pooled:
+        return [f"A {family} model {estimated}."]
+    levels = [_LEVELS[name] for name in fit.sample.levels]
+    if made.WAVE in fit.sample.levels and not np.ptp(rows.panel.joined[rows.people]):
+        levels[0] += " (which is also the time in the panel, as everyone joined together)"
+    return [
+        f"A discrete-time {family} hazard model {estimated}"
+        + (f", with a level for {' and '.join(levels)}." if levels else "."),
+        f"An effect is one on the {'log-odds' if design.logit else 'probability'} among those still at risk "
+        f"({rows.outcome.among}), given the observed controls.",
+        "People who were not invited, had rotated out or were no longer eligible are censored.",
+        *rows.outcome.notes,
     ]
-    if unclear := table.loc[~clear, "label"].tolist():
-        several = f"{'the other' if sentences else 'any of the'} {len(unclear)} terms"
-        subject = several if len(unclear) > 1 else f"“{unclear[0]}”"
-        sentences.append(f"The data do not settle the direction of {subject}. That does not show an absence of effect.")
-    return sentences
 
 
-def _finding(estimates: Estimates, term: Term, row: dict[Hashable, Any]) -> str:
-    design = estimates.design
-    outcome = f"{'odds' if design.logit else 'values'} of “{design.outcome_label}”"
-    change = f"{'higher' if row['estimate'] > 0 else 'lower'} {outcome}"
-    factor = term.parts[0][0]
-    if len(term.parts) > 1:
-        claim = f"“{term.label}”: the two together go with {change} than their separate effects imply"
-    elif is_per_unit(factor):
-        claim = f"Each further unit of “{factor.label}” goes with {change}{_scope(estimates, factor)}"
-    elif factor.categories == ("0", "1"):
-        claim = f"“{factor.label}” at 1 goes with {change} than at 0{_scope(estimates, factor)}"
-    else:
-        claim = f"“{term.label}” goes with {change} than “{factor.categories[0]}” does{_scope(estimates, factor)}"
-    names = ("odds_ratio", "odds_low", "odds_high") if design.logit else ("estimate", "conf_low", "conf_high")
-    centre, low, high = figures((row[name] for name in names), (row[names[2]] - row[names[1]]) / 4, 2)
-    size = f"{centre}, {level_text(estimates)} CI {low} to {high}"
-    caveat = " With this many terms, that could be chance." if row["p_adjusted"] >= 1 - design.options.level else ""
-    return f"{claim}, given the controls ({'odds ratio' if design.logit else 'coefficient'} {size}).{caveat}"
+def p_phrase(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
 
 
-def _scope(estimates: Estimates, factor: Factor) -> str:
-    """A main effect holds where the treatments that it interacts with are at their reference or mean."""
-    together = ([part for part, _ in term.parts] for term in estimates.design.terms)
-    moderators = dict.fromkeys(other for pair in together if factor in pair for other in pair if other is not factor)
-    conditions = [
-        f"“{other.label}” is " + (f"“{other.categories[0]}”" if other.categories else "at its mean")
-        for other in moderators
-    ]
-    return f", where {' and '.join(conditions)}" if conditions else ""
+def equality_text(found: GroupEffects) -> str:
+    """The joint test that the coefficients are the same in all groups, and the test of a trend if there is one."""
+    joint = found.tests.iloc[-1].dropna() if len(found.tests) else {}
+    names = {"p_value": "Joint test of equal coefficients", "trend_p_value": "Linear trend"}
+    return " ".join(f"{words}: {p_phrase(joint[name])}." for name, words in names.items() if name in joint)
 
 
 def against(estimates: Estimates, others: dict[str, dict[str, float]]) -> pd.DataFrame:
     """Our estimates beside others' for the same terms, such as a paper's."""
-    ours = estimates.table[["term", "label", "estimate", "conf_low", "conf_high"]]
+    ours = estimates.table[["term", "label", "contrast", "estimate", "conf_low", "conf_high"]]
     tables = [
         ours.assign(compared_with=name, their_estimate=ours["term"].map(values)) for name, values in others.items()
     ]

@@ -1,34 +1,92 @@
-"""Why do people drop out?"""
+"""Why do people drop out? In a plain table, at one wave of a panel, or over all its waves."""
+
+from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from pybridge.archive import Dataset, as_dataset
+from pybridge.archive import Dataset
 from pybridge.declarations.effects import EffectsOptions, Scale
 from pybridge.effects import diagnostics
-from pybridge.effects.analysis import Estimates, analyse
-from pybridge.effects.design import make_design
-from pybridge.errors import InputError, spell
-from pybridge.reporting import effect_text
+from pybridge.errors import InputError, nearest, spell
+from pybridge.hazard.fit import Fit, fit_effects
+from pybridge.hazard.retention import Retention
+from pybridge.hazard.subgroups import GroupEffects
+from pybridge.panels import Panel
+from pybridge.panels.cross_section import CrossSection
+from pybridge.reporting import effect_findings, effect_tables, effect_text
+from pybridge.reporting.effect_scales import require_scale, scales_of
 from pybridge.reporting.tables import latex_file, word_file
-from pybridge.studies.request import Request
+from pybridge.studies.request import Progress, Request, unwatched
 from pybridge.studies.result import Result
 from pybridge.studies.study import Study
 
 if TYPE_CHECKING:
-    from pybridge.reporting.report import Section
     from pybridge.reporting.style import Chart
+
+#: The retention charts that are saved. `plot_retention` draws any other.
+_MOST_RETENTION_CHARTS = 4
+_SUMMARY = {
+    "log-odds": ["estimate", "std_error", "conf_low", "conf_high", "p_value", "p_adjusted", "ame"],
+    "odds-ratio": ["odds_ratio", "odds_low", "odds_high", "p_value", "p_adjusted", "ame"],
+    "points": ["ame", "ame_std_error", "ame_low", "ame_high", "p_value", "p_adjusted"],
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Effects(Result, Estimates):
+class Effects(Result, Fit):
     title = "Effects"
     study: Study
     inputs: list[Dataset]
+
+    @property
+    def sensitivity(self) -> pd.DataFrame:
+        """For each term, how strong an unobserved confounder would have to be, and its bounds under a benchmark."""
+        return self.details.sensitivity
+
+    @property
+    def moved_by(self) -> pd.DataFrame:
+        """For each term, the controls that moved its estimate and its standard error most."""
+        return self.details.moved_by
+
+    @property
+    def retention(self) -> pd.DataFrame:
+        """Kaplan-Meier curves by each treatment, plain and adjusted, with intervals and numbers at risk."""
+        return self._retention.curves
+
+    @property
+    def retention_difference(self) -> pd.DataFrame:
+        """For the treatments that never change, the difference in retention among all who joined, in points."""
+        return self._retention.differences
+
+    @property
+    def over_time(self) -> pd.DataFrame:
+        """The effects within periods of time in the panel."""
+        return self._over_time.table
+
+    @property
+    def over_time_tests(self) -> pd.DataFrame:
+        """Whether each treatment's effect is the same in all periods, and whether it has a linear trend."""
+        return self._over_time.tests
+
+    @property
+    def by_group(self) -> pd.DataFrame:
+        """The effects within each group of the option `by`."""
+        return self._by_group.table
+
+    @property
+    def by_group_tests(self) -> pd.DataFrame:
+        """Whether each treatment's effect is the same in all those groups."""
+        return self._by_group.tests
+
+    @property
+    def side_by_side(self) -> pd.DataFrame:
+        """This model's terms and those of the further outcomes and specifications, with their people and events."""
+        return effect_tables.stacked_models(self)
 
     @cached_property
     def comparison(self) -> pd.DataFrame:
@@ -41,42 +99,133 @@ class Effects(Result, Estimates):
         return diagnostics.penalty_path(self.design)
 
     @property
-    def findings(self) -> list[str]:
-        return effect_text.findings(self)
+    def warnings(self) -> list[str]:
+        return self.sample.warnings
 
-    def plot(self, scale: Scale = "log-odds") -> "Chart":
+    @property
+    def findings(self) -> list[str]:
+        return effect_findings.findings(self)
+
+    @property
+    def scale(self) -> Scale:
+        """The scale of the summary, the charts and the tables for a paper."""
+        chosen = self.study.options(EffectsOptions).scale
+        offered = all(chosen in scales_of(model) for model in (self, *self.others.values()))
+        return chosen if offered else "log-odds"
+
+    def on_scale(self, scale: Scale) -> Effects:
+        """The same result, shown on another scale."""
+        options = self.study.options(EffectsOptions).but(scale=require_scale(self, scale))
+        return replace(self, study=self.study.model_copy(update={"effects": options}))
+
+    def rows(self) -> pd.DataFrame:
+        """The rows that the model was fitted on, such as a panel's person-waves. These microdata are never saved."""
+        data = self.sample.data
+        return pd.DataFrame({column.name: column.take(self.design.rows).values for column in data.scan(data.names)})
+
+    def explain_sensitivity(self, term: str) -> str:
+        """A term's sensitivity to an unobserved confounder, in words."""
+        if term not in (terms := self.table["term"].tolist()):
+            raise InputError(f"There is no term '{term}'. {nearest(term, terms)}")
+        return effect_findings.sensitivity_sentence(self, term)
+
+    def plot(self, scale: Scale | None = None) -> Chart:
         """The forest plot, on the "log-odds", "odds-ratio" or "points" (percentage points) scale."""
         from pybridge.reporting.effect_charts import forest
 
-        return forest(self, scale, self.simulated)
+        return forest(self, scale or self.scale, self.simulated)
+
+    def plot_side_by_side(self, scale: Scale | None = None) -> Chart:
+        from pybridge.reporting.effect_charts import models_forest
+
+        return models_forest(self, scale or self.scale, self.simulated)
+
+    def plot_by_group(self, scale: Scale | None = None) -> Chart:
+        from pybridge.reporting.effect_charts import by_group_forest
+
+        return by_group_forest(self, self._by_group, scale or self.scale, self.simulated)
+
+    def plot_over_time(self, scale: Scale | None = None) -> Chart:
+        from pybridge.reporting.hazard_charts import over_time_chart
+
+        return over_time_chart(self, self._over_time, scale or self.scale, self.simulated)
+
+    def plot_retention(self, variable: str | None = None) -> Chart:
+        """The retention curves by a treatment, by default the first, or by the column of `by`."""
+        from pybridge.reporting.hazard_charts import retention_chart
+
+        found = self._retention
+        name = self.design.variables.find(variable) if variable else self.design.factors[0].name
+        if name not in set(found.curves["variable"]):
+            reason = found.lacking.get(name, f"Name it as a treatment or with {spell('effects.by')}.")
+            raise InputError(f"There are no retention curves by {name}. {reason}")
+        return retention_chart(self, found, name, self.simulated)
+
+    def plot_sensitivity(self, term: str | None = None) -> Chart:
+        """The contour plot for a term, by default the one with the clearest effect."""
+        from pybridge.reporting.sensitivity_charts import contour_chart
+
+        return contour_chart(self, term, self.simulated)
 
     def summary(self) -> pd.DataFrame:
-        shown = ("term", "estimate", "std_error", "conf_low", "conf_high", "p_value", "p_adjusted", "ame")
-        return self.table[[name for name in shown if name in self.table]]
+        table = self.table.assign(term=self.table["term"].map(effect_text.subjects(self)))
+        return table[["term", "contrast", *(name for name in _SUMMARY[self.scale] if name in table)]]
 
-    def section(self) -> "Section":
-        return replace(super().section(), table=self.summary().assign(term=self.table["label"]))
+    def overview(self) -> dict[str, object]:
+        design = self.design
+        sizes = {what.replace("-", "_"): count for what, count in effect_text.counts(self).items()}
+        return {
+            "outcome": design.outcome_label,
+            "nobs": len(design.outcome),
+            **sizes,
+            "terms": len(design.terms),
+            "controls_chosen": self.selected["control"].nunique(),
+            "model": design.options.model,
+            "method": design.options.method,
+            **effect_text.design_text(self),
+        }
 
     def tables(self) -> dict[str, pd.DataFrame]:
+        over_time = self.details.over_time
+        retention = self.details.retention
         tables = {
             "effects": self.table,
             "tests": self.tests,
-            "selected_controls": self.selected,
-            "left_out": self.left_out,
+            "side_by_side": self.side_by_side if self.others else None,
+            "by_group": self.within_groups and self.within_groups.table,
+            "by_group_tests": self.within_groups and self.within_groups.tests,
+            "subgroups": self.subgroups,
+            "retention": retention and retention.curves,
+            "retention_difference": retention and retention.differences,
+            "over_time": over_time and over_time.table,
+            "over_time_tests": over_time and over_time.tests,
+            "sensitivity": self.sensitivity if self.models else None,
+            "moved_by": self.moved_by if self.models else None,
+            "compared": effect_text.against(self, self.study.compare) if self.study.compare else None,
         }
-        tables["covariance"] = self.covariance.rename_axis("term").reset_index(allow_duplicates=True)
-        if len(self.subgroups):
-            tables["subgroups"] = self.subgroups
-        if self.study.compare:
-            tables["compared"] = effect_text.against(self, self.study.compare)
+        found = {name: table for name, table in tables.items() if table is not None and len(table)}
+        found |= {"selected_controls": self.selected, "left_out": self.left_out}
+        found["covariance"] = self.covariance.rename_axis("term").reset_index(allow_duplicates=True)
         if self.design.options.diagnose:
-            tables |= {"other_controls": self.comparison, "penalty_path": self.penalty_path}
-        return tables
+            found |= {"other_controls": self.comparison, "penalty_path": self.penalty_path}
+        return found
 
-    def charts(self) -> dict[str, Callable[[], "Chart"]]:
+    def charts(self) -> dict[str, Callable[[], Chart]]:
         from pybridge.reporting import effect_charts as draw
 
-        charts: dict[str, Callable[[], Chart]] = {"forest": lambda: self.plot(self.design.options.scale)}
+        charts: dict[str, Callable[[], Chart]] = {"forest": self.plot}
+        if self.others:
+            charts["side_by_side"] = self.plot_side_by_side
+        if self.within_groups:
+            charts["by_group"] = self.plot_by_group
+        if retention := self.details.retention:
+            variables = retention.curves["variable"].unique()[:_MOST_RETENTION_CHARTS]
+            for place, variable in enumerate(variables, start=1):  # a column's name may be no name for a file
+                charts[f"retention_{place}" if place > 1 else "retention"] = partial(self.plot_retention, variable)
+        if (over_time := self.details.over_time) and over_time.table["estimate"].notna().any():
+            charts["over_time"] = self.plot_over_time
+        if self.models and self.sensitivity["robustness_value"].notna().any():
+            charts["sensitivity"] = self.plot_sensitivity
         if self.design.options.diagnose:
             charts["other_controls"] = lambda: draw.comparison_chart(self, self.comparison, self.simulated)
             charts["penalty_path"] = lambda: draw.penalty_chart(self, self.penalty_path, self.simulated)
@@ -88,24 +237,55 @@ class Effects(Result, Estimates):
         return [*self.findings, effect_text.method_paragraph(self)]
 
     def more_files(self, formats: set[str]) -> dict[str, bytes]:
-        header, rows, note = effect_text.journal_table(self)
-        note = "Simulated data. " * self.simulated + note
+        tables = {"effects": effect_tables.journal_table(self, self.scale)}
+        if self.others:
+            tables["side_by_side"] = effect_tables.side_by_side_table(self, self.scale)
         writers = {"tex": latex_file, "docx": word_file}
-        return {f"effects.{suffix}": writers[suffix](header, rows, note) for suffix in formats & writers.keys()}
+        return {
+            f"{name}.{suffix}": writers[suffix](
+                table.header, table.rows, "Simulated data. " * self.simulated + table.note
+            )
+            for name, table in tables.items()
+            for suffix in sorted(formats & writers.keys())
+        }
+
+    @property
+    def _retention(self) -> Retention:
+        if self.details.retention is None:
+            raise InputError("Retention curves need all of a panel's waves, and an outcome other than return.")
+        return self.details.retention
+
+    @property
+    def _over_time(self) -> GroupEffects:
+        if self.details.over_time is None:
+            raise InputError("Change over time needs several waves of a panel, with enough events early and late.")
+        return self.details.over_time
+
+    @property
+    def _by_group(self) -> GroupEffects:
+        if self.within_groups is None:
+            raise InputError(
+                f"No subgroups were asked for. Name their column with {spell('effects.by')}.", option="effects.by"
+            )
+        return self.within_groups
 
 
 def run(request: Request, options: EffectsOptions) -> Effects:
-    return run_effects(rows_of(request, options), request.study)
+    return run_effects(request.data, request.study, request.progress)
+
+
+def run_effects(data: Dataset | Panel, study: Study, progress: Progress = unwatched) -> Effects:
+    options = study.options(EffectsOptions)
+    if isinstance(data, Dataset) and isinstance(data.source, CrossSection):
+        data = data.source.panel  # which knows when each control was measured, and the sample design
+    fit = fit_effects(data, options, study.reading, progress)
+    return Effects(**vars(fit), study=study, inputs=data.files if isinstance(data, Panel) else [data])
 
 
 def rows_of(request: Request, options: EffectsOptions) -> Dataset:
-    """The table that the effects are estimated on."""
+    """A plain table, or one wave of a panel as a table."""
     if isinstance(request.data, Dataset):
         return request.data
     if options.at_wave is None:
         raise InputError(f"For a panel, name the wave with {spell('effects.at_wave')}.", option="effects.at_wave")
-    return as_dataset(request.data.cross_section(options.at_wave), request.study.reading)
-
-
-def run_effects(data: Dataset, study: Study) -> Effects:
-    return Effects(**vars(analyse(make_design(data, study.options(EffectsOptions)))), study=study, inputs=[data])
+    return request.data.cross_section(options.at_wave).reread(request.study.reading)

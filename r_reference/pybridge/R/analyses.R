@@ -7,8 +7,10 @@ estimate_effects <- function(data, outcome, treatments, event = NULL,
     outcome_wave = NULL, weights = NULL, cluster = NULL, strata = NULL,
     independent_rows = FALSE, model = "logit", method = "double-selection",
     penalty = "plug-in", folds = 5, repeats = 3, level = 0.95, seed = 0,
-    scale = "log-odds", diagnose = FALSE, at_wave = NULL, encoding = NULL,
-    decimal = NULL, sheet = NULL, kinds = NULL, missing = NULL) {
+    scale = "log-odds", diagnose = FALSE, at_wave = NULL, from_wave = NULL,
+    to_wave = NULL, misses = NULL, controls_at = "treatment", by = NULL,
+    beside = NULL, specifications = NULL, benchmark = NULL, benchmark_times = 1.0,
+    encoding = NULL, decimal = NULL, sheet = NULL, kinds = NULL, missing = NULL) {
   given <- with_formula(as.list(environment()))
   run_analysis("effects", given)
 }

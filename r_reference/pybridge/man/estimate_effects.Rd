@@ -11,8 +11,10 @@ estimate_effects(data, outcome, treatments, event = NULL, interactions = NULL,
     weights = NULL, cluster = NULL, strata = NULL, independent_rows = FALSE,
     model = "logit", method = "double-selection", penalty = "plug-in", folds = 5,
     repeats = 3, level = 0.95, seed = 0, scale = "log-odds", diagnose = FALSE,
-    at_wave = NULL, encoding = NULL, decimal = NULL, sheet = NULL, kinds = NULL,
-    missing = NULL)
+    at_wave = NULL, from_wave = NULL, to_wave = NULL, misses = NULL,
+    controls_at = "treatment", by = NULL, beside = NULL, specifications = NULL,
+    benchmark = NULL, benchmark_times = 1.0, encoding = NULL, decimal = NULL,
+    sheet = NULL, kinds = NULL, missing = NULL)
 }
 \arguments{
   \item{data}{A data frame, whose factors and haven labels are kept, or the path of a file; or a panel().}
@@ -46,7 +48,16 @@ estimate_effects(data, outcome, treatments, event = NULL, interactions = NULL,
   \item{seed}{The seed for everything random.}
   \item{scale}{The scale of the saved plots and tables. The choices are "log-odds", "odds-ratio", "points".}
   \item{diagnose}{Also save the estimates under other controls and penalties.}
-  \item{at_wave}{In a panel, take what was known at this wave, and dropout at the next.}
+  \item{at_wave}{In a panel, follow only this wave's people to the next wave. By default all waves are pooled.}
+  \item{from_wave}{The first wave whose people are followed to the next.}
+  \item{to_wave}{The last wave whose people are followed to the next.}
+  \item{misses}{For the outcome attrition, the misses in a row that count as leaving. By default, never answering again.}
+  \item{controls_at}{In a panel, take the default controls as known when the treatment was measured, on joining, or at the last wave before the outcome. The choices are "treatment", "joining", "latest".}
+  \item{by}{Estimate the effects within each category of this column too, and test whether they differ.}
+  \item{beside}{Further outcomes to show side by side, such as attrition.}
+  \item{specifications}{Further models to show side by side: each one's heading, and the options in which it differs. Give a named vector or list.}
+  \item{benchmark}{Bound the effects under an unobserved confounder as strong as these controls together. By default, as strong as each term's strongest control.}
+  \item{benchmark_times}{How many times as strong as the benchmark the unobserved confounder is taken to be.}
   \item{encoding}{The file's text encoding, if it states a wrong one.}
   \item{decimal}{The decimal mark of a CSV file, if it is ambiguous. The choices are ".", ",".}
   \item{sheet}{The sheet of a spreadsheet.}

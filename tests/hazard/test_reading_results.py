@@ -10,7 +10,7 @@ import pytest
 
 import pybridge
 from pybridge.reporting.display import cell_format, figures
-from pybridge.reporting.effect_text import journal_table
+from pybridge.reporting.effect_tables import journal_table
 from pybridge.reporting.images import images, spec_of
 from pybridge.reporting.tables import xlsx_file
 
@@ -31,7 +31,7 @@ def test_long_and_unclean_labels_are_drawn_with_their_ends(tmp_path, survey):
     fit = pybridge.estimate_effects(
         tmp_path / "survey.sav", "dropout", ["educ", "online"], interactions="educ:online", diagnose=True
     )
-    for chart in fit.charts().values():
+    for chart in (chart for name, chart in fit.charts().items() if name != "sensitivity"):
         assert all(word in texts(chart()) for word in ("Ausbildung", "Wohnung", "mittel", "hoch"))
     assert "(vs niedrig)" in texts(fit.plot())
 
@@ -39,10 +39,10 @@ def test_long_and_unclean_labels_are_drawn_with_their_ends(tmp_path, survey):
 def test_the_forest_plot_holds_the_tables_numbers_under_their_headings(survey):
     fit = pybridge.estimate_effects(survey, "dropout", ["age", "educ", "online"], groups={"Design": "online"})
     (rows,) = spec_of(fit.plot("odds-ratio"))["datasets"].values()
-    labels = ["Other treatments", "age (per unit)", "educ (vs low)", "medium", "high", "Design", "online"]
+    labels = ["Other treatments", "age (per unit)", "educ (vs low)", "medium", "high", "Design", "online (1 vs 0)"]
     assert [row["label"] for row in rows] == labels
     np.testing.assert_allclose([row["estimate"] for row in rows if row["figures"]], fit.table["odds_ratio"])
-    assert [row[0] for row in journal_table(fit)[1] if len(row) == 1] == ["Other treatments", "Design"]
+    assert [row[0] for row in journal_table(fit).rows if len(row) == 1] == ["Other treatments", "Design"]
 
 
 def test_findings_say_per_what_and_where_an_effect_holds(survey):

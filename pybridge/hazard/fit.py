@@ -1,0 +1,165 @@
+"""One model's estimates with what a paper shows beside them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas as pd
+
+from pybridge.archive import Dataset
+from pybridge.declarations.effects import EffectsOptions
+from pybridge.declarations.hazard import Specification
+from pybridge.declarations.reading import Reading
+from pybridge.effects.analysis import Estimates
+from pybridge.effects.attribution import attribution
+from pybridge.effects.sensitivity import benchmark_of, sensitivity
+from pybridge.errors import InputError, listing, spell
+from pybridge.hazard.outcomes import NAMES
+from pybridge.hazard.retention import Retention, retention
+from pybridge.hazard.sample import Sample
+from pybridge.hazard.stacking import NONE, panel_sample
+from pybridge.hazard.subgroups import GroupEffects, by_column, over_time
+from pybridge.hazard.table import PersonWaves
+from pybridge.panels import Panel
+
+#: Each further model is a whole analysis, and a page holds no more columns.
+MOST_MODELS = 8
+_ON_PANELS = ("at_wave", "from_wave", "to_wave", "misses")
+Progress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Details:
+    """What takes further fits, and so is worked out when it is first asked for."""
+
+    sample: Sample
+    estimates: Estimates
+
+    @cached_property
+    def sensitivity(self) -> pd.DataFrame:
+        return sensitivity(self.estimates)
+
+    @cached_property
+    def moved_by(self) -> pd.DataFrame:
+        return attribution(self.estimates)
+
+    @cached_property
+    def over_time(self) -> GroupEffects | None:
+        return over_time(self.sample, self.estimates) if self.sample.pooled else None
+
+    @cached_property
+    def retention(self) -> Retention | None:
+        rows = self.sample.risk_set
+        return (
+            retention(self.sample, self.estimates) if rows and rows.pooled and rows.outcome.name != "return" else None
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Estimates):
+    sample: Sample
+    details: Details
+    #: The effects within the groups of the option `by`.
+    within_groups: GroupEffects | None
+    #: Heading -> a further model, to be shown beside this one.
+    others: dict[str, "Fit"]
+
+
+def fit_effects(data: Dataset | Panel, options: EffectsOptions, reading: Reading, progress: Progress) -> Fit:
+    further = _further_models(options)
+    if options.misses and all(each.outcome.casefold() != "attrition" for each in (options, *further.values())):
+        raise InputError(
+            f"{spell('effects.misses')} defines the outcome attrition, which no model here has. Choose that outcome, "
+            "or leave the number out.",
+            option="effects.misses",
+        )
+    parts = 1 + bool(options.by) + len(further)
+
+    def part(place: int) -> Progress:
+        return lambda done, total: progress(100 * place + 100 * done // max(total, 1), 100 * parts)
+
+    sample = make_sample(data, options, reading)
+    estimates = sample.estimate(part(0))
+    benchmark_of(estimates.design)  # a mistake in it is refused now, and not when the result is saved
+    within_groups = by_column(sample, estimates, part(1)) if options.by else None
+    others = {}
+    for place, (heading, its_options) in enumerate(further.items(), start=parts - len(further)):
+        try:
+            its_sample = make_sample(data, its_options, reading)
+            others[heading] = _fit(its_sample, its_sample.estimate(part(place)))
+        except InputError as refusal:
+            at_fault = "effects.specifications" if heading in options.specifications else "effects.beside"
+            raise InputError(f"In the model “{heading}”: {refusal}", option=at_fault) from refusal
+    return replace(_fit(sample, estimates), within_groups=within_groups, others=others)
+
+
+def make_sample(data: Dataset | Panel, options: EffectsOptions, reading: Reading) -> Sample:
+    if options.at_wave is not None and (options.from_wave or options.to_wave):
+        raise InputError(
+            f"Give either one wave with {spell('effects.at_wave')} or a range of waves, not both.",
+            option="effects.at_wave",
+        )
+    if isinstance(data, Panel):
+        if options.at_wave is None or options.outcome.casefold() in NAMES:
+            return panel_sample(data, options.but(outcome=options.outcome.casefold()), reading)
+        return Sample(data.cross_section(options.at_wave).reread(reading), options)
+    for name in _ON_PANELS:
+        if getattr(options, name) is not None:
+            raise InputError(
+                f"{spell(f'effects.{name}')} applies to a panel, and {data.name} was opened as a plain table. Open it "
+                f"as a panel, with {spell('panel.id')} and {spell('panel.wave')} or a recipe.",
+                option=f"effects.{name}",
+            )
+    without = {role: None for role in ("weights", "cluster", "strata") if getattr(options, role) == NONE}
+    return Sample(data, options if NONE in data else options.but(**without))
+
+
+def _fit(sample: Sample, estimates: Estimates) -> Fit:
+    notes = [*estimates.notes[:1], *_sample_notes(sample, estimates), *estimates.notes[1:]]
+    if rows := sample.risk_set:
+        general = [note for note in rows.panel.notes if note not in rows.panel.warnings()]
+        notes = [*sample.warnings, *notes, *general]
+    fields = vars(estimates) | {"notes": tuple(notes)}
+    return Fit(**fields, sample=sample, details=Details(sample, estimates), within_groups=None, others={})
+
+
+def _sample_notes(sample: Sample, estimates: Estimates) -> list[str]:
+    notes = [sample.timing_text] if estimates.design.controls.variables else []
+    notes += sample.notes
+    uses = {"weights": "the weight", "cluster": "the cluster", "strata": "the stratum"}
+    for role in sample.from_recipe:
+        notes.append(
+            f"The recipe's {estimates.design.sampled_by[role]} is used as {uses[role]}. "
+            f"Do without it by {spell(f'effects.{role}', NONE)}."
+        )
+    if sample.pooled and sample.options.method == "hdm":
+        notes.append("hdm knows no clusters, so its standard errors take a person's waves as independent.")
+    if isinstance(sample.data.source, PersonWaves) and (recoded := sample.data.source.recoded):
+        notes.append(f"Not used as controls, since their codes change from wave to wave: {listing(recoded)}.")
+    return list(filter(None, notes))
+
+
+def _further_models(options: EffectsOptions) -> dict[str, EffectsOptions]:
+    wanted = {name: Specification(outcome=name) for name in options.beside if name != options.outcome}
+    wanted |= options.specifications
+    if len(wanted) >= MOST_MODELS:
+        raise InputError(
+            f"{len(wanted) + 1} models cannot stand side by side; the limit is {MOST_MODELS}. Make two tables.",
+            option="effects.specifications" if options.specifications else "effects.beside",
+        )
+    return {heading: _changed(options, specification) for heading, specification in wanted.items()}
+
+
+def _changed(options: EffectsOptions, specification: Specification) -> EffectsOptions:
+    """What belonged to a treatment or an outcome that the further model lacks goes with it."""
+    changes = specification.given()
+    if specification.treatments is not None:
+        kept = set(map(str.casefold, specification.treatments))
+        pairs = [text for text in options.interactions if set(text.casefold().split(":")) <= kept]
+        references = {name: code for name, code in options.references.items() if name.casefold() in kept}
+        changes = {"interactions": pairs, "references": references, "groups": {}} | changes
+    if specification.outcome is not None:
+        changes["event"] = []
+    if specification.at_wave is not None:
+        changes |= {"from_wave": None, "to_wave": None}
+    return options.but(**changes, by=None, beside=[], specifications={}, benchmark=[])

@@ -1,0 +1,68 @@
+"""The names under which a panel's columns appear in the person-wave table."""
+
+from collections.abc import Iterable, Iterator
+
+from pybridge.declarations.effects import EffectsOptions
+from pybridge.guessing.wave_names import WAVE
+from pybridge.panels import Panel
+
+_DESIGN_ROLES = ("weight", "cluster", "strata", "household")
+
+
+def panel_columns(
+    panel: Panel, options: EffectsOptions, taken: Iterable[str], at_wave: int | None
+) -> tuple[dict[str, str], set[str]]:
+    """The table's name -> the panel's; and those of the names that are no controls unless the user names them.
+
+    Over all waves, a wide file's series is one column, income_{wave}, which may be called income as in a long file.
+    At one wave its columns keep their own names, as in the panel's cross-section.
+    """
+    data = panel.data
+    mentioned = {name.casefold(): name for name in _mentioned(options)}
+    in_files = {name.casefold(): name for name in data.names}
+    series = {}
+    for name in panel.columns:
+        short = name.replace(WAVE, "").strip("_.").casefold()
+        is_called_short = WAVE in name and short in mentioned and short not in in_files
+        if at_wave is None or WAVE not in name or is_called_short or name.casefold() in mentioned:
+            series[mentioned[short] if is_called_short else name] = name
+        else:
+            series |= {own: own for _, own in data.locate([name])}
+    if at_wave is not None:
+        series = {name: source for name, source in series.items() if first_wave(panel, source) <= at_wave}
+    hidden = {name for name, source in series.items() if _role(panel, source) in _DESIGN_ROLES}
+
+    # Keys, the status and single waves of a series are there only on request.
+    listed = set(map(str.casefold, series))
+    requested = [in_files[key] for key in mentioned if key in in_files and key not in listed]
+    for name in requested:
+        is_in_series = data.template_of(name) in panel.columns
+        is_key = any(own == name for _, own in data.locate([*panel.recipe.wave, *panel.recipe.status.column]))
+        is_known = at_wave is None or first_wave(panel, name) <= at_wave
+        if is_known and (is_key or (is_in_series and name not in options.exclude)):
+            series[name] = name
+            hidden.add(name)
+    made = set(map(str.casefold, taken))
+    series = {name: source for name, source in series.items() if name.casefold() not in made}
+    return series, hidden & series.keys()
+
+
+def first_wave(panel: Panel, series: str) -> int:
+    """The position of the first wave that holds a column."""
+    column = panel.columns.get(series)
+    return column.first_wave if column else panel.data.wave_of(series) or 0
+
+
+def _role(panel: Panel, series: str) -> str:
+    column = panel.columns.get(series) or panel.columns.get(panel.data.template_of(series))
+    return column.role if column else ""
+
+
+def _mentioned(options: EffectsOptions) -> Iterator[str]:
+    yield from (*options.treatments, *(options.controls or ()), *options.keep, *options.exclude, *options.pairs)
+    yield from (*options.where, *options.references, *options.benchmark)
+    yield from filter(None, (options.by, options.weights, options.cluster, options.strata))
+    yield from (name.strip() for text in options.interactions for name in text.split(":"))
+    for name, recipe in options.variables.items():
+        yield recipe.column or name
+        yield from (column for rule in recipe.categories.values() if isinstance(rule, dict) for column in rule)

@@ -1,0 +1,163 @@
+"""The outcomes that a panel has by name, as person × wave grids. A column is the wave at which the event happens."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pybridge.arrays import Ints, Mask
+from pybridge.errors import InputError, listing, nearest, spell
+from pybridge.panels import Panel
+from pybridge.panels.nonresponse import Nonresponse
+from pybridge.panels.status import Status
+
+#: Name -> the kind of nonresponse, and how a label calls it.
+KINDS = {
+    "refusal": (Nonresponse.REFUSAL, "Refused"),
+    "noncontact": (Nonresponse.NONCONTACT, "Not reached at"),
+    "break_off": (Nonresponse.BREAK_OFF, "Broke off"),
+    "other": (Nonresponse.OTHER, "Other nonresponse at"),
+    "unknown_eligibility": (Nonresponse.UNKNOWN_ELIGIBILITY, "Eligibility unknown at"),
+}
+NAMES = ("dropout", "attrition", "return", *KINDS)
+#: The waves for which someone must have stayed away to have left for good, where the panel has no exit rule.
+FOLLOW_UP = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    name: str
+    label: str
+    #: Who is at risk, to follow "among".
+    among: str
+    #: Person × wave: whether it can be told if the event happened. All other cells are censored.
+    observed: Mask
+    happened: Mask
+    #: Person × wave: in the state from which the event can happen at the next wave.
+    exposed: Mask
+    #: Whether someone can have the event again.
+    recurs: bool = True
+    notes: tuple[str, ...] = ()
+
+    @property
+    def at_risk(self) -> Mask:
+        """Person × wave, for all waves but the last: exposed at this wave, and observed at the next."""
+        at_risk = self.exposed[:, :-1] & self.observed[:, 1:]
+        if not self.recurs:
+            at_risk &= ~np.logical_or.accumulate(self.happened & self.exposed_before, axis=1)[:, :-1]
+        return at_risk
+
+    @property
+    def exposed_before(self) -> Mask:
+        """Person × wave: exposed at any earlier wave."""
+        before = np.zeros_like(self.exposed)
+        before[:, 1:] = np.logical_or.accumulate(self.exposed, axis=1)[:, :-1]
+        return before
+
+
+def named_outcome(panel: Panel, name: str, misses: int | None = None) -> Outcome:
+    name = name.casefold()
+    if name not in NAMES:
+        raise InputError(
+            f"Over a panel's waves the outcome is one of {listing(NAMES, len(NAMES))}, not '{name}'. "
+            f"{nearest(name, NAMES)} For a column as the outcome, name one wave with {spell('effects.at_wave')}.",
+            option="effects.outcome",
+        )
+    if len(panel.waves) < 2:
+        raise InputError(
+            f"{panel.name} has one wave, so nobody has had the chance to drop out. Add a later wave's file, or give a "
+            "table that holds the outcome as a column."
+        )
+    if name == "dropout":
+        return dropout(panel)
+    if name == "attrition":
+        return attrition(panel, misses)
+    return comeback(panel) if name == "return" else competing(panel, name)
+
+
+def dropout(panel: Panel) -> Outcome:
+    observed = panel.at_risk & _counted(panel)
+    return Outcome(
+        "dropout", "Missed the next wave", "each wave's respondents", observed, panel.missed & observed, panel.answered
+    )
+
+
+def attrition(panel: Panel, misses: int | None) -> Outcome:
+    """The event is dated at the first wave of the absence.
+
+    A wave counts only if enough waves follow it, whatever the person did. Keeping those who are seen to answer, while
+    the absent are still in doubt, would make the last waves look safer than they are.
+    """
+    planned = np.arange(len(panel.waves)) <= panel.planned_end[:, None]
+    asked = panel.eligible & planned & _counted(panel)
+    waves_left = np.cumsum(asked[:, ::-1], axis=1)[:, ::-1]
+    longest = int(waves_left[:, 1:][panel.answered[:, :-1]].max(initial=1))
+    if misses and misses > longest:
+        raise InputError(
+            f"Nobody is followed for {misses} waves after an answer; the most is {longest}. Lower "
+            f"{spell('effects.misses')}.",
+            option="effects.misses",
+            value=longest,
+        )
+    follow_up = misses or max(min(panel.recipe.exit_after or FOLLOW_UP, longest), 1)
+    observed = asked & (waves_left >= follow_up)
+    if misses:
+        absent = _misses_ahead(panel.answered, asked) >= misses
+        label = f"Left, or missed {misses} waves in a row" if misses > 1 else "Left, or missed a wave"
+    else:
+        absent = ~np.logical_or.accumulate(panel.answered[:, ::-1], axis=1)[:, ::-1]
+        label = "Left for good"
+    meaning = "" if misses else "Leaving for good means never answering again in these data. "
+    note = f"{meaning}An absence counts only if it could be followed for {follow_up} waves; later ones are censored."
+    among = "each wave's respondents who had not left before" if misses else "each wave's respondents"
+    notes = (note,) if follow_up > 1 else ()
+    return Outcome("attrition", label, among, observed, absent & observed, panel.answered, recurs=False, notes=notes)
+
+
+def comeback(panel: Panel) -> Outcome:
+    has_answered = np.logical_or.accumulate(panel.answered, axis=1)
+    away = (panel.status == Status.NOT_RESPONDED) & has_answered
+    observed = panel.invited & _counted(panel)
+    among = "former respondents who missed a wave and were invited again"
+    return Outcome("return", "Answered the next wave", among, observed, panel.answered & observed, away)
+
+
+def competing(panel: Panel, name: str) -> Outcome:
+    """One kind of nonresponse against a response.
+
+    With the other kinds censored, a binary logit estimates that kind's equation of the multinomial logit (Begg and
+    Gray 1984), which is the usual model for competing events in discrete time (Allison 1982).
+    """
+    kind, verb = KINDS[name]
+    if kind not in panel.nonresponse_kinds:
+        known = [other for other, (its_kind, _) in KINDS.items() if its_kind in panel.nonresponse_kinds]
+        raise InputError(
+            f"The recipe does not say which status codes mean {name}. List them under {spell('panel.status.kinds')}, "
+            f"or choose {listing(['dropout', 'attrition', 'return', *known], len(NAMES))}.",
+            option="effects.outcome",
+            value="dropout",
+        )
+    happened = (panel.nonresponse == kind) & _counted(panel)
+    observed = happened | (panel.answered & _counted(panel))
+    note = f"This compares {name} with a response. A wave missed in any other way is censored."
+    return Outcome(
+        name, f"{verb} the next wave", "each wave's respondents", observed, happened, panel.answered, notes=(note,)
+    )
+
+
+def waves_away(panel: Panel) -> Ints:
+    """Person × wave: the waves missed since the last answer, this one included."""
+    missed = np.cumsum(panel.missed, axis=1)
+    return np.asarray(missed - np.maximum.accumulate(np.where(panel.answered, missed, 0), axis=1))
+
+
+def _misses_ahead(answered: Mask, asked: Mask) -> Ints:
+    """Person × wave: the misses from this wave on, up to the next answer. Waves without an invitation are passed."""
+    ahead = np.zeros((len(asked), asked.shape[1] + 1), dtype=int)
+    for wave in reversed(range(asked.shape[1])):
+        ahead[:, wave] = np.where(answered[:, wave], 0, ahead[:, wave + 1] + asked[:, wave])
+    return ahead[:, :-1]
+
+
+def _counted(panel: Panel) -> Mask:
+    """For each wave, whether the recipe lets its outcome count."""
+    return ~np.isin(np.arange(len(panel.waves)), list(panel.skipped))

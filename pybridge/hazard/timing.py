@@ -1,0 +1,39 @@
+"""When a variable was measured, and what was known of it at each wave. No wave's answer depends on a later wave."""
+
+import numpy as np
+
+from pybridge.arrays import Floats, Ints, Mask
+
+
+def renewals(grid: Floats, answered: Mask) -> Mask:
+    """For each wave, whether the variable was measured afresh: first recorded, or changed for some respondent.
+
+    `grid` and `answered` are person × wave. A variable that is fixed on joining has one renewal.
+    """
+    renewed = np.zeros(grid.shape[1], dtype=bool)
+    latest = np.full(len(grid), np.nan)
+    for wave, values in enumerate(grid.T):
+        filled = ~np.isnan(values)
+        changed = filled & answered[:, wave] & ~np.isnan(latest) & (values != latest)
+        renewed[wave] = changed.any() or (filled.any() and not renewed.any())
+        np.copyto(latest, values, where=filled)
+    return renewed
+
+
+def last_renewal(grid: Floats, answered: Mask) -> Ints:
+    """For each wave, the position of the latest renewal up to it; 0 before the first."""
+    renewed = renewals(grid, answered)
+    return np.maximum.accumulate(np.arange(len(renewed)) * renewed)
+
+
+def as_known(grid: Floats, answered: Mask) -> Floats:
+    """The grid with earlier values carried into the waves that did not ask, or that the person missed.
+
+    A respondent's gap in a wave that measured the variable afresh stays a gap: it is item nonresponse or a filter.
+    """
+    known = np.array(grid, order="F")
+    renewed = renewals(grid, answered)
+    for wave in range(1, known.shape[1]):
+        was_asked = answered[:, wave] & renewed[wave]
+        np.copyto(known[:, wave], known[:, wave - 1], where=np.isnan(known[:, wave]) & ~was_asked)
+    return known

@@ -1,0 +1,52 @@
+"""A table of effects on the scale that the user chose."""
+
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from pybridge.declarations.effects import Scale
+from pybridge.effects.analysis import Estimates
+from pybridge.errors import InputError
+
+POINTWISE = ["estimate", "conf_low", "conf_high"]
+_SOURCES = {
+    "log-odds": POINTWISE,
+    "odds-ratio": ["odds_ratio", "odds_low", "odds_high"],
+    "points": ["ame", "ame_low", "ame_high"],
+}
+
+
+def scales_of(estimates: Estimates) -> list[Scale]:
+    """The scales on which these effects can be shown. A linear model's own scale goes by the first name."""
+    return [scale for scale in get_args(Scale) if _SOURCES[scale][0] in estimates.table]
+
+
+def require_scale(estimates: Estimates, scale: Scale) -> Scale:
+    if scale not in (offered := scales_of(estimates)):
+        raise InputError(
+            f"This model has no scale '{scale}'. Choose {' or '.join(offered)}.",
+            option="effects.scale",
+            value=offered[0],
+        )
+    return scale
+
+
+def on_scale(table: pd.DataFrame, scale: Scale) -> pd.DataFrame:
+    """The table with its estimate, interval, standard error and p-value on the scale.
+
+    An odds ratio has no standard error of its own, since its interval is not symmetric.
+    """
+    shown = table.assign(**{name: table[source] for name, source in zip(POINTWISE, _SOURCES[scale], strict=True)})
+    if scale == "points":
+        p_values = 2 * stdtr(table["df"], -np.abs(table["ame"] / table["ame_std_error"]))
+        return shown.assign(std_error=table["ame_std_error"], p_value=p_values)
+    return shown.drop(columns="std_error") if scale == "odds-ratio" else shown
+
+
+def scale_title(estimates: Estimates, scale: Scale) -> str:
+    if not estimates.design.logit:
+        return "Effect on the outcome"
+    titles = {"log-odds": "Effect on the log-odds", "odds-ratio": "Odds ratio", "points": "Effect in percentage points"}
+    return titles[scale]

@@ -1,0 +1,145 @@
+"""Effects as the rows of a journal's table. A row of one cell is a heading."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from pybridge.declarations.effects import Scale
+from pybridge.hazard.fit import Fit
+from pybridge.reporting.display import figures, p_text
+from pybridge.reporting.effect_scales import POINTWISE, on_scale, require_scale, scale_title
+from pybridge.reporting.effect_text import (
+    counts,
+    design_text,
+    full_labels,
+    headings,
+    level_text,
+    method_paragraph,
+    waves_text,
+)
+
+_ESTIMATE = {"log-odds": "Estimate", "odds-ratio": "Odds ratio", "points": "AME (pp)"}
+_DECIMALS = {"log-odds": 3, "odds-ratio": 2, "points": 1}
+_AME = "An average marginal effect (AME) is the mean change in the probability, in percentage points (pp)."
+
+
+@dataclass(frozen=True)
+class JournalTable:
+    header: list[str]
+    rows: list[list[str]]
+    note: str
+
+
+def journal_table(fit: Fit, scale: Scale = "log-odds") -> JournalTable:
+    table = on_scale(fit.table, require_scale(fit, scale))
+    labels = full_labels(fit)
+    rows = []
+    for group, members in table.groupby(headings(table), sort=False):
+        rows += [[str(group)]] if table["group"].any() else []
+        for term in members.to_dict("records"):
+            cells = _cells(term, scale, level_text(fit))
+            rows.append([labels[term["term"]], *cells.values()])
+    rows += [[what.capitalize(), f"{count:,}", *[""] * (len(cells) - 1)] for what, count in counts(fit).items()]
+    return JournalTable(["", *cells], rows, method_paragraph(fit) + f" {_AME}" * (_ESTIMATE["points"] in cells))
+
+
+def _cells(term: dict[Hashable, Any], scale: Scale, level: str) -> dict[str, str]:
+    """Column title -> text. Adjusted p-values belong to the coefficients, so marginal effects go without."""
+    estimate, interval = _estimate_and_interval(term, scale)
+    cells = {_ESTIMATE[scale]: estimate}
+    if "std_error" in term:
+        cells["SE"] = figures([term["std_error"]], _error(term), _DECIMALS[scale])[0]
+    cells |= {f"{level} CI": interval, "p": p_text(term["p_value"])}
+    if scale != "points":
+        cells["Adj. p"] = p_text(term["p_adjusted"])
+    if scale != "points" and "ame" in term:
+        cells[_ESTIMATE["points"]] = figures([term["ame"]], term["ame_std_error"], 1)[0]
+    return cells
+
+
+def _error(term: dict[Hashable, Any]) -> float:
+    return float(term["conf_high"] - term["conf_low"]) / 4
+
+
+def _estimate_and_interval(term: dict[Hashable, Any], scale: Scale) -> tuple[str, str]:
+    estimate, low, high = figures((term[name] for name in POINTWISE), _error(term), _DECIMALS[scale])
+    return estimate, f"[{low}, {high}]" if estimate else "not estimable"
+
+
+def models_of(fit: Fit) -> dict[str, Fit]:
+    """Heading -> model, with the main one first. It goes by its outcome where the others' outcomes differ."""
+    outcome = fit.design.options.outcome
+    by_outcome = any(other.design.options.outcome != outcome for other in fit.others.values())
+    heading = outcome if by_outcome else "Main model"
+    return {f"{heading} (main)" if heading in fit.others else heading: fit} | fit.others
+
+
+def stacked_models(fit: Fit) -> pd.DataFrame:
+    """One row for each model and term."""
+    tables = []
+    for heading, model in models_of(fit).items():
+        sizes = {what.replace("-", "_"): count for what, count in counts(model).items()}
+        table = model.table.assign(
+            label=model.table["term"].map(full_labels(model)), outcome=model.design.outcome_label, **sizes
+        )
+        table.insert(0, "model", heading)
+        tables.append(table)
+    return pd.concat(tables, ignore_index=True)
+
+
+def side_by_side_table(fit: Fit, scale: Scale = "log-odds") -> JournalTable:
+    """A column for each model, with each interval under its estimate."""
+    models = models_of(fit)
+    for model in models.values():
+        require_scale(model, scale)
+    table = on_scale(stacked_models(fit), scale)
+    rows = []
+    for _, found in table.groupby(["variable", "contrast"], sort=False):
+        by_model = {term["model"]: _estimate_and_interval(term, scale) for term in found.to_dict("records")}
+        estimates, intervals = zip(*(by_model.get(heading, ("", "")) for heading in models), strict=True)
+        rows += [[found["label"].iloc[0], *estimates], ["", *intervals]]
+
+    facts = [_facts(model) for model in models.values()]
+    for title in dict.fromkeys(title for each in facts for title in each):
+        rows.append([title, *(each.get(title, "") for each in facts)])
+    described = [f"“{heading}” {text}." for heading, model in fit.others.items() if (text := _difference(fit, model))]
+    note = [
+        f"{scale_title(fit, scale)}, with {level_text(fit)} intervals in brackets.",
+        f"“{next(iter(models))}”: {method_paragraph(fit)}",
+        *described,
+    ]
+    return JournalTable(["", *models], rows, " ".join(note))
+
+
+def _facts(model: Fit) -> dict[str, str]:
+    named = design_text(model)
+    facts = {what.capitalize(): f"{count:,}" for what, count in counts(model).items()}
+    facts |= {"At risk after wave": waves_text(model), "Weights": named.get("weights", "none")}
+    facts |= {"Clusters": named.get("cluster", ""), "Controls chosen": str(model.selected["control"].nunique())}
+    return {title: text for title, text in facts.items() if text}
+
+
+def _difference(main: Fit, other: Fit) -> str:
+    """How a further model differs, where its column does not show it."""
+    design = other.design
+    parts = []
+    if design.outcome_label != main.design.outcome_label:
+        rows = other.sample.risk_set
+        parts.append(f"has the outcome “{design.outcome_label}”" + (f", among {rows.outcome.among}" if rows else ""))
+    if design.restriction != main.design.restriction:
+        parts.append(f"is only where {design.restriction}" if design.restriction else "has no restriction")
+    if design.options.method != main.design.options.method:
+        parts.append(f"uses the method {design.options.method}")
+    if set(design.controls.variables) != set(main.design.controls.variables):
+        parts.append(f"has {len(design.controls.variables):,} variables as candidate controls")
+    text = "; it ".join(parts)
+    own_notes = [other.sample.timing_text] if other.sample.timing_text != main.sample.timing_text else []
+    if other.sample.risk_set and design.outcome_label != main.design.outcome_label:
+        own_notes += other.sample.risk_set.outcome.notes
+    return (
+        ". ".join([text or "differs in its controls", *(note.rstrip(".") for note in own_notes)])
+        if text or own_notes
+        else ""
+    )

@@ -1,0 +1,97 @@
+"""The contour plot of a term's estimate under an unobserved confounder."""
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from pybridge.errors import InputError, nearest
+from pybridge.hazard.fit import Fit
+from pybridge.reporting.display import figures
+from pybridge.reporting.effect_text import full_labels, sample_text
+from pybridge.reporting.style import COLOURS, GREY, INK, Chart, heading, shortened
+
+_SIZE = 360
+#: Each contour is where the bias is this multiple of the estimate.
+_MULTIPLES = (0.25, 0.5, 0.75, 1, 1.5, 2)
+
+
+def default_term(fit: Fit) -> str | None:
+    """The term with the clearest effect, among those that have a robustness value."""
+    usable = fit.table[fit.details.sensitivity["robustness_value"].notna()]
+    return None if usable.empty else str(usable["term"].iloc[int(usable["p_value"].argmin())])
+
+
+def contour_chart(fit: Fit, term: str | None, simulated: bool) -> Chart:
+    table = fit.details.sensitivity.dropna(subset="robustness_value").set_index("term")
+    term = term or default_term(fit)
+    if term is None or term not in table.index:
+        raise InputError(f"There is no estimate of '{term}' to put to the test. {nearest(term or '', table.index)}")
+    row = table.loc[term]
+    limit = float(
+        np.clip(
+            np.nanmax([2.2 * row["robustness_value"], 1.25 * row["r2_treatment"], 1.25 * row["r2_outcome"]]), 1e-4, 0.99
+        )
+    )
+    contours = _contours(row, limit, 1 if fit.design.logit else 2)
+    scale = alt.Scale(domain=[0, limit], nice=False)
+    x = alt.X(
+        "r2_treatment:Q",
+        title="Share of the treatment's residual variance that it explains",
+        scale=scale,
+        axis=alt.Axis(format=".2~%", tickCount=5, grid=False),
+    )
+    y = alt.Y(
+        "r2_outcome:Q",
+        title="Share of the outcome's residual variance that it explains",
+        scale=scale,
+        axis=alt.Axis(format=".2~%", tickCount=5, grid=False),
+    )
+    colour = alt.Color("is_zero:N", scale=alt.Scale(domain=[False, True], range=[GREY, COLOURS[5]]), legend=None)
+    lines = alt.Chart(contours).mark_line(strokeWidth=1.3).encode(x=x, y=y, detail="multiple:N", color=colour)
+    ends = alt.Chart(contours.groupby("multiple").tail(1))
+    marks = alt.Chart(_marks(row, 1 if fit.design.logit else 2)).encode(x=x, y=y)
+    towards_centre = alt.ExprRef(f"datum.r2_treatment > {limit / 2} ? 'right' : 'left'")
+    unit = ", in percentage points" if fit.design.logit else ""
+    title = heading(
+        f"What an unobserved confounder would leave of “{full_labels(fit)[term]}”",
+        sample_text(fit),
+        f"Each line gives the effect on “{fit.design.outcome_label}”{unit}, if a confounder of that strength works in "
+        "the estimate's favour. On the orange line nothing is left.",
+        simulated=simulated,
+        width=65,
+    )
+    return alt.layer(
+        lines,
+        ends.mark_text(align="left", dx=5, fontSize=10).encode(x=x, y=y, text="effect:N", color=colour),
+        marks.mark_point(color=COLOURS[0], filled=True, size=60, opacity=1),
+        marks.mark_text(color=INK, align=towards_centre, dy=-10, dx=4, fontSize=11).encode(text="text:N"),
+        width=_SIZE,
+        height=_SIZE,
+        title=title,
+    )
+
+
+def _contours(row: pd.Series, limit: float, decimals: int) -> pd.DataFrame:
+    """A bias b needs R²_Y = (b / residual ratio)² · (1 − R²_D) / R²_D."""
+    lines = []
+    for multiple in _MULTIPLES:
+        squared = (multiple * row["estimate"] / row["residual_ratio"]) ** 2
+        start = max(squared / (limit + squared), limit / 1000)  # where the line enters the plot
+        if start < limit:
+            treatment = np.geomspace(start, limit, 50)
+            (effect,) = figures([row["estimate"] * (1 - multiple) + 0.0], abs(row["estimate"]) / 4, decimals)
+            line = {"r2_treatment": treatment, "r2_outcome": squared * (1 - treatment) / treatment}
+            lines.append(pd.DataFrame(line | {"multiple": multiple, "effect": effect, "is_zero": multiple == 1}))
+    return pd.concat(lines, ignore_index=True)
+
+
+def _marks(row: pd.Series, decimals: int) -> pd.DataFrame:
+    """The robustness value, and the bound that the benchmark sets."""
+    robust = row["robustness_value"]
+    marks = [(robust, robust, f"robustness value ({robust:.2%})")]
+    if np.isfinite(row["r2_treatment"]):
+        bound = row["bound_low"] if row["estimate"] > 0 else row["bound_high"]
+        (left,) = figures([bound], abs(row["estimate"]) / 4, decimals)
+        text = f"{row['benchmark_times']:g} × {shortened(row['benchmark'], 30)} ({left})"
+        marks.append((row["r2_treatment"], row["r2_outcome"], text))
+    return pd.DataFrame(marks, columns=["r2_treatment", "r2_outcome", "text"])

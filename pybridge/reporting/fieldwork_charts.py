@@ -1,5 +1,7 @@
 """Charts of contact lists, experiments and a wave in the field."""
 
+from functools import partial
+
 import altair as alt
 import numpy as np
 import pandas as pd
@@ -86,9 +88,9 @@ def arm_effects(table: pd.DataFrame, tiers: pd.DataFrame, level: float, simulate
         yOffset=alt.YOffset("arm:N", sort=table["arm"].tolist()),
         color=colour("arm", table["arm"]),
     )
-    x = alt.X("effect:Q", title=_EFFECT_TITLE, axis=_FEW_TICKS)
-    intervals = base.mark_rule(strokeWidth=2).encode(x=x.copy().field("conf_low"), x2="conf_high:Q")
-    points = base.mark_point(filled=True, size=60, opacity=1).encode(x=x, tooltip=_EFFECT_TOOLTIP)
+    x = partial(alt.X, title=_EFFECT_TITLE, axis=_FEW_TICKS)
+    intervals = base.mark_rule(strokeWidth=2).encode(x=x("conf_low:Q"), x2="conf_high:Q")
+    points = base.mark_point(filled=True, size=60, opacity=1).encode(x=x("effect:Q"), tooltip=_EFFECT_TOOLTIP)
     note = f"Against the held out, with {level:.0%} intervals."
     return alt.layer(_rule("x", 0), intervals, points).properties(
         width=400,
@@ -104,9 +106,9 @@ def effects_over_time(table: pd.DataFrame, later: pd.DataFrame, level: float, si
         xOffset=alt.XOffset("arm:N", sort=table["arm"].tolist()),
         color=colour("arm", table["arm"]),
     )
-    y = alt.Y("effect:Q", title=_EFFECT_TITLE, axis=_FEW_TICKS)
-    intervals = base.mark_rule(strokeWidth=2).encode(y=y.copy().field("conf_low"), y2="conf_high:Q")
-    points = base.mark_point(filled=True, size=60, opacity=1).encode(y=y, tooltip=_EFFECT_TOOLTIP)
+    y = partial(alt.Y, title=_EFFECT_TITLE, axis=_FEW_TICKS)
+    intervals = base.mark_rule(strokeWidth=2).encode(y=y("conf_low:Q"), y2="conf_high:Q")
+    points = base.mark_point(filled=True, size=60, opacity=1).encode(y=y("effect:Q"), tooltip=_EFFECT_TOOLTIP)
     note = f"Against the held out, with {level:.0%} intervals."
     return alt.layer(_rule("y", 0), intervals, points).properties(
         width=420, height=260, title=heading("Whether the effect lasts", note, simulated=simulated)
@@ -119,7 +121,7 @@ def returns_by_day(returns: pd.DataFrame, final: pd.DataFrame, simulated: bool) 
     names = [f"Wave {wave}", "Earlier waves"]
     data["kind"] = np.where(data["wave"] == wave, *names)
     x = alt.X("day:Q", title="Day of fieldwork", axis=alt.Axis(tickMinStep=1, format="d"))
-    y = alt.Y("rate:Q", title="Answered so far, % of those invited", axis=_FEW_TICKS)
+    y = partial(alt.Y, title="Answered so far, % of those invited", axis=_FEW_TICKS)
     hue = alt.Color("kind:N", scale=alt.Scale(domain=names, range=[COLOURS[0], GREY]))
     hue = hue.legend(title=None, orient="top", symbolOpacity=1)
     tooltip = ["wave:N", "day:Q", alt.Tooltip("rate:Q", format=".1f")]
@@ -129,12 +131,10 @@ def returns_by_day(returns: pd.DataFrame, final: pd.DataFrame, simulated: bool) 
     end = alt.Chart(shares.assign(day=data["day"].max())).encode(x=x)
     note = "The diamond and its bar are the expected final rate and its interval."
     return alt.layer(
-        earlier.encode(x=x, y=y, color=hue, detail="wave:N", tooltip=tooltip),
-        current.encode(x=x, y=y, color=hue, tooltip=tooltip),
-        end.mark_rule(color=COLOURS[0], strokeWidth=3).encode(y=y.copy().field("low"), y2="high:Q"),
-        end.mark_point(shape="diamond", filled=True, size=90, color=COLOURS[0], opacity=1).encode(
-            y=y.copy().field("expected")
-        ),
+        earlier.encode(x=x, y=y("rate:Q"), color=hue, detail="wave:N", tooltip=tooltip),
+        current.encode(x=x, y=y("rate:Q"), color=hue, tooltip=tooltip),
+        end.mark_rule(color=COLOURS[0], strokeWidth=3).encode(y=y("low:Q"), y2="high:Q"),
+        end.mark_point(shape="diamond", filled=True, size=90, color=COLOURS[0], opacity=1).encode(y=y("expected:Q")),
     ).properties(width=540, height=280, title=heading("Returns by day", note, simulated=simulated))
 
 

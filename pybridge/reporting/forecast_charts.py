@@ -1,6 +1,7 @@
 """Fan charts of a panel's respondents."""
 
 import json
+from functools import partial
 
 import altair as alt
 import numpy as np
@@ -39,10 +40,10 @@ def _from_last_wave(history: pd.DataFrame, coming: pd.DataFrame) -> pd.DataFrame
 def fan(history: pd.DataFrame, bands: pd.DataFrame, recruitment: pd.DataFrame, simulated: bool) -> Chart:
     history = history[history["group"] == EVERYBODY].tail(_MOST_WAVES_SHOWN)
     x = _waves(history, int(bands["ahead"].max()), 16)
-    y = alt.Y("expected:Q", title="Respondents", scale=alt.Scale(zero=False))
+    y = partial(alt.Y, title="Respondents", scale=alt.Scale(zero=False))
     fans = [_from_last_wave(history, band) for _, band in bands.groupby("level")]
     layers = [
-        alt.Chart(band).mark_area(color=COLOURS[0], opacity=0.18).encode(x=x, y=y.copy().field("low"), y2="high:Q")
+        alt.Chart(band).mark_area(color=COLOURS[0], opacity=0.18).encode(x=x, y=y("low:Q"), y2="high:Q")
         for band in fans
     ]
     so_far = history.rename(columns={"respondents": "expected"})
@@ -59,7 +60,7 @@ def fan(history: pd.DataFrame, bands: pd.DataFrame, recruitment: pd.DataFrame, s
         .mark_line(point=alt.OverlayMarkDef(size=18))
         .encode(
             x=x,
-            y=y,
+            y=y("expected:Q"),
             color=alt.Color("line:N", scale=scale, legend=alt.Legend(title=None, orient="top")),
             tooltip=["line:N", alt.Tooltip("expected:Q", title="Respondents", format=",.0f")],
         )
@@ -81,11 +82,11 @@ def groups(history: pd.DataFrame, table: pd.DataFrame, level: float, simulated: 
         coming = _from_last_wave(own, table[table["group"] == name])
         parts += [own.loc[own["ordinary"], ["ahead", "respondents"]].assign(group=title), coming.assign(group=title)]
     base = alt.Chart().encode(x=_waves(own, int(table["ahead"].max()), 5))
-    y = alt.Y("respondents:Q", title="Respondents", scale=alt.Scale(zero=False), axis=alt.Axis(tickCount=4))
+    y = partial(alt.Y, title="Respondents", scale=alt.Scale(zero=False), axis=alt.Axis(tickCount=4))
     layers = alt.layer(
-        base.mark_area(color=COLOURS[0], opacity=0.2).encode(y=y.copy().field("low"), y2="high:Q"),
-        base.mark_line(color=GREY).encode(y=y),
-        base.mark_line(color=COLOURS[0]).encode(y=y.copy().field("expected")),
+        base.mark_area(color=COLOURS[0], opacity=0.2).encode(y=y("low:Q"), y2="high:Q"),
+        base.mark_line(color=GREY).encode(y=y("respondents:Q")),
+        base.mark_line(color=COLOURS[0]).encode(y=y("expected:Q")),
         data=pd.concat(parts, ignore_index=True).sort_values("ahead", kind="stable"),
     ).properties(width=220, height=130)
     note = f"With {level:.0%} intervals." + f" The {len(names)} largest groups." * (len(first) > len(names))

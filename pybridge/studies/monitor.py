@@ -93,7 +93,8 @@ def run(request: Request, options: MonitorOptions) -> Monitor:
         answered[:, last] &= ~(days[:, last] > day)
 
     closed = panel.up_to(last - 1) if is_replay else request.panel
-    coming = coming_wave(closed, options.model, progress=request.progress)
+    model = request.file(options.model) if options.model else None
+    coming = coming_wave(closed, model, progress=request.progress)
     past = {wave: known for wave, known in coming.past.items() if wave not in coming.shocks}
     earlier = dated_waves(days, answered, past)
     if not earlier:

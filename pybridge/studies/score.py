@@ -139,7 +139,8 @@ def run(request: Request, options: ScoreOptions) -> Scores:
     evaluation = _evaluation(request, options)
     costs = _costs(options, evaluation)
     whole = panel.with_open_wave or panel
-    coming = coming_wave(whole, options.model, last_wave_open=whole is not panel, progress=request.progress)
+    model = request.file(options.model) if options.model else None
+    coming = coming_wave(whole, model, last_wave_open=whole is not panel, progress=request.progress)
     missed = own_misses(whole, [*coming.shocks, *range(len(panel.waves), len(whole.waves))])
     random = np.random.default_rng(options.seed)
     order = np.lexsort((random.random(len(coming.risk)), -coming.risk))  # ties are drawn, so low ids are not favoured

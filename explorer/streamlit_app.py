@@ -8,7 +8,7 @@ import streamlit as st
 
 from pybridge.declarations import ANALYSES, CHECK, Question
 from pybridge.errors import spelled
-from views import analysis, check, data, effects, effects_form, fieldwork, models, prediction, start, study_bar
+from views import analysis, check, data, effects, effects_form, fieldwork, models, prediction, results, start, study_bar
 from views.analysis import Layout
 from views.downloads import report_unanswered_click
 from views.messages import as_field, errors_in_place
@@ -20,6 +20,7 @@ _LAYOUTS = {
     "backtest": Layout(prediction.backtest_form, prediction.backtest_result),
     "score": Layout(result=fieldwork.contact_result),
     "evaluate": Layout(result=fieldwork.evaluation_result),
+    "release": Layout(result=results.show_with_files_first),
 }
 #: The questions, short enough for the menu to fit a small screen.
 _MENUS = {

@@ -27,7 +27,8 @@ MENUS = {analysis.title: _MENU_OF[analysis.question] for analysis in FUNCTIONS.v
 MENUS["Starting model"] = "Prediction"
 #: True once the page has been drawn and left alone for a moment.
 _AT_REST = """() => {
-    if (!document.querySelector('[data-test-script-state=notRunning]')) window.restingSince = undefined;
+    const loading = document.querySelector('[data-testid=stSkeleton]');
+    if (loading || !document.querySelector('[data-test-script-state=notRunning]')) window.restingSince = undefined;
     else window.restingSince ??= performance.now();
     return performance.now() - window.restingSince > 300;
 }"""
@@ -61,7 +62,7 @@ def explorer(folder, *flags, **settings):
 
 class Visitor:
     def __init__(self, browser, port, host="127.0.0.1", width=1024, height=900):
-        self.page = browser.new_context(viewport={"width": width, "height": height}).new_page()
+        self.page = browser.new_context(viewport={"width": width, "height": height}, reduced_motion="reduce").new_page()
         self.addresses = []
         self.page.set_default_timeout(PATIENCE)
         self.page.on("request", lambda request: self.addresses.append(request.url))

@@ -13,7 +13,7 @@ from views.catalogue import PanelCatalogue
 from views.declared import show_form
 from views.draft import Draft, filled
 from views.fields import Form
-from views.messages import errors_in_place, literal, show_offers
+from views.messages import errors_in_place, literal, show_warnings
 from views.results import show_result
 from views.workspace import open_draft, tab
 
@@ -51,9 +51,7 @@ def page(analysis: Analysis, layout: Layout) -> None:
         return
     result = derive.result(draft, analysis)
     draft.include(analysis.name)
-    if isinstance(data, Panel):
-        touching = set(data.warnings()) & {*result.findings, *result.notes}
-        show_offers(draft, [offer for offer in data.offers if offer.sentence in touching])
+    show_warnings(draft, result.warnings, data.offers if isinstance(data, Panel) else ())
     layout.result(draft, analysis.name, result)
 
 

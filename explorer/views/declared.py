@@ -24,6 +24,9 @@ from views.workspace import tab, workspace
 #: Option -> what draws it in place of its usual field; None for one that is drawn elsewhere.
 Special = Mapping[str, Callable[[], object] | None]
 MORE = "More options"
+#: Words that an option takes beside the panel's waves or columns.
+_COHORT = {"cohort": "cohort · the recruitment cohorts"}
+_WORDS = {"weights.wave": {"all": "All waves"}, "rates.by": _COHORT, "release.by": _COHORT}
 #: A form with no more fields in sight starts with its first section open.
 _FEW_FIELDS = 2
 
@@ -65,7 +68,7 @@ def show_field(form: Form, option: Option, catalogue: Catalogue, key: str | int 
         named = form.get("column") or form.draft.get(*form.address[:-1], "column") or []
         columns = [column for reference in as_list(named) for column in catalogue.columns(reference)]
         form.codes(option.title, name, columns, code_titles(columns, with_missing=True), **more)
-    elif choices := _choices(option, catalogue):
+    elif choices := _WORDS.get(form.option(name), {}) | _choices(option, catalogue):
         _pick(form, option, name, choices, **more)
     elif option.shape == "list":
         form.several(option.title, name, [], accept_new_options=True, placeholder="Type and press Enter", **more)

@@ -13,7 +13,7 @@ from pybridge.archive import Upload
 from pybridge.declarations import ANALYSES, TABLES, Option, options_of
 from pybridge.declarations.analysis import leaves_of
 from pybridge.errors import InputError, listing
-from pybridge.options import Options, as_list
+from pybridge.options import Options
 from pybridge.panels.notes import Offer
 from pybridge.panels.recipe import Recipe, built_in, keys_for_responded, overlay
 from pybridge.reporting.display import column_title
@@ -166,17 +166,18 @@ def _offer_mend(draft: Draft, error: InputError) -> None:
 
 
 def mend_button(draft: Draft, option: str, value: object) -> None:
-    verb = f"Add to “{label_of(option)}”:" if option == "panel.dropped" else f"Set “{label_of(option)}” to"
-    label = literal(f"{verb} {in_words(value)}")
+    label = literal(f"Set “{label_of(option)}” to {in_words(value)}")
     st.button(label, key=_unused_key("mend"), on_click=_mend, args=(draft, option, value), wrap=True)
 
 
-def show_offers(draft: Draft, offers: Iterable[Offer]) -> None:
-    """What the panel proposes to change in its recipe."""
-    for offer in offers:
-        with st.container(border=True):
-            st.text(offer.sentence)
-            mend_button(draft, offer.option, offer.value)
+def show_warnings(draft: Draft, warnings: Iterable[str], offers: Iterable[Offer]) -> None:
+    """Each with a button for the change to the recipe that it proposes, if any."""
+    proposed = {offer.sentence: offer for offer in offers}
+    for warning in warnings:
+        with st.container(key=_unused_key("caution"), gap="xsmall"):
+            st.text(warning)
+            if offer := proposed.get(warning):
+                mend_button(draft, offer.option, offer.value)
 
 
 def _mend(draft: Draft, option: str, value: Any) -> None:
@@ -191,8 +192,6 @@ def _mend(draft: Draft, option: str, value: Any) -> None:
         present = draft.get(*root, *keys)
         if isinstance(present, dict) and isinstance(value, dict):
             value = present | value
-        elif option == "panel.dropped":
-            value = [*(present or ()), *(group for group in as_list(value) if group not in (present or ()))]
         elif option == "panel.rotation" and not isinstance(value, dict):
             value = {"waves": value}
         draft.edit((*root, *keys), value)

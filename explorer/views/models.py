@@ -8,9 +8,8 @@ import streamlit as st
 
 import pybridge
 from pybridge.archive import Upload
-from pybridge.archive.origin import DiskFile
 from pybridge.declarations import ANALYSES, options_of
-from pybridge.prediction.model import Model, load_model
+from pybridge.prediction.model import load_model
 from views import derive
 from views.analysis import needs_data
 from views.declared import starting_model
@@ -66,16 +65,10 @@ def _in_use(draft: Draft) -> None:
     path = draft.get(first.name, "model")
     if path == "none":
         return
-    model = load_model(None) if path is None else _read(locate(draft, path))
+    model = load_model(path and locate(draft, path))
     if model:
         show_notes(model.card())
         download("Save this model", Path(path or "model.json").name, model.to_json)
-
-
-def _read(location: Path | Upload) -> Model:
-    file = location if isinstance(location, Upload) else DiskFile.at(location)
-    with file.open() as stream:
-        return Model.from_json(stream.read(), file.name)
 
 
 def _train(draft: Draft) -> None:
@@ -112,11 +105,11 @@ def _open(draft: Draft) -> None:
             path = st.text_input("Path of a saved model")
             is_sent = st.form_submit_button("Use it")
         if is_sent and path.strip():
-            _read(permitted(path))
+            load_model(permitted(path))
             _use(draft, str(permitted(path)))
             st.rerun()
     if file := st.file_uploader("Upload a saved model", ["json"], key=f"model {tab().uploads_taken}"):
         upload = Upload(file.name, file.getvalue())
-        _read(upload)
+        load_model(upload)
         tab().uploads_taken += 1
         _keep(draft, upload)

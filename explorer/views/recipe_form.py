@@ -24,7 +24,7 @@ from views.downloads import download
 from views.draft import PROPOSAL, Draft, filled
 from views.fields import Form
 from views.locations import locate_data
-from views.messages import WHO_RESPONDED, errors_in_place, show_notes, show_offers
+from views.messages import WHO_RESPONDED, errors_in_place, show_notes, show_warnings
 from views.results import show_chart, show_findings, show_table
 from views.work import computed
 from views.workspace import one_step, tab
@@ -95,10 +95,10 @@ def _show_panel(draft: Draft, panel: Panel) -> None:
             st.caption("The analyses use this panel, and follow every change to it.", width="content")
             for name in ("effects", "backtest", "score", "weights"):
                 st.page_link(tab().pages[name])
-    show_offers(draft, panel.offers)
+    offered = [offer.sentence for offer in panel.offers]
+    show_warnings(draft, offered, panel.offers)
     show_chart("nonresponse", nonresponse([panel]))
     show_table("waves", table, table[[name for name in table if name == "wave" or table[name].any()]])
-    offered = {offer.sentence for offer in panel.offers}
     show_notes(note for note in panel.notes if note not in offered)
     download("Save the recipe", "recipe.toml", lambda: derive.recipe(draft).to_toml().encode())
 

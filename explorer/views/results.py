@@ -21,7 +21,8 @@ from pybridge.studies.result import Result
 from views.downloads import download
 from views.draft import Draft
 from views.fields import tabs, view
-from views.messages import literal, show_notes
+from views.messages import errors_in_place, literal, show_notes
+from views.work import computed
 
 _MOST_ROWS = 300
 _MOST_COLUMNS = 30
@@ -42,14 +43,25 @@ def show_result(draft: Draft, name: str, result: Result, more: Tabs | None = Non
     pages[tabs(draft, f"tab {name}", pages)]()
 
 
+def show_with_files_first(draft: Draft, name: str, result: Result) -> None:
+    """For a result whose purpose is its files."""
+
+    def overview() -> None:
+        show_whole_downloads(draft, name, result)
+        show_overview(result)
+
+    show_result(draft, name, result, {"Result": overview})
+
+
 def show_overview(result: Result, chart: Callable[[], None] | None = None) -> None:
     findings = result.findings
     show_findings(findings[:_LEADING_FINDINGS])
-    if chart:
-        chart()
-    elif charts := result.charts():
-        name, draw = next(iter(charts.items()))
-        show_chart(name, draw())
+    with errors_in_place():
+        if chart:
+            chart()
+        elif charts := result.charts():
+            name, draw = next(iter(charts.items()))
+            show_chart(name, draw())
     show_notes(findings[_LEADING_FINDINGS:])
     tables = result.tables()
     for name, table in tables.items():
@@ -60,7 +72,7 @@ def show_overview(result: Result, chart: Callable[[], None] | None = None) -> No
         show_table("summary", result.summary())
     else:
         show_table(name, table, result.summary(), word=partial(_own_word_file, result, name))
-    if notes := [note for note in result.notes if note not in findings]:
+    if notes := [note for note in result.other_notes if note not in findings]:
         st.subheader("Notes", anchor=False)
         show_notes(notes)
 
@@ -172,8 +184,8 @@ def _as_html(cells: pd.DataFrame, table: pd.DataFrame) -> str:
     return f"<div class=pybridge-table tabindex=0><table><thead>{row('th', list(cells))}<tbody>{body}</table></div>"
 
 
-def show_export(draft: Draft, name: str, result: Result) -> None:
-    """Every file of a result, and the code that gives it again."""
+def show_whole_downloads(draft: Draft, name: str, result: Result) -> None:
+    """All files at once, and those that are no table or chart, such as a report or the lines for Stata."""
 
     def everything() -> bytes:
         content = io.BytesIO()
@@ -182,12 +194,17 @@ def show_export(draft: Draft, name: str, result: Result) -> None:
                 archive.writestr(file, data)
         return content.getvalue()
 
+    others = computed(draft, f"files of {name}", result, lambda _: result.more_files(set()), "Writing the files")
     with st.container(horizontal=True):
         download("All tables and charts, in every format", f"{name}.zip", everything)
-        download("This analysis as a study file", f"{name} study.toml", lambda: result.study.to_toml().encode())
-    with st.container(horizontal=True):
-        for file, content in result.more_files(set()).items():
-            download(file, file, partial(bytes, content))
+        for file, content in others.items():
+            download(file, file, partial(bytes, content), key=f"other {file}")
+
+
+def show_export(draft: Draft, name: str, result: Result) -> None:
+    """Every file of a result, and the code that gives it again."""
+    show_whole_downloads(draft, name, result)
+    download("This analysis as a study file", f"{name} study.toml", lambda: result.study.to_toml().encode())
     if draft.uploads:
         st.caption("The study names an uploaded file by its name alone. Keep the two in one folder.")
     for language, code in reproduction(result.study, f"{name} study.toml").items():

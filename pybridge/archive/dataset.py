@@ -178,13 +178,20 @@ class Dataset:
         return summaries.frequencies(column, self.marks([column]).get(column.name))
 
     def describe(self, columns: Iterable[str] | None = None) -> pd.DataFrame:
-        """What was decided for each column and why: its kind, and which codes count as missing."""
+        """What was decided for each column and why: its kind, and which codes count as missing.
+
+        The table's `attrs["notes"]` sums this up in a few sentences.
+        """
         names = self.names if columns is None else self.select(columns)
         rows = []
+        decided = []
         for batch in summaries.batches(self._columns(names)):
             marks = self.marks(batch)
             rows += [summaries.summary(column, marks.get(column.name)) for column in batch]
-        return pd.DataFrame(rows)
+            decided += [(column.name, column.decisions) for column in batch]
+        table = pd.DataFrame(rows)
+        table.attrs["notes"] = [*self.remarks, *summaries.notes(decided)]
+        return table
 
     def notes(self, names: Iterable[str] | None = None) -> list[str]:
         """Sentences on the guesses that shaped these columns; by default, the columns asked for so far."""
@@ -203,7 +210,12 @@ class Dataset:
         return {self.name: digest.hexdigest()}
 
 
-def reading_notes(datasets: Sequence[Dataset]) -> list[str]:
-    """Sentences on what was guessed about the columns asked for so far, each guess once for all the files."""
+def reading_notes(datasets: Sequence[Dataset], ids: Iterable[str] = ()) -> list[str]:
+    """Sentences on what was guessed about the columns asked for so far, each guess once for all the files.
+
+    The `ids` are columns that are used as ids, whatever was guessed about them.
+    """
+    skipped = {name.casefold() for name in ids}
     remarks = dict.fromkeys(remark for data in datasets for remark in data.remarks)
-    return [*remarks, *summaries.notes(pair for data in datasets for pair in list(data.decisions.items()))]
+    decided = [pair for data in datasets for pair in list(data.decisions.items()) if pair[0].casefold() not in skipped]
+    return [*remarks, *summaries.notes(decided)]

@@ -77,7 +77,7 @@ def _with_text_read(column: Column, conventions: Conventions, kind: Kind | None)
     if reading.numbers is None:
         words = usual_spellings(variable, texts, counts) if kind in (None, "categorical") else texts
         if np.any(words != texts):
-            decisions += (Decision("Spellings are merged", "they differ only in letter case"),)
+            decisions += (Decision("Spellings are merged", "they differ only in letter case or a final full stop"),)
         return replace(_undecided(variable, cells_of(words)), decisions=decisions, doubt=reading.doubt)
     if conventions.stores_types and len(texts) and kind is None:
         decisions += (Decision("Text is read as numbers", "it consists of numerals", "kinds"),)

@@ -128,16 +128,20 @@ def notes(decisions_by_column: Iterable[tuple[str, Sequence[Decision]]]) -> list
             sort = replace(decision, codes=())
             names[sort][name] = None
             codes[sort].update(dict.fromkeys(decision.codes))
-    sentences = defaultdict(list)
+    clauses: dict[str | None, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for sort in names:
-        merged = replace(sort, codes=tuple(sorted(codes[sort], key=lambda code: (isinstance(code, str), code))))
-        sentences[sort.option].append(_sentence(merged, f" in {listing(names[sort], 3)}"))
+        which = _codes(sorted(codes[sort], key=lambda code: (isinstance(code, str), code)))
+        clauses[sort.option][sort.conclusion].append(f"in {listing(names[sort], 3)}{which}, because {sort.reason}")
     return [
-        " ".join(said) + (f" To decide otherwise, use {spell(f'reading.{option}')}." if option else "")
-        for option, said in sentences.items()
+        " ".join(f"{conclusion} {'; '.join(cases)}." for conclusion, cases in by_conclusion.items())
+        + (f" To decide otherwise, use {spell(f'reading.{option}')}." if option else "")
+        for option, by_conclusion in clauses.items()
     ]
 
 
-def _sentence(decision: Decision, where: str = "") -> str:
-    codes = f" ({listing(map(show, decision.codes), 10)})" if decision.codes else ""
-    return f"{decision.conclusion}{where}{codes}, because {decision.reason}."
+def _sentence(decision: Decision) -> str:
+    return f"{decision.conclusion}{_codes(decision.codes)}, because {decision.reason}."
+
+
+def _codes(codes: Sequence[Any]) -> str:
+    return f" ({listing(map(show, codes), 10)})" if codes else ""

@@ -13,6 +13,9 @@ from pybridge.columns import Variable
 from pybridge.errors import InputError
 from pybridge.guessing import headers
 
+#: The non-breaking space, and the full-width letters and digits of East Asian keyboards
+_PLAIN_CHARACTERS = {0xA0: " "} | {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
+
 
 class Table(Source):
     stores_types = False
@@ -27,6 +30,7 @@ class Table(Source):
                 f"{name} has no header: its first row holds data, not column names. Add a row of names, or export "
                 "it with them. In LimeSurvey, choose the format CSV with question codes as headings."
             )
+        self.remarks: list[str] = []
         labels = [""] * len(titles)
         top_rows = [titles]
         if described := headers.rows_of_labels(columns):
@@ -35,8 +39,11 @@ class Table(Source):
             if described.value == 1 and headers.are_names(labels) and not headers.are_names(titles):
                 titles, labels = labels, titles  # LimeSurvey puts the wording first
             if described.is_inferred:
-                self.remarks = [described.note(f"The second row of {name} is read as part of the header")]
+                self.remarks.append(described.note(f"The second row of {name} is read as part of the header"))
         columns = _data_rows(top_rows, columns)
+        if total := headers.ends_in_totals(columns):
+            columns = [column.take(slice(-1)) for column in columns]
+            self.remarks.append(total.note(f"The last row of {name} is left out"))
 
         kept = _columns_to_keep(titles, columns)
         self.names, self.shared_names = numbered_apart([titles[place] or f"column_{place + 1}" for place in kept])
@@ -57,7 +64,7 @@ def _tidy(text: str) -> str:
     if text.startswith(' "') and text.endswith('"'):  # the parser leaves the quotes on after ", "
         text = text[2:-1].replace('""', '"')
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text).replace("\u00a0", " ")
+        text = unicodedata.normalize("NFC", text).translate(_PLAIN_CHARACTERS)
     return text.replace("\r\n", "\n").strip()
 
 

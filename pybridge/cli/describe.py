@@ -13,11 +13,14 @@ from pybridge.output import write_files
 
 #: Past this many cells, `describe` reads values only for the columns asked for.
 _DESCRIBED_CELLS = 20_000_000
+#: Up to this many columns, each gets its own explanation.
+_MOST_EXPLAINED = 20
+_WIDTHS = {"label": 50, "value_labels": 80}
 _FLAGS = [
     Flag(
         ["--column"], 'Only this column, or those that match a pattern such as "a11*".', several=True, metavar="COLUMN"
     ),
-    Flag(["--search"], "Only columns with these words in their name, label or value labels.", metavar="WORDS"),
+    Flag(["--search"], "Only the columns that fit these words, the most relevant first.", metavar="WORDS"),
     Flag(["--codebook"], "Only names and labels; read no values.", is_flag=True),
 ]
 
@@ -36,12 +39,18 @@ def describe(
     if book.empty:
         raise InputError(f"No column of {data.name} fits '{search}'. Try fewer or other words.")
     too_large = not column and not out and len(book) * data.rows > _DESCRIBED_CELLS
-    table = book if codebook or too_large else data.describe(book["name"])
+    reads_values = not codebook and not too_large
+    table = data.describe(book["name"]) if reads_values else book
     if out:
         write_files(out, {"columns.csv": csv_file(table)}, [Path(data.path or "")])
+
     say(f"{data.name}{' (simulated)' * data.simulated}: {data.rows:,} rows, {len(data.names):,} columns", "")
-    widths = {"label": 50, "value_labels": 80}
-    show_table(table.assign(**{name: table[name].str[:width] for name, width in widths.items() if name in table}))
+    shown = table.drop(columns=["kind_reason", "note"], errors="ignore")
+    show_table(shown.assign(**{name: shown[name].str[:width] for name, width in _WIDTHS.items() if name in shown}))
+    if reads_values and len(table) <= _MOST_EXPLAINED:
+        say(*data.remarks, *(f"{row.name} is {row.kind}: {row.kind_reason}. {row.note}" for row in table.itertuples()))
+    elif reads_values:
+        say(*table.attrs["notes"], "For each column's reasons, add --column, --search or --out.")
     if out:
         say(f"Wrote columns.csv to {out}.")
     if too_large and not codebook:

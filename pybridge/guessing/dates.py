@@ -18,7 +18,7 @@ _DAYS = ("%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", *_NAMED_MONTHS, *_EITHER_ORDER)
 _TIMES = [day + time for time in (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p") for day in _DAYS]
 
 _SPREADSHEET_CLOCK = ("1899-12-30", "D")
-_NAMED_LIKE_DATE = re.compile(r"(?i:(?<![a-z])date(?![a-z])|datum)|[a-z]Date")
+_NAMED_LIKE_DATE = re.compile(r"(?i:(?<![a-z])(date|day)(?![a-z])|datum)|[a-z]Date")
 #: 1982 to 2064, clear of the day numbers that Stata gives to the same years.
 _RECENT_SERIALS = (30_000, 60_000)
 _ALL_SERIALS = (3_000, 100_000)

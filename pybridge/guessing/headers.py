@@ -1,4 +1,4 @@
-"""Where the table in a CSV file or a spreadsheet starts, and which of its first rows are no data."""
+"""Where the table in a CSV file or a spreadsheet starts, and which of its rows are no data."""
 
 import re
 from collections.abc import Sequence
@@ -58,6 +58,32 @@ def rows_of_labels(columns: Sequence[Cells]) -> Guess[int] | None:
     if not any(_holds_numbers(column, 1) for column in worded):
         return None
     return Guess(1, "it holds words that recur nowhere below, even above columns of numbers")
+
+
+def ends_in_totals(columns: Sequence[Cells]) -> Guess[bool] | None:
+    """Whether the last row is a spreadsheet's sum: a word that no other row has, beside the sums of columns."""
+    rows = len(columns[0])
+    if rows < 4:
+        return None
+    filled = [column for column in columns if _cell(column, -1)]
+    if not filled or filled[0].tally()[_cell(filled[0], -1)] > 1:
+        return None
+    last_row = read_numerals(np.array([_cell(column, -1) for column in filled], dtype=object))
+    if last_row.numeric[0] or not last_row.numeric.any():
+        return None
+    sums = [_is_sum(column) for column, numeric in zip(filled, last_row.numeric, strict=True) if numeric]
+    return Guess(True, "it holds the sums of the rows above") if np.mean(sums) >= 0.5 else None
+
+
+def _is_sum(column: Cells) -> bool:
+    """Whether the last cell is the sum of those above it, of which there are several."""
+    texts = np.array([text or "" for text in column.table], dtype=object)
+    for by_slot in read_numerals(texts).under.values():
+        numbers = column.by_row(by_slot)
+        above = np.nan_to_num(numbers[:-1])
+        if np.count_nonzero(above) > 2 and numbers[-1] != 0 and np.isclose(above.sum(), numbers[-1], rtol=1e-4):
+            return True
+    return False
 
 
 def are_names(texts: Sequence[str]) -> bool:

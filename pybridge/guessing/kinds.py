@@ -25,7 +25,7 @@ def kind_of(variable: Variable, levels: Array, filled: int) -> Guess[Kind]:
     if as_identifier := identifier_kind(variable, levels, filled):
         return as_identifier
     if levels.dtype != object:
-        return Guess("numeric", "numbers, few of them labelled" if labels else "numbers without labels")
+        return Guess("numeric", "numbers, few of them labelled with words" if labels else "numbers without labels")
     if len(levels) <= min(MOST_TEXT_CATEGORIES, max(filled / 2, 5)):
         return Guess("categorical", "a few texts that recur")
     return Guess("text", "many different texts")

@@ -140,8 +140,12 @@ def decimal_marks_shown(texts: Array) -> list[str]:
 
 
 def usual_spellings(variable: Variable, texts: Array, counts: Ints) -> Array:
-    """Each text in the commonest of the spellings that differ from it in letter case alone."""
+    """Each text in the commonest of the spellings that differ from it only in letter case or a final full stop."""
     if len(texts) > MOST_TEXT_CATEGORIES or variable.value_labels or named_like_id(variable):
         return texts
-    usual = {text.casefold(): text for _, text in sorted(zip(counts.tolist(), texts, strict=True))}
-    return np.array([usual[text.casefold()] if len(text) > 1 else text for text in texts], dtype=object)
+
+    def word(text: str) -> str:
+        return text.casefold().removesuffix(".") if len(text) > 1 else text
+
+    usual = {word(text): text for _, text in sorted(zip(counts.tolist(), texts, strict=True))}
+    return np.array([usual[word(text)] for text in texts], dtype=object)

@@ -1,0 +1,88 @@
+"""The fast reader of large files gives exactly what pyreadstat gives."""
+
+import io
+import zipfile
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pybridge import InputError, estimate_effects, read_archive
+from pybridge.archive import Upload
+from tests.archive.samples import NAN, WRITERS, csv_data, labelled, saved
+
+
+
+from pybridge.archive import large_files, statfiles
+
+ROWS = 2500
+
+
+def awkward_table():
+    random = np.random.default_rng(0)
+    small = random.integers(-3, 8, ROWS).astype(float)
+    gaps = random.random(ROWS) < 0.1
+    return pd.DataFrame(
+        {
+            "small": np.where(gaps, NAN, small),
+            "grows": np.append(small[:-2], [0.5, 300]),  # fits a byte until the last chunk
+            "edge": np.resize([-128.0, 127, NAN, 5], ROWS),
+            "amount": np.where(gaps, 999999.25, random.lognormal(7, 1, ROWS)),
+            "none": NAN,
+            "day": np.where(gaps, -1, 21915 + small),
+            "town": random.choice(["Köln", "", "Ulm"], ROWS),
+        }
+    )
+
+
+def write(path):
+    frame = awkward_table()
+    if path.name == "old.dta":
+        frame.assign(byte=np.int8(-5), single=np.float32(0.1)).to_stata(path, version=114, write_index=False)
+    elif path.suffix == ".dta":
+        frame["marked"] = pd.Series(np.resize(np.array([1, "a", 2, "z"], dtype=object), ROWS))
+        pyreadstat.write_dta(frame, path, missing_user_values={"marked": ["a", "z"]}, variable_format={"day": "%td"})
+    else:
+        pyreadstat.write_sav(
+            frame,
+            path,
+            missing_ranges={"small": [{"lo": -9, "hi": -1}, 7], "amount": [999999.25]},
+            variable_value_labels={"small": {-1: "refused", 7: "7"}},
+            compress=path.suffix == ".zsav",
+            row_compress=path.name == "packed.sav",
+        )
+
+
+@pytest.mark.parametrize("name", ["f.dta", "old.dta", "f.sav", "packed.sav", "f.zsav"])
+def test_both_readers_give_the_same_cells_and_decisions(tmp_path, monkeypatch, name):
+    write(tmp_path / name)
+    upload = Upload(name, (tmp_path / name).read_bytes())
+    reference = read_archive(upload)
+    expected = reference.load(reference.names)
+    described = reference.describe()
+
+    monkeypatch.setattr(statfiles, "LARGE_FILE_CELLS", 0)
+    monkeypatch.setattr(large_files, "_CELLS_PER_CHUNK", 1)
+    monkeypatch.setattr(large_files, "_BYTES_PER_PASS", 3 * ROWS)
+    for location in (tmp_path / name, upload):
+        data = read_archive(location)
+        assert "small" in data.source._for_large_file(data.names)
+        for column, wanted in zip(data.load(data.names), expected, strict=True):
+            np.testing.assert_array_equal(column.raw, wanted.raw)
+            np.testing.assert_array_equal(column.values, wanted.values)
+        pd.testing.assert_frame_equal(data.describe(), described)
+
+
+def test_a_scale_takes_one_byte_a_cell(tmp_path):
+    write(tmp_path / "f.sav")
+    column = read_archive(tmp_path / "f.sav").column("small")
+    assert column.cells.slots.nbytes == ROWS
+    assert column.stored.slots is column.cells.slots
+    rows = np.flatnonzero(column.values != 3)
+    part = column.take(rows)
+    np.testing.assert_array_equal(part.values, column.values[rows])
+    assert part.levels.tolist() == [0, 1, 2, 4, 5, 6]

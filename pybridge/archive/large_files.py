@@ -19,8 +19,6 @@ from pybridge.cells import Cells
 _BYTES_PER_PASS = 400_000_000
 _CELLS_PER_CHUNK = 5_000_000
 _ROWS_TO_JUDGE_WIDTH = 500
-#: Appended to a column's name for the column of its missing codes. Neither format allows a space in a name.
-_CODES = " codes"
 _EMPTY_BYTE = -128
 _NUMBER_OF_BYTE = np.array([*range(128), np.nan, *range(-127, 0)])
 
@@ -38,15 +36,15 @@ class LargeFile:
         """The columns in `user_missing` have codes that SPSS declares missing, which are wanted as they are stored."""
         for batch in self._batches(names):
             coded = [name for name in batch if name in user_missing]
-            as_stored = [pl.coalesce(name, pl.col(name + _CODES).cast(pl.Float64)) for name in coded]
+            as_stored = [pl.coalesce(_value(name), _code(name).cast(pl.Float64)).alias(name) for name in coded]
             buffers = {name: _Buffer(self._rows) for name in batch}
             start = 0
             with self._refusing_damage():
-                wanted = self._scan(coded).select(*batch, *(name + _CODES for name in coded))
+                wanted = self._scan(coded).select(batch)
                 for chunk in wanted.collect_batches(chunk_size=self._chunk_rows, lazy=True):
                     if start + len(chunk) > self._rows:
                         raise incomplete(self._origin.name)
-                    for series in chunk.with_columns(as_stored).select(batch):
+                    for series in chunk.with_columns(as_stored):
                         buffers[series.name].put(start, series.to_numpy())
                     start += len(chunk)
             if start < self._rows:
@@ -59,13 +57,16 @@ class LargeFile:
             return
         letters = [f".{chr(letter)}" for letter in range(ord("a"), ord("z") + 1)]
         table = np.array([*letters, None], dtype=object)
-        slots = pl.all().cast(pl.Enum(letters), strict=False).to_physical().fill_null(len(letters))
+        slots = [
+            _code(name).cast(pl.Enum(letters), strict=False).to_physical().fill_null(len(letters)).alias(name)
+            for name in names
+        ]
         with self._refusing_damage():
-            wanted = self._scan(names).select(name + _CODES for name in names)
+            wanted = self._scan(names).select(names)
             chunks = wanted.collect_batches(chunk_size=self._chunk_rows, lazy=True)
             found = pl.concat(chunk.select(slots) for chunk in chunks)
         for name in names:
-            column = found[name + _CODES].to_numpy()
+            column = found[name].to_numpy()
             if column.min() < len(letters):
                 yield name, Cells.indexed(table, column)
 
@@ -89,9 +90,10 @@ class LargeFile:
                 batch, size = [], 0
 
     def _scan(self, with_codes: Sequence[str] = ()) -> pl.LazyFrame:
+        """A column in `with_codes` comes as a pair: its `_value`, and the `_code` that stands where it has none."""
         options: dict[str, Any] = {"preserve_order": True}
         if with_codes:
-            options["informative_nulls"] = {"columns": list(with_codes), "suffix": _CODES, "use_value_labels": False}
+            options["informative_nulls"] = {"columns": list(with_codes), "mode": "struct", "use_value_labels": False}
         with self._origin.open() as stream:  # which also checks that a file on disk is unchanged
             if isinstance(self._origin, DiskFile):
                 return scan_readstat(self._origin.path, **options)
@@ -103,6 +105,14 @@ class LargeFile:
             yield
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, RuntimeError):
             raise incomplete(self._origin.name) from None
+
+
+def _value(name: str) -> pl.Expr:
+    return pl.col(name).struct[0]
+
+
+def _code(name: str) -> pl.Expr:
+    return pl.col(name).struct[1]
 
 
 class _Buffer:

@@ -73,7 +73,8 @@ def _far_above(labels: Mapping[float, str], points: Floats) -> list[float]:
             break
         if code in labels and not reasons.is_amount(code, label):
             group.append(code)
-        is_upper_end = place == 2 and points[place - 1] < 2 and code < 10  # of a scale on which few points are seen
+        # 1 "left" and 9 "right" frame a scale, even if nobody chose 5 to 8.
+        is_upper_end = code < 10 and points[0] in labels and points[place - 1] not in labels
         if code >= 2 * points[place - 1] and not is_upper_end:
             far = list(group)
     return far

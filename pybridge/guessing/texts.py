@@ -11,7 +11,7 @@ from pybridge.declarations.reading import Kind
 from pybridge.errors import InputError, spell
 from pybridge.guessing import negative_codes
 from pybridge.guessing.conventions import Conventions
-from pybridge.guessing.identifiers import identifier_kind, named_like_id
+from pybridge.guessing.identifiers import identifier_kind
 from pybridge.guessing.kinds import MOST_TEXT_CATEGORIES
 from pybridge.guessing.numerals import Numerals, are_labels, is_empty, is_mark, read_numerals
 
@@ -141,11 +141,12 @@ def decimal_marks_shown(texts: Array) -> list[str]:
 
 def usual_spellings(variable: Variable, texts: Array, counts: Ints) -> Array:
     """Each text in the commonest of the spellings that differ from it only in letter case or a final full stop."""
-    if len(texts) > MOST_TEXT_CATEGORIES or variable.value_labels or named_like_id(variable):
+    if len(texts) > MOST_TEXT_CATEGORIES or variable.value_labels:
         return texts
 
     def word(text: str) -> str:
-        return text.casefold().removesuffix(".") if len(text) > 1 else text
+        may_be_key = len(text) == 1 or (text.isalnum() and not text.isalpha())  # a7 and A7 may be two people
+        return text if may_be_key else text.casefold().removesuffix(".")
 
     usual = {word(text): text for _, text in sorted(zip(counts.tolist(), texts, strict=True))}
     return np.array([usual[word(text)] for text in texts], dtype=object)

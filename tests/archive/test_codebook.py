@@ -1,25 +1,13 @@
 """Searching the codebook, frequency tables, and codes as users type them."""
 
-import io
-import zipfile
-from datetime import date
-
 import numpy as np
-import pandas as pd
-import pyreadstat
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from pybridge import InputError, estimate_effects, read_archive
-from pybridge.archive import Upload
-from tests.archive.samples import NAN, WRITERS, csv_data, labelled, saved
-
-
-
+from pybridge import InputError
 from pybridge.archive import Variable, from_columns
 from pybridge.codes import parse_codes
 from pybridge.guessing.numerals import parse_number
+from tests.archive.samples import NAN, labelled
 
 
 def test_search_puts_the_most_relevant_columns_first():

@@ -1,19 +1,14 @@
 """Folders and zip files."""
 
-import io
 import zipfile
-from datetime import date
 
 import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from pybridge import InputError, estimate_effects, read_archive
-from pybridge.archive import Upload
-from tests.archive.samples import NAN, WRITERS, csv_data, labelled, saved
+from tests.archive.samples import NAN, WRITERS
 
 
 def test_a_folder_or_zip_is_stacked_and_formats_are_not_counted_twice(tmp_path, table):
@@ -41,7 +36,6 @@ def test_results_saved_among_the_data_are_not_read_as_data(tmp_path, survey):
     for folder in (tmp_path, tmp_path / "results"):
         estimate_effects(tmp_path, "dropout", "online").save(folder, ["csv"])
     assert [file.name for file in read_archive(tmp_path).files] == ["wave.csv"]
-
 
 
 def test_a_release_in_several_formats_is_read_once(tmp_path, table):

@@ -1,19 +1,14 @@
 """Random and damaged files: whatever can be read is read rightly, and the rest is refused in words."""
 
-import io
-import zipfile
-from datetime import date
-
 import numpy as np
 import pandas as pd
-import pyreadstat
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pybridge import InputError, estimate_effects, read_archive
+from pybridge import InputError, read_archive
 from pybridge.archive import Upload
-from tests.archive.samples import NAN, WRITERS, csv_data, labelled, saved
+from tests.archive.samples import saved
 
 
 @given(
@@ -33,7 +28,6 @@ def test_any_table_reads_back_from_any_csv_dialect(rows, marks, title):
     frame = pd.DataFrame(rows, columns=["n", "amount", "word"]).astype({"amount": float})
     content = title + frame.to_csv(index=False, sep=marks[0], decimal=marks[1])
     pd.testing.assert_frame_equal(read_archive(Upload("f.csv", content.encode())).frame, frame, check_dtype=False)
-
 
 
 def outcome(name, content):
@@ -83,7 +77,10 @@ def test_no_text_in_one_column_harms_another(texts):
     assert outcome("f.csv", content)["age"].tolist() == ages
 
 
-@given(st.text("aeÄÖÜäöüßéèñç€£§°²–„“ ", min_size=1, max_size=12), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+@given(
+    st.text("aeÄÖÜäöüßéèñç€£§°²–„“ ", min_size=1, max_size=12),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+)
 def test_western_text_is_decoded_as_it_was_written(word, encoding):
     content = f"n;v\r\n1;x{word}y\r\n2;Köln\r\n".encode(encoding)
     assert outcome("f.csv", content)["v"].tolist() == [f"x{word}y", "Köln"]

@@ -1,23 +1,13 @@
 """The fast reader of large files gives exactly what pyreadstat gives."""
 
-import io
-import zipfile
-from datetime import date
-
 import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from pybridge import InputError, estimate_effects, read_archive
-from pybridge.archive import Upload
-from tests.archive.samples import NAN, WRITERS, csv_data, labelled, saved
-
-
-
-from pybridge.archive import large_files, statfiles
+from pybridge import read_archive
+from pybridge.archive import Upload, large_files, statfiles
+from tests.archive.samples import NAN
 
 ROWS = 2500
 
@@ -42,7 +32,7 @@ def awkward_table():
 def write(path):
     frame = awkward_table()
     if path.name == "old.dta":
-        frame.assign(byte=np.int8(-5), single=np.float32(0.1)).to_stata(path, version=114, write_index=False)
+        frame.assign(tiny=np.int8(-5), single=np.float32(0.1)).to_stata(path, version=114, write_index=False)
     elif path.suffix == ".dta":
         frame["marked"] = pd.Series(np.resize(np.array([1, "a", 2, "z"], dtype=object), ROWS))
         pyreadstat.write_dta(frame, path, missing_user_values={"marked": ["a", "z"]}, variable_format={"day": "%td"})

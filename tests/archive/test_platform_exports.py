@@ -1,21 +1,12 @@
 """Simulated exports in the layouts of survey platforms."""
 
-import io
-import zipfile
-from datetime import date
-
 import numpy as np
 import pandas as pd
-import pyreadstat
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from pybridge import InputError, estimate_effects, read_archive
+from pybridge import InputError, read_archive
 from pybridge.archive import Upload
-from tests.archive.samples import NAN, WRITERS, csv_data, labelled, saved
-
-
+from tests.archive.samples import NAN
 
 AGES = [34, 51, 28, 67]
 
@@ -29,7 +20,10 @@ def qualtrics_rows(import_ids=True):
     names = ["StartDate", "Status", "Duration (in seconds)", "ResponseId", "Q1", "Q2"]
     wording = ["Start Date", "Response Type", "Duration (in seconds)", "Response ID", "How old\nare you?", "Devices"]
     ids = [[f'{{"ImportId":"QID{place}","timeZone":"Z"}}' for place in range(6)]] if import_ids else []
-    people = [[f"2024-03-0{row + 1} 10:00:00", "IP Address", 300 + row, f"R_{row}x", age, "1,3" if row else "2,3"] for row, age in enumerate(AGES)]
+    people = [
+        [f"2024-03-0{row + 1} 10:00:00", "IP Address", 300 + row, f"R_{row}x", age, "1,3" if row else "2,3"]
+        for row, age in enumerate(AGES)
+    ]
     people[-1][-1] = "3"
     return [names, wording, *ids, *people]
 
@@ -58,7 +52,13 @@ def test_sosci_has_a_row_of_labels_and_negative_codes():
 
 
 def test_a_first_respondent_is_never_taken_for_labels():
-    rows = [["name", "town", "age"], ["Ada", "Kiel", "refused"], ["Bo", "Ulm", 30], ["Cy", "Hof", 40], ["Di", "Aue", 50]]
+    rows = [
+        ["name", "town", "age"],
+        ["Ada", "Kiel", "refused"],
+        ["Bo", "Ulm", 30],
+        ["Cy", "Hof", 40],
+        ["Di", "Aue", 50],
+    ]
     assert read_archive(text_file(rows)).rows == 4
     rows[1][2], rows[2][1] = "thirty", "Kiel"
     assert read_archive(text_file(rows)).rows == 4

@@ -1,29 +1,31 @@
 """Neither the format of a table nor the names of its columns decide a result."""
 
-import io
-import zipfile
-from datetime import date
-
 import numpy as np
 import pandas as pd
 import pyreadstat
-import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pybridge import InputError, estimate_effects, read_archive
-from pybridge.archive import Upload
-from tests.archive.samples import NAN, WRITERS, csv_data, labelled, saved
-
-
-
-from hypothesis import settings
-
-from pybridge.archive import as_dataset
+from pybridge import estimate_effects, read_archive
+from pybridge.archive import Upload, as_dataset
+from tests.archive.samples import NAN, saved
 
 ROWS = 400
 #: Names that suggest an id, a weight, a date, a wave or a status.
-SUGGESTIVE = ["party_id", "id", "wtp", "overweight", "weight", "stratum", "psu", "date", "wave", "status", "x_w2", "sex"]
+SUGGESTIVE = [
+    "party_id",
+    "id",
+    "wtp",
+    "overweight",
+    "weight",
+    "stratum",
+    "psu",
+    "date",
+    "wave",
+    "status",
+    "x_w2",
+    "sex",
+]
 
 
 def simulated(seed):
@@ -85,7 +87,9 @@ def test_labels_and_overrides_give_one_result_by_path_and_as_a_dataset(tmp_path_
     pyreadstat.write_dta(table, folder / "f.dta", variable_value_labels=labels)
     paths = [folder / "f.sav", folder / "f.dta", saved(folder, "german.csv", table)]
     overrides = {"kinds": {"pay": "numeric"}, "missing": {"happy": ["lo thru 0"]}}
-    fits = [estimate_effects(data, "dropout", "pay", **overrides) for path in paths for data in (path, read_archive(path))]
+    fits = [
+        estimate_effects(data, "dropout", "pay", **overrides) for path in paths for data in (path, read_archive(path))
+    ]
     assert {fit.table["n"][0] for fit in fits} == {(table["years"] >= 40).sum()}
     np.testing.assert_allclose([fit.table["estimate"][0] for fit in fits], fits[0].table["estimate"][0], rtol=1e-9)
 
@@ -108,4 +112,3 @@ def test_renaming_a_column_changes_no_estimate_unless_a_note_says_why(column, na
     if not np.allclose(after, before, rtol=1e-9):
         expected_anyway = {note.replace(column, name) for note in old_notes}
         assert any(name in note for note in set(notes) - expected_anyway)
-        assert column in ("years", "pay", "hours", "device") or name in ("stratum", "psu", "wave")

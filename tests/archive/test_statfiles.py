@@ -1,19 +1,16 @@
 """SPSS, Stata and Parquet files give the values that were meant, or a message that names the cause."""
 
 import io
-import zipfile
 from datetime import date
 
 import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from pybridge import InputError, estimate_effects, read_archive
+from pybridge import InputError, read_archive
 from pybridge.archive import Upload
-from tests.archive.samples import NAN, WRITERS, csv_data, labelled, saved
+from tests.archive.samples import NAN, WRITERS, labelled, saved
 
 
 def test_declared_missing_values_keep_their_reasons_and_can_be_overridden(tmp_path):
@@ -112,7 +109,6 @@ def test_parquet_keeps_a_factors_order_and_long_ids_and_names_damage(tmp_path):
     assert len(data.describe()) == 3
     with pytest.raises(InputError, match="damaged"):
         read_archive(Upload("f.parquet", content[:4] + bytes(200) + content[204:])).describe()
-
 
 
 def test_one_label_in_another_encoding_leaves_the_others_whole(tmp_path):

@@ -1,19 +1,14 @@
 """CSV files and spreadsheets as people save them."""
 
-import io
-import zipfile
 from datetime import date
 
 import numpy as np
 import pandas as pd
-import pyreadstat
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from pybridge import InputError, estimate_effects, read_archive
+from pybridge import InputError, read_archive
 from pybridge.archive import Upload
-from tests.archive.samples import NAN, WRITERS, csv_data, labelled, saved
+from tests.archive.samples import NAN, WRITERS
 
 
 @pytest.mark.parametrize(
@@ -115,12 +110,11 @@ def test_an_encoding_that_is_unknown_or_does_not_fit_is_refused():
             read_archive(upload, encoding=encoding)
 
 
-
 @pytest.mark.parametrize(
     "text",
     [
         "a;b\n1,5;he said ,'no', twice\n2,5;x\n",
-        'a;b\n1,5;"he said ,\'no\', twice"\n2,5;x\n',
+        "a;b\n1,5;\"he said ,'no', twice\"\n2,5;x\n",
         "Wave 1, final\n\na\tb\tc\n1.5\the said ,'no', twice\t\n2.5\tx\t\n",
         "a|b\n1,5|he said ,'no', twice\n2,5|x\n",
     ],
@@ -142,5 +136,5 @@ def test_columns_that_share_a_name_block_only_whoever_asks_for_that_name():
     data = read_archive(Upload("f.csv", b"id,Status,age,Status,id\n1,0,30,member,1\n2,0,40,guest,2\n"))
     assert data.names == ["id", "Status_1", "age", "Status_2"]
     assert data.frame["Status_2"].tolist() == ["member", "guest"]
-    with pytest.raises(InputError, match="is named Status. Choose from Status_1, Status_2"):
+    with pytest.raises(InputError, match=r"is named Status\. Choose from Status_1, Status_2"):
         data.column("Status")

@@ -1,23 +1,12 @@
 """Written files."""
 
-import io
-import zipfile
-from datetime import date
-
-import numpy as np
 import pandas as pd
-import pyreadstat
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from pybridge import InputError, estimate_effects, read_archive
+from pybridge import read_archive
 from pybridge.archive import Upload
-from tests.archive.samples import NAN, WRITERS, csv_data, labelled, saved
-
-
-
 from pybridge.archive.writing import labelled_file
+from tests.archive.samples import NAN
 
 
 @pytest.mark.parametrize("suffix", [".dta", ".sav"])

@@ -1,19 +1,13 @@
 """Missing codes are told from answers by where they lie, and only then by their labels."""
 
-import io
-import zipfile
-from datetime import date
 
 import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from pybridge import InputError, estimate_effects, read_archive
-from pybridge.archive import Upload
-from tests.archive.samples import NAN, WRITERS, csv_data, labelled, saved
+from pybridge import estimate_effects, read_archive
+from tests.archive.samples import NAN, csv_data, labelled
 
 
 @pytest.mark.parametrize(
@@ -65,7 +59,6 @@ def test_missing_codes_are_told_from_answers(tmp_path, values, labels, missing, 
     column = labelled(tmp_path, values, labels).column("v")
     np.testing.assert_array_equal(column.values, np.where(np.isin(values, missing), NAN, values))
     assert column.kind == kind
-
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,14 @@
 """Text that spells numbers, dates or ids."""
 
-import io
-import zipfile
-from datetime import date
 
 import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from pybridge import InputError, estimate_effects, read_archive
 from pybridge.archive import Upload
-from tests.archive.samples import NAN, WRITERS, csv_data, labelled, saved
+from tests.archive.samples import NAN, csv_data, saved
 
 
 def test_a_typo_among_numbers_is_named_and_spellings_of_a_category_are_one():
@@ -26,7 +21,6 @@ def test_a_typo_among_numbers_is_named_and_spellings_of_a_category_are_one():
 def test_words_cannot_be_made_numeric():
     with pytest.raises(InputError, match="only words"):
         read_archive(Upload("f.csv", b"n,v\n1,low\n2,high\n"), kinds={"v": "numeric"}).column("v")
-
 
 
 def test_digits_in_a_string_variable_are_numbers_but_ids_stay_text(tmp_path):
@@ -80,7 +74,9 @@ def test_the_decimal_mark_is_taken_from_the_values(texts, others, numbers):
     assert csv_data(v=texts, other=others).frame["v"].tolist() == numbers
 
 
-@pytest.mark.parametrize(("texts", "cause"), [(["1.234", "2.500"], "decimals or thousands"), (["1", "(2)"], "brackets")])
+@pytest.mark.parametrize(
+    ("texts", "cause"), [(["1.234", "2.500"], "decimals or thousands"), (["1", "(2)"], "brackets")]
+)
 def test_an_ambiguous_column_stops_only_an_analysis_that_needs_it(survey, tmp_path, texts, cause):
     frame = survey[["dropout", "online", "age"]].astype(int).assign(pay=np.resize(texts, len(survey)))
     frame.to_csv(tmp_path / "f.csv", sep=";", index=False)
@@ -95,7 +91,7 @@ def test_the_user_names_the_decimal_mark():
 
 
 def test_peoples_own_words_among_numbers_show_nowhere():
-    data = csv_data(v=[*range(20, 60), "ask my wife Erika"])
+    data = csv_data(v=[*range(20, 60), *range(30, 50), "ask my wife Erika"])
     assert data.describe(["v"])["missing_codes"][0] == "not a number (1)"
     assert "Erika" not in data.describe().to_string() + data.frequencies("v").to_string() + str(data.notes())
 

@@ -1,11 +1,12 @@
 """Retention among all who joined: curves by group, and the differences between groups.
 
 A hazard compares those still at risk, who are a different selection in each group. These figures follow everyone from
-the start, so they are free of that selection. The adjusted ones weight each group to look like all who joined.
+the start, so they are free of that selection. The adjusted ones make each group look like all who joined.
 """
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -20,22 +21,28 @@ from pybridge.effects.models import fit_model
 from pybridge.effects.variables import Variables
 from pybridge.errors import InputError
 from pybridge.hazard import made, survival
+from pybridge.hazard.adjustment import adjusted_curves, balance
 from pybridge.hazard.groups import Groups, groups_of
 from pybridge.hazard.outcomes import Outcome, dropout
 from pybridge.hazard.sample import Sample, Timing
-from pybridge.hazard.survival import Curve, Propensity
+from pybridge.hazard.survival import Curve
 from pybridge.hazard.table import Lookup, person_waves
-from pybridge.numerics.algebra import solve
-from pybridge.numerics.regression import expit, fit_logit
 from pybridge.numerics.sampling import Sampling
 
 MOST_GROUPS = 12
 #: A smaller group gets no curve, which would show single people's histories.
 FEWEST_PEOPLE = 10
+#: With a larger share of people unlike anyone in a group, its adjusted figures are flagged.
+MOST_UNMATCHED = 0.05
 RESPONDING = "responding"
 _EVENT = "left during the follow-up"
-_CURVES = ["variable", "group", "adjustment", "time", "at_risk", "events", "retention", "std_error"]
-_DIFFERENCES = ["variable", "group", "reference", "measure", "adjustment", "time", "people", "estimate", "std_error"]
+_NUMBERS = ["std_error", "conf_low", "conf_high"]
+_ABOUT = ["unmatched", "label", "since"]
+_CURVES = ["variable", "group", "adjustment", "time", "at_risk", "events", "retention", *_NUMBERS, *_ABOUT]
+_DIFFERENCES = [
+    *("variable", "group", "reference", "measure", "adjustment", "time", "people"),
+    *("estimate", *_NUMBERS, "p_value", *_ABOUT),
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +83,10 @@ def retention(sample: Sample, hazard: Estimates) -> Retention:
             continue
         curves.append(found[0])
         differences += [found[1]] if timing.is_fixed else []
-    ends = ["conf_low", "conf_high"]
     return Retention(
         measure,
-        pd.concat(curves, ignore_index=True) if curves else pd.DataFrame(columns=[*_CURVES, *ends]),
-        pd.concat(differences, ignore_index=True) if differences else pd.DataFrame(columns=[*_DIFFERENCES, *ends]),
+        pd.concat(curves, ignore_index=True) if curves else pd.DataFrame(columns=_CURVES),
+        pd.concat(differences, ignore_index=True) if differences else pd.DataFrame(columns=_DIFFERENCES),
         lacking,
     )
 
@@ -98,50 +104,50 @@ def _for_variable(
     histories = _histories(sample, outcome, people, start[people], last)
     design = _at_start(sample, name, people, start[people], histories.event.any(axis=1), chosen)
     histories = _Histories(*(grid[design.rows] for grid in vars(histories).values()))
-    groups, reference = _groups(design)
+    groups = _groups(design)
+    members = {label: groups.positions == place for place, label in enumerate(groups.labels)}
+    members = {label: member for label, member in members.items() if np.count_nonzero(member) >= FEWEST_PEOPLE}
+    if groups.labels[0] not in members or len(members) < 2:
+        raise InputError(f"The reference, or every other group, has under {FEWEST_PEOPLE} people.")
+    curves, differences = _tables(design, histories, members, measure)
+    since = "joining" if timing.first <= panel.joined.min() else f"wave {show(panel.waves[timing.first])}"
+    about = {"variable": name, "label": design.factors[0].label, "since": since}
+    return curves.assign(**about)[_CURVES], differences.assign(**about)[_DIFFERENCES]
 
+
+def _tables(
+    design: Design, histories: _Histories, members: dict[str, Mask], measure: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The groups' curves, and their differences from the first group."""
     # Without strata this is the plain infinitesimal jackknife, as in R's survfit.
     sampling = replace(design.sampling, complex=design.sampling.strata is not None)
-    critical = stdtrit(
-        np.inf if sampling.cluster is None else sampling.degrees_of_freedom, (1 + design.options.level) / 2
-    )
-    measures: dict[str, Callable[[Mask, Floats], Curve]] = {
-        measure: lambda member, weights: survival.kaplan_meier(
-            histories.at_risk & member[:, None], histories.event, weights
-        ),
-        RESPONDING: lambda member, weights: survival.share_of(
-            histories.eligible & member[:, None], histories.answered, weights
-        ),
+    weights = sampling.weights
+    level = design.options.level
+    controls = _chosen_columns(design)
+    balances = [balance(member, controls, weights) for member in members.values()]
+    unmatched = {label: group.unmatched for label, group in zip(members, balances, strict=True)}
+    reference = next(iter(members))
+    estimators = {
+        measure: partial(survival.kaplan_meier, histories.at_risk, histories.event),
+        RESPONDING: partial(survival.share_of, histories.eligible, histories.answered),
     }
-    regressors = _chosen_columns(design)
     curves, differences = [], []
-    baseline: dict[tuple[str, str], Curve] = {}
-    for place in sorted(range(len(groups.labels)), key=lambda place: place != reference):
-        member = groups.positions == place
-        if np.count_nonzero(member) < FEWEST_PEOPLE:
-            continue
-        names = {"variable": name, "group": groups.labels[place]}
-        for (what, adjustment), curve in _curves(measures, member, regressors, sampling.weights):
+    for (what, curve_of), adjustment in product(estimators.items(), ("plain", "adjusted")):
+        if adjustment == "plain":
+            found = [curve_of(weights * member) for member in members.values()]
+        else:
+            found = adjusted_curves(curve_of, balances, controls, weights)
+        for (group, member), curve in zip(members.items(), found, strict=True):
+            names = {"group": group, "adjustment": adjustment, "measure": what, "reference": reference}
             if what == measure:
-                table = _curve_table(curve, histories, member, sampling, critical)
-                curves.append(table.assign(**names, adjustment=adjustment))
-            if place == reference:
-                baseline[what, adjustment] = curve
-            elif (what, adjustment) in baseline:
-                table = _difference_table(curve.less(baseline[what, adjustment]), sampling, design.options.level)
-                compared = member | (groups.positions == reference)
-                table["people"] = histories.eligible[compared].sum(axis=0)[table["time"]]
-                differences.append(
-                    table.assign(**names, reference=groups.labels[reference], measure=what, adjustment=adjustment)
-                )
-    if not differences:
-        raise InputError(f"The reference, or every other group, has under {FEWEST_PEOPLE} people.")
-    since = "joining" if timing.first <= panel.joined.min() else f"wave {show(panel.waves[timing.first])}"
-    about = {"label": design.factors[0].label, "since": since}
-    return (
-        pd.concat(curves)[[*_CURVES, "conf_low", "conf_high"]].assign(**about),
-        pd.concat(differences)[[*_DIFFERENCES, "conf_low", "conf_high", "p_value"]].assign(**about),
-    )
+                table = _curve_table(curve, histories, member, sampling, level)
+                curves.append(table.assign(**names, unmatched=unmatched[group] if adjustment == "adjusted" else np.nan))
+            if group != reference:
+                table = _difference_table(curve.less(found[0]), sampling, level)
+                table["people"] = histories.eligible[member | members[reference]].sum(axis=0)[table["time"]]
+                worst = max(unmatched[group], unmatched[reference]) if adjustment == "adjusted" else np.nan
+                differences.append(table.assign(**names, unmatched=worst))
+    return pd.concat(curves), pd.concat(differences)
 
 
 def _histories(sample: Sample, outcome: Outcome, people: Ints, start: Ints, last: int) -> _Histories:
@@ -204,14 +210,14 @@ def _known_by_answering(columns: list[Column], answered: Mask, counted: Mask) ->
     return {column.name for column in columns if column.present[silent].mean() < column.present[answered].mean() / 2}
 
 
-def _groups(design: Design) -> tuple[Groups, int]:
-    """The groups, and the position of the one with which the others are compared."""
+def _groups(design: Design) -> Groups:
+    """The reference comes first."""
     factor = design.factors[0]
     if not factor.categories:
-        return groups_of(design.variables.column(factor.name).take(design.rows)), 0
+        return groups_of(design.variables.column(factor.name).take(design.rows))
     if len(factor.categories) > MOST_GROUPS:
         raise InputError(f"It has over {MOST_GROUPS} categories.")
-    return Groups(list(factor.categories), factor.values.astype(int)), 0
+    return Groups(list(factor.categories), factor.values.astype(int))
 
 
 def _chosen_columns(design: Design) -> Floats:
@@ -220,29 +226,18 @@ def _chosen_columns(design: Design) -> Floats:
     return np.delete(columns, np.s_[1 : 1 + len(design.terms)], axis=1)
 
 
-def _curves(
-    measures: dict[str, Callable[[Mask, Floats], Curve]], member: Mask, regressors: Floats, weights: Floats
-) -> Iterator[tuple[tuple[str, str], Curve]]:
-    fit = fit_logit(regressors, member * 1.0, weights)
-    influence = solve(fit.hessian, (regressors * (weights * fit.residuals)[:, None]).T).T
-    propensity = Propensity(member, expit(fit.index), regressors, influence)
-    for name, curve_of in measures.items():
-        yield (name, "plain"), curve_of(member, weights)
-        if propensity.covers(weights):
-            yield (name, "adjusted"), propensity.allowed_for(curve_of(member, weights * propensity.inverse))
-
-
-def _curve_table(
-    curve: Curve, histories: _Histories, member: Mask, sampling: Sampling, critical: float
-) -> pd.DataFrame:
+def _curve_table(curve: Curve, histories: _Histories, member: Mask, sampling: Sampling, level: float) -> pd.DataFrame:
     errors = np.sqrt(sampling.variances(curve.influence))
-    low, high = survival.log_log_interval(curve.shares, errors, critical)
+    # The regression can take an adjusted curve a little upwards, or past its bounds.
+    shares = np.where(np.isnan(curve.shares), np.nan, np.fmin.accumulate(np.clip(curve.shares, 0, 1)))
+    freedom = np.inf if sampling.cluster is None else sampling.degrees_of_freedom
+    low, high = survival.log_log_interval(shares, errors, stdtrit(freedom, (1 + level) / 2))
     table = pd.DataFrame(
         {
             "time": range(len(errors)),
             "at_risk": histories.at_risk[member].sum(axis=0),
             "events": histories.event[member].sum(axis=0),
-            "retention": curve.shares,
+            "retention": shares,
             "std_error": errors,
             "conf_low": low,
             "conf_high": high,

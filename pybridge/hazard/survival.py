@@ -10,10 +10,6 @@ import numpy as np
 
 from pybridge.arrays import Floats, Mask
 
-#: Someone has no counterpart in a group if their chance of belonging to it is under this multiple of its share.
-_REMOTE = 0.02
-_MOST_UNMATCHED = 0.05
-
 
 @dataclass(frozen=True, eq=False)
 class Curve:
@@ -44,37 +40,6 @@ def kaplan_meier(at_risk: Mask, event: Mask, weights: Floats) -> Curve:
     for time in range(1, len(survival)):  # the product rule, on S(t) = S(t − 1) · (1 − h(t))
         influence[:, time] = influence[:, time - 1] * staying[time] + survival[time - 1] * influence[:, time]
     return Curve(np.where(np.isnan(hazard.shares), np.nan, survival), influence)
-
-
-@dataclass(frozen=True, eq=False)
-class Propensity:
-    """A fitted logit for belonging to a group."""
-
-    member: Mask
-    probability: Floats
-    #: Person × regressor.
-    regressors: Floats
-    #: Person × regressor: the influence on the logit's coefficients, H⁻¹ · x · w · (member − probability).
-    influence: Floats
-
-    @property
-    def inverse(self) -> Floats:
-        """What makes the members stand for everyone (Cole and Hernán 2004); 0 for the others."""
-        return np.divide(1, self.probability, out=np.zeros(len(self.member)), where=self.member)
-
-    def covers(self, weights: Floats) -> bool:
-        """Whether the group has counterparts for nearly everyone, without which no weighting can stand in for them."""
-        share = np.average(self.member, weights=weights)
-        unmatched = self.probability < _REMOTE * share
-        return bool(np.average(unmatched, weights=weights) <= _MOST_UNMATCHED)
-
-    def allowed_for(self, curve: Curve) -> Curve:
-        """Add the influence that people have on a curve through the fitted weights, which narrows its intervals.
-
-        A member's log weight, −log p, has the derivative −(1 − p) · x in the coefficients.
-        """
-        slopes = -self.regressors.T @ ((1 - self.probability)[:, None] * curve.influence)
-        return Curve(curve.shares, curve.influence + self.influence @ slopes)
 
 
 def log_log_interval(shares: Floats, errors: Floats, critical: float) -> tuple[Floats, Floats]:

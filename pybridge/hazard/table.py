@@ -67,7 +67,7 @@ class PersonWaves(Source):
             return column
         in_files = (each.doubt for each in self._file_columns(column.name) if each.doubt)
         doubt = next(in_files, self._doubts.get(column.name))
-        return replace(column, kind="text", doubt=doubt) if doubt else column
+        return replace(column, doubt=doubt) if doubt else column
 
     def _file_columns(self, name: str) -> list[Column]:
         return columns_of(self._panel.data.columns([self._lookups[name].series]))

@@ -94,7 +94,9 @@ def models_forest(fit: Fit, scale: Scale, simulated: bool) -> Chart:
         require_scale(model, scale)
     lines = [f"{name}: “{model.design.outcome_label}”; {sample_text(model)}" for name, model in models.items()]
     title = heading("The models side by side", *lines, f"{level_text(fit)} intervals.", simulated=simulated)
-    return _nested_forest(fit, table, table["model"], scale, table["label"]).properties(title=title)
+    return _nested_forest(fit, table, table["model"], scale, table["subject"] + ": " + table["contrast"]).properties(
+        title=title
+    )
 
 
 def _nested_forest(

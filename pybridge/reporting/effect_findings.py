@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pybridge.effects.models import WEAK
 from pybridge.effects.terms import Factor, Term
 from pybridge.errors import listing, spell
 from pybridge.hazard.fit import Fit
-from pybridge.hazard.retention import RESPONDING
+from pybridge.hazard.retention import MOST_UNMATCHED, RESPONDING
 from pybridge.hazard.subgroups import ALL, GroupEffects
 from pybridge.reporting.display import figures
 from pybridge.reporting.effect_text import SURVIVORS, full_labels, is_per_unit, level_text, p_phrase
@@ -135,11 +136,12 @@ def _on_differences(fit: Fit, found: GroupEffects, how: str) -> str:
     joint = tests.iloc[-1]
     columns = {"p_value": "joint test", "trend_p_value": "linear trend"}
     evidence = "; ".join(f"{words}: {p_phrase(joint[name])}" for name, words in columns.items() if name in joint)
-    is_clear = tests[[name for name in columns if name in tests]].min(axis=1) < alpha
-    if not is_clear.iloc[-1]:
+    if joint["p_value"] >= alpha:
+        if joint.get("trend_p_value", 1) < alpha:
+            return f"Only the test of a trend suggests that the effects differ {how} ({evidence})."
         return f"The data do not show that the effects differ {how} ({evidence})."
     labels = {term.variable: " × ".join(factor.label for factor in term.factors) for term in fit.design.terms}
-    differing = [f"“{labels[name]}”" for name in tests.loc[is_clear, "variable"] if name != ALL]
+    differing = [f"“{labels[name]}”" for name in tests.loc[tests["p_value"] < alpha, "variable"] if name != ALL]
     subject = f"The effects of {listing(differing)} differ" if differing else "The effects differ"
     return f"{subject} {how} ({evidence})."
 
@@ -150,12 +152,11 @@ def _on_retention(fit: Fit) -> Iterator[str]:
         return
     treatments = [factor.name for factor in fit.design.factors]
     table = found.differences[found.differences["variable"].isin(treatments)]
-    latest = []
-    for _, rows in table[table["measure"] == RESPONDING].groupby(["variable", "group"], sort=False):
-        adjusted = rows[rows["adjustment"] == "adjusted"]
-        best = adjusted if len(adjusted) else rows
-        latest.append(best[best["people"] >= _FOLLOWED * best["people"].max()].iloc[-1])
-    for row in sorted(latest, key=lambda row: row["p_value"])[:_MOST]:
+    table = table[(table["measure"] == RESPONDING) & (table["adjustment"] == "adjusted")]
+    pairs = ["variable", "group"]
+    followed = table[table["people"] >= _FOLLOWED * table.groupby(pairs)["people"].transform("max")]
+    clearest = followed.groupby(pairs).tail(1).sort_values("p_value").drop_duplicates("variable")
+    for _, row in clearest.head(_MOST).iterrows():
         yield _retention_sentence(fit, row)
 
 
@@ -164,17 +165,20 @@ def _retention_sentence(fit: Fit, row: pd.Series) -> str:
     size, low, high = figures((abs(row["estimate"]), row["conf_low"], row["conf_high"]), row["std_error"], 1)
     later = f"{row['time']} {'wave' if row['time'] == 1 else 'waves'} later"
     direction = "higher" if row["estimate"] > 0 else "lower"
-    given = "given the controls" if row["adjustment"] == "adjusted" else "with no adjustment"
+    caveat = " The groups overlap little on the controls, so this extrapolates." * bool(
+        row["unmatched"] > MOST_UNMATCHED
+    )
     return (
         f"Among {among}, the share who answered {later} is {size} points {direction} for “{row['label']}: "
-        f"{row['group']}” than for “{row['reference']}”, {given} ({level_text(fit)} CI {low} to {high})."
+        f"{row['group']}” than for “{row['reference']}”, given the controls ({level_text(fit)} CI {low} to {high})."
+        f"{caveat}"
     )
 
 
 def _on_controls(fit: Fit) -> Iterator[str]:
     """The one control that moves an estimate most, and the one that costs most precision, if they matter."""
     table = fit.details.moved_by
-    table = table[~table["control"].isin(fit.sample.levels)]
+    table = table[~table["control"].isin([*fit.sample.levels, WEAK])]
     if not len(table):
         return
     labels = full_labels(fit)

@@ -13,13 +13,14 @@ from pybridge.reporting.effect_scales import POINTWISE, on_scale, require_scale,
 from pybridge.reporting.effect_text import (
     counts,
     design_text,
-    full_labels,
     headings,
     level_text,
     method_paragraph,
+    subjects,
     waves_text,
 )
 
+_INDENT = "\N{NO-BREAK SPACE}" * 3
 _ESTIMATE = {"log-odds": "Estimate", "odds-ratio": "Odds ratio", "points": "AME (pp)"}
 _DECIMALS = {"log-odds": 3, "odds-ratio": 2, "points": 1}
 _AME = "An average marginal effect (AME) is the mean change in the probability, in percentage points (pp)."
@@ -34,15 +35,26 @@ class JournalTable:
 
 def journal_table(fit: Fit, scale: Scale = "log-odds") -> JournalTable:
     table = on_scale(fit.table, require_scale(fit, scale))
-    labels = full_labels(fit)
+    table = table.assign(subject=table["term"].map(subjects(fit)))
+    titles = list(_cells(table.to_dict("records")[0], scale, level_text(fit)))
     rows = []
     for group, members in table.groupby(headings(table), sort=False):
         rows += [[str(group)]] if table["group"].any() else []
-        for term in members.to_dict("records"):
-            cells = _cells(term, scale, level_text(fit))
-            rows.append([labels[term["term"]], *cells.values()])
-    rows += [[what.capitalize(), f"{count:,}", *[""] * (len(cells) - 1)] for what, count in counts(fit).items()]
-    return JournalTable(["", *cells], rows, method_paragraph(fit) + f" {_AME}" * (_ESTIMATE["points"] in cells))
+        for _, terms in members.groupby("variable", sort=False):
+            above, stubs = _stubs(terms, len(titles))
+            rows += above
+            for stub, term in zip(stubs, terms.to_dict("records"), strict=True):
+                rows.append([stub, *_cells(term, scale, level_text(fit)).values()])
+    rows += [[what.capitalize(), f"{count:,}", *[""] * (len(titles) - 1)] for what, count in counts(fit).items()]
+    return JournalTable(["", *titles], rows, method_paragraph(fit) + f" {_AME}" * (_ESTIMATE["points"] in titles))
+
+
+def _stubs(terms: pd.DataFrame, columns: int) -> tuple[list[list[str]], list[str]]:
+    """A row that names a treatment of several terms, and each term's first cell."""
+    subject = terms["subject"].iloc[0]
+    if len(terms) == 1:
+        return [], [f"{subject}: {terms['contrast'].iloc[0]}"]
+    return [[subject, *[""] * columns]], [_INDENT + contrast for contrast in terms["contrast"]]
 
 
 def _cells(term: dict[Hashable, Any], scale: Scale, level: str) -> dict[str, str]:
@@ -82,7 +94,7 @@ def stacked_models(fit: Fit) -> pd.DataFrame:
     for heading, model in models_of(fit).items():
         sizes = {what.replace("-", "_"): count for what, count in counts(model).items()}
         table = model.table.assign(
-            label=model.table["term"].map(full_labels(model)), outcome=model.design.outcome_label, **sizes
+            subject=model.table["term"].map(subjects(model)), outcome=model.design.outcome_label, **sizes
         )
         table.insert(0, "model", heading)
         tables.append(table)
@@ -96,10 +108,14 @@ def side_by_side_table(fit: Fit, scale: Scale = "log-odds") -> JournalTable:
         require_scale(model, scale)
     table = on_scale(stacked_models(fit), scale)
     rows = []
-    for _, found in table.groupby(["variable", "contrast"], sort=False):
-        by_model = {term["model"]: _estimate_and_interval(term, scale) for term in found.to_dict("records")}
-        estimates, intervals = zip(*(by_model.get(heading, ("", "")) for heading in models), strict=True)
-        rows += [[found["label"].iloc[0], *estimates], ["", *intervals]]
+    for _, of_variable in table.groupby("variable", sort=False):
+        contrasts = of_variable.drop_duplicates("contrast")
+        above, stubs = _stubs(contrasts, len(models))
+        rows += above
+        for stub, (_, terms) in zip(stubs, of_variable.groupby("contrast", sort=False), strict=True):
+            by_model = {term["model"]: _estimate_and_interval(term, scale) for term in terms.to_dict("records")}
+            estimates, intervals = zip(*(by_model.get(heading, ("", "")) for heading in models), strict=True)
+            rows += [[stub, *estimates], ["", *intervals]]
 
     facts = [_facts(model) for model in models.values()]
     for title in dict.fromkeys(title for each in facts for title in each):

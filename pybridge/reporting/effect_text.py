@@ -12,8 +12,8 @@ from pybridge.hazard.subgroups import GroupEffects
 
 NO_GROUP = "Treatments"
 SURVIVORS = (
-    "The effects compare people who are still at risk. One that fades need not wear off: the group that loses more "
-    "people early is left with its more loyal ones."
+    "The effects compare those still at risk, so one that fades can be selection of the survivors: the group with more "
+    "events early is left with the people least prone to them."
 )
 _METHODS = {
     "double-selection": "double selection (Belloni, Chernozhukov and Wei 2016)",

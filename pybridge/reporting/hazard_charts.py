@@ -6,7 +6,7 @@ import pandas as pd
 from pybridge.declarations.effects import Scale
 from pybridge.errors import listing
 from pybridge.hazard.fit import Fit
-from pybridge.hazard.retention import Retention
+from pybridge.hazard.retention import MOST_UNMATCHED, Retention
 from pybridge.hazard.subgroups import GroupEffects
 from pybridge.reporting.effect_scales import POINTWISE, on_scale, require_scale, scale_title
 from pybridge.reporting.effect_text import SURVIVORS, design_text, equality_text, full_labels, level_text, sample_text
@@ -61,7 +61,7 @@ def retention_chart(fit: Fit, found: Retention, variable: str, simulated: bool) 
     )
     left = panel("plain", "Plain", alt.Axis(format="%", title=f"Share with {found.measure}".replace("with not", "not")))
     right = panel("adjusted", "Adjusted for the controls", alt.Axis(format="%", title=None))
-    unmatched = [group for group in order if group not in set(curves["group"][curves["adjustment"] == "adjusted"])]
+    unmatched = curves.loc[curves["unmatched"] > MOST_UNMATCHED, "group"].unique().tolist()
     weights = design_text(fit).get("weights")
     people = plain.groupby("group")["at_risk"].max().sum()
     facts = [
@@ -73,7 +73,9 @@ def retention_chart(fit: Fit, found: Retention, variable: str, simulated: bool) 
         f"Retention by “{curves['label'].iloc[0]}”",
         f"{'; '.join(facts)}.",
         f"Kaplan-Meier curves with {level_text(fit)} intervals, for the groups as they were at the start.",
-        f"No adjusted curve for {listing(unmatched)}: the controls all but decide who is in it." if unmatched else "",
+        f"The adjustment extrapolates for {listing(unmatched)}: many people are unlike anyone there."
+        if unmatched
+        else "",
         simulated=simulated,
         width=80,
     )

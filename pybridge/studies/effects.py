@@ -19,7 +19,7 @@ from pybridge.hazard.subgroups import GroupEffects
 from pybridge.panels import Panel
 from pybridge.panels.cross_section import CrossSection
 from pybridge.reporting import effect_findings, effect_tables, effect_text
-from pybridge.reporting.effect_scales import require_scale, scales_of
+from pybridge.reporting.effect_scales import on_scale, require_scale, scales_of
 from pybridge.reporting.tables import latex_file, word_file
 from pybridge.studies.request import Progress, Request, unwatched
 from pybridge.studies.result import Result
@@ -33,7 +33,7 @@ _MOST_RETENTION_CHARTS = 4
 _SUMMARY = {
     "log-odds": ["estimate", "std_error", "conf_low", "conf_high", "p_value", "p_adjusted", "ame"],
     "odds-ratio": ["odds_ratio", "odds_low", "odds_high", "p_value", "p_adjusted", "ame"],
-    "points": ["ame", "ame_std_error", "ame_low", "ame_high", "p_value", "p_adjusted"],
+    "points": ["ame", "ame_std_error", "ame_low", "ame_high", "p_value"],
 }
 
 
@@ -168,7 +168,8 @@ class Effects(Result, Fit):
         return contour_chart(self, term, self.simulated)
 
     def summary(self) -> pd.DataFrame:
-        table = self.table.assign(term=self.table["term"].map(effect_text.subjects(self)))
+        table = on_scale(self.table, "points") if self.scale == "points" else self.table
+        table = table.assign(term=self.table["term"].map(effect_text.subjects(self)))
         return table[["term", "contrast", *(name for name in _SUMMARY[self.scale] if name in table)]]
 
     def overview(self) -> dict[str, object]:

@@ -24,11 +24,12 @@ def panel(file: str, out: Path | None, **arguments: Any) -> None:
     if not is_recipe_file(location := located(file)):
         draft = _draft(location, panel_keys(arguments))
         _show_draft(draft, out)  # first, so that a draft that does not fit can be mended
-        loaded = build_panel(Recipe.parse(expand(draft, None)))
+        loaded = build_panel(Recipe.parse(expand(draft, None), table="panel"))
     elif out:
         raise InputError(f"{location.name} is a recipe already, so there is nothing to save. Leave out --out.")
     else:
         loaded = open_panel(file, panel_keys(arguments))
+    loaded = loaded.with_open_wave or loaded
     say(f"{loaded.name}: {len(loaded.ids):,} people, {len(loaded.waves)} waves", "")
     show_table(loaded.table.dropna(axis=1, how="all"))
     say(*loaded.notes)

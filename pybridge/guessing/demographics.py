@@ -54,6 +54,8 @@ _FLAGS = {
     "working": ("employed", "not_employed"),
     "employed": ("employed", "not_employed"),
 }
+#: Beside a category's words, these may turn them round: "no bachelor's degree", "retired but working".
+_QUALIFIED = re.compile(r"\b(no|not|without|but|kein\w*|nicht|ohne|aber)\b", re.IGNORECASE)
 _OTHER = re.compile(r"(other|ander|sonstig|divers|non.?binary)", re.IGNORECASE)
 _RANGES = {"age": (0, 125), "birth_year": (1870, 2050), "household_size": (1, 40)}
 #: Ages that all lie below this are the numbers of age groups.
@@ -95,8 +97,11 @@ def background(columns: Iterable[Column]) -> dict[str, Guess[str]]:
 def category_of_label(concept: str, label: str) -> str | None:
     """The category of a common demographic that a value label states. Remarks in brackets do not count."""
     main_words = re.sub(r"\([^)]*\)", "", label).strip()
-    fitting = (name for name, words in _LABELS.get(concept, {}).items() if re.search(words, main_words, re.IGNORECASE))
-    return next(fitting, None)
+    for category, words in _LABELS.get(concept, {}).items():
+        rest, found = re.subn(words, "", main_words, flags=re.IGNORECASE)
+        if found:
+            return None if _QUALIFIED.search(rest) else category
+    return None
 
 
 def category_codes(concept: str, column: Column, name: str) -> Guess[dict[str, list[Any]]] | None:

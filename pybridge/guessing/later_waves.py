@@ -3,15 +3,20 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import takewhile
 from string import ascii_lowercase
 
 from pybridge.errors import InputError
-from pybridge.guessing.status_words import named_like_status
+from pybridge.guessing.status_words import mentions_status, named_like_status
 from pybridge.guessing.wave_names import MARKED, WAVE, series_in, stem, templates_of, waves_in_names
+from pybridge.guessing.waves import is_year
+
+_Names = tuple[str, ...]
 
 _GESIS = re.compile(r"^(?:([a-z]1[12])[a-z]|([a-z][a-f])[a-z]{2})\d{3}[a-z]$", re.IGNORECASE)
 _YEAR = re.compile(r"[a-z_.]((?:19[5-9]|20[0-4])\d)$", re.IGNORECASE)
+_ANY_WAVE = re.compile(r"\d+|^[a-z](?=[_.])|(?<=[_.])[a-z]$", re.IGNORECASE)
 _BARE_NUMBER = re.compile(r"w_?\d+", re.IGNORECASE)
 #: The stems of numbered questions, such as q5 and item_12, whose numbers are no waves.
 _QUESTION = re.compile(r"[a-z]{0,2}[\d_.]*|(item|var|question|frage)[\d_.]*", re.IGNORECASE)
@@ -41,7 +46,7 @@ def too_late(
     """
     late: dict[str, str] = {}
     understood = stated is None
-    for scheme in _schemes(names, outcome, treatments):
+    for scheme in _schemes(tuple(names), tuple(outcome), tuple(treatments)):
         waves = scheme.waves
         if stated is None:
             outcome_waves = [waves[name] for name in outcome if name in waves]
@@ -68,7 +73,7 @@ def too_late(
 def after_treatment(names: Sequence[str], outcome: Sequence[str], treatment: Sequence[str]) -> dict[str, str]:
     """Name -> the reason, for the names that point to a wave after that of the columns a treatment is made from."""
     late: dict[str, str] = {}
-    for scheme in _schemes(names, outcome, treatment):
+    for scheme in _schemes(tuple(names), tuple(outcome), tuple(treatment)):
         own_waves = [scheme.waves[name] for name in treatment if name in scheme.waves]
         if own_waves and (scheme.follows_treatments or any(name in scheme.waves for name in outcome)):
             reason = f"its name points to a wave after the treatment's, {max(own_waves).lstrip('0') or 0}"
@@ -76,28 +81,42 @@ def after_treatment(names: Sequence[str], outcome: Sequence[str], treatment: Seq
     return late
 
 
-def _schemes(names: Sequence[str], outcome: Sequence[str], treatments: Sequence[str]) -> Iterator[_Scheme]:
-    gesis = _searched(_GESIS, names)
-    marked = _searched(MARKED, [name for name in names if not _BARE_NUMBER.fullmatch(name)])
-    yield _Scheme(gesis, starts_with_recruitment=True)
-    yield _Scheme(marked)
-    years = _searched(_YEAR, names)
-    yield _Scheme(years, follows_treatments=False)  # the year in vote2012 is its subject
-    if any(name in gesis or name in marked for name in outcome):
+def _schemes(names: _Names, outcome: _Names, treatments: _Names) -> Iterator[_Scheme]:
+    gesis, marked, years = _explicit_schemes(names)
+    yield from (gesis, marked, years)
+    if any(name in gesis.waves or name in marked.waves for name in outcome):
         return
+    has_year = any(name in years.waves for name in outcome)
     for template, spellings in _own_series(names, outcome, treatments):
-        found = waves_in_names(names, template, spellings) if spellings[0].isdecimal() else {}
-        waves = {name: _sortable(str(guess.value.wave)) for name, guess in found.items()}
-        if not any(name in years for name in outcome) or len(spellings[0]) == 4:
-            yield _Scheme(waves or _by_letter(names, template, spellings))
+        if not spellings[0].isdecimal():
+            yield _Scheme(_by_letter(names, template, spellings))
+            return
+        if not has_year or is_year(spellings[0]):
+            found = waves_in_names(names, template, spellings)
+            yield _Scheme({name: _sortable(str(guess.value.wave)) for name, guess in found.items()})
             return
 
 
-def _own_series(
-    names: Sequence[str], outcome: Sequence[str], treatments: Sequence[str]
-) -> Iterator[tuple[str, list[str]]]:
+@lru_cache(maxsize=8)  # one fit asks several times about the same names
+def _explicit_schemes(names: _Names) -> tuple[_Scheme, _Scheme, _Scheme]:
+    """The waves in GESIS names, after a word for wave, and as years."""
+    return (
+        _Scheme(_searched(_GESIS, names), starts_with_recruitment=True),
+        _Scheme(_searched(MARKED, [name for name in names if not _BARE_NUMBER.fullmatch(name)])),
+        _Scheme(_searched(_YEAR, names), follows_treatments=False),  # the year in vote2012 is its subject
+    )
+
+
+@lru_cache(maxsize=8)
+def _series_like(names: _Names, outcome: _Names) -> dict[str, dict[str, str]]:
+    """The series of the outcome's name, and those that may be a status."""
+    shapes = {_shape(name) for name in outcome}
+    return series_in(name for name in names if mentions_status(name) or _shape(name) in shapes)
+
+
+def _own_series(names: _Names, outcome: _Names, treatments: _Names) -> Iterator[tuple[str, list[str]]]:
     """The series that the outcome's name belongs to, or else a status column's, as a template and its waves."""
-    series = series_in(names)
+    series = _series_like(names, outcome)
     for template, spelling in (found for name in outcome for found in templates_of(name)):
         if _QUESTION.fullmatch(stem(template)):
             continue
@@ -105,7 +124,8 @@ def _own_series(
         earlier = [alike[name] for name in treatments if name in alike and _sortable(alike[name]) < _sortable(spelling)]
         if not spelling.isdecimal():
             if spelling <= _LAST_WAVE_LETTER and (template in series or earlier):
-                yield template, [*earlier, *_run_of_letters(set(alike.values()), spelling)]
+                before = [letter for letter in alike.values() if letter < spelling]
+                yield template, [*before, *_run_of_letters(set(alike.values()), spelling)]
         elif template in series:
             yield template, [*earlier, *series[template]]
         elif earlier:  # dropout_2 beside online_1: the waves run on as far as names are numbered in this manner
@@ -113,6 +133,11 @@ def _own_series(
     for template, members in series.items():
         if named_like_status(stem(template)):
             yield template, list(members)
+
+
+def _shape(name: str) -> str:
+    """The name without whatever could be its wave."""
+    return _ANY_WAVE.sub("", name)
 
 
 def _placed_alike(names: Sequence[str], template: str, numbered: bool) -> dict[str, str]:

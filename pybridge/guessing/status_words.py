@@ -6,7 +6,7 @@ from typing import Any
 
 from pybridge.columns import Variable, show
 from pybridge.guessing.guess import Guess
-from pybridge.guessing.yes_no import negates, says_yes
+from pybridge.guessing.yes_no import is_negation_of, says_yes
 
 # The first match wins, so negations come before what they negate.
 _STATUS = {
@@ -39,8 +39,12 @@ def named_like_status(name: str) -> bool:
     return bool(_NAMED_LIKE_STATUS.fullmatch(name))
 
 
+def mentions_status(name: str) -> bool:
+    return bool(_NAMED_LIKE_STATUS.search(name))
+
+
 def status_of_label(label: str) -> str | None:
-    """The status that a label states, as a recipe's [status] table calls it."""
+    """The status that a label states, in a recipe's terms."""
     label = _main_words(label)
     fitting = [status for status, words in _STATUS.items() if re.search(words, label, re.IGNORECASE)]
     if "responded" in fitting and (len(fitting) > 1 or _QUALIFIED.search(label)):
@@ -51,7 +55,7 @@ def status_of_label(label: str) -> str | None:
 
 
 def kind_of_label(label: str) -> str | None:
-    """The kind of nonresponse that a label states, as a recipe's [status.kinds] table calls it."""
+    """The kind of nonresponse that a label states, in a recipe's terms."""
     fitting = [kind for kind, words in _KINDS.items() if re.search(words, label, re.IGNORECASE)]
     return fitting[0] if len(fitting) == 1 else None
 
@@ -62,7 +66,7 @@ def statuses(variable: Variable, codes: Iterable[Any]) -> dict[Any, Guess[str]]:
     found = {code: status for code, label in labels.items() if (status := status_of_label(label))}
     responses = [labels[code] for code, status in found.items() if status == "responded"]
     for code, label in labels.items():
-        if code not in found and any(negates(label, response) for response in responses):
+        if code not in found and any(is_negation_of(label, response) for response in responses):
             found[code] = "not_responded"
     if _NAMED_FOR_MISSES.search(variable.name):  # there, 1 and "yes" are no response
         return _from_labels(found)

@@ -23,6 +23,7 @@ def waves_of_files(stems: Sequence[str]) -> Guess[dict[str, str]] | None:
     readers: dict[str, Callable[[str], str | None]] = {
         "their names mark a wave": lambda name: _first(_MARKED, name),
         "their names hold a date": lambda name: _first(_NUMERIC_DATE, name) or _named_month(name),
+        "their names hold a year and a wave": _year_and_wave,
     }
     readings = []
     for reason, read in readers.items():
@@ -55,6 +56,12 @@ def _shared_words(names: list[list[str]]) -> int:
 def _first(pattern: str, name: str) -> str | None:
     found = re.search(pattern, name, re.IGNORECASE)
     return found[found.lastindex or 0] if found else None
+
+
+def _year_and_wave(name: str) -> str | None:
+    year = _first(_YEAR + r"(?!\d)", name)
+    wave = _first(_MARKED, name)
+    return f"{year}_w{wave}" if year and wave else None
 
 
 def _named_month(name: str) -> str | None:

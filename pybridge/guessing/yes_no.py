@@ -19,7 +19,7 @@ def says_yes(label: str) -> bool | None:
     return False if _NO.match(label) else None
 
 
-def negates(label: str, other: str) -> bool:
+def is_negation_of(label: str, other: str) -> bool:
     """Whether `label` is `other` with a negation, as "Incomplete" and "not complete" are of "Complete"."""
     affirmed = _NEGATION.sub("", label)
     return affirmed != label and _letters(affirmed) == _letters(other) != ""
@@ -33,7 +33,7 @@ def yes_code(column: Column) -> Guess[object] | None:
     for code, other in (codes, codes[::-1]):
         label = column.variable.label_of(code)
         other_label = column.variable.label_of(other)
-        if (says_yes(label) and not says_yes(other_label)) or negates(other_label, label):
+        if (says_yes(label) and not says_yes(other_label)) or is_negation_of(other_label, label):
             return Guess(code, f"{show(plain(code))} reads '{label}' and the other value '{other_label}'", "wording")
     if codes == [0, 1] and not column.variable.value_labels:
         return Guess(codes[1], "its values are 0 and 1")

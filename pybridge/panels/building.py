@@ -70,6 +70,7 @@ def build_panel(recipe: Recipe, source: Data | None = None) -> Panel:
         nonresponse=nonresponse,
         nonresponse_kinds=kinds,
         rotation=settled.rotation.waves if settled.rotation else None,
+        rests=tuple(settled.rotation.rests) if settled.rotation else (),
         planned_end=settled.planned_end,
         cohorts=cohorts_of(data, joined),
         skipped=skipped,
@@ -108,7 +109,7 @@ def _fielded_waves(data: PanelData, stated: Floats, notes: Notes) -> tuple[Panel
     fielded = np.asarray(answered(stated).any(axis=0))
     if not fielded.any():
         raise InputError(
-            "Nobody responded in any wave. Check which codes mean a response (status.responded).",
+            f"Nobody responded in any wave. Check which codes mean a response in {spell('panel.responded')}.",
             option="panel.responded",
         )
     if data.recipe.open_wave:

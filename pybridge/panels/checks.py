@@ -57,7 +57,8 @@ def late_entries(status: Ints, waves: list[Any]) -> list[str]:
     return [
         f"Sudden entry at wave {waves[wave]}: {entries[wave]:,} people answer for the first time "
         f"({entries[wave - 1]:,} did at wave {waves[wave - 1]}), and their earlier waves count as missed. If they are "
-        "a refreshment cohort, give its first wave under [cohorts] in the recipe, or delete its earlier rows."
+        f"a refreshment cohort, give its column and first wave with {spell('panel.cohorts')}, or delete its "
+        "earlier rows."
         for wave in range(2, len(waves))
         if entries[wave] >= max(_LEAST_PEOPLE, _TIMES_USUAL * entries[wave - 1])
     ]

@@ -21,29 +21,31 @@ _LEAST_ROWS_QUOTED = 5
 _PLAIN_WORDS = re.compile(r"[^\W\d]+([- ][^\W\d]+){0,2}")
 
 
-def classify(
-    column: Column, codes: Array, groups: Mapping[str, Sequence[Code]], key: str, check_labels: bool
-) -> dict[Any, str]:
-    """Code -> the group that names it; none is guessed. `key` is the recipe's table."""
-    variable = column.variable
-    option = "panel." + key.partition(".")[0]
-    assigned = listed_codes(variable, codes.tolist(), groups, key)
+def status_of_codes(column: Column, codes: Array, stated: StatusCodes) -> dict[Any, str]:
+    """Code -> the status that the recipe gives it; none is guessed."""
+    assigned = listed_codes(column.variable, codes.tolist(), stated.groups, "status")
     if unknown := [code for code in codes.tolist() if code not in assigned]:
         raise InputError(
             f"{column.name} holds codes that the recipe does not know: {described(column, unknown)}. "
-            f"Add each to one of {', '.join(groups)} under [{key}] in the recipe.",
-            option=option,
+            f"Add each to one of {', '.join(stated.groups)} in {spell('panel.status')}.",
+            option="panel.status",
         )
-    for code, group in assigned.items() if check_labels else ():
-        label = variable.label_of(code)
+    return assigned
+
+
+def check_against_labels(column: Column, assigned: Mapping[Any, str], key: str) -> None:
+    """For recipes whose codes nobody has verified. `key` is "status", or "demographics.sex" and the like."""
+    for code, group in assigned.items():
+        label = column.variable.label_of(code)
         read_as = status_of_label(label) if key == "status" else category_of_label(key.rpartition(".")[2], label)
         if read_as and group != "other" and _side(read_as) != _side(group):
             raise InputError(
                 f"The recipe takes code {described(column, [code])} of {column.name} as {group}, but its label "
-                f"reads as {read_as}. Correct [{key}] in the recipe, or set check_labels = false if it is right.",
-                option=option,
+                f"reads as {read_as}. Correct {spell(f'panel.{key}')}, or set "
+                f"{spell('panel.check_labels', False)} if it is right.",
+                option="panel.check_labels",
+                value=False,
             )
-    return assigned
 
 
 def listed_codes(
@@ -109,7 +111,7 @@ def completed(stated: StatusCodes, columns: Sequence[Column], notes: Notes) -> S
         raise InputError(
             f"{name} holds codes whose meaning is not plain: "
             f"{described(column, [code for code in unclear if holder[code] is column])}. Name those of a response, "
-            f"as in {spell('panel.responded', f'{name}=CODE,CODE')}, or list every code under [status] in a recipe.",
+            f"as in {spell('panel.responded', f'{name}=CODE,CODE')}, or list every code with {spell('panel.status')}.",
             option="panel.responded",
         )
     if not understood.items() <= {1: "responded", 0: "not_responded"}.items():

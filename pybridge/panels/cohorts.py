@@ -8,7 +8,7 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import plain, show
-from pybridge.errors import InputError, listing
+from pybridge.errors import InputError, listing, spell
 from pybridge.guessing.roles import named_like_cohort
 from pybridge.options import Code
 from pybridge.panels.grids import Measure, first_known_values, has_code, measure
@@ -48,7 +48,7 @@ def cohorts_of(data: PanelData, joined: Ints) -> list[Cohort]:
     if unknown := [spelling for spelling in (*marked, *plan.shares) if spelling not in known]:
         raise InputError(
             f"There is no cohort {listing(unknown)}; the cohorts are {listing(code for code, _, _ in groups)}. "
-            "Correct [cohorts] in the recipe.",
+            f"Correct {spell('panel.cohorts')}.",
             option="panel.cohorts",
         )
     cohorts = []
@@ -60,7 +60,8 @@ def cohorts_of(data: PanelData, joined: Ints) -> list[Cohort]:
             cohorts.append(Cohort(name, members, int(joined[members].min()), same, share))
     if plan.shares and (lacking := [one.name for one in cohorts if one.same_population and one.share is None]):
         raise InputError(
-            f"The cohort {listing(lacking)} has no share. Add it to cohorts.shares.", option="panel.cohorts"
+            f"The cohort {listing(lacking)} has no share. Add it to {spell('panel.cohorts.shares')}.",
+            option="panel.cohorts",
         )
     return sorted(cohorts, key=lambda cohort: cohort.first_wave)
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from pybridge.arrays import Floats
+from pybridge.arrays import Floats, Mask
 from pybridge.columns import Column, distinct, one_type, positions_in, wildcard
 from pybridge.errors import InputError, spell
 from pybridge.guessing.reasons import is_reason
 from pybridge.guessing.wave_names import WAVE
+from pybridge.options import Code
 from pybridge.panels.catalogue import MOST_CATEGORIES
 from pybridge.panels.grids import Measure, columns_of, fill, measure
 from pybridge.panels.lookup import absent_column
@@ -22,7 +23,7 @@ def read(data: PanelData, patterns: Sequence[str], key: str) -> dict[str, Measur
     data.preload([name for reference in references for name in reference])
     measures = {}
     for reference in references:
-        found = measure(data, reference, "a covariate")
+        found = measure(data, reference, key)
         if found.categories and len(found.categories) > MOST_CATEGORIES:
             raise InputError(
                 f"{reference[0]} is an id, a date, free text or has over {MOST_CATEGORIES} categories. Take it off "
@@ -94,7 +95,7 @@ def references_of(data: PanelData, patterns: Sequence[str], key: str) -> list[li
     return references
 
 
-def _left_unanswered(column: Column, codes: Sequence[int | float | str]) -> np.ndarray | None:
+def _left_unanswered(column: Column, codes: Sequence[Code]) -> Mask | None:
     """For each row, whether the item was asked and not answered. None for a column that is no question."""
     if not codes:
         refusals = [code for code, label in column.variable.value_labels.items() if is_reason(label)]

@@ -1,15 +1,15 @@
 """A panel's own demographics on the common scales that let panels train for each other."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pybridge.arrays import Floats, Mask
 from pybridge.columns import Column, distinct, show
-from pybridge.errors import InputError, listing
+from pybridge.errors import InputError, listing, spell
 from pybridge.guessing.waves import Period
-from pybridge.panels.codes import classify, described
+from pybridge.panels.codes import check_against_labels, described, listed_codes
 from pybridge.panels.grids import Measure, carried_forward, fill, known_by_then, translate
 from pybridge.panels.notes import Notes
 from pybridge.panels.panel_data import PanelData
@@ -18,44 +18,89 @@ from pybridge.panels.recipe import CATEGORIES, Demographic
 _PLAUSIBLE = {"age": (0, 125), "household_size": (0, 100)}
 #: A few impossible values are errors in the file. More than this share means that the column is misdescribed.
 _MOST_IMPOSSIBLE = 0.01
+_MOST_UNKNOWN = 0.1
 
 
 def harmonise(data: PanelData, dated: dict[Any, Period], invited: Mask, notes: Notes) -> dict[str, Measure]:
     measures = {}
     for concept, alternatives in data.recipe.demographics.items():
+        title = concept.replace("_", " ")
         grid = None
         for mapping in alternatives:
             if mapping.optional and not data.locate(mapping.column):
                 continue
             try:
-                values = _on_common_scale(data, concept, mapping, dated)
+                values = _on_common_scale(data, concept, mapping, dated, notes)
                 _blank_impossible(values, concept, mapping, invited, notes)
             except InputError as error:
                 if not mapping.optional:
                     raise
-                notes.add(f"One column for {concept.replace('_', ' ')} is left out. {error}")
+                notes.add(f"One column for {title} is left out. {error}")
                 continue
             grid = values if grid is None else np.where(np.isnan(grid), values, grid)
         if grid is not None:
-            categories = tuple(name.replace("_", " ") for name in CATEGORIES.get(concept, ())) or None
-            measures[str(concept)] = Measure(concept.replace("_", " ").capitalize(), grid, categories)
+            categories = tuple(name.replace("_", " ") for name in CATEGORIES.get(concept, ()))
+            measures[str(concept)] = Measure(title.capitalize(), grid, categories or None)
     if lacking := data.recipe.demographics.keys() - measures.keys():
-        notes.add(f"Not in these files: {listing(sorted(lacking), 7)}.")
+        notes.add(f"These files give no {listing((concept.replace('_', ' ') for concept in sorted(lacking)), 7)}.")
     return measures
 
 
-def _on_common_scale(data: PanelData, concept: str, mapping: Demographic, dated: dict[Any, Period]) -> Floats:
+def _on_common_scale(
+    data: PanelData, concept: str, mapping: Demographic, dated: dict[Any, Period], notes: Notes
+) -> Floats:
+    def numbers(column: Column) -> Floats:
+        if concept not in CATEGORIES and not mapping.values:
+            return _amounts(column, concept, mapping)
+        number_of = _number_of_code(column, concept, mapping, data.recipe.check_labels)
+        if unknown := [code for code in column.levels.tolist() if code not in number_of]:
+            _excuse_unknown_codes(column, unknown, concept, mapping, notes)
+        return translate(column.raw, number_of)
+
     held = known_by_then(data, data.require(mapping.column, f"demographics.{concept}"))
-    values = fill(data, held, partial(_numbers, mapping, concept, data.recipe.check_labels))
+    values = fill(data, held, numbers)
     if not mapping.birth_year:
         return values
     if not dated:
         raise InputError(
-            "Age from a year of birth needs the waves' dates. Add dates or [fieldwork] to the recipe.",
+            f"Age from a year of birth needs the waves' dates. Give them with {spell('panel.dates')} or "
+            f"{spell('panel.fieldwork')}.",
             option="panel.dates",
         )
     years = np.array([dated[wave][0].year if wave in dated else np.nan for wave in data.waves])
     return np.asarray(years - carried_forward(values))
+
+
+def _amounts(column: Column, concept: str, mapping: Demographic) -> Floats:
+    if not column.is_number:
+        raise _misfit(f"{column.name} is not numeric. Give a number for each of its codes as values", concept)
+    values = column.values
+    ignored = column.variable.matching(mapping.ignore, column.levels.tolist()) if mapping.ignore else []
+    return np.where(np.isin(values, ignored), np.nan, values + mapping.plus)
+
+
+def _number_of_code(column: Column, concept: str, mapping: Demographic, check_labels: bool) -> dict[Any, float]:
+    """For the stored codes that the recipe lists. One that it lists by number is an answer, whatever it looks like."""
+    stored = distinct(column.raw).tolist()
+    if concept not in CATEGORIES:
+        numbers = {code: mapping.values[show(code)] + mapping.plus for code in stored if show(code) in mapping.values}
+        return numbers | dict.fromkeys(column.variable.matching(mapping.ignore, stored), np.nan)
+    key = f"demographics.{concept}"
+    by_number = {show(code) for codes in mapping.codes.values() for code in codes}
+    answers = [code for code in stored if code not in column.missing or show(code) in by_number]
+    category_of = listed_codes(column.variable, answers, mapping.codes, key)
+    if check_labels:
+        check_against_labels(column, category_of, key)
+    return {code: CATEGORIES[concept].get(category, np.nan) for code, category in category_of.items()}
+
+
+def _excuse_unknown_codes(column: Column, unknown: list[Any], concept: str, mapping: Demographic, notes: Notes) -> None:
+    """A new release may add a rare code. Many rows with unknown codes mean that the column is coded otherwise."""
+    found = f"{column.name} holds codes that the recipe does not know: {described(column, unknown)}."
+    if not mapping.optional or pd.Index(column.values).isin(unknown).sum() > _MOST_UNKNOWN * column.valid:
+        lists = ", ".join([*CATEGORIES[concept], "other"]) if concept in CATEGORIES else "values, ignore"
+        raise _misfit(f"{found} Add each to one of {lists}", concept)
+    notes.add(f"{found} They count as missing.")
 
 
 def _blank_impossible(values: Floats, concept: str, mapping: Demographic, invited: Mask, notes: Notes) -> None:
@@ -63,42 +108,13 @@ def _blank_impossible(values: Floats, concept: str, mapping: Demographic, invite
     low, high = _PLAUSIBLE.get(concept, (-np.inf, np.inf))
     impossible = (values < low) | (values > high)
     count = np.count_nonzero(impossible & invited)
-    found = f"{mapping.column[0]} gives {count:,} values of {concept.replace('_', ' ')} outside {low} to {high}"
+    found = f"{mapping.column[0]} gives {count:,} values of {concept.replace('_', ' ')} outside {low} to {high}."
     if count > _MOST_IMPOSSIBLE * np.count_nonzero(~np.isnan(values) & invited):
-        raise InputError(
-            f"{found}. Under [demographics.{concept}], list such codes in ignore, or correct column or birth_year.",
-            option="panel.demographics",
-        )
+        raise _misfit(f"{found} List such codes as ignore, or correct column or birth_year,", concept)
     if count:
-        notes.add(f"{found}. They count as missing.")
+        notes.add(f"{found} They count as missing.")
     values[impossible] = np.nan
 
 
-def _numbers(mapping: Demographic, concept: str, check_labels: bool, column: Column) -> Floats:
-    key = f"demographics.{concept}"
-    if concept in CATEGORIES:
-        groups = {name: mapping.codes.get(name, []) for name in (*CATEGORIES[concept], "other")}
-        assigned = classify(column, column.levels, groups, key, check_labels)
-        numbers = {code: CATEGORIES[concept].get(category, np.nan) for code, category in assigned.items()}
-        return translate(column.values, numbers)
-    ignored = set(column.variable.matching(mapping.ignore, column.levels.tolist())) if mapping.ignore else set()
-    if mapping.values:
-        if unknown := [
-            code for code in column.levels.tolist() if code not in ignored and show(code) not in mapping.values
-        ]:
-            raise InputError(
-                f"{column.name} holds codes that the recipe does not know: {described(column, unknown)}. "
-                f"Add each to values or ignore under [{key}] in the recipe.",
-                option="panel.demographics",
-            )
-        # A code that the recipe gives a value is an answer, even if it looks like a missing code.
-        cells = column.raw
-        listed = [code for code in distinct(cells).tolist() if show(code) in mapping.values and code not in ignored]
-        return translate(cells, {code: mapping.values[show(code)] + mapping.plus for code in listed})
-    if not column.is_number:
-        raise InputError(
-            f"{column.name} is not numeric. Give a number for each of its codes in values under [{key}].",
-            option="panel.demographics",
-        )
-    values = column.values
-    return np.where(np.isin(values, list(ignored)), np.nan, values + mapping.plus)
+def _misfit(message: str, concept: str) -> InputError:
+    return InputError(f"{message} in {spell(f'panel.demographics.{concept}')}.", option="panel.demographics")

@@ -19,7 +19,7 @@ from pybridge.guessing.wave_names import series_in, stem
 from pybridge.guessing.waves import is_year, own_periods, wave_value
 from pybridge.panels.codes import plain_statuses
 from pybridge.panels.recipe import CATEGORIES, Concept, keys_for_responded
-from pybridge.panels.sources import is_own_result, recognise
+from pybridge.panels.sources import recognise
 
 #: Template -> spelling of the wave -> name.
 _Series = dict[str, dict[str, str]]
@@ -35,7 +35,6 @@ def draft_recipe(
     files = read_files(location, reading)
     if not id and (known := recognise([data.name for data in files])):
         return {"based_on": known}
-    files = [data for data in files if not is_own_result(data)] or files
     given = keys_for_responded(responded) if responded else {}
     if not wave and "layout" not in given:
         wave = _wave_column(files)
@@ -112,7 +111,7 @@ def _person_column(data: Dataset, wave: str | None) -> str:
 
 
 def _status(files: list[Dataset], series: _Series, given: dict[str, Any] | None, names: list[str]) -> dict[str, Any]:
-    """The table [status] for the column that the user gave, or else for the likeliest; empty if there is none."""
+    """The status table for the column that the user gave, or else for the likeliest; empty if there is none."""
     if given and "responded" in given:
         return given
     tables = []

@@ -34,7 +34,9 @@ def periods(data: PanelData, notes: Notes) -> dict[Any, Period]:
         data.position(next(iter(listed)), "dates")
     for wave, (start, end) in found.items():
         if end < start:
-            raise InputError(f"Wave {wave} ends on {end}, before it starts on {start}. Correct its dates.")
+            raise InputError(
+                f"Wave {wave} ends on {end}, before it starts on {start}. Correct its dates.", option="panel.dates"
+            )
     return found
 
 
@@ -48,7 +50,8 @@ def in_order(data: PanelData, dated: dict[Any, Period]) -> list[Any]:
         if dated[later][0] < dated[earlier][0]:
             raise InputError(
                 f"Wave {later} starts on {dated[later][0]}, before wave {earlier} ({dated[earlier][0]}). "
-                "Correct the dates, or list the waves in order under waves."
+                f"Correct the dates, or list the waves in order with {spell('panel.waves')}.",
+                option="panel.waves",
             )
     return waves
 
@@ -178,12 +181,18 @@ def _days_late(column: Column) -> Floats:
 
 def _numbers(column: Column) -> Floats:
     if not column.is_number:
-        raise InputError(f"{column.name} does not hold numbers. Correct year and month under [fieldwork].")
+        raise InputError(
+            f"{column.name} does not hold numbers. Correct year and month in {spell('panel.fieldwork')}.",
+            option="panel.fieldwork",
+        )
     return column.values
 
 
 def _month(count: float) -> date:
     year, month = divmod(int(count), 12)
     if not 1900 <= year <= 2500:
-        raise InputError(f"Fieldwork falls in the year {year}. Correct year and month under [fieldwork].")
+        raise InputError(
+            f"Fieldwork falls in the year {year}. Correct year and month in {spell('panel.fieldwork')}.",
+            option="panel.fieldwork",
+        )
     return date(year, month + 1, 1)

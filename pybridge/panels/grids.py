@@ -9,7 +9,7 @@ import numpy as np
 
 from pybridge.arrays import Array, Floats
 from pybridge.columns import Column, Variable, distinct, positions_in, show
-from pybridge.errors import InputError, listing
+from pybridge.errors import InputError, listing, spell
 from pybridge.options import Code
 from pybridge.panels.panel_data import Held, PanelData
 
@@ -98,14 +98,15 @@ def has_code(
     """1 where the column holds one of the codes, 0 where it holds another."""
 
     def numbers(column: Column) -> Floats:
-        levels = column.levels.tolist()
-        wanted = column.variable.matching(codes, levels)
-        return translate(column.values, {code: code in wanted for code in levels})
+        cells = column.raw  # a code that the user names counts even if it looks like a missing code
+        wanted = column.variable.matching(codes, distinct(cells).tolist())
+        return translate(cells, dict.fromkeys(column.levels.tolist(), 0) | dict.fromkeys(wanted, 1))
 
     grid = fill(data, data.columns(reference) if optional else data.require(reference, key), numbers)
     if not optional and not (grid == 1).any():
         raise InputError(
-            f"Nobody has {listing(codes)} in {reference[0]}. Correct the codes under {key}.", option=f"panel.{key}"
+            f"Nobody has {listing(codes)} in {reference[0]}. Correct the codes in {spell(f'panel.{key}')}.",
+            option=f"panel.{key}",
         )
     return grid
 

@@ -21,6 +21,7 @@ from pybridge.panels.status import Status, answered, has_row, invited, last_answ
 #: A file records every miss if this share of the gaps between answers has a status. Real files have a few holes.
 _GAPS_RECORDED = 0.95
 _LEAST_GAPS = 10
+_LEAST_WAITING = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +49,15 @@ def settle(data: PanelData, stated: Floats, notes: Notes) -> Invitations:
     may_infer = recipe.status.absent != "not_responded"
     rotation = rotation_plan(data, answers, joined, may_infer, notes)
     rotation_end = rotation.last_wave if rotation else np.full(len(joined), np.inf)
+    if rotation:
+        unexplained = np.isnan(stated) | (stated == Status.NOT_RESPONDED)
+        stated[rotation.resting(len(data.waves)) & unexplained] = Status.NOT_INVITED
     group_end = stops.named_groups_end(data, joined)
-    if may_infer:
+    # A user who says that the panel does not rotate has said that its cohorts' ends are no design.
+    if may_infer and (rotation or not recipe.rotation):
         planned = np.minimum(rotation_end, group_end)
         group_end = np.minimum(group_end, stops.cohorts_end(data, stated[:, closed], joined, planned, notes))
 
-    resting = rotation.resting(len(data.waves)) if rotation else np.zeros(data.shape, dtype=bool)
-    stated[resting & ~answered(stated) & ~(stated >= Status.EXITED)] = Status.NOT_INVITED
     absent = _absences(data, stated, closed, np.minimum(rotation_end, group_end))
     status, leaving, planned_end = _follow(stated, absent.value, joined, rotation_end, group_end, recipe.exit_after)
     if recipe.status.column:
@@ -74,11 +77,18 @@ def _absences(data: PanelData, stated: Floats, closed: slice, planned_end: Float
     # An empty status straight after an answer is still a miss. After a miss, it ends the invitations.
     after_no_answer = np.zeros(data.shape, dtype=bool)
     after_no_answer[:, 1:] = ~answered(stated[:, :-1])
-    ended = after_no_answer | ~has_row(data)
-    absent[:, closed][ended[:, closed]] = Status.EXITED
-    if data.recipe.open_wave:  # there, only those who were already out are not expected
-        absent[np.isnan(stated[:, -2]) & ended[:, -2], -1] = Status.EXITED
+    absent[after_no_answer | ~has_row(data)] = Status.EXITED
+    if data.recipe.open_wave or _looks_unfinished(stated, planned_end):
+        absent[:, -1] = Status.NOT_RESPONDED
     return Guess(absent, reason)
+
+
+def _looks_unfinished(stated: Floats, planned_end: Floats) -> bool:
+    """Whether far more respondents lack a status at the last wave than before, as when those yet to answer have none."""
+    expected = answered(stated[:, :-1]) & (np.arange(1, stated.shape[1]) <= planned_end[:, None])
+    ending = (expected & np.isnan(stated[:, 1:])).sum(axis=0)
+    shares = ending / np.maximum(expected.sum(axis=0), 1)
+    return len(shares) > 1 and ending[-1] >= _LEAST_WAITING and shares[-1] > 2 * shares[:-1].max() + 0.05
 
 
 def _why_misses_are_recorded(stated: Floats, planned_end: Floats) -> str | None:
@@ -131,9 +141,8 @@ def _follow(
 def _note_absences(status: Ints, unstated: Mask, absent: Guess[Ints], notes: Notes) -> None:
     remedy = f"To decide otherwise, set {spell('panel.status.absent')}."
     misses = np.count_nonzero(unstated & (status == Status.NOT_RESPONDED))
-    ended = np.count_nonzero(
-        (unstated & (status == Status.EXITED) & (absent.value[:, : status.shape[1]] == Status.EXITED)).any(axis=1)
-    )
+    ended_here = unstated & (status == Status.EXITED) & (absent.value[:, : status.shape[1]] == Status.EXITED)
+    ended = np.count_nonzero(ended_here.any(axis=1))
     if ended and absent.is_inferred:
         conclusion = f"{ended:,} people whose rows or statuses end count as having left, and as no longer invited"
         notes.add(absent.note(conclusion, remedy))

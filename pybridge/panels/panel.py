@@ -45,6 +45,8 @@ class Panel:
     nonresponse_kinds: tuple[Nonresponse, ...]
     #: How many waves a rotating panel keeps a person.
     rotation: int | None
+    #: The waves of that stay, counted from 1, at which nobody is invited.
+    rests: tuple[int, ...]
     #: For each person, the position of the last wave that the design plans for them; infinite if there is none.
     planned_end: Floats
     cohorts: list[Cohort]
@@ -71,10 +73,6 @@ class Panel:
 
     def __repr__(self) -> str:
         return f"<Panel {self.name}: {len(self.ids):,} people, {len(self.waves)} waves>"
-
-    @property
-    def sheets(self) -> PanelData:
-        return self.data
 
     @property
     def recipe(self) -> Recipe:
@@ -160,6 +158,11 @@ class Panel:
         if wave == 0:
             return np.zeros(len(self.ids), dtype=bool)
         return np.asarray((self.status[:, wave - 1] != Status.NOT_RECRUITED) & ~self.leaving[:, wave - 1])
+
+    def planned(self, wave: int) -> Mask:
+        """Those whom the design neither rests nor has let go at this position, which may lie past the last wave."""
+        tenure = wave - self.planned_end + (self.rotation or 0)
+        return np.asarray((wave <= self.planned_end) & ~np.isin(tenure, self.rests))
 
     def warnings(self, waves: Iterable[int] | None = None) -> list[str]:
         """What a result has to say first if it counts misses at these positions, by default at any."""

@@ -43,10 +43,6 @@ class PanelData:
     participation: tuple[Mask, Mask] | None = field(default=None, repr=False)
 
     @property
-    def sheets(self) -> list[WaveSlice]:
-        return self.slices
-
-    @property
     def shape(self) -> tuple[int, int]:
         return len(self.ids), len(self.waves)
 
@@ -68,7 +64,10 @@ class PanelData:
         """Of a wave that the user names under `key`."""
         names = [show(known).casefold() for known in self.waves]
         if show(wave).casefold() not in names:
-            raise InputError(f"The panel has no wave {show(wave)} ({key}). {nearest(show(wave), names)}")
+            raise InputError(
+                f"The panel has no wave {show(wave)} ({key}). {nearest(show(wave), names)}",
+                option=None if key == "wave" else f"panel.{key.partition('.')[0]}",
+            )
         return names.index(show(wave).casefold())
 
     def locate(self, reference: Sequence[str]) -> list[tuple[WaveSlice, str]]:

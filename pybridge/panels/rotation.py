@@ -93,7 +93,7 @@ def _named_start(data: PanelData, rotation: Rotation, answers: Mask, joined: Int
         if start is None:
             raise InputError(
                 f"{rotation.tenure[0]} does not count each person's waves from 1 to {rotation.waves}. "
-                "Correct rotation.tenure or rotation.waves in the recipe.",
+                f"Correct the column or the number of waves in {spell('panel.rotation')}.",
                 option="panel.rotation",
             )
         return start

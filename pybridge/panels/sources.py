@@ -1,5 +1,6 @@
 """Which of a folder's files say who took part, which only add columns, and which are no part of the panel."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -12,9 +13,6 @@ from pybridge.guessing.wave_files import waves_of_files
 from pybridge.panels.lookup import find_column
 from pybridge.panels.notes import Notes
 from pybridge.panels.recipe import BUILT_IN, Recipe, built_in
-
-#: The columns by which pybridge's own lists of people are known. They were made from later waves.
-_OWN_RESULTS = ({"id", "risk", "rank"}, {"id", "weight"})
 
 
 def recognise(file_names: list[str]) -> str | None:
@@ -50,33 +48,23 @@ def open_files(recipe: Recipe, data: Data | None, notes: Notes) -> tuple[list[Da
     return main, more + profiles
 
 
-def is_own_result(data: Dataset) -> bool:
-    return any(columns <= set(data.names[:8]) for columns in _OWN_RESULTS) and data.name.lower().startswith(
-        ("risk", "contact", "weights")
-    )
-
-
 def _without_others(files: list[Dataset], recipe: Recipe, notes: Notes) -> tuple[list[Dataset], list[Dataset]]:
-    """Set apart the files with no wave: profiles, whose columns are joined, and strays."""
+    """Set apart the files with no wave: profiles, whose columns are joined, and strays, which have no person id."""
     waveless = _without_wave(files, recipe)
     with_wave = [data for data in files if data not in waveless]
-    asked_in_waves = {name.casefold() for data in with_wave for name in data.names}
-    profiles = []
-    strays = [data for data in files if is_own_result(data)]
-    for data in waveless if with_wave else ():
-        id_columns = {find_column(data, name) for name in recipe.id} - {None}
-        columns = [name.casefold() for name in data.names if name not in id_columns]
-        if not id_columns:
-            strays.append(data)
-        # A file that asks what the waves ask may be a wave itself, so it stays, and the user is asked.
-        elif data not in strays and 2 * len(asked_in_waves.intersection(columns)) < len(columns):
-            profiles.append(data)
-    if len(set(strays)) == len(files):
+    if not with_wave:
         return files, []
+    asked_in_waves = {name.casefold() for data in with_wave for name in data.names}
+    strays = [data for data in waveless if not _has(data, recipe.id)]
+    # A file that asks what the waves ask may be a wave itself, so it stays, and the user is asked.
+    profiles = [
+        data
+        for data in waveless
+        if data not in strays
+        and 2 * (sum(name.casefold() in asked_in_waves for name in data.names) - 1) < len(data.names) - 1
+    ]
     if strays:
-        notes.add(
-            f"Left out, as results or files with no person id: {listing(dict.fromkeys(data.name for data in strays))}."
-        )
+        notes.add(f"Left out, having no wave and no person id: {listing(data.name for data in strays)}.")
     if profiles:
         notes.add(
             f"{listing(data.name for data in profiles)} names no wave and asks other questions than the waves do, so "
@@ -87,25 +75,22 @@ def _without_others(files: list[Dataset], recipe: Recipe, notes: Notes) -> tuple
 
 def _without_wave(files: list[Dataset], recipe: Recipe) -> list[Dataset]:
     if recipe.layout == "long":
-        return [data for data in files if not any(find_column(data, name) for name in recipe.wave)]
+        return [data for data in files if not _has(data, recipe.wave)]
     if recipe.layout == "wide":
-        return [data for data in files if not any(find_column(data, name) for name in recipe.id)]
-    if recipe.wave_pattern or recipe.wave_in_columns:
-        return []
-    with_id = [data for data in files if any(find_column(data, name) for name in recipe.id) and not is_own_result(data)]
-    guess = waves_of_files([Path(data.name).stem for data in with_id]) if with_id else None
-    named = {wave.casefold() for wave in recipe.waves}
-    waves = [
-        data
-        for data in with_id
-        if not guess or Path(data.name).stem in guess.value or Path(data.name).stem.casefold() in named
-    ]
-    # A wave's file that lacks the id stays, so that it is refused.
-    all_named = waves_of_files([Path(data.name).stem for data in files])
-    lacking_id = [
-        data for data in files if data not in with_id and all_named and Path(data.name).stem in all_named.value
-    ]
-    return [data for data in files if data not in waves and data not in lacking_id]
+        return [data for data in files if not _has(data, recipe.id)]
+    stems = {data: Path(data.name).stem for data in files}
+    if recipe.wave_pattern:
+        fits = re.compile(recipe.wave_pattern, re.IGNORECASE).search
+        return [data for data in files if not fits(stems[data]) and not recipe.wave_in_columns]
+    guess = waves_of_files(list(stems.values()))
+    if not guess:
+        return [data for data in files if not _has(data, recipe.id)]
+    listed = {wave.casefold() for wave in recipe.waves}
+    return [data for data in files if stems[data] not in guess.value and stems[data].casefold() not in listed]
+
+
+def _has(data: Dataset, reference: list[str]) -> bool:
+    return any(find_column(data, candidate) for candidate in reference)
 
 
 def _named(file_name: str, patterns: list[str]) -> bool:

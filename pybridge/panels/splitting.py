@@ -16,7 +16,7 @@ from pybridge.guessing.dates import readings
 from pybridge.guessing.wave_files import varying_parts, waves_of_files
 from pybridge.guessing.wave_names import WAVE
 from pybridge.guessing.waves import MONTH_NAME, wave_value, without_arms
-from pybridge.panels.lookup import key_column
+from pybridge.panels.lookup import find_column, key_column
 from pybridge.panels.notes import Notes
 from pybridge.panels.recipe import Recipe
 
@@ -46,11 +46,7 @@ def split(main: list[Dataset], more: list[Dataset], recipe: Recipe, notes: Notes
 
 
 def _by_wave_column(data: Dataset, recipe: Recipe, notes: Notes, optional: bool) -> list[Piece]:
-    if (
-        optional
-        and not any(name in data for name in recipe.wave)
-        and not any(":" in name or "*" in name for name in recipe.wave)
-    ):
+    if optional and not any(find_column(data, name) for name in recipe.wave):
         return []
     column = key_column(data, recipe.wave, "wave")
     waves = [plain(wave) for wave in column.levels]
@@ -114,8 +110,8 @@ def _in_file_names(main: list[Dataset], more: list[Dataset], recipe: Recipe, not
             ]
         if not spellings[data] and data in main:
             raise InputError(
-                f"The name of {data.name} does not say which wave it holds. Put the wave's number in its name, set "
-                f"{spell('panel.wave_pattern')}, or list it under {spell('panel.more_files')} if it only adds columns.",
+                f"The name of {data.name} does not say which wave it holds. List it among the waves, in order, with "
+                f"{spell('panel.waves')}, set {spell('panel.wave_pattern')}, or list it under {spell('panel.more_files')} if it only adds columns.",
                 option="panel.more_files",
                 value=[*recipe.more_files, data.name],
             )
@@ -132,7 +128,7 @@ def _guessed_waves(stems: list[str], recipe: Recipe, notes: Notes) -> dict[str, 
         examples = [f"{stem} is wave {wave_value(wave)}" for stem, wave in guess.value.items()]
         conclusion = f"The waves are read from the files' names ({listing(examples, 3)})"
         notes.add(guess.note(conclusion, f"If that is wrong, set {spell('panel.wave_pattern')}."))
-        return guess.value
+        return {stem: stem for stem in stems if stem.casefold() in named} | guess.value
     if recipe.wave_in_columns:
         return {}
     raise InputError(

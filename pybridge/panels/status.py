@@ -6,8 +6,8 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import Column, distinct
-from pybridge.errors import InputError
-from pybridge.panels.codes import classify
+from pybridge.errors import InputError, spell
+from pybridge.panels.codes import check_against_labels, status_of_codes
 from pybridge.panels.grids import empty_grid, fill, translate
 from pybridge.panels.panel_data import PanelData
 
@@ -70,7 +70,9 @@ def recorded(data: PanelData) -> Floats:
     def statuses(column: Column) -> Floats:
         # Where any answer at all shows a response, a missing code is no answer.
         cells = column.values if "*" in codes.responded else column.raw
-        assigned = classify(column, distinct(cells), codes.groups, "status", data.recipe.check_labels)
+        assigned = status_of_codes(column, distinct(cells), codes)
+        if data.recipe.check_labels:
+            check_against_labels(column, assigned, "status")
         return translate(cells, {code: Status[group.upper()] for code, group in assigned.items()})
 
     grid = fill(data, data.require(codes.column, "status.column"), statuses)
@@ -79,7 +81,8 @@ def recorded(data: PanelData) -> Floats:
     if not known.all() and known[known.argmin() :].any():
         raise InputError(
             f"Wave {data.waves[known.argmin()]} has no status in '{codes.column[0]}' for anyone. Fill it in, add "
-            "that wave's column to status.column, or list the waves to use under waves in the recipe.",
+            f"that wave's column to {spell('panel.status.column')}, or list the waves to use with "
+            f"{spell('panel.waves')}.",
             option="panel.waves",
         )
     return grid

@@ -176,7 +176,7 @@ def _stopped_codes(found: Measure, loss: _Loss) -> list[Any]:
     stopped = values[(sizes >= _LEAST_IN_GROUP) & (lost >= _WHOLE_GROUP * sizes)]
     rest = loss.asked & ~np.isin(groups, stopped)
     # A column that leaves no loss among the rest, such as a count of waves, merely records who left.
-    if not rest.any() or not (loss.usual or 0) / 4 < loss.lost[rest].mean() < 0.5:
+    if not rest.any() or not 0 < loss.lost[rest].mean() < 0.5:
         return []
     return [plain(value if found.codes is None else found.codes[int(value)]) for value in stopped]
 
@@ -198,7 +198,8 @@ def _unexplained(data: PanelData, loss: _Loss) -> Stop:
     counted = f"{loss.lost.sum():,} of wave {before}'s respondents ({loss.share:.1%}, usually {loss.usual:.1%})"
     remedy = (
         f'If they were no longer invited, name their group in the recipe, dropped = [{{ column = "COLUMN", '
-        f'codes = [CODE], after = "{before}" }}], or leave the wave out with skip_outcomes = ["{wave}"].'
+        f'codes = [CODE], after = "{before}" }}], or leave the wave out with '
+        f"{spell('panel.skip_outcomes', [wave])}."
     )
     if loss.wave == len(data.waves) - 1 and not data.recipe.open_wave:
         sentence = (

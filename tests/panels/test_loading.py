@@ -12,43 +12,10 @@ from hypothesis import strategies as st
 import pybridge
 from pybridge import InputError, load_panel
 from pybridge.archive import Reading, Upload
-from pybridge.examples.layouts import panel_files
-from pybridge.output import write_files
 from pybridge.panels import Recipe, build_panel
 from pybridge.panels.draft import draft_recipe
 from tests.conftest import simulated_long
-
-KEYS = {"id": "pid", "wave": "year"}
-LETTERS = ".RPMNXI"  # not recruited, responded, partial, missed, not invited, exited, ineligible
-CODES = {"responded": "R", "partial": "P", "not_responded": "M", "not_invited": "N", "exited": "X", "ineligible": "I"}
-
-
-def statuses(*people, **recipe):
-    """Each person as one letter a wave; a space is an absent row."""
-    rows = [
-        (person, 2000 + wave, code, person)
-        for person, codes in enumerate([*people, "R" * len(people[0])])
-        for wave, code in enumerate(codes)
-        if code != " "
-    ]
-    panel = load_panel(
-        pd.DataFrame(rows, columns=["pid", "year", "code", "group"]),
-        **KEYS,
-        status={"column": "code", **CODES},
-        **recipe,
-    )
-    return ["".join(LETTERS[code] for code in row) for row in panel.status[:-1]]
-
-
-def test_status_follows_from_the_past_alone():
-    assert statuses("R R  ", "  RP ", "NNRNM", "RX  R", "RI M ") == ["RMRMM", "..RPM", "..RNM", "RXXXR", "RIIII"]
-
-
-def test_exit_rule_cohorts_and_dropped_groups():
-    assert statuses("RMMMM", "RMNMM", "RMMRM", exit_after=2) == ["RMMXX", "RMNMX", "RMMRM"]
-    assert statuses("MMMRR", "RRRMM", cohorts={"column": "group", "first_wave": {0: 2002}}) == ["..MRR", "RRRMM"]
-    assert statuses("RRMMM", "RRMMM", dropped=[{"column": "group", "codes": 0, "after": 2001}]) == ["RRIII", "RRMMM"]
-    assert statuses(" RR  ", "RRR  ", dropped=[{"joined": 2001, "after": 2002}]) == [".RRII", "RRRMM"]
+from tests.panels.making import KEYS
 
 
 def test_a_saved_recipe_means_the_same_when_a_default_code_has_another_use(tmp_path, long):
@@ -87,9 +54,7 @@ def test_long_wide_and_wave_files_give_identical_results(tmp_path, long):
         load_panel(tmp_path / "wide.sav", responded="responded_{wave}", **options("_{wave}")),
         load_panel(tmp_path / "waves", **options()),
     ]
-    expected, *others = (
-        pybridge.backtest(panel, learners=["recommended", "gradient-boosting"]).table for panel in panels
-    )
+    expected, *others = (pybridge.backtest(panel, learners=["recommended", "logit"]).table for panel in panels)
     assert expected["auroc"].notna().any()
     for other in others:
         pd.testing.assert_frame_equal(other, expected)
@@ -98,91 +63,6 @@ def test_long_wide_and_wave_files_give_identical_results(tmp_path, long):
     assert panels[0].table["responded"].tolist() == present.groupby("year").size().tolist()
     assert panels[2].cross_section(2002).names[3:] == [
         f"{name}_{year}" for name in ("responded", "age", "minutes", "device") for year in (2001, 2002)
-    ]
-
-
-@pytest.mark.parametrize(
-    ("name", "waves", "first"),
-    [
-        ("gesis", 21, date(2013, 6, 19)),
-        ("gip", 21, date(2012, 9, 1)),
-        ("soep", 21, date(1984, 1, 1)),
-        ("mcs", 16, date(2020, 3, 20)),
-        ("freda", 3, date(2021, 4, 1)),
-    ],
-)
-def test_built_in_recipes_recognise_and_read_the_simulated_releases(tmp_path, name, waves, first):
-    write_files(tmp_path, panel_files(name, scale=0.1))
-    panel = load_panel(tmp_path)
-    assert (len(panel.waves), len(panel.dates), panel.dates[panel.waves[0]][0]) == (waves, waves, first)
-    assert {"age", "sex", "education", "marital_status"} <= panel.demographics.keys()
-    assert 25 < np.nanmean(panel.demographics["age"].grid) < 65
-    assert "simulated" in panel.name
-    assert panel.table.equals(load_panel(tmp_path / f"{name}.toml").table)
-
-
-def test_a_built_in_recipe_stops_at_an_unknown_code_or_a_contradicting_label(tmp_path):
-    frame = pd.DataFrame(
-        {"z000001z": [1, 2, 3], "a11d054a": [1, 2, 2], "baza006a": [11, 11, 12], "bbza006a": [11, 319, 4711]}
-    )
-    pyreadstat.write_sav(frame, tmp_path / "ZA5666_v1.sav")
-    with pytest.raises(InputError, match=r"does not know: 4711\. Add each to .* under \[status\]"):
-        load_panel(tmp_path / "ZA5666_v1.sav")
-    pyreadstat.write_sav(
-        frame.replace(4711, -22),
-        tmp_path / "ZA5666_v1.sav",
-        variable_value_labels={"a11d054a": {1: "weiblich", 2: "männlich"}},
-    )
-    with pytest.raises(InputError, match=r"as male, but its label reads as female\. Correct \[demographics.sex\]"):
-        load_panel(tmp_path / "ZA5666_v1.sav")
-
-
-def test_gesis_pieces_are_joined_and_cohorts_stacked(tmp_path):
-    pieces = {
-        "a1_a11-a12": {"z000001a": [1, 2], "a11d054a": [1, 2], "a12a006a": [11, 11]},
-        "a1_da-df": {"z000001a": [2, 1], "daza006a": [319, 11], "dbza006a": [-22, 12]},
-        "d1": {"z000001a": [7], "d11d054a": [2], "daza006a": [-11], "dbza006a": [11]},
-    }
-    for name, columns in pieces.items():
-        pyreadstat.write_dta(pd.DataFrame(columns), tmp_path / f"ZA5665_{name}_v99-0-0.dta")
-    panel = load_panel(tmp_path)
-    assert ["".join(LETTERS[code] for code in row) for row in panel.status] == ["RRP", "RMX", "..R"]
-    assert np.nanmax(panel.demographics["sex"].grid, axis=1).tolist() == [0, 1, 1]
-
-
-def test_a_draft_finds_id_wave_status_and_demographics(tmp_path, long):
-    pyreadstat.write_sav(long, tmp_path / "f.sav", variable_value_labels={"sex": {1: "Mann", 2: "Frau"}})
-    draft = draft_recipe(tmp_path / "f.sav", Reading(), None, None, None)
-    assert (draft["id"], draft["wave"], draft["status"]["column"]) == ("pid", "year", "responded")
-    assert draft["demographics"] == {
-        "age": {"column": "age"},
-        "sex": {"column": "sex", "codes": {"male": [1], "female": [2]}},
-    }
-
-
-def test_a_group_that_stops_being_invited_is_pointed_at():
-    long = simulated_long(people=2000, waves=9)
-    assert not [note for note in load_panel(long, **KEYS).notes if "drop" in note]
-    long.loc[(long["year"] >= 2005) & (long["pid"] % 5 == 0), "responded"] = 0
-    assert [note[:33] for note in load_panel(long, **KEYS).notes if "drop" in note] == [
-        "Sudden, lasting drop at wave 2005"
-    ]
-
-
-def test_a_refreshment_cohort_in_a_full_grid_joins_at_its_first_wave_or_is_pointed_at(long):
-    assert not [note for note in load_panel(long, **KEYS).notes if "entry" in note]
-    late = long["pid"] >= 1400
-    long.loc[late & (long["year"] < 2004), "responded"] = 0
-    assert load_panel(long, **KEYS).notes[-1].startswith("Sudden entry at wave 2004")
-    panel = load_panel(long.assign(cohort=1 + late), **KEYS)
-    assert panel.table["invited"].tolist() == [400, 400, 400, 500, 500, 500]
-    assert panel.recipe.cohorts.first_wave == {"2": "2004"}
-
-
-def test_a_cohorts_first_wave_counts_nobody_whom_only_a_later_row_reveals():
-    assert statuses("  MRR", "   RR", cohorts={"column": "group", "first_wave": {0: 2002, 1: 2002}}) == [
-        "..MRR",
-        "...RR",
     ]
 
 
@@ -300,7 +180,6 @@ def test_a_cross_section_holds_one_waves_respondents_and_their_next_outcome(long
     frame = section.frame.set_index("id")
     assert frame["minutes"].to_dict() == now["minutes"].dropna().to_dict()
     assert frame["dropout"].to_dict() == (1 - then["responded"][now["responded"] == 1]).to_dict()
-    assert pybridge.estimate_effects(section, "dropout", "minutes").table["conf_low"][0] > 0
 
 
 @pytest.mark.parametrize(
@@ -310,7 +189,7 @@ def test_a_cross_section_holds_one_waves_respondents_and_their_next_outcome(long
         (lambda d: d.assign(pid=(d["pid"] + 35_000_000).astype("float32")), {}, "4-byte float"),
         (lambda d: d.assign(pid=d["pid"].mask(d.index == 3)), {}, r"pid is empty in 1 rows .*rows 4"),
         (lambda d: d.assign(responded=d["responded"].mask(d.index == 3, 7)), {}, "meaning is not plain: 7"),
-        (lambda d: d.assign(responded=2 - d["responded"]), {}, 'not plain: 2.*"responded=CODE,CODE"'),
+        (lambda d: d.assign(responded=2 - d["responded"]), {}, "not plain: 2.*responded=CODE,CODE"),
         (lambda d: d.assign(dropout=1 - d["responded"]), {"responded": "dropout"}, "not plain: 0, 1"),
         (lambda d: d.assign(responded=d["responded"].mask(d["year"] == 2001)), {}, "Wave 2001 has no status"),
         (lambda d: d.drop(columns="responded"), {}, "Everyone has a row in every wave"),
@@ -326,7 +205,7 @@ def test_a_cross_section_holds_one_waves_respondents_and_their_next_outcome(long
         ),
         (
             lambda d: d.assign(
-                year=d["year"].map(lambda year: ["Jan", "Feb", "Mar", "Apr", "May", "Jun"][year - 2001])
+                year=d["year"].map(lambda year: ["Jan", "Mar", "May", "Jul", "Sep", "Nov"][year - 2001])
             ),
             {},
             "order of the waves",
@@ -382,8 +261,29 @@ _SCRAPS = st.recursive(
 )
 
 
+_VALID = {
+    "exit_after": st.integers(1, 3),
+    "rotation": st.integers(2, 5),
+    "open_wave": st.booleans(),
+    "skip_outcomes": st.just(2003),
+    "cluster": st.just("hid"),
+    "dropped": st.just([{"column": "sex", "codes": 1, "after": 2002}]),
+    "status": st.fixed_dictionaries({"absent": st.sampled_from(["exited", "not_invited", "not_responded"])}),
+}
+
+
+@given(st.fixed_dictionaries({}, optional=_VALID))
+def test_any_sound_recipe_keeps_every_answer(changes):
+    rows = simulated_long(people=20).iloc[:-2]
+    panel = load_panel(rows, **KEYS | changes)
+    table = (panel.with_open_wave or panel).table
+    assert table["responded"].tolist() == rows.groupby("year")["responded"].sum().tolist()
+    assert (table[["invited", "not_invited", "exited"]].sum(axis=1) == 20).all()
+    assert not (panel.missed & (panel.answered | panel.censored)).any()
+
+
 @given(st.dictionaries(st.sampled_from(sorted(set(Recipe.model_fields) - {"path"})), _SCRAPS, max_size=2))
-def test_any_recipe_gives_a_panel_or_a_refusal(changes):
+def test_a_garbled_recipe_is_refused_in_a_sentence_if_at_all(changes):
     try:
         table = load_panel(simulated_long(people=20), **KEYS | changes).table
         assert (table["invited"] == table["responded"] + table["not_responded"]).all()

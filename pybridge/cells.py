@@ -71,8 +71,13 @@ def blank(like: Array, shape: int | tuple[int, ...]) -> Array:
 
 def _whole_numbers(cells: Array) -> Cells | None:
     """One slot for each whole number from the lowest to the highest, and a last one for empty cells."""
-    if not len(cells):
+    if not len(cells) or (np.floor(cells[:16]) < cells[:16]).any():  # most measurements show a fraction at once
         return None
+    cells = np.ascontiguousarray(cells)
+    is_one = cells == 1
+    ones = np.count_nonzero(is_one)
+    if 0 < ones < len(cells) and ones == np.count_nonzero(cells != 0):  # an indicator, the commonest column of all
+        return Cells(np.array([0.0, 1.0]), is_one.view(np.uint8), np.array([len(cells) - ones, ones]))
     lowest = float(np.fmin.reduce(cells))
     highest = float(np.fmax.reduce(cells))
     if np.isnan(lowest):

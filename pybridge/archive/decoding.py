@@ -38,6 +38,10 @@ def decode_column(
     """`kind` and `user_missing` are the user's word. Without `conventions`, only labelled codes can be missing."""
     conventions = conventions or Conventions()
     cells = stored if isinstance(stored, Cells) else Cells.of(stored)
+    has_metadata = variable.value_labels or variable.declared_missing or variable.clock
+    if cells.table.dtype.kind == "f" and not (has_metadata or conventions.may_hide_codes or kind or user_missing):
+        return _with_kind(_undecided(variable, cells), kind)  # bare numbers from memory hold no codes and no dates
+
     as_stored = _undecided(variable, cells)
     is_open_text = cells.table.dtype == object and (variable.kind is None or kind == "numeric")
     column = _with_text_read(as_stored, conventions, kind) if is_open_text else as_stored

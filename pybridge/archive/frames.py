@@ -17,7 +17,7 @@ class Arrays(Source):
     def __init__(self, columns: Sequence[tuple[Variable, Array]]) -> None:
         self.names, self.shared_names = numbered_apart([variable.name for variable, _ in columns])
         self._columns = {
-            name: (replace(variable, name=name), cells)
+            name: (variable if variable.name == name else replace(variable, name=name), cells)
             for name, (variable, cells) in zip(self.names, columns, strict=True)
         }
         self.rows = len(columns[0][1]) if columns else 0
@@ -32,7 +32,10 @@ class Arrays(Source):
 def from_frame(frame: pd.DataFrame, variables: Mapping[str, Variable] | None = None) -> Arrays:
     """`variables` adds the metadata that a data frame cannot hold."""
     known = variables or {}
-    return Arrays([typed(known.get(str(name)) or Variable(str(name)), series) for name, series in frame.items()])
+    described = [known.get(name) or Variable(name) for name in map(str, frame.columns.tolist())]
+    if (frame.dtypes == np.float64).all():  # making a Series of each column would take longer than reading it
+        return Arrays(list(zip(described, frame.to_numpy().T, strict=True)))
+    return Arrays([typed(variable, series) for variable, (_, series) in zip(described, frame.items(), strict=True)])
 
 
 def typed(variable: Variable, series: pd.Series) -> tuple[Variable, Array]:

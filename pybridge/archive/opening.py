@@ -2,10 +2,10 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -19,10 +19,11 @@ from pybridge.archive.statfiles import StatFile
 from pybridge.archive.textfiles import read_csv, read_spreadsheet
 from pybridge.arrays import Array
 from pybridge.columns import Variable
-from pybridge.declarations.reading import Reading
+from pybridge.declarations.reading import Kind, Reading
 from pybridge.errors import InputError, listing
 from pybridge.guessing.conventions import house_codes
 from pybridge.guessing.copies import is_result_table
+from pybridge.options import Code, without_none
 
 Location = str | os.PathLike[str] | Upload
 Data = Location | pd.DataFrame | Dataset
@@ -33,12 +34,48 @@ _FORMAT_OF_SUFFIX = {".zsav": "sav", ".xls": "xlsx", ".xlsm": "xlsx", ".ods": "x
 _FORMAT_OF_SUFFIX |= dict.fromkeys((".csv", ".tsv", ".txt", ".tab", ".dat"), "csv")
 
 
-def read_archive(path: Location, **reading: Any) -> Dataset:
+def read_archive(
+    path: Location,
+    *,
+    encoding: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    sheet: str | None = None,
+    kinds: Mapping[str, Kind] | None = None,
+    missing: Mapping[str, Code | Sequence[Code]] | None = None,
+) -> Dataset:
     """Open an SPSS, Stata, CSV, Parquet or xlsx file, or a folder or zip of such files stacked.
 
-    Only the metadata is read now. Options: `encoding`, `decimal`, `sheet`, and the overrides `kinds` and `missing`.
+    Only the metadata is read now. Each column is read, and its missing codes are judged, when it is first needed.
+
+    Parameters
+    ----------
+    path
+        The file, folder or zip.
+    encoding
+        The file's text encoding, if it states a wrong one.
+    decimal
+        The decimal mark of numbers that are stored as text, if it is ambiguous.
+    sheet
+        The sheet of a spreadsheet.
+    kinds
+        For some columns, the kind in place of the one inferred.
+    missing
+        For some columns, all missing codes in place of those inferred: numbers, ranges such as "90..99", or labels.
+
+    Returns
+    -------
+    Dataset
+        Its `frame` holds the values with NaN where missing, and `describe()` says what was decided and why.
+
+    Examples
+    --------
+    >>> import pybridge
+    >>> data = pybridge.read_archive(pybridge.example("recruitment"))
+    >>> data.describe(["age"])["kind"].tolist()
+    ['numeric']
     """
-    return as_dataset(path, Reading.parse(reading))
+    options = {"encoding": encoding, "decimal": decimal, "sheet": sheet, "kinds": kinds, "missing": missing}
+    return as_dataset(path, Reading.parse(without_none(options), table="reading"))
 
 
 def as_dataset(data: Data, reading: Reading | None = None) -> Dataset:

@@ -1,6 +1,6 @@
 """What the lists of a form offer: columns by name and label, codes beside their labels, and waves."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -56,15 +56,16 @@ class Catalogue:
 class PanelCatalogue(Catalogue):
     """The variables of a panel: its common demographics, and its columns with a wide file's series as one."""
 
-    def __init__(self, panel: Panel) -> None:
+    def __init__(self, panel: Panel, made: Mapping[str, str] | None = None) -> None:
+        """`made` labels the variables that an analysis knows beside the columns; by default the demographics."""
         super().__init__(panel.files, panel)
         self._panel = panel
+        self._made = dict.fromkeys(panel.demographics, "the panel's demographic") if made is None else made
 
     @cached_property
     def titles(self) -> dict[str, str]:
-        columns = {name: _title(name, column.label) for name, column in self._panel.columns.items()}
-        common = {name: _title(name, "the panel's demographic") for name in self._panel.demographics}
-        return common | {name: title for name, title in columns.items() if name not in common}
+        columns = {name: column.label for name, column in self._panel.columns.items() if name not in self._made}
+        return {name: _title(name, label) for name, label in {**self._made, **columns}.items()}
 
 
 def _title(name: str, label: str) -> str:

@@ -10,10 +10,12 @@ from pybridge.archive import Dataset, Reading, as_dataset, read_files
 from pybridge.archive.origin import DiskFile, origins
 from pybridge.columns import wildcard
 from pybridge.declarations import ANALYSES, Analysis, options_of
+from pybridge.declarations.effects import EffectsOptions
 from pybridge.errors import InputError
 from pybridge.options import as_list
 from pybridge.panels import Panel, Recipe, build_panel
-from pybridge.studies.request import Request, perform
+from pybridge.studies.effects import Effects, scales_of
+from pybridge.studies.request import Progress, Request, perform
 from pybridge.studies.result import Result
 from pybridge.studies.study import Study
 from views.draft import PROPOSAL, Draft, filled
@@ -106,18 +108,30 @@ def data(draft: Draft, analysis: Analysis) -> Dataset | Panel:
 
 def result(draft: Draft, analysis: Analysis) -> Result:
     part = study(draft, [analysis.name]).only(analysis.name)
+    options = part.analyses[analysis.name]
+    if not isinstance(options, EffectsOptions):
+        return _performed(draft, analysis, part)
+    # The scale changes what is shown and saved, not the fit.
+    fit = _performed(draft, analysis, part.model_copy(update={analysis.name: options.but(scale="log-odds")}))
+    if isinstance(fit, Effects) and options.scale in scales_of(fit):
+        return computed(draft, "scale", (fit, options.scale), lambda _: fit.on_scale(options.scale))
+    return fit
+
+
+def _performed(draft: Draft, analysis: Analysis, part: Study) -> Result:
     own = data(draft, analysis)
     others = [panel(source) for source in sources(draft)] if analysis.takes_sources else []
     inputs = (part, own, others, _stamps_of_options(draft, analysis))
     uploads = dict(draft.uploads)
-    return computed(
-        draft,
-        analysis.function,
-        inputs,
-        lambda progress: perform(analysis, Request(part, own, others, progress=progress, uploads=uploads)),
-        button=_BUTTONS.get(analysis.function, "Run"),
-        always_waits=analysis.slow or analysis.function in _BUTTONS,
-    )
+
+    def work(progress: Progress) -> Result:
+        made = perform(analysis, Request(part, own, others, progress=progress, uploads=uploads))
+        made.tables()  # some are worked out on first use, which belongs under the progress bar
+        return made
+
+    button = _BUTTONS.get(analysis.function, "Run")
+    waits = analysis.slow or analysis.function in _BUTTONS
+    return computed(draft, analysis.function, inputs, work, button=button, always_waits=waits)
 
 
 def _stamps_of_options(draft: Draft, analysis: Analysis) -> list[Any]:

@@ -11,31 +11,34 @@ import streamlit as st
 from pybridge.archive import Column, Dataset
 from pybridge.declarations import ANALYSES, options_of
 from pybridge.declarations.effects import Derived, EffectsOptions
+from pybridge.declarations.hazard import Specification
 from pybridge.effects.variables import Variables, rows_with
 from pybridge.errors import InputError
+from pybridge.hazard.outcomes import NAMES
 from pybridge.options import as_list
 from pybridge.panels import Panel
 from views import derive, grouping
-from views.catalogue import Catalogue, code_titles
+from views.catalogue import Catalogue, PanelCatalogue, code_titles
 from views.declared import show_form
 from views.draft import filled
 from views.fields import Form
+from views.messages import literal
 from views.work import computed
 
-_OUTCOMES = {
-    "dropout": "dropout · missed the next wave",
-    "attrition": "attrition · left for good",
-    "return": "return · answered again after a miss",
-    "refusal": "refusal · refused the next wave",
-    "noncontact": "noncontact · not reached in the next wave",
+_MEANINGS = {
+    "dropout": "missed the next wave",
+    "attrition": "left for good",
+    "return": "answered again after a miss",
 }
+_OUTCOMES = {name: f"{name} · {_MEANINGS.get(name, 'this kind of miss at the next wave')}" for name in NAMES}
 _SECTIONS = {
-    "": ("outcome", "event", "treatments", "interactions", "by"),
+    "": ("outcome", "event", "treatments", "interactions"),
     "References and groups of values": ("references", "variables"),
-    "Controls": ("controls", "exclude", "keep", "pairs", "squares", "controls_at", "outcome_wave", "benchmark"),
-    "Rows and sample design": ("where", "waves", "weights", "cluster", "strata"),
+    "Controls": ("controls", "exclude", "keep", "shapes", "weak_confounders", "pairs", "squares", "outcome_wave"),
+    "Rows and sample design": ("where", "weights", "cluster", "strata", "independent_rows", "wild_values"),
     "Method": ("model", "method", "penalty", "level", "folds", "repeats", "seed"),
 }
+_OF_PANELS = ("from_wave", "to_wave", "misses", "controls_at")
 
 
 def show(form: Form) -> None:
@@ -55,9 +58,13 @@ def show(form: Form) -> None:
         "where": choices.rows,
         "controls": choices.controls,
         "groups": choices.headings,
+        "beside": choices.further_outcomes,
+        "specifications": choices.further_models,
     }
     if isinstance(data, Dataset):
-        special |= dict.fromkeys(("waves", "misses", "controls_at", "curves"))
+        special |= {name: None for name in _OF_PANELS if name not in form.given}
+    else:
+        special |= {name: partial(choices.design, name) for name in ("weights", "cluster", "strata")}
     sections = {name: heading for heading, names in _SECTIONS.items() for name in names}
     show_form(form, choices.catalogue, special, sections)
 
@@ -91,14 +98,24 @@ class _Choices:
     def __init__(self, form: Form, data: Dataset | Panel) -> None:
         self._form = form
         self._is_panel = isinstance(data, Panel)
-        panel = data if isinstance(data, Panel) else None
-        if panel and (wave := form.get("at_wave")):
-            files = [computed(form.draft, "section", (panel, wave), lambda _: panel.cross_section(wave), "Reading")]
+        self.catalogue: Catalogue
+        if isinstance(data, Dataset):
+            self._files = [data]
+            self.catalogue = Catalogue(self._files)
+        elif wave := form.get("at_wave"):
+            self._files = [computed(form.draft, "section", (data, wave), lambda _: data.cross_section(wave), "Reading")]
+            self.catalogue = Catalogue(self._files, data)
         else:
-            files = data.files if isinstance(data, Panel) else [data]
-        self._files = files
-        self.catalogue = Catalogue(files, panel)
+            self._files = data.files
+            self.catalogue = PanelCatalogue(data, made={"waves_missed": "Earlier waves missed"})
         self._titles = {name: name for name in form.get("variables")} | self.catalogue.titles
+
+    @property
+    def _outcomes(self) -> dict[str, str]:
+        if not self._is_panel:
+            return self._titles
+        columns = self._titles if self._form.get("at_wave") else {}
+        return _OUTCOMES | {name: title for name, title in columns.items() if name not in _OUTCOMES}
 
     def _spelled(self, name: str) -> str:
         """A loaded study may use another letter case than the file."""
@@ -107,6 +124,9 @@ class _Choices:
     def _column(self, name: str) -> Column | None:
         """As the analysis sees it, with its values grouped. If there is none, the analysis says why."""
         recipes = {key: Derived.parse(recipe) for key, recipe in filled(self._form.get("variables")).items()}
+        if "{wave}" in name and (members := self.catalogue.columns(name)):  # the first stands for its series
+            recipes = {members[0].name: recipes[name]} if name in recipes else {}
+            name = members[0].name
         for data in self._files:
             with suppress(InputError):
                 return Variables(data, recipes).column(name)
@@ -118,9 +138,7 @@ class _Choices:
 
     def outcome(self) -> None:
         form = self._form
-        titles = self._titles
-        if self._is_panel:
-            titles = _OUTCOMES | {name: title for name, title in titles.items() if name not in _OUTCOMES}
+        titles = self._outcomes
         name = self._spelled(form.get("outcome"))
         is_unchosen = name not in titles and "outcome" not in form.given
         form.one(
@@ -183,15 +201,17 @@ class _Choices:
             if column is None or (column.kind != "categorical" and name not in stored):
                 continue
             column = self._in_rows_used(column)
-            is_grouped = name in map(self._spelled, filled(self._form.get("variables")))
             titles = code_titles([column])
-            if is_grouped:  # its codes are mere positions
+            keys = {code: code for code in titles}
+            if name in map(self._spelled, filled(self._form.get("variables"))):  # its codes are mere positions
                 titles = {code: column.variable.label_of(code) for code in titles}
-            key = stored.get(name, name)
-            chosen = references.get(key)
-            shown = None if chosen is None else next(iter(column.variable.matching([chosen], titles)), chosen)
-            automatic = "Automatic: the result names it"
-            references.one(f"Reference of {name}", key, titles, automatic, shown=shown)
+                keys = {code: grouping.reference_to(code, label) for code, label in titles.items()}
+            entry = stored.get(name, name)
+            shown = references.get(entry)
+            if shown is not None:
+                shown = next((keys[code] for code in column.variable.matching([shown], titles)), shown)
+            choices = {keys[code]: title for code, title in titles.items()}
+            references.one(f"Reference of {name}", entry, choices, "Automatic: the result names it", shown=shown)
 
     def _in_rows_used(self, column: Column) -> Column:
         if len(self._files) > 1:
@@ -210,8 +230,34 @@ class _Choices:
         return column
 
     def rows(self) -> None:
-        for name in self._form.keys("Rows to use", "where", self._titles, placeholder="All rows"):
-            self._form.within("where").codes(f"Codes of {name} to use", name, [self._filter_column(name)])
+        made = {"wave": "wave", "time_in_panel": "time_in_panel"} if self._is_panel else {}
+        for name in self._form.keys("Rows to use", "where", made | self._titles, placeholder="All rows"):
+            columns = [] if name in made else [self._filter_column(name)]
+            self._form.within("where").codes(f"Codes of {name} to use", name, columns)
+
+    def design(self, name: str) -> None:
+        option = options_of(EffectsOptions)[name]
+        self._form.one(option.title, name, {"none": "None"} | self._titles, "The panel's, if any", help=option.help)
+
+    def further_outcomes(self) -> None:
+        option = options_of(EffectsOptions)["beside"]
+        self._form.several(option.title, option.name, self._outcomes, help=option.help)
+
+    def further_models(self) -> None:
+        form = self._form
+        declared = options_of(EffectsOptions)
+        option = declared["specifications"]
+        look: dict[str, Any] = {"placeholder": "Type a heading", "accept_new_options": True, "help": option.help}
+        for heading in form.keys(option.title, option.name, [], **look):
+            model = form.within(option.name).within(heading, Specification)
+            with st.container(border=True):
+                st.caption(literal(f"{heading}: fill in only what differs."))
+                model.one("Outcome", "outcome", self._outcomes, "As above")
+                for name in ("treatments", "controls", "exclude", "keep"):
+                    model.several(declared[name].title, name, self._titles, placeholder="As above")
+                for name in ("weights", "cluster"):
+                    model.one(declared[name].title, name, {"none": "None"} | self._titles, "As above")
+                model.one("Method", "method", declared["method"].choices, "As above")
 
     def controls(self) -> None:
         form = self._form

@@ -263,3 +263,8 @@ def view(draft: Draft, label: str, name: str, choices: Iterable[Any], widget: An
 def tabs(draft: Draft, name: str, titles: Iterable[str]) -> str:
     """Tabs of which only the open one is worked out."""
     return str(view(draft, "Show", name, [*titles], st.segmented_control, required=True, label_visibility="collapsed"))
+
+
+def pills(draft: Draft, name: str, titles: Mapping[str, str]) -> str:
+    """A choice within a tab."""
+    return str(view(draft, "Which", name, titles, st.pills, required=True, label_visibility="collapsed"))

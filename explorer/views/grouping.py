@@ -1,5 +1,6 @@
 """Merging categories, cutting a number into groups, and naming each group."""
 
+import re
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -10,6 +11,7 @@ import streamlit as st
 
 from pybridge.archive import Column
 from pybridge.codes import parse_codes
+from pybridge.columns import plain
 from pybridge.columns import show as show_code
 from pybridge.declarations.effects import Derived
 from pybridge.errors import InputError
@@ -84,6 +86,11 @@ def cut(column: Column, ends: list[Any]) -> Groups:
     return groups
 
 
+def reference_to(code: Any, label: str) -> Any:
+    """A category goes by its label, which no later grouping changes, unless that would be read as a code."""
+    return plain(code) if re.fullmatch(r"[-+\d.,\s]+", label) else label
+
+
 @dataclass(frozen=True)
 class _Editor:
     effects: Form
@@ -134,16 +141,14 @@ class _Editor:
         self.store({name: codes for name, codes in entries if codes}, renamed={title: new})
 
     def store(self, groups: Groups, renamed: dict[str, str] | None = None) -> None:
-        """A grouped variable numbers its categories anew, so its reference is moved to the same category's number."""
+        """A grouped variable numbers its categories anew. Its reference stays the same category, if that remains."""
         references = self.effects.within("references")
-        before = self._categories(self.groups)
         chosen = references.get(self.name)
-        label = before.get(chosen, chosen)
+        label = self._categories(self.groups).get(chosen, chosen)
         label = (renamed or {}).get(label, label)
         self.form.set("categories", groups)
-        references.set(
-            self.name, next((code for code, text in self._categories(groups).items() if text == label), None)
-        )
+        code = next((code for code, text in self._categories(groups).items() if text == label), None)
+        references.set(self.name, None if code is None else reference_to(code, label))
 
     def _categories(self, groups: Groups) -> dict[Any, str]:
         """Code -> label, as the analysis numbers them: the groups, then the values that are in none."""

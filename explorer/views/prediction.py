@@ -13,7 +13,7 @@ from views.catalogue import PanelCatalogue
 from views.declared import show_form
 from views.draft import Draft
 from views.fields import Form, view
-from views.results import show_chart, show_overview, show_result
+from views.results import Tabs, show_chart, show_overview, show_result
 from views.workspace import workspace
 
 #: Options that mean nothing without another panel to train on.
@@ -39,7 +39,7 @@ def backtest_form(form: Form) -> None:
 
 def backtest_result(draft: Draft, name: str, run: Result) -> None:
     assert isinstance(run, Backtest)
-    more = {"Result": partial(show_overview, run, partial(_by_wave, draft, run))}
+    more: Tabs = {"Result": partial(show_overview, run, partial(_by_wave, draft, run))}
     if len(run.curves):
         more["Curves"] = partial(_curves, draft, run)
     show_result(draft, name, run, more)

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from html import escape
 from typing import get_args
@@ -20,7 +20,7 @@ from pybridge.studies.code import reproduction
 from pybridge.studies.result import Result
 from views.downloads import download
 from views.draft import Draft
-from views.fields import tabs, view
+from views.fields import pills, tabs
 from views.messages import errors_in_place, literal, show_notes
 from views.work import computed
 
@@ -29,18 +29,19 @@ _MOST_COLUMNS = 30
 #: So many findings stand above the chart; the others follow it.
 _LEADING_FINDINGS = 3
 
-#: Title -> what draws the tab.
-Tabs = Mapping[str, Callable[[], None]]
+#: Title -> what draws the tab, or None to do without it.
+Tabs = dict[str, Callable[[], None] | None]
 
 
 def show_result(draft: Draft, name: str, result: Result, more: Tabs | None = None) -> None:
     """`more` adds tabs to those that every result has, or replaces them."""
-    pages: dict[str, Callable[[], None]] = {"Result": partial(show_overview, result), **(more or {})}
+    pages: Tabs = {"Result": partial(show_overview, result), **(more or {})}
     if len(result.charts()) > 1:
         pages.setdefault("More charts", partial(_other_charts, draft, name, result))
     pages.setdefault("Tables", partial(_all_tables, draft, name, result))
     pages.setdefault("Export and code", partial(show_export, draft, name, result))
-    pages[tabs(draft, f"tab {name}", pages)]()
+    drawn = {title: draw for title, draw in pages.items() if draw}
+    drawn[tabs(draft, f"tab {name}", drawn)]()
 
 
 def show_with_files_first(draft: Draft, name: str, result: Result) -> None:
@@ -71,7 +72,7 @@ def show_overview(result: Result, chart: Callable[[], None] | None = None) -> No
     if has_people(table):
         show_table("summary", result.summary())
     else:
-        show_table(name, table, result.summary(), word=partial(_own_word_file, result, name))
+        show_table(name, table, result.summary(), word=partial(own_word_file, result, name))
     if notes := [note for note in result.other_notes if note not in findings]:
         st.subheader("Notes", anchor=False)
         show_notes(notes)
@@ -87,7 +88,7 @@ def has_people(table: pd.DataFrame) -> bool:
     return "id" in table
 
 
-def _own_word_file(result: Result, name: str) -> bytes | None:
+def own_word_file(result: Result, name: str) -> bytes | None:
     return result.more_files({"docx"}).get(f"{name}.docx")
 
 
@@ -109,14 +110,14 @@ def _labelled_file(result: Result, name: str, table: pd.DataFrame, suffix: str) 
 def _other_charts(draft: Draft, topic: str, result: Result) -> None:
     charts = result.charts()
     names = {name: column_title(name) for name in list(charts)[1:]}
-    name = view(draft, "Chart", f"chart {topic}", names, st.pills, required=True, label_visibility="collapsed")
+    name = pills(draft, f"chart {topic}", names)
     show_chart(name, charts[name]())
 
 
 def _all_tables(draft: Draft, topic: str, result: Result) -> None:
     tables = result.tables()
     names = {name: column_title(name) for name in tables}
-    name = view(draft, "Table", f"table {topic}", names, st.pills, required=True, label_visibility="collapsed")
+    name = pills(draft, f"table {topic}", names)
     if has_people(tables[name]):
         st.caption(
             literal(f"This table is of people, so it is not shown. It holds {', '.join(tables[name].columns[:12])}.")

@@ -31,13 +31,13 @@ from pybridge.prediction.tracks import NumberTrack, Track, centred_rank
 #: The scale of a shape's coefficient, where it is not 1. Curves and changes usually matter less than the value.
 _SCALES = {
     " order": 0.7,
-    " squared": 0.7,
-    " usual squared": 0.7,
+    " squared": 0.5,
+    " usual squared": 0.5,
     " lowest": 1 / 3,
     " highest": 1 / 3,
-    " change": 0.5,
-    " change squared": 0.5,
-    " unrest": 0.5,
+    " change": 0.3,
+    " change squared": 0.3,
+    " unrest": 0.3,
 }
 
 

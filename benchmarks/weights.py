@@ -39,7 +39,7 @@ def hand_made(simulation):
             continue
         numbers = pd.get_dummies(rows, drop_first=True, dtype=float)
         numbers = pd.concat([numbers.fillna(numbers.mean()), numbers.isna().add_suffix("_gap")], axis=1).astype(float)
-        numbers["newcomer"] = (simulation.joined[rows.index] == wave - 1) * 1.0
+        numbers = numbers.copy().assign(newcomer=(simulation.joined[rows.index] == wave - 1) * 1.0)
         numbers = numbers.loc[:, numbers.std() > 0]
         x = np.column_stack([np.ones(len(rows)), (numbers - numbers.mean()) / numbers.std()])
         stayed = simulation.answered[rows.index, wave]

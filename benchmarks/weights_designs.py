@@ -136,6 +136,12 @@ def changing(random, count):
     return people.follow(people.wealth[:, -1] + 0.5 * age, lambda wave: expit(1.5 + index[wave]))
 
 
+def first_answer(random, count):
+    """Leaving follows the income on joining, however it changes later."""
+    people = People(random, count, 5)
+    return people.follow(people.wealth[:, -1], lambda wave: expit(1.8 + 0.7 * people.wealth[:, 0]))
+
+
 def returners(random, count, waves=6):
     """People pause and come back, both by their last known income."""
     people = People(random, count, waves)
@@ -196,6 +202,7 @@ DESIGNS: dict[str, Callable[[np.random.Generator, int], Simulation]] = {
         gappy,
         time_varying,
         changing,
+        first_answer,
         returners,
         refreshment,
         rotation,

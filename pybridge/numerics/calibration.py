@@ -11,6 +11,9 @@ from pybridge.arrays import Floats, Ints
 #: The ridge of a total that must be met. It only keeps a full set of dummies from being singular.
 EXACT = 1e-6
 _MOST_STEPS = 100
+#: Of Newton's decrement for each person, which is about the squared gap in standard deviations.
+_TOLERANCE = 1e-10
+_SLOW_PROGRESS = 0.1
 _MOST_SWEEPS = 1000
 #: A replicate's correction leaves each weight at least this share of itself.
 _LEAST_CORRECTION = 0.05
@@ -24,11 +27,13 @@ class Calibration:
     shortfall: Floats
     #: (p,)
     ridge: Floats
-    #: (p, p) The inverse of X'WX + diag(ridge).
+    #: (p, p) Close to the inverse of X'WX + diag(ridge).
     inverse_hessian: Floats
 
-    def repeat(self, replicates: Floats, x: Floats, gaps: Floats, steps: int) -> None:
+    def repeat(self, replicates: Floats, x: Floats, gaps: Floats, steps: int, unit: float = 1) -> None:
         """Correct replicate weights (n, R) in place, so that their totals of x (n, p) rise by `gaps` (p, R).
+
+        The gaps, like the calibration, count a replicate weight of `unit` as 1.
 
         Each replicate starts from the full sample's solution, so the first-order correction w(1 + x'δ) serves, where
         (X'WX + ridge)δ = gap. All replicates solve for δ at once, by steepest descent with an exact line search and
@@ -42,50 +47,59 @@ class Calibration:
             change = x @ direction.astype(kind)
             weighted_change = replicates * change
             pull = self.ridge[:, None] * direction
-            curvature = np.einsum("ir,ir->r", weighted_change, change) + np.sum(direction * pull, axis=0)
+            curvature = np.einsum("ir,ir->r", weighted_change, change) / unit + np.sum(direction * pull, axis=0)
             length = np.sum(gaps * direction, axis=0) / np.maximum(curvature, 1e-20)
             change *= length.astype(kind)
             corrections += change
             if step + 1 < steps:
-                gaps = gaps - (x.T @ weighted_change + pull) * length
+                gaps = gaps - (x.T @ weighted_change / unit + pull) * length
         replicates *= np.maximum(corrections, _LEAST_CORRECTION, out=corrections)
 
 
 def calibrate(start: Floats, x: Floats, totals: Floats, ridge: Floats, caps: Floats | None = None) -> Calibration:
     """The weights w = min(start·exp(x'β), cap) under which X'w + ridge·β = totals (Deville and Särndal 1992).
 
-    `start` is (n,) and should average about 1; `x` is (n, p). A total of a dummy with m people is met to the share
-    m / (m + ridge), so a total that only extreme weights could meet is met in part. Newton's method on the dual.
+    `start` is (n,), should average about 1 and may hold zeros. `x` is (n, p), in single or double precision. A total
+    of a dummy with m people is met to the share m / (m + ridge), so a total that only extreme weights could meet is
+    met in part. Newton's method on the dual.
     """
-    ceilings = np.log((np.full(len(start), 1e3 * start.sum()) if caps is None else caps) / start)
+    scale = start.sum()
+    ceilings = np.log((1e3 * scale if caps is None else caps) / np.maximum(start, 1e-12))
 
-    def dual(beta: Floats) -> tuple[float, Floats, Floats]:
-        """Its value, the weights, and the weights of those under their cap."""
-        index = x @ beta
+    def dual(beta: Floats, index: Floats) -> tuple[float, Floats]:
+        """Its value, and the weights."""
         excess = np.maximum(index - ceilings, 0)
         weights = start * np.exp(index - excess)
-        value = weights @ (1 + excess) - totals @ beta + ridge @ beta**2 / 2
-        return float(value), weights, weights * (excess == 0)
+        return float(weights @ (1 + excess) - totals @ beta + ridge @ beta**2 / 2), weights
+
+    def inverse_hessian(weights: Floats) -> Floats:
+        rooted = x * np.sqrt(weights).astype(x.dtype)[:, None]
+        return np.linalg.inv(rooted.T @ rooted + np.diag(ridge))
 
     beta = np.zeros(x.shape[1])
-    value, weights, free = dual(beta)
-    scale = start.sum()
+    index = np.zeros(len(start))
+    value, weights = dual(beta, index)
+    inverse = inverse_hessian(weights)
+    decrement = np.inf
     for _ in range(_MOST_STEPS):
-        slope = weights @ x + ridge * beta - totals
-        rooted = x * np.sqrt(free)[:, None]
-        hessian = rooted.T @ rooted + np.diag(ridge)
-        step = np.linalg.solve(hessian, slope)
+        slope = weights.astype(x.dtype) @ x + ridge * beta - totals
+        # The Hessian is by far the dearest part, so it is kept for as long as it serves.
+        if slope @ inverse @ slope > _SLOW_PROGRESS * decrement:
+            inverse = inverse_hessian(weights * (index < ceilings))
+        step = inverse @ slope
         decrement = step @ slope
-        while (trial := dual(beta - step))[0] > value + 1e-12 * scale:
-            step /= 2
-        beta = beta - step
-        value, weights, free = trial
-        if decrement < 1e-7 * scale:  # convergence is quadratic, so the step just taken left about the square of this
+        change = x @ step.astype(x.dtype)
+        if decrement < _TOLERANCE * scale:
             break
-    if caps is not None:  # replicates move the capped weights too
-        rooted = x * np.sqrt(weights)[:, None]
-        hessian = rooted.T @ rooted + np.diag(ridge)
-    return Calibration(weights, totals - weights @ x, ridge, np.linalg.inv(hessian))
+        while (trial := dual(beta - step, index - change))[0] > value + 10 * _TOLERANCE * scale:
+            step /= 2
+            change /= 2
+        beta -= step
+        index -= change
+        value, weights = trial
+    if (index >= ceilings).any():  # replicates move the capped weights too
+        inverse = inverse_hessian(weights)
+    return Calibration(weights, totals - weights.astype(x.dtype) @ x, ridge, inverse)
 
 
 def rake(weights: Floats, margins: Sequence[Ints], shares: Sequence[Floats]) -> tuple[Floats, Floats]:

@@ -37,7 +37,8 @@ _WAVE: _Columns = {"wave": ("Wave", show)}
 
 def report_of(release: "Release") -> Document:
     panel = release.panel
-    blocks: list[Block] = [Heading("Summary"), *map(Paragraph, panel.warnings()), Bullets(release.findings)]
+    blocks: list[Block] = [Heading("Summary"), *(Paragraph(_sentences(warning)[0]) for warning in panel.warnings())]
+    blocks.append(Bullets(release.findings))
     for part in (_response, _representativeness, _weights, _bias, _use):
         blocks += part(release)
     title = f"{panel.name}: response, weights and attrition{' (simulated data)' * release.simulated}"
@@ -185,12 +186,16 @@ def _table(caption: str, table: pd.DataFrame, columns: _Columns, text_columns: i
     return Table(caption, [title for title, _ in present.values()], list(zip(*cells, strict=True)), text_columns)
 
 
+def _sentences(text: str) -> list[str]:
+    return re.split(r"(?<=\.) (?=[A-Z])", text)
+
+
 def _notes(result: PanelResult, besides: tuple[str, ...] = ()) -> Iterator[Block]:
     """A part's own notes. How the files were read is left to the record of the run."""
     elsewhere = {*result.panel.warnings(), *result.panel.notes, *besides}
     advice = [spell(option) for option in _ADVISED]
     kept = [
-        " ".join(each for each in re.split(r"(?<=\.) (?=[A-Z])", note) if not any(option in each for option in advice))
+        " ".join(each for each in _sentences(note) if not any(option in each for option in advice))
         for note in result.notes
         if note not in elsewhere
     ]

@@ -14,7 +14,7 @@ from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
 from pybridge.weighting import baseline, variables
 from pybridge.weighting.finishing import Finished, finish
-from pybridge.weighting.handover import hand_over
+from pybridge.weighting.handover import Memory, hand_over
 from pybridge.weighting.predictors import Occasions, Predictor
 from pybridge.weighting.raking import Margin, rake
 from pybridge.weighting.sample import Sample, cohort_numbers, merged
@@ -56,6 +56,7 @@ class WaveWeights:
     before_raking: Floats
     weights: Floats
     #: (respondents, replicates)
+    replicates_before_raking: Floats
     replicates: Floats
     margins: list[Margin]
 
@@ -89,6 +90,7 @@ class Adjustment:
         self.sampling = sampling_of(panel, options)
         self._options = options
         self._totals = totals
+        self._memory: Memory = {}
         self.progress = progress
         self._raked_measures = {each.variable: panel.measure(each.variable) for own in totals.values() for each in own}
         #: (people, replicates) What each replicate multiplies a person's design weight by.
@@ -116,17 +118,17 @@ class Adjustment:
         """`without` names variables that the adjustment may not use."""
         selection = self.selection.without(without)
         draws = self.draws[sample.people, : None if replicated else 0]
-        handed = hand_over(self.occasions, selection, sample, draws, self.progress.advance)
+        handed = hand_over(self.occasions, selection, sample, draws, self._memory, self.progress.advance)
         finished = finish(self.occasions, selection, sample, draws, handed, self._options.trim)
 
         cohort_scale = _cohort_scale(self.panel, sample, finished.weights)
         before_raking = finished.weights * cohort_scale[sample.responded]
         replicates = finished.replicates * cohort_scale[sample.responded, None].astype(draws.dtype)
         margins = [self._margin(each, sample) for each in self._totals[sample.wave]]
-        weights = before_raking
-        if margins:
-            weights, replicates = rake(before_raking, replicates, margins)
-        return WaveWeights(sample, cohort_scale, finished, before_raking, weights, replicates, margins)
+        weights, raked_replicates = rake(before_raking, replicates, margins) if margins else (before_raking, replicates)
+        return WaveWeights(
+            sample, cohort_scale, finished, before_raking, weights, replicates, raked_replicates, margins
+        )
 
     def _watched(self, measures: Iterable[tuple[str, Measure]]) -> Iterator[tuple[str, Measure]]:
         for pair in measures:

@@ -82,9 +82,11 @@ def _rows(predictor: Predictor, occasions: Occasions, people: Ints, weights: Flo
     filled = np.unique(bands[counts > 0])
     if len(filled) == 2:  # one share says it all, and of a number the mean does
         filled = filled[1:] if predictor.values is None else filled[:0]
-    for band in filled:
-        if counts[bands == band].sum() >= SMALLEST_GROUP:
-            yield {"category": predictor.band_names[band]} | _means((bands == band) * 1.0, sums) | distances
+    filled = filled[np.bincount(bands, counts)[filled] >= SMALLEST_GROUP]
+    for band, (eligible, *others) in zip(filled, ((filled[:, None] == bands) @ shares.T).tolist(), strict=True):
+        spread = max(eligible * (1 - eligible), 0) ** 0.5
+        row = {"category": predictor.band_names[band], "eligible": eligible}
+        yield row | _gaps(eligible, spread, *others) | distances
 
 
 def _means(values: Floats, weights: Floats) -> dict[str, float]:

@@ -11,7 +11,7 @@ from pybridge.numerics.algebra import weighted_gram
 from pybridge.panels.grids import Measure, carried_forward
 from pybridge.weighting import baseline
 from pybridge.weighting.adjustment import Adjustment, WaveWeights
-from pybridge.weighting.predictors import Predictor, columns_at
+from pybridge.weighting.predictors import columns_at
 
 _Z = NormalDist().inv_cdf(0.975)
 #: The range divides by the proxy's correlation, so under this it says nothing.
@@ -55,6 +55,8 @@ class BiasCheck:
         unweighted = np.column_stack([np.ones(len(draws)), draws])
         design = unweighted * wave.base_weights[:, None]
         weighted = np.column_stack([wave.weights, wave.replicates])
+        unraked = np.column_stack([wave.before_raking, wave.replicates_before_raking])
+        newcomers = panel.joined[sample.people] == sample.wave
 
         for name, measure in self.measures.items():
             answers = np.where(sample.responded, _answers(measure, sample.wave)[sample.people], np.nan)
@@ -62,17 +64,16 @@ class BiasCheck:
             if known.sum() < baseline.SMALLEST_GROUP:
                 continue
             columns = baseline.as_numbers(measure, answers)
-            proxies = self._proxies(name, np.column_stack(list(columns.values())), known, wave)
+            proxies = self._proxies(name, np.column_stack(list(columns.values())), known, wave, newcomers)
             given = known[sample.responded]
             for (category, values), proxy in zip(columns.items(), proxies.T, strict=True):
                 if category and values[known].sum() < baseline.SMALLEST_GROUP:
                     continue
                 plain = _means(values[known], unweighted[known])
                 estimate = _means(values[known], weighted[given])
-                raking_shift = estimate[0] - np.average(values[known], weights=wave.before_raking[given])
-                newcomers = panel.joined[sample.people] == sample.wave
-                unseen, correlation = _pattern_mixture(values, proxy, sample.responded, newcomers, design)
-                low, high = _range(estimate, unseen + raking_shift, is_share=bool(category))
+                unseen, correlation = _if_unseen(values, proxy, sample.responded, newcomers, design)
+                unseen += estimate - _means(values[known], unraked[given])
+                low, high = _range(estimate, unseen, is_share=bool(category))
                 first_answers = self._first_answers[name][category][sample.people]
                 yield {
                     "variable": name,
@@ -87,7 +88,7 @@ class BiasCheck:
                     "std_error": _std_error(estimate),
                     "low": low,
                     "high": high,
-                    "pattern_mixture": unseen[0] + raking_shift,
+                    "pattern_mixture": unseen[0],
                     "proxy_correlation": correlation,
                 } | _first_answer_gaps(first_answers, wave, blind[self._fold_of_variable[name]])
 
@@ -106,16 +107,21 @@ class BiasCheck:
             if between > _COPY * np.sum(centred**2):
                 yield predictor.name
 
-    def _proxies(self, name: str, answers: Floats, known: Mask, wave: WaveWeights) -> Floats:
+    def _proxies(self, name: str, answers: Floats, known: Mask, wave: WaveWeights, newcomers: Mask) -> Floats:
         """Everybody's predicted answers (sample, columns), from what was known of them on joining."""
-        predictors: dict[str, Predictor] = {each.name: each for each in self.adjustment.selection.answers}
+        by_name = {each.name: each for each in self.adjustment.selection.answers}
         if name in self._own_predictors:
-            predictors[name] = self._own_predictors[name]
-        people = wave.sample.people
-        x = columns_at(list(predictors.values()), self.adjustment.occasions.joining[people])
-        # A newcomer's first answer is the very one that is to be predicted.
-        training = known & (self.adjustment.panel.joined[people] < wave.sample.wave)
-        return _cross_fitted(x, answers, training, self._fold_of_person[people])
+            by_name[name] = self._own_predictors[name]
+        predictors = list(by_name.values())
+        # A newcomer's first answers are the very ones that are to be predicted.
+        unasked = [each for each in predictors if not each.from_answers]
+        proxies = np.zeros(answers.shape)
+        for group, usable in ((~newcomers, predictors), (newcomers, unasked)):
+            if not wave.sample.responded[group].all():
+                people = wave.sample.people[group]
+                x = columns_at(usable, self.adjustment.occasions.joining[people]).astype(float)
+                proxies[group] = _cross_fitted(x, answers[group], known[group], self._fold_of_person[people])
+        return proxies
 
 
 def _answers(measure: Measure, wave: int) -> Floats:
@@ -141,42 +147,43 @@ def _cross_fitted(x: Floats, answers: Floats, training: Mask, folds: Ints) -> Fl
     return predictions
 
 
-def _pattern_mixture(
-    values: Floats, proxy: Floats, responded: Mask, newcomers: Mask, design: Floats
-) -> tuple[Floats, float]:
-    """Andridge and Little's (2011) mean if response depends on the unseen answer alone, and the proxy's correlation.
+def _if_unseen(values: Floats, proxy: Floats, responded: Mask, newcomers: Mask, design: Floats) -> tuple[Floats, float]:
+    """The mean if response depends on the unseen answer alone, and the larger group's proxy correlation.
 
-        μ = ȳ_r + (s_yy / s_xy)·(x̄ − x̄_r),  where x is the proxy and r the respondents
+    Earlier members and newcomers have different proxies, and so a model each. `design` is (sample, sets).
+    """
+    groups = [group for group in (~newcomers, newcomers) if np.isfinite(values[group]).sum() >= baseline.SMALLEST_GROUP]
+    groups = sorted(groups, key=np.count_nonzero) or [np.ones(len(values), dtype=bool)]
+    fits = [_pattern_mixture(values[group], proxy[group], responded[group], design[group]) for group in groups]
+    sizes = np.array([design[group].sum(axis=0) for group in groups])
+    means = np.array([mean for mean, _ in fits])
+    return np.sum(sizes * means, axis=0) / np.maximum(sizes.sum(axis=0), 1e-300), fits[-1][1]
 
-    This is their λ = ∞. Newcomers have no earlier answer, and count with their own mean. `design` is (sample, sets).
+
+def _pattern_mixture(values: Floats, proxy: Floats, responded: Mask, design: Floats) -> tuple[Floats, float]:
+    """Andridge and Little's (2011) mean at λ = ∞ under each set of weights, and the proxy's correlation.
+
+    μ = ȳ_r + (s_yy / s_xy)·(x̄ − x̄_r), where x is the proxy and r the respondents.
     """
     known = np.isfinite(values)
-    earlier = ~newcomers
-    observed = _means(values[known], design[known])
-    if responded[earlier].all():
+    weights = design[known]
+    observed = _means(values[known], weights)
+    if responded.all():
         return observed, np.nan
-    both = known & earlier
-    if both.sum() < baseline.SMALLEST_GROUP or not np.ptp(values[both]) or not np.ptp(proxy[both]):
+    if not np.ptp(values[known]) or not np.ptp(proxy[known]):
         return observed * np.nan, np.nan
 
-    weights = design[both]
-    y = values[both] - values[both].mean()
-    x = proxy[both]
+    y = values[known] - observed[0]
+    x = proxy[known]
     variance_y = _means(y**2, weights) - _means(y, weights) ** 2
     variance_x = _means(x**2, weights) - _means(x, weights) ** 2
     covariance = _means(x * y, weights) - _means(x, weights) * _means(y, weights)
     correlation = float(covariance[0] / np.sqrt(variance_x[0] * variance_y[0]))
     if correlation < WEAKEST_PROXY:
         return observed * np.nan, correlation
-
-    stayed = responded & earlier
-    shift = _means(proxy[earlier], design[earlier]) - _means(proxy[stayed], design[stayed])
+    shift = _means(proxy, design) - _means(proxy[responded], design[responded])
     # A replicate's covariance may come near 0 by chance.
-    mean = _means(values[both], weights) + shift * variance_y / np.maximum(covariance, covariance[0] / 4)
-    if (new := known & newcomers).any():
-        new_share = design[newcomers].sum(axis=0) / design.sum(axis=0)
-        mean += new_share * (np.nan_to_num(_means(values[new], design[new])) - mean)
-    return mean, correlation
+    return observed + shift * variance_y / np.maximum(covariance, covariance[0] / 4), correlation
 
 
 def _range(at_random: Floats, unseen: Floats, is_share: bool) -> tuple[float, float]:

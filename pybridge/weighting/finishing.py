@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from pybridge.arrays import Floats, Ints
+from pybridge.arrays import Floats, Ints, Mask
 from pybridge.numerics.calibration import EXACT, Calibration, calibrate, sums_by
 from pybridge.weighting.handover import HandedOver
 from pybridge.weighting.predictors import Occasions, columns_at
@@ -19,7 +20,7 @@ _SHRINKAGES = (0.25, 0.5)
 _RESPONDENTS_A_COLUMN = 5
 _SMALLEST_BLOCK = 100
 #: The error is estimated for an outcome that shares this much of its variance with the answer that suffers most,
-_SHARED_VARIANCE = 0.5
+_SHARED_VARIANCE = 0.75
 #: and has this correlation with the adjustment itself, in ways that no answer shows.
 _UNSEEN_CORRELATION = 0.05
 
@@ -52,7 +53,7 @@ class _Block:
     #: Positions among the respondents.
     members: Ints
     unit: float
-    #: (members, columns) Dummies for the cohorts, and for the predictors' categories, bands and lines on joining.
+    #: (members, columns) Dummies for the cohorts, and for the predictors' categories, bands and lines on joining; and the changing predictors' shapes at this wave.
     x: Floats
     ridge: Floats
     #: (columns,) and (columns, replicates)
@@ -67,8 +68,7 @@ def finish(
     finisher = _Finisher(occasions, selection, sample, draws, handed)
     unrestrained = finisher.weights(Restraint())
     if cap is None:
-        answers = columns_at(selection.answers, occasions.row[sample.people[sample.responded], sample.wave])
-        restraint = _least_error(finisher, unrestrained, answers)
+        restraint = _least_error(finisher, unrestrained, _recent_answers(occasions, selection, sample))
     else:
         restraint = Restraint(cap)
     weights = finisher.weights(restraint)
@@ -76,28 +76,37 @@ def finish(
     return Finished(weights, finisher.replicates(restraint), restraint, int(capped), unrestrained)
 
 
+def _recent_answers(occasions: Occasions, selection: Selection, sample: Sample) -> Floats:
+    """(respondents, columns) At this wave and, where they change, at each respondent's occasion before it."""
+    rows = occasions.row[sample.people[sample.responded], : sample.wave + 1]
+    before = rows[:, :-1].max(axis=1, initial=-1)
+    changing = [each for each in selection.answers if each.name in selection.changing]
+    earlier = columns_at(changing, np.where(before < 0, rows[:, -1], before))
+    return columns_at(selection.answers, rows[:, -1], leading=earlier)
+
+
 def _least_error(finisher: "_Finisher", unrestrained: Floats, answers: Floats) -> Restraint:
     """After Potter (1990): the unrestrained weights count as unbiased, and a restraint's bias is how far it moves
-    the means of this wave's answers, less what noise alone would move the farthest of them."""
+    the means of the recent answers, less what noise alone would move them."""
     reference = unrestrained / unrestrained.sum()
     standard = _standardised(answers, reference)
     adjustment = _standardised(np.log(unrestrained / finisher.design)[:, None], reference)
-    largest_noise = 2 * np.log(2 * max(standard.shape[1], 1))
+    squares = standard**2
 
+    @cache
     def error(restraint: Restraint) -> float:
         weights = finisher.weights(restraint)
         shares = weights / weights.sum()
         change = shares - reference
-        squared_bias = np.max((change @ standard) ** 2 - largest_noise * change**2 @ standard**2, initial=0)
+        squared_bias = np.max((change @ standard) ** 2 - change**2 @ squares, initial=0)
         unseen_bias = _UNSEEN_CORRELATION * np.sum(change @ adjustment)
         variance = shares @ shares
         return float(_SHARED_VARIANCE * squared_bias + unseen_bias**2 + (1 - _SHARED_VARIANCE) * variance)
 
     largest = finisher.relative(unrestrained).max()
-    capping = min([Restraint(), *(Restraint(cap) for cap in _CAPS if cap < largest)], key=error)
-    best = capping
+    best = min([Restraint(), *(Restraint(cap) for cap in _CAPS if cap < largest)], key=error)
     for shrinkage in _SHRINKAGES:
-        shrunk = Restraint(capping.cap, shrinkage)
+        shrunk = Restraint(best.cap, shrinkage)
         if error(shrunk) > error(best) * (1 - 1e-3):
             break
         best = shrunk
@@ -152,11 +161,11 @@ class _Finisher:
         replicates = handed + kind.type(restraint.shrinkage) * (flat - handed)
         replicates *= (weights / self._shrunk(restraint.shrinkage)).astype(kind)[:, None]
         for block, calibration in zip(self._blocks, calibrations, strict=True):
-            own = replicates[block.members] / kind.type(block.unit)
+            own = replicates[block.members]
             shortfall = block.totals - weights[block.members] @ block.x / block.unit
-            gaps = block.replicate_totals - shortfall[:, None] - block.x.T.astype(kind) @ own
-            calibration.repeat(own, block.x, gaps, steps=4)
-            replicates[block.members] = own * kind.type(block.unit)
+            gaps = block.replicate_totals - shortfall[:, None] - block.x.T @ own / block.unit
+            calibration.repeat(own, block.x, gaps, steps=3, unit=block.unit)
+            replicates[block.members] = own
         return self._replicates_to_totals(replicates)
 
     def _fit(self, restraint: Restraint) -> tuple[Floats, list[Calibration]]:
@@ -200,45 +209,58 @@ def _blocks(
     if not with_loss.any():
         return
     predictors = selection.answers
+    changing = [each for each in predictors if each.name in selection.changing]
     fewest = max(_SMALLEST_BLOCK, _RESPONDENTS_A_COLUMN * sum(len(each.band_names) - 1 for each in predictors))
     block_of = merged(sample.cohort, responded & with_loss, fewest)
     position = np.cumsum(responded) - 1
-    # Column 0 is the full sample. Answers are known only for those who gave some, who stand in for those who never did.
-    everybody = np.column_stack([sample.design_weights, replicate_design])
-    described = np.column_stack([handed.on_joining, handed.replicates_on_joining])
 
     for block in np.unique(block_of[with_loss]):
         people = np.flatnonzero((block_of == block) & with_loss)
         stayed = responded[people]
         rows = occasions.joining[sample.people[people]]
-        own_everybody = everybody[people]
-        own_described = described[people]
-        unit = own_everybody[:, 0].sum() / stayed.sum()
+        unit = sample.design_weights[people].sum() / stayed.sum()
+        # Column 0 is the full sample. Answers are known only of those who gave some, who stand in for the others.
+        everybody = np.column_stack([sample.design_weights[people], replicate_design[people]]) / unit
+        described = np.column_stack([handed.on_joining[people], handed.replicates_on_joining[people]]) / unit
+        size = everybody.sum(axis=0)
 
-        dummies, totals = _margin(sample.cohort[people], stayed, own_everybody, own_everybody)
-        margins = [(dummies, totals, np.full(len(totals), EXACT))]
+        cohorts = _dummies(sample.cohort[people], stayed)
+        columns = [cohorts[stayed]]
+        totals = [_scaled(cohorts.T @ everybody, size)]
+        ridges = [np.full(cohorts.shape[1], EXACT)]
         for predictor in predictors:
-            targets = own_described if predictor.from_answers else own_everybody
-            dummies, totals = _margin(predictor.band_at(rows), stayed, targets, own_everybody)
-            if len(totals) > 1:
-                margins.append((dummies, totals, selection.ridge_of(predictor, dummies.var(axis=0))))
+            is_chosen = predictor.name in selection.chosen
+            targets = described if predictor.from_answers else everybody
+            dummies = _dummies(predictor.band_at(rows), stayed)
+            if dummies.shape[1] < 2:
+                continue
+            columns.append(dummies[stayed])
+            totals.append(_scaled(dummies.T @ targets, size))
+            ridges.append(selection.ridge_of(columns[-1].var(axis=0), is_chosen))
             # Where a band has no respondent left, holding the mean would pile its weight on the nearest values.
-            if predictor.line is not None and len(totals) == len(np.unique(predictor.band_at(rows))):
+            if predictor.line is not None and dummies.sum() == len(people):
                 line = predictor.line[predictor.codes[rows], None]
-                totals = line.T @ targets * own_everybody.sum(axis=0) / np.maximum(targets.sum(axis=0), 1e-300)
-                margins.append((line[stayed], totals, selection.ridge_of(predictor, line.var(axis=0))))
-        all_dummies, all_totals, ridges = zip(*margins, strict=True)
-        totals = np.vstack(all_totals) / unit
-        x = np.hstack(all_dummies) * 1.0
-        yield _Block(position[people[stayed]], unit, x, np.concatenate(ridges), totals[:, 0], totals[:, 1:])
+                columns.append(line[stayed])
+                totals.append(line.T @ targets * size / np.maximum(targets.sum(axis=0), 1e-300))
+                ridges.append(selection.ridge_of(line.var(axis=0), is_chosen))
+        # The latest answers stay where the hand-overs put them, whatever is capped, shrunk or calibrated here.
+        latest = columns_at(changing, occasions.row[sample.people[people[stayed]], sample.wave])
+        reached = np.column_stack([handed.weights[people[stayed]], handed.replicates[people[stayed]]])
+        reached *= cohorts[stayed] @ (totals[0] / np.maximum(cohorts[stayed].T @ reached, 1e-300))
+        columns.append(latest)
+        totals.append(latest.T @ reached)
+        ridges.append(selection.ridge_of(latest.var(axis=0), is_chosen=True))
+
+        all_totals = np.vstack(totals)
+        x = np.hstack(columns, dtype=np.float32)
+        yield _Block(position[people[stayed]], unit, x, np.concatenate(ridges), all_totals[:, 0], all_totals[:, 1:])
 
 
-def _margin(categories: Ints, stayed: Ints, targets: Floats, everybody: Floats) -> tuple[Floats, Floats]:
-    """The respondents' dummies, and their totals (categories, 1 + replicates), which add up to everybody's weights.
+def _dummies(categories: Ints, stayed: Mask) -> Floats:
+    """For the categories that have a respondent."""
+    return np.asarray(categories[:, None] == np.flatnonzero(np.bincount(categories[stayed])), dtype=float)
 
-    A category that has no respondent left is shared among all the others, not piled on its neighbour.
-    """
-    present = np.unique(categories[stayed])
-    totals = sums_by(categories, categories.max() + 1, targets)[present]
-    totals *= everybody.sum(axis=0) / np.maximum(totals.sum(axis=0), 1e-300)
-    return categories[stayed][:, None] == present, totals
+
+def _scaled(totals: Floats, size: Floats) -> Floats:
+    """To add up to `size`, so that a category with no respondent left is shared among all the others."""
+    return np.asarray(totals * size / np.maximum(totals.sum(axis=0), 1e-300))

@@ -8,6 +8,7 @@ Where nobody returns, this is the usual product of inverse propensities. Where p
 returning, whose propensities would be tiny: somebody who comes back has simply not left.
 """
 
+import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -22,8 +23,13 @@ from pybridge.weighting.selection import Selection
 
 #: Where a smaller share leaves, calibration alone gives much the same weights as it would after a logit.
 _LOSS_FOR_A_LOGIT = 0.05
+#: Of the logit's Newton decrement. The calibration that follows makes up for what is left.
+_ROUGH = 1.0
 #: A cohort's total is held more firmly than a category's.
 _COHORT_RIDGE = 0.1
+
+#: A step's wave and predictors -> a digest of what it was last given, and the weights that it gave.
+Memory = dict[tuple[int | str, ...], tuple[bytes, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,28 +44,46 @@ class HandedOver:
 
 
 def hand_over(
-    occasions: Occasions, selection: Selection, sample: Sample, draws: Floats, step_done: Callable[[], None]
+    occasions: Occasions,
+    selection: Selection,
+    sample: Sample,
+    draws: Floats,
+    memory: Memory,
+    step_done: Callable[[], None],
 ) -> HandedOver:
     """`draws` (sample, replicates) multiply the design weights."""
     weights = sample.design_weights.copy()
     replicates = draws * weights[:, None].astype(draws.dtype)
 
-    def step(holders: Ints, rows: Ints, stays: Mask, predictors: Selection) -> None:
+    def step(wave: int, holders: Ints, rows: Ints, stays: Mask, predictors: Selection) -> None:
         if stays.any() and not stays.all():
-            own = replicates[holders]
-            weights[holders] = _step(predictors, rows, sample.cohort[holders], stays, weights[holders], own)
-            replicates[holders] = own
+            inputs = (rows, sample.cohort[holders], stays, weights[holders])
+            if draws.size:
+                own = replicates[holders]
+                weights[holders] = _step(predictors, *inputs, own)
+                replicates[holders] = own
+            else:
+                weights[holders] = _remembered(memory, wave, predictors, inputs)
         weights[holders[~stays]] = 0
         replicates[holders[~stays]] = 0
         step_done()
 
     everybody = np.arange(len(sample.people))
-    step(everybody, occasions.joining[sample.people], sample.last_answer >= 0, selection.known_unasked())
+    step(-1, everybody, occasions.joining[sample.people], sample.last_answer >= 0, selection.known_unasked())
     on_joining = weights.copy()
     replicates_on_joining = replicates.copy()
     for wave, holders, rows in _answered_waves(occasions, sample):
-        step(holders, rows, sample.last_answer[holders] > wave, selection)
+        step(wave, holders, rows, sample.last_answer[holders] > wave, selection)
     return HandedOver(weights, replicates, on_joining, replicates_on_joining)
+
+
+def _remembered(memory: Memory, wave: int, selection: Selection, inputs: tuple[Ints, Ints, Mask, Floats]) -> Floats:
+    """Unless somebody returns or joins, one target wave's steps are those of the wave before, and one more."""
+    key = (wave, *(predictor.name for predictor in selection.used))
+    digest = hashlib.sha256(b"".join(array.tobytes() for array in inputs)).digest()
+    if key not in memory or memory[key][0] != digest:
+        memory[key] = (digest, _step(selection, *inputs, replicates=np.empty(0)))
+    return memory[key][1]
 
 
 def _answered_waves(occasions: Occasions, sample: Sample) -> Iterator[tuple[int, Ints, Ints]]:
@@ -76,38 +100,36 @@ def _step(selection: Selection, rows: Ints, cohort: Ints, stays: Mask, weights: 
     Either a right logit or an outcome that is linear in the columns makes them unbiased. `replicates` change in place.
     """
     cohorts = cohort[:, None] == np.flatnonzero(np.bincount(cohort))
-    shapes = columns_at(selection.used, rows)
-    x = np.column_stack([np.ones(len(rows)), cohorts, shapes])
-    ridge = np.concatenate([[EXACT], np.full(cohorts.shape[1], _COHORT_RIDGE), selection.ridge(shapes.var(axis=0))])
-    in_logit = np.concatenate([np.ones(1 + cohorts.shape[1], dtype=bool), selection.chosen_columns])
-    # No weighting of the stayers moves the total of a column that is the same for them all.
-    movable = np.ptp(x[stays], axis=0) > 0
-    movable[0] = True
-    x = x[:, movable]
+    leading = np.column_stack([np.ones(len(rows), dtype=bool), cohorts])
+    x = columns_at(selection.used, rows, leading)
+    shapes = x[:, leading.shape[1] :]
+    variances = np.einsum("ij,ij->j", shapes, shapes) / len(rows) - shapes.mean(axis=0) ** 2
+    ridge = np.concatenate([[EXACT], np.full(cohorts.shape[1], _COHORT_RIDGE), selection.ridge(variances)])
+    in_logit = np.concatenate([np.ones(leading.shape[1], dtype=bool), selection.chosen_columns])
 
     unit = weights.mean()
     held = weights / unit
-    propensity = _propensity(x[:, in_logit[movable]], stays, held)
-    calibration = calibrate((held / propensity)[stays], x[stays], held @ x, ridge[movable])
-    factors = np.zeros(len(rows))
-    factors[stays] = calibration.weights / held[stays]
+    start = stays * held / _propensity(x, in_logit, stays, held)
+    calibration = calibrate(start, x, held.astype(x.dtype) @ x, ridge)
+    factors = calibration.weights / held
 
     if replicates.size:
-        kind = replicates.dtype
-        gaps = (x * ((1 - factors) / unit)[:, None]).astype(kind).T @ replicates - calibration.shortfall[:, None]
-        replicates *= (factors / unit).astype(kind)[:, None]
-        calibration.repeat(replicates, x, gaps, steps=2)
-        replicates *= kind.type(unit)
+        lost = ((1 - factors) / unit).astype(x.dtype)
+        gaps = (x * lost[:, None]).T @ replicates - calibration.shortfall[:, None]
+        replicates *= factors.astype(x.dtype)[:, None]
+        calibration.repeat(replicates, x, gaps, steps=2, unit=unit)
     return np.asarray(weights * factors)
 
 
-def _propensity(x: Floats, stays: Mask, weights: Floats) -> Floats:
+def _propensity(x: Floats, in_logit: Mask, stays: Mask, weights: Floats) -> Floats:
     share = np.average(stays, weights=weights)
     if 1 - share < _LOSS_FOR_A_LOGIT:
         return np.full(len(stays), share)
+    x = x[:, in_logit].astype(float)
     # A unit normal prior keeps a small category's propensity away from 0.
     precision = np.ones(x.shape[1])
     precision[0] = 0
     start = np.zeros(x.shape[1])
     start[0] = np.log(share / (1 - share))
-    return expit(fit_logit(x, stays * 1.0, weights, start=start, prior=Prior.ridge(precision), tolerance=0.01).index)
+    fit = fit_logit(x, stays * 1.0, weights, start=start, prior=Prior.ridge(precision), tolerance=_ROUGH)
+    return expit(fit.index)

@@ -19,6 +19,7 @@ _BANDS = 8
 _KNOTS = (0.01, 0.15, 0.38, 0.62, 0.85, 0.99)
 #: A category that occurs less often gets no column of its own.
 _FEWEST_OCCASIONS = 10
+_FEW_CHANGES = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ class Predictor:
     exact_on_joining: Floats | None
     #: Unknown for most who missed their first wave. Its gaps there would only restate that they missed it.
     from_answers: bool
-    #: Whether it tells how a person has taken part, and is no answer of theirs.
+    #: Whether it tells of a person's past in the panel, and is not their last known answer.
     is_history: bool = False
 
     @classmethod
@@ -143,17 +144,36 @@ class Predictor:
     def band_at(self, rows: Ints) -> Ints:
         return np.asarray(self.bands[self.codes[rows]])
 
+    def changes(self, occasions: Occasions) -> bool:
+        """Whether later answers say much that those on joining do not. An age that merely rises does not."""
+        first_rows = occasions.joining[occasions.person]
+        later = (first_rows != np.arange(len(first_rows))) & (self.codes[first_rows] < len(self.bands) - 1)
+        first = self.codes[first_rows[later]]
+        latest = self.codes[later]
+        if np.count_nonzero(first != latest) <= _FEW_CHANGES * len(first):
+            return False
+        if self.line is None or not np.ptp(self.line[first]) or not np.ptp(self.line[latest]):
+            return True
+        return bool(np.corrcoef(self.line[first], self.line[latest])[0, 1] < 1 - _FEW_CHANGES)
+
+    def as_on_joining(self, occasions: Occasions) -> "Predictor":
+        """Under the same name, with each person's first value at all of their occasions."""
+        return replace(self, codes=self.codes[occasions.joining[occasions.person]], is_history=True)
+
     def as_codes(self) -> "Predictor":
         """With a dummy for each value in place of the spline."""
         return replace(self, shapes=_dummies(np.bincount(self.codes, minlength=len(self.shapes))))
 
 
-def columns_at(predictors: Sequence[Predictor], rows: Ints) -> Floats:
-    """(rows, columns) The predictors' shapes, side by side."""
-    x = np.empty((len(rows), sum(predictor.width for predictor in predictors)))
-    start = 0
+def columns_at(predictors: Sequence[Predictor], rows: Ints, leading: Floats | None = None) -> Floats:
+    """(rows, columns) The predictors' shapes side by side, after any `leading` columns, in single precision."""
+    start = 0 if leading is None else leading.shape[1]
+    x = np.empty((len(rows), start + sum(predictor.width for predictor in predictors)), dtype=np.float32, order="F")
+    if leading is not None:
+        x[:, :start] = leading
     for predictor in predictors:
-        x[:, start : start + predictor.width] = predictor.shapes.take(predictor.codes[rows], axis=0)
+        table = predictor.shapes.T.astype(np.float32)
+        table.take(predictor.codes[rows], axis=1, out=x.T[start : start + predictor.width], mode="clip")
         start += predictor.width
     return x
 

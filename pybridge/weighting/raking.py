@@ -66,7 +66,10 @@ class Margin:
                 f"{subject} leave out {what}, where respondents of wave {show(wave)} fall. Cover each once.",
                 option=_OPTION,
             )
-        names = [labels[group[0]] if measure.categories and len(group) == 1 else key for key, group in members.items()]
+        names = [
+            labels[group[0]] if measure.categories and len(group) == 1 else _in_words(key)
+            for key, group in members.items()
+        ]
         places = np.nan_to_num(translate(values, place_of), nan=len(keys)).astype(int)
         return cls(totals, measure.label, names, places, [labels[level] for level in exempt])
 
@@ -143,6 +146,13 @@ def _as_range(key: str) -> str:
         if found := spelling.fullmatch(key.strip()):
             return found.expand(standard)
     return key.strip()
+
+
+def _in_words(key: str) -> str:
+    low, is_range, high = _as_range(key).partition("..")
+    if not is_range:
+        return key
+    return f"{low} to {high}" if low and high else f"{low} and over" if low else f"up to {high}"
 
 
 def _gap(keys: list[str], value: float) -> str:

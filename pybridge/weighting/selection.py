@@ -33,6 +33,8 @@ class Selection:
     used: list[Predictor]
     #: The names of those that predict leaving or a key variable, and of the key variables among the candidates.
     chosen: frozenset[str]
+    #: The names of the chosen whose answers change. Each is used twice: as last known, and as on joining.
+    changing: frozenset[str]
     #: How many columns all the candidates that were not chosen have.
     unchosen_width: int
     #: The candidates that were kept but are not used.
@@ -52,10 +54,11 @@ class Selection:
 
     def ridge(self, variances: Floats) -> Floats:
         """For the columns of `used`, which have these variances."""
-        return self._ridge(self.chosen_columns, variances)
+        return self.ridge_of(variances, self.chosen_columns)
 
-    def ridge_of(self, predictor: Predictor, variances: Floats) -> Floats:
-        return self._ridge(np.full(len(variances), predictor.name in self.chosen), variances)
+    def ridge_of(self, variances: Floats, is_chosen: Mask | bool) -> Floats:
+        scale = np.where(is_chosen, self.chosen_columns.sum(), _UNCHOSEN_RIDGE * self.unchosen_width)
+        return np.asarray(_LEAST_RIDGE + scale * variances)
 
     def known_unasked(self) -> "Selection":
         """The variables that are known even of those who never answered."""
@@ -64,10 +67,6 @@ class Selection:
     def without(self, names: Collection[str]) -> "Selection":
         dropped = {name.casefold() for name in names}
         return replace(self, used=[each for each in self.used if each.name.casefold() not in dropped])
-
-    def _ridge(self, is_chosen: Mask, variances: Floats) -> Floats:
-        scale = np.where(is_chosen, self.chosen_columns.sum(), _UNCHOSEN_RIDGE * self.unchosen_width)
-        return np.asarray(_LEAST_RIDGE + scale * variances)
 
 
 def select(
@@ -97,13 +96,23 @@ def select(
 
     used = [each for each in offered if each.is_history and each.name in chosen]
     used += [each for each in predictors if each.name in chosen]
+    changing = [each for each in used if not each.is_history and each.changes(occasions)]
+    used += [each.as_on_joining(occasions) for each in changing]
     respondents = panel.answered.sum(axis=0)
     room = min(_MOST_COLUMNS, np.median(respondents) // _PEOPLE_A_COLUMN) - sum(each.width for each in used)
     unchosen = [each for each in predictors if each.name not in chosen]
     filling = _within(unchosen, room)
     unchosen_width = sum(width for name, width in widths.items() if name not in chosen)
     unused = unchosen[len(filling) :]
-    return Selection(used + filling, frozenset(chosen), unchosen_width, unused, left_out, len(widths))
+    return Selection(
+        used + filling,
+        frozenset(chosen),
+        frozenset(each.name for each in changing),
+        unchosen_width,
+        unused,
+        left_out,
+        len(widths),
+    )
 
 
 def _ranked(

@@ -110,8 +110,9 @@ def selection_notes(adjustment: Adjustment) -> Iterator[str]:
     selection = adjustment.selection
     if adjustment.panel.weight is None:
         yield f"There is no design weight, so everybody starts from 1. To use one, name it with {spell('panel.weight')}."
-    chosen = [each.name for each in selection.used if each.name in selection.chosen]
-    others = len(selection.used) - len(chosen)
+    names = list(dict.fromkeys(each.name for each in selection.used))
+    chosen = [name for name in names if name in selection.chosen]
+    others = len(names) - len(chosen)
     yield (
         f"Of {selection.candidate_count:,} variables and the response history, the weights adjust in full for "
         f"{listing(chosen, 15) or 'none'}{f', and in part for {others:,} more' if others else ''}."
@@ -151,7 +152,7 @@ def _spread_notes(adjustment: Adjustment, wave: WaveWeights) -> Iterator[str]:
     logs -= logs.mean()
     if logs.var() < 0.01:
         return
-    shares = {}
+    shares: dict[str, float] = {}
     for predictor in adjustment.selection.used:
         occasions = adjustment.occasions
         rows = (
@@ -160,9 +161,8 @@ def _spread_notes(adjustment: Adjustment, wave: WaveWeights) -> Iterator[str]:
             else occasions.joining[wave.respondents]
         )
         bands = predictor.band_at(rows)
-        shares[predictor.name] = np.sum(np.bincount(bands, logs) ** 2 / np.maximum(np.bincount(bands), 1)) / (
-            logs @ logs
-        )
+        share = np.sum(np.bincount(bands, logs) ** 2 / np.maximum(np.bincount(bands), 1)) / (logs @ logs)
+        shares[predictor.name] = max(share, shares.get(predictor.name, 0))
     largest = sorted(shares, key=shares.__getitem__, reverse=True)[:3]
     if named := [f"{name} ({shares[name]:.0%})" for name in largest if shares[name] > _NOTABLE_SHARE]:
         yield f"The adjustments, and so the design effect, go most with {listing(named)}; the shares are of their variance."

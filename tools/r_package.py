@@ -18,7 +18,7 @@ _WRITTEN_BY_HAND = ("panel", "rlassologitEffects", "run_study", "save_results", 
 _METHODS = {
     "pybridge": ("print", "summary", "tidy", "glance", "plot", '"["'),
     "pybridge_panel": ("print", "summary"),
-    "pybridge_effects": ('"$"', "coef", "vcov", "confint", "nobs", "summary", "tidy", "glance"),
+    "pybridge_effects": ('"$"', "coef", "vcov", "confint", "nobs", "summary", "tidy"),
     "pybridge_backtest": ("summary",),
     "pybridge_weights": ("survey::as.svrepdesign",),
 }

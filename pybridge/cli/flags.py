@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ import click
 from pybridge.declarations import TABLES, Option, find_option, options_of
 from pybridge.declarations.analysis import alternatives, items_of, leaves_of, shape_of
 from pybridge.errors import InputError
+from pybridge.literals import toml_literal
 from pybridge.options import Options, parse_toml
 
 _SYNONYMS = {"--weight": "--weights", "--weights": "--weight"}
@@ -151,7 +153,8 @@ def as_flag(address: str, value: object) -> str:
     table, _, name = address.partition(".")
     option = find_option(address)
     if option is None or not has_flag(option):
-        return f"--set {name}={'…' if value is None else _quoted(json.dumps(value, default=str))}"
+        is_word = isinstance(value, str) and value.isidentifier()
+        return "--set " + _quoted(f"{name}={'…' if value is None else value if is_word else toml_literal(value)}")
     flag = _names(table, option)[0]
     if option.shape == "switch":
         return f"--no-{flag[2:]}" if value is False else flag
@@ -172,6 +175,7 @@ def _entries(value: object) -> list[str]:
 
 
 def _quoted(word: str) -> str:
-    """Double quotes work in Windows' shells too."""
-    word = word.removeprefix('"').removesuffix('"')
-    return word if re.fullmatch(r"[\w.,:=/+-]+", word) else json.dumps(word, ensure_ascii=False)
+    """In double quotes, which work in Windows' shells too, unless a shell would act on something inside them."""
+    if re.fullmatch(r"[\w.,:=/+…-]+", word):
+        return word
+    return shlex.quote(word) if re.search(r'["$`!\\]', word) else f'"{word}"'

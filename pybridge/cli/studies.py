@@ -1,6 +1,5 @@
 """Study files, saved models, examples and the explorer."""
 
-import json
 import os
 import runpy
 import sys
@@ -14,6 +13,7 @@ from pybridge.cli.console import deliver, prepare_delivery, progress_bar, say, s
 from pybridge.cli.flags import Command, Flag, flags_for
 from pybridge.cli.inputs import FORMATS, OUT, SET, open_panel, panel_keys
 from pybridge.errors import InputError, listing, spelled
+from pybridge.literals import toml_literal
 from pybridge.output import write_files
 from pybridge.shipped import shipped
 
@@ -51,11 +51,7 @@ def as_study_key(address: str, value: object) -> str:
     """A study file's spelling of an option."""
     table, _, name = address.partition(".")
     name = "status.column" if address == "panel.responded" else name
-    key = (
-        name
-        if value is None
-        else f"{name} = {json.dumps(value, ensure_ascii=False, default=str)}".replace('": ', '" = ')
-    )
+    key = name if value is None else f"{name} = {toml_literal(value)}"
     return f"{key} in the recipe" if table == "panel" else f"{key} under [{table}]"
 
 

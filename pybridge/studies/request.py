@@ -63,7 +63,7 @@ class Request:
 def perform(analysis: Analysis, request: Request) -> "Result":
     """Run an analysis. Its notes end with what was guessed in reading the columns that it used."""
     result = import_module(analysis.home).run(request, request.study.analyses[analysis.name])
-    return with_notes(result, reading_notes(_files_behind(request.data)))
+    return with_notes(result, _guesses_in_reading(request.data))
 
 
 def with_notes(result: Any, notes: Sequence[str]) -> "Result":
@@ -71,10 +71,11 @@ def with_notes(result: Any, notes: Sequence[str]) -> "Result":
     return longer
 
 
-def _files_behind(data: Dataset | Panel) -> list[Dataset]:
+def _guesses_in_reading(data: Dataset | Panel) -> list[str]:
     if isinstance(data, Panel):
-        return data.files
-    return data.source.panel.files if isinstance(data.source, CrossSection) else [data]
+        recipe = data.recipe
+        return reading_notes(data.files, ids=[*recipe.id, *recipe.household, *recipe.cluster, *recipe.strata])
+    return _guesses_in_reading(data.source.panel) if isinstance(data.source, CrossSection) else reading_notes([data])
 
 
 def call(analysis: Analysis, data: Data | Panel, arguments: Mapping[str, Any]) -> "Result":

@@ -13,7 +13,7 @@ import pytest
 import pybridge
 from pybridge.cli import commands
 from pybridge.cli.analyses import example_command
-from pybridge.cli.flags import as_flag, values_of
+from pybridge.cli.flags import as_flag, settings, values_of
 from pybridge.declarations import ANALYSES, TABLES, options_of
 from pybridge.panels import Recipe
 from pybridge.reporting.images import spec_of
@@ -80,6 +80,8 @@ def test_a_value_is_spelled_as_the_shell_takes_it():
     assert as_flag("weights.totals", {"sex": {"male": 4, "female": 6}}) == "--total sex:male=4 --total sex:female=6"
     assert as_flag("weights.wave", 3) == "--at-wave 3"
     assert as_flag("panel.status.absent", "exited") == "--set status.absent=exited"
+    dropped = [{"column": "it's $HOME", "codes": [1, "a b"], "after": "1990"}]
+    assert settings(shlex.split(as_flag("panel.dropped", dropped))[1:]) == {"dropped": dropped}
 
 
 def texts_in_the_source():

@@ -95,6 +95,4 @@ tidy.pybridge_effects <- function(x, conf.level = NULL, exponentiate = FALSE, ..
 
 summary.pybridge_effects <- function(object, ...) tidy(object)
 
-nobs.pybridge_effects <- function(object, ...) as.integer(max(object[["n"]], na.rm = TRUE))
-
-glance.pybridge_effects <- function(x, ...) cbind(nobs = nobs(x), attr(x, "overview"))
+nobs.pybridge_effects <- function(object, ...) as.integer(glance(object)$nobs)

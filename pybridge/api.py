@@ -105,7 +105,8 @@ def estimate_effects(
     data
         A data frame, the path of a data file, a panel, or the path of a recipe.
     outcome
-        The column whose values the treatments may change.
+        The column whose values the treatments may change. In a panel: dropout, attrition, return, or a kind of
+        nonresponse such as refusal or noncontact.
     treatments
         The columns whose effects are wanted.
     event
@@ -142,11 +143,12 @@ def estimate_effects(
     outcome_wave
         The outcome's wave as column names spell it, where its own name does not.
     weights
-        The survey weights.
+        The survey weights. In a panel, by default the recipe's; none does without.
     cluster
-        The clusters, such as interviewers or households. By default the person, if people have several rows.
+        The clusters, such as interviewers or households. By default the recipe's, or the person if people have
+        several rows.
     strata
-        The sampling strata.
+        The sampling strata. In a panel, by default the recipe's; none does without.
     independent_rows
         Do not cluster by person or household unasked.
     model
@@ -837,7 +839,8 @@ def validate(
     data
         A data frame, the path of a data file, a panel, or the path of a recipe.
     outcome
-        The column whose values the treatments may change.
+        The column whose values the treatments may change. In a panel: dropout, attrition, return, or a kind of
+        nonresponse such as refusal or noncontact.
     treatments
         The columns whose effects are wanted.
     event
@@ -874,11 +877,12 @@ def validate(
     outcome_wave
         The outcome's wave as column names spell it, where its own name does not.
     weights
-        The survey weights.
+        The survey weights. In a panel, by default the recipe's; none does without.
     cluster
-        The clusters, such as interviewers or households. By default the person, if people have several rows.
+        The clusters, such as interviewers or households. By default the recipe's, or the person if people have
+        several rows.
     strata
-        The sampling strata.
+        The sampling strata. In a panel, by default the recipe's; none does without.
     independent_rows
         Do not cluster by person or household unasked.
     model

@@ -27,7 +27,13 @@ class Derived(Options):
 
 
 class EffectsOptions(HazardOptions):
-    outcome: str = option("dropout", "Outcome", "The column whose values the treatments may change.", picks="column")
+    outcome: str = option(
+        "dropout",
+        "Outcome",
+        "The column whose values the treatments may change. In a panel: dropout, attrition, return, or a kind of "
+        "nonresponse such as refusal or noncontact.",
+        picks="column",
+    )
     treatments: Several[str] = option(
         REQUIRED, "Treatments", "The columns whose effects are wanted.", picks="column", flag="treatment", min_length=1
     )
@@ -98,14 +104,19 @@ class EffectsOptions(HazardOptions):
         advanced=True,
     )
 
-    weights: str | None = option(None, "Weights", "The survey weights.", picks="column")
+    weights: str | None = option(
+        None, "Weights", "The survey weights. In a panel, by default the recipe's; none does without.", picks="column"
+    )
     cluster: str | None = option(
         None,
         "Clusters",
-        "The clusters, such as interviewers or households. By default the person, if people have several rows.",
+        "The clusters, such as interviewers or households. By default the recipe's, or the person if people have "
+        "several rows.",
         picks="column",
     )
-    strata: str | None = option(None, "Strata", "The sampling strata.", picks="column")
+    strata: str | None = option(
+        None, "Strata", "The sampling strata. In a panel, by default the recipe's; none does without.", picks="column"
+    )
     independent_rows: bool = option(
         False, "Independent rows", "Do not cluster by person or household unasked.", advanced=True
     )

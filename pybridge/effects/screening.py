@@ -10,6 +10,7 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.effects.terms import Factor
+from pybridge.numerics.algebra import side_by_side, solve
 from pybridge.numerics.cells import cells_of_number
 from pybridge.numerics.lasso import LinearLassos
 from pybridge.numerics.matrix import Matrix
@@ -25,6 +26,8 @@ ROUTED = "has gaps that, with others, reveal a treatment"
 _DETERMINES = 0.95
 #: The same where a number is cut into categories, since birthdays and the matrix's cells blur the cuts.
 _DETERMINES_BY_CUTS = 0.9
+#: The least share of rows on either side of such a cut.
+_LEAST_SIDE = 0.1
 #: Two sets of categories each explain this much of the other: for two halves, they agree in 95% of rows.
 _SAME_THING = 0.8
 #: A continuous outcome's parts explain much of it without being it.
@@ -35,6 +38,8 @@ _WORTH_A_LOOK = 0.3
 _REVEALED = 0.8
 #: The correlation with such a treatment at which a gap counts as one of them.
 _RELATED = 0.1
+#: Of the largest share that any gap has in revealing it.
+_LARGE_SHARE = 0.2
 
 #: A cell is empty by design only if this many rows were expected in it.
 _ENOUGH_EXPECTED = 15
@@ -129,11 +134,19 @@ def _restated_terms(matrix: Matrix, predictor: int, factor: Factor) -> Mask:
     if treatment_explained > threshold:
         return every_term
     if not factor.categories:
-        return ~every_term
+        return every_term & _holds_a_cut(counts)
     if min(treatment_explained, control_explained) > _SAME_THING:
         return every_term
     determined = _explained(counts, np.eye(len(factor.categories))) > _DETERMINES
     return np.asarray(determined[1:] | determined[0])  # every term is a contrast with the reference
+
+
+def _holds_a_cut(counts: Floats) -> bool:
+    """Whether the cross-table's rows tell on which side of some cut its ordered columns lie, as age bands by sex do."""
+    at_or_below = np.cumsum(counts.sum(axis=0)) / counts.sum()
+    cuts = np.flatnonzero(np.minimum(at_or_below, 1 - at_or_below) >= _LEAST_SIDE)
+    above = (np.arange(counts.shape[1])[:, None] > cuts) * 1.0
+    return bool(np.any(_explained(counts, above) > _DETERMINES_BY_CUTS))
 
 
 def _predictability(counts: Floats, values: Floats | None) -> float:
@@ -188,19 +201,41 @@ def _splits(counts: Floats, sizes: Floats) -> bool:
 
 
 def _routed(matrix: Matrix, targets: Floats, correlations: Floats, ignored: Mask) -> list[int]:
-    """Predictors whose gaps give a treatment away together, as when modules are dealt out by ballot and form."""
-    rows = matrix.height
-    least = max(_RELATED, 5 / np.sqrt(rows))  # five standard errors, in a small sample
-    is_flag = (matrix.shape == Shape.GAP) & ~ignored[matrix.predictor]
-    related = (np.abs(correlations) > least) & is_flag[:, None]
-    if not related.any():
-        return []
-    flags = np.flatnonzero(is_flag)
-    lassos = LinearLassos(matrix.subset(flags), np.empty(0, dtype=int), targets, np.ones(rows))
+    """Predictors whose gaps give a treatment away together, as when modules are dealt out by ballot and form.
+
+    These are the gaps that do the revealing, and those that follow from them and the treatment. Other gaps that merely
+    go with the treatment, such as questions for internet users under an online mode, may be confounders.
+    """
+    least = max(_RELATED, 5 / np.sqrt(matrix.height))  # five standard errors, in a small sample
+    flags = np.flatnonzero((matrix.shape == Shape.GAP) & ~ignored[matrix.predictor])
+    related = flags[(np.abs(correlations[flags]) > least).any(axis=1)]
+    routed = np.empty(0, dtype=int)
+    while len(related) and len(revealing := _revealing(matrix, flags, targets, correlations, least)):
+        routing = side_by_side(targets, matrix.take(revealing))
+        routing -= routing.mean(axis=0)
+        products = matrix.cross(routing)[related].T
+        explained = np.sum(products * solve(routing.T @ routing, products), axis=0)
+        follow = related[explained > _DETERMINES_BY_CUTS * matrix.height * matrix.variances[related]]
+        if not len(follow):
+            break
+        routed = np.union1d(routed, follow)
+        flags = np.setdiff1d(flags, follow)
+        related = np.setdiff1d(related, follow)
+    return list(matrix.predictor[routed].tolist())
+
+
+def _revealing(matrix: Matrix, flags: Ints, targets: Floats, correlations: Floats, least: float) -> Ints:
+    """The flags that have a large share in a lasso that all but reproduces a target."""
+    lassos = LinearLassos(matrix.subset(flags), np.empty(0, dtype=int), targets, np.ones(matrix.height))
     everyone = np.arange(targets.shape[1])
-    lassos.fit(least * rows * np.outer(np.sqrt(matrix.variances[flags]), targets.std(axis=0)), everyone)
+    flag_deviations = np.sqrt(matrix.variances[flags])
+    lassos.fit(least * matrix.height * np.outer(flag_deviations, targets.std(axis=0)), everyone)
     revealed = lassos.refit_scores(everyone).var(axis=1) < (1 - _REVEALED) * targets.var(axis=0)
-    return list(matrix.predictor[related[:, revealed].any(axis=1)].tolist())
+    # Pratt's measure: standardised coefficient × correlation.
+    in_play = flags[lassos.working]
+    shares = lassos.beta * np.outer(flag_deviations[lassos.working], 1 / targets.std(axis=0)) * correlations[in_play]
+    shares = np.abs(shares[:, revealed])
+    return np.asarray(in_play[(shares > _LARGE_SHARE * shares.max(axis=0, initial=0)).any(axis=1)])
 
 
 def _closeness(matrix: Matrix, target: Floats) -> Floats:

@@ -135,15 +135,14 @@ def fit_logit(
             hat = _hat_values(columns, information, hessian) * _design_effect(weights)
             heavy = hat > _HEAVY_HAT * weights
             curvature += weighted_gram(columns[heavy], (hat * variance)[heavy])
-        inverse = np.zeros(hessian.shape)
-        among = np.ix_(moving, moving)
-        inverse[among] = solve(curvature[among], np.eye(np.count_nonzero(moving)), 1e-14)
         slope = slope_at(beta, fitted)
-        step = inverse @ slope
+        step = np.zeros(len(beta))
+        among = np.ix_(moving, moving)
+        step[moving] = solve(curvature[among], slope[moving], 1e-14)
         change = columns @ step
         longest = np.abs(change).max(initial=0, where=weights > 0)
-        converged = step @ slope < tolerance
-        if longest < _SAFE_STEP or (converged and tolerance < 1):
+        converged = abs(step @ slope) < tolerance
+        if longest < _SAFE_STEP:
             size = 1.0
         elif firth:
             size = min(1, _LONGEST_STEP / longest)
@@ -154,6 +153,8 @@ def fit_logit(
         if converged:
             break
         if len(beta) > _FEW_COLUMNS and size == 1:
+            inverse = np.zeros(hessian.shape)
+            inverse[among] = solve(curvature[among], np.eye(np.count_nonzero(moving)))
             beta, index = _quasi_newton(columns, slope_at, beta, index, inverse, step, slope, tolerance)
     else:
         raise InputError(
@@ -209,7 +210,7 @@ def _quasi_newton(
         inverse = inverse + half_update + half_update.T
         step = inverse @ slope
         change = columns @ step
-        if step @ slope > decrement / 4 or np.abs(change).max() > 2 * _SAFE_STEP:
+        if not 0 < step @ slope < decrement / 4 or np.abs(change).max() > 2 * _SAFE_STEP:
             break
         beta = beta + step
         index = index + change

@@ -90,13 +90,16 @@ def weak_confounders(
     ridge = Ridge(matrix, fit, controls)
     residuals = ridge.partialled(targets)
 
-    bias = np.abs(_bias_statistics(ridge, priors, fit, residuals, sampling))
-    signal = _signal_statistics(matrix, priors, variances[used], information[:, None] * residuals)
+    scores = information[:, None] * residuals
+    design_effects = _design_effects(scores, sampling)
+
+    bias = np.abs(_bias_statistics(ridge, priors / design_effects.mean(), fit, residuals, sampling))
+    signal = _signal_statistics(matrix, priors, variances[used], scores, design_effects)
     varies = information @ residuals**2 > 1e-9 * information.sum()
     part, target = np.nonzero(((bias > _BIAS_SHOWS) | (signal > _SIGNAL_SHOWS)) & varies)
     if not len(target):
         return target, np.empty((len(information), 0))
-    columns = ridge.fitted(residuals[:, target], priors[:, part])
+    columns = ridge.fitted(residuals[:, target], priors[:, part] / design_effects[target])
     return target, columns / np.maximum(columns.std(axis=0), 1e-300)
 
 
@@ -118,6 +121,14 @@ def _priors(matrix: Matrix, columns: Ints, chosen: Ints) -> Floats:
     return priors
 
 
+def _design_effects(scores: Floats, sampling: Sampling) -> Floats:
+    """For each target, how many rows hold one independent row's information: a person's waves, if it never changes."""
+    if sampling.cluster is None:
+        return np.ones(scores.shape[1])
+    clustered = np.square(sampling.totals(scores)).sum(axis=0)
+    return np.asarray(np.maximum(clustered / np.maximum(np.square(scores).sum(axis=0), 1e-300), 1))
+
+
 def _bias_statistics(ridge: Ridge, priors: Floats, fit: Regression, residuals: Floats, sampling: Sampling) -> Floats:
     """Part × target: the z statistic of Hd in the outcome's model.
 
@@ -137,9 +148,11 @@ def _bias_statistics(ridge: Ridge, priors: Floats, fit: Regression, residuals: F
     return np.array(statistics)
 
 
-def _signal_statistics(matrix: Matrix, priors: Floats, variances: Floats, scores: Floats) -> Floats:
+def _signal_statistics(
+    matrix: Matrix, priors: Floats, variances: Floats, scores: Floats, design_effects: Floats
+) -> Floats:
     """Part × target: Σ a·(z² − 1) / √(2 Σ a²), for each column's z statistic with the target and its prior share a."""
-    chance = np.outer(variances, np.einsum("ij,ij->j", scores, scores))
+    chance = np.outer(variances, design_effects * np.einsum("ij,ij->j", scores, scores))
     excess = matrix.cross(scores) ** 2 / np.maximum(chance, 1e-300) - 1
     shares = priors * variances[:, None]
     return np.asarray(shares.T @ excess / np.maximum(np.sqrt(2 * np.sum(shares**2, axis=0)), 1e-300)[:, None])

@@ -18,7 +18,7 @@ estimate_effects(data, outcome, treatments, event = NULL, interactions = NULL,
 }
 \arguments{
   \item{data}{A data frame, whose factors and haven labels are kept, or the path of a file; or a panel().}
-  \item{outcome}{The column whose values the treatments may change. It may be a formula, such as dropout ~ online * education, which names the treatments and their interactions too. Controls may follow a vertical bar.}
+  \item{outcome}{The column whose values the treatments may change. In a panel: dropout, attrition, return, or a kind of nonresponse such as refusal or noncontact. It may be a formula, such as dropout ~ online * education, which names the treatments and their interactions too. Controls may follow a vertical bar.}
   \item{treatments}{The columns whose effects are wanted.}
   \item{event}{The outcome's codes that count as the event. By default the one that says yes, else the higher of two.}
   \item{interactions}{Pairs of treatments, as online:education.}
@@ -35,9 +35,9 @@ estimate_effects(data, outcome, treatments, event = NULL, interactions = NULL,
   \item{squares}{Add the squares of the numeric controls. Flexible shapes include them.}
   \item{pairs}{Add the pairwise products of these controls.}
   \item{outcome_wave}{The outcome's wave as column names spell it, where its own name does not.}
-  \item{weights}{The survey weights.}
-  \item{cluster}{The clusters, such as interviewers or households. By default the person, if people have several rows.}
-  \item{strata}{The sampling strata.}
+  \item{weights}{The survey weights. In a panel, by default the recipe's; none does without.}
+  \item{cluster}{The clusters, such as interviewers or households. By default the recipe's, or the person if people have several rows.}
+  \item{strata}{The sampling strata. In a panel, by default the recipe's; none does without.}
   \item{independent_rows}{Do not cluster by person or household unasked.}
   \item{model}{A logit, or a linear model for a continuous outcome. The choices are "logit", "linear".}
   \item{method}{The estimator. The choices are "double-selection", "optimal-instrument", "cross-fit", "hdm".}

@@ -2,6 +2,8 @@
 
     python -m benchmarks.fieldwork forecast FOLDER
     python -m benchmarks.fieldwork monitor FOLDER
+    python -m benchmarks.fieldwork unfinished FOLDER
+    python -m benchmarks.fieldwork promises
     python -m benchmarks.fieldwork speed
 
 FOLDER holds the long files named in PANELS; docs/benchmarks/fieldwork.md says where they come from.
@@ -100,6 +102,91 @@ def monitoring(folder: Path) -> pd.DataFrame:
     return cuts.mean().assign(waves=cuts.size()).round(3)
 
 
+def unfinished(folder: Path) -> pd.DataFrame:
+    """The respondents expected at TAPS's wave 25 if half of wave 24's interviews are not yet in."""
+    long = pybridge.read_archive(next(folder.rglob("taps_monthly.sav"))).frame[["wustlid", "wave", "responded"]]
+    actual = long.query("wave == 25")["responded"].sum()
+    long = long.query("wave < 25")
+    late = (long["wave"] == 24) & (np.random.default_rng(0).random(len(long)) < 0.5)
+    half = long.assign(responded=long["responded"].mask(late, 0))
+    rows = {}
+    for name, frame, marked in [("complete", long, False), ("unmarked", half, False), ("marked open", half, True)]:
+        panel = pybridge.load_panel(frame, **PANELS["TAPS"][1], open_wave=marked)
+        by_score = (1 - pybridge.score(panel).table["risk"]).sum()
+        rows[name] = {"score": by_score, "forecast": pybridge.forecast(panel).table["expected"][0], "actual": actual}
+    return pd.DataFrame(rows).T.round()
+
+
+def _panel(answered: Any, **columns: Any) -> Panel:
+    person, wave = np.indices(answered.shape).reshape(2, -1)
+    long = pd.DataFrame({"id": person, "wave": wave + 1, "responded": answered.ravel() * 1})
+    long = long.assign(**{name: values[person] for name, values in columns.items()})
+    return pybridge.load_panel(long, **_USUAL, **({"household": "hid"} if "hid" in columns else {}))
+
+
+def promises(runs: int = 300) -> pd.Series:
+    """Whether stated power, intervals and recruitment plans hold in simulations, in percent."""
+    random = np.random.default_rng(0)
+    people = 2000
+    columns = {"hid": np.arange(people) // 2, "sex": np.arange(people) // 2 % 2}
+    risk = expit(-1.2 + 0.8 * columns["sex"] + random.standard_normal(people // 2)[columns["hid"]])
+
+    def luck(waves: int) -> Any:
+        """Partners share it half of the time."""
+        own = random.random((people, waves))
+        return np.where((random.random((people // 2, waves)) < 0.5)[columns["hid"]], own[columns["hid"] * 2], own)
+
+    past = luck(6) > risk[:, None]
+    before = _panel(past, **columns)
+    rows = []
+    for run in range(runs):
+        scores = pybridge.score(before, budget=600, holdout=0.4, detect=7, answered_within=0, seed=run)
+        action = scores.table.sort_values("id")["action"].to_numpy()
+        chosen = action != ""
+        share = 0.07 / risk[chosen].mean()
+        answered = luck(1)[:, 0] > risk * (1 - share * (action == "contact"))
+        result = pybridge.evaluate(_panel(np.column_stack([past, answered]), **columns), scores)
+        # With two groups of one size, the R-indicator is 1 less the gap between their rates.
+        change = np.diff(pd.Series(share * risk * chosen).groupby(columns["sex"]).mean())[0]
+        effect = result.table.iloc[0]
+        balance = result.r_indicator.iloc[0]
+        rows.append(
+            {
+                "power, as stated": scores.power["power"][0],
+                "power, as found": effect["p_value"] < 0.05,
+                "95% interval of the effect covers": effect["conf_low"] <= 7 <= effect["conf_high"],
+                "95% interval of the R-indicator's change covers": balance["conf_low"]
+                <= change
+                <= balance["conf_high"],
+                "90% recruitment plan holds": _plan_holds(random),
+            }
+        )
+    return (100 * pd.DataFrame(rows).mean()).round(1)
+
+
+def _plan_holds(random: np.random.Generator) -> bool:
+    """A panel of 12 waves, whose level has passing and lasting shocks, recruits to keep its size for 6 more."""
+    level = 0.15 * random.standard_normal(18) + np.cumsum(0.05 * random.standard_normal(18))
+
+    def cohort(people: int, first: int) -> Any:
+        reluctance = random.standard_normal(people)
+        answered = np.zeros((people, 18), dtype=bool)
+        answered[:, first] = True
+        run = np.zeros(people)
+        for wave in range(first + 1, 18):
+            answered[:, wave] = random.random(people) > expit(
+                -2.5 + level[wave] + reluctance + 1.5 * np.minimum(run, 4)
+            )
+            run = (run + 1) * ~answered[:, wave]
+        return answered
+
+    members = cohort(1500, 0)
+    target = int(members[:, 11].sum())
+    plan = pybridge.forecast(_panel(members[:, :12]), target=target).recruitment
+    counts = members.sum(axis=0) + sum(cohort(row.recruit, 11 + row.ahead).sum(axis=0) for row in plan.itertuples())
+    return bool((counts[12:] >= target).all())
+
+
 def speed(people: int = 5000, waves: int = 20) -> pd.Series:
     """CPU seconds on a simulated panel that is loaded anew for each call, so that nothing is cached."""
     random = np.random.default_rng(0)
@@ -142,11 +229,14 @@ def speed(people: int = 5000, waves: int = 20) -> pd.Series:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["forecast", "monitor", "speed"])
+    parser.add_argument("what", choices=["forecast", "monitor", "unfinished", "promises", "speed"])
     parser.add_argument("folder", type=Path, nargs="?", default=Path())
     given = parser.parse_args()
-    measure = {"forecast": forecasts, "monitor": monitoring, "speed": lambda folder: speed()}[given.what]
-    print(measure(given.folder).to_string())
+    if given.what in ("promises", "speed"):
+        print((promises() if given.what == "promises" else speed()).to_string())
+    else:
+        measure = {"forecast": forecasts, "monitor": monitoring, "unfinished": unfinished}[given.what]
+        print(measure(given.folder).to_string())
 
 
 if __name__ == "__main__":

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pybridge.arrays import Ints, Mask
+from pybridge.arrays import Floats, Ints, Mask
 from pybridge.fieldwork.comparison import Effect, Trial, effect_on_response
 from pybridge.fieldwork.population import Population
+from pybridge.numerics.regression import Prior, expit, fit_logit
 from pybridge.panels import Panel, Status
 from pybridge.prediction.metrics import SMALLEST_GROUP
+from pybridge.text import natural_order
 from pybridge.weighting.indicators import Spread, propensity_spread, r_indicator
 
 TIERS = ("lowest third", "middle third", "highest third")
 _LATER_WAVES = 6
+_FOLDS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +33,11 @@ class Experiments:
     held_out: str
     level: float
 
-    @property
+    @cached_property
     def arms(self) -> list[str]:
-        return [arm for arm in self.rows["arm"].unique() if arm != self.held_out]
+        """The cheapest first."""
+        costs = self.rows.groupby("arm")["cost"].mean().fillna(0).drop(self.held_out)
+        return sorted(costs.index, key=lambda arm: (costs[arm], natural_order(arm)))
 
     def compared(self, arm: str, later: int = 0, among: Mask | None = None) -> pd.DataFrame:
         """The rows of an arm and the held out, with whether they `answered` this many waves `later`.
@@ -72,14 +78,16 @@ class Experiments:
         return pd.DataFrame(table)
 
     def by_tier(self) -> pd.DataFrame:
-        """The thirds are of the predicted risks of all who took part."""
+        """The thirds are of the predicted risks of all who took part; empty if those are too alike."""
         risk = self.rows["risk"].to_numpy()
+        if too_alike(risk):
+            return pd.DataFrame()
         tier = np.searchsorted(np.quantile(risk, [1 / 3, 2 / 3]), risk)
         parts = ((arm, place, self.compared(arm, among=tier == place)) for arm in self.arms for place in range(3))
         return pd.DataFrame(
             {"arm": arm, "tier": TIERS[place], "mean_risk": rows["risk"].mean(), **self._figures(rows)}
             for arm, place, rows in parts
-            if len(rows) >= SMALLEST_GROUP and tier.any()
+            if len(rows) >= SMALLEST_GROUP
         )
 
     def by_wave_later(self) -> pd.DataFrame:
@@ -149,6 +157,31 @@ class Experiments:
             "n": int(rows["treated"].sum()),
             "n_held_out": int((~rows["treated"]).sum()),
         }
+
+
+def too_alike(risk: Floats) -> bool:
+    """Whether most share one risk, as before a panel's first miss."""
+    return bool(np.unique(risk, return_counts=True)[1].max() > len(risk) / 2)
+
+
+def baseline_risk(population: Population, rows: pd.DataFrame, missed: Mask, held_out: str, seed: int) -> Floats:
+    """For one wave's `rows`: the risk if held out, from a ridge logit on the arms and the baseline variables.
+
+    Each person's slopes come from the other folds, so that no outcome helps to predict itself.
+    """
+    dummies = np.zeros((len(population.people), population.dummies.shape[1] - 1))
+    dummies[population.people] = population.dummies[:, 1:]
+    dummies = dummies[rows["person"]] - dummies[rows["person"]].mean(axis=0)
+    design = np.hstack([dummies, pd.get_dummies(rows["arm"]).to_numpy(dtype=float)])
+    slopes = dummies.shape[1]
+    prior = Prior.ridge(np.where(np.arange(design.shape[1]) < slopes, 0.3**-2, 5.0**-2))
+    fold = np.random.default_rng(seed).integers(_FOLDS, size=rows["cluster"].max() + 1)[rows["cluster"]]
+    rate = (missed[rows["arm"] == held_out].sum() + 0.5) / ((rows["arm"] == held_out).sum() + 1)
+    log_odds = np.full(len(rows), np.log(rate / (1 - rate)))
+    for own in (fold == each for each in range(_FOLDS)):
+        fit = fit_logit(design, missed * 1.0, ~own * 1.0, prior=prior, tolerance=1e-3)
+        log_odds[own] += dummies[own] @ fit.coefficients[:slopes]
+    return np.asarray(expit(log_odds))
 
 
 def trial_of(rows: pd.DataFrame) -> Trial:

@@ -8,6 +8,7 @@ from math import ceil, sqrt
 from statistics import NormalDist
 
 import numpy as np
+import pandas as pd
 
 from pybridge.arrays import Floats, Ints
 
@@ -50,6 +51,26 @@ class Split:
         """The sizes of the arm and the held out, in today's proportion, that find `effect` with 80% power."""
         factor = ((_CRITICAL + _NORMAL.inv_cdf(POWER)) * self.standard_error(effect) / effect) ** 2
         return ceil(self.treated * factor), ceil(self.held_out * factor)
+
+
+def power_table(splits: dict[str, Split], detect: float) -> pd.DataFrame:
+    """A row for each arm. Here effects are in points, as `detect` is."""
+    rows = []
+    for arm, split in splits.items():
+        needed, needed_held_out = split.people_needed(detect / 100)
+        rows.append(
+            {
+                "arm": arm,
+                "n": split.treated,
+                "n_held_out": split.held_out,
+                "smallest_effect": 100 * split.smallest_effect(),
+                "detect": detect,
+                "power": split.power(detect / 100),
+                "needed": needed,
+                "needed_held_out": needed_held_out,
+            }
+        )
+    return pd.DataFrame(rows)
 
 
 def household_correlation(residual: Floats, household: Ints) -> float:

@@ -37,7 +37,7 @@ def gains(curves: pd.DataFrame, contacts: int, simulated: bool) -> Chart:
         .mark_line()
         .encode(
             x=alt.X("contacted:Q", title="People contacted", axis=_FEW_TICKS),
-            y=alt.Y("reached:Q", title="Of whom missed the wave", axis=_FEW_TICKS),
+            y=alt.Y("reached:Q", title="Of those, people who missed the wave", axis=_FEW_TICKS),
             color=colour("order", _ORDERS.values()),
             tooltip=[
                 alt.Tooltip("contacted:Q", format=",.0f"),
@@ -65,6 +65,7 @@ def power(curves: pd.DataFrame, wanted: float, simulated: bool) -> Chart:
             x=alt.X("effect:Q", title="True effect, in points of response", axis=_FEW_TICKS),
             y=alt.Y("power:Q", title="Chance of detecting it", axis=_PERCENT, scale=alt.Scale(domain=[0, 1])),
             color=colour("arm", curves["arm"]),
+            strokeDash=alt.StrokeDash("arm:N", sort=None, legend=None),  # arms of one size share a curve
             tooltip=["arm:N", "effect:Q", alt.Tooltip("power:Q", format=".0%")],
         )
     )

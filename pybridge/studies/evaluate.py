@@ -16,7 +16,7 @@ from pybridge.declarations.reading import Reading
 from pybridge.errors import InputError, listing, nearest, spell
 from pybridge.fieldwork import persuasion, remarks
 from pybridge.fieldwork.assignments import assignment_in_panel, held_out_arm, pooled, read_assignment
-from pybridge.fieldwork.evaluation import Experiments, trial_of
+from pybridge.fieldwork.evaluation import Experiments, baseline_risk, too_alike, trial_of
 from pybridge.fieldwork.persuasion import Arm, Persuasion, moderators
 from pybridge.fieldwork.population import Population, households
 from pybridge.fieldwork.uplift import RISK, fit_uplift
@@ -132,12 +132,17 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
     waves = np.unique(rows["wave"]).tolist()
     cluster = households(panel, max(waves[0] - 1, 0))
     rows = rows.assign(risk=_risks(request, rows), cluster=cluster[rows["person"]])
+    populations = {wave: Population.of(panel, panel.eligible[:, wave], options.variables) for wave in waves}
+    labels = populations[waves[0]].labels
+    unpredicted = [wave for wave, own in rows.groupby("wave") if labels and too_alike(own["risk"].to_numpy())]
+    for wave in unpredicted:
+        own = rows[rows["wave"] == wave]
+        missed = ~panel.answered[own["person"], wave]
+        rows.loc[own.index, "risk"] = baseline_risk(populations[wave], own, missed, held_out, options.seed)
     experiments = Experiments(panel, rows, held_out, options.level)
     _check_comparable(experiments)
 
     table = experiments.effects(_costs(rows, held_out, options))
-    populations = {wave: Population.of(panel, panel.eligible[:, wave], options.variables) for wave in waves}
-    labels = populations[waves[0]].labels
     model = _persuasion(request, experiments, table, options)
     notes = [
         *_short_waves(panel, waves),
@@ -145,7 +150,7 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
         *(note for _, own in read for note in own),
         *held_out_notes,
         *(note for note in panel.notes if note not in panel.warnings()),
-        *_notes(experiments, waves, labels),
+        *_notes(experiments, waves, labels, bool(unpredicted)),
         *map(model.account, model.arms),
     ]
     participants = rows.assign(
@@ -274,10 +279,18 @@ def _short_waves(panel: Panel, waves: list[int]) -> Iterator[str]:
         )
 
 
-def _notes(experiments: Experiments, waves: list[int], labels: list[str]) -> Iterator[str]:
+def _notes(experiments: Experiments, waves: list[int], labels: list[str], unpredicted: bool) -> Iterator[str]:
     names = [show(experiments.panel.waves[wave]) for wave in waves]
-    subject = f"The experiments of waves {listing(names)} are pooled" if len(waves) > 1 else f"At wave {names[0]}"
+    subject = (
+        f"The experiments of waves {listing(names)} are pooled"
+        if len(waves) > 1
+        else f"The arms were given at wave {names[0]}"
+    )
     yield f"{subject}. Effects are adjusted for predicted risk, and are causal only if the arms were drawn at random."
+    if unpredicted:
+        yield "Earlier waves tell few of these people apart, so their risks come from the R-indicator's variables."
+    if too_alike(experiments.rows["risk"].to_numpy()):
+        yield "Most people have the same predicted risk, so there are no tiers of risk."
     compared = pd.concat(map(experiments.compared, experiments.arms)).index
     if left_out := len(experiments.rows) - compared.nunique():
         yield f"Left out: {left_out:,} people who were not invited or not eligible, or whose stratum has only one side."

@@ -225,8 +225,8 @@ def _design_effects(panel: Panel, today: Outlook, people: Mask, options: Forecas
     for step, chances, due in zip(ahead, today.chances(ahead), people, strict=True):
         staying = panel.planned_end >= today.origin + step
         chance = chances[today.chains[-1].state] * due
-        # Once all have rotated out, their successors are taken to be like them.
-        effects.append(population.design_effect(chance, staying) if due.sum() > people[0].sum() / 2 else effects[-1])
+        # Those who rotate out are replaced, so a rotating panel keeps its mix.
+        effects.append(effects[0] if effects and panel.rotation else population.design_effect(chance, staying))
     adjusted = f"adjusted for dropout on {listing(population.labels)}" if population.labels else "with no adjustment"
     notes.append(
         f"The effective size is the respondents over a design effect of {effects[0]:.2f} at first and "
@@ -298,7 +298,8 @@ def _recruits_note(curve: Floats) -> str:
     later = f", and {curve[last]:.0%} their wave {last + 1}" if last else ""
     return (
         f"Recruits are taken to respond as the panel's own did: {curve[0]:.0%} answer their first wave{later}. "
-        "They are counted as the panel's file counts people, so add those who are lost before they enter it."
+        "They are counted as the panel's file counts people, so add those who are lost before they enter it. "
+        "The plan is made for what is known today: forecast again after each wave."
     )
 
 

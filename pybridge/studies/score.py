@@ -1,7 +1,7 @@
 """Who will miss the coming wave, and whom should we contact?"""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,19 +9,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import show
 from pybridge.declarations.score import ScoreOptions
-from pybridge.errors import InputError, listing, nearest, spell
+from pybridge.errors import InputError, listing, spell
 from pybridge.fieldwork import persuasion, remarks
-from pybridge.fieldwork.contacts import CONTACT, HELD_OUT, Candidates, plan_contacts
+from pybridge.fieldwork.contact_list import Members, actions, arm_costs, splits_of
+from pybridge.fieldwork.contacts import HELD_OUT
 from pybridge.fieldwork.gains import gains_curves, within_reach
 from pybridge.fieldwork.persuasion import Persuasion
-from pybridge.fieldwork.population import Population, households
-from pybridge.fieldwork.power import POWER, Split, design_effect, household_correlation
+from pybridge.fieldwork.power import POWER, Split, power_table
 from pybridge.fieldwork.reasons import own_misses, reasons
-from pybridge.panels import Panel
-from pybridge.prediction.coming import ComingWave, coming_wave
+from pybridge.prediction.coming import coming_wave
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
 
@@ -65,14 +63,14 @@ class Scores(PanelResult):
     @property
     def contacts(self) -> pd.DataFrame:
         """Only the people to contact, for the field team."""
-        actions = self.table.get("action", pd.Series("", self.table.index))
+        action = self.table.get("action", pd.Series("", self.table.index))
         columns = [name for name in ("id", "action", "risk", "rank", "reasons") if name in self.table]
-        return self.table.loc[~actions.isin(["", HELD_OUT]), columns].reset_index(drop=True)
+        return self.table.loc[~action.isin(["", HELD_OUT]), columns].reset_index(drop=True)
 
     @property
     def power(self) -> pd.DataFrame:
         """For each arm: the smallest effect in points that it can show, and what it takes to show `detect`."""
-        return _power_table(self.splits, self.study.options(ScoreOptions).detect)
+        return power_table(self.splits, self.study.options(ScoreOptions).detect)
 
     def overview(self) -> dict[str, object]:
         return {"members": len(self.table), "expected_misses": self.table["risk"].sum(), "contacts": len(self.contacts)}
@@ -122,22 +120,10 @@ class Scores(PanelResult):
         return files | (self.labelled_files("contacts", self.contacts, _LABELS, formats) if len(self.contacts) else {})
 
 
-@dataclass(frozen=True, eq=False)
-class _Ranking:
-    """The members in order of risk."""
-
-    #: With its open wave, if it has one.
-    panel: Panel
-    coming: ComingWave
-    people: Ints
-    risk: Floats
-    reachable: Mask
-
-
 def run(request: Request, options: ScoreOptions) -> Scores:
     panel = request.panel
     evaluation = _evaluation(request, options)
-    costs = _costs(options, evaluation)
+    costs = arm_costs(options, evaluation)
     whole = panel.with_open_wave or panel
     model = request.file(options.model) if options.model else None
     coming = coming_wave(whole, model, last_wave_open=whole is not panel, progress=request.progress)
@@ -146,16 +132,16 @@ def run(request: Request, options: ScoreOptions) -> Scores:
     order = np.lexsort((random.random(len(coming.risk)), -coming.risk))  # ties are drawn, so low ids are not favoured
     people = coming.people[order]
     reachable = within_reach(whole.answered[people], missed[people], options.answered_within)
-    ranking = _Ranking(whole, coming, people, coming.risk[order], reachable)
+    members = Members(whole, coming, people, coming.risk[order], reachable)
     table = pd.DataFrame(
         {
             "id": whole.ids[people],
-            "risk": ranking.risk,
+            "risk": members.risk,
             "rank": np.arange(len(people)) + 1,
             "reasons": "" if coming.by_lot else reasons(whole, coming, missed)[order],
         }
     )
-    sentences = [*_risk_sentences(ranking)]
+    sentences = [*_risk_sentences(members)]
     notes = [
         *remarks.unfinished_wave(panel, coming.shocks),
         *panel.warnings(),
@@ -168,11 +154,11 @@ def run(request: Request, options: ScoreOptions) -> Scores:
 
     splits: dict[str, Split] = {}
     if options.budget:
-        table = table.join(_plan(ranking, options, costs, evaluation, random))
-        splits = _splits(ranking, table["action"], list(costs), table.get("stratum"))
+        table = table.join(actions(members, options, costs, evaluation, random))
+        splits = splits_of(members, table["action"], list(costs), table.get("stratum"))
         sentences += _plan_sentences(table, costs, options, evaluation)
-        sentences += _power_sentences(_power_table(splits, options.detect))
-        notes += _plan_notes(ranking, table, options, evaluation, costs)
+        sentences += _power_sentences(power_table(splits, options.detect))
+        notes += _plan_notes(members, table, options, evaluation, costs)
     else:
         notes.append(f"Nobody is chosen for contact without a budget: {spell('score.budget')}.")
     gains = gains_curves(panel, coming, whole.answered, missed, options.answered_within)
@@ -201,141 +187,11 @@ def _evaluation(request: Request, options: ScoreOptions) -> Persuasion | None:
         return Persuasion.from_json(stream.read(persuasion.MOST_BYTES + 1), file.name)
 
 
-def _costs(options: ScoreOptions, evaluation: Persuasion | None) -> dict[str, float]:
-    """Each arm on offer, with its cost for one person."""
-    if (options.arms or evaluation) and not options.budget:
-        raise InputError(f"Arms need a budget to be paid from: {spell('score.budget')}.", option="score.budget")
-    if any(not arm.strip() or arm == HELD_OUT for arm in options.arms):
-        raise InputError(
-            f"An arm needs a name other than “{HELD_OUT}”; {spell('score.holdout')} sets the share held out.",
-            option="score.arms",
-        )
-    costs = options.arms or ({name: arm.cost for name, arm in evaluation.arms.items()} if evaluation else {CONTACT: 1})
-    for arm, cost in costs.items():
-        if evaluation and arm not in evaluation.arms:
-            raise InputError(f"The evaluation has no arm {arm}. {nearest(arm, evaluation.arms)}", option="score.arms")
-        if cost <= 0:
-            raise InputError(
-                f"The arm {arm} costs no more than holding out, so no budget limits it. Give the arms to choose from "
-                f"and their costs with {spell('score.arms')}.",
-                option="score.arms",
-            )
-    if 0 < options.budget < min(costs.values()):
-        raise InputError("The budget does not pay for one person in the cheapest arm.", option="score.budget")
-    return dict(costs)
-
-
-def _plan(
-    ranking: _Ranking,
-    options: ScoreOptions,
-    costs: dict[str, float],
-    evaluation: Persuasion | None,
-    random: np.random.Generator,
-) -> pd.DataFrame:
-    """The columns that a budget adds to the list."""
-    panel = ranking.panel
-    people = ranking.people[ranking.reachable]
-    risk = ranking.risk[ranking.reachable]
-    is_test = bool(options.arms) and not evaluation
-    holdout = (is_test / (len(costs) + 1)) if options.holdout is None else options.holdout
-    is_experiment = holdout > 0 or (is_test and len(costs) > 1)
-    unit = np.arange(len(people))
-    if is_experiment or len(costs) > 1:
-        unit = pd.factorize(households(panel, len(panel.waves) - 1)[people])[0]
-    worth = _worth(ranking, options) if options.strategy == "representativeness" else None
-    candidates = Candidates(risk, unit, worth=worth)
-    if not len(people):
-        raise InputError(
-            f"Nobody is within reach. To consider those long gone, give {spell('score.answered_within', 0)}.",
-            option="score.answered_within",
-            value=0,
-        )
-    if evaluation:
-        gain = evaluation.gains(panel, costs, people, risk)
-        candidates = replace(candidates, gain=evaluation.priorities(costs, gain, risk))
-    contacts = plan_contacts(candidates, costs, options.budget, holdout, random)
-
-    columns = pd.DataFrame({"action": contacts.action}, index=np.flatnonzero(ranking.reachable))
-    if options.arms or evaluation:
-        columns["cost"] = contacts.cost
-    if evaluation:
-        columns["expected_gain"] = (gain * (contacts.action[:, None] == np.array(list(costs), dtype=object))).sum(
-            axis=1
-        )
-    if is_experiment:
-        columns["stratum"] = contacts.stratum
-    everybody = range(len(ranking.people))
-    columns = pd.DataFrame(
-        {name: column.reindex(everybody, fill_value="" if name == "action" else 0) for name, column in columns.items()}
-    )
-    return columns.assign(after_wave=panel.waves[-1]) if is_experiment else columns
-
-
-def _worth(ranking: _Ranking, options: ScoreOptions) -> Callable[[Floats], Floats]:
-    panel = ranking.panel
-    eligible = panel.eligible[:, -1] & (panel.planned_end >= len(panel.waves))
-    eligible[ranking.people] = True
-    population = Population.of(panel, eligible, options.variables)
-    if not population.labels:
-        raise InputError(
-            f"No column of {panel.name} looks like age, sex or education. Name the variables to even out with "
-            f"{spell('score.variables')}.",
-            option="score.variables",
-        )
-    candidates = ranking.people[ranking.reachable]
-
-    def worth(gained: Floats) -> Floats:
-        chance = np.zeros(len(panel.ids))
-        chance[ranking.people] = 1 - ranking.risk
-        chance[candidates] += gained
-        return np.asarray(population.shortfall(np.clip(chance, 0, 1))[candidates])
-
-    return worth
-
-
-def _splits(ranking: _Ranking, action: pd.Series, arms: list[str], stratum: pd.Series | None) -> dict[str, Split]:
-    """Each arm is compared with those held out in its own strata."""
-    if stratum is None:
-        return {}
-    household = households(ranking.panel, len(ranking.panel.waves) - 1)
-    correlation = 0.0
-    if ordinary := set(ranking.coming.past) - set(ranking.coming.shocks):
-        last = ranking.coming.past[max(ordinary)]
-        if last.asked.any():
-            correlation = household_correlation(
-                (last.missed - last.risk)[last.asked], household[last.people[last.asked]]
-            )
-    splits = {}
-    for arm in arms:
-        treated = (action == arm).to_numpy()
-        held_out = ((action == HELD_OUT) & stratum.isin(stratum[treated])).to_numpy()
-        if treated.any() and held_out.any():
-            both = treated | held_out
-            inflation = design_effect(household[ranking.people[both]], correlation)
-            splits[arm] = Split(int(treated.sum()), int(held_out.sum()), ranking.risk[both], inflation)
-    return splits
-
-
-def _power_table(splits: dict[str, Split], detect: float) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "arm": arm,
-            "n": split.treated,
-            "n_held_out": split.held_out,
-            "smallest_effect": 100 * split.smallest_effect(),
-            "detect": detect,
-            "power": split.power(detect / 100),
-            **dict(zip(("needed", "needed_held_out"), split.people_needed(detect / 100), strict=True)),
-        }
-        for arm, split in splits.items()
-    )
-
-
-def _risk_sentences(ranking: _Ranking) -> Iterator[str]:
-    misses = ranking.risk.sum()
+def _risk_sentences(members: Members) -> Iterator[str]:
+    misses = members.risk.sum()
     yield (
-        f"Of {len(ranking.risk):,} members, expect {len(ranking.risk) - misses:,.0f} to answer the wave after "
-        f"{show(ranking.panel.waves[-1])} and {misses:,.0f} to miss it."
+        f"Of {len(members.risk):,} members, expect {len(members.risk) - misses:,.0f} to answer the wave after "
+        f"{show(members.panel.waves[-1])} and {misses:,.0f} to miss it."
     )
 
 
@@ -353,11 +209,16 @@ def _plan_sentences(
         f"Contact {len(chosen):,} people{arms}{spent}. Left alone, {chosen['risk'].sum():,.0f} of them would be "
         f"expected to miss the wave." + f" Another {held_out:,} are held out at random." * bool(held_out)
     )
-    if evaluation and (added := chosen["expected_gain"].sum()) > 0:
-        each = remarks.amount(chosen["cost"].sum() / added)
-        yield f"By the evaluation, this adds about {added:,.0f} respondents, at a cost of {each} each."
-    elif evaluation:
+    if not evaluation:
+        return
+    used = [evaluation.arms[arm] for arm in chosen["action"].unique()]
+    added = chosen["expected_gain"].sum()
+    if added <= 0 or all(arm.effect <= 0 for arm in used):
         yield "By the evaluation, no arm adds respondents. The budget may be better kept, or spent on testing another."
+        return
+    each = remarks.amount(chosen["cost"].sum() / added)
+    doubt = " The experiment leaves open that it adds none." * all(arm.conf_low <= 0 for arm in used)
+    yield f"By the evaluation, this adds about {added:,.0f} respondents, at a cost of {each} each.{doubt}"
 
 
 def _power_sentences(power: pd.DataFrame) -> Iterator[str]:
@@ -376,13 +237,13 @@ def _power_sentences(power: pd.DataFrame) -> Iterator[str]:
 
 
 def _plan_notes(
-    ranking: _Ranking,
+    members: Members,
     table: pd.DataFrame,
     options: ScoreOptions,
     evaluation: Persuasion | None,
     costs: dict[str, float],
 ) -> Iterator[str]:
-    if passed_over := np.count_nonzero(~ranking.reachable):
+    if passed_over := np.count_nonzero(~members.reachable):
         yield (
             f"The {passed_over:,} people who missed their last {options.answered_within} waves or more are passed "
             f"over. To consider them too, give {spell('score.answered_within', 0)}."
@@ -390,7 +251,7 @@ def _plan_notes(
     if evaluation:
         yield from map(evaluation.account, costs)
     if "stratum" in table:
-        together = ", with each household kept together" * (ranking.panel.household is not None)
+        together = ", with each household kept together" * (members.panel.household is not None)
         yield (
             f"The lots were drawn within strata of risk{together}. Power is for a two-sided test at 5%. Keep the whole "
             "list (risk.csv), and give it to evaluate once the wave is in."

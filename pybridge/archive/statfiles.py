@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _CELLS_PER_READ = 10_000_000
 #: In a smaller file, starting the fast reader takes longer than it saves.
 LARGE_FILE_CELLS = 5_000_000
+_MOST_BYTES_TO_PROVE = 20_000_000
 #: The encoding in which every byte is a character, so that text can be had as bytes.
 _BYTES = "latin1"
 
@@ -38,12 +39,12 @@ class StatFile(Source):
             if file_format == "dta" and not _stata_is_whole(stream, origin.size):
                 raise incomplete(origin.name)
         check_shape(origin.name, rows or 0, 0)
-        # Reading an SPSS file's last row yields the metadata and proves that the file is whole.
-        data, self._meta, self._labels_are_bytes = self._read(
-            **({"row_offset": rows - 1} if rows else {"metadataonly": True})
-        )
+        # Reading an SPSS file's last row proves that it is whole. A large one shows that when its cells are read.
+        last_row = rows - 1 if rows and origin.size < _MOST_BYTES_TO_PROVE else None
+        how = {"metadataonly": True} if last_row is None else {"row_offset": last_row}
+        data, self._meta, self._labels_are_bytes = self._read(**how)
         stored_names = self._meta.column_names
-        if not stored_names or not all(stored_names) or (rows and not data[stored_names[0]]):
+        if not stored_names or not all(stored_names) or (last_row is not None and not data[stored_names[0]]):
             raise incomplete(origin.name)
         self._stored_names = {self._label(name): name for name in stored_names}
         self.names = list(self._stored_names)

@@ -23,5 +23,5 @@ class Guess(Generic[_Value]):
         return self.evidence in ("values", "wording")
 
     def note(self, conclusion: str, remedy: str = "") -> str:
-        """The sentences for a result's notes, as in `note("pid is taken as the id", "Name another with --id.")`."""
+        """The sentences for a result's notes: the conclusion, its reason, and how to decide otherwise."""
         return f"{conclusion}, because {self.reason}. {remedy}".strip()

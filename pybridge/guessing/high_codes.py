@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -23,6 +24,7 @@ _MOST_WORDS = 6
 
 _FAR = Guess(True, "they are labelled and lie far above the scale")
 _PAST_THE_END = Guess(True, "they are labelled and lie past the scale's labelled end")
+_ABOVE_NUMBERS = Guess(True, "they look like codes, and are labelled while the numbers below them are not")
 _FAR_UNLABELLED = Guess(True, "they look like codes and lie far above the other values")
 _HOUSE = Guess(True, "most columns of the file label them as missing")
 _WORDED = Guess(True, "they lie at the edge of the scale and their labels say that there is no answer", "wording")
@@ -38,96 +40,116 @@ def labelled(
         return {}
     # A label shows a point of the scale even if nobody chose it.
     points = np.union1d(codes, list(labels))
-    verdicts = dict.fromkeys(_worded_as_missing(labels, points), _WORDED)
     far = _far_above(labels, points)
-    verdicts |= {code: _HOUSE for code in far if code in conventions.house_codes and code not in verdicts}
+    verdicts = {code: _HOUSE for code in far if code in conventions.house_codes}
+    verdicts |= dict.fromkeys(_worded_as_missing(labels, points, far), _WORDED)
 
     # Among categories, 97 "no party" is one more category. On a scale it would be taken for the number 97.
     answers = codes[~np.isin(codes, [*far, *verdicts])]
     if kind == "numeric" or (kind is None and not is_worded(labels, answers)):
-        verdicts |= dict.fromkeys(_past_the_end(labels, points), _PAST_THE_END)
+        top_codes = _top_codes(labels, points)
+        verdicts |= dict.fromkeys(_above_bare_numbers(labels, points, top_codes), _ABOVE_NUMBERS)
+        verdicts |= dict.fromkeys(_past_the_end(labels, points, top_codes), _PAST_THE_END)
         verdicts |= dict.fromkeys(far, _FAR)
     return verdicts
 
 
-def _top_codes(labels: Mapping[float, str], points: Floats) -> list[float]:
-    """The highest points, descending, for as long as they are labelled and the labels are no amounts."""
-    top_codes = []
-    for code in points[: -_MOST_CODES - 1 : -1].tolist():
-        if code not in labels or reasons.is_amount(code, labels[code]):
-            break
-        top_codes.append(code)
-    return top_codes
-
-
 def _far_above(labels: Mapping[float, str], points: Floats) -> list[float]:
-    """The labelled codes such as 97 and 98 that are at least twice as large as every point below them."""
+    """The labelled codes such as 97 and 98 that are at least twice as large as every answer."""
     far: list[float] = []
-    group = []
-    for place in range(len(points) - 1, max(1, len(points) - _MOST_CODES), -1):
-        code = float(points[place])
-        if code not in labels and not _UNLABELLED_SHAPE.fullmatch(show(code)):
-            break
+    passed = []
+    for code, below in _from_the_top(points):
         label = labels.get(code, "")
-        if not _SHAPE.fullmatch(show(code)) and not reasons.is_reason(label):
+        shape = _SHAPE if label else _UNLABELLED_SHAPE
+        if not shape.fullmatch(show(code)) and not reasons.is_reason(label):
             break
-        if code in labels and not reasons.is_amount(code, label):
-            group.append(code)
+        if label and not reasons.is_amount(code, label):
+            passed.append(code)
         # 1 "left" and 9 "right" frame a scale, even if nobody chose 5 to 8.
-        is_upper_end = code < 10 and points[0] in labels and points[place - 1] not in labels
-        if code >= 2 * points[place - 1] and not is_upper_end:
-            far = list(group)
+        is_upper_end = code < 10 and points[0] in labels and below not in labels
+        if code >= 2 * below and not is_upper_end:
+            far = list(passed)
     return far
 
 
-def _past_the_end(labels: Mapping[float, str], points: Floats) -> list[float]:
+def _from_the_top(points: Floats) -> list[tuple[float, float]]:
+    """The highest points, descending, each with the point below it. The lowest two are always left as answers."""
+    highest = points[1:][-_MOST_CODES:].tolist()
+    return [(code, below) for below, code in pairwise(highest)][::-1]
+
+
+def _top_codes(labels: Mapping[float, str], points: Floats) -> list[float]:
+    """The highest points, descending, for as long as they carry labels that give no amount."""
+
+    def has_words(code: float) -> bool:
+        label = labels.get(code, "")
+        return bool(label) and not reasons.is_amount(code, label)
+
+    return list(takewhile(has_words, (code for code, _ in _from_the_top(points))))
+
+
+def _above_bare_numbers(labels: Mapping[float, str], points: Floats, top_codes: list[float]) -> list[float]:
+    """98 and 99 above ages that reach 90: too near to be far, but apart, and the only numbers that need a label."""
+    nines = [code for code in top_codes if code > 90 and _SHAPE.fullmatch(show(code))]
+    if not nines:
+        return []
+    stands_apart = nines[-1] - 1 not in points
+    is_upper_end = points[0] in labels and len(top_codes) == 1
+    return [code for code in nines if reasons.is_reason(labels[code]) or (stands_apart and not is_upper_end)]
+
+
+def _past_the_end(labels: Mapping[float, str], points: Floats, top_codes: list[float]) -> list[float]:
     """On a scale labelled 1 "low" and 7 "high", with bare points between, the labelled codes above 7."""
-    top_codes = _top_codes(labels, points)
-    if len(top_codes) < 2:
+    if len(top_codes) < 2 or points[0] not in labels or points[1] in labels:
         return []
     end = top_codes[-1]
     has_bare_points = all(point in points and point not in labels for point in (end - 1, end - 2))
-    if not has_bare_points or points[0] not in labels or reasons.is_plain_reason(labels[end]):
+    if not has_bare_points or reasons.is_plain_reason(labels[end]):
         return []
-    return [code for code in top_codes[:-1] if _SHAPE.fullmatch(show(code)) or reasons.is_reason(labels[code])]
+    return [code for code in top_codes[:-1] if not re.search(r"\d", labels[code])]  # "more than 7" extends the scale
 
 
-def _worded_as_missing(labels: Mapping[float, str], points: Floats) -> list[float]:
+def _worded_as_missing(labels: Mapping[float, str], points: Floats, far: list[float]) -> list[float]:
     """The codes whose labels give a reason. The nearer a code is to the answers, the plainer its label must be."""
-    candidates = {code: label for code, label in labels.items() if reasons.is_reason(label)}
+    candidates = {
+        code: label
+        for code, label in labels.items()
+        if reasons.is_plain_reason(label) or reasons.is_does_not_apply(label)
+    }
     if not candidates:
         return []
-    answers = points[~np.isin(points, list(candidates))]
+    answers = points[~np.isin(points, [*candidates, *far])]
     highest = answers.max(initial=0)
+    follows_a_gap = highest + 1 not in candidates
     is_disposition = any(map(reasons.is_fieldwork_outcome, labels.values()))
 
     def is_missing(code: float, label: str) -> bool:
-        has_shape = bool(_SHAPE.fullmatch(show(code)))
-        if has_shape and code > 90:
+        if _SHAPE.fullmatch(show(code)) and (code > 90 or (code > highest and follows_a_gap)):
             return True
-        stands_clear = code > highest and min(other for other in candidates if other > highest) > highest + 1
-        if stands_clear and has_shape:
-            return reasons.is_plain_reason(label) or reasons.is_does_not_apply(label)
-        if is_disposition or len(answers) < 2:
+        is_at_edge = len(answers) >= 2 and (code > highest or code == 0 < answers[0])
+        if not is_at_edge or len(label.split()) > _MOST_WORDS:
             return False
-        is_at_edge = code > highest or code == 0 < answers[0]
-        return bool(is_at_edge) and reasons.is_plain_reason(label) and len(label.split()) <= _MOST_WORDS
+        if is_disposition:  # where "refused" is what the column is about
+            return reasons.is_dont_know(label)
+        return reasons.is_nonanswer(label) or reasons.is_not_applicable(label)
 
-    return [code for code, label in candidates.items() if is_missing(code, label)]
+    missing = [code for code, label in candidates.items() if is_missing(code, label)]
+    # Once the missing codes have begun, as at 8 "don't know", the reasons above them belong to them.
+    first = min((code for code in missing if code > highest), default=np.inf)
+    return [code for code in candidates if code in missing or (code > first and not is_disposition)]
 
 
 def unlabelled(labels: Mapping[float, str], codes: Floats) -> dict[float, Guess[bool]]:
     """98 and 99 above a scale from 1 to 5, or 999 above ages, in a file that has lost its labels."""
     far: list[float] = []
-    group = []
-    for place in range(len(codes) - 1, max(1, len(codes) - _MOST_CODES), -1):
-        code = float(codes[place])
+    passed = []
+    for code, below in _from_the_top(codes):
         if not _UNLABELLED_SHAPE.fullmatch(show(code)):
             break
         if code not in labels:
-            group.append(code)
-        if 0 < 2 * codes[place - 1] < code:
-            far = list(group)
+            passed.append(code)
+        if 0 < 2 * below < code:
+            far = list(passed)
     if far:
         may_be_years = far[:3] == [99, 98, 97] and 96 in far and 0 in codes  # 1996 to 2000 and later, in two digits
         return dict.fromkeys(far, _UNCLEAR if may_be_years else _FAR_UNLABELLED)

@@ -3,29 +3,35 @@
 import re
 from functools import lru_cache
 
-#: The person was asked, and gave no answer.
-_NONANSWER = re.compile(
-    r"\b(refus(ed?$|ed|al)|refus\b|declin\w+ to|don.?t know|do not know|no (answer|response|statement)|not answered"
-    r"|prefer not|keine? (angabe|antwort|aussage)|wei(ß|ss) (ich )?nicht|ne sai[st] pas|sans réponse|no sabe"
-    r"|no contesta|weet niet|geen antwoord|non risponde)|verweiger|^(dk|k\W? ?a|w\W?n)$"
+_DONT_KNOW = re.compile(
+    r"\b(don.?t know|do not know|wei(ß|ss) (ich )?nicht|ne sai[st] pas|no sabe|weet niet)|^(dk|w\W?n)$"
 )
-#: The question did not reach the person.
-_NOT_ASKED = re.compile(
-    r"\b(not (appl|asked|reached|invited|in (panel|universe|this|the)|available|ascertain|stated|interview|valid)"
-    r"|inap|non-?response|by design|no (data|information)|\d in [a-z]+\d|entfällt|sans objet"
-    r"|nicht (valide|gestellt|enthalten|erhoben|erreicht|eingeladen|gefragt|befragt|lesbar|im panel|verf))"
-    r"|^(missing|unknown|n\W?a|iap|nap|tnz)$"
+#: The person was asked, and gave no answer.
+_REFUSED = re.compile(
+    r"\b(refus(e$|ed|al|\b)|declin\w+ to|no (answer|statement|response$)|not answered|prefer not"
+    r"|keine? (angabe|antwort|aussage)|sans réponse|no contesta|geen antwoord|non risponde)|verweiger|^k\W? ?a$"
+)
+#: The question was not meant for the person.
+_NOT_APPLICABLE = re.compile(
+    r"\b(not appl|inap(p|plicable)?\b|not in universe|entfällt|sans objet)|^(n\W?a|iap|nap|tnz|missing)$"
+)
+#: The question did not reach the person, or the answer did not reach the file.
+_NOT_OBSERVED = re.compile(
+    r"\b(not (asked|reached|invited|in panel|ascertain|stated|interview)|non-?response|missing (by|value|data)"
+    r"|by design|no (data|information)|\d in [a-z]+\d"
+    r"|nicht (gestellt|enthalten|erhoben|erreicht|eingeladen|gefragt|befragt|im panel))|^unknown$"
 )
 #: A reason in one questionnaire, and the end of an agreement scale in the next.
 _DOES_NOT_APPLY = re.compile(r"does ?n.t apply|does not apply|trifft nicht zu|nicht zutreffend")
 #: Words of data processing that answers use too, as in "human error" or "filter coffee".
 _PROCESSING = re.compile(
     r"\b(missing|skip|filter|ambiguous|implausible|invalid|inconsistent|error|break-?off|broken off|incomplete"
-    r"|unreadable|uncodeable|restricted|fehlend|unplausib|unzul|ungültig|abgebrochen|unbekannt)|abbruch|fehler"
+    r"|unreadable|uncodeable|restricted|fehlend|unplausib|unzul|ungültig|abgebrochen|unbekannt"
+    r"|not (in th|available|valid)|nicht (valide|lesbar|verf))|abbruch|fehler"
 )
 _FIELDWORK_OUTCOME = re.compile(
     r"\b(interview(ed)?|complete[d]?|partial|(non-?)?contact(ed)?|respond(ed|ent)|participat\w+|not reached"
-    r"|teil(genommen|nahme)|realisiert|nicht erreicht)\b"
+    r"|teil(genommen|nahme)|realisiert|nicht erreicht|web|online|paper|mail)\b"
 )
 _OPEN_AMOUNT = re.compile(r"\b(or|and|oder|und) (less|more|below|lower|weniger|mehr|darunter)|loss|verlust|debt|schuld")
 _NEGATION = re.compile(r"\b(nicht|not)\b|\W")
@@ -47,13 +53,25 @@ def is_reason(label: str) -> bool:
 def is_plain_reason(label: str) -> bool:
     """Whether a label gives such a reason in words that no answer uses."""
     words = _words(label)
-    return is_nonanswer(label) or bool(_NOT_ASKED.search(words) or _PROCESSING.fullmatch(words))
+    return (
+        is_nonanswer(label)
+        or is_not_applicable(label)
+        or bool(_NOT_OBSERVED.search(words) or _PROCESSING.fullmatch(words))
+    )
 
 
 @lru_cache(maxsize=100_000)
 def is_nonanswer(label: str) -> bool:
     """Whether a label says "refused" or "don't know"."""
-    return bool(_NONANSWER.search(_words(label)))
+    return is_dont_know(label) or bool(_REFUSED.search(_words(label)))
+
+
+def is_dont_know(label: str) -> bool:
+    return bool(_DONT_KNOW.search(_words(label)))
+
+
+def is_not_applicable(label: str) -> bool:
+    return bool(_NOT_APPLICABLE.search(_words(label)))
 
 
 def is_does_not_apply(label: str) -> bool:

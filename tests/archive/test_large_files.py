@@ -5,7 +5,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from pybridge import read_archive
+from pybridge import InputError, read_archive
 from pybridge.archive import Upload, large_files, statfiles
 from tests.archive.samples import NAN
 
@@ -76,3 +76,15 @@ def test_a_scale_takes_one_byte_a_cell(tmp_path):
     part = column.take(rows)
     np.testing.assert_array_equal(part.values, column.values[rows])
     assert part.levels.tolist() == [0, 1, 2, 4, 5, 6]
+
+
+@pytest.mark.parametrize("name", ["f.sav", "packed.sav", "f.zsav"])
+@pytest.mark.parametrize("kept", [0.5, 0.97])
+def test_a_large_file_that_is_cut_off_is_refused_when_it_is_read(tmp_path, monkeypatch, name, kept):
+    write(tmp_path / name)
+    content = (tmp_path / name).read_bytes()
+    monkeypatch.setattr(statfiles, "LARGE_FILE_CELLS", 0)
+    monkeypatch.setattr(statfiles, "_MOST_BYTES_TO_PROVE", 0)
+    for column in ("grows", "town"):
+        with pytest.raises(InputError, match="incomplete"):
+            read_archive(Upload(name, content[: int(kept * len(content))])).column(column)

@@ -15,6 +15,7 @@ from views.draft import Draft, filled
 from views.fields import Form
 from views.messages import errors_in_place, literal, show_warnings
 from views.results import show_result
+from views.work import NotStartedError
 from views.workspace import open_draft, tab
 
 
@@ -49,7 +50,11 @@ def page(analysis: Analysis, layout: Layout) -> None:
         st.text(analysis.summary)
         st.info(literal(f"Fill in {' and '.join(lacking)} on the left."))
         return
-    result = derive.result(draft, analysis)
+    try:
+        result = derive.result(draft, analysis)
+    except NotStartedError:
+        st.text(analysis.summary)
+        return
     draft.include(analysis.name)
     show_warnings(draft, result.warnings, data.offers if isinstance(data, Panel) else ())
     layout.result(draft, analysis.name, result)

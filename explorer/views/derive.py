@@ -129,9 +129,8 @@ def _performed(draft: Draft, analysis: Analysis, part: Study) -> Result:
         made.tables()  # some are worked out on first use, which belongs under the progress bar
         return made
 
-    button = _BUTTONS.get(analysis.function, "Run")
-    waits = analysis.slow or analysis.function in _BUTTONS
-    return computed(draft, analysis.function, inputs, work, button=button, always_waits=waits)
+    button = _BUTTONS.get(analysis.function, "Run" if analysis.slow else "")
+    return computed(draft, analysis.function, inputs, work, button=button)
 
 
 def _stamps_of_options(draft: Draft, analysis: Analysis) -> list[Any]:

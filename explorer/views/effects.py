@@ -62,7 +62,10 @@ def _over_the_waves(draft: Draft, fit: Effects) -> None:
         show_chart("retention", fit.plot_retention(variable))
     if "retention_difference" in tables:
         st.subheader("Difference in retention, in points", anchor=False)
-        show_table("retention_difference", fit.retention_difference)
+        table = fit.retention_difference
+        at_the_end = table[table["time"] == table.groupby(["variable", "group"])["time"].transform("max")]
+        key_columns = ["group", "reference", "measure", "adjustment", "time", "estimate", "conf_low", "conf_high"]
+        show_table("retention_difference", table, at_the_end[key_columns])
     if "over_time" in fit.charts():
         show_chart("over_time", fit.plot_over_time())
         show_table("over_time_tests", fit.over_time_tests)

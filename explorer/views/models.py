@@ -85,7 +85,7 @@ def _train(draft: Draft) -> None:
         return
     panels = [derive.panel(drafts[key]) for key in keys]
     train = partial(pybridge.train_model, panels)
-    model = computed(draft, "train", panels, lambda _: train(), "Training", "Train and use it", always_waits=True)
+    model = computed(draft, "train", panels, lambda _: train(), "Training", "Train and use it")
     trained = Upload(f"model of {', '.join(drafts[key].name for key in keys)}.json", model.to_json())
     if draft.display.get("trained") is not draft.jobs["train"]:
         draft.display["trained"] = draft.jobs["train"]

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Callable
 from functools import partial
 from html import escape
+from itertools import accumulate
 from typing import get_args
 
 import pandas as pd
@@ -26,8 +27,8 @@ from views.work import computed
 
 _MOST_ROWS = 300
 _MOST_COLUMNS = 30
-#: So many findings stand above the chart; the others follow it.
-_LEADING_FINDINGS = 3
+#: Findings stand above the chart while they come to no more characters than this. The others follow it.
+_LEADING_TEXT = 380
 
 #: Title -> what draws the tab, or None to do without it.
 Tabs = dict[str, Callable[[], None] | None]
@@ -56,14 +57,15 @@ def show_with_files_first(draft: Draft, name: str, result: Result) -> None:
 
 def show_overview(result: Result, chart: Callable[[], None] | None = None) -> None:
     findings = result.findings
-    show_findings(findings[:_LEADING_FINDINGS])
+    leading = max(1, sum(length <= _LEADING_TEXT for length in accumulate(map(len, findings))))
+    show_findings(findings[:leading])
     with errors_in_place():
         if chart:
             chart()
         elif charts := result.charts():
             name, draw = next(iter(charts.items()))
             show_chart(name, draw())
-    show_notes(findings[_LEADING_FINDINGS:])
+    show_notes(findings[leading:])
     tables = result.tables()
     for name, table in tables.items():
         if has_people(table):

@@ -12,8 +12,6 @@ from views.jobs import Job
 _Made = TypeVar("_Made")
 #: Work that ends sooner shows no progress bar.
 _PATIENCE_SECONDS = 0.6
-#: Work that took longer does not start again until it is asked to, so that several options can be changed in peace.
-_SLOW_SECONDS = 10
 
 
 class NotStartedError(Exception):
@@ -27,17 +25,15 @@ def computed(
     work: Callable[[Progress], _Made],
     doing: str = "Working",
     button: str = "",
-    always_waits: bool = False,
 ) -> _Made:
-    """The outcome of `work` for these inputs: the kept one, or a new one. With a `button`, slow work waits for it."""
+    """The outcome of `work` for these inputs: the kept one, or a new one. With a `button`, the work waits for it."""
     job = draft.jobs.get(topic)
     if job and job.inputs != inputs:
         job.cancel()
     if job is None or job.cancelled or job.inputs != inputs:
         was_stopped = job is not None and job.inputs == inputs
-        was_slow = job is not None and job.seconds > _SLOW_SECONDS
-        if (was_stopped or (button and (always_waits or was_slow))) and topic not in draft.requested:
-            st.button(button or "Go on", type="primary", on_click=draft.requested.add, args=(topic,))
+        if (was_stopped or button) and topic not in draft.requested:
+            st.button(button or "Start again", type="primary", on_click=draft.requested.add, args=(topic,))
             raise NotStartedError
         job = draft.jobs[topic] = Job(inputs, work)
     draft.requested.discard(topic)

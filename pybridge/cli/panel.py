@@ -9,6 +9,7 @@ from pybridge.cli.console import say, show_table
 from pybridge.cli.flags import Command, Flag, flags_for
 from pybridge.cli.inputs import FILE, SET, located, open_panel, panel_keys
 from pybridge.errors import InputError
+from pybridge.options import toml_text
 from pybridge.output import write_files
 
 _OUT = Flag(["--out"], "Save the recipe as this new file.", metavar="RECIPE.toml", type=Path)
@@ -33,6 +34,9 @@ def panel(file: str, out: Path | None, **arguments: Any) -> None:
     say(f"{loaded.name}: {len(loaded.ids):,} people, {len(loaded.waves)} waves", "")
     show_table(loaded.table.dropna(axis=1, how="all"))
     say(*loaded.notes)
+    for offer in loaded.offers:
+        if offer.option == "panel.dropped":
+            say("", "In a recipe, these lines name that group:", *toml_text({"dropped": offer.value}).splitlines())
     if not loaded.dates:
         say(
             "The waves have no dates, which only training across panels needs. For a regular schedule, end the recipe "
@@ -55,8 +59,6 @@ def _draft(location: Path, keys: dict[str, Any]) -> dict[str, Any]:
 
 
 def _show_draft(draft: dict[str, Any], out: Path | None) -> None:
-    from pybridge.options import toml_text
-
     text = "# A draft: check it against the codebook and the field report.\n" + toml_text(draft)
     target = out and (out if out.suffix.lower() == ".toml" else out / "recipe.toml").expanduser()
     if target:

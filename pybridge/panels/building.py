@@ -98,7 +98,7 @@ def _with_status_codes(data: PanelData, notes: Notes) -> PanelData:
         return replace(data, recipe=data.recipe.but(status=codes))
     if unused := next(filter(named_like_status, data.names), None):
         notes.offer(
-            f"Every row counts as a response. If {unused} says who responded, set {spell('panel.responded', unused)}.",
+            f"Every row counts as a response. If {unused} says who responded, use {spell('panel.responded', unused)}.",
             "panel.status",
             {"column": unused},
         )

@@ -41,7 +41,7 @@ def check_against_labels(column: Column, assigned: Mapping[Any, str], key: str) 
         if read_as and group != "other" and _side(read_as) != _side(group):
             raise InputError(
                 f"The recipe takes code {described(column, [code])} of {column.name} as {group}, but its label "
-                f"reads as {read_as}. Correct {spell(f'panel.{key}')}, or set "
+                f"reads as {read_as}. Correct {spell(f'panel.{key}')}, or use "
                 f"{spell('panel.check_labels', False)} if it is right.",
                 option="panel.check_labels",
                 value=False,

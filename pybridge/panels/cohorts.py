@@ -15,6 +15,8 @@ from pybridge.panels.grids import Measure, first_known_values, has_code, measure
 from pybridge.panels.panel_data import PanelData
 from pybridge.panels.recipe import Cohorts
 
+#: The name for those with no code in the cohort column, who are no recruitment cohort.
+UNKNOWN = "unknown"
 #: That so many were invited and none answered is no chance.
 _LEAST_SILENT = 20
 _MOST_COHORTS = 100
@@ -37,7 +39,8 @@ def cohorts_of(data: PanelData, joined: Ints) -> list[Cohort]:
     """In the order in which they joined. `joined` holds each person's first wave, past the last if they have none."""
     plan = data.recipe.cohorts or Cohorts()
     has_joined = joined < len(data.waves)
-    if plan.column:
+    by_column = bool(plan.column and (data.locate(plan.column) or not data.recipe.optional_columns))
+    if by_column:
         groups = list(_groups(measure(data, plan.column, "cohorts.column")))
     else:
         groups = [
@@ -56,7 +59,7 @@ def cohorts_of(data: PanelData, joined: Ints) -> list[Cohort]:
         share = plan.shares.get(code, plan.shares.get(label))
         same = plan.same_population is True or code in marked or label in marked or share is not None
         if (members := members & has_joined).any():
-            name = label if plan.column else f"joined at {label}"
+            name = label if by_column else f"joined at {label}"
             cohorts.append(Cohort(name, members, int(joined[members].min()), same, share))
     if plan.shares and (lacking := [one.name for one in cohorts if one.same_population and one.share is None]):
         raise InputError(
@@ -117,4 +120,4 @@ def _groups(found: Measure) -> Iterator[tuple[str, str, Mask]]:
         code = show(plain(value if found.codes is None else found.codes[int(value)]))
         yield code, found.categories[int(value)] if found.categories else code, values == value
     if np.isnan(values).any():
-        yield "unknown", "unknown", np.isnan(values)
+        yield UNKNOWN, UNKNOWN, np.isnan(values)

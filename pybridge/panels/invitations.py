@@ -84,7 +84,7 @@ def _absences(data: PanelData, stated: Floats, closed: slice, planned_end: Float
 
 
 def _looks_unfinished(stated: Floats, planned_end: Floats) -> bool:
-    """Whether far more respondents lack a status at the last wave than before, as when those yet to answer have none."""
+    """Whether far more respondents lack a status at the last wave than before, as while it is in the field."""
     expected = answered(stated[:, :-1]) & (np.arange(1, stated.shape[1]) <= planned_end[:, None])
     ending = (expected & np.isnan(stated[:, 1:])).sum(axis=0)
     shares = ending / np.maximum(expected.sum(axis=0), 1)
@@ -139,7 +139,7 @@ def _follow(
 
 
 def _note_absences(status: Ints, unstated: Mask, absent: Guess[Ints], notes: Notes) -> None:
-    remedy = f"To decide otherwise, set {spell('panel.status.absent')}."
+    remedy = f"To decide otherwise, use {spell('panel.status.absent')}."
     misses = np.count_nonzero(unstated & (status == Status.NOT_RESPONDED))
     ended_here = unstated & (status == Status.EXITED) & (absent.value[:, : status.shape[1]] == Status.EXITED)
     ended = np.count_nonzero(ended_here.any(axis=1))

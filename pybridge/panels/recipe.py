@@ -250,7 +250,7 @@ class Recipe(Options):
         if self.layout == "long" and not self.wave:
             raise ValueError(f"a long file needs its wave column: name it with {spell('panel.wave')}")
         if self.layout == "wide" and not any("{wave}" in name for name in self.status.column):
-            raise ValueError('a wide file needs a status column with {wave} in it, such as column = "resp_{wave}"')
+            raise ValueError(f"a wide file needs its status columns, as in {spell('panel.responded', 'resp_{wave}')}")
         for concept, alternatives in self.demographics.items():
             allowed = [*CATEGORIES[concept], "other"] if concept in CATEGORIES else []
             for alternative in alternatives:

@@ -52,7 +52,7 @@ def rotation_plan(data: PanelData, answers: Mask, joined: Ints, may_infer: bool,
         notes.add(
             f"The panel rotates people out after {rotation.waves} waves{rests}: at least {_LEAST_COHORTS} entry "
             "cohorts stop there, after high response. Rotating out counts as no dropout. "
-            f"If the panel does not rotate, set {spell('panel.rotation', 0)}."
+            f"If the panel does not rotate, use {spell('panel.rotation', 0)}."
         )
     if not rotation or not rotation.waves:
         return None

@@ -27,7 +27,7 @@ def open_files(recipe: Recipe, data: Data | None, notes: Notes) -> tuple[list[Da
     if isinstance(data, pd.DataFrame | Dataset):
         return [as_dataset(data, recipe.reading)], []
     if data is None and not recipe.path:
-        raise InputError('The recipe does not say where the data is. Add path = "…" at its top.', option="panel.path")
+        raise InputError(f"The recipe does not say where the data is. Use {spell('panel.path')}.", option="panel.path")
     location = data if isinstance(data, Upload) else Path(data or recipe.path)
     names = [origin.name for origin in origins(location)]
     if len(names) == 1:

@@ -111,7 +111,8 @@ def _in_file_names(main: list[Dataset], more: list[Dataset], recipe: Recipe, not
         if not spellings[data] and data in main:
             raise InputError(
                 f"The name of {data.name} does not say which wave it holds. List it among the waves, in order, with "
-                f"{spell('panel.waves')}, set {spell('panel.wave_pattern')}, or list it under {spell('panel.more_files')} if it only adds columns.",
+                f"{spell('panel.waves')}, or use {spell('panel.wave_pattern')}. If it only adds columns, list it "
+                f"under {spell('panel.more_files')}.",
                 option="panel.more_files",
                 value=[*recipe.more_files, data.name],
             )
@@ -127,13 +128,13 @@ def _guessed_waves(stems: list[str], recipe: Recipe, notes: Notes) -> dict[str, 
     if guess := waves_of_files(stems):
         examples = [f"{stem} is wave {wave_value(wave)}" for stem, wave in guess.value.items()]
         conclusion = f"The waves are read from the files' names ({listing(examples, 3)})"
-        notes.add(guess.note(conclusion, f"If that is wrong, set {spell('panel.wave_pattern')}."))
+        notes.add(guess.note(conclusion, f"If that is wrong, use {spell('panel.wave_pattern')}."))
         return {stem: stem for stem in stems if stem.casefold() in named} | guess.value
     if recipe.wave_in_columns:
         return {}
     raise InputError(
         f"The names of the files do not tell the order of the waves. List {listing(parts.values(), 12)} in order with "
-        f"{spell('panel.waves')}, or set {spell('panel.wave_pattern')}.",
+        f"{spell('panel.waves')}, or use {spell('panel.wave_pattern')}.",
         option="panel.waves",
         value=list(parts.values()),
     )

@@ -13,9 +13,8 @@ import numpy as np
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import plain, show
 from pybridge.errors import listing, spell
-from pybridge.options import toml_text
 from pybridge.panels.catalogue import groupings
-from pybridge.panels.cohorts import cohorts_of
+from pybridge.panels.cohorts import UNKNOWN, cohorts_of
 from pybridge.panels.grids import Measure, has_code, latest
 from pybridge.panels.notes import Notes, Offer
 from pybridge.panels.panel_data import PanelData
@@ -29,7 +28,7 @@ _LEAST_OF_COHORT = 0.2
 _WHOLE_GROUP = 0.95
 #: With no group to point at, a loss is sudden if it passes all three of these.
 _TIMES_USUAL = 3
-_LEAST_EXCESS = 0.03
+_LEAST_EXCESS = 0.04
 _LEAST_LOST = 30
 _STANDARD_ERRORS = 4
 
@@ -59,6 +58,8 @@ def cohorts_end(data: PanelData, stated: Floats, joined: Ints, planned_end: Floa
     last_answer = last_answers(answers)
     end = np.full(len(joined), np.inf)
     for cohort in cohorts_of(data, joined):
+        if cohort.name == UNKNOWN:
+            continue
         respondents = answers[cohort.members].sum(axis=0)
         size = np.count_nonzero(cohort.members)
         wave = max(np.flatnonzero(respondents > STRAGGLERS * size), default=0)
@@ -76,7 +77,7 @@ def cohorts_end(data: PanelData, stated: Floats, joined: Ints, planned_end: Floa
         end[members] = np.minimum(end[members], wave)
         notes.add(
             f"The whole cohort '{cohort.name}' stops after wave {data.waves[wave]}, at which {respondents[wave]:,} of "
-            "them answered. It counts as dropped by design, not as dropout. If they were invited, set "
+            "them answered. It counts as dropped by design, not as dropout. If they were invited, use "
             f"{spell('panel.status.absent', 'not_responded')}."
         )
     return end
@@ -114,11 +115,11 @@ def staggered_start(data: PanelData, rotation: RotationPlan, answers: Mask, join
         if np.count_nonzero(lost & first) < _LEAST_LOST or not later.any():
             continue
         if lost[first].mean() > 1.5 * lost[later].mean() + 0.1:
+            example = {"waves": rotation.waves, "tenure": "COLUMN"}
             sentence = (
-                f"Those of the first wave leave much faster than later recruits, so some had probably begun before the "
-                f"files do, and their rotating out counts as dropout. Name the column that counts each person's waves "
-                f'or marks the rotation group: rotation = {{ waves = {rotation.waves}, tenure = "COLUMN" }}, or group '
-                "in place of tenure."
+                "Those of the first wave leave much faster than later recruits, so some had probably begun before the "
+                "files do, and their rotating out counts as dropout. Name the column that counts each person's waves, "
+                f"as in {spell('panel.rotation', example)}, or give the rotation group's column as group."
             )
             stops.append(Stop(wave, Offer(sentence, "panel.rotation", None)))
     return stops
@@ -183,32 +184,34 @@ def _stopped_codes(found: Measure, loss: _Loss) -> list[Any]:
 
 def _offer_to_drop(data: PanelData, name: str, codes_at: dict[int, list[Any]]) -> Offer:
     groups = [{"column": name, "codes": codes, "after": show(data.waves[wave - 1])} for wave, codes in codes_at.items()]
-    lines = ", ".join("{ " + ", ".join(toml_text(group).splitlines()) + " }" for group in groups)
     all_codes = dict.fromkeys(code for codes in codes_at.values() for code in codes)
+    dropped = [*data.recipe.given().get("dropped", []), *groups]
     sentence = (
         f"Sudden, lasting drop at wave {listing(data.waves[wave] for wave in codes_at)}: the respondents with {name} "
-        f"{listing(all_codes)} all stop together, and count as dropouts. If they were no longer invited, add this to "
-        f"the recipe: dropped = [{lines}]."
+        f"{listing(all_codes)} all stop together, and count as dropouts. If they were no longer invited, use "
+        f"{spell('panel.dropped', dropped)}."
     )
-    return Offer(sentence, "panel.dropped", [*data.recipe.given().get("dropped", []), *groups])
+    return Offer(sentence, "panel.dropped", dropped)
 
 
 def _unexplained(data: PanelData, loss: _Loss) -> Stop:
-    before, wave = (show(data.waves[position]) for position in (loss.wave - 1, loss.wave))
+    before = show(data.waves[loss.wave - 1])
+    wave = show(data.waves[loss.wave])
     counted = f"{loss.lost.sum():,} of wave {before}'s respondents ({loss.share:.1%}, usually {loss.usual:.1%})"
+    group = [{"column": "COLUMN", "codes": ["CODE"], "after": before}]
+    skipped = [*data.recipe.skip_outcomes, wave]
     remedy = (
-        f'If they were no longer invited, name their group in the recipe, dropped = [{{ column = "COLUMN", '
-        f'codes = [CODE], after = "{before}" }}], or leave the wave out with '
-        f"{spell('panel.skip_outcomes', [wave])}."
+        f"If they were no longer invited, name their group with {spell('panel.dropped', group)}, or use "
+        f"{spell('panel.skip_outcomes', skipped)}."
     )
     if loss.wave == len(data.waves) - 1 and not data.recipe.open_wave:
         sentence = (
-            f"Sudden drop at the last wave, {wave}: {counted} have not answered. If it is still in the field, set "
+            f"Sudden drop at the last wave, {wave}: {counted} have not answered. If it is still in the field, use "
             f"{spell('panel.open_wave', True)}. {remedy}"
         )
         return Stop(loss.wave, Offer(sentence, "panel.open_wave", True))
     sentence = f"Sudden, lasting drop at wave {wave}: {counted} never answer again, and count as dropouts. {remedy}"
-    return Stop(loss.wave, Offer(sentence, "panel.skip_outcomes", [*data.recipe.skip_outcomes, wave]))
+    return Stop(loss.wave, Offer(sentence, "panel.skip_outcomes", skipped))
 
 
 def _last_wave(data: PanelData, group: Dropped) -> int | None:

@@ -154,7 +154,7 @@ def test_any_other_group_that_stops_stays_dropout_and_its_waves_say_so(waves):
     panel = load_panel(rows, **KEYS)
     assert panel.missed[::10, 2].all()
     assert not panel.warnings([1])
-    assert 'dropped = [{ column = "mode", codes = ["paper"], after = "2002" }]' in panel.warnings([2])[0]
+    assert "dropped=[{'column': 'mode', 'codes': ['paper'], 'after': '2002'}]" in panel.warnings([2])[0]
     assert panel.cross_section(2002).source.warnings == panel.warnings() == [panel.notes[0]]
 
     mended = load_panel(rows, **KEYS, dropped=panel.offers[0].value)

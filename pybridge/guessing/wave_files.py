@@ -2,31 +2,42 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from itertools import takewhile
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise, takewhile
 
+import numpy as np
+
+from pybridge.arrays import Array
 from pybridge.guessing.guess import Guess
-from pybridge.guessing.waves import MONTH_NAME, month_number
+from pybridge.guessing.waves import MONTH_NAME, is_year, month_number
+
+#: The reason for the one reading that states the waves outright. Dates and numbers may be those of a download.
+MARKED = "their names mark a wave"
 
 _YEAR = r"(?<!\d)(?:19|20)\d\d"
 _MONTH = rf"(?<![a-zä])(?:{MONTH_NAME})(?![a-zä])"
-_MARKED = r"(?<![a-z])(?:wave|welle|round|w|t)[-_ ]?(\d+(?:[a-z](?![a-z\d]))?)"
-_NUMERIC_DATE = rf"({_YEAR}(?:[-_ ]?q[1-4]|[-_]?\d\d(?:[-_]?\d\d)?))(?!\d)"
+_MARK = r"(?<![a-z])(?:wave|welle|round|w|t)[-_ ]?(\d+(?:[a-z](?![a-z\d]))?)"
+_YEAR_FIRST = rf"({_YEAR}(?:[-_ ]?q[1-4]|[-_]?\d\d(?:[-_]?\d\d)?))(?!\d)"
+_YEAR_LAST = rf"(?<![\d.])(?:(\d\d)\.)?((?:0[1-9]|1[0-2])|q[1-4])[-_. ]({_YEAR})(?!\d)"
 #: A release's version, a browser's "(1)", and the hour at which a survey platform wrote the file.
-_NO_WAVE = re.compile(r"(?<=\d)[-_ ]v\d[-.\d]*$| \(\d+\)$|(?<=\d{4})[_ ]\d\d\.\d\d$", re.IGNORECASE)
+_NO_WAVE = re.compile(
+    r"(?<=\d)[-_ ]v\d[-.\d]*$|[-_ ]v?\d\.\d[a-z]?(?=$|[-_ ])| \(\d+\)$|(?<=\d{4})[_ ]\d\d\.\d\d$", re.IGNORECASE
+)
 _SEPARATORS = " -_."
+#: Numbers up to this may count waves, weeks or months. Larger ones must lie close together, or be years.
+_LARGEST_COUNT = 60
 
 
 def waves_of_files(stems: Sequence[str]) -> Guess[dict[str, str]] | None:
     """A file's name without its suffix -> its wave, as spelled. Files whose names do not fit the rest are left out."""
     names = {stem: _NO_WAVE.sub("", stem) for stem in stems}
-    readers: dict[str, Callable[[str], str | None]] = {
-        "their names mark a wave": lambda name: _first(_MARKED, name),
-        "their names hold a date": lambda name: _first(_NUMERIC_DATE, name) or _named_month(name),
-        "their names hold a year and a wave": _year_and_wave,
-    }
+    readers: list[tuple[str, Callable[[str], str | None]]] = [
+        (MARKED, lambda name: _first(_MARK, name)),
+        (MARKED, _year_and_wave),
+        ("their names hold a date", _date),
+    ]
     readings = []
-    for reason, read in readers.items():
+    for reason, read in readers:
         waves = {stem: wave for stem, name in names.items() if (wave := read(name))}
         if len(set(waves.values())) >= min(2, len(stems)) and 2 * len(waves) >= len(stems):
             readings.append(Guess(waves, reason, "wording"))
@@ -38,6 +49,24 @@ def waves_of_files(stems: Sequence[str]) -> Guess[dict[str, str]] | None:
     if all(re.fullmatch("[a-z]{1,2}", part, re.IGNORECASE) for part in letters.values()):
         return Guess(letters, "their names are lettered", "wording")
     return None
+
+
+def waves_by_dates(dates: Mapping[str, Mapping[str, Array]]) -> Guess[dict[str, str]] | None:
+    """File -> its place in time from 1, if the dates in the files tell. `dates` is column -> file -> its dates.
+
+    A column tells if the middle halves of the files' dates do not overlap, which dates of birth would.
+    """
+    orders: dict[tuple[str, ...], str] = {}
+    for column, by_file in dates.items():
+        middles = {stem: np.sort(days)[[len(days) // 4, 3 * len(days) // 4]] for stem, days in by_file.items()}
+        order = sorted(middles, key=lambda stem: middles[stem][0])
+        if all(middles[earlier][1] < middles[later][0] for earlier, later in pairwise(order)):
+            orders.setdefault(tuple(order), column)
+    if len(orders) != 1:
+        return None
+    in_time, column = orders.popitem()
+    waves = {stem: str(place) for place, stem in enumerate(in_time, start=1)}
+    return Guess(waves, f"the dates in {column} put the files in this order")
 
 
 def varying_parts(stems: Sequence[str]) -> dict[str, str]:
@@ -60,8 +89,16 @@ def _first(pattern: str, name: str) -> str | None:
 
 def _year_and_wave(name: str) -> str | None:
     year = _first(_YEAR + r"(?!\d)", name)
-    wave = _first(_MARKED, name)
+    wave = _first(_MARK, name)
     return f"{year}_w{wave}" if year and wave else None
+
+
+def _date(name: str) -> str | None:
+    if year_first := _first(_YEAR_FIRST, name):
+        return year_first
+    if year_last := re.search(_YEAR_LAST, name, re.IGNORECASE):
+        return "-".join(filter(None, reversed(year_last.groups())))
+    return _named_month(name)
 
 
 def _named_month(name: str) -> str | None:
@@ -78,18 +115,34 @@ def _named_month(name: str) -> str | None:
 
 
 def _numbered(names: dict[str, str]) -> dict[str, str]:
-    """The number that differs from file to file. Where several do, they must put the files in the same order."""
-    by_count: dict[int, dict[str, list[str]]] = defaultdict(dict)
+    """The number that counts up through names which are otherwise alike. No other number may run against it."""
+    by_shape: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for stem, name in names.items():
         if numbers := re.findall(r"\d+", name):
-            by_count[len(numbers)][stem] = numbers
-    alike = max(by_count.values(), key=len, default={})
-    if 2 * len(alike) < len(names) or (len(alike) < 2 and len(names) > 1):
+            by_shape[re.sub(r"\d+([a-z](?![a-z]))?", "#", name.casefold())][stem] = numbers
+    alike = max(by_shape.values(), key=len, default={})
+    others = sum(map(len, by_shape.values())) - len(alike)
+    if others and (waves := _counted_through(by_shape)):
+        return waves
+    if others > 1 or 2 * len(alike) < len(names) or len(alike) < min(2, len(names)):
         return {}
     places = [dict(zip(alike, place, strict=True)) for place in zip(*alike.values(), strict=True)]
-    telling = [place for place in places if len(set(map(int, place.values()))) == len(alike)]
-    if not telling:  # several files a wave, as for two cohorts
-        telling = [place for place in places if len(set(place.values())) > 1]
-        return telling[0] if len(telling) == 1 else {}
-    orders = {tuple(sorted(place, key=lambda stem: int(place[stem]))) for place in telling}
-    return telling[-1] if len(orders) == 1 else {}
+    wave = max(reversed(places), key=lambda place: len(set(map(int, place.values()))))
+    in_order = sorted(alike, key=lambda stem: int(wave[stem]))
+    agree = all(int(place[earlier]) <= int(place[later]) for place in places for earlier, later in pairwise(in_order))
+    return wave if agree and _can_count([int(number) for number in wave.values()]) else {}
+
+
+def _counted_through(by_shape: dict[str, dict[str, list[str]]]) -> dict[str, str]:
+    """Names that differ in their words, as 1_baseline and 2_exit do, count only if their one number runs 1, 2, 3."""
+    numbers = {stem: own for names in by_shape.values() for stem, own in names.items()}
+    waves = {stem: own[0] for stem, own in numbers.items() if len(own) == 1}
+    counted = sorted(map(int, waves.values()))
+    runs_on = len(waves) == len(numbers) > 1 and counted == list(range(counted[0], counted[0] + len(counted)))
+    return waves if runs_on else {}
+
+
+def _can_count(numbers: list[int]) -> bool:
+    """1, 2, 6 or 5866, 5867 or years; not a platform's survey numbers, nor 97, 99, 01."""
+    lie_close = max(numbers) - min(numbers) <= 3 * len(numbers)
+    return max(numbers) <= _LARGEST_COUNT or lie_close or all(map(is_year, numbers))

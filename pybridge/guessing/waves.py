@@ -96,7 +96,25 @@ def epoch_of_days(numbers: Sequence[float]) -> date | None:
     return next((epoch for epoch, days in _DAY_COUNTS.items() if low in days and high in days), None)
 
 
-def order_by_name(waves: Sequence[Any]) -> list[Any] | None:
+def in_time_order(waves: Sequence[Any]) -> list[Any] | None:
+    """The waves in order, if their values settle it."""
+    if periods := own_periods(waves):
+        return sorted(waves, key=periods.value.__getitem__)
+    if any(isinstance(wave, str) for wave in waves):
+        return _order_by_name(waves)
+    return None if _may_wrap_century(waves) else ascending(waves)
+
+
+def _may_wrap_century(waves: Sequence[Any]) -> bool:
+    """97, 99, 1, 3 are more likely years than waves."""
+    if not all(isinstance(wave, int) and 0 <= wave < 100 for wave in waves):
+        return False
+    early = sum(wave < 40 for wave in waves)
+    late = sum(wave >= 80 for wave in waves)
+    return early > 0 and late > 1 and early + late == len(waves)
+
+
+def _order_by_name(waves: Sequence[Any]) -> list[Any] | None:
     """The order of w1, w2 or 1A, 1B or 2/2020, 1/2021 or aa, ab or Nov, Dec, Jan; None for 12/20, 01/21."""
     names = list(map(show, waves))
     if len({str(natural_order(name)) for name in names}) < len(names):  # W1 beside w1 or W01

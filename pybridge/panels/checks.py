@@ -33,11 +33,13 @@ def check_is_panel(data: PanelData, status: Ints) -> None:
             option="panel.id",
         )
     rows = has_row(data)
+    people_in = rows.sum(axis=0)
     recurring = rows[rows.sum(axis=1) > 1].sum(axis=0)
-    for wave in np.flatnonzero((rows.sum(axis=0) >= _LEAST_PEOPLE) & (recurring == 0)):
+    for wave in np.flatnonzero((people_in >= _LEAST_PEOPLE) & (recurring <= _LEAST_RETENTION * people_in)):
         raise InputError(
-            f"No id of wave {data.waves[wave]} is in any other wave, so its people would count twice. Write the ids "
-            f"the same way in every wave, or leave that wave out with {spell('panel.waves')}.",
+            f"{'Hardly any' if recurring[wave] else 'No'} id of wave {data.waves[wave]} is in any other wave, so its "
+            "people would count twice. Write the ids the same way in every wave, or leave that wave out with "
+            f"{spell('panel.waves')}.",
             option="panel.id",
         )
     if not data.recipe.status.column and np.array_equal(answers, invited(status)) and rows[:, -1].all():

@@ -1,10 +1,12 @@
 """The further columns that a recipe names: predictors, questionnaire items, and the sample's design."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from pybridge.archive import Dataset
 from pybridge.arrays import Floats, Mask
 from pybridge.columns import Column, distinct, one_type, positions_in, wildcard
 from pybridge.errors import InputError, spell
@@ -14,7 +16,7 @@ from pybridge.options import Code
 from pybridge.panels.catalogue import MOST_CATEGORIES
 from pybridge.panels.grids import Measure, columns_of, fill, measure
 from pybridge.panels.lookup import absent_column
-from pybridge.panels.panel_data import PanelData
+from pybridge.panels.panel_data import PanelData, WaveSlice
 
 
 def read(data: PanelData, patterns: Sequence[str], key: str) -> dict[str, Measure]:
@@ -39,16 +41,21 @@ def item_nonresponse(data: PanelData) -> Floats | None:
     references = references_of(data, data.recipe.items, "items")
     if not references:
         return None
-    data.preload([name for reference in references for name in reference])
+    slices_of: dict[Dataset, dict[str, list[WaveSlice]]] = defaultdict(lambda: defaultdict(list))
+    for part, name in data.locate([name for reference in references for name in reference]):
+        slices_of[part.data][name].append(part)
     unanswered = np.zeros(data.shape)
     asked = np.zeros(data.shape)
-    for reference in references:
-        for part, wave, column in data.columns(reference):
-            if (skipped := _left_unanswered(column, data.recipe.unanswered)) is None:
-                continue
-            if column.present[part.rows].any():
-                unanswered[part.people, wave] += skipped[part.rows]
-                asked[part.people, wave] += (skipped | column.present)[part.rows]
+    for file, slices in slices_of.items():
+        # Listed codes are counted as stored, so how the columns are read otherwise needs no note.
+        for column in (file.afresh() if data.recipe.unanswered else file).scan(slices):
+            skipped = _left_unanswered(column, data.recipe.unanswered)
+            given = column.present & ~skipped
+            for part in slices[column.name]:
+                wave = data.positions[part.wave]
+                if given[part.rows].any() and wave >= data.first_known(part, column):
+                    unanswered[part.people, wave] += skipped[part.rows]
+                    asked[part.people, wave] += (skipped | given)[part.rows]
     if not data.recipe.unanswered:  # then a person with no row left every item empty
         items_in_wave = asked.max(axis=0)
         unanswered += items_in_wave - asked
@@ -95,15 +102,14 @@ def references_of(data: PanelData, patterns: Sequence[str], key: str) -> list[li
     return references
 
 
-def _left_unanswered(column: Column, codes: Sequence[Code]) -> Mask | None:
-    """For each row, whether the item was asked and not answered. None for a column that is no question."""
+def _left_unanswered(column: Column, codes: Sequence[Code]) -> Mask:
+    """For each row, whether the item was asked and not answered."""
     if not codes:
         refusals = [code for code, label in column.variable.value_labels.items() if is_reason(label)]
         return np.asarray(~column.present | pd.Index(column.values).isin(refusals))
-    if not column.is_number:
-        return None
-    cells = column.raw
-    return np.isin(cells, column.variable.matching(codes, distinct(cells).tolist()))
+    stored = column.stored
+    listed = column.variable.matching(codes, distinct(stored.table).tolist())
+    return stored.by_row(pd.Index(stored.table).isin(listed))
 
 
 def _expanded(data: PanelData, pattern: str) -> list[str]:

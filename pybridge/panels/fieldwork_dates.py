@@ -1,5 +1,6 @@
 """When each wave was in the field, and so in which order the waves come."""
 
+from collections import Counter
 from datetime import date, timedelta
 from itertools import pairwise
 from typing import Any
@@ -10,7 +11,7 @@ from dateutil.relativedelta import relativedelta
 from pybridge.arrays import Floats
 from pybridge.columns import Column, show
 from pybridge.errors import InputError, listing, spell
-from pybridge.guessing.waves import DAY, Period, epoch_of_days, likely_order, order_by_name, own_periods
+from pybridge.guessing.waves import DAY, Period, epoch_of_days, in_time_order, likely_order, own_periods
 from pybridge.panels.grids import days, fill
 from pybridge.panels.lookup import key_column
 from pybridge.panels.notes import Notes
@@ -44,7 +45,7 @@ def in_order(data: PanelData, dated: dict[Any, Period]) -> list[Any]:
     recipe, waves = data.recipe, data.waves
     if recipe.waves:
         waves = [waves[data.position(wave, "waves")] for wave in dict.fromkeys(recipe.waves)]
-    elif any(isinstance(wave, str) for wave in waves):
+    elif any(isinstance(wave, str) for wave in waves) or not in_time_order(waves):
         waves = sorted(waves, key=dated.__getitem__) if len(dated) == len(waves) else _undated_order(data)
     for earlier, later in pairwise(wave for wave in waves if wave in dated):
         if dated[later][0] < dated[earlier][0]:
@@ -90,18 +91,22 @@ def overlaps(waves: list[Any], dated: dict[Any, Period]) -> list[str]:
 
 
 def _undated_order(data: PanelData) -> list[Any]:
-    if waves := order_by_name(data.waves):
+    if waves := in_time_order(data.waves):
         return waves
     if data.recipe.layout == "long":
         # A factor's levels give the order, unless nobody has put them in one.
         levels = list(key_column(data.files[0], data.recipe.wave, "wave").variable.value_labels)
         if set(data.waves) <= set(levels) and levels not in (sorted(levels), sorted(levels, key=str.casefold)):
             return sorted(data.waves, key=levels.index)
+    rows = Counter[Any]()
+    for part in data.slices:
+        rows[part.wave] += len(part.rows) * part.shows_presence
+    largest_first = [wave for wave, _ in rows.most_common() if wave in data.positions]
     raise InputError(
         f"The order of the waves {listing(data.waves)} cannot be told from their names. "
         f"Give their dates, or list them in order with {spell('panel.waves')}.",
         option="panel.waves",
-        value=[show(wave) for wave in likely_order(list(dict.fromkeys(part.wave for part in data.slices)))],
+        value=[show(wave) for wave in likely_order(largest_first)],
     )
 
 

@@ -9,19 +9,22 @@ import numpy as np
 import pandas as pd
 
 from pybridge.archive import Dataset
-from pybridge.arrays import Ints
+from pybridge.arrays import Array, Ints
 from pybridge.columns import plain, show, wildcard
 from pybridge.errors import InputError, listing, spell
 from pybridge.guessing.dates import readings
-from pybridge.guessing.wave_files import varying_parts, waves_of_files
+from pybridge.guessing.guess import Guess
+from pybridge.guessing.wave_files import MARKED, varying_parts, waves_by_dates, waves_of_files
 from pybridge.guessing.wave_names import WAVE
-from pybridge.guessing.waves import MONTH_NAME, wave_value, without_arms
+from pybridge.guessing.waves import MONTH_NAME, in_time_order, wave_value, without_arms
 from pybridge.panels.lookup import find_column, key_column
 from pybridge.panels.notes import Notes
 from pybridge.panels.recipe import Recipe
 
 #: What {wave} may stand for in a status column's name; the first that fits two columns is taken.
-_WAVE_IN_STATUS_NAME = (r"\d+", "[a-z]", MONTH_NAME, "[a-z]{2}")
+_WAVE_IN_STATUS_NAME = (r"\d+", "[a-z]", MONTH_NAME, "[a-z]{2}", "[a-z][a-z0-9]*")
+_COLUMNS_SEARCHED = 200
+_LEAST_PEOPLE = 30
 
 
 class Piece(NamedTuple):
@@ -97,7 +100,7 @@ def _in_file_names(main: list[Dataset], more: list[Dataset], recipe: Recipe, not
     if recipe.wave_pattern:
         waves = {stem: wave for stem in stems.values() for wave in _searched(recipe.wave_pattern, [stem])}
     else:
-        waves = _guessed_waves([stems[data] for data in main], recipe, notes)
+        waves = _guessed_waves({stems[data]: data for data in main}, recipe, notes)
         with_more = waves_of_files(list(stems.values())) if more else None
         if with_more and waves.items() <= with_more.value.items():
             waves |= {stem: wave for stem, wave in with_more.value.items() if wave in waves.values()}
@@ -119,25 +122,61 @@ def _in_file_names(main: list[Dataset], more: list[Dataset], recipe: Recipe, not
     return spellings
 
 
-def _guessed_waves(stems: list[str], recipe: Recipe, notes: Notes) -> dict[str, str]:
+def _guessed_waves(files: dict[str, Dataset], recipe: Recipe, notes: Notes) -> dict[str, str]:
+    """A file's name without its suffix -> its wave."""
+    stems = list(files)
     parts = varying_parts(stems)
     named = {wave.casefold() for wave in (*recipe.waves, *recipe.dates)}
     for spelled in (parts, dict(zip(stems, stems, strict=True))):
         if named and named <= {part.casefold() for part in spelled.values()}:
             return spelled
-    if guess := waves_of_files(stems):
+    guess = waves_of_files(stems)
+    if not named and (not guess or guess.reason != MARKED):
+        guess = _borne_out(guess, files, recipe)
+    if guess:
         examples = [f"{stem} is wave {wave_value(wave)}" for stem, wave in guess.value.items()]
-        conclusion = f"The waves are read from the files' names ({listing(examples, 3)})"
-        notes.add(guess.note(conclusion, f"If that is wrong, use {spell('panel.wave_pattern')}."))
+        notes.add(guess.note(listing(examples, 3), f"If that is wrong, use {spell('panel.wave_pattern')}."))
         return {stem: stem for stem in stems if stem.casefold() in named} | guess.value
     if recipe.wave_in_columns:
         return {}
+    largest_first = [parts[stem] for stem in sorted(stems, key=lambda stem: -files[stem].rows)]
     raise InputError(
-        f"The names of the files do not tell the order of the waves. List {listing(parts.values(), 12)} in order with "
+        f"The names of the files do not tell the order of the waves. List {listing(largest_first, 12)} in order with "
         f"{spell('panel.waves')}, or use {spell('panel.wave_pattern')}.",
         option="panel.waves",
-        value=list(parts.values()),
+        value=largest_first,
     )
+
+
+def _borne_out(
+    by_name: Guess[dict[str, str]] | None, files: dict[str, Dataset], recipe: Recipe
+) -> Guess[dict[str, str]] | None:
+    """A date or number in a file's name may be that of its download, so what the files hold outranks it."""
+    waves = {stem: wave_value(wave) for stem, wave in by_name.value.items()} if by_name else {}
+    in_time = in_time_order(list(dict.fromkeys(waves.values()))) or []
+    name_order = sorted(waves, key=lambda stem: in_time.index(waves[stem])) if in_time else []
+    if len(set(waves.values())) < len(waves):  # several files a wave
+        return by_name
+    if by_dates := waves_by_dates(_shared_dates(files)):
+        return by_name if name_order == list(by_dates.value) else by_dates
+    # A wave that holds everybody is the first.
+    people = {stem: set(map(show, pd.unique(key_column(files[stem], recipe.id, "id").raw))) for stem in name_order}
+    everybody = len(set().union(*people.values()))
+    shares = [len(people[stem]) / everybody for stem in name_order]
+    return None if shares and everybody >= _LEAST_PEOPLE and shares[0] < 0.9 and max(shares) > 0.98 else by_name
+
+
+def _shared_dates(files: dict[str, Dataset]) -> dict[str, dict[str, Array]]:
+    """Column -> file -> its dates, for the date columns that all files have among their first columns."""
+    first, *others = files.values()
+    shared = [name for name in first.names[:_COLUMNS_SEARCHED] if all(name in data for data in others)]
+    names = [column.name for column in first.afresh().scan(shared) if column.kind == "date"]
+    dates: dict[str, dict[str, Array]] = {name: {} for name in names}
+    for stem, data in files.items():
+        for name, column in zip(names, data.afresh().scan(names), strict=True):
+            if column.kind == "date" and column.valid:
+                dates[name][stem] = column.values[column.present]
+    return {name: by_file for name, by_file in dates.items() if len(by_file) == len(files)}
 
 
 def _searched(pattern: str, names: list[str]) -> list[str]:

@@ -42,6 +42,10 @@ def drafted(location):
         ["a_indresp", "b_indresp", "c_indresp", "d_indresp"],
         ["export_20201231", "export_20210115", "export_20210301", "export_20210302"],
         ["2020_w1", "2020_w2", "2021_w1", "2021_w2"],
+        ["11_2020", "02_2021", "05_2021", "08_2021"],
+        ["Q4 2020", "Q1 2021", "Q2 2021", "Q3 2021"],
+        ["Umfrage 03.11.2020", "Umfrage 01.02.2021", "Umfrage 15.05.2021", "Umfrage 02.08.2021"],
+        ["1_baseline", "2_diary", "3_recall", "4_exit"],
     ],
 )
 def test_wave_files_are_put_in_order(tmp_path, names):
@@ -52,7 +56,15 @@ def test_wave_files_are_put_in_order(tmp_path, names):
 
 @pytest.mark.parametrize(
     "names",
-    [["spring", "summer", "autumn", "winter"], ["oct", "jan", "apr", "jul"], ["s1_r4", "s2_r3", "s3_r2", "s4_r1"]],
+    [
+        ["spring", "summer", "autumn", "winter"],
+        ["oct", "jan", "apr", "jul"],
+        ["s1_r4", "s2_r3", "s3_r2", "s4_r1"],
+        ["survey918273", "survey112233", "survey556677", "survey334455"],
+        ["psid97", "psid99", "psid01", "psid03"],
+        ["day7", "week2", "month1", "month6"],
+        ["pre 2021-03-09", "mid 2021-03-01", "post 2021-03-02", "end 2021-03-03"],
+    ],
 )
 def test_the_order_of_other_wave_files_is_asked_for(tmp_path, names):
     write_waves(tmp_path, names)
@@ -60,6 +72,27 @@ def test_the_order_of_other_wave_files_is_asked_for(tmp_path, names):
         load_panel(tmp_path, id="pid")
     assert (refusal.value.option, sorted(refusal.value.value)) == ("panel.waves", sorted(names))
     assert load_panel(tmp_path, id="pid", waves=names).table["responded"].tolist() == COUNTS
+
+
+@pytest.mark.parametrize(
+    "names", [["pre", "mid", "post", "end"], ["x 2021-12-01", "x 2021-12-04", "x 2021-12-03", "x 2021-12-02"]]
+)
+def test_the_dates_in_the_files_outrank_their_names(tmp_path, names):
+    for place, name in enumerate(names):
+        people = np.flatnonzero(TOOK[:, place])
+        dates = {"born": "1970-01-01", "StartDate": f"2020-0{place + 1}-01"}
+        dates = {key: pd.Timestamp(day) + pd.to_timedelta(people % 20, unit="D") for key, day in dates.items()}
+        pd.DataFrame({"pid": people, **dates}).to_csv(tmp_path / f"{name}.csv", index=False)
+    panel = load_panel(tmp_path, id="pid")
+    assert panel.table["responded"].tolist() == COUNTS
+    assert "the dates in StartDate" in panel.notes[0]
+
+
+def test_years_cut_short_across_a_century_are_not_sorted_as_numbers():
+    person, wave = np.nonzero(TOOK)
+    with pytest.raises(InputError, match="order") as refusal:
+        load_panel(pd.DataFrame({"pid": person, "year": np.array([97, 99, 1, 3])[wave]}), **KEYS)
+    assert refusal.value.value == ["97", "99", "1", "3"]
 
 
 @pytest.mark.parametrize("names", [["w1", "w2", "w3", "w4"], ["jan", "feb", "mar", "apr"]])

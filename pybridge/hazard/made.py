@@ -77,7 +77,11 @@ def sample_design(panel: Panel, people: Ints, waves: Ints) -> dict[str, Made]:
         clusters = np.where(np.isnan(clusters), alone, clusters)
         design["cluster"] = (Variable(_name(reference), kind="identifier"), clusters[person])
     if panel.strata is not None:
-        design["strata"] = (Variable(_name(recipe.strata), kind="identifier"), at_first_row(panel.strata)[person])
+        strata = at_first_row(panel.strata)
+        if panel.cluster is None and grid is not None:  # someone who moves in joins the household's stratum
+            _, first_member, household = np.unique(clusters, return_index=True, return_inverse=True)
+            strata = strata[first_member][household]
+        design["strata"] = (Variable(_name(recipe.strata), kind="identifier"), strata[person])
     return design
 
 

@@ -1,11 +1,13 @@
 """The names under which a panel's columns appear in the person-wave table."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.guessing.wave_names import WAVE
 from pybridge.panels import Panel
 
+_WAVE_PART = re.compile(rf"(?:(?:^|[_.])[a-z]|[_.]wave|[_.]welle)?_?{re.escape(WAVE)}", re.IGNORECASE)
 _DESIGN_ROLES = ("weight", "cluster", "strata", "household")
 
 
@@ -22,7 +24,7 @@ def panel_columns(
     in_files = {name.casefold(): name for name in data.names}
     series = {}
     for name in panel.columns:
-        short = name.replace(WAVE, "").strip("_.").casefold()
+        short = _WAVE_PART.sub("", name).strip("_.").casefold()
         is_called_short = WAVE in name and short in mentioned and short not in in_files
         if at_wave is None or WAVE not in name or is_called_short or name.casefold() in mentioned:
             series[mentioned[short] if is_called_short else name] = name

@@ -1,7 +1,7 @@
 """Kaplan-Meier curves and shares, with each person's influence on them. Arrays only.
 
 A person's influence is the change in an estimate per relative change in their weight. Summed by cluster and squared,
-it gives the infinitesimal jackknife variance, which for unweighted people is Greenwood's.
+it gives the infinitesimal jackknife variance, which is Greenwood's if people are unweighted and skip no wave.
 """
 
 from dataclasses import dataclass

@@ -22,7 +22,9 @@ def fits(design, runs, **options):
         random = np.random.default_rng([1, run])
         frame = long_file(simulate(design, PEOPLE, random), NOISE, random)
         frame["half"] = frame["id"] % 2  # which splits households
-        yield pybridge.estimate_effects(pybridge.load_panel(frame, **recipe(design)), design.outcome, "treated", **options)
+        yield pybridge.estimate_effects(
+            pybridge.load_panel(frame, **recipe(design)), design.outcome, "treated", **options
+        )
 
 
 def summarised(rows, truth):
@@ -46,7 +48,9 @@ def true_differences(design: Design) -> dict[str, float]:
     """In points, between two panels of the same people: one all treated, and one all untreated."""
     shares = []
     for treatment in (1, 0):
-        answered = simulate(design, 1_500_000, np.random.default_rng(0), treatment).status[:, : HORIZON + 1] == RESPONDED
+        answered = (
+            simulate(design, 1_500_000, np.random.default_rng(0), treatment).status[:, : HORIZON + 1] == RESPONDED
+        )
         shares.append(np.array([answered.all(axis=1).mean(), answered[:, -1].mean()]))
     return dict(zip(("no wave missed", "responding"), 100 * (shares[0] - shares[1]), strict=True))
 

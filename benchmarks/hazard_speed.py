@@ -6,6 +6,7 @@ Our time is the whole call on a loaded panel, stacking included. The memory is t
 import argparse
 import resource
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from scipy.special import expit
 
 import pybridge
 from pybridge.effects.hdm import problem_of
-from pybridge.r.reference import ask_hdm
+from pybridge.r.bridge import call_r
 
 WAVES, CANDIDATES = 11, 300
 
@@ -55,8 +56,10 @@ if __name__ == "__main__":
     fit(long_file(3000, 1, 150))  # loads the compiled kernels
     frame = long_file(arguments.rows, arguments.treatments, arguments.scales)
     if arguments.hdm:
-        design = fit(frame, method="hdm")[0].design
-        print(f"hdm, {len(design.outcome):,} person-waves: {ask_hdm(problem_of(design))['seconds'][0]:.1f} s")
+        problem = problem_of(fit(frame, method="hdm")[0].design)
+        inputs = {"x": problem.x, "y": problem.y, "treatments": problem.treatments}
+        reply = call_r(Path(__file__).with_name("hazard_hdm.R"), "hdm_seconds", ["hdm"], **inputs)
+        print(f"hdm on {problem.x.shape[0]:,} × {problem.x.shape[1]}: {reply['seconds'][0]:.1f} s of CPU")
     else:
         result, seconds = fit(frame)
         report = f"{len(result.design.outcome):,} person-waves: {seconds:.2f} s of CPU"

@@ -58,13 +58,13 @@ def sensitivity(estimates: Estimates) -> pd.DataFrame:
         )
     named = benchmark_of(design)
     reported = estimates.table.to_dict("records")
-    rows = [{key: term[key] for key in ("term", "label", "contrast", "note")} for term in reported]
+    rows = [{key: term[key] for key in ("term", "label", "contrast", "note")} | {"benchmark": ""} for term in reported]
     for model in estimates.models:
         fit = _least_squares(model, named)
         for term in model.terms:
             if not reported[term]["note"]:
                 rows[term] |= _for_term(design, fit, term, reported[term], named)
-    return pd.DataFrame(rows, columns=COLUMNS).fillna({"benchmark": ""})
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def benchmark_of(design: Design) -> list[str]:

@@ -14,7 +14,7 @@ from pybridge.arrays import Floats, Ints, Mask
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.effects.analysis import Estimates
 from pybridge.effects.design import Design
-from pybridge.effects.inference import combine, wald_tests
+from pybridge.effects.inference import wald_tests
 from pybridge.effects.terms import Factor
 from pybridge.effects.variance import rescaled
 from pybridge.errors import InputError, spell
@@ -77,7 +77,7 @@ def over_time(sample: Sample, whole: Estimates) -> GroupEffects | None:
     found = _within(sample, whole, "Waves in the panel", periods, lambda done, total: None)
     mean_tenure = np.bincount(periods.positions, tenure) / np.bincount(periods.positions)
     table = found.table.assign(time=np.repeat(mean_tenure, len(design.terms)))
-    trend = _tested(table, found.covariance, _slopes(table), design)
+    trend = _tested(table, found.covariance, _slopes(table))
     tests = found.tests.assign(trend_chi2=trend["chi2"], trend_p_value=trend["p_value"])
     return GroupEffects(found.label, table, found.covariance, tests)
 
@@ -115,7 +115,7 @@ def _within(
     table = table[["term", "subgroup", *table.columns.drop(["term", "subgroup"])]]
     deviations = np.hstack(influences)
     covariance = rescaled(deviations.T @ deviations, np.nan_to_num(table["std_error"].to_numpy() ** 2))
-    return GroupEffects(label, table, covariance, _tested(table, covariance, _differences(table), design))
+    return GroupEffects(label, table, covariance, _tested(table, covariance, _differences(table)))
 
 
 def _in_group(sample: Sample, whole: Estimates, member: Mask) -> tuple[pd.DataFrame, Floats]:
@@ -196,14 +196,12 @@ def _slopes(table: pd.DataFrame) -> list[tuple[str, Floats]]:
     return slopes
 
 
-def _tested(
-    table: pd.DataFrame, covariance: Floats, contrasts: list[tuple[str, Floats]], design: Design
-) -> pd.DataFrame:
+def _tested(table: pd.DataFrame, covariance: Floats, contrasts: list[tuple[str, Floats]]) -> pd.DataFrame:
     """Wald tests that the contrasts are zero: for each treatment, and then for all."""
     variables = [variable for variable, _ in contrasts]
     weights = np.array([row for _, row in contrasts]).reshape(-1, len(table))
     estimates = table["estimate"].to_numpy()
-    values = combine(weights, estimates, covariance, table["df"].to_numpy(), design.options.level)["estimate"]
+    values = weights @ np.nan_to_num(estimates)
     freedom = np.where(weights != 0, table["df"], np.inf).min(axis=1, initial=np.inf)
     spread = weights @ covariance @ weights.T
     tests = [wald_tests(variables, values, spread, freedom)]

@@ -110,6 +110,6 @@ def known_at(panel: Panel, grid: Floats, people: Ints, waves: Ints) -> Floats:
 
 def _kind(columns: list[Column]) -> Kind:
     """One kind for a series. A scale is a number even if some wave labels all its values."""
-    kinds = {column.kind for column in columns if len(column.levels)}
+    kinds = {column.kind for column in columns if column.kept_levels is None or len(column.kept_levels)}
     order: tuple[Kind, ...] = ("text", "identifier", "date", "numeric", "categorical")
     return next((kind for kind in order if kind in kinds), "numeric")

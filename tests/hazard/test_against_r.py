@@ -11,8 +11,8 @@ from tests.r.programs import lacking, r_program
 
 CONTROLS = ["x0", "x1", "x2", "z0", "z1"]
 #: What reference.R gave for these data, with survey 4.5 and survival 3.8.
-MODEL = None
-LAST_POINTS = None
+MODEL = [[0.526159481996, 0.124238118361], [-0.121358217809, 0.139481920847], [-0.224002233562, 0.146426189106]]
+LAST_POINTS = [[0.397290465174, 0.033392459232], [0.464322668071, 0.031554269162], [0.461728717161, 0.032811308992]]
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +49,4 @@ def test_r_agrees_on_rows_that_it_stacks_itself(tmp_path, surveyed, ours):
         (plain[["conf_low", "conf_high"]], curves[["low", "high"]]),
     ]
     for found, expected in pairs:
-        print(np.abs(found.to_numpy() - expected.to_numpy()).max())
         np.testing.assert_allclose(found, expected, atol=1e-8, rtol=0)
-    print(theirs.to_numpy()[:,1:].tolist(), curves.loc[curves.time==5,["retention","std_error"]].to_numpy().tolist())

@@ -62,7 +62,8 @@ def test_an_exit_rule_says_how_long_an_absence_must_last():
 
 
 @pytest.mark.parametrize(
-    ("history", "expected"), [("arnaran", ".01.1."), ("rnaarnr", "....00"), ("arwwwww", "......"), ("ar-aaaa", "......")]
+    ("history", "expected"),
+    [("arnaran", ".01.1."), ("rnaarnr", "....00"), ("arwwwww", "......"), ("ar-aaaa", "......")],
 )
 def test_only_former_respondents_who_are_invited_can_return(history, expected):
     assert rows_of(history, "return") == expected

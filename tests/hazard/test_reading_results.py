@@ -1,18 +1,22 @@
 """Charts, sentences and tables for people to read."""
 
 import io
+import json
 from xml.etree import ElementTree
 
+import docx
 import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+from scipy import stats
 
 import pybridge
 from pybridge.reporting.display import cell_format, figures
-from pybridge.reporting.effect_tables import journal_table
+from pybridge.reporting.effect_tables import journal_table, side_by_side_table
 from pybridge.reporting.images import images, spec_of
 from pybridge.reporting.tables import xlsx_file
+from tests.conftest import HOSTILE
 
 STEM = "Wie zufrieden sind Sie gegenwärtig, alles in allem betrachtet, mit dem folgenden Bereich Ihres Lebens: "
 
@@ -81,3 +85,82 @@ def test_a_missing_date_is_an_empty_cell():
         False,
         True,
     ]
+
+
+@pytest.fixture(scope="module")
+def paper(surveyed):
+    frame, keys = surveyed
+    frame = frame.assign(mode=frame["mode"].cat.rename_categories({"phone": HOSTILE}))
+    return pybridge.estimate_effects(
+        pybridge.load_panel(frame, **keys),
+        "dropout",
+        "mode",
+        where={"z0": "-1.."},
+        by="treated",
+        beside="attrition",
+        specifications={"Other": {"treatments": ["mode", "x0"], "weights": "none", "to_wave": 3}},
+        scale="odds-ratio",
+    )
+
+
+def test_every_figure_and_table_names_the_sample_and_the_contrast(paper):
+    sizes = paper.overview()
+    rows = paper.rows()
+    assert [sizes[name] for name in ("people", "person_waves", "events")] == [
+        rows["id"].nunique(),
+        len(rows),
+        rows["dropout"].sum(),
+    ]
+    assert list(paper.charts()) == [
+        "forest",
+        "side_by_side",
+        "by_group",
+        "retention",
+        "retention_2",
+        "over_time",
+        "sensitivity",
+    ]
+    titles = {name: " ".join(spec_of(chart())["title"]["subtitle"]) for name, chart in paper.charts().items()}
+    for name, text in (titles | {"method": paper.prose()[-1]}).items():
+        assert all(
+            words in text
+            for words in ("only where z0 is -1 or more", "weighted by design_weight", " people", " events")
+        ), name
+        assert name.startswith("retention") or f"{sizes['person_waves']:,} person-waves" in text
+    assert "paper vs web" in repr(paper)
+    for name in ("effects", "side_by_side", "by_group", "over_time", "sensitivity", "moved_by"):
+        assert set(paper.tables()[name]["contrast"]) >= {"paper vs web"}, name
+
+
+def test_no_chart_holds_a_row_for_each_person(paper):
+    for chart in paper.charts().values():
+        spec = spec_of(chart())
+        assert max(map(len, spec["datasets"].values())) <= 300
+        assert '"id"' not in json.dumps(spec["datasets"])
+
+
+def test_models_stand_side_by_side_on_the_chosen_scale(paper):
+    table = side_by_side_table(paper, paper.scale)
+    models = [paper, *paper.others.values()]
+    rows = {row[0].strip(): row[1:] for row in table.rows}
+    assert table.header == ["", "dropout", "attrition", "Other"]
+    assert rows["paper vs web"] == [f"{model.table['odds_ratio'][0]:.2f}" for model in models]
+    assert rows["x0: per unit"][:2] == ["", ""]
+    assert rows["Events"] == [f"{model.design.outcome.sum():,.0f}" for model in models]
+    assert rows["Weights"] == ["design_weight", "design_weight", "none"]
+    assert rows["At risk after wave"] == ["1 to 7", "1 to 5", "1 to 3"]
+    files = paper.more_files({"docx", "tex"})
+    (word,) = docx.Document(io.BytesIO(files["side_by_side.docx"])).tables
+    assert [[cell.text for cell in row.cells] for row in word.rows] == [table.header, *table.rows]
+    assert rb"\input{a}" not in files["side_by_side.tex"]
+
+
+def test_another_scale_needs_no_refit_and_has_p_values_of_its_own(paper):
+    points = paper.on_scale("points")
+    assert points.details is paper.details
+    assert 'scale = "points"' in points.study.to_toml()
+    row = paper.table.iloc[0]
+    cells = journal_table(points, points.scale).rows[1]
+    assert cells[1:3] == [f"{row[name]:.1f}".replace("-", "−") for name in ("ame", "ame_std_error")]
+    z = abs(row["ame"] / row["ame_std_error"])
+    assert points.summary()["p_value"][0] == pytest.approx(2 * stats.t.sf(z, row["df"]))

@@ -20,7 +20,14 @@ def fitted(frame, keys, treatments="treated", outcome="dropout", **options):
 @pytest.mark.parametrize("name", ["censoring", "attrition among pauses", "competing refusals", "return"])
 def test_with_the_true_controls_kept_it_is_the_plain_logit_on_the_simulations_own_rows(name):
     frame, keys, simulated = simulated_file(name)
-    fit = fitted(frame, keys, outcome=simulated.design.outcome, controls="x*", keep="x*", exclude=["waves_away"] * (name == "return"))
+    fit = fitted(
+        frame,
+        keys,
+        outcome=simulated.design.outcome,
+        controls="x*",
+        keep="x*",
+        exclude=["waves_away"] * (name == "return"),
+    )
     assert fit.table["estimate"][0] == pytest.approx(designs.true_effect(simulated), abs=1e-5)
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -25,6 +27,8 @@ class Attendance:
     joined: Ints
     #: Each person's last planned wave; infinite without rotation.
     planned_end: Floats
+    #: From any wave, past or coming, to those whom the design neither rests nor has let go by then.
+    planned: Callable[[int], Mask]
     #: The waves whose outcome teaches nothing.
     skipped: frozenset[int]
     #: Members are removed after this many misses in a row.
@@ -39,7 +43,7 @@ class Attendance:
         for wave in range(1, waves):
             status, was_member = panel.status[:, wave], stays[:, wave - 1]
             # Panels stop inviting people who miss, often without saying so. That is a further miss, not a rest.
-            given_up = (status == Status.NOT_INVITED) & missed[:, wave - 1]
+            given_up = (status == Status.NOT_INVITED) & missed[:, wave - 1] & panel.planned(wave)
             missed[:, wave] |= was_member & (given_up | np.isin(status, [Status.EXITED, Status.INELIGIBLE]))
             excused[:, wave] |= (status == Status.NOT_INVITED) & ~given_up
         return cls(
@@ -49,6 +53,7 @@ class Attendance:
             excused=excused,
             joined=panel.joined,
             planned_end=panel.planned_end,
+            planned=cache(panel.planned),
             skipped=frozenset(panel.skipped),
             exit_after=panel.recipe.exit_after,
         )
@@ -58,5 +63,5 @@ class Attendance:
         return int(self.answered.shape[1])
 
     def due(self, origin: int, wave: int) -> Mask:
-        """The members after the wave `origin` who do not rotate out before `wave`."""
-        return np.asarray(self.stays[:, origin] & (self.planned_end >= wave))
+        """The members after the wave `origin` whom the design invites to `wave`."""
+        return np.asarray(self.stays[:, origin] & self.planned(wave))

@@ -103,7 +103,7 @@ def actions(
 
 def _worth(members: Members, options: ScoreOptions) -> Callable[[Floats], Floats]:
     panel = members.panel
-    eligible = panel.eligible[:, -1] & (panel.planned_end >= len(panel.waves))
+    eligible = panel.eligible[:, -1] & panel.planned(len(panel.waves))
     eligible[members.people] = True
     population = Population.of(panel, eligible, options.variables)
     if not population.labels:

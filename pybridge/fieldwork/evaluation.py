@@ -109,8 +109,7 @@ class Experiments:
     def on_r_indicator(self, populations: Mapping[int, Population], cluster: Ints) -> pd.DataFrame:
         """The whole panel's R-indicator had all who were compared got the arm, against had they all been held out.
 
-        Several experiments give the mean over their waves. Since R = 1 − 2S, the difference is
-        −2 (S₁² − S₀²) / (S₁ + S₀), whose error follows from each person's influence on the two variances.
+        Several experiments give the mean over their waves.
         """
         margin = NormalDist().inv_cdf((1 + self.level) / 2)
         table = []
@@ -121,8 +120,7 @@ class Experiments:
                 population = populations[wave]
                 with_arm, without = self._spreads(population, rows, wave, cluster)
                 by_wave.append([r_indicator(each.variance - each.bias) for each in (with_arm, without)])
-                spreads = max(sum(np.sqrt(each.variance) for each in (with_arm, without)), 1e-9)
-                influence[population.people] += 2 * (without.influence - with_arm.influence) / spreads
+                influence[population.people] += _on_indicator(with_arm) - _on_indicator(without)
             r_with_arm, r_without = np.mean(by_wave, axis=0)
             error = np.linalg.norm(np.bincount(cluster, influence)) / len(by_wave)
             change = r_with_arm - r_without
@@ -157,6 +155,11 @@ class Experiments:
             "n": int(rows["treated"].sum()),
             "n_held_out": int((~rows["treated"]).sum()),
         }
+
+
+def _on_indicator(spread: Spread) -> Floats:
+    """Each person's influence on R = 1 − 2 √V, from their influence on V."""
+    return np.asarray(-spread.influence / max(np.sqrt(spread.variance), 1e-9))
 
 
 def too_alike(risk: Floats) -> bool:

@@ -41,14 +41,14 @@ _GROUP_SD = 0.2
 
 def error_covariance(steps: Ints) -> Floats:
     """Of the errors this many waves ahead, in units of the scale: a passing part, a random walk and a wrong slope."""
-    return np.asarray(0.5 * np.eye(len(steps)) + 0.4 * np.minimum.outer(steps, steps) + 0.1 * np.outer(steps, steps))
+    return np.asarray(0.6 * np.eye(len(steps)) + 0.37 * np.minimum.outer(steps, steps) + 0.03 * np.outer(steps, steps))
 
 
 @dataclass(frozen=True, eq=False)
 class Projection:
     """A forecast for one set of people. Each array has an entry for each wave ahead."""
 
-    #: Those who have not rotated out by then.
+    #: Those whom the design invites.
     members: Floats
     expected: Floats
     #: The variance of the count if every person's probability were known.
@@ -119,31 +119,36 @@ class Outlook:
 
     def projection(self, people: Mask, ahead: Ints, shift: float = 0) -> Projection:
         """For `people`, which is wave ahead × person. `shift` is their own log-odds of a miss, beyond the panel's."""
-        steps = ahead + self.lag
-        by_state = self._by_state(people)
-        chances = self.chances(ahead, shift)
-        expected = np.minimum((by_state * chances).sum(axis=1), by_state.sum(axis=1))
-        chance_variance = (by_state * chances * (1 - chances)).sum(axis=1)
-        return Projection(by_state.sum(axis=1), expected, chance_variance, steps, self.scale)
+        chances = self.chances(people, ahead, shift)
+        chance_variance = (chances * (1 - chances)).sum(axis=1)
+        return Projection(people.sum(axis=1), chances.sum(axis=1), chance_variance, ahead + self.lag, self.scale)
 
-    def chances(self, ahead: Ints, shift: float = 0) -> Floats:
-        """Wave ahead × state: the chain's probability of an answer, drawn towards the trend."""
+    def chances(self, people: Mask, ahead: Ints, shift: float = 0) -> Floats:
+        """Wave ahead × person: the probability of an answer for `people`, and 0 for the others."""
         steps = ahead + self.lag
+        # The chain takes a step at each invitation, so none while a person rests.
+        waves = range(self.origin - self.lag + 1, self.origin + ahead.max() + 1)
+        invitations = np.cumsum([self.attendance.planned(wave) for wave in waves], axis=0, dtype=np.int16)[steps - 1]
+        by_state = self._by_state(steps.max(), shift)
+        return np.asarray(by_state[invitations - 1, self.chains[-1].state] * people)
+
+    def _by_state(self, horizon: int, shift: float) -> Floats:
+        """Invitation ahead × state: the chain's probability of an answer, drawn towards the trend."""
         chain = self.chains[-1]
-        by_chain = chain.chances(steps.max())[steps - 1]
-        shifted = chain.chances(steps.max(), shift)[steps - 1] if shift else by_chain
+        by_chain = chain.chances(horizon)
+        shifted = chain.chances(horizon, shift) if shift else by_chain
         if not len(self.growth):
             return shifted
-        seasoned = np.bincount(chain.state[self.attendance.stays[:, self.origin]], minlength=len(states()))
-        seasoned = seasoned * states().seasoned
-        trend_total = seasoned @ states().answered_last * np.exp(self.trend * steps)
+        members = np.bincount(chain.state[self.attendance.stays[:, self.origin]], minlength=len(states()))
+        seasoned = members * states().seasoned
+        trend_total = seasoned @ states().answered_last * np.exp(self.trend * np.arange(1, horizon + 1))
         chain_total = by_chain @ seasoned
         factor = ((trend_total + 0.5) / (chain_total + 0.5)) ** self.trend_weight
         return np.asarray(np.minimum(shifted * np.where(states().seasoned, factor[:, None], 1), 1))
 
     def rival(self, people: Mask, ahead: Ints) -> Floats:
         """The last respondents among `people`, carried on by the trend of the last three waves."""
-        last = (people & self.attendance.answered[:, self.origin - self.lag]).sum(axis=1)
+        last = (people & states().answered_last[self.chains[-1].state]).sum(axis=1)
         growth = self.growth[-_RIVAL_WAVES:].mean() if len(self.growth) else 0
         return np.asarray(last * np.exp(growth * (ahead + self.lag)))
 
@@ -162,10 +167,6 @@ class Outlook:
             excess += np.bincount(group[asked], residual, len(excess))
             information += np.bincount(group[asked], variance, len(excess))
         return excess / (information + _GROUP_SD**-2)
-
-    def _by_state(self, people: Mask) -> Floats:
-        state = self.chains[-1].state
-        return np.array([np.bincount(state[row], minlength=len(states())) for row in people], dtype=float)
 
 
 @dataclass(frozen=True, eq=False)

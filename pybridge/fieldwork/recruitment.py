@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from pybridge.arrays import Floats, Ints
+from pybridge.arrays import Floats, Ints, Mask
 from pybridge.fieldwork.attendance import Attendance
 
 #: Later entrants stand for new recruits at any tenure where this many of them were seen.
@@ -18,21 +18,20 @@ _BISECTIONS = 14
 _LEAST_YIELD = 1e-3
 
 
-def retention_curve(
-    attendance: Attendance, shocks: Collection[int], trend: float, rotation: int | None, horizon: int
-) -> Floats:
+def retention_curve(attendance: Attendance, shocks: Collection[int], trend: float, is_invited: Mask) -> Floats:
     """The share of recruits who answer their first wave, their second, and so on, as the panel's own did.
 
     Each step is the ratio of respondents at two successive tenures, among people seen at both. Those who joined after
     the first wave are preferred, as the first wave's members may have joined long before the data begin. Beyond the
-    longest tenure seen, the panel's `trend` (log growth a wave) carries on.
+    longest tenure seen, the panel's `trend` (log growth a wave) carries on. `is_invited` says, for each of a
+    recruit's waves, whether the design invites them.
     """
     ordinary = np.array([wave for wave in range(attendance.waves) if wave not in shocks])
     first = np.searchsorted(ordinary, attendance.joined)
     recruited = (attendance.answered | attendance.missed).any(axis=1)
     earlier = np.ones(len(first), dtype=bool)
-    steps = []
-    for tenure in range(horizon):
+    steps = np.ones(len(is_invited))
+    for tenure in np.flatnonzero(is_invited):
         wave = ordinary[np.minimum(first + tenure, len(ordinary) - 1)]
         cells = (np.arange(len(wave)), wave)
         seen = recruited & (first + tenure < len(ordinary)) & (wave <= attendance.planned_end)
@@ -42,10 +41,9 @@ def retention_curve(
             seen = entrants
         answered = attendance.answered[cells]
         before = np.count_nonzero(seen & earlier)
-        steps.append(np.count_nonzero(seen & answered) / before if before else np.exp(trend))
+        steps[tenure] = np.count_nonzero(seen & answered) / before if before else np.exp(trend)
         earlier = answered
-    curve = np.minimum(np.cumprod(steps), 1)
-    return np.where(np.arange(horizon) < (rotation or horizon), curve, 0)
+    return np.asarray(np.minimum(np.cumprod(steps), 1) * is_invited)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +101,7 @@ def _just_in_time(futures: Futures, needed: Floats, safety: float, every: int) -
     recruits = np.zeros(len(needed), dtype=int)
     safe_so_far = np.logical_and.accumulate(paths >= needed, axis=1).mean(axis=0) >= safety
     wave = int(safe_so_far.sum())
-    span = max(min(every, np.count_nonzero(futures.curve)), 1)
+    span = max(min(every, int(np.cumprod(futures.curve > 0).sum())), 1)  # up to the recruits' first rest or their end
     for first in range(wave, len(needed), span):
         served = slice(first, first + span)
         per_recruit = futures.per_recruit(first)

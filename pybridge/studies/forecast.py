@@ -116,7 +116,8 @@ def run(request: Request, options: ForecastOptions) -> Forecast:
         design_effect = _design_effects(whole, today, people, options, notes)
         needed = options.target * design_effect
         errors = projection.errors(_DRAWS, np.random.default_rng(options.seed))
-        curve = retention_curve(attendance, today.shocks, today.trend, panel.rotation, options.horizon)
+        is_invited = (ahead <= (panel.rotation or np.inf)) & ~np.isin(ahead, panel.rests)
+        curve = retention_curve(attendance, today.shocks, today.trend, is_invited)
         futures = Futures(projection.count(errors), errors * projection.spread, curve)
         if options.effective:
             table["effective"] = projection.expected / design_effect
@@ -222,9 +223,8 @@ def _design_effects(panel: Panel, today: Outlook, people: Mask, options: Forecas
     population = Population.of(panel, panel.eligible[:, -1] | people[0], [])
     ahead = np.arange(1, options.horizon + 1)
     effects = []
-    for step, chances, due in zip(ahead, today.chances(ahead), people, strict=True):
-        staying = panel.planned_end >= today.origin + step
-        chance = chances[today.chains[-1].state] * due
+    for step, chance in zip(ahead, today.chances(people, ahead), strict=True):
+        staying = panel.planned(today.origin + step)
         # Those who rotate out are replaced, so a rotating panel keeps its mix.
         effects.append(effects[0] if effects and panel.rotation else population.design_effect(chance, staying))
     adjusted = f"adjusted for dropout on {listing(population.labels)}" if population.labels else "with no adjustment"
@@ -265,8 +265,8 @@ def _headline(panel: Panel, table: pd.DataFrame, level: float) -> str:
     ends = [f"{row.expected:,.0f} ({row.low:,} to {row.high:,})" for row in table.iloc[[0, -1]].itertuples(index=False)]
     last = f", and {ends[1]} to answer {remarks.waves_ahead(len(table))}" if len(table) > 1 else ""
     return (
-        f"Wave {show(panel.waves[-1])} had {panel.answered[:, -1].sum():,} respondents. Of today's "
-        f"{table['members'].iloc[0]:,} members, expect {ends[0]} to answer the coming wave{last}. "
+        f"Wave {show(panel.waves[-1])} had {panel.answered[:, -1].sum():,} respondents. Of today's members, "
+        f"expect {ends[0]} to answer the coming wave{last}. "
         f"The intervals are {level:.0%}."
     )
 

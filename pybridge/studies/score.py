@@ -130,6 +130,7 @@ def run(request: Request, options: ScoreOptions) -> Scores:
     missed = own_misses(whole, [*coming.shocks, *range(len(panel.waves), len(whole.waves))])
     random = np.random.default_rng(options.seed)
     order = np.lexsort((random.random(len(coming.risk)), -coming.risk))  # ties are drawn, so low ids are not favoured
+    order = order[whole.planned(len(whole.waves))[coming.people[order]]]  # the design may rest some
     people = coming.people[order]
     reachable = within_reach(whole.answered[people], missed[people], options.answered_within)
     members = Members(whole, coming, people, coming.risk[order], reachable)

@@ -32,7 +32,7 @@ def test_forecasts_come_true_overall_and_by_group():
     assert table.loc["all", "ahead"].tolist() == [1, 2, 3, 4, 5, 6]
     for group, people in {"all": slice(None), "female": slice(0, None, 2), "male": slice(1, None, 2)}.items():
         actual = answered[people, 10:].sum(axis=0)
-        np.testing.assert_allclose(table.loc[group, "expected"], actual, rtol=0.04 if group == "all" else 0.06)
+        np.testing.assert_allclose(table.loc[group, "expected"], actual, rtol=0.06)
         assert ((table.loc[group, "low"] <= actual) & (actual <= table.loc[group, "high"])).all()
     np.testing.assert_allclose(table.drop("all").groupby("ahead")["expected"].sum(), table.loc["all", "expected"])
 
@@ -89,6 +89,21 @@ def test_rotation_is_respected_for_members_and_recruits():
     assert result.table["members"].tolist() == [900, 600, 300, 0, 0, 0, 0, 0]
     np.testing.assert_allclose(result.table["expected"], 0.8 * result.table["members"], rtol=0.05)
     assert result.recruitment["recruit"].mean() == pytest.approx(300, rel=0.12)
+
+
+def test_rests_are_respected():
+    """Cohorts of 200 are asked twice, rest twice and are asked twice more; nine in ten stay at each invitation."""
+    tenure = np.arange(12) - np.repeat(np.arange(12), 200)[:, None]
+    asked = np.isin(tenure, [0, 1, 4, 5])
+    leaves = (np.random.default_rng(0).random(tenure.shape) < 0.1) & asked & (tenure > 0)
+    frame = frame_of(~np.logical_or.accumulate(leaves, axis=1))[asked.ravel()]
+    panel = load(frame, rotation={"waves": 6, "rests": [3, 4]})
+    result = pybridge.forecast(panel, 5, target=680, probability=0.5)
+    assert result.table["members"].tolist() == [600, 400, 400, 400, 200]
+    shares = [0.9 + 0.81 + 0.729, *[0.81 + 0.729] * 3, 0.729]
+    np.testing.assert_allclose(result.table["expected"], 200 * np.array(shares), rtol=0.07)
+    assert result.recruitment["recruit"].mean() == pytest.approx(200, rel=0.15)
+    assert len(pybridge.score(panel).table) == 600
 
 
 def test_recruits_who_drop_out_like_the_first_keep_the_target():

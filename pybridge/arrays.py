@@ -10,7 +10,3 @@ Array = NDArray[Any]
 Floats = NDArray[Any]
 Ints = NDArray[Any]
 Mask = NDArray[np.bool_]
-
-# Once glibc has freed one block of this size, it reuses smaller ones. Otherwise it hands each temporary array back to
-# the system and faults it in again, which is a fifth of an effects fit. The block is never touched, so costs nothing.
-np.empty(30 * 2**20, dtype=np.uint8)

@@ -14,7 +14,8 @@ _Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
 
 def compiled(kernel: _Kernel) -> _Kernel:
     dispatcher: Any = numba.njit(cache=True, nogil=True)(kernel)
-    folder, stem = Path(dispatcher.stats.cache_path), f"{kernel.__module__.rpartition('.')[2]}.{kernel.__name__}"
+    folder = Path(dispatcher.stats.cache_path)
+    stem = f"{kernel.__module__.rpartition('.')[2]}.{kernel.__name__}"
     seal = folder / f"{stem}.sha256"
 
     def cached() -> list[Path]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -86,53 +87,75 @@ def _stored_columns(column: Column) -> Iterator[tuple[str, Floats]]:
 
 def run(problem: Problem, first_step: Mask | None = None) -> Answer:
     """`first_step` replaces the logit lasso's choice, to trace a difference to glmnet's stopping rule."""
-    x, y, (n, p), k = problem.x, problem.y, problem.x.shape, problem.treatments
-    spread = x.std(axis=0)
-    standard = (x - x.mean(axis=0)) / np.where(spread > 0, spread, np.inf)
-    for_outcome, for_term = np.zeros((k, p), dtype=bool), np.zeros((k, p), dtype=bool)
+    x = problem.x
+    y = problem.y
+    n, p = x.shape
+    deviations = x.std(axis=0)
+    standard = (x - x.mean(axis=0)) / np.where(deviations > 0, deviations, np.inf)
+    for_outcome = np.zeros((problem.treatments, p), dtype=bool)
+    for_term = np.zeros((problem.treatments, p), dtype=bool)
     if problem.logit:
         if first_step is None:
             first_step = logit_lasso(standard, y).coefficients(np.arange(p))[1:] != 0
         for_outcome[:] = first_step
         index = glm(standard[:, first_step], y)[1]
-        root = np.sqrt(expit(index) * expit(-index))  # 1 − m would round to 0 for a near-certain row
-        lasso = _RigorousLasso(x * root[:, None], 2 * np.sqrt(n) * treatment_threshold(n, p - 1))
+        root_weights = np.sqrt(expit(index) * expit(-index))  # 1 − m would round to 0 for a near-certain row
+        lasso = _RigorousLasso(x * root_weights[:, None], 2 * np.sqrt(n) * treatment_threshold(n, p - 1))
     else:
         lasso = _RigorousLasso(x, 2.2 * np.sqrt(n) * NormalDist().inv_cdf(1 - 0.1 / np.log(n) / (2 * (p - 1))))
 
-    estimates, variances, left, scores = np.zeros(k), np.zeros(k), np.zeros(k), np.zeros((n, k))
-    for term in range(k):
+    estimates = np.zeros(problem.treatments)
+    variances = np.zeros(problem.treatments)
+    variation_left = np.zeros(problem.treatments)
+    scores = np.zeros((n, problem.treatments))
+    for term in range(problem.treatments):
         for_term[term], residuals = lasso.fit(lasso.x[:, term], term)
-        left[term] = residuals.var() / max(lasso.x[:, term].var(), 1e-300)
+        variation_left[term] = residuals.var() / max(lasso.x[:, term].var(), 1e-300)
         if not problem.logit:
             for_outcome[term] = lasso.fit(y - y.mean(), term)[0]
         chosen = (for_outcome[term] | for_term[term] | problem.kept) & (np.arange(p) != term)
         columns = np.column_stack([standard[:, term], standard[:, chosen]])
         if problem.logit:
-            slope, variances[term], scores[:, term] = _logit_effect(columns, y, x[:, term], residuals / root)
+            effect = _logit_effect(columns, y, x[:, term], residuals / root_weights)
         else:
-            slope, variances[term], scores[:, term] = _linear_effect(columns, y, x[:, term])
-        estimates[term] = slope / spread[term] if spread[term] else np.nan
+            effect = _linear_effect(columns, y, x[:, term])
+        estimates[term] = effect.slope / deviations[term] if deviations[term] else np.nan
+        variances[term] = effect.variance
+        scores[:, term] = effect.scores
     influence = scores * np.sqrt(variances) / np.maximum(np.linalg.norm(scores, axis=0), 1e-300)
-    errors = Uncertainty(rescaled(scores.T @ scores, variances), np.full(k, np.inf), influence)
-    return Answer(Solution(estimates, errors), for_outcome, for_term, left)
+    errors = Uncertainty(rescaled(scores.T @ scores, variances), np.full(problem.treatments, np.inf), influence)
+    return Answer(Solution(estimates, errors), for_outcome, for_term, variation_left)
 
 
-def _logit_effect(columns: Floats, y: Floats, d: Floats, instrument: Floats) -> tuple[float, float, Floats]:
-    """The first column's slope; the variance and the rows' scores of the slope of d, which is that column unscaled."""
+class _Effect(NamedTuple):
+    #: Per standard deviation of the treatment d.
+    slope: float
+    #: Of the slope per unit of d.
+    variance: float
+    #: One for each row.
+    scores: Floats
+
+
+def _logit_effect(columns: Floats, y: Floats, d: Floats, instrument: Floats) -> _Effect:
+    """The first column is d standardised. The variance is max(mean((y − m)²z²)/mean(wdz)², 1/mean(wd²))/n."""
     beta, index = glm(columns, y)
     mean = expit(index)
-    weight, scores = mean * (1 - mean), (y - mean) * instrument
+    weight = mean * (1 - mean)
+    scores = (y - mean) * instrument
     sandwich = np.mean(scores**2) / max(np.mean(weight * d * instrument) ** 2, 1e-300)
     model_based = 1 / max(np.mean(weight * d * d), 1e-300)
-    return beta[0], max(sandwich, model_based) / len(y), scores
+    return _Effect(beta[0], max(sandwich, model_based) / len(y), scores)
 
 
-def _linear_effect(columns: Floats, y: Floats, d: Floats) -> tuple[float, float, Floats]:
-    y, d, controls = y - y.mean(), d - d.mean(), columns[:, 1:]
-    beta, instrument = _least_squares(columns, y), d - controls @ _least_squares(controls, d)
-    scores, freedom = (y - columns @ beta) * instrument, max(len(y) - columns.shape[1], 1)
-    return beta[0], np.mean(scores**2) / max(np.mean(instrument**2) ** 2, 1e-300) / freedom, scores
+def _linear_effect(columns: Floats, y: Floats, d: Floats) -> _Effect:
+    y = y - y.mean()
+    d = d - d.mean()
+    controls = columns[:, 1:]
+    beta = _least_squares(columns, y)
+    instrument = d - controls @ _least_squares(controls, d)
+    scores = (y - columns @ beta) * instrument
+    freedom = max(len(y) - columns.shape[1], 1)
+    return _Effect(beta[0], np.mean(scores**2) / max(np.mean(instrument**2) ** 2, 1e-300) / freedom, scores)
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,15 +189,18 @@ def glm(columns: Floats, y: Floats) -> tuple[Floats, Floats]:
     """Slopes and linear index, started and stopped as R's glm is: under separation, hdm's numbers depend on both."""
     columns = np.column_stack([np.ones(len(y)), columns])
     columns_used = independent(columns.T @ columns, 1e-11)
-    beta, index = np.zeros(columns.shape[1]), np.log((y + 0.5) / (1.5 - y))
-    used, (mean, derivative, deviance) = columns[:, columns_used], _binomial(index, y)
+    used = columns[:, columns_used]
+    beta = np.zeros(columns.shape[1])
+    index = np.log((y + 0.5) / (1.5 - y))
+    mean, derivative, deviance = _binomial(index, y)
     for _ in range(25):
         gain = derivative / (mean * (1 - mean))
         weight = gain * derivative
         # Solving for the step loses fewer digits than solving for the coefficients.
         slope = used.T @ (weight * (index - columns @ beta) + gain * (y - mean))
         beta[columns_used] += solve(weighted_gram(used, weight), slope, 1e-15)
-        index, before = columns @ beta, deviance
+        index = columns @ beta
+        before = deviance
         mean, derivative, deviance = _binomial(index, y)
         if abs(deviance - before) < 1e-8 * (deviance + 0.1):
             break
@@ -186,7 +212,8 @@ def _binomial(index: Floats, y: Floats) -> tuple[Floats, Floats, float]:
 
     The derivative is mean·(1 − mean) but for rounding, which shows where a row is all but certain and yet mispredicted.
     """
-    extreme, tiny = np.abs(index) > 30, np.finfo(float).eps
+    extreme = np.abs(index) > 30
+    tiny = np.finfo(float).eps
     odds = np.where(extreme, tiny ** -np.sign(index), np.exp(np.clip(index, -30, 30)))
     mean = odds / (1 + odds)
     derivative = np.where(extreme, tiny, odds / (1 + odds) ** 2)
@@ -197,11 +224,14 @@ class _RigorousLasso:
     """Post-lasso with heteroskedastic loadings, on columns centred by their plain means."""
 
     def __init__(self, x: Floats, level: float) -> None:
-        self.x, self._level = x - x.mean(axis=0), level
-        self._gram, self._squares = self.x.T @ self.x, self.x**2
+        self.x = x - x.mean(axis=0)
+        self._level = level
+        self._gram = self.x.T @ self.x
+        self._squares = self.x**2
 
     def fit(self, target: Floats, without: int) -> tuple[Mask, Floats]:
-        cross, lengths = self.x.T @ target, np.sqrt(np.diag(self._gram))
+        cross = self.x.T @ target
+        lengths = np.sqrt(np.diag(self._gram))
         closeness = np.abs(cross) / np.where(lengths > 0, lengths, np.inf)
         closeness[without] = -1
         nearest = np.argsort(-closeness, kind="stable")[: min(5, len(cross) - 1)]

@@ -21,27 +21,31 @@ def pointwise(estimates: Floats, errors: Floats, freedom: Floats, level: float) 
 
 
 def simultaneous(estimates: Floats, covariance: Floats, freedom: Floats, level: float, seed: int) -> dict[str, Floats]:
-    """Bands and Romano-Wolf p-values over the terms that have an estimate.
+    """Bands and Romano and Wolf's p-values over the terms that have an estimate.
 
     A multiplier bootstrap with normal multipliers has exactly the distribution N(0, correlation of the scores), so
     the draws are taken from that. Terms are ranked and signed first, so that their order and direction cannot matter.
     """
     errors = np.sqrt(np.diag(covariance))
     p_values = 2 * stdtr(freedom, -np.abs(estimates / errors))
-    ranked = np.argsort(-np.abs(estimates / errors), kind="stable")[: np.count_nonzero(np.isfinite(p_values))]
-    signed = np.copysign(errors, estimates)[ranked]
-    values, vectors = np.linalg.eigh(covariance[np.ix_(ranked, ranked)] / signed / signed[:, None])
-    root = vectors * np.sqrt(np.maximum(values, 0)) @ vectors.T
-    draws = np.abs(root @ np.random.default_rng(seed).standard_normal((len(ranked), _DRAWS)))
-    for rank in range(len(ranked) - 2, -1, -1):  # the largest among this term and all weaker ones
-        np.maximum(draws[rank], draws[rank + 1], out=draws[rank])
+    count = np.count_nonzero(np.isfinite(p_values))
+    strongest_first = np.argsort(-np.abs(estimates / errors), kind="stable")[:count]
+    signed_errors = np.copysign(errors, estimates)[strongest_first]
+    correlation = covariance[np.ix_(strongest_first, strongest_first)] / np.outer(signed_errors, signed_errors)
+    eigenvalues, eigenvectors = np.linalg.eigh(correlation)
+    root = eigenvectors * np.sqrt(np.maximum(eigenvalues, 0)) @ eigenvectors.T
+    # Rank × draw: the largest |z| among this term and all weaker ones.
+    maxima = np.abs(root @ np.random.default_rng(seed).standard_normal((count, _DRAWS)))
+    for rank in range(count - 2, -1, -1):
+        np.maximum(maxima[rank], maxima[rank + 1], out=maxima[rank])
 
     # The simulated figures are kept between their exact bounds: no adjustment, and Bonferroni's.
-    tail = np.clip(2 * ndtr(-np.quantile(draws[0], level)), (1 - level) / len(ranked), 1 - level)
-    own, remaining = p_values[ranked], np.arange(len(ranked), 0, -1)
-    exceeded = (1 + np.count_nonzero(draws >= -ndtri(own / 2)[:, None], axis=1)) / (1 + _DRAWS)
+    tail = np.clip(2 * ndtr(-np.quantile(maxima[0], level)), (1 - level) / count, 1 - level)
+    unadjusted = p_values[strongest_first]
+    bonferroni = np.minimum(unadjusted * np.arange(count, 0, -1), 1)
+    exceeded = (1 + np.count_nonzero(maxima >= -ndtri(unadjusted / 2)[:, None], axis=1)) / (1 + _DRAWS)
     adjusted = np.full(len(estimates), np.nan)
-    adjusted[ranked] = np.maximum.accumulate(np.clip(exceeded, own, np.minimum(own * remaining, 1)))
+    adjusted[strongest_first] = np.maximum.accumulate(np.clip(exceeded, unadjusted, bonferroni))
     half = stdtrit(freedom, 1 - tail / 2) * errors
     return {"joint_low": estimates - half, "joint_high": estimates + half, "p_adjusted": adjusted}
 
@@ -50,19 +54,28 @@ def wald_tests(variables: list[str], estimates: Floats, covariance: Floats, free
     """For each treatment and interaction, whether all of its estimated terms are zero."""
     rows = []
     for variable in dict.fromkeys(variables):
-        own = np.flatnonzero((np.array(variables) == variable) & np.isfinite(estimates))
-        statistic, p_value, count = np.nan, np.nan, len(own)
-        if count:
-            errors = np.sqrt(np.diag(covariance)[own])
-            z = estimates[own] / errors
-            statistic = float(z @ np.linalg.pinv(covariance[np.ix_(own, own)] / errors / errors[:, None]) @ z)
-            least = freedom[own].min()
-            rest = least - count + 1  # Hotelling's correction, as survey software makes it
-            p_value = (
-                chdtrc(count, statistic) if np.isinf(least) else fdtrc(count, rest, statistic * rest / least / count)
-            )
-        rows.append((variable, count, statistic, p_value))
+        terms = np.flatnonzero((np.array(variables) == variable) & np.isfinite(estimates))
+        test = _wald(estimates[terms], covariance[np.ix_(terms, terms)], freedom[terms])
+        rows.append((variable, len(terms), *test))
     return pd.DataFrame(rows, columns=["variable", "terms", "chi2", "p_value"])
+
+
+def _wald(estimates: Floats, covariance: Floats, freedom: Floats) -> tuple[float, float]:
+    """χ² = b'V⁻¹b for k estimates, and its p-value.
+
+    With ν degrees of freedom, χ²·(ν − k + 1)/(νk) is F(k, ν − k + 1): Hotelling's correction, as in survey software.
+    """
+    count = len(estimates)
+    if not count:
+        return np.nan, np.nan
+    errors = np.sqrt(np.diag(covariance))
+    z = estimates / errors
+    statistic = float(z @ z if count == 1 else z @ np.linalg.pinv(covariance / np.outer(errors, errors)) @ z)
+    least = freedom.min()
+    if np.isinf(least):
+        return statistic, float(chdtrc(count, statistic))
+    denominator = least - count + 1
+    return statistic, float(fdtrc(count, denominator, statistic * denominator / (least * count)))
 
 
 def combine(weights: Floats, estimates: Floats, covariance: Floats, freedom: Floats, level: float) -> dict[str, Floats]:

@@ -1,8 +1,9 @@
 """Average marginal effects, and the effects within subgroups that interactions imply."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import product
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,12 @@ from pybridge.effects.inference import pointwise
 from pybridge.effects.models import Model
 from pybridge.effects.terms import Factor, Term
 from pybridge.effects.variance import uncertainty
-from pybridge.numerics.regression import Regression, expit, regress
+from pybridge.numerics.regression import Regression, expit, fit_logit
 
 #: In standard deviations; the central difference is then exact to about 1e-9.
 _STEP = 1e-4
 
+#: Factors, each set to a category or, if it is a number, moved by an amount.
 _Setting = tuple[tuple[Factor, float], ...]
 
 
@@ -42,48 +44,57 @@ def margin_columns(model: Model, solution: estimators.Solution) -> dict[str, Flo
     return {name: numbers[source] for name, source in names.items()}
 
 
-def _around(design: Design, full: Regression, coefficients: Floats) -> Regression:
+def _around(design: Design, fit: Regression, coefficients: Floats) -> Regression:
     """The controls fitted again, with the terms held at another method's coefficients."""
-    own = slice(1, 1 + len(design.terms))
-    usable = full.estimable(estimators.term_columns(design, full)) & np.isfinite(coefficients)
-    alpha = np.where(usable, coefficients, full.coefficients[own])
-    others, start = np.delete(full.columns, own, axis=1), np.delete(full.coefficients, own)
-    rest = regress(others, design.outcome, design.sampling.weights, True, start, offset=full.columns[:, own] @ alpha)
-    return replace(full, coefficients=np.insert(rest.coefficients, 1, alpha), index=rest.index)
+    terms = slice(1, 1 + len(design.terms))
+    usable = fit.estimable(estimators.term_columns(design, fit)) & np.isfinite(coefficients)
+    alpha = np.where(usable, coefficients, fit.coefficients[terms])
+    controls = fit_logit(
+        np.delete(fit.columns, terms, axis=1),
+        design.outcome,
+        design.sampling.weights,
+        start=np.delete(fit.coefficients, terms),
+        offset=fit.columns[:, terms] @ alpha,
+    )
+    return replace(fit, coefficients=np.insert(controls.coefficients, 1, alpha), index=controls.index)
 
 
 def _marginal_effects(design: Design, fit: Regression) -> tuple[Floats, Floats]:
-    """Each term's average effect on the probability, and its gradient in the coefficients, one column a term.
+    """Each term's average effect on the probability, and its gradient in the coefficients (coefficient × term).
 
     A category is compared with the reference, a number is differentiated, and an interaction is the difference of
-    such differences. Interactions follow the factors that are changed.
+    such differences. Each effect is thus a weighted sum of mean probabilities, each under one setting of the factors.
     """
-    contrasts = [_contrast(term) for term in design.terms]
-    settings = list(dict.fromkeys(setting for contrast in contrasts for setting in contrast))
-    mixing = np.array([[contrast.get(setting, 0.0) for contrast in contrasts] for setting in settings])
+    effects = np.zeros(len(design.terms))
+    gradients = np.zeros((len(fit.coefficients), len(design.terms)))
+    mean_under = cache(partial(_mean_probability, design, fit))
+    for place, term in enumerate(design.terms):
+        for setting, weight in _contrast(term).items():
+            mean, gradient = mean_under(setting)
+            effects[place] += weight * mean
+            gradients[:, place] += weight * gradient
+    return effects, gradients
+
+
+def _mean_probability(design: Design, fit: Regression, setting: _Setting) -> tuple[float, Floats]:
+    """The mean of p with some factors set for everybody, and its gradient, the mean of p(1 − p)·x."""
+    values = {factor: value if factor.categories else factor.values + value for factor, value in setting}
+    changed = {
+        column: 0.0 if _vanishes(term, values) else term.column(values)
+        for column, term in enumerate(design.terms, start=1)
+        if any(factor in values for factor, _ in term.parts)
+    }
+    index = fit.index.copy()
+    for column, new_values in changed.items():
+        index += fit.coefficients[column] * (new_values - fit.columns[:, column])
+    probabilities = expit(index)
+    probabilities[fit.separated] = design.outcome[fit.separated]  # these stay certain, whatever the treatment
     shares = design.sampling.weights / design.sampling.weights.sum()
-    slopes, means = np.zeros((len(settings), len(shares))), np.zeros(len(settings))
-    changed: dict[tuple[int, int], float] = {}
-
-    @cache
-    def without(*factors: Factor) -> tuple[dict[int, Term], Floats]:
-        """The terms that hold any of the factors, by column, and the index without them."""
-        held = {column: term for column, term in enumerate(design.terms, start=1) if set(factors) & set(term.factors)}
-        return held, fit.index - fit.columns[:, list(held)] @ fit.coefficients[list(held)]
-
-    for place, setting in enumerate(settings):
-        values = {factor: value if factor.categories else factor.values + value for factor, value in setting}
-        held, rest = without(*values)
-        new = {column: term.column(values) for column, term in held.items() if not _vanishes(term, values)}
-        probabilities = expit(rest + sum(fit.coefficients[column] * new[column] for column in new))
-        # Rows that are predicted with certainty stay so, whatever the treatment.
-        probabilities[fit.separated] = design.outcome[fit.separated]
-        means[place], slopes[place] = shares @ probabilities, shares * probabilities * (1 - probabilities)
-        changed |= {(column, place): np.sum(slopes[place] * new[column]) if column in new else 0 for column in held}
-    gradients = fit.columns.T @ slopes.T
-    for cell, gradient in changed.items():
-        gradients[cell] = gradient
-    return means @ mixing, gradients @ mixing
+    slopes = shares * probabilities * (1 - probabilities)
+    gradient = slopes @ fit.columns
+    for column, new_values in changed.items():
+        gradient[column] = np.sum(slopes * new_values)
+    return float(shares @ probabilities), gradient
 
 
 def _vanishes(term: Term, values: dict[Factor, Any]) -> bool:
@@ -92,29 +103,32 @@ def _vanishes(term: Term, values: dict[Factor, Any]) -> bool:
 
 
 def _contrast(term: Term) -> dict[_Setting, float]:
+    """The settings whose mean probabilities make up the term's effect, each with its weight."""
     sides = [
         [((factor, _STEP), 0.5 / _STEP), ((factor, -_STEP), -0.5 / _STEP)]
         if level is None
         else [((factor, level), 1), ((factor, 0), -1)]
         for factor, level in term.parts
     ]
-    return {
-        tuple(setting for setting, _ in corner): float(np.prod([sign for _, sign in corner]))
-        for corner in product(*sides)
-    }
+    return {tuple(setting for setting, _ in corner): prod(weight for _, weight in corner) for corner in product(*sides)}
 
 
 def subgroup_contrasts(terms: list[Term]) -> tuple[dict[str, list[str]], Floats]:
-    """Main effect + interaction: each term's effect within each category of a factor that it interacts with."""
-    main = {term.parts[0]: place for place, term in enumerate(terms) if len(term.parts) == 1}
-    found: dict[tuple[int, Factor, int], dict[int, float]] = {}
+    """Main effect + interaction: each term's effect within each category of a factor that it interacts with.
+
+    Returns the columns that name the contrasts, and their weights (contrast × term).
+    """
+    main_effect = {term.parts[0]: place for place, term in enumerate(terms) if len(term.parts) == 1}
+    # (main effect, moderator, its category) -> term -> weight
+    contrasts: dict[tuple[int, Factor, int], dict[int, float]] = {}
     for place, term in enumerate(terms):
-        for own, (moderator, level) in (term.parts, term.parts[::-1]) if len(term.parts) == 2 else ():
+        for part, (moderator, level) in (term.parts, term.parts[::-1]) if len(term.parts) == 2 else ():
             if level is not None:
-                found[main[own], moderator, 0] = {main[own]: 1}
-                found[main[own], moderator, level] = {main[own]: 1, place: moderator.unit}
-    keys = sorted(found, key=lambda key: (key[0], key[1].name, key[2]))
-    weights = np.array([[found[key].get(place, 0) for place in range(len(terms))] for key in keys], dtype=float)
+                main = main_effect[part]
+                contrasts[main, moderator, 0] = {main: 1}
+                contrasts[main, moderator, level] = {main: 1, place: moderator.unit}
+    keys = sorted(contrasts, key=lambda key: (key[0], key[1].name, key[2]))
+    weights = np.array([[contrasts[key].get(place, 0) for place in range(len(terms))] for key in keys], dtype=float)
     names = {
         "term": [terms[place].name for place, _, _ in keys],
         "label": [terms[place].label for place, _, _ in keys],

@@ -102,7 +102,7 @@ def fit_model(design: Design, controls: ControlSet, scale: float = 1.0) -> Model
     selection, first = select(design, controls, design.sampling.weights, scale)
     matrix = design.controls.matrix
     weak_for = np.empty(0, dtype=int)
-    if design.options.weak_confounders and len(controls.optional) and first.information.any():
+    if design.options.weak_confounders and len(controls.optional):
         fit = _extended(design, first, matrix.take(selection.added), one_step=True)
         places = np.delete(np.arange(len(fit.coefficients)), np.s_[1 : 1 + len(design.terms)])
         weak_for, columns = weak_confounders(

@@ -10,7 +10,7 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.effects.terms import Factor
-from pybridge.numerics.algebra import side_by_side, solve
+from pybridge.numerics.algebra import side_by_side
 from pybridge.numerics.cells import cells_of_number
 from pybridge.numerics.lasso import LinearLassos
 from pybridge.numerics.matrix import Matrix
@@ -40,6 +40,7 @@ _REVEALED = 0.8
 _RELATED = 0.1
 #: Of the largest share that any gap has in revealing it.
 _LARGE_SHARE = 0.2
+_MOST_PATTERNS = 40
 
 #: A cell is empty by design only if this many rows were expected in it.
 _ENOUGH_EXPECTED = 15
@@ -211,10 +212,9 @@ def _routed(matrix: Matrix, targets: Floats, correlations: Floats, ignored: Mask
     related = flags[(np.abs(correlations[flags]) > least).any(axis=1)]
     routed = np.empty(0, dtype=int)
     while len(related) and len(revealing := _revealing(matrix, flags, targets, correlations, least)):
-        routing = side_by_side(targets, matrix.take(revealing))
-        routing -= routing.mean(axis=0)
-        products = matrix.cross(routing)[related].T
-        explained = np.sum(products * solve(routing.T @ routing, products), axis=0)
+        routes = _patterns(side_by_side(matrix.take(revealing), targets > targets.mean(axis=0)))
+        sums = matrix.cross(routes - routes.mean(axis=0))[related]
+        explained = np.sum(sums**2 / routes.sum(axis=0), axis=1)
         follow = related[explained > _DETERMINES_BY_CUTS * matrix.height * matrix.variances[related]]
         if not len(follow):
             break
@@ -222,6 +222,15 @@ def _routed(matrix: Matrix, targets: Floats, correlations: Floats, ignored: Mask
         flags = np.setdiff1d(flags, follow)
         related = np.setdiff1d(related, follow)
     return list(matrix.predictor[routed].tolist())
+
+
+def _patterns(dummies: Floats) -> Floats:
+    """Row × pattern: dummies for the most frequent combinations of the given ones."""
+    pattern = np.zeros(len(dummies), dtype=int)
+    for dummy in dummies.T:
+        pattern = np.unique(2 * pattern + (dummy > 0), return_inverse=True)[1]
+    frequent = np.argsort(-np.bincount(pattern), kind="stable")[:_MOST_PATTERNS]
+    return np.asarray((pattern == frequent[:, None]).T * 1.0)
 
 
 def _revealing(matrix: Matrix, flags: Ints, targets: Floats, correlations: Floats, least: float) -> Ints:

@@ -51,8 +51,10 @@ def _highest_tame(ordered: Floats) -> float:
     values_within = np.arange(1, len(gap) + 1)
     values_beyond = values_within[::-1]
     rows_beyond = rows - 1 - last_of_value
-    far = (gap > _GAP * extent) & (rows_beyond < _MOST_WILD * rows) & (values_within >= 3)
-    coded = (gap > _GAP_TO_A_CODE * extent) & (rows_beyond < _MOST_CODED * rows) & (values_within >= 5)
+    are_few = rows_beyond < _MOST_CODED * rows
+    is_a_scale = values_within >= 5  # and no short list of doses, such as 0, 5, 10 and 50 euros
+    far = (gap > _GAP * extent) & np.where(is_a_scale, rows_beyond < _MOST_WILD * rows, are_few & (values_within >= 3))
+    coded = (gap > _GAP_TO_A_CODE * extent) & are_few & is_a_scale
     coded &= (values_beyond <= 3) & (rows_beyond >= _ROWS_A_CODE * values_beyond)
     found = last_of_value[(far | coded) & (extent > 0)]
     return float(ordered[found[0]]) if len(found) else np.inf

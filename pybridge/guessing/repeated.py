@@ -69,9 +69,9 @@ def repeated_unit(columns: Iterable[Column], times: Sequence[Column], rows: Ints
 
 
 def _could_be_id(column: Column) -> bool:
-    if column.kind == "date" or len(column.levels) < _FEWEST_UNITS:
+    if column.kind == "date" or (column.is_number and np.any(np.modf(column.cells.table)[0] > 0)):
         return False
-    return not column.is_number or not np.any(column.levels % 1)
+    return len(column.levels) >= _FEWEST_UNITS
 
 
 def _once_a_wave(ids: Ints, wave: Ints) -> bool:

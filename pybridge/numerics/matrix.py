@@ -286,7 +286,8 @@ def _pieces(place: int, predictor: Predictor) -> Iterator[_Piece]:
     if predictor.kind in ("number", "line"):
         cells = cells_of_number(values, levels)
         yield _Piece(place, cells, predictor.kind)
-        if predictor.kind == "number" and not cells.exact and (levels is None or len(levels) <= _MOST_CODES):
+        # The first rows alone show most numbers to have too many values for a code.
+        if predictor.kind == "number" and not cells.exact and len(np.unique(values[:400])) <= _MOST_CODES:
             levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
             if len(levels) <= _MOST_CODES:
                 yield from _in_parts(place, values, levels[counts >= FEWEST_ROWS], "codes")

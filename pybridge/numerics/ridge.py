@@ -81,6 +81,8 @@ def weak_confounders(
     columns in `fit`. Such a control costs precision, so it is added only where the data show a need.
     """
     information = fit.information
+    if not information.any():  # every row is separated
+        return np.empty(0, dtype=int), np.empty((len(information), 0))
     variances = matrix.moments(information)[1]
     priors = _priors(matrix, np.setdiff1d(optional, chosen), chosen)
     priors /= np.maximum(variances, _LEAST_VARIANCE)[:, None] * information.mean()

@@ -10,13 +10,15 @@ import pandas as pd
 
 from pybridge.archive import Dataset
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.columns import show
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.effects import hdm
-from pybridge.effects.design import make_design
-from pybridge.errors import listing
+from pybridge.effects.design import Design, make_design
+from pybridge.errors import InputError, listing, spell
+from pybridge.panels import Panel
 from pybridge.r.bridge import RMissingError
 from pybridge.r.reference import Reference, ask_hdm, recording_of
-from pybridge.studies.effects import Effects, rows_of, run_effects
+from pybridge.studies.effects import Effects, run_effects
 from pybridge.studies.request import Request
 from pybridge.studies.result import Result
 from pybridge.studies.study import Study
@@ -32,29 +34,21 @@ _ABSURD_ERROR = 1000
 @dataclass(frozen=True, eq=False, repr=False)
 class Validation(Result):
     title = "Check against hdm"
-    #: Term by term: hdm, our method="hdm", their difference, and our default.
+    #: Term by term: the user's own estimates, hdm's, those of our method "hdm", and the difference of the last two.
     table: pd.DataFrame
     passed: bool
     verdict: str
     #: Whether hdm's figures are a recording, and not from a run on this machine.
     recorded: bool
-    #: "hdm", "method=hdm" and "default" -> seconds.
+    #: "hdm", "method=hdm" and "own" -> seconds.
     seconds: dict[str, float]
     notes: tuple[str, ...]
     study: Study
     inputs: list[Dataset]
 
     def summary(self) -> pd.DataFrame:
-        shown = [
-            "term",
-            "hdm_estimate",
-            "our_estimate",
-            "hdm_std_error",
-            "our_std_error",
-            "difference",
-            "same_controls",
-        ]
-        return self.table[[*shown, "default_estimate", "default_std_error"]]
+        figures = [f"{source}_{figure}" for source in ("own", "hdm", "our") for figure in ("estimate", "std_error")]
+        return self.table[["term", *figures, "difference", "same_controls"]]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"validation": self.table}
@@ -62,18 +56,17 @@ class Validation(Result):
     def plot(self) -> "Chart":
         from pybridge.reporting.effect_charts import side_by_side
 
-        names = {
+        sources = {
+            "own": "Your estimates",
             "hdm": "hdm (recording)" if self.recorded else "hdm in R",
-            "our": 'pybridge, method="hdm"',
-            "default": "pybridge, default",
+            "our": "pybridge's method “hdm”",
         }
-        series = [
-            self.table[["term", "label"]].assign(
-                source=name, estimate=centre, conf_low=centre - half, conf_high=centre + half
-            )
-            for key, name in names.items()
-            for centre, half in [(self.table[f"{key}_estimate"], 1.96 * self.table[f"{key}_std_error"])]
-        ]
+        series = []
+        for key, source in sources.items():
+            estimate = self.table[f"{key}_estimate"]
+            half = 1.96 * self.table[f"{key}_std_error"]
+            ends = {"conf_low": estimate - half, "conf_high": estimate + half}
+            series.append(self.table[["term", "label"]].assign(source=source, estimate=estimate, **ends))
         return side_by_side(
             pd.concat(series), "source", "pybridge beside hdm", "Estimate ± 1.96 standard errors", self.simulated
         )
@@ -83,68 +76,97 @@ class Validation(Result):
 
 
 def run(request: Request, options: EffectsOptions) -> Validation:
-    return run_validation(rows_of(request, options), request.study, lambda: request.progress(0, 1))
-
-
-def run_validation(data: Dataset, study: Study, waiting: Callable[[], None] | None = None) -> Validation:
-    options = study.options(EffectsOptions)
-    plain = options.but(weights=None, cluster=None, strata=None, penalty="plug-in", method="double-selection")
-    dropped = [name for name in (options.weights, options.cluster, options.strata) if name]
-    plain = plain.but(exclude=[*plain.exclude, *dropped])
-    notes = (
-        [f"hdm takes no weights, clusters or strata, so all three estimates ignore {listing(dropped)}."]
-        if dropped
-        else []
-    )
-    problem = hdm.problem_of(make_design(data, plain.but(method="hdm")))
+    if isinstance(request.data, Panel) and options.at_wave is None:
+        raise InputError(
+            f"hdm takes each row for another person, so the check needs one wave. Name it with {spell('effects.at_wave')}.",
+            option="effects.at_wave",
+            value=show(request.data.waves[0]),
+        )
+    start = time.perf_counter()
+    own = run_effects(request.data, request.study, request.progress)
+    own_seconds = time.perf_counter() - start
+    problem = hdm.problem_of(_design_for_hdm(own))
+    notes = []
     try:
-        theirs = Reference.of(problem, ask_hdm(problem, waiting), recorded=False)
+        theirs = Reference.of(problem, ask_hdm(problem, lambda: request.progress(0, 1)), recorded=False)
     except RMissingError as missing:
         if (recording := recording_of(problem)) is None:
-            raise
+            raise RMissingError(f"No check was made. {missing}") from None
         theirs = recording
-        notes.append(f"hdm's figures and time are a recording, made on another machine. {missing}")
+        notes.append(f"hdm's figures and time were recorded on another machine. {missing}")
     start = time.perf_counter()
     ours = hdm.run(problem)
-    middle = time.perf_counter()
-    default = run_effects(data, study.model_copy(update={"effects": plain}))
-    seconds = {"hdm": theirs.seconds, "method=hdm": middle - start, "default": time.perf_counter() - middle}
+    seconds = {"hdm": theirs.seconds, "method=hdm": time.perf_counter() - start, "own": own_seconds}
 
     table, passed, verdict = compare(problem, theirs, ours)
-    beside = default.table[["label", "estimate", "std_error"]].rename(
-        columns={"estimate": "default_estimate", "std_error": "default_std_error"}
+    verdict += f" {_on_own_estimates(own)}"
+    beside = own.table[["term", "label", "estimate", "std_error"]]
+    table = table.merge(beside.rename(columns={"estimate": "own_estimate", "std_error": "own_std_error"}), how="left")
+    table["label"] = table["label"].fillna(table["term"])
+    table["hdm_source"] = "recording" if theirs.recorded else "live"
+    table["why_own_differs"] = _why_own_differs(table, own)
+    notes += dict.fromkeys(filter(None, table["why_own_differs"]))
+    notes.append(
+        f"{theirs.versions}. hdm took {seconds['hdm']:.3g} s, our copy of it {seconds['method=hdm']:.3g} s, "
+        f"and your estimates {own_seconds:.3g} s."
     )
-    table = table.join(beside).assign(hdm_source="recording" if theirs.recorded else "live")
-    table["why_default_differs"] = _why_default_differs(table, default)
-    times = ", ".join(f"{name} {value:.3g} s" for name, value in seconds.items())
-    notes += [f"{theirs.versions}. Times: {times}.", *dict.fromkeys(filter(None, table["why_default_differs"]))]
-    return Validation(table, passed, verdict, theirs.recorded, seconds, (verdict, *notes), study, [data])
+    return Validation(table, passed, verdict, theirs.recorded, seconds, (verdict, *notes), request.study, own.inputs)
+
+
+def _design_for_hdm(own: Effects) -> Design:
+    """The same rows, terms and candidates, without the sample design."""
+    sample = own.sample
+    moved = {factor.name: factor.categories[0] for factor in own.design.factors if factor.note}
+    options = sample.options.but(
+        method="hdm",
+        penalty="plug-in",
+        weights=None,
+        cluster=None,
+        strata=None,
+        exclude=[*sample.options.exclude, *own.design.sampled_by.values()],
+        references=moved | sample.options.references,
+    )
+    return make_design(sample.data, options, sample.levels, sample.barred, within=own.design.rows)
 
 
 def compare(problem: hdm.Problem, theirs: Reference, ours: hdm.Answer) -> tuple[pd.DataFrame, bool, str]:
     """The table, whether it passes, and the verdict in words."""
-    table, caveat = _terms(problem, theirs, ours), ""
+    table = _terms(problem, theirs, ours)
     answered = np.isfinite(theirs.estimates) & ~ours.determined
-    if problem.logit and answered.any() and not table["agrees"][answered].all():
-        rough, exact, copies = theirs.for_outcome[answered.argmax()], ours.for_outcome[0], _copies(problem.x)
-        if not _same(rough, exact, copies) and _same(theirs.converged, exact, copies):
-            table = _terms(problem, theirs, hdm.run(problem, first_step=rough))
-            caveat = (
-                " That is given hdm's first lasso: glmnet stopped early, "
-                f"and differs in {listing(np.array(problem.names)[rough != exact])}; "
-                "run to convergence, it chooses what we do."
-            )
     if not answered.any():
         return table, False, "FAILED: hdm has no usable estimate here, so nothing could be compared."
-    whose = "a recording of hdm" if theirs.recorded else "hdm"
+    caveats = []
+    if problem.logit and not table["agrees"][answered].all():
+        glmnets_choice = theirs.for_outcome[answered.argmax()]
+        our_choice = ours.for_outcome[0]
+        copies = _copies(problem.x)
+        if not _same(glmnets_choice, our_choice, copies) and _same(theirs.converged, our_choice, copies):
+            table = _terms(problem, theirs, hdm.run(problem, first_step=glmnets_choice))
+            differing = listing(np.array(problem.names)[glmnets_choice != our_choice])
+            caveats.append(
+                f"That is given hdm's first lasso: glmnet stopped early, and differs in {differing}; "
+                "run to convergence, it chooses what we do."
+            )
+    whose = "a recording of R's hdm" if theirs.recorded else "R's hdm"
     if failed := listing(table["term"][~table["agrees"] & answered]):
-        return table, False, f"FAILED: {failed} differ from {whose} by over {TOLERANCE:g} or in the controls chosen."
+        verdict = f"FAILED: {failed} differ between pybridge's method “hdm” and {whose}"
+        return table, False, f"{verdict}, by over {TOLERANCE:g} or in the controls chosen."
     if skipped := listing(table["term"][~answered]):
-        caveat += f" Not compared, since hdm failed or the controls determine it: {skipped}."
+        caveats.append(f"Not compared, since hdm failed or the controls determine it: {skipped}.")
     if broken := listing(table["term"][answered & ~_has_error(problem, theirs)]):
-        caveat += f" hdm's standard error broke down, so only the estimate and controls are compared, for {broken}."
-    agreement = f"agree with {whose} to {table['difference'][answered].max():.0e}"
-    return table, True, f"PASSED: the results {agreement}, with the same controls.{caveat}"
+        caveats.append(f"hdm's standard error broke down, so only estimate and controls are compared, for {broken}.")
+    opening = "No check was made in R here, but" if theirs.recorded else "PASSED:"
+    difference = table["difference"][answered].max()
+    verdict = f"{opening} pybridge's method “hdm” agrees with {whose} to {difference:.0e}, with the same controls."
+    return table, True, " ".join([verdict, *caveats])
+
+
+def _on_own_estimates(own: Effects) -> str:
+    method = own.design.options.method
+    if method == "hdm":
+        return "Your own estimates come from that method."
+    design = f" with {listing(own.design.sampled_by)}" if own.design.sampled_by else ""
+    return f"Your own estimates come from the method “{method}”{design}, which hdm does not have."
 
 
 def _has_error(problem: hdm.Problem, theirs: Reference) -> Mask:
@@ -153,9 +175,11 @@ def _has_error(problem: hdm.Problem, theirs: Reference) -> Mask:
 
 
 def _terms(problem: hdm.Problem, theirs: Reference, ours: hdm.Answer) -> pd.DataFrame:
-    estimates, errors, copies = ours.solution.coefficients, ours.solution.uncertainty.errors, _copies(problem.x)
-    own = np.eye(problem.treatments, len(problem.names), dtype=bool)
-    chosen = [(each.for_outcome | each.for_term | problem.kept) & ~own for each in (theirs, ours)]
+    estimates = ours.solution.coefficients
+    errors = ours.solution.uncertainty.errors
+    copies = _copies(problem.x)
+    is_the_term = np.eye(problem.treatments, len(problem.names), dtype=bool)
+    chosen = [(each.for_outcome | each.for_term | problem.kept) & ~is_the_term for each in (theirs, ours)]
     same = np.array([_same(one, other, copies) for one, other in zip(*chosen, strict=True)])
     their_errors = np.where(_has_error(problem, theirs), theirs.errors, np.nan)
     size = np.fmax(1, np.fmax(np.abs(theirs.estimates), their_errors))  # relative above 1, as for effects in dollars
@@ -189,18 +213,21 @@ def _same(one: Mask, other: Mask, copies: Ints) -> bool:
     return set(copies[one]) == set(copies[other])
 
 
-def _why_default_differs(table: pd.DataFrame, default: Effects) -> list[str]:
-    moved = ((table["default_estimate"] - table["hdm_estimate"]) / table["default_std_error"]).abs() > 0.1
-    ratio = table["default_std_error"] / table["hdm_std_error"]
-    resized = ~ratio.between(0.9, 1.1) & table["default_std_error"].notna()
+def _why_own_differs(table: pd.DataFrame, own: Effects) -> list[str]:
+    """For each term, the first reason that applies."""
+    design = own.design
+    moved = ((table["own_estimate"] - table["hdm_estimate"]) / table["own_std_error"]).abs() > 0.1
+    resized = ~(table["own_std_error"] / table["hdm_std_error"]).between(0.9, 1.1) & table["own_std_error"].notna()
     reasons = {
-        "hdm's standard error depends on where the treatment's scale starts and on all but certain rows; "
-        "the default's does not.": resized & default.design.logit,
-        "The default removes the bias that many controls for few events give a logit; hdm does not.": (
-            moved & default.bias_reduced
+        f"Your estimates use the sample design ({listing(design.sampled_by.values())}); hdm cannot.": (
+            (moved | resized) & design.sampling.complex
         ),
-        "The default selects controls by a corrected rule and keeps all treatments in one model; hdm does not.": (
-            moved | resized
+        "hdm's standard error depends on where the treatment's scale starts and on all but certain rows; yours does "
+        "not.": resized & design.logit,
+        "Your estimates are rid of the bias that many controls for few events give a logit; hdm's are not.": (
+            moved & own.bias_reduced
         ),
+        "Your controls may be curved and are chosen by a corrected rule, and all treatments stay in the model; in hdm "
+        "neither holds.": moved | resized,
     }
     return list(np.select(list(reasons.values()), list(reasons), "").tolist())

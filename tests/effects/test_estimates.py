@@ -10,9 +10,8 @@ from scipy import optimize, stats
 import pybridge
 from benchmarks.effects_coverage import coverage
 from benchmarks.effects_designs import HARD, SPARSE
-from pybridge.numerics.regression import expit
 from pybridge.examples.recruitment import true_effects
-from pybridge.numerics.regression import expit, regress
+from pybridge.numerics.regression import expit
 
 TREATMENTS = ["age", "online", "educ"]
 NUMBERS = [

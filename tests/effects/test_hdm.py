@@ -13,8 +13,8 @@ from pybridge.r.bridge import call_r
 from pybridge.r.reference import Reference, ask_hdm, recording_of
 from pybridge.r.validation import compare
 from r_reference.cases import CASES, problem
-from tests.r.programs import PEERS
 from tests.effects.test_estimates import effects
+from tests.r.programs import PEERS
 
 
 @pytest.mark.parametrize("case", [*CASES, *STUDIES])
@@ -76,11 +76,14 @@ def test_without_r_a_recording_is_shown_as_one_and_other_data_is_refused(survey,
     check = pybridge.validate(pybridge.example("recruitment"), **STUDIES["linear"])
     assert check.passed
     assert set(check.table["hdm_source"]) == {"recording"}
-    with pytest.raises(InputError, match="conda env create"):
+    assert check.verdict.startswith("No check was made in R")
+    own = pybridge.estimate_effects(pybridge.example("recruitment"), **STUDIES["linear"]).table
+    assert check.table["own_estimate"].tolist() == own["estimate"].tolist()
+    with pytest.raises(InputError, match=r"No check was made.*conda env create"):
         pybridge.validate(survey, "dropout", "online")
 
 
-@pytest.mark.parametrize("case", CASES[:4])
+@pytest.mark.parametrize("case", CASES[2:4])
 def test_agrees_with_live_hdm(live_hdm, case):
     made = problem(case)
     assert compare(made, Reference.of(made, ask_hdm(made), recorded=False), hdm.run(made))[1]

@@ -78,7 +78,7 @@ class Validation(Result):
 def run(request: Request, options: EffectsOptions) -> Validation:
     if isinstance(request.data, Panel) and options.at_wave is None:
         raise InputError(
-            f"hdm takes each row for another person, so the check needs one wave. Name it with {spell('effects.at_wave')}.",
+            f"hdm takes rows as independent, so the check needs one wave. Name it with {spell('effects.at_wave')}.",
             option="effects.at_wave",
             value=show(request.data.waves[0]),
         )

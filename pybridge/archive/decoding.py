@@ -187,7 +187,17 @@ def _with_dates_converted(column: Column, conventions: Conventions, kind: Kind |
     return replace(column, variable=variable, cells=cells, kept_levels=distinct(found.value), decisions=decisions)
 
 
+def _is_plainly_continuous(column: Column) -> bool:
+    """Whether the first rows show so many fractions that sorting all of them would tell nothing new."""
+    first_cells = column.cells.table[:_MOST_KEPT_LEVELS]
+    if column.kept_levels is not None or len(column.cells.table) < 3 * _MOST_KEPT_LEVELS or not column.is_number:
+        return False
+    return bool(np.any(np.floor(first_cells) < first_cells)) and len(distinct(first_cells)) > _MOST_KEPT_LEVELS / 2
+
+
 def _with_kind(column: Column, kind: Kind | None) -> Column:
+    if (kind or column.variable.kind) in (None, "numeric") and _is_plainly_continuous(column):
+        return replace(column, kind="numeric", kind_reason="numbers without labels")
     levels = column.levels
     if column.doubt:
         guess: Guess[Kind] = Guess("text", "its numbers can be read in several ways")

@@ -9,7 +9,7 @@ from pybridge.arrays import Floats
 from pybridge.columns import show
 from pybridge.guessing.conventions import Conventions
 from pybridge.guessing.guess import Guess
-from pybridge.guessing.reasons import is_amount, is_reason, negates
+from pybridge.guessing.reasons import is_amount, is_plain_reason, is_reason, negates
 
 #: -1 to -9, -11, -88, -111, -97, -998
 SHAPE = re.compile(r"-(([1-9])\2*|9+[0-8])")
@@ -34,9 +34,7 @@ def _bottom_of_scale(labels: Mapping[float, str], codes: Floats) -> float:
     """The lowest point of a labelled scale that reaches below zero; 0 if it does not."""
     answers = {code for code, label in labels.items() if not is_reason(label)}
     top = max(answers, default=0)
-    # "trifft nicht zu" is a reason, unless it is the far end of a scale that runs to "trifft zu".
-    is_mirrored = top > 0 and -top in labels and (-top in answers or negates(labels[-top], labels[top]))
-    bottom = -top if is_mirrored else 0
+    bottom = -top if _is_mirrored(labels, codes, top) else 0
 
     def continues_scale(code: float) -> bool:
         if code not in labels:
@@ -47,6 +45,23 @@ def _bottom_of_scale(labels: Mapping[float, str], codes: Floats) -> float:
     while continues_scale(bottom - 1):
         bottom -= 1
     return bottom
+
+
+def _is_mirrored(labels: Mapping[float, str], codes: Floats, top: float) -> bool:
+    """Whether the scale runs from -top to top. Codes from -8 to -1 below categories from 1 to 8 only look so."""
+    if top <= 0 or -top not in labels:
+        return False
+    # "trifft nicht zu" is a reason, unless it is the far end of a scale that runs to "trifft zu".
+    if is_reason(labels[-top]) and not negates(labels[-top], labels[top]):
+        return False
+    inner_labels = [label for code, label in labels.items() if -top < code < 0]
+    if any(map(is_plain_reason, inner_labels)):
+        return False
+    has_inner_points = top <= 1 or bool(inner_labels) or bool(np.any((-top < codes) & (codes < 0)))
+    if 0 in labels or 0 in codes:
+        return has_inner_points
+    # Without a midpoint, only a short scale, or one with bare points, is likelier than a list of codes.
+    return has_inner_points and -top - 1 not in labels and (top <= 3 or not inner_labels)
 
 
 def unlabelled(labels: Mapping[float, str], codes: Floats, conventions: Conventions) -> dict[float, Guess[bool]]:

@@ -1,6 +1,5 @@
 """Missing codes are told from answers by where they lie, and only then by their labels."""
 
-
 import numpy as np
 import pandas as pd
 import pyreadstat
@@ -53,6 +52,15 @@ from tests.archive.samples import NAN, csv_data, labelled
         ([18, 45, 60, 85, 99], {99: "Odmowa"}, [99], "numeric"),
         ([1, 40, 60, 85, 99], {1: "poorest", 99: "richest"}, [], "numeric"),
         ([1, 2, 3, 4], {1: "yes", 2: "no", 3: "don't know", 4: "not asked"}, [3, 4], "categorical"),
+        (
+            [1, 2, -1, -2],
+            {1: "ja", 2: "nein", -1: "keine Angabe", -2: "nicht Teil des Programms"},
+            [-1, -2],
+            "categorical",
+        ),
+        ([1, 2, -1, -2], {1: "tak", 2: "nie", -1: "odmowa", -2: "nie wiem", -3: "brak"}, [-1, -2], "categorical"),
+        ([-2, -1, 1, 2], {-2: "very bad", -1: "bad", 1: "good", 2: "very good"}, [], "categorical"),
+        ([1, 2, 3, 8, -8], {1: "a", 2: "b", 3: "c", 8: "d", -8: "nie wiem"}, [-8], "categorical"),
         ([0, 1], {0: "took part", 1: "refused"}, [], "categorical"),
         ([1, 2, 3], {1: "complete", 2: "partial", 3: "refusal"}, [], "categorical"),
         ([1, 2, 3], {1: "trifft zu", 2: "teils", 3: "trifft nicht zu"}, [], "categorical"),

@@ -85,12 +85,12 @@ def usable_columns(panel: Panel) -> Columns:
     if leaks:
         notes.append(
             f"Left out of the predictors of {panel.name}, since their values tell with certainty who takes part "
-            f"later: {listing(leaks, 20)}. If one was truly known at the time, list it under {spell('panel.paradata')}."
+            f"later: {listing(leaks, 20)}. If one was truly known at the time, name it with {spell('panel.paradata')}."
         )
     if len(measures) > len(columns.listed):
         notes.append(
-            f"'recommended' may draw on the earlier values of {len(measures):,} columns of {panel.name}. A column that "
-            f"was filled in with hindsight cannot always be recognised; list any such under {spell('panel.future')}."
+            f"The recommended model chooses among {len(measures):,} columns of {panel.name}. If one that it rests on "
+            f"was filled in with hindsight, leave it out with {spell('panel.future')}."
         )
     unanswered = columns.unanswered if columns.unanswered is not None else _share_unanswered(panel, measures)
     return Columns(measures, columns.listed, unanswered, leaks, notes)

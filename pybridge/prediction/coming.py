@@ -18,9 +18,12 @@ from pybridge.prediction.columns import usable_columns
 from pybridge.prediction.contributions import Predictor as Predictor
 from pybridge.prediction.contributions import contributions, spreads, what_carries_the_model
 from pybridge.prediction.model import Model, load_model
-from pybridge.prediction.pretraining import starting_point, transferable_features
+from pybridge.prediction.pretraining import starting_notes, starting_point, transferable_features
 from pybridge.prediction.updating import predictions, shock_notes
 from pybridge.prediction.windows import outcome_waves
+
+#: An AUROC.
+_HARDLY_BETTER_THAN_CHANCE = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +93,9 @@ def _fit(
             option="panel.responded",
         )
     columns = usable_columns(panel)
-    prior, model_notes = starting_point(model, panel, transferable_features(panel, columns))
+    features = transferable_features(panel, columns)
+    prior = starting_point(model, features, [panel])
+    model_notes = starting_notes(model, panel, features, looks_back=False)
     if not outcomes:
         if not model or not prior:
             raise InputError(
@@ -133,7 +138,9 @@ def _record_on_unseen_panels(model: Model) -> str:
     overall = [fit.auroc_unseen for fit in model.lessons if fit.auroc_unseen]
     if not (after_one and overall):
         return "It has not been tested on a panel it had not seen."
+    first = np.median(after_one)
+    verdict = ", so the order of this list is little better than a lot" if first < _HARDLY_BETTER_THAN_CHANCE else ""
     return (
-        f"On {len(after_one)} panels it had not seen, its median AUROC after one wave was {np.median(after_one):.2f}, "
-        f"where 0.5 is chance; over all waves it was {np.median(overall):.2f}."
+        f"On panels it had not seen, its median AUROC was {np.median(overall):.2f} over all waves, and {first:.2f} "
+        f"after one wave, where 0.5 is chance{verdict}."
     )

@@ -15,7 +15,7 @@ from pybridge.declarations.backtest import BacktestOptions
 from pybridge.errors import InputError, spell
 from pybridge.numerics.regression import expit
 from pybridge.panels import Panel
-from pybridge.panels.status import Status, answered
+from pybridge.panels.status import Status
 from pybridge.prediction import jobs
 from pybridge.prediction.columns import Columns, listed_columns, usable_columns
 from pybridge.prediction.contributions import contributions, spreads
@@ -25,7 +25,7 @@ from pybridge.prediction.jobs import Job, TableRows, TestWave
 from pybridge.prediction.learners import LEARNERS, Learner, why_boosting_cannot_run
 from pybridge.prediction.metrics import WaveOutcome
 from pybridge.prediction.model import Model
-from pybridge.prediction.pretraining import carried_over, starting_point, transferable_features
+from pybridge.prediction.pretraining import carried_over, starting_notes, starting_point, transferable_features
 from pybridge.prediction.recommended import Coefficients, log_odds
 from pybridge.prediction.runner import Runner
 from pybridge.prediction.shocks import passing_shocks
@@ -227,11 +227,12 @@ class Experiment:
         for target in self.targets:
             columns = usable_columns(target)
             features = transferable_features(target, columns)
-            prior, model_notes = starting_point(self.model, target, features)
-            shocks = passing_shocks(answered(target.status), target.status == Status.NOT_RESPONDED)
+            prior = starting_point(self.model, features, [target])
+            model_notes = starting_notes(self.model, target, features, looks_back=True)
+            shocks = passing_shocks(target.answered, target.status == Status.NOT_RESPONDED)
             notes += [*shock_notes(target, shocks), *columns.notes, *model_notes]
             source_fits = {
-                source: self._fits_on(source, starting_point(self.model, target, features, [source])[0])
+                source: self._fits_on(source, starting_point(self.model, features, [target, source]))
                 for source in self.panels
                 if source is not target and "recommended" in self.learners
             }

@@ -13,11 +13,11 @@ from pybridge.errors import InputError, listing, spell
 from pybridge.numerics.regression import Prior, fit_logit
 from pybridge.panels import Panel
 from pybridge.panels.recipe import Concept
-from pybridge.panels.status import Status, answered
+from pybridge.panels.status import Status
 from pybridge.prediction.columns import Columns, usable_columns
 from pybridge.prediction.features import CHANGES, DEMOGRAPHICS, Feature, Snapshot
 from pybridge.prediction.metrics import Ranking
-from pybridge.prediction.model import Model, PanelFit
+from pybridge.prediction.model import Model, PanelFit, load_model
 from pybridge.prediction.recommended import Coefficients, Term, common_variances, design, risk_of, terms_of
 from pybridge.prediction.rich import Memory
 from pybridge.prediction.shocks import passing_shocks
@@ -55,33 +55,40 @@ def transferable_features(panel: Panel, columns: Columns) -> list[Feature]:
 
 
 def starting_point(
-    model: Model | None, panel: Panel, features: Sequence[Feature], others: Sequence[Panel] = ()
-) -> tuple[dict[str, float], list[str]]:
-    """The model's pooled coefficients less what it learned from this panel or `others`, and what to tell the user."""
+    model: Model | None, features: Sequence[Feature], tested_panels: Sequence[Panel]
+) -> dict[str, float]:
+    """The model's pooled coefficients, less what it learned from the panels that it is to be tested with."""
+    return carried_over([fit.coefficients for fit in _unseen(model, tested_panels)], features)
+
+
+def starting_notes(model: Model | None, panel: Panel, features: Sequence[Feature], looks_back: bool) -> list[str]:
+    """One note on where a panel's recommended model starts. A backtest `looks_back`, to before the model existed."""
+    if model is None:
+        return []
+    fits = _unseen(model, [panel])
+    sentences = []
+    if fits:
+        sentences.append(f"For {panel.name}, the starting model is that of {listing((fit.panel for fit in fits), 10)}.")
+    if left_out := [fit.panel for fit in model.lessons if fit not in fits]:
+        sentences.append(f"What was learned from {listing(left_out)} is left out, as the same study as {panel.name}.")
+    ended = max((fit.ended or "" for fit in fits), default="")
+    older = [wave for wave in panel.waves[1:] if wave in panel.dates and panel.dates[wave][0].isoformat() <= ended]
+    if looks_back and older:
+        sentences.append(f"It is younger than the waves up to {older[-1]}, so it could not have been used at the time.")
+    unused = {name for fit in fits for name in fit.coefficients} - {term.name for term in terms_of(features)}
+    # The shipped model is nearly all response history, which no panel lacks.
+    if model is not load_model(None) and (lacking := _variables_of(unused, features)):
+        sentences.append(
+            f"The recipe lacks some of that model's predictors, which count as average: {listing(lacking, 10)}."
+        )
+    return [" ".join(sentences)]
+
+
+def _unseen(model: Model | None, panels: Sequence[Panel]) -> list[PanelFit]:
+    """The model's fits on other studies than those of `panels`."""
     fits = model.lessons if model else []
-    seen = [fit for fit in fits if any(map(fit.is_of, (panel, *others)))]
-    usable = [fit for fit in fits if not any(map(fit.is_same_study, seen))]
-    notes = []
-    if len(usable) < len(fits):
-        own = listing(fit.panel for fit in fits if fit not in usable)
-        notes.append(f"For {panel.name}, what the starting model learned from {own} is left out: it is the same study.")
-    if not usable:
-        return {}, notes
-    prior = carried_over([fit.coefficients for fit in usable], features)
-    teachers = listing((fit.panel for fit in usable), 10)
-    notes.append(f"For {panel.name}, 'recommended' starts from a model of {teachers}.")
-    ended = max(fit.ended or "" for fit in usable)
-    if older := [wave for wave in panel.waves[1:] if wave in panel.dates and panel.dates[wave][0].isoformat() <= ended]:
-        notes.append(
-            f"That model is younger than {panel.name}'s waves up to {older[-1]}, "
-            "so it could not have been used at the time."
-        )
-    if lacking := _variables_of(prior.keys() - {term.name for term in terms_of(features)}, features):
-        notes.append(
-            f"The recipe of {panel.name} lacks some of that model's predictors, which count as average: "
-            f"{listing(lacking, 10)}."
-        )
-    return prior, notes
+    seen = [fit for fit in fits if any(map(fit.is_of, panels))]
+    return [fit for fit in fits if not any(map(fit.is_same_study, seen))]
 
 
 def carried_over(learned: Sequence[Coefficients], features: Sequence[Feature]) -> dict[str, float]:
@@ -115,7 +122,7 @@ def _variables_of(coefficient_names: Iterable[str], present: Sequence[Feature]) 
 
 def _training_waves(panel: Panel, columns: Columns) -> list[Snapshot]:
     """The members before each wave that has an outcome to learn from, which an odd wave has not."""
-    shocks = passing_shocks(answered(panel.status), panel.status == Status.NOT_RESPONDED)
+    shocks = passing_shocks(panel.answered, panel.status == Status.NOT_RESPONDED)
     wanted = set(outcome_waves(panel)) - shocks.keys()
     memory = Memory(panel, columns)
     snapshots = []
@@ -144,7 +151,7 @@ def _panel_fit(panel: Panel, columns: Columns) -> PanelFit:
         panel=panel.name,
         credit=panel.recipe.credit,
         people=len(panel.ids),
-        responded=dict(zip(map(show, panel.waves), answered(panel.status).sum(axis=0).tolist(), strict=True)),
+        responded=dict(zip(map(show, panel.waves), panel.answered.sum(axis=0).tolist(), strict=True)),
         outcomes_left_out=list(panel.recipe.skip_outcomes),
         exit_after=panel.recipe.exit_after,
         ended=max((end.isoformat() for _, end in panel.dates.values()), default=None),

@@ -55,7 +55,7 @@ def updated(
 
     Each of `columns` is a name, its features (person × feature) and their coefficients in the model that gave `risk`.
     """
-    residual = (missed - risk).astype(np.float32)
+    residual: Floats = (missed - risk).astype(np.float32)
     weight = (risk * (1 - risk)).astype(np.float32)
     share = weight / weight.sum()
     root_weight = np.sqrt(weight)[:, None]
@@ -85,7 +85,7 @@ def prior_sds(evidence: Mapping[str, Evidence]) -> dict[str, float]:
 
     A column that goes with nothing else in the file is far more often noise, so those have frequencies of their own.
     """
-    sds = {}
+    sds: dict[str, float] = {}
     for linked in (True, False):
         names = [name for name, each in evidence.items() if each.linked == linked and each.size]
         if names:

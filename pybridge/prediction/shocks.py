@@ -31,7 +31,7 @@ class _Rates:
 
     def usual(self, wave: int) -> float | None:
         """The median of the nearest other waves, if there are any."""
-        others = [other for other in np.flatnonzero(self.people) if other != wave]
+        others = [other for other in np.flatnonzero(self.people).tolist() if other != wave]
         nearest = sorted(others, key=lambda other: abs(other - wave))[:_NEIGHBOURS]
         return float(np.median([self.at(other) for other in nearest])) if nearest else None
 

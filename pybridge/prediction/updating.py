@@ -79,7 +79,8 @@ def predictions(
         if wave - 1 not in shocks:
             fit_before = fit
         fit = fit_before if wave in panel.skipped else _learn(memory, fit_before, shocks)
-        previous_risk = np.full(len(panel.ids), np.nan)
+        # Those who join at this wave have no risk before it, and count as average.
+        previous_risk = np.full(len(panel.ids), prediction.risk.mean() if len(prediction.risk) else 0.5)
         previous_risk[prediction.known.people] = prediction.risk
 
 
@@ -101,10 +102,7 @@ def _predict(memory: Memory, fit: _Fit, shocks: Mapping[int, float], previous_ri
     if latest not in shocks:
         return Prediction(memory.wave, known, fit.belief.coefficients, shocks)
     missed_latest = memory.panel.status[known.people, latest] == Status.NOT_RESPONDED
-    # Those who joined at the odd wave had no risk before it, and count as average.
-    risk = previous_risk[known.people]
-    risk = np.where(np.isnan(risk), np.nanmean(previous_risk), risk)
-    not_reached = missed_latest * (1 - chance_of_own_miss(risk, shocks[latest]))
+    not_reached = missed_latest * (1 - chance_of_own_miss(previous_risk[known.people], shocks[latest]))
     reached = memory.snapshot(memory.history_if_all_had_answered(excused), columns)
     return Prediction(memory.wave, known, fit.belief.coefficients, shocks, (reached, not_reached))
 

@@ -91,6 +91,10 @@ class Backtest(Result):
         return means[[*crossed, "learner", "setting", "waves", *figures, *(["note"] if means["note"].any() else [])]]
 
     @property
+    def warnings(self) -> list[str]:
+        return [f"{panel.name}: {warning}" for panel in self.experiment.panels for warning in panel.warnings()]
+
+    @property
     def findings(self) -> list[str]:
         own = self.means[(self.means["rule"] == OWN) & self.means["auroc"].notna()]
         sentences = [_how_well(str(target), rows) for target, rows in own.groupby("target", sort=False)]
@@ -173,7 +177,6 @@ def run(request: Request, options: BacktestOptions) -> Backtest:
     metrics = metrics.reindex(columns=list(dict.fromkeys([*_LEADING, *_ALWAYS, *metrics.columns.drop("note"), "note"])))
     panels = experiment.panels
     notes = [
-        *(f"{panel.name}: {note}" for panel in panels for note in panel.warnings()),
         *(f"{panel.name}: {note}" for panel in panels for note in panel.notes),
         *results.notes,
         *notes,

@@ -36,11 +36,15 @@ def bounds_hold(logit, times, assumed, runs):
                 "truth": effect,
                 "estimate": row["estimate"],
                 "lower bound": row["bound_low"],
+                "its margin": row["bound_low"] - row["bound_conf_low"],
                 "plain interval covers": low <= effect <= high,
                 "bounds' interval covers": row["bound_conf_low"] <= effect <= row["bound_conf_high"],
             }
         )
-    return pd.DataFrame(rows).mean().round(3).to_dict()
+    table = pd.DataFrame(rows)
+    return table.mean().round(3).to_dict() | {
+        "1.96 sd of the bound": round(1.96 * float(table["lower bound"].std()), 3)
+    }
 
 
 def against_pysensemakr(frame, outcome, treatment, controls, benchmark, times):
@@ -66,7 +70,7 @@ def against_pysensemakr(frame, outcome, treatment, controls, benchmark, times):
         f"bound_{towards_zero}": bounds["adjusted_estimate"],
         # These two rest on the standard error, where ours is the larger of the classical and the robust one.
         "robustness_value_interval": figures["rv_qa"],
-        f"bound_conf_{towards_zero}": bounds["adjusted_lower_CI" if towards_zero == "low" else "adjusted_upper_CI"],
+        "adjusted_std_error": bounds["adjusted_se"],
     }
     return pd.DataFrame({"ours": ours[list(expected)], "theirs": expected}).astype(float)
 

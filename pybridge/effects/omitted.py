@@ -29,6 +29,13 @@ def partial_r2(precision: Floats, target: int, group: Ints) -> float:
     return float(cross @ np.linalg.solve(precision[np.ix_(group, group)], cross) / precision[target, target])
 
 
+def residuals(columns: Floats, precision: Floats, target: int, without: Ints) -> Floats:
+    """Of column `target` on all the others but those in `without`: X·P[:, t] / P[t, t], with these taken out of P."""
+    through = np.linalg.solve(precision[np.ix_(without, without)], precision[without, target])
+    combination = precision[:, target] - precision[:, without] @ through
+    return np.asarray(columns[:, : len(precision)] @ combination / combination[target])
+
+
 def bias_factor(treatment: Floats | float, outcome: Floats | float) -> Floats:
     """Equation 8: |bias| = √(R²_Y · R²_D / (1 − R²_D)) · sd(Y | D, X) / sd(D | X). This is the first factor."""
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -66,3 +73,19 @@ def as_strong_as(observed: Strength, times: float) -> Strength | None:
     induced = treatment * observed.treatment / (1 - times * observed.treatment)
     multiple = (np.sqrt(times) + np.sqrt(induced)) ** 2 / (1 - induced)
     return Strength(treatment, min(float(multiple * observed.outcome / (1 - observed.outcome)), 1.0))
+
+
+def elasticities(observed: Strength, times: float) -> tuple[float, float]:
+    """The change in the bound's log bias factor, per change in the log of each of the control's two partial R²."""
+
+    def log_factor(treatment: float, outcome: float) -> float:
+        confounder = as_strong_as(Strength(treatment, outcome), times)
+        assert confounder  # a weaker control allows whatever a stronger one does
+        return float(np.log(max(float(bias_factor(confounder.treatment, confounder.outcome)), 1e-300)))
+
+    step = 1e-6
+    here = log_factor(observed.treatment, observed.outcome)
+    return (
+        (here - log_factor(observed.treatment * (1 - step), observed.outcome)) / step,
+        (here - log_factor(observed.treatment, observed.outcome * (1 - step))) / step,
+    )

@@ -22,48 +22,76 @@ from pybridge.errors import InputError, listing, spell
 from pybridge.numerics.algebra import independent, side_by_side, weighted_gram
 
 COLUMNS = [
-    *("term", "estimate", "robustness_value", "robustness_value_interval", "partial_r2"),
-    *("benchmark", "benchmark_times", "r2_treatment", "r2_outcome"),
-    *("bound_low", "bound_high", "bound_conf_low", "bound_conf_high", "residual_ratio", "label", "contrast", "note"),
+    *("term", "estimate", "robustness_value", "robustness_value_interval", "partial_r2", "benchmark"),
+    *("benchmark_times", "r2_treatment", "r2_outcome", "bound_low", "bound_high", "bound_conf_low", "bound_conf_high"),
+    *("adjusted_std_error", "residual_ratio", "label", "contrast", "note"),
 ]
+#: The position of the outcome among the columns.
+_OUTCOME = -1
 
 
 @dataclass(frozen=True, eq=False)
 class _LeastSquares:
     """The outcome on one model's columns, less the aliased ones."""
 
-    #: For each column, its position among the model's, and the control behind it ("" for intercept and terms).
-    columns: Ints
+    design: Design
+    #: Row × column, with the outcome last.
+    columns: Floats
+    #: For each regressor, its position among the model's, and the control behind it ("" for intercept and terms).
+    positions: Ints
     owners: list[str]
-    #: The inverse Gram matrix of the columns, and of the columns followed by the outcome.
+    #: The inverse Gram matrix of the regressors, and of the regressors followed by the outcome.
     precision: Floats
     with_outcome: Floats
 
-    def strength_of(self, controls: list[str], term: int) -> Strength:
-        """R²(D ~ controls | the other columns) and R²(Y ~ controls | D, the other columns)."""
+    def strength_of(self, controls: list[str], place: int) -> Strength:
+        """R²(D ~ controls | the other regressors) and R²(Y ~ controls | D, the other regressors)."""
         group = np.flatnonzero(np.isin(self.owners, controls))
         return Strength(
-            omitted.partial_r2(self.precision, term, group), omitted.partial_r2(self.with_outcome, -1, group)
+            omitted.partial_r2(self.precision, place, group), omitted.partial_r2(self.with_outcome, _OUTCOME, group)
         )
+
+    def squares(self, target: int, without: list[str]) -> Floats:
+        """Each row's share in the target's residual sum of squares, which is its influence on that sum's log."""
+        precision = self.with_outcome if target == _OUTCOME else self.precision
+        group = np.flatnonzero(np.isin(self.owners, without))
+        squares = self.design.sampling.weights * omitted.residuals(self.columns, precision, target, group) ** 2
+        return np.asarray(squares / squares.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class _Effect:
+    """A term as it is reported: in percentage points, or in a linear model's own units."""
+
+    #: Its position among the regressors of the least squares.
+    place: int
+    estimate: float
+    error: float
+    #: The interval's half-width in standard errors.
+    critical: float
+    #: Each row's influence on the term's coefficient.
+    influence: Floats
+    #: sd(Y | D, X) / sd(D | X), in the estimate's units.
+    residual_ratio: float
+    freedom: int
 
 
 def sensitivity(estimates: Estimates) -> pd.DataFrame:
     """One row for each term."""
-    design = estimates.design
     if not estimates.models:
         raise InputError(
             f"The method 'hdm' has no sensitivity analysis. Leave {spell('effects.method')} at its default.",
             option="effects.method",
             value="double-selection",
         )
-    named = benchmark_of(design)
-    reported = estimates.table.to_dict("records")
-    rows = [{key: term[key] for key in ("term", "label", "contrast", "note")} | {"benchmark": ""} for term in reported]
+    named = benchmark_of(estimates.design)
+    rows = estimates.table[["term", "label", "contrast", "note"]].assign(benchmark="").to_dict("records")
     for model in estimates.models:
         fit = _least_squares(model, named)
         for term in model.terms:
-            if not reported[term]["note"]:
-                rows[term] |= _for_term(design, fit, term, reported[term], named)
+            if effect := _effect(estimates, fit, term):
+                benchmark = named or _strongest(fit, effect.place)
+                rows[term] |= _robustness(effect) | _bounds(fit, effect, benchmark)
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
@@ -80,73 +108,105 @@ def benchmark_of(design: Design) -> list[str]:
 
 
 def _least_squares(model: Model, benchmark: list[str]) -> _LeastSquares:
-    """A benchmark that the lassos did not choose is added, since its strength is that within the regression."""
+    """A benchmark that the lassos passed over is added, since its strength is that within the regression."""
     design = model.design
     candidates = design.controls.candidates
-    unchosen = candidates.columns_of(set(benchmark) - set(model.variables))
+    unchosen = np.intersect1d(candidates.columns_of(set(benchmark) - set(model.variables)), model.controls.optional)
     added = unchosen[candidates.matrix.is_plain[unchosen]]
     owners = [""] * design.base.shape[1] + model.variables + [candidates.variable_of(column) for column in added]
     columns = side_by_side(model.fit.columns, candidates.matrix.take(added), design.outcome[:, None])
     gram = weighted_gram(columns, design.sampling.weights)
-    kept = np.flatnonzero(independent(gram[:-1, :-1]))
-    with_outcome = np.append(kept, len(gram) - 1)
+    regressors = np.flatnonzero(independent(gram[:-1, :-1]))
+    with_outcome = np.append(regressors, len(gram) - 1)
     return _LeastSquares(
-        columns=kept,
-        owners=[owners[column] for column in kept],
-        precision=np.linalg.inv(gram[np.ix_(kept, kept)]),
+        design=design,
+        columns=columns if len(with_outcome) == len(gram) else columns[:, with_outcome],
+        positions=regressors,
+        owners=[owners[column] for column in regressors],
+        precision=np.linalg.inv(gram[np.ix_(regressors, regressors)]),
         with_outcome=np.linalg.inv(gram[np.ix_(with_outcome, with_outcome)]),
     )
 
 
-def _for_term(
-    design: Design, fit: _LeastSquares, term: int, reported: dict[Hashable, Any], named: list[str]
-) -> dict[str, Any]:
-    names = ("ame", "ame_low", "ame_high") if design.logit else ("estimate", "conf_low", "conf_high")
-    estimate, low, high = (reported[name] for name in names)
-    if np.isnan(estimate) or 1 + term not in fit.columns:
-        return {"note": "No marginal effect could be estimated"}
-    place = int(np.searchsorted(fit.columns, 1 + term))
-    freedom = max(len(design.outcome) - len(fit.columns), 2)
-    # sd(Y | D, X) / sd(D | X), in the estimate's units
-    residual_ratio = np.sqrt(fit.precision[place, place] / fit.with_outcome[-1, -1]) / design.units[term]
-    residual_ratio *= 100 if design.logit else 1
-    half_width = (high - low) / 2
-    partial_f = abs(estimate) / residual_ratio
-    critical_f = half_width / residual_ratio * np.sqrt(freedom / (freedom - 1))
-    row: dict[str, Any] = {
-        "estimate": estimate,
+def _effect(estimates: Estimates, fit: _LeastSquares, term: int) -> _Effect | None:
+    """None for a term without an estimate."""
+    design = estimates.design
+    row = estimates.table.iloc[term]
+    estimate = row["ame" if design.logit else "estimate"]
+    error = row["ame_std_error" if design.logit else "std_error"]
+    if np.isnan(estimate) or 1 + term not in fit.positions:
+        return None
+    place = int(np.searchsorted(fit.positions, 1 + term))
+    in_points = 100 if design.logit else 1
+    spread_ratio = np.sqrt(fit.precision[place, place] / fit.with_outcome[_OUTCOME, _OUTCOME])
+    return _Effect(
+        place=place,
+        estimate=estimate,
+        error=error,
+        critical=(row["ame_high" if design.logit else "conf_high"] - estimate) / error,
+        influence=estimates.influence[:, term],
+        residual_ratio=spread_ratio * in_points / design.units[term],
+        freedom=max(len(design.outcome) - len(fit.positions), 2),
+    )
+
+
+def _robustness(effect: _Effect) -> dict[Hashable, Any]:
+    partial_f = abs(effect.estimate) / effect.residual_ratio
+    half_width = effect.critical * effect.error * np.sqrt(effect.freedom / (effect.freedom - 1))
+    return {
+        "estimate": effect.estimate,
         "robustness_value": omitted.robustness_value(partial_f),
-        "robustness_value_interval": omitted.robustness_value(partial_f, critical_f),
+        "robustness_value_interval": omitted.robustness_value(partial_f, half_width / effect.residual_ratio),
         "partial_r2": partial_f**2 / (1 + partial_f**2),
-        "residual_ratio": residual_ratio,
+        "residual_ratio": effect.residual_ratio,
     }
 
-    benchmark = named or _strongest(design, fit, place)
-    if not benchmark:
-        return row | {"note": "No control was chosen, so none can serve as the benchmark"}
-    times = design.options.benchmark_times
-    row |= {"benchmark": ", ".join(benchmark), "benchmark_times": times}
-    confounder = omitted.as_strong_as(fit.strength_of(benchmark, place), times)
+
+def _bounds(fit: _LeastSquares, effect: _Effect, benchmark: list[str]) -> dict[Hashable, Any]:
+    if not set(benchmark) & set(fit.owners):
+        return {"note": "There is no benchmark among this term's controls"}
+    times = fit.design.options.benchmark_times
+    row: dict[Hashable, Any] = {"benchmark": ", ".join(benchmark), "benchmark_times": times}
+    confounder = omitted.as_strong_as(fit.strength_of(benchmark, effect.place), times)
     if confounder is None:
         return row | {"note": "A confounder so strong would explain all of the term, so there is no bound"}
-    bias = float(omitted.bias_factor(confounder.treatment, confounder.outcome)) * residual_ratio
-    margin = bias + half_width * omitted.error_factor(confounder, freedom)
+    bias = float(omitted.bias_factor(confounder.treatment, confounder.outcome)) * effect.residual_ratio
+
+    # The bias is itself an estimate. Taken as known, it gives intervals that cover too seldom.
+    influence = np.column_stack([effect.influence, bias * _influence_on_log_bias(fit, effect.place, benchmark)])
+    covariance = fit.design.sampling.covariance(influence)
+    with_estimate = covariance[0, 1] * effect.error / np.sqrt(covariance[0, 0])
+    apart = effect.error**2 + covariance[1, 1]
     return row | {
         "r2_treatment": confounder.treatment,
         "r2_outcome": confounder.outcome,
-        "bound_low": estimate - bias,
-        "bound_high": estimate + bias,
-        "bound_conf_low": estimate - margin,
-        "bound_conf_high": estimate + margin,
+        "bound_low": effect.estimate - bias,
+        "bound_high": effect.estimate + bias,
+        "bound_conf_low": effect.estimate - bias - effect.critical * np.sqrt(apart - 2 * with_estimate),
+        "bound_conf_high": effect.estimate + bias + effect.critical * np.sqrt(apart + 2 * with_estimate),
+        "adjusted_std_error": effect.error * omitted.error_factor(confounder, effect.freedom),
     }
 
 
-def _strongest(design: Design, fit: _LeastSquares, term: int) -> list[str]:
+def _influence_on_log_bias(fit: _LeastSquares, place: int, benchmark: list[str]) -> Floats:
+    """By the delta method. The bias is a function of four residual sums of squares: of D and of Y, each with and
+    without the benchmark. With R² = 1 − with / without, d log R² = (1 − R²) / R² · (d log without − d log with)."""
+    observed = fit.strength_of(benchmark, place)
+    elasticities = omitted.elasticities(observed, fit.design.options.benchmark_times)
+    influence = (fit.squares(_OUTCOME, []) - fit.squares(place, [])) / 2  # through the residual ratio
+    for target, r2, elasticity in zip(
+        (place, _OUTCOME), (observed.treatment, observed.outcome), elasticities, strict=True
+    ):
+        influence += elasticity * (1 - r2) / max(r2, 1e-12) * (fit.squares(target, benchmark) - fit.squares(target, []))
+    return influence
+
+
+def _strongest(fit: _LeastSquares, place: int) -> list[str]:
     """The control whose omission could bias the term most. The list is empty if the model holds none."""
 
     def harm(control: str) -> float:
-        strength = fit.strength_of([control], term)
+        strength = fit.strength_of([control], place)
         return float(omitted.bias_factor(strength.treatment, strength.outcome))
 
-    controls = sorted(set(fit.owners) - {"", WEAK, *design.controls.levels})
+    controls = sorted(set(fit.owners) - {"", WEAK, *fit.design.controls.levels})
     return [max(controls, key=harm)] if controls else []

@@ -87,8 +87,7 @@ def attrition(panel: Panel, misses: int | None) -> Outcome:
     A wave counts only if enough waves follow it, whatever the person did. Keeping those who are seen to answer, while
     the absent are still in doubt, would make the last waves look safer than they are.
     """
-    planned = np.arange(len(panel.waves)) <= panel.planned_end[:, None]
-    asked = panel.eligible & planned & _counted(panel)
+    asked = followed(panel)
     waves_left = np.cumsum(asked[:, ::-1], axis=1)[:, ::-1]
     longest = int(waves_left[:, 1:][panel.answered[:, :-1]].max(initial=1))
     if misses and misses > longest:
@@ -142,6 +141,12 @@ def competing(panel: Panel, name: str) -> Outcome:
     return Outcome(
         name, f"{verb} the next wave", "each wave's respondents", observed, happened, panel.answered, notes=(note,)
     )
+
+
+def followed(panel: Panel) -> Mask:
+    """Person × wave: invited, or gone although the design would have invited them."""
+    planned = np.column_stack([panel.planned(wave) for wave in range(len(panel.waves))])
+    return np.asarray(panel.eligible & planned & _counted(panel))
 
 
 def waves_away(panel: Panel) -> Ints:

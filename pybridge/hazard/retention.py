@@ -23,7 +23,7 @@ from pybridge.errors import InputError
 from pybridge.hazard import made, survival
 from pybridge.hazard.adjustment import adjusted_curves, balance
 from pybridge.hazard.groups import Groups, groups_of
-from pybridge.hazard.outcomes import Outcome, dropout
+from pybridge.hazard.outcomes import Outcome, dropout, followed
 from pybridge.hazard.sample import Sample, Timing
 from pybridge.hazard.survival import Curve
 from pybridge.hazard.table import Lookup, person_waves
@@ -154,7 +154,7 @@ def _histories(sample: Sample, outcome: Outcome, people: Ints, start: Ints, last
     assert sample.risk_set
     panel = sample.risk_set.panel
     waves = start[:, None] + np.arange(last - start.min() + 1)
-    counted = (waves <= last) & (waves <= panel.planned_end[people, None]) & ~np.isin(waves, list(panel.skipped))
+    counted = waves <= last
 
     def since_start(grid: Mask) -> Mask:
         return np.asarray(grid[people[:, None], np.minimum(waves, last)] & counted)
@@ -162,7 +162,7 @@ def _histories(sample: Sample, outcome: Outcome, people: Ints, start: Ints, last
     event = since_start(outcome.happened)
     events_before = np.cumsum(event, axis=1) - event
     at_risk = since_start(outcome.observed) & (events_before == 0)
-    return _Histories(at_risk, event & at_risk, since_start(panel.eligible), since_start(panel.answered))
+    return _Histories(at_risk, event & at_risk, since_start(followed(panel)), since_start(panel.answered))
 
 
 def _at_start(sample: Sample, name: str, people: Ints, start: Ints, left: Mask, chosen: set[str]) -> Design:

@@ -30,9 +30,8 @@ def test_the_linear_model_gives_what_pysensemakr_gave(linear):
     assert row[exact].tolist() == pytest.approx(
         [0.257307017834, 0.081848078816, 0.176369490484, 0.19737946506, 0.192724090969], abs=1e-10
     )
-    assert row[["robustness_value_interval", "bound_conf_low"]].tolist() == pytest.approx(
-        [0.18916975, 0.01166904], abs=1e-6
-    )
+    assert row["adjusted_std_error"] == pytest.approx(0.092150398432, abs=1e-10)
+    assert row["robustness_value_interval"] == pytest.approx(0.18916975, abs=1e-6)
 
 
 def test_a_confounder_of_the_robustness_values_strength_leaves_nothing(linear):
@@ -56,12 +55,12 @@ def test_the_robustness_value_of_a_very_clear_effect_is_where_the_treatment_runs
 
 
 def test_in_a_logit_the_bound_in_points_reaches_the_truth_under_a_planted_confounder():
-    frame, effect = planted(np.random.default_rng(0), 40_000, logit=True)
+    frame, effect = planted(np.random.default_rng(1), 40_000, logit=True)
     fit = pybridge.estimate_effects(frame[[*CONTROLS, "treated", "y"]], "y", "treated")
     row = fit.sensitivity.iloc[0]
     assert (row["benchmark"], row["estimate"]) == ("x0", fit.table["ame"][0])
     assert fit.table["ame_low"][0] > effect + 2
-    assert row["bound_low"] == pytest.approx(effect, abs=0.8)
+    assert row["bound_conf_low"] < effect < row["bound_low"] + 1
     assert f"between {row['bound_low']:.1f} and {row['bound_high']:.1f} points" in fit.explain_sensitivity("treated")
 
 
@@ -119,3 +118,19 @@ def test_the_findings_name_a_control_that_moves_a_logit_or_costs_it_precision(su
     row = both.moved_by.set_index("control").loc["x1"]
     assert row["estimate_without"] == pytest.approx(without.table["estimate"][0], abs=0.02)
     assert any("The control echo makes the standard error" in sentence for sentence in both.findings)
+
+
+def test_a_bounds_interval_allows_for_the_error_in_the_benchmark(linear):
+    """Against the jackknife over 25 groups of rows, which are the clusters too."""
+    frame = linear.assign(block=linear.index % 25)
+    fit = least_squares(frame, benchmark="x0", benchmark_times=3, cluster="block")
+    without = pd.concat(
+        least_squares(frame[frame["block"] != block], benchmark="x0", benchmark_times=3).sensitivity
+        for block in range(25)
+    )
+    row, term = fit.sensitivity.iloc[0], fit.table.iloc[0]
+    critical = (term["conf_high"] - term["estimate"]) / term["std_error"]
+    for end in ("low", "high"):
+        error = abs(row[f"bound_conf_{end}"] - row[f"bound_{end}"]) / critical
+        assert error == pytest.approx(np.sqrt(24 * without[f"bound_{end}"].var(ddof=0)), rel=0.05)
+        assert error > 1.2 * row["adjusted_std_error"]

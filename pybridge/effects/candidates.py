@@ -25,6 +25,7 @@ class Candidate:
     variable: Variable
     #: The codes of its categories; None for a number.
     levels: Array | None = None
+    is_date: bool = False
     #: For a product, the names of the two variables that it is made of, and its values.
     factors: tuple[str, ...] = ()
     product: Floats | None = None
@@ -52,6 +53,13 @@ class Candidates:
     def variable_of(self, column: int) -> str:
         return self.items[self.matrix.predictor[column]].name
 
+    def is_wild(self, column: int) -> bool:
+        """Whether the column is a clipped number whose far-out values held most of its variance."""
+        if self.matrix.shape[column] != Shape.CLIPPED or self.items[self.matrix.predictor[column]].is_date:
+            return False
+        line = np.searchsorted(self.matrix.predictor, self.matrix.predictor[column])  # a number's first column
+        return bool(np.corrcoef(self.matrix.take([int(line), column]).T)[0, 1] ** 2 < 0.5)
+
     def columns_of(self, names: Iterable[str]) -> Ints:
         wanted = set(names)
         is_wanted = np.array([item.name in wanted for item in self.items], dtype=bool)
@@ -67,7 +75,7 @@ def make_candidates(
     def predictors() -> Iterator[Predictor]:
         for column in columns:
             if column.is_scale or column.kind == "date":
-                items.append(Candidate(column.variable))
+                items.append(Candidate(column.variable, is_date=column.kind == "date"))
                 again = partial(_read_again, variables, column.name, rows)
                 levels = column.kept_levels if column.is_number else None
                 yield Predictor(_numbers(column, rows), "number" if curved else "line", levels, again)

@@ -11,7 +11,6 @@ from pybridge.effects.design import Design
 from pybridge.effects.models import AMPLE_EVENTS, Model
 from pybridge.errors import InputError, listing
 from pybridge.numerics.algebra import null_space, weighted_gram
-from pybridge.numerics.shapes import Shape
 
 _FEW_CLUSTERS = 30
 _FEWEST_EFFECTIVE_UNITS = 3
@@ -107,13 +106,10 @@ def _on_controls(design: Design, models: list[Model]) -> Iterator[str]:
     for reason, count in Counter(controls.left_out.values()).items():
         columns = listing(name for name, why in controls.left_out.items() if why == reason)
         yield f"Not used as {'a control, since it' if count == 1 else 'controls, since each'} {reason}: {columns}."
-    chosen = [column for model in models for column in model.selection.columns]
-    clipped = [
-        controls.candidates.variable_of(column) for column in chosen if controls.matrix.shape[column] == Shape.CLIPPED
-    ]
-    if clipped:
+    chosen = np.unique([column for model in models for column in model.selection.columns]).astype(int)
+    if wild := [controls.candidates.variable_of(column) for column in chosen if controls.candidates.is_wild(column)]:
         yield (
-            f"Far-out values were clipped in the controls {listing(dict.fromkeys(clipped))}. "
+            f"Far-out values were clipped in {listing(wild)}, among the controls. "
             "If they are codes for no answer, declare them missing."
         )
     names = [design.terms[term].name for model in models for term in np.intersect1d(model.weak_for, model.terms)]

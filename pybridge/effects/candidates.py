@@ -77,7 +77,7 @@ def make_candidates(
             if column.is_scale or column.kind == "date":
                 items.append(Candidate(column.variable, is_date=column.kind == "date"))
                 again = partial(_read_again, variables, column.name, rows)
-                levels = column.kept_levels if column.is_number else None
+                levels = column.kept_levels if column.is_number and isinstance(rows, slice) else None
                 yield Predictor(_numbers(column, rows), "number" if curved else "line", levels, again)
                 continue
             items.append(Candidate(column.variable, column.levels))

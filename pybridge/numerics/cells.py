@@ -48,7 +48,8 @@ def cells_of_number(values: Floats, levels: Floats | None = None) -> Cells:
     """`levels`, the ascending distinct values if they are known, save a sort."""
     if levels is not None and len(levels) <= MOST_VALUES:
         return cells_of_levels(values, levels[np.isfinite(levels)])
-    edges, exact = _edges(np.sort(values), _CUTS)
+    has_no_ties = levels is not None and len(levels) == len(values)
+    edges, exact = _edges(np.array(levels) if has_no_ties else np.sort(values), _CUTS)
     return _cells(values, edges, exact)
 
 

@@ -286,8 +286,7 @@ def _pieces(place: int, predictor: Predictor) -> Iterator[_Piece]:
     if predictor.kind in ("number", "line"):
         cells = cells_of_number(values, levels)
         yield _Piece(place, cells, predictor.kind)
-        # The first rows alone show most numbers to have too many values for a code.
-        if predictor.kind == "number" and not cells.exact and len(np.unique(values[:400])) <= _MOST_CODES:
+        if predictor.kind == "number" and not cells.exact and _may_be_code(values, levels):
             levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
             if len(levels) <= _MOST_CODES:
                 yield from _in_parts(place, values, levels[counts >= FEWEST_ROWS], "codes")
@@ -300,6 +299,11 @@ def _pieces(place: int, predictor: Predictor) -> Iterator[_Piece]:
         values = values if predictor.slots is None else values[predictor.slots]
         yield from _in_parts(place, values, levels, "many categories")
         yield _Piece(place, cells_of_levels(values * 0, np.zeros(1)), "line")  # a constant, for the flag of its gaps
+
+
+def _may_be_code(values: Floats, levels: Floats | None) -> bool:
+    """The first rows alone show most numbers to have too many values."""
+    return len(np.unique(values[:400]) if levels is None else levels) <= _MOST_CODES
 
 
 def _in_parts(

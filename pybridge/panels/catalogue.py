@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,10 +12,10 @@ from pybridge.columns import Column, wildcard
 from pybridge.errors import InputError
 from pybridge.guessing.roles import design_role
 from pybridge.panels.grids import Measure, measure_of
+from pybridge.panels.lookup import in_step
 from pybridge.panels.panel_data import PanelData
 
 MOST_CATEGORIES = 200
-_CELLS_PER_BATCH = 20_000_000
 #: A search for the column behind a pattern of response reads no more than this, so that opening a panel stays quick.
 _CELLS_SEARCHED = 10_000_000
 _MOST_GROUPS = 100
@@ -98,7 +97,8 @@ def groupings(data: PanelData) -> Iterator[tuple[str, Measure]]:
     """The columns that sort people into a few groups, as far as a quick search reaches."""
     affordable = _CELLS_SEARCHED // max(file.rows for file in data.files)
     for name, columns, found in _measures(data, list(list_columns(data))[:affordable], False, _scan_unnoted):
-        if 1 < max(len(column.levels) for column in columns) <= _MOST_GROUPS:
+        counts = [np.inf if column.kept_levels is None else len(column.kept_levels) for column in columns]
+        if 1 < max(counts) <= _MOST_GROUPS:
             yield name, found
 
 
@@ -106,24 +106,19 @@ def _measures(
     data: PanelData, names: Sequence[str], dates: bool, scan: Callable[[Dataset, list[str]], Iterator[Column]]
 ) -> Iterator[tuple[str, list[Column], Measure]]:
     usable = {"numeric", "categorical", "date"} if dates else {"numeric", "categorical"}
-    per_batch = max(1, _CELLS_PER_BATCH // int(np.prod(data.shape)))
-    for start in range(0, len(names), per_batch):
-        located = {name: data.locate([name]) for name in names[start : start + per_batch]}
-        wanted: dict[Dataset, dict[str, None]] = defaultdict(dict)
-        for places in located.values():
-            for part, own_name in places:
-                wanted[part.data][own_name] = None
-        read = {(file, column.name): column for file in wanted for column in scan(file, list(wanted[file]))}
-        for name, places in located.items():
-            held = [(part, data.positions[part.wave], read[part.data, own_name]) for part, own_name in places]
-            filled = [column for column in dict.fromkeys(column for _, _, column in held) if len(column.levels)]
-            if not filled or not {column.kind for column in filled} <= usable:
-                continue
-            found = None
-            with suppress(InputError):  # coded differently from wave to wave
-                found = measure_of(data, held, name, dates_as_days=True)
-            if found and len(found.categories or ()) <= MOST_CATEGORIES:
-                yield name, filled, found
+    located = [data.locate([name]) for name in names]
+    read = in_step([[(part.data, own_name) for part, own_name in places] for places in located], scan)
+    for name, places, columns in zip(names, located, read, strict=True):
+        filled = [column for column in dict.fromkeys(columns) if column.valid]
+        if not filled or not {column.kind for column in filled} <= usable:
+            continue
+        held = [(part, data.positions[part.wave], column) for (part, _), column in zip(places, columns, strict=True)]
+        try:
+            found = measure_of(data, held, name, dates_as_days=True)
+        except InputError:  # coded differently from wave to wave
+            continue
+        if len(found.categories or ()) <= MOST_CATEGORIES:
+            yield name, filled, found
 
 
 def _scan_unnoted(file: Dataset, names: list[str]) -> Iterator[Column]:

@@ -9,18 +9,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pybridge.archive import Dataset
 from pybridge.archive.source import Source
 from pybridge.arrays import Array
 from pybridge.columns import Column, Variable, blank, one_type, wildcard
 from pybridge.errors import InputError, listing
-from pybridge.panels.lookup import find_column
+from pybridge.panels.lookup import find_column, in_step
 from pybridge.panels.panel_data import PanelData, WaveSlice
 
 if TYPE_CHECKING:
     from pybridge.panels.panel import Panel
-
-_COLUMNS_PER_BATCH = 50
 
 
 class CrossSection(Source):
@@ -64,22 +61,12 @@ class CrossSection(Source):
         return replace(variable, name=name, declared_missing=(), clock=None, kind=kind)
 
     def cells(self, names: Sequence[str]) -> Iterator[Array]:
-        for start in range(0, len(names), _COLUMNS_PER_BATCH):
-            batch = names[start : start + _COLUMNS_PER_BATCH]
-            wanted: dict[Dataset, list[str]] = defaultdict(list)
-            for name in batch:
-                for part in self._holders.get(name, ()):
-                    wanted[part.data].append(name)
-            read = {
-                (data, name): column
-                for data, own_names in wanted.items()
-                for name, column in zip(own_names, data.scan(own_names), strict=True)
-            }
-            for name in batch:
-                if name in self._made:
-                    yield self._made[name][1]
-                else:
-                    yield self._joined([(part, read[part.data, name]) for part in self._holders[name]])
+        holders = [self._holders.get(name, []) for name in names]
+        read = in_step(
+            [[(part.data, part.data.find(name)) for part in parts] for name, parts in zip(names, holders, strict=True)]
+        )
+        for name, parts, columns in zip(names, holders, read, strict=True):
+            yield self._made[name][1] if name in self._made else self._joined(list(zip(parts, columns, strict=True)))
 
     def _joined(self, held: list[tuple[WaveSlice, Column]]) -> Array:
         """One column's cells for this table's people; where several files hold a person, the first counts."""

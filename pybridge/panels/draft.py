@@ -160,7 +160,7 @@ def _demographics(files: list[Dataset], series: _Series, dated: bool) -> dict[st
         for reference in candidates.get(concept, [])[:_MOST_CANDIDATES]:
             members = list(series[reference].values()) if reference in series else [reference]
             columns = [data.column(name) for data in dict.fromkeys(files) for name in members if name in data]
-            if mapping := _mapping(concept, reference, [column for column in columns if len(column.levels)]):
+            if mapping := _mapping(concept, reference, [column for column in columns if column.valid]):
                 return mapping
         return None
 

@@ -167,7 +167,7 @@ def _as_days(column: Column) -> Floats:
     """Days since 1970. A column that the recipe names as dates may have lost its format, and hold day numbers."""
     if column.is_number and column.valid and (epoch := epoch_of_days(column.levels.tolist())):
         return np.asarray(np.floor(column.values) + (epoch - _EPOCH).days)
-    if len(column.levels) and column.levels.dtype.kind != "M":
+    if column.valid and column.levels.dtype.kind != "M":
         raise InputError(
             f"{column.name} does not hold dates. Name another column, or list the waves' dates with "
             f"{spell('panel.dates')}. A number of days goes under {spell('panel.days_late')}."

@@ -80,14 +80,14 @@ def translate(cells: Array, table: Mapping[Any, float]) -> Floats:
 
 def level_numbers(levels: Array, column: Column) -> Floats:
     """Each cell's position among `levels`, and NaN where it is missing."""
-    if not len(column.levels):
+    if not column.valid:
         return np.full(len(column.present), np.nan)
     return np.asarray(np.append(positions_in(levels, column.levels), np.nan)[column.positions()])
 
 
 def days(column: Column) -> Floats:
     """A column of dates as days since 1970."""
-    if not len(column.levels):
+    if not column.valid:
         return np.full(len(column.present), np.nan)
     return np.where(column.present, column.values.astype("datetime64[D]").astype(float), np.nan)
 
@@ -117,7 +117,7 @@ def measure(data: PanelData, reference: Sequence[str], key: str) -> Measure:
 
 def measure_of(data: PanelData, held: Sequence[Held], name: str, dates_as_days: bool = False) -> Measure:
     columns = columns_of(held)
-    filled = [column for column in columns if len(column.levels)]
+    filled = [column for column in columns if column.valid]
     labels = {code: label for column in columns for code, label in column.variable.value_labels.items()}
     variable = replace(columns[0].variable, value_labels=labels)
     title = columns[0].title

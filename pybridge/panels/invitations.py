@@ -68,19 +68,17 @@ def settle(data: PanelData, stated: Floats, notes: Notes) -> Invitations:
 def _absences(data: PanelData, stated: Floats, closed: slice, planned_end: Floats) -> Guess[Ints]:
     """Person × wave: the status that no row or an empty cell stands for."""
     codes = data.recipe.status
-    if codes.absent:
-        return Guess(np.full(data.shape, Status[codes.absent.upper()], dtype=np.int8), "the recipe says so", "user")
-    absent = np.full(data.shape, Status.NOT_RESPONDED, dtype=np.int8)
-    reason = _why_misses_are_recorded(stated[:, closed], planned_end) if codes.column else None
-    if not reason:
-        return Guess(absent, "the file does not record every miss")
-    # An empty status straight after an answer is still a miss. After a miss, it ends the invitations.
-    after_no_answer = np.zeros(data.shape, dtype=bool)
-    after_no_answer[:, 1:] = ~answered(stated[:, :-1])
-    absent[after_no_answer | ~has_row(data)] = Status.EXITED
-    if data.recipe.open_wave or _looks_unfinished(stated, planned_end):
-        absent[:, -1] = Status.NOT_RESPONDED
-    return Guess(absent, reason)
+    absent = np.full(data.shape, Status[(codes.absent or "not_responded").upper()], dtype=np.int8)
+    guess = Guess(absent, "the recipe says so", "user")
+    if codes.column and not codes.absent and (reason := _why_misses_are_recorded(stated[:, closed], planned_end)):
+        # An empty status straight after an answer is still a miss. After a miss, it ends the invitations.
+        after_no_answer = np.zeros(data.shape, dtype=bool)
+        after_no_answer[:, 1:] = ~answered(stated[:, :-1])
+        absent[after_no_answer | ~has_row(data)] = Status.EXITED
+        guess = Guess(absent, reason)
+    if data.recipe.open_wave or (guess.is_inferred and _looks_unfinished(stated, planned_end)):
+        absent[absent[:, -1] == Status.EXITED, -1] = Status.NOT_RESPONDED
+    return guess
 
 
 def _looks_unfinished(stated: Floats, planned_end: Floats) -> bool:

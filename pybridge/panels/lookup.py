@@ -1,7 +1,8 @@
 """The column that a recipe's reference stands for."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,9 @@ from pybridge.archive import Dataset
 from pybridge.columns import Column, wildcard
 from pybridge.errors import InputError, listing, nearest
 from pybridge.text import natural_order
+
+#: A file, and a column's name in it.
+Place = tuple[Dataset, str]
 
 
 def find_column(data: Dataset, candidate: str) -> str | None:
@@ -22,6 +26,25 @@ def find_column(data: Dataset, candidate: str) -> str | None:
     else:
         matches = list(filter(wildcard(candidate).fullmatch, data.names)) if re.search(r"[*?]", candidate) else []
     return max(matches, key=natural_order, default=None)
+
+
+def in_step(
+    wanted: Sequence[Sequence[Place]], scan: Callable[[Dataset, list[str]], Iterator[Column]] = Dataset.scan
+) -> Iterator[list[Column]]:
+    """The columns at each list of places in turn. Each file is scanned once, and a column is let go after its use."""
+    uses = Counter(place for places in wanted for place in places)
+    names_in: dict[Dataset, list[str]] = defaultdict(list)
+    for data, name in uses:
+        names_in[data].append(name)
+    streams = {data: scan(data, names) for data, names in names_in.items()}
+    held: dict[Place, Column] = {}
+    for places in wanted:
+        for place in places:
+            if place not in held:
+                held[place] = next(streams[place[0]])
+        yield [held[place] for place in places]
+        uses.subtract(places)
+        held = {place: column for place, column in held.items() if uses[place]}
 
 
 def absent_column(reference: Sequence[str], key: str, files: Sequence[Dataset]) -> InputError:

@@ -12,6 +12,7 @@ from pybridge.columns import Column, show
 from pybridge.errors import InputError, nearest
 from pybridge.guessing.guess import Guess
 from pybridge.guessing.wave_names import WAVE, WaveInName, wave_by_gaps, waves_in_names
+from pybridge.guessing.waves import wave_value
 from pybridge.panels.lookup import absent_column, find_column
 from pybridge.panels.recipe import Recipe
 
@@ -63,12 +64,15 @@ class PanelData:
     def position(self, wave: object, key: str) -> int:
         """Of a wave that the user names under `key`."""
         names = [show(known).casefold() for known in self.waves]
-        if show(wave).casefold() not in names:
+        spelled = show(wave).casefold()
+        if spelled not in names:
+            spelled = show(wave_value(spelled))  # "01" is wave 1
+        if spelled not in names:
             raise InputError(
                 f"The panel has no wave {show(wave)} ({key}). {nearest(show(wave), names)}",
                 option=None if key == "wave" else f"panel.{key.partition('.')[0]}",
             )
-        return names.index(show(wave).casefold())
+        return names.index(spelled)
 
     def locate(self, reference: Sequence[str]) -> list[tuple[WaveSlice, str]]:
         """The name that a reference stands for in each slice, best candidate first. Reads no values."""

@@ -241,7 +241,8 @@ class Recipe(Options):
     def references(self) -> list[str]:
         """Every column that building the panel may read."""
         mapped = [mapping for mappings in self.demographics.values() for mapping in mappings]
-        in_tables = [table.column for table in (self.status, self.status.kinds, *self.dropped, *mapped)]
+        in_tables = [self.status.column, self.status.kinds.column, *(group.column for group in self.dropped)]
+        in_tables += [mapping.column for mapping in mapped]
         lists = (self.id, self.wave, self.days_late, self.covariates, self.paradata, *self.roles.values(), *in_tables)
         return [name for reference in lists for name in reference]
 

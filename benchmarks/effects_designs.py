@@ -189,6 +189,11 @@ def forty_weak_among_two_hundred(random):
     return confounded_by(random, x[:, :40].sum(axis=1) / np.sqrt(40), x)
 
 
+def forty_weak_among_as_many_as_rows(random):
+    x = random.standard_normal((600, 585))
+    return confounded_by(random, x[:, :40].sum(axis=1) / np.sqrt(40), x)
+
+
 def by_name(*designs):
     return {design.__name__.replace("_", " "): design for design in designs}
 
@@ -213,4 +218,5 @@ HARD = by_name(
     log_normal_income,
     fifty_weak_confounders,
     forty_weak_among_two_hundred,
+    forty_weak_among_as_many_as_rows,
 )

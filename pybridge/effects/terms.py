@@ -14,7 +14,7 @@ from pybridge.arrays import Floats, Ints
 from pybridge.columns import Column, show
 from pybridge.errors import InputError, listing, spell
 from pybridge.guessing.reasons import is_nonanswer
-from pybridge.guessing.yes_no import yes_code
+from pybridge.guessing.yes_no import says_yes, yes_code
 from pybridge.options import Code
 
 MOST_CATEGORIES = 100
@@ -172,9 +172,8 @@ def _named_reference(column: Column, reference: Code) -> int:
 
 def _default_reference(column: Column, positions: Ints, labels: list[str], outcome: Floats) -> tuple[int, str]:
     """The first category, unless no contrast with it would mean much; with a sentence if it is another."""
-    yes = yes_code(column)
-    if yes is not None and yes.value == column.levels[0]:
-        return 1, f"The effect of {column.name} is that of “{labels[0]}” against “{labels[1]}”."
+    if (no := _place_of_no(column, labels)) is not None:
+        return no, f"The reference of {column.name} is “{labels[no]}”, so that its effect is that of yes." * (no > 0)
     sizes = np.bincount(positions)
     rare = sizes < max(_RARE_SHARE * len(positions), min(_RARE_ROWS, sizes.mean() / 5))
     outcome_means = np.bincount(positions, outcome) / sizes
@@ -191,6 +190,14 @@ def _default_reference(column: Column, positions: Ints, labels: list[str], outco
         f"The reference of {column.name} is “{labels[first]}”, since its first category, “{labels[0]}”, {fault}. "
         f"Name another with {spell('effects.references')}."
     )
+
+
+def _place_of_no(column: Column, labels: list[str]) -> int | None:
+    """Of a yes/no question, which may have further answers such as "don't know"."""
+    if yes := yes_code(column):
+        return int(yes.value == column.levels[0])
+    answers = [says_yes(label) for label in labels]
+    return answers.index(False) if answers.count(False) == answers.count(True) == 1 else None
 
 
 def make_terms(factors: Mapping[str, Factor], pairs: list[tuple[str, str]]) -> list[Term]:

@@ -340,6 +340,7 @@ def _pack(cells: list[Cells], rows: int) -> tuple[Array, Ints, Ints]:
 def _standardise(values: Floats, gaps: Ints) -> None:
     """In place, with the gaps at the mean."""
     values[gaps] = 0
+    values /= max(values.max(), -values.min())  # so that the squares cannot overflow
     values -= values.sum() / (len(values) - len(gaps))
     values[gaps] = 0
     values *= 1 / np.sqrt(values @ values / len(values))

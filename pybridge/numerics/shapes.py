@@ -103,7 +103,7 @@ class Numbers:
         self._distinct = self._filled.sum(axis=1)
         #: Each cell's mean value.
         self._values = np.array([each.sums for each in cells]) / np.maximum(self._counts, 1)
-        self._varies = self._scale(self._centred(self._values)) > 1e-13 * np.abs(self._values).max(axis=1)
+        self._varies = self._scale(self._centred(_at_most_one(self._values))) > 1e-13
         self._curved = curved & self._varies & (self._distinct > 2)
         #: Each number's lower and upper fence.
         self.fences = self._fences()
@@ -182,7 +182,7 @@ class Numbers:
         return np.asarray(self._values[np.arange(len(self._values)), (self._at_or_below >= share).argmax(axis=1)])
 
     def _standardised(self, table: Floats) -> Floats:
-        centred = self._centred(table)
+        centred = self._centred(_at_most_one(table))
         return centred / np.maximum(self._scale(centred), 1e-300)[:, None]
 
     def _centred(self, table: Floats, owner: Ints | slice = slice(None)) -> Floats:
@@ -191,6 +191,11 @@ class Numbers:
 
     def _scale(self, centred: Floats, owner: Ints | slice = slice(None)) -> Floats:
         return np.asarray(np.sqrt(np.einsum("ij,ij,ij->i", self._counts[owner], centred, centred) / self._rows))
+
+
+def _at_most_one(table: Floats) -> Floats:
+    """Each row rescaled, so that its squares neither overflow nor vanish."""
+    return np.asarray(table / np.maximum(np.abs(table).max(axis=1, keepdims=True), 1e-300))
 
 
 def _counts_of_values(cells: Sequence[Cells]) -> Floats:

@@ -146,7 +146,7 @@ def test_noise_controls_do_not_shrink_a_linear_effect_in_a_small_sample():
     "change",
     [
         lambda d: d.assign(age=d["age"] + 2000, x0=d["x0"] - 1e4),
-        lambda d: d.assign(x0=d["x0"] * 1e6, x1=d["x1"] * -1e-5, x39=d["x39"] * 7 + 3),
+        lambda d: d.assign(x0=d["x0"] * 1e200, x1=d["x1"] * -1e-5, x39=d["x39"] * 7 + 3),
         lambda d: d.assign(x39=1 - d["x39"], x25=1 - d["x25"]),
         lambda d: d.sample(frac=1, random_state=1),
         lambda d: d[d.columns[::-1]],

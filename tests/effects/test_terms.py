@@ -24,6 +24,14 @@ def test_a_yes_or_no_treatments_effect_is_that_of_yes(survey, labels):
     pd.testing.assert_frame_equal(numbers(survey.assign(online=online)), numbers(survey))
 
 
+def test_no_is_the_reference_beside_further_answers(survey):
+    asked = survey["educ"].cat.rename_categories(["Yes", "No", "Maybe"])
+    assert effects(survey.assign(asked=asked), treatments="asked").table["contrast"].tolist() == [
+        "Yes vs No",
+        "Maybe vs No",
+    ]
+
+
 @pytest.mark.parametrize(("code", "rows"), [(999, 15), (1e6, 1), (-99, 60), (9999, 300)])
 def test_wild_values_of_a_treatment_are_refused_or_left_out(survey, code, rows):
     survey["age"] = survey["age"].clip(18, 80)

@@ -1,6 +1,7 @@
 """Forecasts and field monitoring on real panels, and the speed of the fieldwork analyses.
 
     python -m benchmarks.fieldwork forecast FOLDER
+    python -m benchmarks.fieldwork groups FOLDER
     python -m benchmarks.fieldwork monitor FOLDER
     python -m benchmarks.fieldwork unfinished FOLDER
     python -m benchmarks.fieldwork promises
@@ -21,7 +22,9 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import pybridge
+from pybridge.fieldwork.population import groupings
 from pybridge.panels import Panel
+from pybridge.prediction.coming import coming_wave
 
 _USUAL = {"id": "id", "wave": "wave", "responded": "responded"}
 PANELS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -66,6 +69,25 @@ def forecasts(folder: Path) -> pd.DataFrame:
     return pd.concat([table, pd.DataFrame(means).T.drop(columns="forecasts")]).round(2)
 
 
+def group_forecasts(folder: Path) -> pd.DataFrame:
+    """From every third wave. The rival gives each group the same share of the total as it had at that wave."""
+    rows = []
+    for name, by in {"TAPS": "AGE", "NLSY97": "race", "Open Play diary": "educ"}.items():
+        whole = load(folder, name)
+        grouping = groupings(whole, [by])[0]
+        for origin in range(3, len(whole.waves) - 1, 3):
+            table = pybridge.forecast(whole.up_to(origin), min(6, len(whole.waves) - 1 - origin), by=by).table
+            members = whole.members(origin + 1)
+            total = table[table["group"] == "all"].set_index("ahead")["expected"]
+            for row in table.query("group != 'all' and members >= 100").itertuples():
+                own = members & (grouping.group == grouping.names.index(row.group))
+                actual = whole.answered[own, origin + row.ahead].sum()
+                share = whole.answered[own, origin].sum() / whole.answered[members, origin].sum()
+                errors = {"error": row.expected / actual - 1, "rival's error": share * total[row.ahead] / actual - 1}
+                rows.append({"panel": name, **errors, "covered": row.low <= actual <= row.high})
+    return (100 * pd.DataFrame(rows).set_index("panel").astype(float).abs().groupby("panel").mean()).round(1)
+
+
 def monitoring(folder: Path) -> pd.DataFrame:
     """The rival divides the count so far by the share of its respondents that the last wave had by that day."""
     rows = []
@@ -74,6 +96,7 @@ def monitoring(folder: Path) -> pd.DataFrame:
         for wave in range(2, len(whole.waves)):
             panel = whole.up_to(wave)
             actual = panel.answered[:, wave].sum()
+            before = coming_wave(whole).past[wave]
             for day in days:
                 try:
                     result = pybridge.monitor(panel, day=day)
@@ -93,6 +116,8 @@ def monitoring(folder: Path) -> pd.DataFrame:
                         "error": 100 * abs(final["expected"] / actual - 1),
                         "rival's error": 100
                         * abs(min(final["answered"] / max(share, 1e-9), final["invited"]) / actual - 1),
+                        "error before": 100
+                        * abs((1 - before.risk[panel.invited[before.people, wave]]).sum() / actual - 1),
                         "covered": 100 * (final["low"] <= actual <= final["high"]),
                         "AUROC": np.nan if missed.all() else roc_auc_score(missed, cases["risk"]),
                         "AUROC before": np.nan if missed.all() else roc_auc_score(missed, cases["risk_before"]),
@@ -229,13 +254,15 @@ def speed(people: int = 5000, waves: int = 20) -> pd.Series:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["forecast", "monitor", "unfinished", "promises", "speed"])
+    parser.add_argument("what", choices=["forecast", "groups", "monitor", "unfinished", "promises", "speed"])
     parser.add_argument("folder", type=Path, nargs="?", default=Path())
     given = parser.parse_args()
     if given.what in ("promises", "speed"):
         print((promises() if given.what == "promises" else speed()).to_string())
     else:
-        measure = {"forecast": forecasts, "monitor": monitoring, "unfinished": unfinished}[given.what]
+        measure = {"forecast": forecasts, "groups": group_forecasts, "monitor": monitoring, "unfinished": unfinished}[
+            given.what
+        ]
         print(measure(given.folder).to_string())
 
 

@@ -90,7 +90,7 @@ def effect_on_response(trial: Trial) -> Effect:
     coefficients = outcome @ loadings
     leverage = weights / stratum_weight + (loadings * design).sum(axis=1)
     residual = (outcome - design @ coefficients) / np.sqrt(np.maximum(1 - leverage, 0.01))
-    variance = np.sum(np.bincount(trial.cluster, loadings[:, 0] * residual) ** 2)
+    variance = float(np.sum(np.bincount(trial.cluster, loadings[:, 0] * residual) ** 2))
     sides = [trial.answered[trial.treated], trial.answered[~trial.treated]]
     if variance < 1e-12 or any(answers.all() or not answers.any() for answers in sides):
         variance = max(variance, sum(map(_agresti_caffo_variance, sides)))

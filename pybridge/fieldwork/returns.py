@@ -8,7 +8,7 @@ much each is apt to vary, and the answer is averaged over their joint posterior.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,10 +21,9 @@ from pybridge.prediction.coming import WaveRisks
 #: Only the latest waves say how this one will go.
 EARLIER_WAVES = 8
 #: Before the panel has a record: the spread of a wave's level and speed in log-odds, and what that counts for in waves.
-_LEVEL_SD, _SPEED_SD, _PRIOR_WAVES = 0.25, 0.5, 2
+_LEVEL_SD, _SPEED_SD, _PRIOR_WAVES = 0.15, 0.5, 2
 _DEGREES = 4
-#: Of the log-odds of p and F: people this close are worked out together.
-_ROUNDING = 0.2
+#: The shifts that are tried, in units of their spread; closer together near 0.
 _GRID = np.sinh(np.linspace(-3, 3, 81))
 _DRAWS = 4000
 
@@ -50,51 +49,69 @@ def prospects(
 ) -> Prospects:
     """`days` and `answered` are person × wave, with the open wave last. `risk` is that of `people` before it began."""
     speeds, timing, surplus = _speeds(days, answered, past, people, risk, day)
-    levels = np.array([_level(wave) for wave in past.values()][-EARLIER_WAVES:])
-    level_sd = np.sqrt((_PRIOR_WAVES * _LEVEL_SD**2 + levels @ levels) / (_PRIOR_WAVES + len(levels)))
+    # The first prediction knew nothing of this panel, so its error says little of later ones.
+    level_sd = _spread([_level(wave) for wave in past.values()][1:][-EARLIER_WAVES:], _LEVEL_SD)
     # Speeds wander from wave to wave, so the best guess leans on the last, and its past errors give the spread.
     guess = speeds[0]
-    squared_errors = 0.0
+    surprises = []
     for speed in speeds[1:]:
-        squared_errors += (speed - guess) ** 2
+        surprises.append(speed - guess)
         guess = (guess + speed) / 2
-    speed_sd = np.sqrt((_PRIOR_WAVES * _SPEED_SD**2 + squared_errors) / (_PRIOR_WAVES + len(speeds) - 1))
+    speed_sd = _spread(surprises, _SPEED_SD)
 
-    log_odds = np.column_stack([_log_odds_of_answer(risk), timing + guess])
-    kinds, kind = np.unique(np.round(log_odds / _ROUNDING) * _ROUNDING, axis=0, return_inverse=True)
+    log_odds_ever = _log_odds_of_answer(risk)
+    log_odds_by_today = timing + guess
     is_in = answered[people, -1]
-    done = np.bincount(kind, is_in)
-    waiting = np.bincount(kind) - done
-    ever = expit(kinds[:, 0] + level_sd * _GRID[:, None])  # level × kind
-    by_today = expit(kinds[:, 1] + speed_sd * _GRID[:, None])  # speed × kind
+    ever = expit(log_odds_ever + level_sd * _GRID[:, None])  # level × person
+    by_today = expit(log_odds_by_today + speed_sd * _GRID[:, None])  # speed × person
+
+    # These are level × speed. Only the count is evidence: who exactly is in would tell level from speed too, but only
+    # if p and F were right for every kind of person.
+    mean_in = ever @ by_today.T
+    variance_in = mean_in - ever**2 @ (by_today**2).T + 0.25
+    mean_later = ever @ (1 - by_today).T
+    variance_later = mean_later - ever**2 @ ((1 - by_today) ** 2).T
+    covariance = -(ever**2) @ (by_today * (1 - by_today)).T
+    # The count that a cell stands for varies within it, which matters where the panel is large.
+    variance_in += sum(step**2 for step in np.gradient(mean_in)) / 12
+    excess = is_in.sum() - mean_in
     log_prior = np.log(np.gradient(_GRID)) - (_DEGREES + 1) / 2 * np.log1p(_GRID**2 / _DEGREES)
-    log_posterior = np.empty((len(_GRID), len(_GRID)))
-    for level, chance in enumerate(ever):
-        arrived = np.clip(chance * by_today, 1e-12, 1 - 1e-12)
-        log_posterior[level] = np.log(arrived) @ done + np.log1p(-arrived) @ waiting + log_prior + log_prior[level]
+    log_likelihood = -(excess**2 / variance_in + np.log(variance_in)) / 2
+    posterior = softmax(log_likelihood + np.add.outer(log_prior, log_prior))
 
+    # The two counts are about jointly normal in each cell.
+    mean_later = mean_later + covariance / variance_in * excess
+    variance_later = np.maximum(variance_later - covariance**2 / variance_in, 0)
     random = np.random.default_rng(seed)
-    cells = random.choice(log_posterior.size, _DRAWS, p=softmax(log_posterior.ravel()))
-    cells, repeats = np.unique(cells, return_counts=True)
-    drawn_ever = ever[cells // len(_GRID)]
-    arrived = np.minimum(drawn_ever * by_today[cells % len(_GRID)], 1 - 1e-12)
-    later = np.maximum(drawn_ever - arrived, 0) / (1 - arrived)  # cell × kind
-    mean = np.repeat(later @ waiting, repeats)
-    variance = np.repeat(later * (1 - later) @ waiting, repeats)
-    still_to_come = np.clip(np.round(random.normal(mean, np.sqrt(variance))), 0, waiting.sum())
+    cells = random.choice(posterior.size, _DRAWS, p=posterior.ravel())
+    later = random.normal(mean_later.ravel()[cells], np.sqrt(variance_later.ravel()[cells]))
+    later = np.clip(later, 0, np.count_nonzero(~is_in))
 
-    # Each person's own risk takes back what the rounding lost, to first order.
-    final_risk = np.clip(1 - repeats @ later / _DRAWS, 1e-9, 1 - 1e-9)[kind]
-    lost = log_odds - kinds[kind]
-    final_risk = expit(logit(final_risk) - lost[:, 0] + lost[:, 1] * expit(kinds[kind, 1]))
-    due = (repeats @ arrived / _DRAWS)[kind]
-    return Prospects(
-        np.where(is_in, 0, final_risk),
-        due,
-        surplus[:, people].mean(axis=0),
-        len(surplus),
-        (is_in.sum() + still_to_come).astype(int),
-    )
+    chance_ever = posterior.sum(axis=1) @ ever
+    chance_by_today = posterior.sum(axis=0) @ by_today
+    odds_of_never = (1 - chance_ever + 1e-9) / (chance_ever * (1 - chance_by_today) + 1e-9)
+    final_risk = np.zeros(len(people))
+    final_risk[~is_in] = _adding_up_to(np.log(odds_of_never[~is_in]), np.count_nonzero(~is_in) - later.mean())
+    totals = is_in.sum() + later.round().astype(int)
+    due = _adding_up_to(logit(np.clip(chance_ever * chance_by_today, 1e-9, 1 - 1e-9)), is_in.sum())
+    return Prospects(final_risk, due, surplus[:, people].mean(axis=0), len(surplus), totals)
+
+
+def _spread(errors: Sequence[float], prior: float) -> float:
+    """Their mean size, which is the scale of a t distribution with 4 degrees of freedom."""
+    return float((_PRIOR_WAVES * prior + np.abs(errors).sum()) / (_PRIOR_WAVES + len(errors)))
+
+
+def _adding_up_to(log_odds: Floats, total: float) -> Floats:
+    """The probabilities, all shifted alike in log-odds so that they have this sum."""
+    low, high = -50.0, 50.0
+    for _ in range(40):
+        middle = (low + high) / 2
+        if expit(log_odds + middle).sum() < total:
+            low = middle
+        else:
+            high = middle
+    return np.asarray(expit(log_odds + low))
 
 
 def _log_odds_of_answer(risk: Floats) -> Floats:

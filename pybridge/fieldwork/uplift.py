@@ -116,7 +116,7 @@ def fit_uplift(trial: Trial, effect: float, moderators: Mapping[str, Moderator],
     standardised = (basis - basis.mean(axis=0)) / spread
 
     # The R-learner's equation, y − m(x) = (t − chance) gain(x), with each row scaled to unit variance.
-    exposure = trial.treated - trial.chance
+    exposure: Floats = trial.treated - trial.chance
     single = [len(conditions) == 1 for conditions in candidates]
     baseline = _baseline(trial, standardised[:, single], exposure * risk * alone[0])
     precision = 1 / (baseline * (1 - baseline) + 0.05)

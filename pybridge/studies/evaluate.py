@@ -254,8 +254,8 @@ def _persuasion(
 def _effect_sentence(row: Any, level: float) -> str:
     sentence = (
         f"“{row.arm}” changed response by {row.effect:+.1f} points ({level:.0%} interval {row.conf_low:+.1f} to "
-        f"{row.conf_high:+.1f}): {row.response:.1f}% of {row.n:,} answered, against {row.response_held_out:.1f}% of "
-        f"{row.n_held_out:,} held out."
+        f"{row.conf_high:+.1f}). Unadjusted, {row.response:.1f}% of {row.n:,} answered, against "
+        f"{row.response_held_out:.1f}% of {row.n_held_out:,} held out."
     )
     if row.conf_high < 0:
         return f"{sentence} It lost respondents."

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import NormalDist
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,8 @@ _LABELS = {
     "missed_in_a_row": "Waves missed since the last answer",
 }
 _MOST_DAYS_SHOWN = 120
+#: Each replayed panel without its last wave, kept so that another day refits nothing.
+_BEFORE_LAST: WeakKeyDictionary[Panel, Panel] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,7 +95,7 @@ def run(request: Request, options: MonitorOptions) -> Monitor:
     if options.day is not None:
         answered[:, last] &= ~(days[:, last] > day)
 
-    closed = panel.up_to(last - 1) if is_replay else request.panel
+    closed = _BEFORE_LAST.setdefault(panel, panel.up_to(last - 1)) if is_replay else request.panel
     model = request.file(options.model) if options.model else None
     coming = coming_wave(closed, model, progress=request.progress)
     past = {wave: known for wave, known in coming.past.items() if wave not in coming.shocks}

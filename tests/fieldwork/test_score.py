@@ -42,7 +42,7 @@ def test_risks_are_calibrated_and_their_reasons_true(large):
 def test_a_panel_of_one_wave_is_scored_by_the_shipped_model_and_told_its_record(long):
     scores = pybridge.score(panel_of(long[long["year"] == 2001]))
     assert scores.table["risk"].nunique() > 10
-    assert any("On panels it had not seen" in note for note in scores.notes)
+    assert any("panels it had not seen" in note for note in scores.notes)
     with pytest.raises(InputError, match="no model to start from"):
         pybridge.score(panel_of(long[long["year"] == 2001]), model="none")
 

@@ -49,11 +49,11 @@ def one_task(key, x, missed, test_x, test_missed):
     return rows
 
 
-def plain_loop(experiment):
+def plain_loop(experiment, chosen_tasks=None):
     """On as many cores as joblib may use."""
 
     def tasks():
-        for task in experiment.tasks:
+        for task in chosen_tasks or experiment.tasks:
             window = experiment.window(task)
             test = experiment.known[task.target][task.wave]
             names = [feature.name for feature in experiment.features(task)]

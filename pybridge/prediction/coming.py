@@ -104,7 +104,7 @@ def _fit(
             )
         model_notes.append(
             f"{panel.name} has no outcome of its own yet, so these risks are the starting model's, and their level is "
-            f"that of other panels. {_record_on_unseen_panels(model)}"
+            f"that of other panels. {_record_on_unseen_panels(model, bool(panel.missed.any()))}"
         )
 
     past = {}
@@ -133,13 +133,14 @@ def _fit(
     )
 
 
-def _record_on_unseen_panels(model: Model) -> str:
+def _record_on_unseen_panels(model: Model, anybody_missed: bool) -> str:
     after_one = [fit.auroc_unseen_first for fit in model.lessons if fit.auroc_unseen_first]
     overall = [fit.auroc_unseen for fit in model.lessons if fit.auroc_unseen]
     if not (after_one and overall):
         return "It has not been tested on a panel it had not seen."
     first = np.median(after_one)
-    verdict = ", so the order of this list is little better than a lot" if first < _HARDLY_BETTER_THAN_CHANCE else ""
+    is_weak = first < _HARDLY_BETTER_THAN_CHANCE and not anybody_missed
+    verdict = ", so the order of this list is little better than a lot" if is_weak else ""
     return (
         f"On panels it had not seen, its median AUROC was {np.median(overall):.2f} over all waves, and {first:.2f} "
         f"after one wave, where 0.5 is chance{verdict}."

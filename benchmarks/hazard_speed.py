@@ -19,7 +19,7 @@ from pybridge.r.bridge import call_r
 WAVES, CANDIDATES = 11, 300
 
 
-def long_file(person_waves, treatments, scales):
+def long_file(person_waves, treatments, scales, gaps=0.0):
     """About so many person-waves at risk. Answers change from wave to wave; `scales` of them have five points."""
     random = np.random.default_rng(0)
     people = int(person_waves / (WAVES - 1) / 0.865)
@@ -35,6 +35,8 @@ def long_file(person_waves, treatments, scales):
     index = -2.1 + 0.3 * columns["d0"] + 0.3 * columns["x0"] - 0.2 * columns["x7"] + 0.2 * columns["x12"]
     misses_next = (random.random(rows) < expit(index)).reshape(people, WAVES)
     columns["responded"] = np.column_stack([np.ones(people), ~misses_next[:, :-1]]).ravel()
+    for number in range(CANDIDATES if gaps else 0):
+        columns[f"x{number}"][random.random(rows) < gaps] = np.nan
     return pd.DataFrame(columns, copy=False)
 
 
@@ -50,11 +52,12 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, default=300_000)
     parser.add_argument("--treatments", type=int, default=5)
     parser.add_argument("--scales", type=int, default=0)
+    parser.add_argument("--gaps", type=float, default=0, help="the share of answers that are missing")
     parser.add_argument("--hdm", action="store_true", help="time hdm in place of the default")
     parser.add_argument("--paper", action="store_true", help="also work out all that is saved with the result")
     arguments = parser.parse_args()
     fit(long_file(3000, 1, 150))  # loads the compiled kernels
-    frame = long_file(arguments.rows, arguments.treatments, arguments.scales)
+    frame = long_file(arguments.rows, arguments.treatments, arguments.scales, arguments.gaps)
     if arguments.hdm:
         problem = problem_of(fit(frame, method="hdm")[0].design)
         inputs = {"x": problem.x, "y": problem.y, "treatments": problem.treatments}

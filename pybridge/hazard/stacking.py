@@ -21,7 +21,7 @@ from pybridge.hazard.names import first_wave, panel_columns
 from pybridge.hazard.outcomes import named_outcome
 from pybridge.hazard.sample import RiskSet, Sample, Timing
 from pybridge.hazard.table import Lookup, Made, known_at, person_waves, series_of
-from pybridge.hazard.timing import last_renewal
+from pybridge.hazard.timing import first_recorded, last_renewal
 from pybridge.panels import Panel
 
 #: What the user gives as weights, clusters or strata to do without the recipe's.
@@ -174,7 +174,7 @@ def _timing(rows: RiskSet, variables: Variables, latest: dict[str, Lookup], trea
             return Timing(np.arange(waves), 0)
         grid = series_of(panel, latest[source].series).grid[:, :waves]
         renewed = np.maximum(renewed, last_renewal(grid, panel.answered))
-        first = max(first, int(np.isnan(grid).all(axis=0).argmin()))
+        first = max(first, first_recorded(grid))
     return Timing(renewed, first)
 
 

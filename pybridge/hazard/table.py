@@ -7,14 +7,18 @@ import numpy as np
 
 from pybridge.archive import Dataset
 from pybridge.archive.source import Source
-from pybridge.arrays import Array, Floats, Ints
+from pybridge.arrays import Array, Floats, Ints, Mask
+from pybridge.cells import Cells
 from pybridge.columns import Column, Variable, blank
 from pybridge.declarations.reading import Kind, Reading
 from pybridge.errors import InputError
-from pybridge.hazard.timing import as_known
+from pybridge.hazard.timing import as_known, changes
 from pybridge.panels import Panel
-from pybridge.panels.grids import Measure, columns_of, measure_of
+from pybridge.panels.grids import Measure, columns_of, fill, known_by_then, measure_of
+from pybridge.panels.panel_data import Held
 
+#: So many people show, for most columns, that a wave measured them afresh.
+_SAMPLED_PEOPLE = 500
 #: A column that the panel's files do not hold, with a cell for each row.
 Made = tuple[Variable, Array]
 
@@ -41,6 +45,8 @@ class PersonWaves(Source):
         self._lookups = lookups
         self._made = {variable.name: (variable, cells) for variable, cells in made}
         self._doubts: dict[str, InputError] = {}
+        self._held: dict[str, list[Held]] = {}
+        self._file_rows: dict[tuple[object, ...], _FileRows | None] = {}
         self.names = [*self._made, *lookups]
         self.rows = len(people)
         self.title = panel.files[0].source.title
@@ -57,8 +63,9 @@ class PersonWaves(Source):
         labels = {code: label for column in columns for code, label in column.variable.value_labels.items()}
         return Variable(name, columns[0].variable.label, labels, kind=_kind(columns))
 
-    def cells(self, names: Sequence[str]) -> Iterator[Array]:
-        self._panel.data.preload([self._lookups[name].series for name in names if name in self._lookups])
+    def cells(self, names: Sequence[str]) -> Iterator[Array | Cells]:
+        unread = [name for name in names if name in self._lookups and name not in self._held]
+        self._panel.data.preload([self._lookups[name].series for name in unread])
         return (self._made[name][1] if name in self._made else self._stacked(name) for name in names)
 
     def annotated(self, column: Column) -> Column:
@@ -70,10 +77,14 @@ class PersonWaves(Source):
         return replace(column, doubt=doubt) if doubt else column
 
     def _file_columns(self, name: str) -> list[Column]:
-        return columns_of(self._panel.data.columns([self._lookups[name].series]))
+        if name not in self._held:
+            self._held[name] = list(self._panel.data.columns([self._lookups[name].series]))
+        return columns_of(self._held[name])
 
-    def _stacked(self, name: str) -> Array:
+    def _stacked(self, name: str) -> Array | Cells:
         lookup = self._lookups[name]
+        if len(self._file_columns(name)) == 1 and (cells := self._as_stored(self._held[name], lookup.waves)):
+            return cells
         try:
             measure = series_of(self._panel, lookup.series)
         except InputError as refusal:
@@ -83,6 +94,52 @@ class PersonWaves(Source):
         if measure.codes is not None:  # the file's own codes, so that the options can name them
             return np.append(measure.codes, blank(measure.codes, 1))[np.nan_to_num(values, nan=-1).astype(int)]
         return values.astype("datetime64[D]") if _kind(self._file_columns(name)) == "date" else values
+
+    def _as_stored(self, held: list[Held], waves: Ints) -> Cells | None:
+        """A shortcut, several times as fast, for the usual column of a long file: its cells in the rows wanted.
+
+        None if a gap might have to be filled from an earlier wave.
+        """
+        panel = self._panel
+        column = held[0][2]
+        held = known_by_then(panel.data, held)
+        key = (id(waves), *(part for part, _, _ in held))
+        if key not in self._file_rows:
+            grid = np.nan_to_num(fill(panel.data, held, lambda _: np.arange(len(column), dtype=float)), nan=-1)
+            self._file_rows[key] = _FileRows.of(grid.astype(int), panel.answered, self._people, waves)
+        rows = self._file_rows[key]
+        if rows is None or not column.is_number:
+            return None
+        cells = column.cells.take(rows.wanted)
+        gaps = np.flatnonzero(cells.by_row(np.isnan(cells.table)))
+        gaps = gaps[waves[gaps] > 0]
+        if not len(gaps):
+            return cells
+        some_values = np.where(
+            rows.some < 0, np.nan, column.cells.take(rows.some.ravel()).array().reshape(rows.some.shape)
+        )
+        was_asked = (
+            changes(some_values, rows.some_answered)[waves[gaps]] & panel.answered[self._people[gaps], waves[gaps]]
+        )
+        return cells if was_asked.all() else None
+
+
+@dataclass(frozen=True, eq=False)
+class _FileRows:
+    """Row numbers in a file."""
+
+    #: For each of the table's rows.
+    wanted: Ints
+    #: Person × wave, for a sample of people; -1 where the file has no row. And whether they answered.
+    some: Ints
+    some_answered: Mask
+
+    @classmethod
+    def of(cls, grid: Ints, answered: Mask, people: Ints, waves: Ints) -> "_FileRows | None":
+        """None if the file lacks one of the rows wanted."""
+        wanted = grid[people, waves]
+        sample = slice(None, None, 1 + len(grid) // _SAMPLED_PEOPLE)
+        return cls(wanted, grid[sample], answered[sample]) if wanted.min() >= 0 else None
 
 
 def person_waves(

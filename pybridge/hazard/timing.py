@@ -5,19 +5,29 @@ import numpy as np
 from pybridge.arrays import Floats, Ints, Mask
 
 
+def changes(grid: Floats, answered: Mask) -> Mask:
+    """For each wave, whether some respondent's value differs from their last. The arguments are person × wave."""
+    changed = np.zeros(grid.shape[1], dtype=bool)
+    latest = np.full(len(grid), np.nan)
+    for wave, values in enumerate(grid.T):
+        changed[wave] = np.any(((values < latest) | (values > latest)) & answered[:, wave])  # NaN is neither
+        np.copyto(latest, values, where=~np.isnan(values))
+    return changed
+
+
 def renewals(grid: Floats, answered: Mask) -> Mask:
     """For each wave, whether the variable was measured afresh: first recorded, or changed for some respondent.
 
-    `grid` and `answered` are person × wave. A variable that is fixed on joining has one renewal.
+    A variable that is fixed on joining has one renewal.
     """
-    renewed = np.zeros(grid.shape[1], dtype=bool)
-    latest = np.full(len(grid), np.nan)
-    for wave, values in enumerate(grid.T):
-        filled = ~np.isnan(values)
-        changed = filled & answered[:, wave] & ~np.isnan(latest) & (values != latest)
-        renewed[wave] = changed.any() or (filled.any() and not renewed.any())
-        np.copyto(latest, values, where=filled)
+    renewed = changes(grid, answered)
+    renewed[first_recorded(grid)] = True
     return renewed
+
+
+def first_recorded(grid: Floats) -> int:
+    """The position of the first wave that holds any value."""
+    return int(np.isnan(grid).all(axis=0).argmin())
 
 
 def last_renewal(grid: Floats, answered: Mask) -> Ints:

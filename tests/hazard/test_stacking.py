@@ -166,3 +166,14 @@ def test_a_saved_study_repeats_the_result(tmp_path, surveyed):
     again = pybridge.run_study(tmp_path / "out" / "rerun.toml")["effects"]
     pd.testing.assert_frame_equal(again.side_by_side, fit.side_by_side)
     assert not any("id" in table for table in fit.tables().values())
+
+
+def test_item_nonresponse_stays_a_gap_and_a_question_that_was_not_put_is_carried(surveyed):
+    frame, keys = surveyed
+    frame = frame.assign(skipped=frame["z0"].where(frame["z1"] < 1), biennial=frame["z0"].where(frame["wave"] % 2 == 1))
+    frame["once"] = frame["z1"].where(frame["wave"] == frame.groupby("id")["wave"].transform("min"))
+    rows = fitted(frame, keys).rows().set_index(["id", "wave"])
+    stored = frame.set_index(["id", "wave"])
+    np.testing.assert_array_equal(rows["skipped"], stored["skipped"][rows.index])
+    for name in ("biennial", "once"):
+        np.testing.assert_array_equal(rows[name], stored.groupby("id")[name].ffill()[rows.index])

@@ -16,9 +16,12 @@ from pybridge.options import Code
 from pybridge.panels.notes import Notes
 from pybridge.panels.recipe import StatusCodes
 
-#: Text that fewer rows hold may be a remark about one person, and is never quoted.
+#: Text that so few rows hold may be a remark about one person, even if it is repeated at each of their waves.
+_RARE_ROWS = 30
+_RARE_SHARE = 0.02
 _LEAST_ROWS_QUOTED = 5
-_PLAIN_WORDS = re.compile(r"[^\W\d]+([- ][^\W\d]+){0,2}")
+#: Rare text is read, and quoted, only if it is one word or its negation.
+_PLAIN_WORDS = re.compile(r"((did )?not |non? |nicht |keine? )?[^\W\d]+(-[^\W\d]+)?", re.IGNORECASE)
 
 
 def status_of_codes(column: Column, codes: Array, stated: StatusCodes) -> dict[Any, str]:
@@ -143,7 +146,8 @@ def _rare_texts(column: Column) -> set[str]:
     if column.levels.dtype != object:
         return set()
     counts = Counter(column.raw.tolist())
-    return {text for text, rows in counts.items() if isinstance(text, str) and rows < _LEAST_ROWS_QUOTED}
+    least_rows = max(_LEAST_ROWS_QUOTED, min(_RARE_ROWS, _RARE_SHARE * len(column)))
+    return {text for text, rows in counts.items() if isinstance(text, str) and rows < least_rows}
 
 
 def _breadth(word: Code) -> int:

@@ -61,18 +61,15 @@ class CrossSection(Source):
         return replace(variable, name=name, declared_missing=(), clock=None, kind=kind)
 
     def cells(self, names: Sequence[str]) -> Iterator[Array]:
-        holders = [self._holders.get(name, []) for name in names]
-        read = in_step(
-            [[(part.data, part.data.find(name)) for part in parts] for name, parts in zip(names, holders, strict=True)]
-        )
-        for name, parts, columns in zip(names, holders, read, strict=True):
-            yield self._made[name][1] if name in self._made else self._joined(list(zip(parts, columns, strict=True)))
+        places = [[(part.data, part.data.find(name)) for part in self._holders.get(name, ())] for name in names]
+        for name, columns in zip(names, in_step(places), strict=True):
+            yield self._made[name][1] if name in self._made else self._joined(self._holders[name], columns)
 
-    def _joined(self, held: list[tuple[WaveSlice, Column]]) -> Array:
+    def _joined(self, parts: list[WaveSlice], columns: list[Column]) -> Array:
         """One column's cells for this table's people; where several files hold a person, the first counts."""
-        pieces = one_type([column.take(part.rows).values for part, column in held])
+        pieces = one_type([column.take(part.rows).values for part, column in zip(parts, columns, strict=True)])
         cells = blank(pieces[0], len(self.panel.ids))
-        for (part, _), piece in reversed(list(zip(held, pieces, strict=True))):
+        for part, piece in reversed(list(zip(parts, pieces, strict=True))):
             cells[part.people] = piece
         return np.asarray(cells[self.people])
 

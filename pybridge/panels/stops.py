@@ -58,16 +58,12 @@ def cohorts_end(data: PanelData, stated: Floats, joined: Ints, planned_end: Floa
     last_answer = last_answers(answers)
     end = np.full(len(joined), np.inf)
     for cohort in cohorts_of(data, joined):
-        if cohort.name == UNKNOWN:
+        wave = None if cohort.name == UNKNOWN else _wave_of_stop(answers, cohort.members)
+        if wave is None:
             continue
-        respondents = answers[cohort.members].sum(axis=0)
-        size = np.count_nonzero(cohort.members)
-        wave = max(np.flatnonzero(respondents > STRAGGLERS * size), default=0)
-        if wave >= answers.shape[1] - 1 or respondents[wave] < max(_LEAST_IN_GROUP, _LEAST_OF_COHORT * size):
-            continue
-        next_status = stated[:, wave + 1]
-        unexplained = (planned_end > wave) & ~np.isin(next_status, (Status.NOT_INVITED, Status.OUT_BY_DESIGN))
-        if np.mean(unexplained[cohort.members & answers[:, wave]]) < 0.5:
+        respondents = cohort.members & answers[:, wave]
+        explained = (planned_end <= wave) | np.isin(stated[:, wave + 1], (Status.NOT_INVITED, Status.OUT_BY_DESIGN))
+        if explained[respondents].mean() > 0.5:
             continue
         members = cohort.members.copy()
         # Those who missed the cohort's first wave seem to join later. They belong to it if they all stop with it.
@@ -76,11 +72,22 @@ def cohorts_end(data: PanelData, stated: Floats, joined: Ints, planned_end: Floa
                 members |= joined == start
         end[members] = np.minimum(end[members], wave)
         notes.add(
-            f"The whole cohort '{cohort.name}' stops after wave {data.waves[wave]}, at which {respondents[wave]:,} of "
+            f"The whole cohort '{cohort.name}' stops after wave {data.waves[wave]}, at which {respondents.sum():,} of "
             "them answered. It counts as dropped by design, not as dropout. If they were invited, use "
             f"{spell('panel.status.absent', 'not_responded')}."
         )
     return end
+
+
+def _wave_of_stop(answers: Mask, members: Mask) -> int | None:
+    """The position of the wave after which a cohort falls silent at once while the rest of the panel goes on."""
+    size = np.count_nonzero(members)
+    respondents = answers[members].sum(axis=0)
+    wave = int(max(np.flatnonzero(respondents > STRAGGLERS * size), default=0))
+    if wave == answers.shape[1] - 1 or respondents[wave] < max(_LEAST_IN_GROUP, _LEAST_OF_COHORT * size):
+        return None
+    others = answers[~members].sum(axis=0)
+    return wave if others[wave + 1] >= max(_LEAST_IN_GROUP, _LEAST_OF_COHORT * others[wave]) else None
 
 
 def sudden_stops(data: PanelData, answers: Mask, misses: Mask, explained: Collection[int]) -> list[Stop]:

@@ -205,3 +205,8 @@ def test_an_unmarked_unfinished_wave_names_the_option_and_loses_nobody(long, res
     panel = load_panel(long[~waiting] if rest == "absent" else long, **KEYS)
     assert "open_wave=True" in panel.warnings([5])[0]
     assert panel.members(6).all()
+
+
+def test_a_last_wave_that_has_barely_begun_is_no_cohort_that_stopped(long):
+    long.loc[(long["year"] == 2006) & (long["pid"] > 1005), "responded"] = 0
+    assert load_panel(long, **KEYS).members(6).all()

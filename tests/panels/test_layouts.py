@@ -221,7 +221,7 @@ def test_labels_give_the_kinds_of_nonresponse_and_who_was_not_yet_in_the_sample(
     np.testing.assert_array_equal(panel.nonresponse == Nonresponse.NONCONTACT, codes == 5)
 
 
-@pytest.mark.parametrize("remark", ["Mr Smith{} is ill, call 0171", "Smith{} refused for good"])
+@pytest.mark.parametrize("remark", ["Mr Smith{} is ill, call 0171", "Smith{} refused for good", "Smith refused"])
 @pytest.mark.parametrize("status", [{}, {"responded": "Complete", "not_responded": "No"}])
 def test_a_refusal_gives_the_rows_of_free_text_and_never_the_text(long, remark, status):
     long["outcome"] = "Complete"

@@ -37,7 +37,7 @@ def test_invitations_end_with_the_rows_of_a_file_that_records_every_miss():
     assert stated[:4] == ["RRMMM", "RRMMM", "RMMMM", "RRMMM"]
 
 
-@pytest.mark.parametrize("others", [["R R R"] * 6, ["R_R_R"] * 6, ["RR   "] * 6])
+@pytest.mark.parametrize("others", [["R R R"] * 6, ["R_R_R"] * 6, ["RR   "] * 6, [*RETURNERS, *["R R R"] * 6]])
 def test_absent_rows_stay_misses_in_an_export_that_records_only_break_offs(others):
     assert statuses("RRM  ", "RMR  ", *others)[:2] == ["RRMMM", "RMRMM"]
 

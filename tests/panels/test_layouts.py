@@ -178,6 +178,14 @@ def test_a_wide_files_answers_are_known_from_their_wave_on(status, item, options
         assert gaps.all() or not gaps[TOOK[:, 1]].any()
 
 
+def test_where_nobody_returns_a_column_belongs_to_the_last_wave_that_explains_its_gaps():
+    stayed = np.logical_and.accumulate(TOOK, axis=1)
+    table = pd.DataFrame(stayed * 1, columns=[f"resp_{wave}" for wave in range(1, 5)])
+    table = table.assign(pid=range(400), mood=np.where(stayed[:, 2], 1.5, np.nan))
+    panel = load_panel(table, id="pid", responded="resp_{wave}")
+    assert ["mood" in panel.cross_section(wave).names for wave in (1, 2, 3)] == [False, False, True]
+
+
 def test_a_series_is_one_column_with_its_labels_and_other_columns_are_passed_over(tmp_path):
     table, _ = wide("{wave}_resp", lambda wave, _, __: f"{wave}_job", waves="abcd", items=1)
     table["remark"] = [f"free text {number}" for number in range(400)]

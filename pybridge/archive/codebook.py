@@ -46,7 +46,8 @@ def search(codebook: pd.DataFrame, words: str) -> pd.DataFrame:
     lower_case = codebook.apply(lambda texts: texts.str.lower())
     scores = np.array([_relevance(lower_case, word) for word in words.lower().split()])
     order = np.argsort(-scores.sum(axis=0), kind="stable")
-    return codebook.iloc[order[(scores > 0).all(axis=0)[order]]]
+    fits_every_word = scores.min(axis=0) > 0
+    return codebook.iloc[order[fits_every_word[order]]]
 
 
 def _relevance(codebook: pd.DataFrame, word: str) -> Floats:

@@ -123,9 +123,11 @@ class Dataset:
 
     def scan(self, names: Iterable[str]) -> Iterator[Column]:
         """The columns one after another, without keeping them, so that a large file need not fit in memory."""
-        for column in self._columns([self.find(name) for name in names]):
-            self.decisions[column.name] = column.decisions
-            yield column
+        return map(self._noted, self._columns([self.find(name) for name in names]))
+
+    def _noted(self, column: Column) -> Column:
+        self.decisions[column.name] = column.decisions
+        return column
 
     def _columns(self, names: list[str]) -> Iterator[Column]:
         known = [self._loaded.get(name) for name in names]

@@ -3,6 +3,7 @@
 It turns dates and text into values by rules of its own, so those columns are left to pyreadstat.
 """
 
+import string
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 import polars as pl
 from polars_readstat import scan_readstat
 
+from pybridge.archive.file_layouts import spss_without_user_missing
 from pybridge.archive.origin import DiskFile, Origin
 from pybridge.archive.source import incomplete
 from pybridge.arrays import Array
@@ -18,57 +20,65 @@ from pybridge.cells import Cells
 
 _BYTES_PER_PASS = 400_000_000
 _CELLS_PER_CHUNK = 5_000_000
+_MARKS_PER_PASS = 20_000_000
 _ROWS_TO_JUDGE_WIDTH = 500
 _EMPTY_BYTE = -128
 _NUMBER_OF_BYTE = np.array([*range(128), np.nan, *range(-127, 0)])
 
 
 class LargeFile:
-    def __init__(self, origin: Origin, rows: int) -> None:
+    def __init__(self, origin: Origin, rows: int, user_missing: set[str]) -> None:
+        """The columns in `user_missing` have codes that SPSS declares missing."""
         self._origin = origin
         self._rows = rows
+        self._user_missing = user_missing
         with self._refusing_damage():
             schema = self._scan().collect_schema()
         self._columns = len(schema)
         self.numeric = {name for name, dtype in schema.items() if dtype.is_numeric()}
 
-    def numbers(self, names: Sequence[str], user_missing: set[str]) -> Iterator[Cells]:
-        """The columns in `user_missing` have codes that SPSS declares missing, which are wanted as they are stored."""
+    def numbers(self, names: Sequence[str]) -> Iterator[Cells]:
+        """Each column as it is stored, declared missing codes included."""
         for batch in self._batches(names):
-            coded = [name for name in batch if name in user_missing]
-            as_stored = [pl.coalesce(_value(name), _code(name).cast(pl.Float64)).alias(name) for name in coded]
             buffers = {name: _Buffer(self._rows) for name in batch}
-            start = 0
             with self._refusing_damage():
-                wanted = self._scan(coded).select(batch)
-                for chunk in wanted.collect_batches(chunk_size=self._chunk_rows, lazy=True):
-                    if start + len(chunk) > self._rows:
-                        raise incomplete(self._origin.name)
-                    for series in chunk.with_columns(as_stored):
-                        buffers[series.name].put(start, series.to_numpy())
-                    start += len(chunk)
-            if start < self._rows:
-                raise incomplete(self._origin.name)
+                self._fill(buffers)
             yield from (buffers.pop(name).cells() for name in batch)
+
+    def _fill(self, buffers: dict[str, "_Buffer"]) -> None:
+        wanted = self._scan(keep_declared=not self._user_missing.isdisjoint(buffers)).select(list(buffers))
+        start = 0
+        for chunk in wanted.collect_batches(chunk_size=self._chunk_rows, lazy=True):
+            if start + len(chunk) > self._rows:
+                raise incomplete(self._origin.name)
+            for series in chunk:
+                buffers[series.name].put(start, series.to_numpy())
+            start += len(chunk)
+        if start < self._rows:
+            raise incomplete(self._origin.name)
 
     def marks(self, names: Sequence[str]) -> Iterator[tuple[str, Cells]]:
         """Stata's .a to .z."""
-        if not names:
-            return
-        letters = [f".{chr(letter)}" for letter in range(ord("a"), ord("z") + 1)]
+        letters = [f".{letter}" for letter in string.ascii_lowercase]
         table = np.array([*letters, None], dtype=object)
-        slots = [
-            _code(name).cast(pl.Enum(letters), strict=False).to_physical().fill_null(len(letters)).alias(name)
-            for name in names
-        ]
-        with self._refusing_damage():
-            wanted = self._scan(names).select(names)
-            chunks = wanted.collect_batches(chunk_size=self._chunk_rows, lazy=True)
-            found = pl.concat(chunk.select(slots) for chunk in chunks)
-        for name in names:
-            column = found[name].to_numpy()
-            if column.min() < len(letters):
-                yield name, Cells.indexed(table, column)
+        step = max(1, _MARKS_PER_PASS // self._rows)
+        for start in range(0, len(names), step):
+            batch = list(names[start : start + step])
+            as_pairs = {"columns": batch, "mode": "struct", "use_value_labels": False}  # of a number and a mark
+            slots = [
+                pl.col(name)
+                .struct[1]
+                .cast(pl.Enum(letters), strict=False)
+                .to_physical()
+                .fill_null(len(letters))
+                .alias(name)
+                for name in batch
+            ]
+            with self._refusing_damage():
+                found = self._scan(informative_nulls=as_pairs).select(slots).collect()
+            for series in found:
+                if (column := series.to_numpy()).min() < len(letters):
+                    yield series.name, Cells.indexed(table, column)
 
     @property
     def _chunk_rows(self) -> int:
@@ -89,12 +99,12 @@ class LargeFile:
                 yield batch
                 batch, size = [], 0
 
-    def _scan(self, with_codes: Sequence[str] = ()) -> pl.LazyFrame:
-        """A column in `with_codes` comes as a pair: its `_value`, and the `_code` that stands where it has none."""
-        options: dict[str, Any] = {"preserve_order": True}
-        if with_codes:
-            options["informative_nulls"] = {"columns": list(with_codes), "mode": "struct", "use_value_labels": False}
+    def _scan(self, keep_declared: bool = False, **options: Any) -> pl.LazyFrame:
+        options["preserve_order"] = True
         with self._origin.open() as stream:  # which also checks that a file on disk is unchanged
+            # The reader blanks declared codes. It can report them as text instead, but that takes four times as long.
+            if keep_declared:
+                return scan_readstat(self._origin.name, data=spss_without_user_missing(stream), **options)
             if isinstance(self._origin, DiskFile):
                 return scan_readstat(self._origin.path, **options)
             return scan_readstat(self._origin.name, data=stream.read(), **options)
@@ -105,14 +115,6 @@ class LargeFile:
             yield
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, RuntimeError):
             raise incomplete(self._origin.name) from None
-
-
-def _value(name: str) -> pl.Expr:
-    return pl.col(name).struct[0]
-
-
-def _code(name: str) -> pl.Expr:
-    return pl.col(name).struct[1]
 
 
 class _Buffer:

@@ -111,7 +111,7 @@ def origins_with_remarks(location: str | Path | Upload) -> tuple[list[Origin], l
         raise InputError(f"{name_of(location)} holds no data file. Expected one of {', '.join(SUFFIXES)}.")
 
     left_out = copies(list(found), SUFFIXES)
-    kept = [found[path] for path in found if path not in left_out]
+    kept: list[Origin] = [found[path] for path in found if path not in left_out]
     kept.sort(key=lambda origin: natural_order(PurePosixPath(origin.name).stem))
     if not left_out:
         return kept, []

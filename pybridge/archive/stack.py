@@ -50,7 +50,7 @@ class Stack(Source):
         return replace(found[0], name=name, value_labels=labels, declared_missing=(), clock=None)
 
     def cells(self, names: Sequence[str]) -> Iterator[Array]:
-        streams = {part: part.scan(name for name in names if name in part) for part in self._parts}
+        streams = {part: part.scan([name for name in names if name in part]) for part in self._parts}
         for name in names:
             columns = {part: next(streams[part]) for part in self._parts if name in part}
             if not columns:

@@ -3,13 +3,14 @@
 import struct
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import pyreadstat
 
 from pybridge.archive.clocks import clock_of
+from pybridge.archive.file_layouts import spss_rows, stata_is_whole
 from pybridge.archive.origin import Origin
 from pybridge.archive.source import Source, check_shape, incomplete
 from pybridge.cells import Cells
@@ -35,8 +36,8 @@ class StatFile(Source):
         self._format = file_format
         self._encoding = encoding
         with origin.open() as stream:
-            rows = _stated_rows(stream) if file_format == "sav" else None
-            if file_format == "dta" and not _stata_is_whole(stream, origin.size):
+            rows = spss_rows(stream) if file_format == "sav" else None
+            if file_format == "dta" and not stata_is_whole(stream, origin.size):
                 raise incomplete(origin.name)
         check_shape(origin.name, rows or 0, 0)
         # Reading an SPSS file's last row proves that it is whole. A large one shows that when its cells are read.
@@ -86,8 +87,7 @@ class StatFile(Source):
 
     def cells(self, names: Sequence[str]) -> Iterator[Cells]:
         fast = self._for_large_file(names)
-        user_missing = set(self._meta.missing_ranges)
-        fast_cells = self._large_file.numbers(list(fast), user_missing) if fast else iter(())
+        fast_cells = self._large_file.numbers(list(fast)) if fast else iter(())
         slow_cells = self._lists([name for name in names if name not in fast and not self._is_long_string(name)])
         for name in names:
             if name in fast:
@@ -117,7 +117,7 @@ class StatFile(Source):
     def _large_file(self) -> "LargeFile":
         from pybridge.archive.large_files import LargeFile
 
-        return LargeFile(self._origin, self.rows)
+        return LargeFile(self._origin, self.rows, set(map(self._label, self._meta.missing_ranges)))
 
     def _for_large_file(self, names: Sequence[str]) -> dict[str, None]:
         """Those of the columns that the fast reader gets, in order."""
@@ -202,38 +202,3 @@ def _decoded(undecoded: str) -> str:
         return content.decode()
     except UnicodeDecodeError:
         return content.decode("cp1252", errors="replace")
-
-
-def _stated_rows(stream: BinaryIO) -> int | None:
-    """The case count in an SPSS header, which a writer may leave open."""
-    header = stream.read(84).ljust(84, b"\0")
-    order = "<" if header[64] else ">"  # the layout code is a small number
-    (rows,) = struct.unpack(f"{order}i", header[80:])
-    return rows if rows > 0 else None
-
-
-def _stata_is_whole(stream: BinaryIO, size: int) -> bool:
-    """pyreadstat takes a file cut inside its value labels, which come last, for one without labels."""
-    version, byte_order, _, _ = stream.read(4)
-    if version == ord("<"):
-        stream.seek(max(size - 512, 0))
-        return b"</stata_dta>" in stream.read()
-    if version < 113:  # Stata 7 and before
-        return True
-
-    def read(fields: str) -> tuple[Any, ...]:
-        layout = struct.Struct((">" if byte_order == 1 else "<") + fields)
-        return layout.unpack(stream.read(layout.size))
-
-    try:
-        columns, rows = read("HI99x")
-        width = sum({251: 1, 252: 2, 253: 4, 254: 4, 255: 8}.get(code, code) for code in read(f"{columns}B"))
-        stream.seek(columns * (33 + 2 + (12 if version == 113 else 49) + 33 + 81) + 2, 1)
-        while (field := read("BI")) != (0, 0):
-            stream.seek(field[1], 1)
-        stream.seek(rows * width, 1)
-        while stream.tell() < size:
-            stream.seek(read("I36x")[0], 1)
-    except struct.error:
-        return False
-    return stream.tell() == size

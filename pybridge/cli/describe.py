@@ -1,15 +1,18 @@
 """Looking at a file."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from pybridge.cli.console import say, show_table
 from pybridge.cli.flags import Command, Flag, flags_for, values_of
-from pybridge.cli.inputs import FILE, OUT, located
+from pybridge.cli.inputs import FILE, OUT, located, open_panel
 from pybridge.errors import InputError
 from pybridge.output import write_files
+
+if TYPE_CHECKING:
+    from pybridge.archive import Dataset
 
 #: Past this many cells, `describe` reads values only for the columns asked for.
 _DESCRIBED_CELLS = 20_000_000
@@ -30,10 +33,9 @@ def describe(
     file: str, column: tuple[str, ...], search: str | None, codebook: bool, out: Path | None, **arguments: Any
 ) -> None:
     """Show each column's kind, and which codes count as missing and why."""
-    from pybridge.archive import read_archive
     from pybridge.reporting.tables import csv_file
 
-    data = read_archive(located(file), **values_of("reading", arguments))
+    data = _open(file, values_of("reading", arguments))
     book = data.search(search or "")
     book = book[book["name"].isin(data.select(column))] if column else book
     if book.empty:
@@ -58,3 +60,17 @@ def describe(
             "This is the codebook alone, since the file is large. For kinds and missing codes add --column, "
             '--search, or --column "*".'
         )
+
+
+def _open(file: str, reading: dict[str, Any]) -> "Dataset":
+    """A file or folder, or the files of a recipe."""
+    from pybridge.archive import Dataset, read_archive
+    from pybridge.archive.stack import Stack
+
+    location = located(file)
+    if location.suffix.lower() != ".toml":
+        return read_archive(location, **reading)
+    panel = open_panel(file, {"reading": reading} if reading else {})
+    if len(panel.files) == 1:
+        return panel.files[0]
+    return Dataset(panel.name, Stack(panel.files), panel.recipe.reading.but(missing={}))

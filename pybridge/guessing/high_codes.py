@@ -19,7 +19,7 @@ _SHAPE = re.compile(r"[789]|9+\d|([5-8])\1+|9+\.9+")
 #: Without a label, only the commonest: 77, 88, 96 to 99, 777, 888, 996 to 999 and so on
 _UNLABELLED_SHAPE = re.compile(r"9+[6-9]|77+|88+")
 _MOST_CODES = 12
-#: A longer label, such as "No, and I do not know whether I will", says more than that there is no answer.
+#: A longer label, such as "I do not know whether I own any shares", says more than that there is no answer.
 _MOST_WORDS = 6
 
 _FAR = Guess(True, "they are labelled and lie far above the scale")
@@ -124,14 +124,15 @@ def _worded_as_missing(labels: Mapping[float, str], points: Floats, far: list[fl
     is_disposition = any(map(reasons.is_fieldwork_outcome, labels.values()))
 
     def is_missing(code: float, label: str) -> bool:
-        if _SHAPE.fullmatch(show(code)) and (code > 90 or (code > highest and follows_a_gap)):
+        has_shape = bool(_SHAPE.fullmatch(show(code)))
+        if has_shape and code > 90:
             return True
+        if has_shape and code > highest and follows_a_gap:
+            return reasons.opens_with_reason(label) or not reasons.is_nonanswer(label)
         is_at_edge = len(answers) >= 2 and (code > highest or code == 0 < answers[0])
-        if not is_at_edge or len(label.split()) > _MOST_WORDS:
+        if not is_at_edge or not reasons.opens_with_reason(label) or len(label.split()) > _MOST_WORDS:
             return False
-        if is_disposition:  # where "refused" is what the column is about
-            return reasons.is_dont_know(label)
-        return reasons.is_nonanswer(label) or reasons.is_not_applicable(label)
+        return reasons.is_dont_know(label) or not is_disposition  # where "refused" is what the column is about
 
     missing = [code for code, label in candidates.items() if is_missing(code, label)]
     # Once the missing codes have begun, as at 8 "don't know", the reasons above them belong to them.

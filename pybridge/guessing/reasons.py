@@ -13,7 +13,7 @@ _REFUSED = re.compile(
 )
 #: The question was not meant for the person.
 _NOT_APPLICABLE = re.compile(
-    r"\b(not appl|inap(p|plicable)?\b|not in universe|entfällt|sans objet)|^(n\W?a|iap|nap|tnz|missing)$"
+    r"\b(not applicable|inap(p|plicable)?\b|not in universe|entfällt|sans objet)|^(n\W?a|iap|nap|tnz|missing)$"
 )
 #: The question did not reach the person, or the answer did not reach the file.
 _NOT_OBSERVED = re.compile(
@@ -55,7 +55,7 @@ def is_plain_reason(label: str) -> bool:
     words = _words(label)
     return (
         is_nonanswer(label)
-        or is_not_applicable(label)
+        or bool(_NOT_APPLICABLE.search(words))
         or bool(_NOT_OBSERVED.search(words) or _PROCESSING.fullmatch(words))
     )
 
@@ -70,8 +70,10 @@ def is_dont_know(label: str) -> bool:
     return bool(_DONT_KNOW.search(_words(label)))
 
 
-def is_not_applicable(label: str) -> bool:
-    return bool(_NOT_APPLICABLE.search(_words(label)))
+def opens_with_reason(label: str) -> bool:
+    """Whether "refused", "don't know" or "not applicable" is what a label is about, unlike in "consent refused"."""
+    words = re.sub(r"^(i|ich) ", "", _words(label))
+    return any(phrase.match(words) for phrase in (_DONT_KNOW, _REFUSED, _NOT_APPLICABLE))
 
 
 def is_does_not_apply(label: str) -> bool:

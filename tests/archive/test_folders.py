@@ -89,3 +89,15 @@ def test_each_stacked_file_keeps_its_reasons_and_yields_to_the_user(tmp_path):
     assert data.describe(["v"])["missing_codes"][0] == "-1 refused (1); -2 not asked (1)"
     as_values = data.reread(data.reading.but(missing={"v": []})).frame["v"]
     np.testing.assert_array_equal(as_values, [1, 2, -1, 3, -2, 4, NAN])
+
+
+def test_files_with_different_columns_are_stacked_by_name(tmp_path):
+    (tmp_path / "w1.csv").write_text("id,age,remark\n1,30,\n2,40,\n")
+    (tmp_path / "w2.csv").write_text("ID,pay,remark\n1,5,fine\n")
+    frame = read_archive(tmp_path).frame.drop(columns="source_file").astype(object).fillna("")
+    assert frame.to_dict("list") == {
+        "id": [1, 2, 1],
+        "age": [30, 40, ""],
+        "remark": ["", "", "fine"],
+        "pay": ["", "", 5],
+    }

@@ -18,6 +18,7 @@ def awkward_table():
     gaps = random.random(ROWS) < 0.1
     return pd.DataFrame(
         {
+            "long_text": "x" * 300,
             "small": np.where(gaps, NAN, small),
             "grows": np.append(small[:-2], [0.5, 300]),  # fits a byte until the last chunk
             "edge": np.resize([-128.0, 127, NAN, 5], ROWS),
@@ -40,7 +41,8 @@ def write(path):
         pyreadstat.write_sav(
             frame,
             path,
-            missing_ranges={"small": [{"lo": -9, "hi": -1}, 7], "amount": [999999.25]},
+            column_labels={"small": "Odd length", "town": "A string"},
+            missing_ranges={"town": ["Ulm"], "small": [{"lo": -9, "hi": -1}, 7], "amount": [999999.25]},
             variable_value_labels={"small": {-1: "refused", 7: "7"}},
             compress=path.suffix == ".zsav",
             row_compress=path.name == "packed.sav",

@@ -61,6 +61,8 @@ from tests.archive.samples import NAN, csv_data, labelled
         ([1, 2, -1, -2], {1: "tak", 2: "nie", -1: "odmowa", -2: "nie wiem", -3: "brak"}, [-1, -2], "categorical"),
         ([-2, -1, 1, 2], {-2: "very bad", -1: "bad", 1: "good", 2: "very good"}, [], "categorical"),
         ([1, 2, 3, 8, -8], {1: "a", 2: "b", 3: "c", 8: "d", -8: "nie wiem"}, [-8], "categorical"),
+        ([1, 2, 3], {1: "Applies", 2: "Rather not applies", 3: "Does not apply at all"}, [], "categorical"),
+        ([1, 2, 3], {1: "given", 2: "pending", 3: "consent refused"}, [], "categorical"),
         ([0, 1], {0: "took part", 1: "refused"}, [], "categorical"),
         ([1, 2, 3], {1: "complete", 2: "partial", 3: "refusal"}, [], "categorical"),
         ([1, 2, 3], {1: "trifft zu", 2: "teils", 3: "trifft nicht zu"}, [], "categorical"),

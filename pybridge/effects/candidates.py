@@ -16,6 +16,7 @@ from pybridge.numerics.matrix import Matrix, Predictor, build_matrix
 from pybridge.numerics.shapes import Shape
 
 MOST_PRODUCT_CELLS = 500_000_000
+_IN_PRODUCTS = (Shape.LINE, Shape.LEVEL, Shape.EITHER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,9 +125,6 @@ def with_products(candidates: Candidates, squared: Iterable[str], paired: Iterab
         items.append(Candidate(Variable(name), factors=factors, product=centred[one] * centred[other]))
     products = build_matrix((Predictor(np.asarray(item.product), "line") for item in items), matrix.height)
     return Candidates(matrix.beside(products), [*candidates.items, *items])
-
-
-_IN_PRODUCTS = (Shape.LINE, Shape.LEVEL, Shape.EITHER)
 
 
 def _numbers(column: Column, rows: Ints | slice) -> Floats:

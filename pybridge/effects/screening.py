@@ -60,7 +60,7 @@ def outcome_leaks(matrix: Matrix, outcome: Floats) -> Mask:
     sizes = np.bincount(groups, minlength=2)
     leaks = _filled_only_in_some(matrix, matrix.cross(np.eye(2)[groups]), sizes)
     # A category that holds half of one outcome and none of the other explains over half the rarer outcome's share.
-    for predictor in np.flatnonzero(_closeness(matrix, outcome[:, None]) > 0.4 * sizes.min() / len(outcome)):
+    for predictor in np.flatnonzero(_closeness(matrix, outcome[:, None]) > 0.4 * sizes.min() / len(outcome)).tolist():
         counts, values = matrix.crosstab(predictor, groups, 2)
         gaps = sizes - counts.sum(axis=0)
         leaks[predictor] |= _has_pure_categories(np.vstack([counts, gaps] if values is None else [gaps]), sizes)
@@ -72,7 +72,7 @@ def outcome_copies(matrix: Matrix, outcome: Floats, binary: bool) -> Mask:
     """For each predictor, whether it is all but the outcome over again."""
     copies = np.zeros(len(matrix.sources), dtype=bool)
     groups, group_values = (outcome.astype(np.intp), np.arange(2.0)) if binary else _grouped(outcome)
-    for predictor in np.flatnonzero(_closeness(matrix, outcome[:, None]) > _WORTH_A_LOOK):
+    for predictor in np.flatnonzero(_closeness(matrix, outcome[:, None]) > _WORTH_A_LOOK).tolist():
         counts, _ = matrix.crosstab(predictor, groups, len(group_values))
         if counts.sum() >= len(outcome) / 2:
             copies[predictor] = _explained(counts, group_values[:, None])[0] > (
@@ -119,7 +119,7 @@ def against_treatments(matrix: Matrix, factors: Sequence[Factor], ignored: Mask)
 def _restated_terms(matrix: Matrix, predictor: int, factor: Factor) -> Mask:
     """For each of the treatment's terms, whether the predictor says the same over again."""
     groups, group_values = (factor.values.astype(np.intp), None) if factor.categories else _grouped(factor.values)
-    counts, cell_values = matrix.crosstab(predictor, groups, len(factor.categories or group_values))  # type: ignore[arg-type]
+    counts, cell_values = matrix.crosstab(predictor, groups, int(groups.max()) + 1)
     every_term = np.ones(len(factor.levels), dtype=bool)
     if len(counts) < 2 or counts.sum() < 2 * sum(counts.shape):
         return ~every_term

@@ -46,8 +46,7 @@ def aligned_zeros(*shape: int) -> Floats:
     return spare[start : start + size].reshape(shape)
 
 
-@intrinsic
-def _add_lanes(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
+def _lane_addition(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
     """target[at, :] += source[start, :] as one vector instruction. numba's own loop takes three times as long."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -60,6 +59,9 @@ def _add_lanes(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
         builder.store(total, row(0), align=8)
 
     return numba.void(target, numba.intp, source, numba.intp), generate
+
+
+_add_lanes: Any = intrinsic(_lane_addition)
 
 
 @compiled
@@ -167,7 +169,7 @@ def look_up(cell_of_slot: Array, slots: Ints, cells: Array) -> Floats:
         cell = cell_of_slot[slots[row]]
         cells[row] = cell
         counts[row % LANES, cell] += 1
-    return counts.sum(axis=0) * 1.0
+    return np.asarray(counts.sum(axis=0) * 1.0)
 
 
 @compiled

@@ -105,7 +105,7 @@ class LinearLassos:
         self.working = np.concatenate([self.working, columns])
 
     def _scores(self, beta: Floats, which: Ints) -> Floats:
-        scores = self._targets[which]
+        scores: Floats = self._targets[which]
         start = 0
         for batch in self._batches:
             _subtract_fit(scores, np.ascontiguousarray(batch), beta[start : start + len(batch)].copy())

@@ -4,21 +4,19 @@ A column is never stored row by row. Each row holds the number of its cell, and 
 each cell. One pass over the cells then serves all the shapes of a predictor.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Literal
 
 import numpy as np
 
 from pybridge.arrays import Array, Floats, Ints, Mask
 from pybridge.numerics import kernels
-from pybridge.numerics.cells import MOST_VALUES, Cells, cells_of_levels, cells_of_number
 from pybridge.numerics.kernels import CELLS, LANES
-from pybridge.numerics.shapes import FEWEST_ROWS, Columns, Numbers, Shape, dummies, gap_flags, trends
+from pybridge.numerics.predictors import Piece, columns_of, pack, pieces_of
+from pybridge.numerics.predictors import Predictor as Predictor
+from pybridge.numerics.shapes import Shape
 
-#: A number with up to this many values may be a code, such as a district's.
-_MOST_CODES = 250
 _NAMES = {
     Shape.LINE: "{name}",
     Shape.CLIPPED: "{name} (clipped)",
@@ -35,20 +33,6 @@ _NAMES = {
     Shape.FAR_LOW: "{name} far below the rest",
     Shape.FAR_HIGH: "{name} far above the rest",
 }
-
-
-@dataclass(frozen=True, eq=False)
-class Predictor:
-    #: One for each row; NaN in a gap. Categories are numbers too.
-    values: Floats
-    #: A "number" may bend, a "line" may not, and "categories" become dummies. "ordered" categories have a trend too.
-    kind: Literal["number", "line", "categories", "ordered"] = "number"
-    #: The distinct values in ascending order, if they are at hand. They may include some that no row has.
-    levels: Floats | None = None
-    #: Gives `values` again. With it, the matrix does not hold on to them.
-    reload: Callable[[], Floats] | None = None
-    #: For categories that are stored compactly: row i holds `values[slots[i]]`.
-    slots: Ints | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,117 +208,28 @@ class Matrix:
         return sums
 
 
-@dataclass(frozen=True, eq=False)
-class _Piece:
-    """Up to 63 cells of one predictor. One with more categories than that has several pieces."""
-
-    predictor: int
-    cells: Cells
-    #: "codes" are a number's values taken as categories.
-    role: Literal["number", "line", "categories", "ordered", "many categories", "codes"]
-    #: For dummies, each cell's value.
-    levels: Floats | None = None
-
-
 def build_matrix(predictors: Iterable[Predictor], rows: int) -> Matrix:
     """Columns are in the order of their predictors, which are visited once."""
-    pieces: list[_Piece] = []
+    pieces: list[Piece] = []
     sources: list[Callable[[], Floats] | None] = []
     for place, predictor in enumerate(predictors):
-        own = list(_pieces(place, predictor))
+        own = list(pieces_of(place, predictor))
         pieces += own
         sources.append(None if own[0].cells.exact else predictor.reload or partial(np.asarray, predictor.values))
-    fences = np.tile([-np.inf, np.inf], (len(sources), 1))
+    groups, fences = columns_of(pieces)
     predictor_of = np.array([piece.predictor for piece in pieces], dtype=int)
-    roles = np.array([piece.role for piece in pieces], dtype=object)
-
-    def cells_at(places: Ints) -> list[Cells]:
-        return [pieces[place].cells for place in places]
-
-    groups: list[Columns] = []
-    if len(numeric := np.flatnonzero((roles == "number") | (roles == "line"))):
-        numbers = Numbers(cells_at(numeric), curved=roles[numeric] == "number")
-        fences[predictor_of[numeric]] = numbers.fences
-        groups += [replace(columns, owner=numeric[columns.owner]) for columns in numbers.columns()]
-    for role in ("categories", "ordered", "many categories", "codes"):
-        places = np.flatnonzero(roles == role)
-        for columns in dummies(cells_at(places), full_set=role in ("many categories", "codes")):
-            owner = places[columns.owner]
-            values = [pieces[piece].levels[cell] for piece, cell in zip(owner, columns.detail, strict=True)]  # type: ignore[index, arg-type]
-            groups.append(
-                Columns(Shape.VALUE if role == "codes" else columns.shape, owner, columns.table, np.array(values))
-            )
-    if len(ordered := np.flatnonzero(roles == "ordered")):
-        groups += [replace(columns, owner=ordered[columns.owner]) for columns in trends(cells_at(ordered))]
-    places = np.flatnonzero((roles != "many categories") & (roles != "codes"))
-    flags = gap_flags(cells_at(places))
-    groups.append(replace(flags, owner=places[flags.owner]))
+    first_pieces = np.searchsorted(predictor_of, np.arange(len(sources)))
 
     owner = np.concatenate([columns.owner for columns in groups])
     shape = np.concatenate([np.full(len(columns.owner), columns.shape) for columns in groups])
     detail = np.concatenate([np.broadcast_to(columns.detail, len(columns.owner)) for columns in groups])
     order = np.argsort(owner, kind="stable")
     owner = owner[order]
-    codes, block, own_cell = _pack([piece.cells for piece in pieces], rows)
+    codes, block, own_cell = pack([piece.cells for piece in pieces], rows)
     table = kernels.rearranged(np.concatenate([columns.table for columns in groups]), order, own_cell, owner)
-    return Matrix(sources, codes, block[owner], table, predictor_of[owner], shape[order], detail[order], fences)
-
-
-def _pieces(place: int, predictor: Predictor) -> Iterator[_Piece]:
-    values = predictor.values
-    levels = predictor.levels
-    if predictor.kind in ("number", "line"):
-        cells = cells_of_number(values, levels)
-        yield _Piece(place, cells, predictor.kind)
-        if predictor.kind == "number" and not cells.exact and _may_be_code(values, levels):
-            levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-            if len(levels) <= _MOST_CODES:
-                yield from _in_parts(place, values, levels[counts >= FEWEST_ROWS], "codes")
-        return
-    if levels is None:
-        levels = np.unique(values[np.isfinite(values)])
-    if len(levels) <= MOST_VALUES:
-        yield _Piece(place, cells_of_levels(values, levels, predictor.slots), predictor.kind, levels)
-    else:
-        values = values if predictor.slots is None else values[predictor.slots]
-        yield from _in_parts(place, values, levels, "many categories")
-        yield _Piece(place, cells_of_levels(values * 0, np.zeros(1)), "line")  # a constant, for the flag of its gaps
-
-
-def _may_be_code(values: Floats, levels: Floats | None) -> bool:
-    """The first rows alone show most numbers to have too many values."""
-    return len(np.unique(values[:400]) if levels is None else levels) <= _MOST_CODES
-
-
-def _in_parts(
-    place: int, values: Floats, levels: Floats, role: Literal["many categories", "codes"]
-) -> Iterator[_Piece]:
-    for start in range(0, len(levels), MOST_VALUES):
-        part = levels[start : start + MOST_VALUES]
-        yield _Piece(place, cells_of_levels(np.where(np.isin(values, part), values, np.nan), part), role, part)
-
-
-def _pack(cells: list[Cells], rows: int) -> tuple[Array, Ints, Ints]:
-    """Let pieces with few cells share a block, as the digits of one number.
-
-    Returns block × row codes, each piece's block, and piece × block cell: the piece's own cell.
-    """
-    widths = np.array([each.width for each in cells], dtype=int)
-    block = np.zeros(len(cells), dtype=int)
-    digit = np.ones(len(cells), dtype=int)
-    blocks = 0
-    used = CELLS + 1
-    for piece in np.argsort(widths, kind="stable").tolist():
-        if used * widths[piece] > CELLS:
-            blocks += 1
-            used = 1
-        block[piece] = blocks - 1
-        digit[piece] = used
-        used *= widths[piece]
-    codes = np.zeros((blocks, rows), dtype=np.uint8)
-    for each, place, factor in zip(cells, block.tolist(), digit.tolist(), strict=True):
-        codes[place] += each.codes * np.uint8(factor)
-    return codes, block, np.arange(CELLS) // digit[:, None] % widths[:, None]
+    return Matrix(
+        sources, codes, block[owner], table, predictor_of[owner], shape[order], detail[order], fences[first_pieces]
+    )
 
 
 def _standardise(values: Floats, gaps: Ints) -> None:

@@ -154,7 +154,7 @@ def fit_logit(
             break
         if len(beta) > _FEW_COLUMNS and size == 1:
             inverse = np.zeros(hessian.shape)
-            inverse[among] = solve(curvature[among], np.eye(np.count_nonzero(moving)))
+            inverse[among] = solve(curvature[among], np.eye(int(moving.sum())))
             beta, index = _quasi_newton(columns, slope_at, beta, index, inverse, step, slope, tolerance)
     else:
         raise InputError(

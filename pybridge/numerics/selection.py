@@ -95,7 +95,7 @@ class Selector:
         plain = self.matrix.is_plain[self.optional]
         thresholds = np.full(len(self.matrix), np.inf)
         thresholds[self.optional] = np.where(plain, rule(int(plain.sum())), rule(4 * len(plain)))
-        return self.scale * thresholds
+        return np.asarray(self.scale * thresholds)
 
     def _logit_lasso(self, null: Regression, outcome: Floats, weights: Floats) -> LogitLasso:
         information = null.information + 1e-12 * weights
@@ -177,7 +177,7 @@ def _fit_with_own_residuals(lassos: LinearLassos, penalty: PlugInPenalty, least_
         lassos.fit_working_set(limits, unsettled)
 
         slopes[lassos.working] = 0
-        goes_on = (np.abs(slopes) > limits).any(axis=0)
+        goes_on = np.asarray((np.abs(slopes) > limits).any(axis=0))
         for place, target in enumerate(unsettled.tolist()):
             support = lassos.support(target).tobytes()
             goes_on[place] |= support not in seen[target] and (round_number > 0 or len(support) > 0)

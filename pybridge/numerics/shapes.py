@@ -59,11 +59,11 @@ class Columns:
     owner: Ints
     #: Column × cell.
     table: Floats
-    #: LEVEL and EITHER: the cell. VALUE: the value. STEP: the share of rows above it.
+    #: LEVEL, EITHER and VALUE: the value that the dummy marks. STEP: the share of rows above it.
     detail: Floats | float = np.nan
 
 
-def dummies(cells: Sequence[Cells], full_set: bool) -> Iterator[Columns]:
+def dummies(cells: Sequence[Cells], levels: Sequence[Floats], full_set: bool) -> Iterator[Columns]:
     """Every category gets a dummy, so that a lasso's choice does not depend on which comes first.
 
     Two groups without gaps get one dummy, for the rarer, unless `full_set` says otherwise.
@@ -73,10 +73,13 @@ def dummies(cells: Sequence[Cells], full_set: bool) -> Iterator[Columns]:
     complete = np.array([each.width == each.size and not full_set for each in cells], dtype=bool)
     two_groups = (filled.sum(axis=1) == 2) & complete
     constant = (filled.sum(axis=1) == 1) & complete
-    owner, cell = np.nonzero(filled & ~(two_groups | constant)[:, None])
-    yield Columns(Shape.LEVEL, owner, np.eye(CELLS)[cell], cell)
-    rarer = np.where(filled, counts, np.inf)[two_groups].argmin(axis=1)
-    yield Columns(Shape.EITHER, np.flatnonzero(two_groups), np.eye(CELLS)[rarer], rarer)
+
+    def of(shape: Shape, owner: Ints, cell: Ints) -> Columns:
+        marked = np.array([levels[place][at] for place, at in zip(owner, cell, strict=True)])
+        return Columns(shape, owner, np.eye(CELLS)[cell], marked)
+
+    yield of(Shape.LEVEL, *np.nonzero(filled & ~(two_groups | constant)[:, None]))
+    yield of(Shape.EITHER, np.flatnonzero(two_groups), np.where(filled, counts, np.inf)[two_groups].argmin(axis=1))
 
 
 def trends(cells: Sequence[Cells]) -> Iterator[Columns]:

@@ -1,0 +1,125 @@
+"""From predictors to the parts of a matrix: their cells, the columns over these, and the blocks that store them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from pybridge.arrays import Array, Floats, Ints
+from pybridge.numerics.cells import MOST_VALUES, Cells, cells_of_levels, cells_of_number
+from pybridge.numerics.kernels import CELLS
+from pybridge.numerics.shapes import FEWEST_ROWS, Columns, Numbers, Shape, dummies, gap_flags, trends
+
+#: A number with up to this many values may be a code, such as a district's.
+_MOST_CODES = 250
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    #: One for each row; NaN in a gap. Categories are numbers too.
+    values: Floats
+    #: A "number" may bend, a "line" may not, and "categories" become dummies. "ordered" categories have a trend too.
+    kind: Literal["number", "line", "categories", "ordered"] = "number"
+    #: The distinct values in ascending order, if they are at hand. They may include some that no row has.
+    levels: Floats | None = None
+    #: Gives `values` again. With it, the matrix does not hold on to them.
+    reload: Callable[[], Floats] | None = None
+    #: For categories that are stored compactly: row i holds `values[slots[i]]`.
+    slots: Ints | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Up to 63 cells of one predictor. One with more categories than that has several pieces."""
+
+    predictor: int
+    cells: Cells
+    #: "codes" are a number's values taken as categories.
+    role: Literal["number", "line", "categories", "ordered", "many categories", "codes"]
+    #: For dummies, each cell's value.
+    levels: Floats = field(default_factory=lambda: np.empty(0))
+
+
+def pieces_of(place: int, predictor: Predictor) -> Iterator[Piece]:
+    values = predictor.values
+    levels = predictor.levels
+    if predictor.kind in ("number", "line"):
+        cells = cells_of_number(values, levels)
+        yield Piece(place, cells, predictor.kind)
+        if predictor.kind == "number" and not cells.exact and _may_be_code(values, levels):
+            levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+            if len(levels) <= _MOST_CODES:
+                yield from _in_parts(place, values, levels[counts >= FEWEST_ROWS], "codes")
+        return
+    if levels is None:
+        levels = np.unique(values[np.isfinite(values)])
+    if len(levels) <= MOST_VALUES:
+        yield Piece(place, cells_of_levels(values, levels, predictor.slots), predictor.kind, levels)
+    else:
+        values = values if predictor.slots is None else values[predictor.slots]
+        yield from _in_parts(place, values, levels, "many categories")
+        yield Piece(place, cells_of_levels(values * 0, np.zeros(1)), "line")  # a constant, for the flag of its gaps
+
+
+def _may_be_code(values: Floats, levels: Floats | None) -> bool:
+    """The first rows alone show most numbers to have too many values."""
+    return len(np.unique(values[:400]) if levels is None else levels) <= _MOST_CODES
+
+
+def _in_parts(place: int, values: Floats, levels: Floats, role: Literal["many categories", "codes"]) -> Iterator[Piece]:
+    for start in range(0, len(levels), MOST_VALUES):
+        part = levels[start : start + MOST_VALUES]
+        yield Piece(place, cells_of_levels(np.where(np.isin(values, part), values, np.nan), part), role, part)
+
+
+def columns_of(pieces: Sequence[Piece]) -> tuple[list[Columns], Floats]:
+    """All the columns, shape by shape, whose owners are positions in `pieces`; and each piece's two fences."""
+    groups: list[Columns] = []
+    fences = np.tile([-np.inf, np.inf], (len(pieces), 1))
+
+    def having(*roles: str) -> tuple[Ints, list[Cells]]:
+        places = [place for place, piece in enumerate(pieces) if piece.role in roles]
+        return np.array(places, dtype=int), [pieces[place].cells for place in places]
+
+    def add(places: Ints, made: Iterable[Columns]) -> None:
+        groups.extend(replace(columns, owner=places[columns.owner]) for columns in made)
+
+    places, cells = having("number", "line")
+    if cells:
+        numbers = Numbers(cells, curved=np.array([pieces[place].role == "number" for place in places]))
+        fences[places] = numbers.fences
+        add(places, numbers.columns())
+    for role in ("categories", "ordered", "many categories", "codes"):
+        places, cells = having(role)
+        made = dummies(cells, [pieces[place].levels for place in places], role in ("many categories", "codes"))
+        add(places, (replace(columns, shape=Shape.VALUE) for columns in made) if role == "codes" else made)
+    places, cells = having("ordered")
+    if cells:
+        add(places, trends(cells))
+    places, cells = having("number", "line", "categories", "ordered")
+    add(places, [gap_flags(cells)])
+    return groups, fences
+
+
+def pack(cells: list[Cells], rows: int) -> tuple[Array, Ints, Ints]:
+    """Let pieces with few cells share a block, as the digits of one number.
+
+    Returns block × row codes, each piece's block, and piece × block cell: the piece's own cell.
+    """
+    widths = np.array([each.width for each in cells], dtype=int)
+    block = np.zeros(len(cells), dtype=int)
+    digit = np.ones(len(cells), dtype=int)
+    blocks = 0
+    used = CELLS + 1
+    for piece in np.argsort(widths, kind="stable").tolist():
+        if used * widths[piece] > CELLS:
+            blocks += 1
+            used = 1
+        block[piece] = blocks - 1
+        digit[piece] = used
+        used *= widths[piece]
+    codes = np.zeros((blocks, rows), dtype=np.uint8)
+    for each, place, factor in zip(cells, block.tolist(), digit.tolist(), strict=True):
+        codes[place] += each.codes * np.uint8(factor)
+    return codes, block, np.arange(CELLS) // digit[:, None] % widths[:, None]

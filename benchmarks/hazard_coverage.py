@@ -13,8 +13,8 @@ import pybridge
 from benchmarks.hazard_designs import DESIGNS, RESPONDED, Design, long_file, recipe, simulate, true_effect
 
 PEOPLE, NOISE, HORIZON = 1500, 20, 4
-#: The truth is the mean over this many panels of 300,000 people.
-TRUTH_PANELS = 5
+#: The people in the panel that gives the truth.
+TRUTH = 400_000
 
 
 def fits(design, runs, **options):
@@ -38,10 +38,9 @@ def summarised(rows, truth):
 
 
 def effect(design: Design, runs: int) -> str:
-    truths = [true_effect(simulate(design, 300_000, np.random.default_rng([0, part]))) for part in range(TRUTH_PANELS)]
-    if design.outcome == "return":  # the true logit has no level for the length of the absence
-        return summarised([fit.table.iloc[0] for fit in fits(design, runs, exclude="waves_away")], np.mean(truths))
-    return summarised([fit.table.iloc[0] for fit in fits(design, runs)], np.mean(truths))
+    truth = true_effect(simulate(design, TRUTH, np.random.default_rng(0)))
+    exclude = ["waves_away"] if design.outcome == "return" else []  # the true logit has no level for it
+    return summarised([fit.table.iloc[0] for fit in fits(design, runs, exclude=exclude)], truth)
 
 
 def true_differences(design: Design) -> dict[str, float]:
@@ -49,7 +48,7 @@ def true_differences(design: Design) -> dict[str, float]:
     shares = []
     for treatment in (1, 0):
         answered = (
-            simulate(design, 1_500_000, np.random.default_rng(0), treatment).status[:, : HORIZON + 1] == RESPONDED
+            simulate(design, TRUTH, np.random.default_rng(0), treatment).status[:, : HORIZON + 1] == RESPONDED
         )
         shares.append(np.array([answered.all(axis=1).mean(), answered[:, -1].mean()]))
     return dict(zip(("no wave missed", "responding"), 100 * (shares[0] - shares[1]), strict=True))
@@ -76,7 +75,7 @@ def paper(runs: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("designs", nargs="*", default=list(DESIGNS))
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=300)
     parser.add_argument("--paper", action="store_true")
     arguments = parser.parse_args()
     if arguments.paper:

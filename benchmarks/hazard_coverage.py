@@ -47,9 +47,7 @@ def true_differences(design: Design) -> dict[str, float]:
     """In points, between two panels of the same people: one all treated, and one all untreated."""
     shares = []
     for treatment in (1, 0):
-        answered = (
-            simulate(design, TRUTH, np.random.default_rng(0), treatment).status[:, : HORIZON + 1] == RESPONDED
-        )
+        answered = simulate(design, TRUTH, np.random.default_rng(0), treatment).status[:, : HORIZON + 1] == RESPONDED
         shares.append(np.array([answered.all(axis=1).mean(), answered[:, -1].mean()]))
     return dict(zip(("no wave missed", "responding"), 100 * (shares[0] - shares[1]), strict=True))
 

@@ -10,7 +10,10 @@ from pybridge.hazard.table import Made
 from pybridge.panels import Panel
 from pybridge.panels.grids import carried_forward
 
-ID, WAVE, TENURE, AWAY, MISSED = "id", "wave", "time_in_panel", "waves_away", "waves_missed"
+ID = "id"
+WAVE = "wave"
+TENURE = "time_in_panel"
+AWAY = "waves_away"
 
 
 def keys(panel: Panel, people: Ints, waves: Ints) -> list[Made]:
@@ -42,17 +45,6 @@ def durations(rows: RiskSet) -> list[Made]:
         away = waves_away(rows.panel)[rows.people, rows.waves]
         columns.append((Variable(AWAY, "Waves missed since the last answer", kind="categorical"), away.astype(float)))
     return columns
-
-
-def waves_missed(name: str, panel: Panel, people: Ints, waves: Ints) -> Made:
-    """Nothing counts as missed at a person's first answer, where the values on joining are taken."""
-    missed = np.cumsum(panel.missed, axis=1)[people, waves]
-    missed[waves <= first_answer(panel)[people]] = 0
-    return Variable(name, "Earlier waves missed", kind="numeric"), missed.astype(float)
-
-
-def first_answer(panel: Panel) -> Ints:
-    return np.asarray(panel.answered.argmax(axis=1))
 
 
 def sample_design(panel: Panel, people: Ints, waves: Ints) -> dict[str, Made]:

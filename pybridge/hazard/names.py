@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.guessing.wave_names import WAVE
+from pybridge.hazard.series import MISSED, is_worked_out
 from pybridge.panels import Panel
+from pybridge.panels.catalogue import PanelColumn
 
 _WAVE_PART = re.compile(rf"(?:(?:^|[_.])[a-z]|[_.]wave|[_.]welle)?_?{re.escape(WAVE)}", re.IGNORECASE)
 _DESIGN_ROLES = ("weight", "cluster", "strata", "household")
@@ -32,11 +34,13 @@ def panel_columns(
             series |= {own: own for _, own in data.locate([name])}
     if at_wave is not None:
         series = {name: source for name, source in series.items() if first_wave(panel, source) <= at_wave}
-    hidden = {name for name, source in series.items() if _role(panel, source) in _DESIGN_ROLES}
+    hidden = {
+        name for name, source in series.items() if (column := listed(panel, source)) and column.role in _DESIGN_ROLES
+    }
 
     # Keys, the status and single waves of a series are there only on request.
-    listed = set(map(str.casefold, series))
-    requested = [in_files[key] for key in mentioned if key in in_files and key not in listed]
+    present = set(map(str.casefold, series))
+    requested = [in_files[key] for key in mentioned if key in in_files and key not in present]
     for name in requested:
         is_in_series = data.template_of(name) in panel.columns
         is_key = any(own == name for _, own in data.locate([*panel.recipe.wave, *panel.recipe.status.column]))
@@ -44,9 +48,13 @@ def panel_columns(
         if is_known and (is_key or (is_in_series and name not in options.exclude)):
             series[name] = name
             hidden.add(name)
-    made = set(map(str.casefold, taken))
+    for concept in panel.demographics:  # the recipe's age, sex and so on, too
+        if concept in mentioned and concept not in present and is_worked_out(panel, concept):
+            series[concept] = concept
+            hidden.add(concept)
+    made = {MISSED, *map(str.casefold, taken)}
     series = {name: source for name, source in series.items() if name.casefold() not in made}
-    return series, hidden & series.keys()
+    return {MISSED: MISSED} | series, hidden & series.keys()
 
 
 def first_wave(panel: Panel, series: str) -> int:
@@ -55,9 +63,9 @@ def first_wave(panel: Panel, series: str) -> int:
     return column.first_wave if column else panel.data.wave_of(series) or 0
 
 
-def _role(panel: Panel, series: str) -> str:
-    column = panel.columns.get(series) or panel.columns.get(panel.data.template_of(series))
-    return column.role if column else ""
+def listed(panel: Panel, series: str) -> PanelColumn | None:
+    """The panel's entry for a column, or for the series that it belongs to."""
+    return panel.columns.get(series) or panel.columns.get(panel.data.template_of(series))
 
 
 def _mentioned(options: EffectsOptions) -> Iterator[str]:

@@ -173,7 +173,6 @@ def _at_start(sample: Sample, name: str, people: Ints, start: Ints, left: Mask, 
     design = [column for role, column in made.sample_design(panel, people, start).items() if role in sample.from_recipe]
     own = [*made.keys(panel, people, start), (Variable(_EVENT, kind="numeric"), left.astype(float)), *design]
     lookups = {column: Lookup(lookup.series, start) for column, lookup in sample.lookups.items()}
-    lookups = {column: lookup for column, lookup in lookups.items() if lookup.series != made.MISSED}
     data = person_waves(panel, sample.data.name, people, own, lookups, sample.data.reading)
 
     wanted = (chosen | set(sample.timings) | {made.WAVE}) & {*data.names, *options.variables}

@@ -7,14 +7,15 @@ import numpy as np
 
 from pybridge.archive import Dataset
 from pybridge.archive.source import Source
-from pybridge.arrays import Array, Floats, Ints, Mask
+from pybridge.arrays import Array, Ints, Mask
 from pybridge.cells import Cells
 from pybridge.columns import Column, Variable, blank
 from pybridge.declarations.reading import Kind, Reading
 from pybridge.errors import InputError
-from pybridge.hazard.timing import as_known, changes
+from pybridge.hazard.series import is_worked_out, known_at, series_of
+from pybridge.hazard.timing import changes
 from pybridge.panels import Panel
-from pybridge.panels.grids import Measure, columns_of, fill, known_by_then, measure_of
+from pybridge.panels.grids import columns_of, fill, known_by_then
 from pybridge.panels.panel_data import Held
 
 #: So many people show, for most columns, that a wave measured them afresh.
@@ -60,6 +61,10 @@ class PersonWaves(Source):
         if name in self._made:
             return self._made[name][0]
         columns = self._file_columns(name)
+        if not columns:
+            measure = series_of(self._panel, self._lookups[name].series)
+            categories = dict(enumerate(measure.categories or ()))
+            return Variable(name, measure.label, categories, kind="categorical" if categories else "numeric")
         labels = {code: label for column in columns for code, label in column.variable.value_labels.items()}
         return Variable(name, columns[0].variable.label, labels, kind=_kind(columns))
 
@@ -78,7 +83,8 @@ class PersonWaves(Source):
 
     def _file_columns(self, name: str) -> list[Column]:
         if name not in self._held:
-            self._held[name] = list(self._panel.data.columns([self._lookups[name].series]))
+            series = self._lookups[name].series
+            self._held[name] = [] if is_worked_out(self._panel, series) else list(self._panel.data.columns([series]))
         return columns_of(self._held[name])
 
     def _stacked(self, name: str) -> Array | Cells:
@@ -153,16 +159,6 @@ def person_waves(
     reading = reading.but(kinds=reading.kinds | kinds, missing=reading.missing | missing)
     origins = [origin for file in panel.files for origin in file.files]
     return Dataset(name, PersonWaves(panel, people, made, lookups), reading, origins)
-
-
-def series_of(panel: Panel, name: str) -> Measure:
-    return measure_of(panel.data, panel.data.require([name], "a variable"), name, dates_as_days=True)
-
-
-def known_at(panel: Panel, grid: Floats, people: Ints, waves: Ints) -> Floats:
-    """What was known of each person at the wave beside them."""
-    values = grid[people, waves]
-    return as_known(grid, panel.answered)[people, waves] if np.isnan(values).any() else values
 
 
 def _kind(columns: list[Column]) -> Kind:

@@ -4,6 +4,9 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 
+#: Differences in change under this share of the differences between people are rounding, such as birthdays.
+_DRIFT = 0.05
+
 
 def changes(grid: Floats, answered: Mask) -> Mask:
     """For each wave, whether some respondent's value differs from their last. The arguments are person × wave."""
@@ -31,9 +34,28 @@ def first_recorded(grid: Floats) -> int:
 
 
 def last_renewal(grid: Floats, answered: Mask) -> Ints:
-    """For each wave, the position of the latest renewal up to it; 0 before the first."""
-    renewed = renewals(grid, answered)
+    """For each wave, the position of the latest renewal up to it; 0 before the first.
+
+    A change that is all but the same for everyone, as in age, says nothing that was not known on joining.
+    """
+    renewed = changes(grid, answered) & _has_drifted(grid, answered)
+    renewed[first_recorded(grid)] = True
     return np.maximum.accumulate(np.arange(len(renewed)) * renewed)
+
+
+def _has_drifted(grid: Floats, answered: Mask) -> Mask:
+    """For each wave, whether by then respondents had moved from their first values by different amounts."""
+    first_wave = np.isnan(grid).argmin(axis=1)
+    first_value = grid[np.arange(len(grid)), first_wave]
+    drifted = np.zeros(grid.shape[1], dtype=bool)
+    for wave, values in enumerate(grid.T):
+        people = np.flatnonzero(answered[:, wave] & ~np.isnan(values) & (first_wave < wave))
+        if len(people):
+            moved = values[people] - first_value[people]
+            cohort = first_wave[people]
+            usual = np.bincount(cohort, moved)[cohort] / np.bincount(cohort)[cohort]
+            drifted[wave] = np.std(moved - usual) >= _DRIFT * np.std(first_value[people])
+    return np.logical_or.accumulate(drifted)
 
 
 def as_known(grid: Floats, answered: Mask) -> Floats:

@@ -8,6 +8,7 @@ import pybridge
 from benchmarks import hazard_designs as designs
 from pybridge.errors import InputError
 from pybridge.hazard.timing import as_known, last_renewal
+from tests.conftest import RECIPE
 from tests.hazard.conftest import simulated_file, simulated_panel
 
 NUMBERS = ["estimate", "std_error"]
@@ -177,3 +178,23 @@ def test_item_nonresponse_stays_a_gap_and_a_question_that_was_not_put_is_carried
     np.testing.assert_array_equal(rows["skipped"], stored["skipped"][rows.index])
     for name in ("biennial", "once"):
         np.testing.assert_array_equal(rows[name], stored.groupby("id")[name].ffill()[rows.index])
+
+
+def test_a_column_that_forms_subgroups_or_chooses_rows_is_no_later_control_for_that(incentive):
+    for use in ({"by": "enjoyment"}, {"where": {"enjoyment": "-9.."}}):
+        fit = fitted(*incentive, "paid", from_wave=2, **use)
+        assert "enjoyment" not in fit.model_of(0).variables
+        assert "enjoyment (on joining)" in fit.design.controls.variables
+        assert fit.table["ame"][0] < -8
+
+
+def test_the_recipes_age_is_a_treatment_and_is_fixed_on_joining(long):
+    born = long.assign(born=long["year"] - long["age"]).drop(columns="age")
+    demographics = {"age": {"column": "born", "birth_year": True}, "sex": RECIPE["demographics"]["sex"]}
+    panel = pybridge.load_panel(born, id="pid", wave="year", demographics=demographics)
+    fit = pybridge.estimate_effects(panel, "dropout", "age")
+    assert fit.sample.timing_text == "Controls are taken as known on joining."
+    assert "born" not in fit.design.controls.variables
+    as_column = pybridge.estimate_effects(pybridge.load_panel(long, id="pid", wave="year"), "dropout", "age")
+    np.testing.assert_allclose(fit.table[NUMBERS], as_column.table[NUMBERS], rtol=1e-6)
+    assert fit.table["conf_high"][0] < 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from itertools import compress
@@ -36,7 +36,9 @@ _PRIOR_WAVES = 3
 #: Each new wave leaves this share of the weight of earlier errors.
 _MEMORY = 0.8
 #: The prior standard deviation of a group's own log-odds of a miss, given its members' histories.
-_GROUP_SD = 0.2
+_GROUP_SD = 0.1
+#: The panel's trend counts as this many answers towards a group's.
+_GROUP_PRIOR_ANSWERS = 1000
 
 
 def error_covariance(steps: Ints) -> Floats:
@@ -106,6 +108,9 @@ class Outlook:
     trend_weight: float = _TREND_WEIGHT
     #: The scale of the method's errors so far, in log-odds.
     scale: float = 0
+    #: For a group: who is in it, and its log-odds of a miss beyond the panel's.
+    group: Mask | bool = True
+    shift: float = 0
 
     @property
     def lag(self) -> int:
@@ -117,34 +122,33 @@ class Outlook:
         """The mean growth a wave; a fixed set of members is never expected to grow."""
         return min(float(self.growth[-_TREND_WAVES:].mean()), 0) if len(self.growth) else 0
 
-    def projection(self, people: Mask, ahead: Ints, shift: float = 0) -> Projection:
-        """For `people`, which is wave ahead × person. `shift` is their own log-odds of a miss, beyond the panel's."""
-        chances = self.chances(people, ahead, shift)
+    def projection(self, people: Mask, ahead: Ints) -> Projection:
+        """For `people`, which is wave ahead × person."""
+        chances = self.chances(people, ahead)
         chance_variance = (chances * (1 - chances)).sum(axis=1)
         return Projection(people.sum(axis=1), chances.sum(axis=1), chance_variance, ahead + self.lag, self.scale)
 
-    def chances(self, people: Mask, ahead: Ints, shift: float = 0) -> Floats:
+    def chances(self, people: Mask, ahead: Ints) -> Floats:
         """Wave ahead × person: the probability of an answer for `people`, and 0 for the others."""
         steps = ahead + self.lag
         # The chain takes a step at each invitation, so none while a person rests.
         waves = range(self.origin - self.lag + 1, self.origin + ahead.max() + 1)
         invitations = np.cumsum([self.attendance.planned(wave) for wave in waves], axis=0, dtype=np.int16)[steps - 1]
-        by_state = self._by_state(steps.max(), shift)
+        by_state = self._by_state(steps.max())
         return np.asarray(by_state[invitations - 1, self.chains[-1].state] * people)
 
-    def _by_state(self, horizon: int, shift: float) -> Floats:
+    def _by_state(self, horizon: int) -> Floats:
         """Invitation ahead × state: the chain's probability of an answer, drawn towards the trend."""
         chain = self.chains[-1]
-        by_chain = chain.chances(horizon)
-        shifted = chain.chances(horizon, shift) if shift else by_chain
+        by_chain = chain.chances(horizon, self.shift)
         if not len(self.growth):
-            return shifted
-        members = np.bincount(chain.state[self.attendance.stays[:, self.origin]], minlength=len(states()))
+            return by_chain
+        members = np.bincount(chain.state[self.attendance.stays[:, self.origin] & self.group], minlength=len(states()))
         seasoned = members * states().seasoned
         trend_total = seasoned @ states().answered_last * np.exp(self.trend * np.arange(1, horizon + 1))
         chain_total = by_chain @ seasoned
         factor = ((trend_total + 0.5) / (chain_total + 0.5)) ** self.trend_weight
-        return np.asarray(np.minimum(shifted * np.where(states().seasoned, factor[:, None], 1), 1))
+        return np.asarray(np.minimum(by_chain * np.where(states().seasoned, factor[:, None], 1), 1))
 
     def rival(self, people: Mask, ahead: Ints) -> Floats:
         """The last respondents among `people`, carried on by the trend of the last three waves."""
@@ -152,7 +156,18 @@ class Outlook:
         growth = self.growth[-_RIVAL_WAVES:].mean() if len(self.growth) else 0
         return np.asarray(last * np.exp(growth * (ahead + self.lag)))
 
-    def group_shifts(self, group: Ints) -> Floats:
+    def by_group(self, group: Ints) -> Iterator[Outlook]:
+        """Each group's outlook, with its own log-odds and its own trend, both shrunk towards the panel's."""
+        earlier, later = _same_people(self.attendance, self.chains, frozenset(self.shocks))
+        for place, shift in enumerate(self._group_shifts(group)):
+            own = group == place
+            # People who behave like the whole panel are added to the group's, so that a small one keeps close to it.
+            own_earlier = earlier[-_TREND_WAVES:, own].sum() + _GROUP_PRIOR_ANSWERS
+            own_later = later[-_TREND_WAVES:, own].sum() + _GROUP_PRIOR_ANSWERS * np.exp(self.trend)
+            growth = np.log([own_later / own_earlier])[: len(self.growth)]
+            yield replace(self, growth=growth, group=own, shift=shift)
+
+    def _group_shifts(self, group: Ints) -> Floats:
         """Each group's log-odds of a miss beyond what its histories say: one Newton step from 0, under a prior."""
         excess = np.zeros(group.max() + 1)
         information = np.zeros(group.max() + 1)
@@ -203,7 +218,8 @@ def track_record(
         shocks |= dict.fromkeys(range(closed, origin + 1), np.nan)  # an open wave is passed over like one
         chains = chains_without(frozenset(shocks))[: origin + 1]
         known = [error for error in errors if error.wave <= origin and error.wave not in shocks]
-        growth = _growth(attendance, chains, frozenset(shocks))
+        earlier, later = _same_people(attendance, chains, frozenset(shocks))
+        growth = np.log(later.sum(axis=1) / earlier.sum(axis=1))
         members = chains[-1].state[attendance.stays[:, origin]]
         share = states().answered_last[members].sum() / max(len(members), 1)
         return Outlook(
@@ -238,16 +254,18 @@ def track_record(
     return Record(past[comparable].reset_index(drop=True), today)
 
 
-def _growth(attendance: Attendance, chains: list[Chain], shocks: frozenset[int]) -> Floats:
-    growth = []
-    for wave in range(1, len(chains)):
+def _same_people(attendance: Attendance, chains: list[Chain], shocks: frozenset[int]) -> tuple[Mask, Mask]:
+    """Ordinary wave × person, among those asked twice before: who answered their last invitation, and who this one."""
+    pairs = []
+    for wave in sorted(set(range(1, len(chains))) - shocks - attendance.skipped):
         before = chains[wave - 1].state
         same = attendance.due(wave - 1, wave) & ~attendance.excused[:, wave] & states().seasoned[before]
-        earlier = np.count_nonzero(same & states().answered_last[before])
-        later = np.count_nonzero(same & attendance.answered[:, wave])
-        if earlier and later and wave not in shocks | attendance.skipped:
-            growth.append(np.log(later / earlier))
-    return np.array(growth)
+        earlier = same & states().answered_last[before]
+        later = same & attendance.answered[:, wave]
+        if earlier.any() and later.any():
+            pairs.append([earlier, later])
+    grids = np.array(pairs, dtype=bool).reshape(len(pairs), 2, len(attendance.joined))
+    return grids[:, 0], grids[:, 1]
 
 
 def _surprise(projection: Projection, actual: Ints) -> Floats:

@@ -201,10 +201,9 @@ def _with_groups(
     assert options.by
     grouping = groupings(panel, [options.by])[0]
     ahead = table["ahead"].to_numpy()
-    shifts = today.group_shifts(grouping.group)
     members = [grouping.group == place for place in range(len(grouping.names))]
-    parts = [today.projection(people & own, ahead, shift) for own, shift in zip(members, shifts, strict=True)]
-    # The groups' own log-odds move the total a little, and the total is the better forecast.
+    parts = [outlook.projection(people & outlook.group, ahead) for outlook in today.by_group(grouping.group)]
+    # The groups' own terms move the total a little, and the total is the better forecast.
     to_total = overall.expected / np.maximum(sum(part.expected for part in parts), 1e-9)
     tables = [table.assign(group=EVERYBODY)]
     histories = [history]

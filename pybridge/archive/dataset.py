@@ -212,12 +212,17 @@ class Dataset:
         return {self.name: digest.hexdigest()}
 
 
-def reading_notes(datasets: Sequence[Dataset], ids: Iterable[str] = ()) -> list[str]:
+def reading_notes(datasets: Sequence[Dataset], apart_from: Iterable[str] = ()) -> list[str]:
     """Sentences on what was guessed about the columns asked for so far, each guess once for all the files.
 
-    The `ids` are columns that are used as ids, whatever was guessed about them.
+    `apart_from` are names or patterns of columns, such as ids, whose use does not depend on those guesses.
     """
-    skipped = {name.casefold() for name in ids}
+    skipped = list(map(wildcard, apart_from))
     remarks = dict.fromkeys(remark for data in datasets for remark in data.remarks)
-    decided = [pair for data in datasets for pair in list(data.decisions.items()) if pair[0].casefold() not in skipped]
+    decided = [
+        (name, decisions)
+        for data in datasets
+        for name, decisions in list(data.decisions.items())
+        if decisions and not any(pattern.fullmatch(name) for pattern in skipped)
+    ]
     return [*remarks, *summaries.notes(decided)]

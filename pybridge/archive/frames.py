@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pybridge.archive.source import Source, numbered_apart
 from pybridge.arrays import Array
+from pybridge.cells import Cells
 from pybridge.columns import Variable, as_text, blank
 
 LARGEST_EXACT_INTEGER = 2**53
 
 
 class Arrays(Source):
-    def __init__(self, columns: Sequence[tuple[Variable, Array]]) -> None:
+    def __init__(self, columns: Sequence[tuple[Variable, Array | Cells]]) -> None:
         self.names, self.shared_names = numbered_apart([variable.name for variable, _ in columns])
         self._columns = {
             name: (variable if variable.name == name else replace(variable, name=name), cells)
@@ -25,7 +27,7 @@ class Arrays(Source):
     def variable(self, name: str) -> Variable:
         return self._columns[name][0]
 
-    def cells(self, names: Sequence[str]) -> Iterator[Array]:
+    def cells(self, names: Sequence[str]) -> Iterator[Array | Cells]:
         return (self._columns[name][1] for name in names)
 
 
@@ -38,16 +40,13 @@ def from_frame(frame: pd.DataFrame, variables: Mapping[str, Variable] | None = N
     return Arrays([typed(variable, series) for variable, (_, series) in zip(described, frame.items(), strict=True)])
 
 
-def typed(variable: Variable, series: pd.Series) -> tuple[Variable, Array]:
+def typed(variable: Variable, series: pd.Series) -> tuple[Variable, Array | Cells]:
     """A pandas column as a Source's cells, with what its type says of it."""
     dtype = series.dtype
     if dtype == np.float64 or (isinstance(dtype, np.dtype) and dtype.kind in "iu" and dtype.itemsize <= 4):
         return variable, series.to_numpy()
     if isinstance(dtype, pd.CategoricalDtype):
-        levels = typed(variable, pd.Series(dtype.categories))[1]
-        labels = {level: str(name) for level, name in zip(levels.tolist(), dtype.categories, strict=True)}
-        cells = np.append(levels, blank(levels, 1))[series.array.codes]
-        return replace(variable, value_labels=labels, kind="categorical"), cells
+        return _factor(variable, series.array)
     if dtype.kind == "O":
         content = pd.api.types.infer_dtype(series, skipna=True)
         if content in ("date", "datetime"):
@@ -65,3 +64,15 @@ def typed(variable: Variable, series: pd.Series) -> tuple[Variable, Array]:
     if dtype.kind in "iu" and (np.abs(numbers) >= LARGEST_EXACT_INTEGER).any():
         return replace(variable, kind="identifier"), as_text(series.astype(object).to_numpy())
     return (replace(variable, single_precision=True) if dtype == np.float32 else variable), numbers
+
+
+def _factor(variable: Variable, factor: Any) -> tuple[Variable, Cells]:
+    """A pandas Categorical, whose levels keep their order through the labels."""
+    categories = factor.categories
+    is_small_integer = categories.dtype.kind == "i" and np.abs(categories.to_numpy()).max(initial=0) < 2**31
+    levels = categories.to_numpy() if is_small_integer else np.asarray(typed(variable, pd.Series(categories))[1])
+    levels = levels.astype(float) if levels.dtype.kind in "iu" else levels
+    labels = dict(zip(levels.tolist(), map(str, categories.tolist()), strict=True))
+    slots = np.where(factor.codes < 0, len(levels), factor.codes.astype(np.intp))
+    cells = Cells.indexed(np.append(levels, blank(levels, 1)), slots)
+    return replace(variable, value_labels=labels, kind="categorical"), cells

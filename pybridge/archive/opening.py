@@ -18,6 +18,7 @@ from pybridge.archive.stack import Stack
 from pybridge.archive.statfiles import StatFile
 from pybridge.archive.textfiles import read_csv, read_spreadsheet
 from pybridge.arrays import Array
+from pybridge.cells import Cells
 from pybridge.columns import Variable
 from pybridge.declarations.reading import Kind, Reading
 from pybridge.errors import InputError, listing
@@ -96,7 +97,7 @@ def as_dataset(data: Data, reading: Reading | None = None) -> Dataset:
     return dataset
 
 
-def from_columns(name: str, columns: Sequence[tuple[Variable, Array]]) -> Dataset:
+def from_columns(name: str, columns: Sequence[tuple[Variable, Array | Cells]]) -> Dataset:
     """Columns in memory with their metadata. Unlabelled numbers can be codes only if some label gives a reason."""
     source = Arrays(columns)
     source.house_codes = house_codes(variable.value_labels for variable, _ in columns) or None

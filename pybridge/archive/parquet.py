@@ -11,6 +11,7 @@ from pybridge.archive.frames import typed
 from pybridge.archive.origin import Origin
 from pybridge.archive.source import Source, check_shape, incomplete, numbered_apart
 from pybridge.arrays import Array
+from pybridge.cells import Cells
 from pybridge.columns import Variable
 from pybridge.errors import InputError, listing
 
@@ -30,7 +31,7 @@ class Parquet(Source):
     def variable(self, name: str) -> Variable:
         return self._variables[name]
 
-    def cells(self, names: Sequence[str]) -> Iterator[Array]:
+    def cells(self, names: Sequence[str]) -> Iterator[Array | Cells]:
         with self._opened() as file:
             for name in names:
                 yield _column(file, name)[1]
@@ -50,6 +51,6 @@ def _variable(file: ParquetFile, field: pa.Field) -> Variable:
     return Variable(field.name, single_precision=pa.types.is_float32(field.type))
 
 
-def _column(file: ParquetFile, name: str) -> tuple[Variable, Array]:
+def _column(file: ParquetFile, name: str) -> tuple[Variable, Array | Cells]:
     whole_numbers = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}  # as floats, long ids would be rounded
     return typed(Variable(name), file.read([name]).column(0).to_pandas(types_mapper=whole_numbers.get))

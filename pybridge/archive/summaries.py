@@ -11,6 +11,8 @@ import pandas as pd
 from pybridge.cells import Cells
 from pybridge.columns import Column, Decision, distinct, show
 from pybridge.errors import listing, spell
+from pybridge.guessing.roles import design_role, may_be_design
+from pybridge.guessing.yes_no import yes_code
 
 #: A value that fewer rows hold could point to a person.
 SMALLEST_CELL = 5
@@ -45,6 +47,10 @@ def summary(column: Column, marks: Cells | None) -> dict[str, Any]:
         for code, meaning, rows in _missing_counts(column, marks)
     ]
     notes = [_sentence(decision) for decision in column.decisions]
+    if may_be_design(column.variable) and (role := design_role(column)):
+        notes.append(role.note(f"It is taken as a {role.value} and is no default control"))
+    if column.kind == "categorical" and (yes := yes_code(column)) and yes.value == levels[0]:
+        notes.append(yes.note("The lower code is taken as yes"))
     if column.doubt:
         notes.append(str(column.doubt))
     if column.kind == "categorical" and (shared := _sharing_a_label(column)):

@@ -73,4 +73,4 @@ def _open(file: str, reading: dict[str, Any]) -> "Dataset":
     panel = open_panel(file, {"reading": reading} if reading else {})
     if len(panel.files) == 1:
         return panel.files[0]
-    return Dataset(panel.name, Stack(panel.files), panel.recipe.reading.but(missing={}))
+    return Dataset(location.name, Stack(panel.files), panel.recipe.reading.but(missing={}))

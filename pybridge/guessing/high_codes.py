@@ -56,12 +56,14 @@ def labelled(
 
 def _far_above(labels: Mapping[float, str], points: Floats) -> list[float]:
     """The labelled codes such as 97 and 98 that are at least twice as large as every answer."""
+    is_disposition = any(map(reasons.is_fieldwork_outcome, labels.values()))
     far: list[float] = []
     passed = []
     for code, below in _from_the_top(points):
         label = labels.get(code, "")
         shape = _SHAPE if label else _UNLABELLED_SHAPE
-        if not shape.fullmatch(show(code)) and not reasons.is_reason(label):
+        # Among fieldwork outcomes, 2112 "refusal" is a value like the others.
+        if not shape.fullmatch(show(code)) and (is_disposition or not reasons.is_reason(label)):
             break
         if label and not reasons.is_amount(code, label):
             passed.append(code)

@@ -34,6 +34,9 @@ def judge_codes(variable: Variable, codes: Array, conventions: Conventions, kind
         return verdicts
 
     labels = _labels_of_numbers(variable)
+    has_words = any(label != show(code) for code, label in labels.items())
+    if not has_words and not conventions.may_hide_codes:
+        return verdicts
     verdicts = negative_codes.labelled(labels, codes) | verdicts
     verdicts = high_codes.labelled(labels, _rest(codes, verdicts), conventions, kind) | verdicts
     if conventions.may_hide_codes and kind != "identifier":

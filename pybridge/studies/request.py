@@ -74,7 +74,9 @@ def with_notes(result: Any, notes: Sequence[str]) -> "Result":
 def _guesses_in_reading(data: Dataset | Panel) -> list[str]:
     if isinstance(data, Panel):
         recipe = data.recipe
-        return reading_notes(data.files, ids=[*recipe.id, *recipe.household, *recipe.cluster, *recipe.strata])
+        keys = [*recipe.id, *recipe.household, *recipe.cluster, *recipe.strata]
+        read_by_recipe = [*recipe.status.column, *recipe.fieldwork.start, *recipe.fieldwork.end]
+        return reading_notes(data.files, [name.replace("{wave}", "*") for name in (*keys, *read_by_recipe)])
     return _guesses_in_reading(data.source.panel) if isinstance(data.source, CrossSection) else reading_notes([data])
 
 

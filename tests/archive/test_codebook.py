@@ -1,10 +1,11 @@
 """Searching the codebook, frequency tables, and codes as users type them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from pybridge import InputError
-from pybridge.archive import Variable, from_columns
+from pybridge.archive import Variable, as_dataset, from_columns
 from pybridge.codes import parse_codes
 from pybridge.guessing.numerals import parse_number
 from tests.archive.samples import NAN, labelled
@@ -77,3 +78,18 @@ def test_numbers_as_users_type_them():
     for text, message in (("16.500", "could mean 16.5000 or 16500"), ("many", "not a number")):
         with pytest.raises(InputError, match=message):
             parse_number(text)
+
+
+def test_describe_shows_the_guesses_about_weights_and_about_yes():
+    weight = (Variable("design_weight"), np.random.default_rng(0).lognormal(0, 0.3, 200))
+    online = (Variable("online", value_labels={1: "yes", 2: "no"}), np.resize([1.0, 2], 200))
+    notes = from_columns("f", [weight, online]).describe()["note"]
+    assert notes[0].startswith("It is taken as a weight and is no default control, because")
+    assert notes[1] == "The lower code is taken as yes, because 1 reads 'yes' and the other value 'no'."
+
+
+def test_a_factor_keeps_its_order_and_every_level():
+    frame = pd.DataFrame({"w": pd.Categorical(["b", None, "a"], ["b", "a"]), "n": pd.Categorical([-9, 98, None])})
+    words, numbers = as_dataset(frame).load(["w", "n"])
+    assert (words.levels.tolist(), words.values.tolist()) == (["b", "a"], ["b", None, "a"])
+    np.testing.assert_array_equal(numbers.values, [-9, 98, NAN])

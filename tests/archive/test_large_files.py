@@ -33,7 +33,9 @@ def awkward_table():
 def write(path):
     frame = awkward_table()
     if path.name == "old.dta":
-        frame.assign(tiny=np.int8(-5), single=np.float32(0.1)).to_stata(path, version=114, write_index=False)
+        frame.assign(long_text="x", tiny=np.int8(-5), single=np.float32(0.1)).to_stata(
+            path, version=114, write_index=False
+        )
     elif path.suffix == ".dta":
         frame["marked"] = pd.Series(np.resize(np.array([1, "a", 2, "z"], dtype=object), ROWS))
         pyreadstat.write_dta(frame, path, missing_user_values={"marked": ["a", "z"]}, variable_format={"day": "%td"})

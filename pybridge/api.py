@@ -709,7 +709,7 @@ def attrition_bias(
     Examples
     --------
     >>> import pybridge
-    >>> result = pybridge.attrition_bias(pybridge.example("gip"), variables=["age"], replicates=20)  # simulated data
+    >>> result = pybridge.attrition_bias(pybridge.example("gip"), variables=["satisfaction"], replicates=20)  # simulated data
     >>> table = result.table
     """
     return cast("Bias", run("attrition_bias", locals()))
@@ -775,7 +775,7 @@ def release(
     Examples
     --------
     >>> import pybridge
-    >>> result = pybridge.release(pybridge.example("gip"), variables=["age"], replicates=20)  # simulated data
+    >>> result = pybridge.release(pybridge.example("gip"), variables=["satisfaction"], replicates=20)  # simulated data
     >>> table = result.table
     """
     return cast("Release", run("release", locals()))

@@ -31,5 +31,5 @@ ANALYSIS = Analysis(
     result="Bias",
     returns="The table has a row for each variable, category and wave: unweighted, weighted, std_error, the range from "
     "low to high if dropout depends on the unseen answer, and the gaps in the stayers' first answers.",
-    example={"variables": ["age"], "replicates": 20},
+    example={"variables": ["satisfaction"], "replicates": 20},
 )

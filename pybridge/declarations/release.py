@@ -26,5 +26,5 @@ ANALYSIS = Analysis(
     slow=True,
     result="Release",
     returns="The table has the weights of all waves. The parts are in weights, rates, representativeness and bias.",
-    example={"variables": ["age"], "replicates": 20},
+    example={"variables": ["satisfaction"], "replicates": 20},
 )

@@ -16,7 +16,9 @@ from pybridge.reporting.images import images
 from pybridge.reporting.style import Chart
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_TEXT_WIDTH_CM = 16
+_TEXT_WIDTH_CM = 17
+_CELL_MARGINS_CM = 0.45
+_CHARACTER_CM = 0.165
 _TEXT_HEIGHT_CM = 21
 #: Charts are rendered at twice their size, and shown at 110 of their own pixels an inch.
 _PIXELS_A_CM = 2 * 110 / 2.54
@@ -84,7 +86,8 @@ class Document:
         page.page_width = Cm(21)
         page.page_height = Cm(29.7)
         page.left_margin = page.right_margin = Cm((21 - _TEXT_WIDTH_CM) / 2)
-        file.styles["Normal"].font.size = Pt(10.5)
+        file.styles["Normal"].font.name = "Arial"
+        file.styles["Normal"].font.size = Pt(10)
         file.core_properties.title = _clean(self.title)[:255]
         file.core_properties.author = file.core_properties.comments = ""
         file.add_heading(_clean(self.title), 0)
@@ -124,25 +127,30 @@ def _add_table(file: Any, table: Table) -> None:
     from docx.oxml import OxmlElement
     from docx.shared import Cm, Pt
 
-    grid = file.add_table(0, len(table.header), style="Light List")
+    grid = file.add_table(0, len(table.header), style="Light Shading")
     grid.autofit = False
-    # Each column's width goes by its longest cell, or by its title's longest word.
-    lengths = [
-        3 + min(36, max(len(text) for text in (*title.split(), *cells)))
-        for title, *cells in zip(table.header, *table.rows, strict=True)
-    ]
-    for column, length in zip(grid.columns, lengths, strict=True):
-        column.width = Cm(_TEXT_WIDTH_CM * length / sum(lengths))
+    for column, width in zip(grid.columns, _widths(table), strict=True):
+        column.width = Cm(width)
     for texts in (table.header, *table.rows):
         row = grid.add_row()
         for place, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
             paragraph = cell.paragraphs[0]
             paragraph.alignment = WD_ALIGN_PARAGRAPH.LEFT if place < table.text_columns else WD_ALIGN_PARAGRAPH.RIGHT
             run = paragraph.add_run(_clean(text))
-            run.font.size = Pt(8.5)
+            run.font.size = Pt(8)
             run.bold = texts is table.header
     grid.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))  # repeats on each page; python-docx lacks it
     file.add_paragraph()
+
+
+def _widths(table: Table) -> list[float]:
+    """In centimetres. No number and no word of a title is broken; the first column takes what is left, and wraps."""
+    needed = [
+        _CELL_MARGINS_CM + _CHARACTER_CM * max(len(text) for text in (*title.split(), *cells))
+        for title, *cells in zip(table.header, *table.rows, strict=True)
+    ]
+    needed[0] = min(needed[0], max(_TEXT_WIDTH_CM - sum(needed[1:]), 2.5))
+    return [width * _TEXT_WIDTH_CM / sum(needed) for width in needed]
 
 
 def _add_figure(file: Any, figure: Figure) -> None:

@@ -82,7 +82,9 @@ def run(request: Request, options: BiasOptions) -> Bias:
 
 
 def measures_of(panel: Panel, options: BiasOptions) -> dict[str, Measure]:
-    measures = variables.named(panel, options.variables or options.key_variables) or variables.background(panel)
+    measures = variables.named(panel, options.variables or options.key_variables) or {
+        name: variables.as_categories_if_labelled(measure) for name, measure in variables.background(panel).items()
+    }
     if not measures:
         raise InputError(
             f"No column of {panel.name} looks like age, sex or education. Name the variables to check with "

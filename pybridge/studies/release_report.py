@@ -157,10 +157,10 @@ def _bias(release: "Release") -> Iterator[Block]:
         numbers = row[shown].tolist()
         texts = map(_percent, numbers) if row["category"] else figures(numbers, row["unweighted_std_error"], 2)
         rows.append([name, show(row["wave"]), *texts, _three(row["gap_before"]), _three(row["gap_cross_validated"])])
-    header = ["Variable", "Wave", "Unweighted", "Weighted", "Standard error", "Range from", "to"]
-    caption = "Estimates at the last wave that asked for them"
+    header = ["Variable", "Wave", "Unweighted", "Weighted", "SE", "Range from", "to"]
+    caption = "The latest estimates, their standard errors (SE), ranges, and gaps before weighting and after it, cross-validated"
     caption += f" (the first {_MOST_ROWS}; all are in bias.csv)" * (len(result.latest) > _MOST_ROWS)
-    yield Table(caption, [*header, "Gap before", "Gap, cross-validated"], rows)
+    yield Table(caption, [*header, "Gap before", "Gap after"], rows)
     yield Figure("Estimates by wave", charts["bias"]())
     if latest["gap_before"].any():
         yield Figure("The stayers' first answers against everybody's", charts["first_answers"]())

@@ -55,6 +55,11 @@ class Weights(PanelResult):
     def findings(self) -> list[str]:
         return list(self.sentences)
 
+    @property
+    def warnings(self) -> list[str]:
+        """Of the waves up to the last weighted one."""
+        return [warning for warning in self.panel.warnings() if warning in self.notes]
+
     def prose(self) -> list[str]:
         replicates = sum(name.startswith("replicate_") for name in self.table.columns)
         return [*self.findings, *wording.method(len(self.raking) > 0, replicates)]

@@ -92,7 +92,9 @@ class Adjustment:
         self._totals = totals
         self._memory: Memory = {}
         self.progress = progress
-        self._raked_measures = {each.variable: panel.measure(each.variable) for own in totals.values() for each in own}
+        self._raked_measures = {
+            each.variable: variables.measure_of(panel, each.variable) for own in totals.values() for each in own
+        }
         #: (people, replicates) What each replicate multiplies a person's design weight by.
         self.draws = _draws(self.sampling, options)
 

@@ -42,8 +42,8 @@ def balance_table(
             is_used = predictor.name in used
             roles = {"variable": predictor.label, "used": is_used, "chosen": predictor.name in chosen, "raked": False}
             rows += [roles | row for row in _rows(predictor, occasions, sample.people, weights)]
-    table = pd.DataFrame(rows, columns=[*_ROLES, *_FIGURES, *_DISTANCES])
-    table = table.astype(dict.fromkeys([*_FIGURES, *_DISTANCES], float) | dict.fromkeys(_ROLES[2:], bool))
+    table = pd.DataFrame(rows, columns=[*_ROLES, "n", *_FIGURES, *_DISTANCES])
+    table = table.astype(dict.fromkeys([*_FIGURES, *_DISTANCES], float) | dict.fromkeys(_ROLES[2:], bool) | {"n": int})
     return table if wave.margins else table.drop(columns=["raked", "target", "before_raking", "gap_before_raking"])
 
 
@@ -52,10 +52,15 @@ def row_names(rows: pd.DataFrame, column: str = "variable") -> pd.Series:
     return rows[column] + (": " + rows["category"]).where(rows["category"] != "", "")
 
 
+def coverage(table: pd.DataFrame) -> pd.Series:
+    """By how much to discount a row's gap: a question that few were asked has large gaps by chance."""
+    return (table["n"] / table["n"].max()) ** 0.5
+
+
 def least_balanced(table: pd.DataFrame, count: int) -> pd.DataFrame:
     """The raked categories, and then the rows with the largest gaps, a few for each variable."""
     is_raked = table["raked"] if "raked" in table else pd.Series(False, table.index)
-    gaps = table.loc[~is_raked, ["gap_before", "gap_after"]].abs().max(axis=1)
+    gaps = table.loc[~is_raked, ["gap_before", "gap_after"]].abs().max(axis=1) * coverage(table)[~is_raked]
     worst = table.loc[gaps.sort_values(ascending=False, kind="stable").index]
     varied = worst.groupby("variable").head(max(_ROWS_A_VARIABLE, count // max(worst["variable"].nunique(), 1)))
     return pd.concat([table[is_raked].head(2 * count), varied.head(max(count - is_raked.sum(), count // 2))])
@@ -70,14 +75,15 @@ def _rows(predictor: Predictor, occasions: Occasions, people: Ints, weights: Flo
     if counts.sum() < SMALLEST_GROUP or np.count_nonzero(counts) < 2 or not sums[-1].any():
         return
     shares = sums / sums.sum(axis=1, keepdims=True)
-    distances = _distances(shares[0], shares[1], shares[-1], ordered=predictor.values is not None)
+    whole = _distances(shares[0], shares[1], shares[-1], ordered=predictor.values is not None)
+    whole["n"] = counts.sum()
 
     if predictor.values is not None:
         if predictor.exact_on_joining is None:
-            yield {"category": ""} | _means(predictor.values[:-1], sums) | distances
+            yield {"category": ""} | _means(predictor.values[:-1], sums) | whole
         else:
             known = codes < size - 1
-            yield {"category": ""} | _means(predictor.exact_on_joining[people][known], weights[:, known]) | distances
+            yield {"category": ""} | _means(predictor.exact_on_joining[people][known], weights[:, known]) | whole
     bands = predictor.bands[:-1]
     filled = np.unique(bands[counts > 0])
     if len(filled) == 2:  # one share says it all, and of a number the mean does
@@ -86,7 +92,7 @@ def _rows(predictor: Predictor, occasions: Occasions, people: Ints, weights: Flo
     for band, (eligible, *others) in zip(filled, ((filled[:, None] == bands) @ shares.T).tolist(), strict=True):
         spread = max(eligible * (1 - eligible), 0) ** 0.5
         row = {"category": predictor.band_names[band], "eligible": eligible}
-        yield row | _gaps(eligible, spread, *others) | distances
+        yield row | _gaps(eligible, spread, *others) | whole
 
 
 def _means(values: Floats, weights: Floats) -> dict[str, float]:
@@ -99,10 +105,11 @@ def _raked_rows(margin: Margin, weights: Floats) -> Iterator[dict[str, Any]]:
     sums = np.array([margin.sums(each)[:-1] for each in weights])
     shares = sums / sums.sum(axis=1, keepdims=True)
     roles = {"variable": margin.label, "used": True, "chosen": True, "raked": True}
-    distances = _distances(margin.shares, shares[0], shares[-1], ordered=False)
+    whole = _distances(margin.shares, shares[0], shares[-1], ordered=False)
+    whole["n"] = np.count_nonzero(margin.places < len(margin.names))
     for name, target, own in zip(margin.names, margin.shares, shares.T, strict=True):
         spread = np.sqrt(target * (1 - target))
-        yield roles | {"category": name, "target": target} | _gaps(target, spread, *own) | distances
+        yield roles | {"category": name, "target": target} | _gaps(target, spread, *own) | whole
 
 
 def _gaps(goal: float, spread: float, before: float, before_raking: float, after: float) -> dict[str, float]:

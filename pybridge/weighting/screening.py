@@ -66,31 +66,34 @@ class Screen:
         shape = (self._waves, band_count)
         sizes = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
         losses = [np.bincount(cells, lost, np.prod(shape)).reshape(shape) for lost in self.lost.T]
+        on_joining = predictor.band_at(self._occasions.first_rows)
+        gives_away = any(_separates(lost.sum(axis=0), sizes.sum(axis=0)) for lost in losses)
+        gives_away |= self._foretells(predictor, on_joining)
+        # The gaps in a later wave's question mostly say who missed that wave, which the response history says better.
+        tested = slice(None, -1 if (on_joining == band_count - 1).all() else None)
 
         pooled = [0.0]
         by_wave = [0.0]
         for lost in losses:
-            excess, variance = _excess(lost, sizes)
+            excess, variance = _excess(lost[:, tested], sizes[:, tested])
             pooled.append(float(_surprise(excess.sum(axis=0), variance.sum(axis=0))))
             by_wave.append(float(_surprise(excess, variance).max() - np.log10(self._waves)))
-        on_joining = predictor.band_at(self._occasions.first_rows)
         if not predictor.from_answers:
             never = np.bincount(on_joining, self._never_answered)
             by_wave.append(float(_surprise(*_excess(never, np.bincount(on_joining)))))
-
-        gives_away = any(_separates(lost.sum(axis=0), sizes.sum(axis=0)) for lost in losses)
-        gives_away |= self._foretells(predictor, on_joining)
         return Evidence(max(pooled), max(by_wave), self._as_codes(predictor), gives_away)
 
     def _foretells(self, predictor: Predictor, on_joining: Ints) -> bool:
         """Whether the value on joining all but says who answers some later wave, or how many of them."""
         band_count = len(predictor.band_names)
+        if not np.ptp(on_joining):
+            return False
         # The others are set aside in a band of their own: that their answers are unknown says only that they gave none.
         counted = self._answered_on_joining | (not predictor.from_answers)
         bands = np.where(counted & self._asked_later.any(axis=1), on_joining, band_count)
         sizes = sums_by(bands, band_count + 1, self._asked_later)[:-1]
         missed = sums_by(bands, band_count + 1, self._missed_later)[:-1]
-        if any(map(_separates, missed.T, sizes.T)):
+        if _separates(missed.T, sizes.T):
             return True
         bands, shares = bands[bands < band_count], self._share_missed[bands < band_count]
         if len(shares) < _ENOUGH_EXPECTED * band_count or not np.ptp(shares):
@@ -127,9 +130,8 @@ def _surprise(excess: Floats, variance: Floats) -> Floats:
 
 
 def _separates(lost: Floats, sizes: Floats) -> bool:
-    """Whether most nonrespondents are in groups where no respondent could stand in for them."""
-    if not 0 < lost.sum() < sizes.sum():
-        return False
-    expected_respondents = sizes * (1 - lost.sum() / sizes.sum())
+    """Whether, in any row of groups, most nonrespondents are where no respondent could stand in for them."""
+    all_lost = lost.sum(axis=-1, keepdims=True)
+    expected_respondents = sizes * (1 - all_lost / np.maximum(sizes.sum(axis=-1, keepdims=True), 1))
     empty = (expected_respondents >= _ENOUGH_EXPECTED) & (sizes - lost <= _EMPTY_SHARE * expected_respondents)
-    return bool(lost[empty].sum() >= _COVERED * lost.sum())
+    return bool(np.any((all_lost > 0) & (np.sum(lost * empty, axis=-1, keepdims=True) >= _COVERED * all_lost)))

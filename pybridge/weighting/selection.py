@@ -1,5 +1,6 @@
 """Which variables the weights adjust for, and how firmly."""
 
+from bisect import insort
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +19,7 @@ from pybridge.weighting.screening import Evidence, Screen
 _MOST_KEPT = 400
 #: The lassos see at most this many occasions, evenly spread.
 _LASSO_ROWS = 40_000
+_MOST_ACTING_ONCE = 5
 #: Variables that were not chosen fill the calibration up to this many columns, and to one for so many people.
 _MOST_COLUMNS = 150
 _PEOPLE_A_COLUMN = 10
@@ -88,11 +90,14 @@ def select(
     predictors = [each.as_codes() if evidence.as_codes > significant else each for each, evidence in ranked]
     offered = [*history(panel, occasions), *predictors]
     chosen = _lasso_choices(screen, occasions, offered, keys)
-    for predictor, evidence in ranked:
-        # A lasso over all waves can miss what matters at one wave only.
-        acts_once = evidence.in_one_wave > max(significant, evidence.over_all_waves)
-        if acts_once or predictor.name.casefold() in always:
-            chosen.add(predictor.name)
+    chosen |= {each.name for each in predictors if each.name.casefold() in always}
+    # A lasso over all waves can miss what matters at one wave only.
+    acting_once = [
+        predictor.name
+        for predictor, evidence in ranked
+        if evidence.in_one_wave > max(significant, evidence.over_all_waves) and predictor.name not in chosen
+    ]
+    chosen.update(acting_once[:_MOST_ACTING_ONCE])
 
     used = [each for each in offered if each.is_history and each.name in chosen]
     used += [each for each in predictors if each.name in chosen]
@@ -132,7 +137,8 @@ def _ranked(
             left_out.append(predictor.name)
             continue
         widths[predictor.name] = predictor.width
-        ranked = sorted([*ranked, (predictor, evidence)], key=rank)[:_MOST_KEPT]
+        insort(ranked, (predictor, evidence), key=rank)
+        del ranked[_MOST_KEPT:]
     return ranked, left_out, widths
 
 

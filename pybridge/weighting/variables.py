@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
-from pybridge.columns import Variable, wildcard
+from pybridge.columns import Variable, show, wildcard
 from pybridge.declarations.weights import AdjustmentOptions
 from pybridge.errors import InputError
 from pybridge.guessing import demographics
@@ -26,10 +27,37 @@ def named(panel: Panel, names: Sequence[str]) -> dict[str, Measure]:
     return dict(_each_named(panel, names))
 
 
+def measure_of(panel: Panel, name: str) -> Measure:
+    """A common demographic that is a number in labelled bands gets its column's labels back."""
+    measure = panel.measure(name)
+    mappings = next((own for concept, own in panel.recipe.demographics.items() if concept == name), [])
+    if name not in panel.demographics or measure.categories or len(mappings) != 1 or mappings[0].birth_year:
+        return measure
+    mapping = mappings[0]
+    part, column = panel.data.locate(mapping.column)[0]
+    source = part.data.variable(column)
+    labels = {
+        mapping.values.get(show(code), code) + mapping.plus: source.label_of(code)
+        for code in source.value_labels
+        if show(code) in mapping.values or (not mapping.values and isinstance(code, int | float))
+    }
+    return replace(measure, variable=Variable(name, measure.label, labels))
+
+
+def as_categories_if_labelled(measure: Measure) -> Measure:
+    """The mean of the codes of labelled bands would tell a reader nothing."""
+    labels = baseline.value_labels(measure)
+    levels = np.unique(measure.grid[np.isfinite(measure.grid)]).tolist() if labels and not measure.categories else []
+    if not levels or not set(levels) <= set(labels) or len(levels) > baseline.MOST_CATEGORIES:
+        return measure
+    grid = np.where(np.isfinite(measure.grid), np.searchsorted(levels, measure.grid), np.nan)
+    return Measure(measure.label, grid, tuple(Variable("", "", labels).labels_of(levels)))
+
+
 def background(panel: Panel) -> dict[str, Measure]:
     """The recipe's demographics; without any, one column each that is named or labelled like age, sex and so on."""
     if panel.demographics:
-        return dict(panel.demographics)
+        return {concept: measure_of(panel, concept) for concept in panel.demographics}
     answered = baseline.answered_on_joining(panel)
     likely = demographics.candidates(Variable(name, panel.columns[name].label) for name in _plain_columns(panel))
     measures: dict[str, Measure] = {}
@@ -51,7 +79,9 @@ def candidates(
     if options.predictors:
         return _each_named(panel, options.predictors)
     listed = _once_each(chain(keys.items(), background.items(), panel.covariates.items(), panel.paradata.items()))
-    return chain(listed.items(), [] if panel.covariates else _usable(panel, _other_columns(panel, listed)))
+    last = max(len(panel.waves) - 1, 1)  # what is first asked at the last wave precedes no dropout
+    others = [name for name in _other_columns(panel, listed) if panel.columns[name].first_wave < last]
+    return chain(listed.items(), [] if panel.covariates else _usable(panel, others))
 
 
 def beside(
@@ -63,7 +93,8 @@ def beside(
     taken = {name.casefold() for name in seen}
     listed = _once_each(chain(given.items(), panel.covariates.items(), panel.paradata.items()))
     yield from ((name, measure) for name, measure in listed.items() if name.casefold() not in taken)
-    early = [name for name in _other_columns(panel, [*listed, *seen]) if panel.columns[name].first_wave == 0]
+    columns = [panel.columns[name] for name in _other_columns(panel, [*listed, *seen])]
+    early = [column.name for column in columns if column.first_wave == 0 and column.demographic not in taken]
     yield from _usable(panel, early[:: max(-(-len(early) // _MOST_BESIDE), 1)])
 
 
@@ -85,7 +116,7 @@ def _each_named(panel: Panel, names: Sequence[str]) -> Iterator[tuple[str, Measu
         if {"*", "?"} & set(name) and (fitting := list(filter(wildcard(name).fullmatch, _plain_columns(panel)))):
             yield from _usable(panel, fitting)
             continue
-        measure = panel.measure(name)
+        measure = measure_of(panel, name)
         if not _is_coarse(measure):
             raise InputError(
                 f"{name} is an id, a date, free text or has over {baseline.MOST_CATEGORIES} categories. "

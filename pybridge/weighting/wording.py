@@ -9,7 +9,7 @@ from pybridge.columns import show
 from pybridge.errors import listing, spell
 from pybridge.panels import Panel
 from pybridge.weighting.adjustment import Adjustment, WaveWeights
-from pybridge.weighting.balance import design_effect, row_names
+from pybridge.weighting.balance import coverage, design_effect, row_names
 from pybridge.weighting.sample import cohort_numbers
 from pybridge.weighting.tables import Tables
 
@@ -81,7 +81,7 @@ def _balance_findings(balance: pd.DataFrame) -> Iterator[str]:
                 f"went from {gaps.iloc[0]:.3f} to {gaps.iloc[1]:.3f} standard deviations{' before raking' * raked}."
             )
     shares = rows[rows["category"] != ""]
-    errors = (shares[after] - shares["eligible"]).abs()
+    errors = (shares[after] - shares["eligible"]).abs() * coverage(shares) ** 2
     off = shares.loc[errors[errors > _NOTABLE_ERROR].nlargest(3).index]
     named = [
         f"{name} ({eligible:.0%} of the eligible, {weighted:.0%} after weighting)"
@@ -110,12 +110,12 @@ def selection_notes(adjustment: Adjustment) -> Iterator[str]:
     selection = adjustment.selection
     if adjustment.panel.weight is None:
         yield f"There is no design weight, so everybody starts from 1. To use one, name it with {spell('panel.weight')}."
-    names = list(dict.fromkeys(each.name for each in selection.used))
-    chosen = [name for name in names if name in selection.chosen]
-    others = len(names) - len(chosen)
+    labels = {each.name: each.label for each in selection.used}
+    chosen = [label for name, label in labels.items() if name in selection.chosen]
+    others = len(labels) - len(chosen)
     yield (
         f"Of {selection.candidate_count:,} variables and the response history, the weights adjust in full for "
-        f"{listing(chosen, 15) or 'none'}{f', and in part for {others:,} more' if others else ''}."
+        f"{listing(chosen, 12) or 'none'}{f', and in part for {others:,} more' if others else ''}."
     )
     if selection.left_out:
         yield f"Not used, since each all but says who answered: {listing(sorted(selection.left_out), 15)}."
@@ -134,12 +134,10 @@ def _cohort_notes(adjustment: Adjustment, wave: WaveWeights) -> Iterator[str]:
         yield f"Cohorts that stand for the same population are combined by {rule}: {shares}."
     total = f"{sums.sum():,.7g}{' before raking' * bool(wave.margins)}"
     if len(present) > max(len(combined), 1):
-        own = [
-            f"{cohort.name}: {size:,.7g}" for cohort, size in present if len(combined) < 2 or not cohort.same_population
-        ]
+        which = "The other cohorts" if len(combined) > 1 else "The cohorts"
         yield (
-            f"Cohorts keep their design totals ({listing(own)}), and the weights add up to {total}. If they were drawn "
-            f"from one population, that counts it more than once; then set {spell('panel.cohorts.same_population')}."
+            f"{which} keep their own design totals, and the weights add up to {total}. If each was weighted to the "
+            f"same population, that counts it more than once; say so with {spell('panel.cohorts.same_population')}."
         )
     else:
         yield f"The weights add up to {total}."
@@ -162,7 +160,7 @@ def _spread_notes(adjustment: Adjustment, wave: WaveWeights) -> Iterator[str]:
         )
         bands = predictor.band_at(rows)
         share = np.sum(np.bincount(bands, logs) ** 2 / np.maximum(np.bincount(bands), 1)) / (logs @ logs)
-        shares[predictor.name] = max(share, shares.get(predictor.name, 0))
+        shares[predictor.label] = max(share, shares.get(predictor.label, 0))
     largest = sorted(shares, key=shares.__getitem__, reverse=True)[:3]
     if named := [f"{name} ({shares[name]:.0%})" for name in largest if shares[name] > _NOTABLE_SHARE]:
         yield f"The adjustments, and so the design effect, go most with {listing(named)}; the shares are of their variance."
@@ -170,25 +168,23 @@ def _spread_notes(adjustment: Adjustment, wave: WaveWeights) -> Iterator[str]:
 
 def _restraint_notes(tables: Tables, chose_cap: bool) -> Iterator[str]:
     finished = tables.last.finished
+    restraint = finished.restraint
     done = []
     if finished.capped:
-        done.append(
-            f"{finished.capped:,} adjustments are capped at {finished.restraint.cap:g} times their cohort's median"
-        )
-    if finished.restraint.shrinkage:
-        done.append(f"all adjustments are shrunk by {finished.restraint.shrinkage:.0%} towards their cohort's mean")
+        count = "One adjustment is" if finished.capped == 1 else f"{finished.capped:,} adjustments are"
+        done.append(f"{count} capped at {restraint.cap:g} times the cohort's median")
+    if restraint.shrinkage:
+        subject = "all" if done else "All adjustments"
+        done.append(f"{subject} are shrunk by {restraint.shrinkage:.0%} towards the cohort's mean")
     if done:
-        sentence = " and ".join(done)
+        before = f"{design_effect(finished.unrestrained):.2f}"
+        after = f"{design_effect(finished.weights):.2f}"
         reason = ", which has the least estimated error" if chose_cap else ""
-        yield (
-            f"{sentence[0].upper()}{sentence[1:]}{reason}. That takes the design effect from "
-            f"{design_effect(finished.unrestrained):.2f} to {design_effect(finished.weights):.2f}."
-        )
-    elif chose_cap and finished.weights.std():
-        yield "No weight is capped or shrunk, since neither would lower the estimated error."
+        effect = f" That takes the design effect from {before} to {after}." if before != after else ""
+        yield f"{' and '.join(done)}{reason}.{effect}"
     earlier = tables.waves.iloc[:-1]
-    if restrained := int(((earlier["capped"] > 0) | (earlier["shrinkage"] > 0)).sum()):
-        yield f"A cap binds or the adjustments are shrunk at {restrained} earlier waves; see the table of design effects."
+    if len(waves := earlier.loc[(earlier["capped"] > 0) | (earlier["shrinkage"] > 0), "wave"]):
+        yield f"A cap binds or adjustments are shrunk at wave {listing(map(show, waves))}; see the design effects."
 
 
 def _raking_notes(wave: WaveWeights) -> Iterator[str]:

@@ -30,7 +30,7 @@ attrition_bias(data, variables = NULL, id = NULL, wave = NULL, responded = NULL,
 \value{A \link[=pybridge_results]{result}. The table has a row for each variable, category and wave: unweighted, weighted, std_error, the range from low to high if dropout depends on the unseen answer, and the gaps in the stayers' first answers.}
 \examples{
 \dontrun{
-result <- attrition_bias("example:gip", variables = c("age"), replicates = 20)  # simulated data
+result <- attrition_bias("example:gip", variables = c("satisfaction"), replicates = 20)  # simulated data
 result
 plot(result)
 }

@@ -31,7 +31,7 @@ release(data, variables = NULL, id = NULL, wave = NULL, responded = NULL,
 \value{A \link[=pybridge_results]{result}. The table has the weights of all waves. The parts are in weights, rates, representativeness and bias.}
 \examples{
 \dontrun{
-result <- release("example:gip", variables = c("age"), replicates = 20)  # simulated data
+result <- release("example:gip", variables = c("satisfaction"), replicates = 20)  # simulated data
 result
 plot(result)
 }

@@ -14,6 +14,7 @@ from pybridge.effects.analysis import Estimates
 from pybridge.effects.attribution import attribution
 from pybridge.effects.sensitivity import benchmark_of, sensitivity
 from pybridge.errors import InputError, listing, spell
+from pybridge.hazard.hindsight import estimate_without_hindsight
 from pybridge.hazard.outcomes import NAMES
 from pybridge.hazard.retention import Retention, retention
 from pybridge.hazard.sample import Sample
@@ -78,15 +79,14 @@ def fit_effects(data: Dataset | Panel, options: EffectsOptions, reading: Reading
     def part(place: int) -> Progress:
         return lambda done, total: progress(100 * place + 100 * done // max(total, 1), 100 * parts)
 
-    sample = make_sample(data, options, reading)
-    estimates = sample.estimate(part(0))
+    sample, estimates = estimate_without_hindsight(make_sample(data, options, reading), part(0))
     benchmark_of(estimates.design)  # a mistake in it is refused now, and not when the result is saved
     within_groups = by_column(sample, estimates, part(1)) if options.by else None
     others = {}
     for place, (heading, its_options) in enumerate(further.items(), start=parts - len(further)):
         try:
             its_sample = make_sample(data, its_options, reading)
-            others[heading] = _fit(its_sample, its_sample.estimate(part(place)))
+            others[heading] = _fit(*estimate_without_hindsight(its_sample, part(place)))
         except InputError as refusal:
             at_fault = "effects.specifications" if heading in options.specifications else "effects.beside"
             raise InputError(f"In the model “{heading}”: {refusal}", option=at_fault) from refusal

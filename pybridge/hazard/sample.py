@@ -66,6 +66,8 @@ class Sample:
     timings: Mapping[str, Timing] = field(default_factory=dict)
     #: The table's name of a column -> where it comes from.
     lookups: Mapping[str, Lookup] = field(default_factory=dict)
+    #: The controls that the user named in full or keeps, which are taken as they are.
+    named_controls: tuple[str, ...] = ()
     #: Which of "weights", "cluster" and "strata" come from the recipe.
     from_recipe: tuple[str, ...] = ()
     #: When the controls were measured, in sentences.

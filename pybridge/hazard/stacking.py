@@ -44,6 +44,7 @@ def panel_sample(panel: Panel, options: EffectsOptions, reading: Reading) -> Sam
     moments = moments_of(rows, {name: timings[name] for name in treatments}, options.controls_at)
 
     named = _named_controls(variables, options)
+    left_latest = [] if options.controls_at == "joining" else named
     excluded = {*variables.select(options.exclude), made.ID}
     excluded |= (hidden | _behind_demographics(panel, series, treatments)).difference(named)
     levels = _levels(rows, excluded | set(treatments))
@@ -52,7 +53,7 @@ def panel_sample(panel: Panel, options: EffectsOptions, reading: Reading) -> Sam
     asked |= set(variables.select(options.keep))
 
     defaults = _sources(variables, asked - excluded) & series.keys()
-    defaults -= _sources(variables, [*treatments, *named])
+    defaults -= _sources(variables, [*treatments, *left_latest])
     late = sorted(name for name in defaults if first_wave(panel, series[name]) > moments[0].waves.max())
     other_uses = [*options.where, *filter(None, (options.by, options.weights, options.cluster, options.strata))]
     timed = timed_controls(
@@ -62,7 +63,7 @@ def panel_sample(panel: Panel, options: EffectsOptions, reading: Reading) -> Sam
         needed_latest=_sources(variables, map(variables.find, other_uses)),
     )
     for bars in timed.barred.values():  # a derived control is as late as what it is made of
-        derived = set(options.variables).difference(named) & asked
+        derived = set(options.variables).difference(left_latest) & asked
         bars |= {name: bars[source] for name in derived for source in variables.sources(name) if source in bars}
 
     # The earlier copies go by patterns, since a control that is named in full is not screened.
@@ -78,9 +79,10 @@ def panel_sample(panel: Panel, options: EffectsOptions, reading: Reading) -> Sam
         levels=levels,
         barred=timed.barred,
         timings=timings,
+        named_controls=tuple(named),
         from_recipe=tuple(design),
         lookups=latest | timed.lookups,
-        timing_text=timing_text(moments, named),
+        timing_text=timing_text(moments, left_latest),
         notes=tuple(notes),
     )
 
@@ -134,9 +136,7 @@ def treatments_of(variables: Variables, options: EffectsOptions) -> list[str]:
 
 
 def _named_controls(variables: Variables, options: EffectsOptions) -> list[str]:
-    """The controls that hold their latest value because the user named them in full, or keeps them in the model."""
-    if options.controls_at == "joining":
-        return []
+    """The controls that the user named in full, or keeps in the model."""
     return sorted(
         set(variables.select([*(name for name in options.controls or () if name in variables), *options.keep]))
     )

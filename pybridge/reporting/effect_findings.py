@@ -33,7 +33,7 @@ def findings(fit: Fit) -> list[str]:
     terms = {term.name: term for term in fit.design.terms}
     sentences = [_finding(fit, terms[row["term"]], row) for row in clear.to_dict("records")]
     if unclear := table.loc[~is_clear, "term"].map(full_labels(fit)).tolist():
-        several = f"{'the other' if sentences else 'any of the'} {len(unclear)} terms"
+        several = f"{'the other' if sentences else 'the'} {len(unclear)} terms"
         subject = several if len(unclear) > 1 else f"“{unclear[0]}”"
         sentences.append(f"The data do not settle the direction of {subject}. That does not show an absence of effect.")
     sentences += _on_subgroups(fit)
@@ -59,7 +59,8 @@ def sensitivity_sentence(fit: Fit, term: str) -> str:
     if not row["benchmark"]:
         return f"{sentence}."
     times = "" if row["benchmark_times"] == 1 else f"{row['benchmark_times']:g} times "
-    benchmark = row["benchmark"] if fit.design.options.benchmark else f"the strongest control, {row['benchmark']},"
+    benchmark = _named(fit, row["benchmark"])
+    benchmark = benchmark if fit.design.options.benchmark else f"the strongest control, {benchmark},"
     if np.isnan(row["bound_low"]):
         return f"{sentence}. One {times}as strong as {benchmark} could explain any effect."
     low, high = figures((row["bound_low"], row["bound_high"]), abs(row["estimate"]) / 4, 1 if fit.design.logit else 2)
@@ -71,6 +72,13 @@ def sensitivity_sentence(fit: Fit, term: str) -> str:
         verdict = "and its interval would still exclude zero"
     unit = " points" if fit.design.logit else ""
     return f"{sentence}. One {times}as strong as {benchmark} would leave it between {low} and {high}{unit}, {verdict}."
+
+
+def _named(fit: Fit, control: str) -> str:
+    """A control by its label, with the name that options need."""
+    items = fit.design.controls.candidates.items
+    label = next((item.variable.label for item in items if item.name == control), "")
+    return f"“{label}” ({control})" if label and label != control else control
 
 
 def _percent(share: float) -> str:
@@ -188,13 +196,13 @@ def _on_controls(fit: Fit) -> Iterator[str]:
         values = (row["estimate_without"], row["estimate_without"] + row["shift"])
         before, after = figures(values, abs(row["shift"] / row["shift_in_errors"]), 2)
         yield (
-            f"The control that matters most is {row['control']}: it moves “{labels[row['term']]}” from {before} to "
-            f"{after} ({unit})."
+            f"The control that matters most is {_named(fit, row['control'])}: it moves "
+            f"“{labels[row['term']]}” from {before} to {after} ({unit})."
         )
     row = table.iloc[int(table["error_ratio"].argmax())]
     if row["error_ratio"] >= _LARGE_ERROR_RATIO:
         yield (
-            f"The control {row['control']} makes the standard error of “{labels[row['term']]}” "
+            f"The control {_named(fit, row['control'])} makes the standard error of “{labels[row['term']]}” "
             f"{row['error_ratio']:.1f} times as large. If it follows from the treatment, leave it out with "
             f"{spell('effects.exclude')}."
         )

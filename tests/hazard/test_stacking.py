@@ -198,3 +198,18 @@ def test_the_recipes_age_is_a_treatment_and_is_fixed_on_joining(long):
     as_column = pybridge.estimate_effects(pybridge.load_panel(long, id="pid", wave="year"), "dropout", "age")
     np.testing.assert_allclose(fit.table[NUMBERS], as_column.table[NUMBERS], rtol=1e-6)
     assert fit.table["conf_high"][0] < 0
+
+
+def test_columns_made_from_later_waves_are_found_by_their_values():
+    frame, keys, _ = simulated_file("households", people=3000)
+    answered = frame["status"] == designs.RESPONDED
+    hindsight = frame.assign(
+        a=answered.groupby(frame["id"]).transform("sum"),
+        b=(frame["wave"] * answered).groupby(frame["id"]).transform("max"),
+        c=answered.groupby(frame["id"]).transform("last") * 1,
+        d=answered.groupby(frame["id"]).shift(-1).astype(float),
+    )
+    fit = fitted(hindsight, keys)
+    np.testing.assert_allclose(fit.table[NUMBERS], fitted(frame, keys).table[NUMBERS], atol=0.01)
+    assert any("make later response certain" in note for note in fit.notes)
+    assert "a" in fitted(hindsight, keys, keep="a").model_of(0).variables

@@ -20,6 +20,7 @@ from pybridge.shipped import shipped
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+QUIET += ["--disable-gpu", "--disable-software-rasterizer"]
 PATIENCE = 60_000
 _MENU_OF = dict(zip(Question, ["Causes", "Prediction", "Fieldwork", "Publishing"], strict=True))
 #: A page's title -> the menu that holds it.
@@ -86,7 +87,7 @@ class Visitor:
 
     def settle(self):
         self.page.evaluate("window.restingSince = undefined")
-        self.page.wait_for_function(_AT_REST, polling=30)
+        self.page.wait_for_function(_AT_REST, polling=50)
 
     def sees(self, text, within=None):
         expect((within or self.page).get_by_text(text).locator("visible=true").first).to_be_visible(timeout=PATIENCE)
@@ -105,7 +106,8 @@ class Visitor:
         self.settle()
 
     def open(self, path):
-        self.go("Data")
+        if not self.page.url.endswith("/data"):
+            self.go("Data")
         if not self.field("Path of a file").is_visible():
             self.click("Open a file")
         self.type("Path of a file", str(path))

@@ -1,8 +1,9 @@
 """Searching the columns, reading one's frequencies, and correcting how it is read."""
 
 from functools import partial
-from typing import Any, get_args
+from typing import get_args
 
+import pandas as pd
 import streamlit as st
 
 from pybridge.archive import Column, Dataset, Reading
@@ -20,7 +21,7 @@ from views.fields import Form, view
 from views.messages import errors_in_place, literal
 from views.results import show_chart, show_table
 
-_LISTED_COLUMNS = 500
+_LISTED_COLUMNS = 100
 _HOW_TO_READ = ("encoding", "decimal", "sheet")
 
 
@@ -64,7 +65,7 @@ def _find_column(draft: Draft, data: Dataset) -> str | None:
     return name
 
 
-def _described(data: Dataset, found: Any) -> Any:
+def _described(data: Dataset, found: pd.DataFrame) -> pd.DataFrame:
     """The codebook's rows, with each column's kind and missing codes."""
     return found.merge(data.describe(found["name"]).drop(columns="label"), on="name") if len(found) else found
 

@@ -6,7 +6,6 @@ from pybridge.archive import Upload
 from pybridge.archive.origin import SUFFIXES
 from pybridge.examples import EXAMPLES
 from views import codebook, recipe_form
-from views.draft import Draft
 from views.fields import tabs
 from views.locations import permitted, takes_paths
 from views.messages import errors_in_place
@@ -18,9 +17,10 @@ def page() -> None:
     draft = open_draft()
     # A new key closes the fold once a file is open.
     with st.expander("Open a file", expanded=draft is None, key=f"opener {tab().uploads_taken}"), errors_in_place():
-        if opened := _opener():
-            tab().uploads_taken += 1
-            st.switch_page(tab().pages[first_page(opened) if opened is not draft else "data"])
+        _opener()
+    if destination := tab().destination:
+        tab().destination = ""
+        st.switch_page(tab().pages[destination])
     if draft is None:
         return
     pages = {"Codebook": codebook.show, "Panel": recipe_form.show}
@@ -28,7 +28,7 @@ def page() -> None:
     pages[tabs(draft, "data", pages)](draft)
 
 
-def _opener() -> Draft | None:
+def _opener() -> None:
     path = ""
     if takes_paths():
         with st.form("path", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
@@ -39,9 +39,13 @@ def _opener() -> Draft | None:
     upload_key = f"upload {tab().uploads_taken}"
     file = st.file_uploader("Upload a file; it is held in memory", [*SUFFIXES, ".zip", ".toml"], key=upload_key)
     example = st.selectbox("Or a simulated example", EXAMPLES, None, key=f"example {tab().uploads_taken}")
+    if not (path or example or file):
+        return
     with st.spinner("Opening…"):
-        if path:
-            return open_file(permitted(path))
-        if example:
-            return open_example(example)
-        return open_file(Upload(file.name, file.getvalue())) if file else None
+        if example and not path:
+            opened = open_example(example)
+        else:
+            opened = open_file(Upload(file.name, file.getvalue()) if file and not path else permitted(path))
+        # Noted before anything else is drawn, since a rerun can cut this one short there and would open it twice.
+        tab().uploads_taken += 1
+        tab().destination = first_page(opened)

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import date
 from functools import partial
-from pathlib import PureWindowsPath
+from itertools import chain, count
+from pathlib import Path, PureWindowsPath
 from typing import Any, Literal, get_args, get_origin
 
 import streamlit as st
@@ -16,6 +17,7 @@ from pybridge.errors import InputError
 from pybridge.options import Options, as_list
 from pybridge.reporting.display import column_title
 from views.catalogue import Catalogue, code_titles
+from views.draft import Draft
 from views.fields import Form
 from views.locations import attach, permitted, takes_paths
 from views.messages import errors_in_place, inner_options, literal
@@ -194,10 +196,17 @@ def _file(form: Form, option: Option, name: str | int) -> bool:
     def take() -> None:
         if file := st.session_state[key]:
             tab().uploads_taken += 1
-            form.change(lambda: add(attach(draft, Upload(file.name, file.getvalue()))))
+            form.change(lambda: add(attach(draft, Upload(_unused_name(draft, file.name), file.getvalue()))))
 
     st.file_uploader(literal(f"Upload: {option.title}"), key=key, on_change=take, label_visibility="collapsed")
     return bool(paths)
+
+
+def _unused_name(draft: Draft, name: str) -> str:
+    """Two waves' lists may have one name, and neither may take the place of the other."""
+    in_use = str(draft.values)
+    numbered = (f"{Path(name).stem} ({number}){Path(name).suffix}" for number in count(1))
+    return next(each for each in chain([name], numbered) if repr(each) not in in_use)
 
 
 def starting_model(form: Form, option: Option, **more: Any) -> None:

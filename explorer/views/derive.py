@@ -6,8 +6,10 @@ Each is kept with the values and the files' stamps that it came from, so an edit
 from pathlib import Path
 from typing import Any
 
+import streamlit as st
+
 from pybridge.archive import Dataset, Reading, as_dataset, read_files
-from pybridge.archive.origin import DiskFile, origins
+from pybridge.archive.origin import DiskFile, Origin, origins
 from pybridge.columns import wildcard
 from pybridge.declarations import ANALYSES, Analysis, options_of
 from pybridge.declarations.effects import EffectsOptions
@@ -19,7 +21,7 @@ from pybridge.studies.request import Progress, Request, perform
 from pybridge.studies.result import Result
 from pybridge.studies.study import Study
 from views.draft import PROPOSAL, Draft, filled
-from views.locations import locate, locate_data
+from views.locations import Location, locate, locate_data
 from views.work import computed
 from views.workspace import workspace
 
@@ -31,14 +33,24 @@ def table(draft: Draft) -> Dataset:
     draft.check_readable("reading")
     location = locate_data(draft, draft.get("data") or "")
     reading = Reading.parse(filled(draft.get("reading") or {}), table="reading")
-    return computed(draft, "table", (origins(location), reading), lambda _: as_dataset(location, reading), "Reading")
+    stamps = _stamps(draft, "table", location)
+    return computed(draft, "table", (stamps, reading), lambda _: as_dataset(location, reading), "Reading")
 
 
 def files(draft: Draft) -> list[Dataset]:
     """Each file at the study's path, whether or not it makes a panel."""
     location = locate_data(draft, draft.path)
     reading = Reading.parse(filled(draft.get(*draft.reading) or {}), table="reading")
-    return computed(draft, "files", (origins(location), reading), lambda _: read_files(location, reading), "Reading")
+    stamps = _stamps(draft, "files", location)
+    return computed(draft, "files", (stamps, reading), lambda _: read_files(location, reading), "Reading")
+
+
+def _stamps(draft: Draft, topic: str, location: Location) -> list[Origin]:
+    """The files at a location as they are now. They are the first of a job's inputs."""
+    stamps = origins(location)
+    if (job := draft.jobs.get(topic)) and job.inputs[0] != stamps:
+        st.toast("The data has changed, and is read again.")
+    return stamps
 
 
 def recipe(draft: Draft) -> Recipe:
@@ -52,7 +64,7 @@ def recipe(draft: Draft) -> Recipe:
 
 def panel(draft: Draft) -> Panel:
     location = locate_data(draft, draft.path)
-    stamps = origins(location)
+    stamps = _stamps(draft, "panel", location)
     described = recipe(draft)
     names = [origin.name for origin in stamps]
     try:
@@ -142,6 +154,8 @@ def _stamps_of_options(draft: Draft, analysis: Analysis) -> list[Any]:
                 continue
             try:
                 location = locate(draft, path)
+                if isinstance(location, Path) and not Path(path).is_absolute():
+                    raise InputError(f"{path} is no longer at hand. Give its path, or upload it again.")
                 stamps.append(DiskFile.at(location) if isinstance(location, Path) else location)
             except InputError as error:
                 raise InputError(str(error), option=f"{analysis.name}.{name}") from None

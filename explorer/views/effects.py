@@ -56,10 +56,7 @@ def _over_the_waves(draft: Draft, fit: Effects) -> None:
     tables = fit.tables()
     if "retention" in tables:
         variables = fit.retention["variable"].unique().tolist()
-        variable = (
-            view(draft, "Retention by", "retention", variables, width=320) if len(variables) > 1 else variables[0]
-        )
-        show_chart("retention", fit.plot_retention(variable))
+        show_chart("retention", fit.plot_retention(view(draft, "Retention by", "retention", variables, width=320)))
     if "retention_difference" in tables:
         st.subheader("Difference in retention, in points", anchor=False)
         table = fit.retention_difference
@@ -94,7 +91,8 @@ def _sensitivity(draft: Draft, fit: Effects) -> None:
     term = view(draft, "Term", "term", dict(zip(clearest_first["term"], clearest_first["label"], strict=True)))
     show_findings([fit.explain_sensitivity(term)])
     show_chart("sensitivity", fit.plot_sensitivity(term))
-    show_table("sensitivity", fit.sensitivity)
+    key_columns = ["label", "estimate", "robustness_value", "benchmark", "bound_low", "bound_high"]
+    show_table("sensitivity", fit.sensitivity, fit.sensitivity[key_columns])
     st.subheader("The controls that moved this term most", anchor=False)
     show_table("moved_by", fit.moved_by, fit.moved_by[fit.moved_by["term"] == term].drop(columns="term"))
 

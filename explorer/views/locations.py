@@ -1,7 +1,7 @@
 """From a path in a study to a file that this visitor may read."""
 
 import os
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import streamlit as st
 
@@ -17,9 +17,8 @@ _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 class MovedError(InputError):
     """A study's data is not where the study says."""
 
-    def __init__(self, draft: Draft, path: str) -> None:
-        cause = f"There is no file {path}." if path else "This recipe or study does not say where its data is."
-        super().__init__(f"{cause} Say where it is now; all options are kept.")
+    def __init__(self, draft: Draft, path: str, cause: str) -> None:
+        super().__init__(f"{cause} Say where the data is now; all options are kept.")
         self.draft = draft
         self.path = path
 
@@ -60,14 +59,14 @@ def locate(draft: Draft, path: str) -> Location:
 
 def locate_data(draft: Draft, path: str) -> Location:
     """A path that this visitor may not read counts as moved, so that nobody learns whether it exists."""
+    if not path:
+        raise MovedError(draft, path, "This recipe or study names no data.")
     try:
-        location = locate(draft, path) if path else None
+        location = locate(draft, path)
     except InputError as refusal:
-        moved = MovedError(draft, path)
-        moved.args = (f"The study names {path}. {refusal}",)
-        raise moved from None
-    if location is None or (isinstance(location, Path) and not location.exists()):
-        raise MovedError(draft, path)
+        raise MovedError(draft, path, f"{PureWindowsPath(path).name} cannot be opened. {refusal}") from None
+    if isinstance(location, Path) and not location.exists():
+        raise MovedError(draft, path, f"There is no file {path}.")
     return location
 
 

@@ -6,13 +6,13 @@ from typing import Any
 import pybridge
 from pybridge.archive import Upload
 from pybridge.archive.origin import origins
-from pybridge.declarations import ANALYSES
+from pybridge.declarations import ANALYSES, options_of
 from pybridge.errors import InputError
 from pybridge.options import as_list, parse_toml, read_toml
 from pybridge.panels.recipe import Recipe, expand, read_recipe
 from pybridge.studies.study import Study, study_from
-from views.draft import INCLUDED, Draft
-from views.locations import Location, allowed_folder, attach, permitted
+from views.draft import INCLUDED, Address, Draft
+from views.locations import Location, allowed_folder, attach, permitted, takes_paths
 from views.workspace import tab, workspace
 
 
@@ -28,6 +28,10 @@ def open_file(location: Location, example_folder: Path | None = None) -> Draft:
 
 def open_example(name: str) -> Draft:
     path = pybridge.example(name).resolve()
+    for draft in workspace().drafts.values():
+        if draft.example_folder == path.parent:
+            tab().show(draft)
+            return draft
     return open_file(path.with_name("study.toml") if name == "recruitment" else path, path.parent)
 
 
@@ -65,8 +69,7 @@ class _TomlFile:
         name = self._location.name
         recipe = Recipe.parse({"name": Path(name).stem} | expand(self._values, self._folder), name)
         workspace().recipes[name] = recipe.given()
-        if waiting := workspace().waiting:
-            workspace().waiting = None
+        if waiting := workspace().waiting.pop(name, None):
             return open_file(waiting)
         return self._as_draft(recipe.name, {"panel": recipe.given()})
 
@@ -90,18 +93,23 @@ class _TomlFile:
         if not isinstance(reference, str):
             return reference
         path = Path(expand({"path": reference}, self._folder)["path"])
-        if isinstance(self._location, Path) and (self._example_folder or permitted(str(path))) and path.is_file():
+        opened = workspace().recipes.get(path.name)
+        if opened and isinstance(self._location, Upload):
+            return opened
+        if self._example_folder or (takes_paths() and permitted(str(path)).is_file()):
             return read_recipe(path)
-        if path.name in workspace().recipes:
-            return workspace().recipes[path.name]
-        workspace().waiting = self._location
+        if opened:
+            return opened
+        workspace().waiting[path.name] = self._location
         raise InputError(
             f"The study names the recipe {path.name}. Open or upload that next, and the study will follow."
         )
 
     def _as_draft(self, name: str, values: dict[str, Any]) -> Draft:
         draft = Draft(name, values, example_folder=self._example_folder)
-        files = [("data",), ("panel", "path"), *((analysis, "model") for analysis in ANALYSES)]
+        files: list[Address] = [("data",), ("panel", "path")]
+        for table, analysis in ANALYSES.items():
+            files += [(table, key) for key, option in options_of(analysis.options).items() if option.picks == "file"]
         for address in files:
             path = draft.get(*address)
             if isinstance(path, str) and (found := self._open_already(path)):

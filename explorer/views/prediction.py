@@ -39,7 +39,8 @@ def backtest_form(form: Form) -> None:
 
 def backtest_result(draft: Draft, name: str, run: Result) -> None:
     assert isinstance(run, Backtest)
-    more: Tabs = {"Result": partial(show_overview, run, partial(_by_wave, draft, run))}
+    omit = ["setting", "brier", *(["target"] if run.table["target"].nunique() == 1 else ["precision", "recall"])]
+    more: Tabs = {"Result": partial(show_overview, run, partial(_by_wave, draft, run), omit)}
     if len(run.curves):
         more["Curves"] = partial(_curves, draft, run)
     show_result(draft, name, run, more)

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from html import escape
 from itertools import accumulate
@@ -55,7 +55,8 @@ def show_with_files_first(draft: Draft, name: str, result: Result) -> None:
     show_result(draft, name, result, {"Result": overview})
 
 
-def show_overview(result: Result, chart: Callable[[], None] | None = None) -> None:
+def show_overview(result: Result, chart: Callable[[], None] | None = None, omit: Sequence[str] = ()) -> None:
+    """`chart` draws in place of the main chart, and `omit` names columns for which the summary has no room."""
     findings = result.findings
     leading = max(1, sum(length <= _LEADING_TEXT for length in accumulate(map(len, findings))))
     show_findings(findings[:leading])
@@ -74,7 +75,12 @@ def show_overview(result: Result, chart: Callable[[], None] | None = None) -> No
     if has_people(table):
         show_table("summary", result.summary())
     else:
-        show_table(name, table, result.summary(), word=partial(own_word_file, result, name))
+        show_table(
+            name,
+            table,
+            result.summary().drop(columns=list(omit), errors="ignore"),
+            word=partial(own_word_file, result, name),
+        )
     if notes := [note for note in result.other_notes if note not in findings]:
         st.subheader("Notes", anchor=False)
         show_notes(notes)

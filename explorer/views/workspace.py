@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -25,8 +26,8 @@ class Workspace:
     drafts: dict[str, Draft] = field(default_factory=dict)
     #: The key of the draft that was last looked at, with which a reloaded page starts.
     latest: str = ""
-    #: A study that names a recipe file which has yet to be opened.
-    waiting: Any = None
+    #: The name of a recipe file that has yet to be opened -> the study that needs it.
+    waiting: dict[str, Path | Upload] = field(default_factory=dict)
     #: Recipe files by name, for uploaded studies that name them.
     recipes: dict[str, dict[str, Any]] = field(default_factory=dict)
     #: The starting models that were trained or uploaded, by file name.
@@ -73,6 +74,8 @@ class Tab:
     sections_to_open: set[str] = field(default_factory=set)
     #: The download that was clicked and is yet to be handed over.
     wanted_file: str = ""
+    #: The page to go to, now that a file is open.
+    destination: str = ""
     #: Part of each uploader's key; raising it empties them.
     uploads_taken: int = 0
 

@@ -42,14 +42,21 @@ def returning_visitor(browser, server):
 
 
 @pytest.fixture
-def visitor(returning_visitor):
+def visitor(returning_visitor, request):
+    """Earlier tests' studies stay open, as a user's would, unless the test asks for `nothing_open`."""
     guest = returning_visitor
-    guest.start_afresh()
+    if "nothing_open" in request.fixturenames:
+        guest.start_afresh()
     yield guest
     guest.lacks("pybridge failed here")
     hosts = {urlparse(address).hostname for address in guest.addresses if not address.startswith(("data:", "blob:"))}
     assert hosts == {"127.0.0.1"}
     assert not [address for address in guest.addresses if "label.png" in address]
+
+
+@pytest.fixture
+def nothing_open():
+    """Asks `visitor` to start as a new one."""
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ def test_a_study_whose_data_has_moved_offers_to_locate_it(visitor, saved, survey
     assert (study["data"], study["effects"]["level"]) == (str(survey_file), 0.9)
 
 
+@pytest.mark.usefixtures("nothing_open")
 def test_an_uploaded_study_asks_for_its_recipe_and_its_data(visitor, saved, recipe, long_file):
     visitor.upload(saved({"panel": "home.toml", "score": {"budget": 20}}))
     visitor.sees("The study names the recipe home.toml")
@@ -69,6 +70,7 @@ def test_a_fault_in_a_closed_section_opens_it(visitor, saved, survey_file):
     expect(visitor.list("Weights")).to_be_visible()
 
 
+@pytest.mark.usefixtures("nothing_open")
 def test_the_run_button_comes_back_when_rules_and_source_are_removed(visitor, saved, recipe):
     backtest = {"learners": ["missed-last"]}
     visitor.open(saved({"panel": recipe, "sources": [recipe | {"name": "other"}], "backtest": backtest}))

@@ -18,6 +18,7 @@ def test_an_example_leads_with_its_finding_and_chart(visitor, name):
     visitor.go("Start")
     visitor.page.locator(f".st-key-example-{name} button").locator("visible=true").click()
     visitor.sees("Export and code")
+    visitor.page.wait_for_url(f"**/{name}")
     chart = visitor.main.locator("svg.marks").first
     finding = visitor.main.locator(".st-key-findings")
     table = visitor.main.locator(".pybridge-table").first

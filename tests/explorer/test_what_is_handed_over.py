@@ -59,7 +59,7 @@ def test_word_excel_and_the_chart_follow_the_scale(visitor, saved, survey_file):
     ratio = pybridge.estimate_effects(survey_file, "dropout", ["online", "degree"]).table["odds_ratio"][0]
     assert f"{ratio:.3f}" in visitor.rows()[1]
     assert b"Odds ratio" in visitor.download("SVG")
-    sheet = pd.read_excel(io.BytesIO(visitor.download("Excel")))
+    sheet = pd.read_excel(io.BytesIO(visitor.download("Excel")), engine="calamine")
     assert np.isclose(sheet.select_dtypes("number").iloc[0, 0], ratio)
     words = [
         cell.text for row in docx.Document(io.BytesIO(visitor.download("Word"))).tables[0].rows for cell in row.cells
@@ -71,6 +71,7 @@ def test_word_excel_and_the_chart_follow_the_scale(visitor, saved, survey_file):
         assert b'scale = "odds-ratio"' in files.read("rerun.toml")
 
 
+@pytest.mark.usefixtures("nothing_open")
 def test_typed_missing_codes_are_codes(visitor, survey_file, survey_frame):
     visitor.upload(survey_file)
     visitor.type("Search names", "bachelor")
@@ -104,6 +105,7 @@ def test_a_changed_data_file_is_read_again(visitor, saved, survey_file, survey_f
     assert set(visitor.table("effects.csv")["n"]) == {700}
 
 
+@pytest.mark.usefixtures("nothing_open")
 def test_models_are_trained_uploaded_chosen_and_read_again(visitor, saved, recipe, tmp_path):
     home = saved(recipe, "home.toml")
     model = tmp_path / "model.json"

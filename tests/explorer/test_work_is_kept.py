@@ -25,6 +25,7 @@ def test_a_loaded_study_is_saved_whole(visitor, saved, recipe, tmp_path):
     assert all(result.title in report for result in pybridge.run_study(path).values())
 
 
+@pytest.mark.usefixtures("nothing_open")
 def test_a_correction_reaches_the_panel_and_outlasts_other_files_and_a_reload(
     visitor, browser, server, long_file, survey_file, tmp_path
 ):
@@ -56,6 +57,7 @@ def test_a_correction_reaches_the_panel_and_outlasts_other_files_and_a_reload(
     stranger.page.context.close()
 
 
+@pytest.mark.usefixtures("nothing_open")
 def test_typed_totals_outlast_a_look_at_another_panel(visitor, saved, recipe):
     visitor.open(saved(recipe | {"name": "other"}, "other.toml"))
     visitor.open(saved(recipe, "home.toml"))
@@ -63,6 +65,7 @@ def test_typed_totals_outlast_a_look_at_another_panel(visitor, saved, recipe):
     visitor.reveal("weights.totals")
     visitor.pick("Totals", "sex")
     visitor.type("for sex: male", "16.500.000")
+    visitor.type("for sex: female", "1")
     visitor.field("for sex: female").fill("17,000,000")
     assert visitor.table("weights.csv")["weight"].sum() == pytest.approx(33_500_000)
     visitor.pick("Open study", "other")

@@ -72,7 +72,8 @@ class Design:
     @cached_property
     def targets(self) -> Floats:
         """What the controls are selected for: the terms, and the reference dummies, so that no category is special."""
-        return np.array([*self.base.T[1:], *reference_dummies(self.factors).values()]).T
+        references = reference_dummies(self.factors).values()
+        return np.array([*self.base.T[1:], *references]).T if references else self.base[:, 1:]
 
     @property
     def target_names(self) -> list[str]:

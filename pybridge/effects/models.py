@@ -101,18 +101,22 @@ def select(design: Design, controls: ControlSet, weights: Floats, scale: float =
 def fit_model(design: Design, controls: ControlSet, scale: float = 1.0) -> Model:
     selection, first = select(design, controls, design.sampling.weights, scale)
     matrix = design.controls.matrix
+    looks_for_weak = design.options.weak_confounders and len(controls.optional) > 0
+    fit = _extended(design, first, matrix.take(selection.added), one_step=looks_for_weak)
+    first = _sharing_columns(first, fit)
     weak_for = np.empty(0, dtype=int)
-    if design.options.weak_confounders and len(controls.optional):
-        fit = _extended(design, first, matrix.take(selection.added), one_step=True)
+    if looks_for_weak:
         places = np.delete(np.arange(len(fit.coefficients)), np.s_[1 : 1 + len(design.terms)])
         weak_for, columns = weak_confounders(
             matrix, controls.optional, selection.columns, fit, places, design.targets, design.sampling
         )
         fit = _extended(design, fit, columns)
-    else:
-        fit = _extended(design, first, matrix.take(selection.added))
-    first = replace(first, columns=fit.columns[:, : len(first.coefficients)])  # a view, which frees the copy
-    return Model(design, controls, selection, first, fit, weak_for)
+    return Model(design, controls, selection, _sharing_columns(first, fit), fit, weak_for)
+
+
+def _sharing_columns(smaller: Regression, larger: Regression) -> Regression:
+    """The smaller regression on a view of the larger one's first columns, which frees its own copy."""
+    return replace(smaller, columns=larger.columns[:, : len(smaller.coefficients)])
 
 
 def with_reduced_bias(model: Model) -> Model:

@@ -43,7 +43,8 @@ class Ridge:
     def partialled(self, values: Floats) -> Floats:
         """Row × vector: the weighted residuals on the unpenalised columns."""
         slopes = (self._weights * values).T @ self._columns @ self._inverse
-        return np.asarray(values - (slopes @ self._columns.T).T)
+        fitted = (slopes @ self._columns.T).T
+        return np.asarray(np.subtract(values, fitted, out=fitted))
 
     def fitted(self, residuals: Floats, priors: Floats) -> Floats:
         """Hr = K(I + K)⁻¹r with K = X diag(prior) X'W, by conjugate gradients.
@@ -97,7 +98,7 @@ def weak_confounders(
 
     bias = np.abs(_bias_statistics(ridge, priors / design_effects.mean(), fit, residuals, sampling))
     signal = _signal_statistics(matrix, priors, variances[used], scores, design_effects)
-    varies = information @ residuals**2 > 1e-9 * information.sum()
+    varies = np.einsum("ij,ij->j", scores, residuals) > 1e-9 * information.sum()
     part, target = np.nonzero(((bias > _BIAS_SHOWS) | (signal > _SIGNAL_SHOWS)) & varies)
     if not len(target):
         return target, np.empty((len(information), 0))

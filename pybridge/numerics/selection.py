@@ -67,8 +67,8 @@ class Selector:
         """Step 2: the columns that a weighted linear lasso chooses for each column of `targets` (row × target)."""
         if not len(self.optional) or not weights.any():
             return [np.empty(0, dtype=int)] * targets.shape[1]
-        centred = targets - weights @ targets / weights.sum()
-        standard = centred / np.maximum(np.sqrt(weights @ centred**2 / weights.sum()), 1e-9)
+        standard = targets - weights @ targets / weights.sum()
+        standard /= np.maximum(np.sqrt(np.einsum("i,ij,ij->j", weights, standard, standard) / weights.sum()), 1e-9)
         rows = int(np.count_nonzero(weights))
         thresholds = self._thresholds(lambda columns: treatment_threshold(max(rows, 2), columns))
         penalty = PlugInPenalty(self.matrix, thresholds, weights, self.cluster, targets.shape[1])

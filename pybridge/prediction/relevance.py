@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pybridge.arrays import Floats, Mask
+from pybridge.arrays import Floats, Ints, Mask
 
 #: The values that σ may take, on the log-odds scale.
 _SDS = np.array([0, 0.025, 0.05, 0.1, 0.17, 0.3])
@@ -24,7 +24,7 @@ _MOST_FEATURES = 150
 #: A column with a smaller σ would change no risk to speak of.
 _SMALLEST_SD = 0.02
 #: A column is linked if it correlates, by this many standard errors, with one of so many leading columns.
-_LINK_Z, _LEADING_COLUMNS = 4, 50
+_LINK_Z, _LEADING_COLUMNS = 5, 50
 #: The people on whom those correlations are measured.
 _MOST_LINK_ROWS = 5_000
 
@@ -123,10 +123,15 @@ def _posterior_chances(log_factors: Floats) -> Floats:
 
 
 def _linked(ranks: Floats, strength: Floats) -> Mask:
-    """Whether each row of `ranks` (column × person) correlates with that of another, leading column."""
+    """Whether each row of `ranks` (column × person) correlates with a leading column, or with one that does."""
     centred = ranks - ranks.mean(axis=1, keepdims=True)
     unit = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6)
-    leading = np.argsort(-strength, kind="stable")[:_LEADING_COLUMNS]
-    correlations = unit @ unit[leading].T
-    correlations[leading, np.arange(len(leading))] = 0
-    return np.asarray(np.abs(correlations).max(axis=1) * np.sqrt(ranks.shape[1]) > _LINK_Z)
+
+    def correlates_with(references: Ints) -> Mask:
+        correlations = unit @ unit[references].T
+        correlations[references, np.arange(len(references))] = 0
+        return np.asarray(np.abs(correlations).max(axis=1, initial=0) * np.sqrt(ranks.shape[1]) > _LINK_Z)
+
+    strongest_first = np.argsort(-strength, kind="stable")
+    directly = correlates_with(strongest_first[:_LEADING_COLUMNS])
+    return directly | correlates_with(strongest_first[directly[strongest_first]][:_LEADING_COLUMNS])

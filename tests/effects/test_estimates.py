@@ -108,8 +108,9 @@ def test_many_controls_for_few_events_do_not_inflate_the_estimates():
     def mean_of_true_halves(**options):
         return np.mean([numbers(crowded(seed), treatments="d*", **options)["estimate"][:4] for seed in range(12)])
 
-    assert mean_of_true_halves() == pytest.approx(0.5, abs=0.035)
-    assert mean_of_true_halves(keep="x*") > 0.56
+    reduced = mean_of_true_halves()
+    assert reduced == pytest.approx(0.5, abs=0.035)
+    assert mean_of_true_halves(keep="x*") > 1.08 * reduced
 
 
 def test_the_bias_reduced_estimates_maximise_firths_penalised_likelihood():

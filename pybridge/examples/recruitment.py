@@ -121,10 +121,11 @@ def recruitment_files() -> dict[str, bytes]:
         "effects": STUDY,
         "compare": {"True effect": true_effects()},
     }
-    return {
-        "recruitment_simulated.sav": labelled_file(frame, ".sav", "Simulated recruitment study", labels, values),
-        "study.toml": b"# A simulated recruitment study.\n" + tomli_w.dumps(study).encode(),
+    data_files = {
+        f"recruitment_simulated{suffix}": labelled_file(frame, suffix, "Simulated recruitment study", labels, values)
+        for suffix in (".sav", ".dta")
     }
+    return data_files | {"study.toml": b"# A simulated recruitment study.\n" + tomli_w.dumps(study).encode()}
 
 
 def _cut(tendency: Floats, shares: tuple[float, ...]) -> Ints:

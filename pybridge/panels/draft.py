@@ -79,17 +79,18 @@ def _variables(data: Dataset) -> Iterator[Variable]:
 
 
 def _wave_column(files: list[Dataset]) -> str | None:
-    """A column named like a wave with few values, in a file whose people recur; or with one value in each file."""
+    """The likeliest column named like a wave that varies within a long file, or from one file to the next."""
     data = _typical(files, None)
-    named = sorted((rank, variable.name) for variable in _variables(data) if (rank := named_like_wave(variable)))
-    ids = data.load(variable.name for variable in _variables(data) if may_be_person_id(variable))
-    one_row_a_person = bool(ids) and all(len(column.levels) == data.rows for column in ids[:1])
-    for column in data.load(name for _, name in named):
-        if len(files) > 1 and len(column.levels) == 1:
-            others = {tuple(file.column(column.name).levels) for file in files if column.name in file}
-            if len(others) > 1:
+    ranked = sorted((rank, variable.name) for variable in _variables(data) if (rank := named_like_wave(variable)))
+    first_id = next((variable.name for variable in _variables(data) if may_be_person_id(variable)), None)
+    # In one wave's file, a column called date is the interview's.
+    holds_one_wave = len(files) > 1 and first_id is not None and len(data.column(first_id).levels) == data.rows
+    for column in data.load(name for _, name in ranked):
+        if len(column.levels) == 1:
+            values_by_file = {tuple(file.column(column.name).levels) for file in files if column.name in file}
+            if len(values_by_file) > 1:
                 return column.name
-        elif len(column.levels) > 1 and column.present.all() and not (one_row_a_person and len(files) > 1):
+        elif column.valid == data.rows and not holds_one_wave:
             return column.name
     return None
 

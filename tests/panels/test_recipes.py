@@ -7,6 +7,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
+import pybridge
 from pybridge import InputError, load_panel
 from pybridge.examples.layouts import panel_files
 from pybridge.output import write_files
@@ -135,3 +136,11 @@ def test_gip_drops_its_additional_sample_by_its_code_and_reads_day_numbers(tmp_p
     assert panel.dates[54][0] == date(2021, 7, 1)
     assert panel.days_to_answer[:, 1].tolist() == [0, 1, 2]
     assert panel.columns["QE{wave}001"].waves == (0, 1, 2, 3, 4)
+
+
+def test_the_simulated_recruitment_study_is_the_same_table_for_spss_and_stata():
+    spss = pybridge.read_archive(pybridge.example("recruitment"))
+    stata = pybridge.read_archive(pybridge.example("recruitment").with_suffix(".dta"))
+    assert stata.simulated
+    pd.testing.assert_frame_equal(stata.frame, spss.frame)
+    pd.testing.assert_frame_equal(stata.codebook, spss.codebook)

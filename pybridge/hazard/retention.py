@@ -96,6 +96,8 @@ def _for_variable(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """People start on joining or, if the variable was first asked later, as that wave's respondents."""
     assert sample.risk_set
+    if clocks := {name, *sample.options.where} & {made.WAVE, made.TENURE, made.AWAY}:
+        raise InputError(f"Curves follow people through all their waves, which {min(clocks)} would cut up.")
     panel = sample.risk_set.panel
     last = int(sample.risk_set.waves.max()) + 1
     start = np.maximum(panel.joined, timing.first)

@@ -46,7 +46,9 @@ def journal_table(fit: Fit, scale: Scale = "log-odds") -> JournalTable:
             for stub, term in zip(stubs, terms.to_dict("records"), strict=True):
                 rows.append([stub, *_cells(term, scale, level_text(fit)).values()])
     rows += [[what.capitalize(), f"{count:,}", *[""] * (len(titles) - 1)] for what, count in counts(fit).items()]
-    return JournalTable(["", *titles], rows, method_paragraph(fit) + f" {_AME}" * (_ESTIMATE["points"] in titles))
+    return JournalTable(
+        ["", *titles], rows, method_paragraph(fit, scale != "points") + f" {_AME}" * (_ESTIMATE["points"] in titles)
+    )
 
 
 def _stubs(terms: pd.DataFrame, columns: int) -> tuple[list[list[str]], list[str]]:
@@ -120,10 +122,10 @@ def side_by_side_table(fit: Fit, scale: Scale = "log-odds") -> JournalTable:
     facts = [_facts(model) for model in models.values()]
     for title in dict.fromkeys(title for each in facts for title in each):
         rows.append([title, *(each.get(title, "") for each in facts)])
-    described = [f"“{heading}” {text}." for heading, model in fit.others.items() if (text := _difference(fit, model))]
+    described = [text for heading, model in fit.others.items() for text in _differences(heading, model, fit)]
     note = [
         f"{scale_title(fit, scale)}, with {level_text(fit)} intervals in brackets.",
-        f"“{next(iter(models))}”: {method_paragraph(fit)}",
+        f"“{next(iter(models))}”: {method_paragraph(fit, with_adjusted_p=False)}",
         *described,
     ]
     return JournalTable(["", *models], rows, " ".join(note))
@@ -137,7 +139,7 @@ def _facts(model: Fit) -> dict[str, str]:
     return {title: text for title, text in facts.items() if text}
 
 
-def _difference(main: Fit, other: Fit) -> str:
+def _differences(heading: str, other: Fit, main: Fit) -> list[str]:
     """How a further model differs, where its column does not show it."""
     design = other.design
     parts = []
@@ -150,12 +152,9 @@ def _difference(main: Fit, other: Fit) -> str:
         parts.append(f"uses the method {design.options.method}")
     if set(design.controls.variables) != set(main.design.controls.variables):
         parts.append(f"has {len(design.controls.variables):,} variables as candidate controls")
-    text = "; it ".join(parts)
-    own_notes = [other.sample.timing_text] if other.sample.timing_text != main.sample.timing_text else []
+    sentences = [f"“{heading}” {'; it '.join(parts)}."] if parts else []
     if other.sample.risk_set and design.outcome_label != main.design.outcome_label:
-        own_notes += other.sample.risk_set.outcome.notes
-    return (
-        ". ".join([text or "differs in its controls", *(note.rstrip(".") for note in own_notes)])
-        if text or own_notes
-        else ""
-    )
+        sentences += other.sample.risk_set.outcome.notes
+    if other.sample.timing_text != main.sample.timing_text and design.controls.variables:
+        sentences.append(f"In “{heading}”: {other.sample.timing_text}")
+    return sentences

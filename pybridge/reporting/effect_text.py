@@ -91,7 +91,7 @@ def sample_text(fit: Fit) -> str:
     return "; ".join(parts) + "."
 
 
-def method_paragraph(fit: Fit) -> str:
+def method_paragraph(fit: Fit, with_adjusted_p: bool = True) -> str:
     design = fit.design
     options = design.options
     controls = design.controls
@@ -110,7 +110,7 @@ def method_paragraph(fit: Fit) -> str:
         if fit.bias_reduced
         else "",
         "Standard errors are design-based." if design.sampled_by else "",
-        "Adjusted p-values are Romano and Wolf's.",
+        "Adjusted p-values are Romano and Wolf's." if with_adjusted_p else "",
         f"Reference categories: {'; '.join(references)}." if references else "",
         "The estimates are causal only if the controls capture all that drives both a treatment and the outcome.",
     ]

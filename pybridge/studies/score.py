@@ -1,6 +1,7 @@
 """Who will miss the coming wave, and whom should we contact?"""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,12 +14,14 @@ from pybridge.columns import show
 from pybridge.declarations.score import ScoreOptions
 from pybridge.errors import InputError, listing, spell
 from pybridge.fieldwork import persuasion, remarks
+from pybridge.fieldwork.assignments import keep_earlier_experiment
 from pybridge.fieldwork.contact_list import Members, actions, arm_costs, splits_of
 from pybridge.fieldwork.contacts import HELD_OUT
 from pybridge.fieldwork.gains import gains_curves, within_reach
 from pybridge.fieldwork.persuasion import Persuasion
 from pybridge.fieldwork.power import POWER, Split, power_table
 from pybridge.fieldwork.reasons import own_misses, reasons
+from pybridge.output import DEFAULT_FORMATS
 from pybridge.prediction.coming import coming_wave
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
@@ -114,6 +117,12 @@ class Scores(PanelResult):
             for arm, split in self.splits.items()
             for points in _POWER_CURVE[100 * split.risk.mean() >= _POWER_CURVE]
         )
+
+    def save(self, folder: str | os.PathLike[str], formats: Iterable[str] = DEFAULT_FORMATS) -> list[Path]:
+        """As for every result; but an earlier wave's experiment in the folder is kept, as experiment_after_WAVE.csv."""
+        last_wave = show((self.panel.with_open_wave or self.panel).waves[-1])
+        kept = keep_earlier_experiment(Path(folder).expanduser() / "risk.csv", last_wave)
+        return [*super().save(folder, formats), *kept]
 
     def more_files(self, formats: set[str]) -> dict[str, bytes]:
         files = self.labelled_files("risk", self.table, _LABELS, formats)

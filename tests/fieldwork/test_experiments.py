@@ -167,6 +167,14 @@ def test_the_saved_list_gives_the_same_evaluation(answered, tmp_path, suffix):
     assert from_file["arm"].tolist() == ["+5 euros"]
 
 
+def test_the_next_waves_list_does_not_destroy_an_experiment(answered, tmp_path):
+    for seed in (0, 1):
+        pybridge.score(panel_of(answered[:300, :3]), budget=50, holdout=0.5, seed=seed).save(tmp_path, ["csv"])
+    drawn = (tmp_path / "risk.csv").read_bytes()
+    pybridge.score(panel_of(answered[:300, :4]), budget=50).save(tmp_path, ["csv"])
+    assert {file.name: file.read_bytes() for file in tmp_path.glob("experiment*")} == {"experiment_after_3.csv": drawn}
+
+
 def test_any_table_of_ids_and_arms_will_do(answered):
     arm = np.random.default_rng(1).integers(0, 2, PEOPLE)
     grid = answered[:, :3].copy()

@@ -26,13 +26,13 @@ def page() -> None:
     st.subheader("The check", anchor=False)
     st.text(
         "R's package hdm offers one estimator, which pybridge also has as the method “hdm”. The check gives both the "
-        "same data and compares them. It tests that method, and so not the estimates above unless you chose it. "
-        "hdm may need minutes for thousands of controls."
+        "same data and compares them, and then says why your estimates differ. hdm may need minutes for thousands of "
+        "controls."
     )
     try:
         check = derive.result(draft, CHECK)
     except RMissingError as missing:
-        st.warning(literal(str(missing) if "No check" in str(missing) else f"No check was made. {missing}"))
+        st.warning(literal(str(missing)))
         return
     _show(check)
 

@@ -23,7 +23,7 @@ def show() -> None:
         can_undo = bool(draft.history or draft.unreadable)
         st.button("Undo", icon=":material/undo:", type="tertiary", on_click=draft.undo, disabled=not can_undo)
         download("Save the study", "study.toml", lambda: derive.study(draft, _begun(draft)).to_toml().encode())
-        download("Report (HTML)", "report.html", lambda: _report(draft), disabled=not draft.analyses)
+        download("Report (HTML)", "report.html", lambda: _report(draft))
     if left_out := draft.display.get("left out"):
         _say_left_out(draft, left_out)
 

@@ -1,6 +1,7 @@
 """Numbers and column titles for people to read. Saved tables keep their own names and every digit."""
 
 import math
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -30,8 +31,15 @@ _TITLES = {
     "hdm_estimate": "hdm estimate",
     "hdm_std_error": "hdm SE",
     "our_std_error": "Our SE",
-    "default_std_error": "Default SE",
+    "own_estimate": "Your estimate",
+    "own_std_error": "Your SE",
+    "odds_low": "CI low",
+    "odds_high": "CI high",
+    "ame_low": "CI low",
+    "ame_high": "CI high",
+    "ame_std_error": "SE",
 }
+_AAPOR_RATE = re.compile(r"(rr|coop|ref|con)\d(_weighted)?")
 #: Columns whose numbers name something and are no amounts.
 _LABELS = ("id", "wave", "year", "code", "cohort", "group", "category", "household", "cluster", "stratum")
 
@@ -58,6 +66,8 @@ def p_text(value: float) -> str:
 
 
 def column_title(name: str) -> str:
+    if _AAPOR_RATE.fullmatch(name):
+        return name.upper().replace("_WEIGHTED", ", weighted")
     return _TITLES.get(name) or (name[:1].upper() + name[1:]).replace("_", " ")
 
 

@@ -185,6 +185,13 @@ def rare_group(random, count):
     return people.follow(people.wealth[:, -1] - 1.5 * migrant, lambda wave: chance, migrant=migrant)
 
 
+def young_men(random, count):
+    """Men under 35 answer at 35%, and all others at 80%."""
+    people = People(random, count, 2)
+    group = (people.sex == 0) & (people.age < 35)
+    return people.follow(group + people.noise(0.5), lambda wave: 0.8 - 0.45 * group)
+
+
 def many_columns(random, count):
     """Eight of 100 further answers drive both leaving and the outcome."""
     people = People(random, count, 3)
@@ -207,6 +214,7 @@ DESIGNS: dict[str, Callable[[np.random.Generator, int], Simulation]] = {
         refreshment,
         rotation,
         rare_group,
+        young_men,
         many_columns,
     )
 }

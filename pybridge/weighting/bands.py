@@ -9,6 +9,7 @@ from pybridge.arrays import Floats
 
 #: A value that fewer people hold is never printed.
 FEWEST_HOLDERS = 5
+RARE = "rare answers"
 
 
 def bands_of(values: Floats, most: int, labels: Mapping[float, str]) -> tuple[Floats, list[str]]:

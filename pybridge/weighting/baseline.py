@@ -7,7 +7,7 @@ from pybridge.arrays import Floats, Ints, Mask
 from pybridge.errors import InputError, spell
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure, carried_forward
-from pybridge.weighting.bands import bands_of
+from pybridge.weighting.bands import FEWEST_HOLDERS, RARE, bands_of
 
 MOST_CATEGORIES = 60
 #: No figure is shown for fewer people, and fewer respondents are not weighted.
@@ -76,6 +76,10 @@ def categories(measure: Measure, values: Floats) -> tuple[Ints, list[str]]:
     if measure.categories:
         names = list(measure.categories)
         places = np.nan_to_num(values).astype(int)
+        if measure.codes is not None and measure.codes.dtype == object:  # a rare text may be somebody's own words
+            is_rare = np.bincount(places[known], minlength=len(names)) < FEWEST_HOLDERS
+            places = np.where(is_rare[places], len(names), places)
+            names.append(RARE)
     else:
         cuts, names = bands_of(values[known], 4, value_labels(measure))
         places = np.searchsorted(cuts, values)

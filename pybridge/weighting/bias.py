@@ -104,7 +104,7 @@ class BiasCheck:
             bands = predictor.band_at(joining[known])
             sizes = np.maximum(np.bincount(bands), 1)
             between = sum(np.sum(np.bincount(bands, column) ** 2 / sizes) for column in centred.T)
-            if between > _COPY * np.sum(centred**2):
+            if not predictor.parts and between > _COPY * np.sum(centred**2):
                 yield predictor.name
 
     def _proxies(self, name: str, answers: Floats, known: Mask, wave: WaveWeights, newcomers: Mask) -> Floats:

@@ -16,6 +16,8 @@ from pybridge.weighting.selection import Selection
 #: The caps that are tried, as multiples of a cohort's median adjustment, and then the shrinkages.
 _CAPS = (20, 10, 5, 3)
 _SHRINKAGES = (0.25, 0.5)
+#: Calibration moves the median a little, so a capped weight may end this much under its cap.
+_NEARLY = 0.01
 #: Cohorts are calibrated together until they have this many respondents for each column, and this many in all.
 _RESPONDENTS_A_COLUMN = 5
 _SMALLEST_BLOCK = 100
@@ -72,7 +74,7 @@ def finish(
     else:
         restraint = Restraint(cap)
     weights = finisher.weights(restraint)
-    capped = np.count_nonzero(finisher.relative(weights) > restraint.cap * (1 - 1e-6)) if restraint.cap > 1 else 0
+    capped = np.count_nonzero(finisher.relative(weights) > restraint.cap * (1 - _NEARLY)) if restraint.cap > 1 else 0
     return Finished(weights, finisher.replicates(restraint), restraint, int(capped), unrestrained)
 
 

@@ -78,6 +78,8 @@ class Predictor:
     from_answers: bool
     #: Whether it tells of a person's past in the panel, and is not their last known answer.
     is_history: bool = False
+    #: For a crossing of two variables, their names.
+    parts: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, name: str, measure: Measure, occasions: Occasions) -> "Predictor | None":

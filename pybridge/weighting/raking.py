@@ -12,6 +12,7 @@ from pybridge.errors import InputError, listing
 from pybridge.guessing.reasons import is_reason
 from pybridge.numerics import calibration
 from pybridge.panels.grids import Measure, translate
+from pybridge.weighting.bands import FEWEST_HOLDERS, RARE
 from pybridge.weighting.totals import Totals, population
 
 NO_TOTAL = "no total"
@@ -39,11 +40,15 @@ class Margin:
     def of(cls, totals: Totals, measure: Measure, values: Floats, wave: object) -> "Margin":
         """`values` are the respondents' last known."""
         subject = f"The totals for {totals.variable}"
-        levels = np.unique(values[~np.isnan(values)]).tolist()
+        distinct, holders = np.unique(values[~np.isnan(values)], return_counts=True)
+        levels = distinct.tolist()
         labels = {level: _label(measure, level) for level in levels}
+        # A rare text may be somebody's own words.
+        is_text = measure.codes is not None and measure.codes.dtype == object
+        shown = {level: labels[level] for level in distinct[holders >= (FEWEST_HOLDERS if is_text else 0)].tolist()}
         members = {key: _named_by(key, measure, labels) for key in totals.amounts}
         if empty := [key for key, group in members.items() if not group]:
-            known = f"Its categories are {listing(labels.values(), 20)}" if measure.categories else ""
+            known = f"Its categories are {listing(shown.values(), 20)}" if measure.categories and shown else ""
             raise InputError(
                 f"{subject} name {listing(empty)}, in which no respondent of wave {show(wave)} falls. "
                 f"{known or 'Use values, or ranges such as ..29, 30..64 and 65..'}; a range of codes joins several.",
@@ -61,7 +66,11 @@ class Margin:
                     )
         exempt = [level for level in levels if level not in place_of and is_reason(labels[level])]
         if uncovered := [level for level in levels if level not in place_of and level not in exempt]:
-            what = listing(labels[level] for level in uncovered) if measure.categories else _gap(keys, uncovered[0])
+            what = (
+                listing(dict.fromkeys(shown.get(level, RARE) for level in uncovered))
+                if measure.categories
+                else _gap(keys, uncovered[0])
+            )
             raise InputError(
                 f"{subject} leave out {what}, where respondents of wave {show(wave)} fall. Cover each once.",
                 option=_OPTION,

@@ -7,11 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from pybridge.arrays import Floats, Ints, Mask
+from pybridge.arrays import Floats, Mask
 from pybridge.numerics import matrix
 from pybridge.numerics.selection import Selector
 from pybridge.panels import Panel
 from pybridge.weighting.baseline import SMALLEST_GROUP
+from pybridge.weighting.interactions import interactions
 from pybridge.weighting.predictors import Occasions, Predictor, history
 from pybridge.weighting.screening import Evidence, Screen
 
@@ -20,7 +21,8 @@ _MOST_KEPT = 400
 #: The lassos see at most this many occasions, evenly spread.
 _LASSO_ROWS = 40_000
 _MOST_ACTING_ONCE = 5
-#: Variables that were not chosen fill the calibration up to this many columns, and to one for so many people.
+#: The lassos' choices take at most this many columns. Other variables fill the calibration up to as many, and to one
+#: column for so many people.
 _MOST_COLUMNS = 150
 _PEOPLE_A_COLUMN = 10
 #: The ridge is the one of least error if the chosen columns explain as much of an outcome as they leave unexplained,
@@ -68,7 +70,9 @@ class Selection:
 
     def without(self, names: Collection[str]) -> "Selection":
         dropped = {name.casefold() for name in names}
-        return replace(self, used=[each for each in self.used if each.name.casefold() not in dropped])
+        return replace(
+            self, used=[each for each in self.used if dropped.isdisjoint(map(str.casefold, (each.name, *each.parts)))]
+        )
 
 
 def select(
@@ -90,7 +94,6 @@ def select(
     predictors = [each.as_codes() if evidence.as_codes > significant else each for each, evidence in ranked]
     offered = [*history(panel, occasions), *predictors]
     chosen = _lasso_choices(screen, occasions, offered, keys)
-    chosen |= {each.name for each in predictors if each.name.casefold() in always}
     # A lasso over all waves can miss what matters at one wave only.
     acting_once = [
         predictor.name
@@ -100,7 +103,13 @@ def select(
     chosen.update(acting_once[:_MOST_ACTING_ONCE])
 
     used = [each for each in offered if each.is_history and each.name in chosen]
-    used += [each for each in predictors if each.name in chosen]
+    used += [each for each in predictors if each.name.casefold() in always]
+    optional = [each for each in predictors if each.name in chosen and each.name.casefold() not in always]
+    used += _within(optional, _MOST_COLUMNS)
+    chosen = {each.name for each in used}
+    crossings = interactions(screen, occasions, [each for each in used if not each.is_history])
+    chosen.update(each.name for each in crossings)
+    used += crossings
     changing = [each for each in used if not each.is_history and each.changes(occasions)]
     used += [each.as_on_joining(occasions) for each in changing]
     respondents = panel.answered.sum(axis=0)
@@ -150,7 +159,7 @@ def _within(predictors: list[Predictor], columns: float) -> list[Predictor]:
 def _lasso_choices(
     screen: Screen, occasions: Occasions, offered: list[Predictor], keys: Sequence[Predictor]
 ) -> set[str]:
-    """Linear lassos on the answered occasions of all waves, for each target less its wave's mean."""
+    """Linear lassos on the answered occasions of all waves, with a dummy for each wave in every model."""
     if len(screen.rows) < SMALLEST_GROUP or not offered:
         return set()
     taken = np.unique(np.linspace(0, len(screen.rows) - 1, _LASSO_ROWS).astype(int))
@@ -159,10 +168,11 @@ def _lasso_choices(
     columns = [
         matrix.Predictor(each.numbers_at(rows), "categories" if each.values is None else "number") for each in offered
     ]
-    shapes = matrix.build_matrix(columns, len(rows))
-    selector = Selector(shapes, optional=np.arange(len(shapes)))
+    shapes = matrix.build_matrix([*columns, matrix.Predictor(wave * 1.0, "categories")], len(rows))
+    is_wave = shapes.predictor == len(offered)
+    selector = Selector(shapes, optional=np.flatnonzero(~is_wave), kept=np.flatnonzero(is_wave))
 
-    chosen = selector.for_targets(_centred(screen.lost[taken], wave), np.ones(len(rows)))
+    chosen = selector.for_targets(screen.lost[taken], np.ones(len(rows)))
     next_rows = occasions.row[occasions.person[rows], wave + 1]
     names = {each.name.casefold() for each in offered}
     for key in keys:
@@ -171,14 +181,6 @@ def _lasso_choices(
         predicts_itself = key.name.casefold() in names and (answers == key.codes[rows])[known].all()
         if known.sum() >= SMALLEST_GROUP and key.width and not predicts_itself:
             # A number counts by its band, which no outlier can move far.
-            values = key.shapes[answers] if key.values is None else key.bands[answers, None]
-            targets = np.zeros(values.shape)
-            targets[known] = _centred(values[known], wave[known])
+            targets = key.shapes[answers] if key.values is None else key.bands[answers, None] * 1.0
             chosen += selector.for_targets(targets, known * 1.0)
-    return {offered[position].name for position in shapes.predictor[np.concatenate(chosen)]}
-
-
-def _centred(targets: Floats, wave: Ints) -> Floats:
-    """Less each wave's means."""
-    sizes = np.maximum(np.bincount(wave), 1)
-    return targets - np.column_stack([(np.bincount(wave, column) / sizes)[wave] for column in targets.T])
+    return {offered[position].name for position in shapes.predictor[np.concatenate(chosen)] if position < len(offered)}

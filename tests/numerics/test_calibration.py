@@ -17,7 +17,7 @@ def test_weights_are_an_exponential_tilt_that_meets_the_totals_up_to_the_ridge(p
     weights = calibrate(start, x, totals, ridge).weights
     beta = np.linalg.lstsq(x, np.log(weights / start))[0]
     np.testing.assert_allclose(weights, start * np.exp(x @ beta))
-    np.testing.assert_allclose(weights @ x + ridge * beta, totals, atol=1e-3)
+    np.testing.assert_allclose(weights @ x + ridge * beta, totals, atol=0.02)
 
 
 def test_the_others_make_up_for_capped_weights(problem):

@@ -87,3 +87,13 @@ def test_people_who_left_count_against_retention_but_are_no_longer_issued(large)
     assert last["issued"] < last["eligible"] == 4000
     assert last["cumulative_retention"] == last["responded"] / 4000
     assert by_sex.table.query("wave == 2006")["responded"].agg(["size", "sum"]).tolist() == [6, last["responded"]]
+
+
+def test_nobodys_own_words_name_a_group_or_enter_a_refusal(long):
+    job = np.where(
+        long["pid"] % 100, np.where(long["pid"] % 2, "clerk", "nurse"), "Mayor of " + long["pid"].astype(str)
+    )
+    panel = pybridge.load_panel(long.assign(job=job), id="pid", wave="year")
+    assert set(pybridge.response_rates(panel, "job").table["group"]) == {"clerk", "nurse", "rare answers"}
+    with pytest.raises(pybridge.InputError, match="leave out rare answers, where"):
+        pybridge.weights(panel, wave=2001, totals={"job": {"clerk": 1, "nurse": 1}})

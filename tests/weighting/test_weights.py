@@ -152,7 +152,7 @@ def test_a_named_cap_holds_after_calibration_and_is_announced(large):
     capped, free = (pybridge.weights(panel_of(large), trim=trim) for trim in (1.5, 100))
     assert capped.table["weight"].max() / capped.table["weight"].median() == pytest.approx(1.495, abs=0.005)
     assert free.table["weight"].max() / free.table["weight"].median() > 2
-    at_cap = np.isclose(capped.table["weight"], 1.5 * capped.table["weight"].median()).sum()
+    at_cap = (capped.table["weight"] > 1.485 * capped.table["weight"].median()).sum()
     assert any(note.startswith(f"{at_cap} adjustments are capped at 1.5 times") for note in capped.notes)
     assert not any("capped" in note for note in free.notes)
 

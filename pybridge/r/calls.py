@@ -49,9 +49,8 @@ def describe_panel(panel: Panel) -> dict[str, Any]:
 
 
 @_for_r
-def analyse(name: str, data: Any, options: dict[str, Any], tables: dict[str, Any], progress: Progress | None) -> Any:
-    """`tables` holds the options that were given as data frames."""
-    arguments = options | {option: as_frame(columns) for option, columns in tables.items()}
+def analyse(name: str, data: Any, options: dict[str, Any], progress: Progress | None) -> dict[str, Any]:
+    arguments = {option: _with_frames(value) for option, value in options.items()}
     if progress:
         arguments["progress"] = _on_main_thread(progress)
     analysis = ANALYSES[name]
@@ -94,6 +93,13 @@ def _data(data: str | list[dict[str, Any]]) -> Data:
     if not isinstance(data, str):
         return as_labelled(data)
     return pybridge.example(data.removeprefix("example:")) if data.startswith("example:") else data
+
+
+def _with_frames(value: Any) -> Any:
+    """An option's value, in which R has marked each data frame."""
+    if isinstance(value, list):
+        return [_with_frames(item) for item in value]
+    return as_frame(value["pybridge_table"]) if isinstance(value, dict) and "pybridge_table" in value else value
 
 
 def _on_main_thread(progress: Progress) -> Progress:

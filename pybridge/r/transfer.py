@@ -28,6 +28,7 @@ def _variable(column: dict[str, Any]) -> Variable:
 
 def _values(column: dict[str, Any]) -> Any:
     numbers = np.array(column["values"], dtype=float)
+    numbers[np.isnan(numbers)] = np.nan  # R's NA is a signalling NaN, on which numpy would warn
     if column["type"] == "number":
         return numbers
     if column["type"] == "date":

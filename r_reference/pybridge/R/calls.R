@@ -7,25 +7,24 @@ run_analysis <- function(name, given, of_panel = character()) {
   data <- given[["data"]]
   panel_options <- given[intersect(of_panel, names(given))]
   if (length(panel_options)) data <- do.call(panel, c(list(data), panel_options))
-  options <- given[setdiff(names(given), c("data", "sources", of_panel))]
-  is_table <- vapply(options, is.data.frame, NA)
-  tables <- lapply(options[is_table], transferable)
-  options <- plain(options[!is_table])
+  options <- plain(given[setdiff(names(given), c("data", "sources", of_panel))])
   if (length(given[["sources"]])) options$sources <- python_panels(given[["sources"]])
 
   bar <- progress_bar()
   on.exit(bar$close())
   is_panel <- inherits(data, "pybridge_panel")
   sent <- if (is_panel) python_panel(data) else transferable(data)
-  reply <- call_python("analyse", name, sent, as_dictionary(options), as_dictionary(tables), if (interactive()) bar$update)
+  reply <- call_python("analyse", name, sent, as_dictionary(options), if (interactive()) bar$update)
   has_own_ids <- is_panel && is.data.frame(data$data) && length(data$options[["id"]]) == 1
   as_result(reply, if (has_own_ids) data$data[[data$options[["id"]]]])
 }
 
 as_result <- function(reply, ids = NULL) {
   as_table <- function(columns) with_ids_like(as_data_frame(columns), ids)
+  table <- as_table(reply$table)
   structure(
-    as_table(reply$table),
+    table,
+    as_made = table,
     tables = lapply(reply$tables, as_table),
     summary = as_data_frame(reply$summary),
     overview = as_data_frame(reply$overview),

@@ -31,8 +31,11 @@ call_python <- function(name, ...) {
   reply$value
 }
 
-# reticulate drops a vector's names, which options such as references need.
+# An option's value as Python takes it. reticulate would drop a vector's names, which options such as references need.
 plain <- function(value) {
+  is_untouched_result <- inherits(value, "pybridge") && identical(bare(value), attr(value, "as_made"))
+  if (is_untouched_result && is_alive(attr(value, "python"))) return(attr(value, "python"))
+  if (is.data.frame(value)) return(list(pybridge_table = transferable(value)))
   if (inherits(value, "Date")) value <- format(value)
   if (is.factor(value)) value <- stats::setNames(as.character(value), names(value))
   if (is.list(value) || !is.null(names(value))) lapply(as.list(value), plain) else value

@@ -108,3 +108,13 @@ stopifnot(
   close_to(survey::SE(estimate), sqrt(mean((means[-1] - means[1])^2))),
   "weights.csv" %in% basename(save_results(weights, tempfile(), "csv"))
 )
+
+# A list that was edited in R is evaluated as edited, and an evaluation steers the next list.
+members <- panel(long, id = "pid", wave = "year")
+trial <- score(long[long$year < 2005, ], "pid", "year", budget = 150, holdout = 0.5)
+as_drawn <- evaluate(members, trial)
+trial$action <- c(contact = "hold out", "hold out" = "contact")[trial$action]
+stopifnot(
+  close_to(evaluate(members, trial)$effect, -as_drawn$effect),
+  inherits(score(members, budget = 10, evaluation = as_drawn), "pybridge_score")
+)

@@ -1,6 +1,5 @@
 """Text that spells numbers, dates or ids."""
 
-
 import numpy as np
 import pandas as pd
 import pyreadstat

@@ -1,7 +1,7 @@
 """Each analysis, declared once: its name, its options, and where its function and result are.
 
 The Python function, the command, the R function, the study's table, the explorer's form and the manual's reference all
-follow from that. Nothing here imports a numerical library, so that `pybridge --help` is instant.
+follow from that. Nothing here imports a numerical library, so that the command line's help is instant.
 """
 
 import pkgutil

@@ -7,7 +7,7 @@ from typing import Any
 
 import altair as alt
 
-from pybridge.archive.column import show
+from pybridge.columns import show
 
 #: Okabe and Ito's colours, with grey for black and no yellow, which vanish on dark or light ground.
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999999"]

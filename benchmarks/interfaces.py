@@ -1,4 +1,7 @@
-"""Each feature through Python, the command line, the explorer and R, at the published sizes and at ten times those."""
+"""Every analysis through Python, R, the shell and the explorer, on a small and a large real panel.
+
+Each interface runs the same study file, which names only the id, the wave and the status of a bare file.
+"""
 
 import argparse
 import statistics
@@ -9,112 +12,83 @@ import pandas as pd
 from playwright.sync_api import sync_playwright
 
 import pybridge
-from benchmarks.peers import recruitment_file, wide_file
+from benchmarks.real_panels import bare
 from benchmarks.timing import PYBRIDGE, process, rscript, seconds
-from pybridge.examples.layouts import panel_files
-from pybridge.examples.recruitment import STUDY
-from pybridge.output import write_files
-from pybridge.panels.recipe import read_recipe
+from pybridge.declarations import ANALYSES
 from pybridge.studies.study import Study
 from tests.browser import CHROMIUM, QUIET, Visitor, explorer
 
-#: The explorer's tab for a feature, and a text that its result shows.
-FIELDWORK = {
-    "score": ("Contact list", "Gains curves"),
-    "weights": ("Weights", "Balance before"),
-    "representativeness": ("Representativeness", "Who unbalances"),
-}
+#: Panel -> its column that says when an interview came in, and how late the wave is cut short.
+PANELS = {"openplay_fortnightly": ("days_late", 1), "nlsy97": ("field_month", 3)}
 
 
-def studies(folder, scale, seed):
-    data = recruitment_file(folder, seed, 5908 * scale)
-    panel = read_recipe(write_files(folder / f"panel{scale}", panel_files("gesis", scale, seed))[-1])
-    analyses = {
-        "effects": {"data": str(data), "effects": STUDY},
-        "backtest": {"panel": panel, "backtest": {"learners": ["recommended", "logit"]}},
+def studies(key, data, folder):
+    lateness, day = PANELS[key]
+    recipe = bare(key, data, days_late=lateness).recipe
+    options = {name: {} for name in ANALYSES} | {
+        "effects": {"treatments": ["sex"]},
+        "backtest": {"learners": ["recommended", "logit"]},
+        "score": {"budget": 200},
+        "monitor": {"day": day},
+        "evaluate": {"arm": "sex", "held_out": 1},  # for the time alone: these panels hold no experiment
+        "release": {"replicates": 50},
+        "bias": {"replicates": 50},
     }
-    analyses |= {name: {"panel": panel, name: {}} for name in FIELDWORK}
-    return {
-        name: write_files(folder, {f"{name}.toml": Study.parse(values).to_toml().encode()})[0]
-        for name, values in analyses.items()
-    }
+    for name, table in options.items():
+        file = folder / f"{key}_{name}.toml"
+        file.write_text(Study.parse({"panel": recipe, name: table}).to_toml(), encoding="utf-8")
+        yield name, file
 
 
-def until(visitor, act, text):
-    """From an action to the moment that the page shows a text."""
-    return seconds(lambda: (act(), visitor.page.get_by_text(text).locator("visible=true").first.wait_for()), 1)
+def in_r(files):
+    """One session, warmed by a first call."""
+    calls = [f'system.time(pybridge::run_study("{file.as_posix()}"))[3]' for file in files]
+    printed = rscript(f"invisible({calls[0]}); cat({', '.join(calls)})")[2]
+    return list(map(float, printed.split()))
 
 
-def in_explorer(browser, port, files):
-    visitor, times = Visitor(browser, port), {"effects": []}
-    page = visitor.page
-    visitor.click("Load a study")
-    visitor.upload(files["effects"], "stSidebar")
-    visitor.sees("Survey mode")
-    for name, label in (("s11", "Leisure, item 2"), ("s12", "Internet use, item 2"), ("s13", "Technology, item 2")):
-        page.get_by_role("combobox", name="Treatments").fill(name)
-        times["effects"].append(
-            seconds(
-                lambda name=name, label=label: (
-                    page.get_by_role("option", name=f"{name} ·").click(),
-                    page.locator("svg").get_by_text(label).wait_for(),
-                ),
-                1,
-            )
-        )
-        visitor.settle()
-    times["effects"] = statistics.median(times["effects"])
-    visitor = Visitor(browser, port)
-    visitor.click("Load a study")
-    visitor.upload(files["backtest"], "stSidebar")
-    visitor.sees("Run the backtest")
-    times["backtest"] = until(visitor, visitor.page.get_by_text("Run the backtest").click, "AUROC by wave")
-    for name, (tab, text) in FIELDWORK.items():
-        visitor.settle()
-        link = (
-            visitor.page.get_by_role("link", name="Fieldwork")
-            if name == "score"
-            else visitor.page.get_by_text(tab, exact=True)
-        )
-        times[name] = until(visitor, link.click, text)
-    return times
+def in_explorer(visitor, name, file):
+    """From entering the study's path, through any menu and button, to its chart."""
+    visitor.start_afresh()
+
+    def show():
+        visitor.open(file)
+        if not visitor.page.url.endswith(name):
+            visitor.go(ANALYSES[name].title)
+        if ANALYSES[name].slow and (button := visitor.main.get_by_test_id("stBaseButton-primary")).count():
+            button.first.click()
+        visitor.main.locator("svg.marks").first.wait_for(timeout=300_000)
+
+    return seconds(show, 1)
 
 
-def codebook_search(browser, port, folder):
-    visitor = Visitor(browser, port)
-    visitor.page.get_by_role("textbox", name="Path of a file").fill(str(wide_file(folder, ".dta")))
-    opened = until(visitor, visitor.page.get_by_text("Open", exact=True).click, "of which the first")
-    visitor.settle()
-    box = visitor.page.get_by_role("textbox", name="Search names")
-    box.fill("v123")
-    return opened, until(visitor, lambda: box.press("Enter"), "Columns found: 11")
+def start_up(folder):
+    """The whole command at the size of the published effects study, on simulated data."""
+    study = pybridge.example("recruitment").with_name("study.toml")
+    for label, words in {"--help": ["--help"], "effects": ["run", study, "--out", folder / "published"]}.items():
+        print(f"{label}: {statistics.median(process(*PYBRIDGE, *words)[0] for _ in range(5)):.2f} s", flush=True)
 
 
-def elsewhere(file):
-    pybridge.run_study(file)
-    whole, memory, _ = process(*PYBRIDGE, "run", file, "--out", file.parent / "out")
-    in_r = float(rscript(f'cat(replicate(2, system.time(pybridge::run_study("{file.as_posix()}"))[3])[2])')[2])
-    return {"Python": seconds(lambda: pybridge.run_study(file), 1), "R": in_r, "command": whole, "its peak GB": memory}
+def main(data, keys):
+    with tempfile.TemporaryDirectory() as work, sync_playwright() as playwright, explorer(Path(work)) as port:
+        folder = Path(work)
+        start_up(folder)
+        visitor = Visitor(playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET), port)
+        for key in keys:
+            files = dict(studies(key, data, folder))
+            pybridge.run_study(files["effects"])
+            table = pd.DataFrame(index=list(files))
+            table["Python"] = [seconds(lambda file=file: pybridge.run_study(file), 1) for file in files.values()]
+            table["R"] = in_r(files.values())
+            commands = [process(*PYBRIDGE, "run", file, "--out", folder / file.stem) for file in files.values()]
+            table[["shell", "peak GB"]] = [command[:2] for command in commands]
+            table["explorer"] = [in_explorer(visitor, name, file) for name, file in files.items()]
+            print(f"\n{key}, in seconds\n{table.round(2)}", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=2, help="for simulated inputs that nothing was tuned to")
-    seed = parser.parse_args().seed
-    print(f"--help: {process(*PYBRIDGE, '--help')[0]:.2f} s")
-    with tempfile.TemporaryDirectory() as work, sync_playwright() as playwright, explorer(Path(work)) as port:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-        print(
-            "explorer, 10,000 columns: opened in {:.2f} s, searched in {:.2f} s".format(
-                *codebook_search(browser, port, Path(work))
-            ),
-            flush=True,
-        )
-        for scale in (1, 10):
-            files = studies(Path(work), scale, seed)
-            table = pd.DataFrame({name: elsewhere(file) for name, file in files.items()}).T
-            print(
-                f"\n{scale} × the published size, "
-                f"seconds\n{table.assign(explorer=pd.Series(in_explorer(browser, port, files))).round(2)}",
-                flush=True,
-            )
+    parser.add_argument("data", type=Path, help="the folder that holds the panels' files")
+    parser.add_argument("--panel", action="append", choices=PANELS)
+    given = parser.parse_args()
+    main(given.data, given.panel or PANELS)

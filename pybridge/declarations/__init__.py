@@ -40,9 +40,8 @@ ANALYSES = {analysis.name: analysis for analysis in _declared()}
 #: By the name of the Python function, with the check against R.
 FUNCTIONS = {analysis.function: analysis for analysis in (*ANALYSES.values(), CHECK)}
 #: Every set of options that a message may refer to, as in "reading.kinds".
-TABLES: dict[str, type[Options]] = {"reading": Reading, "panel": PanelOptions} | {
-    name: analysis.options for name, analysis in ANALYSES.items()
-}
+TABLES: dict[str, type[Options]] = {"reading": Reading, "panel": PanelOptions}
+TABLES |= {name: analysis.options for name, analysis in ANALYSES.items()}
 
 
 def find_option(address: str) -> Option | None:

@@ -42,9 +42,9 @@ def long_file(person_waves, treatments, scales, gaps=0.0):
 
 def fit(frame, **options):
     panel = pybridge.load_panel(frame, id="id", wave="wave")
-    start = time.process_time()
+    start = time.perf_counter()
     result = pybridge.estimate_effects(panel, "dropout", "d*", **options)
-    return result, time.process_time() - start
+    return result, time.perf_counter() - start
 
 
 if __name__ == "__main__":
@@ -62,12 +62,12 @@ if __name__ == "__main__":
         problem = problem_of(fit(frame, method="hdm")[0].design)
         inputs = {"x": problem.x, "y": problem.y, "treatments": problem.treatments}
         reply = call_r(Path(__file__).with_name("hazard_hdm.R"), "hdm_seconds", ["hdm"], **inputs)
-        print(f"hdm on {problem.x.shape[0]:,} × {problem.x.shape[1]}: {reply['seconds'][0]:.1f} s of CPU")
+        print(f"hdm on {problem.x.shape[0]:,} × {problem.x.shape[1]}: {reply['seconds'][0]:.1f} s")
     else:
         result, seconds = fit(frame)
-        report = f"{len(result.design.outcome):,} person-waves: {seconds:.2f} s of CPU"
+        report = f"{len(result.design.outcome):,} person-waves: {seconds:.2f} s"
         if arguments.paper:
-            start = time.process_time()
+            start = time.perf_counter()
             result.tables()
-            report += f", and {time.process_time() - start:.2f} s for all tables"
+            report += f", and {time.perf_counter() - start:.2f} s for all tables"
         print(f"{report}; peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024e-9:.2f} GB")

@@ -21,7 +21,8 @@ from pybridge.shipped import shipped
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 QUIET += ["--disable-gpu", "--disable-software-rasterizer"]
-PATIENCE = 60_000
+#: In milliseconds. The first fit on a machine compiles the lassos.
+PATIENCE = 180_000
 _MENU_OF = dict(zip(Question, ["Causes", "Prediction", "Fieldwork", "Publishing"], strict=True))
 #: A page's title -> the menu that holds it.
 MENUS = {analysis.title: _MENU_OF[analysis.question] for analysis in FUNCTIONS.values()}

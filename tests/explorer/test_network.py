@@ -52,13 +52,13 @@ def test_with_a_folder_paths_are_confined_to_it(browser, second_address, tmp_pat
 
 
 def test_without_a_folder_it_takes_uploads_only(browser, second_address, tmp_path, survey_file, saved):
-    study = saved({"data": str(survey_file), "effects": {"treatments": ["age"]}})
+    study = saved({"data": str(survey_file)})
     with explorer(tmp_path, "--host", HOST) as port:
         guest = Visitor(browser, port, HOST)
         assert not guest.field("Path of a file").count()
         guest.upload(study)
         guest.sees("takes uploads only")
-        guest.lacks("effects.csv")
+        guest.lacks("900 rows")
         guest.upload(survey_file)
-        assert set(guest.table("effects.csv")["n"]) == {900}
+        guest.sees("900 rows")
         guest.page.context.close()

@@ -134,7 +134,7 @@ def _grow(
                 if any_varies:
                     break
         examined = grown
-        best = gains.argmax()
+        best = int(gains.argmax())
         if gains[best] == 0:
             return
         gains[best] = 0

@@ -186,7 +186,8 @@ class Belief:
 
     def _terms_to_fit(self, known: Snapshot, rows: Mask) -> list[Term]:
         """A term that has been 0 for everybody stays out, so that a category that appears later changes nothing now."""
-        is_nonzero = [True, *known.x[rows].any(axis=0), *known.x[rows & ~known.answered_last].any(axis=0)]
+        after_a_miss = rows & ~known.answered_last
+        is_nonzero = np.hstack([True, known.x[rows].any(axis=0), known.x[after_a_miss].any(axis=0)])
         fitted_before = set(self.terms)
         candidates = zip(terms_of(known.features), is_nonzero, strict=True)
         return [term for term, nonzero in candidates if nonzero or term in fitted_before]

@@ -207,6 +207,7 @@ def _household_features(history: History, household: Floats, people: Ints) -> Va
 
 def _demographic_features(name: str, measure: Measure, track: Track, people: Ints) -> Valued:
     values = track.latest[people]
+    shapes: dict[str, Floats]
     if name == "age":
         shapes = {"": (values - 45) / 20}
         shapes |= {f" under {age}": np.clip(age - values, 0, 10) / 10 for age in (25, 35)}

@@ -102,6 +102,11 @@ class Backtest(Result):
             sentences += what_carries_the_model(rows, str(target))
         return sentences
 
+    def overview(self) -> dict[str, object]:
+        """The first learner's means on the first target, from that panel's own waves."""
+        shown = self.means[["target", "learner", "waves", "auroc", "auroc_respondents"]]
+        return {str(name): value for row in shown.head(1).to_dict("records") for name, value in row.items()}
+
     def prose(self) -> list[str]:
         return [
             *self.findings,

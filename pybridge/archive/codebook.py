@@ -47,7 +47,7 @@ def search(codebook: pd.DataFrame, words: str) -> pd.DataFrame:
     scores = np.array([_relevance(lower_case, word) for word in words.lower().split()])
     order = np.argsort(-scores.sum(axis=0), kind="stable")
     fits_every_word = scores.min(axis=0) > 0
-    return codebook.iloc[order[fits_every_word[order]]]
+    return codebook.take(order[fits_every_word[order]])
 
 
 def _relevance(codebook: pd.DataFrame, word: str) -> Floats:

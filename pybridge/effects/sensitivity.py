@@ -198,7 +198,7 @@ def _influence_on_log_bias(fit: _LeastSquares, place: int, benchmark: list[str])
         (place, _OUTCOME), (observed.treatment, observed.outcome), elasticities, strict=True
     ):
         influence += elasticity * (1 - r2) / max(r2, 1e-12) * (fit.squares(target, benchmark) - fit.squares(target, []))
-    return influence
+    return np.asarray(influence)
 
 
 def _strongest(fit: _LeastSquares, place: int) -> list[str]:

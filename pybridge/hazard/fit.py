@@ -119,7 +119,7 @@ def _fit(sample: Sample, estimates: Estimates) -> Fit:
     if rows := sample.risk_set:
         general = [note for note in rows.panel.notes if note not in rows.panel.warnings()]
         notes = [*sample.warnings, *notes, *general]
-    fields = vars(estimates) | {"notes": tuple(notes)}
+    fields = vars(replace(estimates, notes=tuple(notes)))
     return Fit(**fields, sample=sample, details=Details(sample, estimates), within_groups=None, others={})
 
 

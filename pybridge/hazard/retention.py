@@ -104,7 +104,7 @@ def _for_variable(
     people = np.flatnonzero(start < last)
     people = people[(panel.joined[people] >= timing.first) | panel.answered[people, timing.first]]
     histories = _histories(sample, outcome, people, start[people], last)
-    design = _at_start(sample, name, people, start[people], histories.event.any(axis=1), chosen)
+    design = _at_start(sample, name, people, start[people], np.asarray(histories.event.any(axis=1)), chosen)
     histories = _Histories(*(grid[design.rows] for grid in vars(histories).values()))
     groups = _groups(design)
     members = {label: groups.positions == place for place, label in enumerate(groups.labels)}
@@ -162,7 +162,7 @@ def _histories(sample: Sample, outcome: Outcome, people: Ints, start: Ints, last
         return np.asarray(grid[people[:, None], np.minimum(waves, last)] & counted)
 
     event = since_start(outcome.happened)
-    events_before = np.cumsum(event, axis=1) - event
+    events_before: Ints = np.cumsum(event, axis=1) - event
     at_risk = since_start(outcome.observed) & (events_before == 0)
     return _Histories(at_risk, event & at_risk, since_start(followed(panel)), since_start(panel.answered))
 

@@ -98,7 +98,7 @@ class PersonWaves(Source):
             return np.full(self.rows, np.nan)
         values = known_at(self._panel, measure.grid, self._people, lookup.waves)
         if measure.codes is not None:  # the file's own codes, so that the options can name them
-            return np.append(measure.codes, blank(measure.codes, 1))[np.nan_to_num(values, nan=-1).astype(int)]
+            return np.append(measure.codes, blank(measure.codes, 1)).take(np.nan_to_num(values, nan=-1).astype(int))
         return values.astype("datetime64[D]") if _kind(self._file_columns(name)) == "date" else values
 
     def _as_stored(self, held: list[Held], waves: Ints) -> Cells | None:
@@ -152,7 +152,7 @@ def person_waves(
     panel: Panel, name: str, people: Ints, made: Sequence[Made], lookups: Mapping[str, Lookup], reading: Reading
 ) -> Dataset:
     """A column's kind and missing codes, if the user gives them, hold for its values at every wave."""
-    spelled = {lookup.series.casefold(): column for column, lookup in reversed(lookups.items())}
+    spelled = {lookup.series.casefold(): column for column, lookup in reversed(list(lookups.items()))}
     copies = {column: spelled[lookup.series.casefold()] for column, lookup in lookups.items()}
     kinds = {copy: reading.kinds[column] for copy, column in copies.items() if column in reading.kinds}
     missing = {copy: reading.missing[column] for copy, column in copies.items() if column in reading.missing}

@@ -47,7 +47,8 @@ def findings(fit: Fit) -> list[str]:
 
 def sensitivity_sentence(fit: Fit, term: str) -> str:
     """Empty for a term without an estimate."""
-    row = fit.details.sensitivity.set_index("term").loc[term]
+    table = fit.details.sensitivity
+    row = table[table["term"] == term].iloc[0]
     if np.isnan(row["robustness_value"]):
         return ""
     sentence = (

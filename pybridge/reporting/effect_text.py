@@ -143,7 +143,9 @@ def p_phrase(value: float) -> str:
 
 def equality_text(found: GroupEffects) -> str:
     """The joint test that the coefficients are the same in all groups, and the test of a trend if there is one."""
-    joint = found.tests.iloc[-1].dropna() if len(found.tests) else {}
+    if not len(found.tests):
+        return ""
+    joint = found.tests.iloc[-1].dropna()
     names = {"p_value": "Joint test of equal coefficients", "trend_p_value": "Linear trend"}
     return " ".join(f"{words}: {p_phrase(joint[name])}." for name, words in names.items() if name in joint)
 

@@ -38,7 +38,7 @@ def retention_chart(fit: Fit, found: Retention, variable: str, simulated: bool) 
     dashes = [_DASHES[place // len(COLOURS)] for place in range(len(order))]
     dash = alt.StrokeDash("group:N", scale=alt.Scale(domain=order, range=dashes), legend=legend)
 
-    def panel(adjustment: str, title: str, axis: alt.Axis) -> alt.LayerChart:
+    def panel(adjustment: str, title: str, axis: alt.Axis) -> Chart:
         rows = curves.loc[curves["adjustment"] == adjustment, ["group", "time", "retention", "conf_low", "conf_high"]]
         base = alt.Chart(rows).encode(x=x, color=colour)
         bands = base.mark_area(opacity=0.15, interpolate="step-after").encode(

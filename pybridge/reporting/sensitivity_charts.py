@@ -27,7 +27,7 @@ def contour_chart(fit: Fit, term: str | None, simulated: bool) -> Chart:
     term = term or default_term(fit)
     if term is None or term not in table.index:
         raise InputError(f"There is no estimate of '{term}' to put to the test. {nearest(term or '', table.index)}")
-    row = table.loc[term]
+    row = table[table.index == term].iloc[0]
     decimals = 1 if fit.design.logit else 2
     width, height = _limits(row)
     contours = _contours(row, width, height, decimals)

@@ -187,24 +187,21 @@ class Effects(Result, Fit):
         }
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        over_time = self.details.over_time
-        retention = self.details.retention
-        tables = {
-            "effects": self.table,
-            "tests": self.tests,
-            "side_by_side": self.side_by_side if self.others else None,
-            "by_group": self.within_groups and self.within_groups.table,
-            "by_group_tests": self.within_groups and self.within_groups.tests,
-            "subgroups": self.subgroups,
-            "retention": retention and retention.curves,
-            "retention_difference": retention and retention.differences,
-            "over_time": over_time and over_time.table,
-            "over_time_tests": over_time and over_time.tests,
-            "sensitivity": self.sensitivity if self.models else None,
-            "moved_by": self.moved_by if self.models else None,
-            "compared": effect_text.against(self, self.study.compare) if self.study.compare else None,
-        }
-        found = {name: table for name, table in tables.items() if table is not None and len(table)}
+        tables = {"effects": self.table, "tests": self.tests}
+        if self.others:
+            tables["side_by_side"] = self.side_by_side
+        if self.within_groups:
+            tables |= {"by_group": self.by_group, "by_group_tests": self.by_group_tests}
+        tables["subgroups"] = self.subgroups
+        if self.details.retention:
+            tables |= {"retention": self.retention, "retention_difference": self.retention_difference}
+        if self.details.over_time:
+            tables |= {"over_time": self.over_time, "over_time_tests": self.over_time_tests}
+        if self.models:
+            tables |= {"sensitivity": self.sensitivity, "moved_by": self.moved_by}
+        if self.study.compare:
+            tables["compared"] = effect_text.against(self, self.study.compare)
+        found = {name: table for name, table in tables.items() if len(table)}
         found |= {"selected_controls": self.selected, "left_out": self.left_out}
         found["covariance"] = self.covariance.rename_axis("term").reset_index(allow_duplicates=True)
         if self.design.options.diagnose:

@@ -52,7 +52,7 @@ class Candidates:
         return f"{item.name}={item.variable.labels_of(codes)[place]}"
 
     def variable_of(self, column: int) -> str:
-        return self.items[self.matrix.predictor[column]].name
+        return self.items[int(self.matrix.predictor[column])].name
 
     def is_wild(self, column: int) -> bool:
         """Whether the column is a clipped number whose far-out values held most of its variance."""

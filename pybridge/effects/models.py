@@ -58,11 +58,6 @@ class Model:
         return self.controls.terms
 
     @property
-    def picks(self) -> Floats:
-        """Coefficient × reported term: the combinations that pick out the terms' coefficients."""
-        return np.eye(len(self.fit.coefficients))[:, 1 + self.terms]
-
-    @property
     def control_names(self) -> list[str]:
         """One for each of `fit`'s columns after the terms."""
         return self.design.controls.names(self.selection.columns) + self._weak_names

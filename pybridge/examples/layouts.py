@@ -234,7 +234,7 @@ def _gip(people: People, random: np.random.Generator) -> _Files:
         for name, column in answers.items():
             table[name] = _numbered(_with_gaps(column, -90, "item nonresponse", random, 0.002), "{}. {}")
         if place in (0, 12):
-            income = ("Haushaltseinkommen", np.minimum(people.income // 300 + 1, 15), {})
+            income: _Column = ("Haushaltseinkommen", np.minimum(people.income // 300 + 1, 15), {})
             table[f"AA{place + 1:02}056"] = _numbered(_with_gaps(income, -90, "item nonresponse", random), "{}. {}")
         if place >= 12:
             table["sample"] = _coded("Rekrutierung", refreshment, {1: "1. recruited 2012", 2: "2. recruited 2014"})

@@ -10,7 +10,7 @@ from string import ascii_lowercase
 from pybridge.errors import InputError
 from pybridge.guessing.status_words import mentions_status, named_like_status
 from pybridge.guessing.wave_names import MARKED, WAVE, series_in, stem, templates_of, waves_in_names
-from pybridge.guessing.waves import is_year
+from pybridge.guessing.waves import MONTH_NAME, in_time_order, is_year
 
 _Names = tuple[str, ...]
 
@@ -22,13 +22,14 @@ _BARE_NUMBER = re.compile(r"w_?\d+", re.IGNORECASE)
 _QUESTION = re.compile(r"[a-z]{0,2}[\d_.]*|(item|var|question|frage)[\d_.]*", re.IGNORECASE)
 #: Letters after this one are more often x_, y_ and z_ for kinds of variables than waves.
 _LAST_WAVE_LETTER = "t"
+_MONTH = re.compile(rf"(?<![^_.])({MONTH_NAME})(?![^_.])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class _Scheme:
     """One way in which a file's names tell waves."""
 
-    #: Name -> its wave, as text that sorts in time.
+    #: Name -> its wave, as text that sorts in time. A month follows its place and a colon, as in 01:feb.
     waves: dict[str, str]
     #: Whether the treatments' wave says what is late when the outcome's name has none.
     follows_treatments: bool = True
@@ -51,16 +52,18 @@ def too_late(
         if stated is None:
             outcome_waves = [waves[name] for name in outcome if name in waves]
         else:
-            outcome_waves = [_sortable(stated)] if any(_alike(stated, wave) for wave in waves.values()) else []
+            outcome_waves = [wave for wave in waves.values() if _shown(wave) == stated.lower()]
+            if not outcome_waves and any(_alike(stated, wave) for wave in waves.values() if ":" not in wave):
+                outcome_waves = [_sortable(stated)]
             understood |= bool(outcome_waves)
         treatment_waves = [waves[name] for name in treatments if name in waves and scheme.follows_treatments]
         if outcome_waves:
             first_late = min(outcome_waves)
-            reason = f"its name points to the outcome's wave, {first_late.lstrip('0')}, or a later one"
+            reason = f"its name points to the outcome's wave, {_shown(first_late)}, or a later one"
             late |= {name: reason for name, wave in waves.items() if wave >= first_late}
         elif stated is None and (treatment_waves or (scheme.starts_with_recruitment and waves)):
             last_early = max(treatment_waves, default=min(waves.values()))
-            reason = f"its name points to a wave after {last_early.lstrip('0') or 0}"
+            reason = f"its name points to a wave after {_shown(last_early)}"
             late |= {name: reason for name, wave in waves.items() if wave > last_early}
     if not understood:
         raise InputError(
@@ -76,7 +79,7 @@ def after_treatment(names: Sequence[str], outcome: Sequence[str], treatment: Seq
     for scheme in _schemes(tuple(names), tuple(outcome), tuple(treatment)):
         own_waves = [scheme.waves[name] for name in treatment if name in scheme.waves]
         if own_waves and (scheme.follows_treatments or any(name in scheme.waves for name in outcome)):
-            reason = f"its name points to a wave after the treatment's, {max(own_waves).lstrip('0') or 0}"
+            reason = f"its name points to a wave after the treatment's, {_shown(max(own_waves))}"
             late |= {name: reason for name, wave in scheme.waves.items() if wave > max(own_waves)}
     return late
 
@@ -94,6 +97,10 @@ def _schemes(names: _Names, outcome: _Names, treatments: _Names) -> Iterator[_Sc
         if not has_year or is_year(spellings[0]):
             found = waves_in_names(names, template, spellings)
             yield _Scheme({name: _sortable(str(guess.value.wave)) for name, guess in found.items()})
+            return
+    for name in outcome:
+        if waves := _by_month(names, name) or _by_first_letter(names, name):
+            yield _Scheme(waves)
             return
 
 
@@ -161,6 +168,27 @@ def _by_letter(names: Sequence[str], template: str, spellings: list[str]) -> dic
     return {name: letter for name, letter in _placed_alike(names, template, False).items() if letter in spellings}
 
 
+def _by_month(names: Sequence[str], outcome: str) -> dict[str, str]:
+    """Name -> its month, where the outcome is one of a series such as resp_jan, resp_feb."""
+    month_of = {name: found[1].lower() for name in names if (found := _MONTH.search(name))}
+    series = [name for name in month_of if _MONTH.sub(WAVE, name) == _MONTH.sub(WAVE, outcome)]
+    if outcome not in series or len(series) < 2:
+        return {}
+    months = list(dict.fromkeys(month_of.values()))
+    # Months that could begin anywhere in the year are taken in the order of their columns.
+    months = in_time_order(months) or months
+    return {name: f"{months.index(month):02}:{month}" for name, month in month_of.items()}
+
+
+def _by_first_letter(names: Sequence[str], outcome: str) -> dict[str, str]:
+    """Name -> its first letter, where the outcome is one of a series such as bresp, cresp."""
+    held = {name[0].lower() for name in names if name[1:] == outcome[1:]}
+    letters = _run_of_letters(held | {"a"}, "a")  # the first wave needs no status
+    if outcome[0].lower() not in letters or len(held.intersection(letters)) < 2 or _QUESTION.fullmatch(outcome):
+        return {}
+    return {name: str(guess.value.wave) for name, guess in waves_in_names(names, WAVE + outcome[1:], letters).items()}
+
+
 def _searched(pattern: re.Pattern[str], names: Sequence[str]) -> dict[str, str]:
     return {name: _sortable(found[found.lastindex or 0]) for name in names if (found := pattern.search(name))}
 
@@ -172,6 +200,10 @@ def _alike(stated: str, wave: str) -> bool:
         return text.isdecimal(), len(text.lstrip("0")) == (4 if text.isdecimal() else 1)
 
     return form(stated) == form(wave)
+
+
+def _shown(wave: str) -> str:
+    return wave.rpartition(":")[2].lstrip("0") or "0"
 
 
 def _sortable(wave: str) -> str:

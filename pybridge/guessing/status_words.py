@@ -27,6 +27,8 @@ _KINDS = {
     "noncontact": r"no[nt]?[- ]?contact|not reached|nicht erreicht",
 }
 _QUALIFIED = re.compile(r"\b(but|not|aber|nicht)\b", re.IGNORECASE)
+#: Straight before a status's words, these deny or doubt it: "no refusal", "unknown if dead".
+_DENIED = re.compile(r"\b(no|not|nicht|keine?|if|whether|ob) $", re.IGNORECASE)
 _NAMED_LIKE_STATUS = re.compile(
     r"responded|response|resp|participat[a-z]*|interviewed|teilnahme|teilgenommen|disposition|status|took_part",
     re.IGNORECASE,
@@ -46,7 +48,11 @@ def mentions_status(name: str) -> bool:
 def status_of_label(label: str) -> str | None:
     """The status that a label states, in a recipe's terms."""
     label = _main_words(label)
-    fitting = [status for status, words in _STATUS.items() if re.search(words, label, re.IGNORECASE)]
+    fitting = {status: found for status, words in _STATUS.items() if (found := re.search(words, label, re.IGNORECASE))}
+    if any(_DENIED.search(label[: found.start()]) for found in fitting.values()):
+        return None
+    if "ineligible" in fitting and kind_of_label(label) == "refusal":
+        return None  # "refusal: death in the family"
     if "responded" in fitting and (len(fitting) > 1 or _QUALIFIED.search(label)):
         return None  # "completed after a refusal", "completed but not returned"
     if {"partial", "not_responded"} <= set(fitting):

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pybridge.archive import Dataset
-from pybridge.columns import Column, wildcard
-from pybridge.errors import InputError
-from pybridge.guessing.roles import design_role
+from pybridge.columns import Column, Variable, wildcard
+from pybridge.errors import InputError, listing, spell
+from pybridge.guessing.roles import design_role, may_be_design
 from pybridge.panels.grids import Measure, measure_of
 from pybridge.panels.lookup import in_step
 from pybridge.panels.panel_data import PanelData
@@ -91,6 +91,24 @@ def read_columns(data: PanelData, names: Sequence[str], dates: bool = False) -> 
     for name, columns, found in _measures(data, names, dates, Dataset.scan):
         if not design_role(columns[0]):
             yield name, found
+
+
+def unnamed_design(data: PanelData) -> list[str]:
+    """A note if `read_columns` passes over columns to which the recipe gives no role."""
+    plain = [column for column in list_columns(data).values() if not column.role and not column.demographic]
+    suspects = [column.name for column in plain if may_be_design(Variable(column.name, column.label))]
+    found = [
+        f"{name} as a {role.value}"
+        for name, columns, _ in _measures(data, suspects, False, _scan_unnoted)
+        if name not in (*data.recipe.covariates, *data.recipe.paradata) and (role := design_role(columns[0]))
+    ]
+    if not found:
+        return []
+    return [
+        f"By name and values, these describe the sample's design and are no predictors: {listing(found)}. To apply "
+        f"one, name it with {spell('panel.weight')}, {spell('panel.strata')} or {spell('panel.cluster')}; to predict "
+        f"with it, use {spell('panel.covariates')}."
+    ]
 
 
 def groupings(data: PanelData) -> Iterator[tuple[str, Measure]]:

@@ -35,7 +35,9 @@ def check_is_panel(data: PanelData, status: Ints) -> None:
     rows = has_row(data)
     people_in = rows.sum(axis=0)
     recurring = rows[rows.sum(axis=1) > 1].sum(axis=0)
-    for wave in np.flatnonzero((people_in >= _LEAST_PEOPLE) & (recurring <= _LEAST_RETENTION * people_in)):
+    cut_off = (people_in >= _LEAST_PEOPLE) & (recurring <= _LEAST_RETENTION * people_in)
+    if cut_off.any():
+        wave = cut_off.argmax()
         raise InputError(
             f"{'Hardly any' if recurring[wave] else 'No'} id of wave {data.waves[wave]} is in any other wave, so its "
             "people would count twice. Write the ids the same way in every wave, or leave that wave out with "

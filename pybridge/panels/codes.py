@@ -20,6 +20,8 @@ from pybridge.panels.recipe import StatusCodes
 _RARE_ROWS = 30
 _RARE_SHARE = 0.02
 _LEAST_ROWS_QUOTED = 5
+#: A column with more values than this holds people's own amounts or ids rather than codes.
+_MOST_CODES = 100
 #: Rare text is read, and quoted, only if it is one word or its negation.
 _PLAIN_WORDS = re.compile(r"((did )?not |non? |nicht |keine? )?[^\W\d]+(-[^\W\d]+)?", re.IGNORECASE)
 
@@ -69,7 +71,10 @@ def listed_codes(
 
 
 def described(column: Column, codes: Sequence[Any]) -> str:
-    """Codes with their labels, for a message. Rare text is given by its rows instead."""
+    """Codes with their labels, for a message. Rare text is given by its rows instead, and amounts by their count."""
+    unlabelled = [code for code in codes if code not in column.variable.value_labels]
+    if column.is_number and len(unlabelled) > _MOST_CODES:
+        return f"{len(unlabelled):,} different numbers, which suggests another column than was meant"
     rare = _rare_texts(column).intersection(codes)
     parts = [listing(_with_label(column.variable, code) for code in codes if code not in rare)]
     if rare:

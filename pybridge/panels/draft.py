@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
-import numpy as np
 import pandas as pd
 
 from pybridge.archive import Dataset, Reading, Upload, read_files
@@ -132,7 +131,7 @@ def _fieldwork(data: Dataset, wave: str) -> dict[str, str]:
     """The column of dates, or else of years, that moves on with the waves."""
     wave_of_row = data.column(wave).positions()
     names = [name for name in data.names[: _CELLS_SEARCHED // data.rows] if name != wave]
-    found = {}
+    found: dict[str, str] = {}
     for column in data.afresh().scan(names):
         is_date = column.kind == "date"
         if not is_date and not (named_like_year(column.variable) and all(map(is_year, column.levels))):
@@ -140,7 +139,7 @@ def _fieldwork(data: Dataset, wave: str) -> dict[str, str]:
         by_wave = pd.Series(column.values).groupby(wave_of_row)
         firsts = by_wave.min()
         if firsts.notna().all() and firsts.is_monotonic_increasing and firsts.iloc[-1] > firsts.iloc[0]:
-            if is_date and np.mean(firsts.diff().iloc[1:] > pd.Timedelta(0)) > 0.9:
+            if is_date and firsts.nunique() - 1 > 0.9 * (len(firsts) - 1):
                 return {"start": column.name}
             if not is_date:
                 found = found or {"year": column.name}

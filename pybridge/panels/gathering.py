@@ -45,7 +45,7 @@ def gather(recipe: Recipe, main: list[Dataset], more: list[Dataset], notes: Note
             rows = piece.rows[person_of_row[piece.rows] >= 0]
             slices.append(WaveSlice(data, piece.wave, piece.spelling, rows, person_of_row[rows], shows_presence))
     _check_files_connect(id_of_row, slices)
-    _check_no_repeats(ids, slices, recipe)
+    _check_no_repeats(slices, recipe)
     if ids.dtype.kind == "f" and not np.any(ids % 1):
         ids = ids.astype(np.int64)
     return PanelData(recipe, ids, ascending(list(spellings)), slices)
@@ -84,14 +84,14 @@ def _check_files_connect(id_of_row: dict[Dataset, Array], slices: list[WaveSlice
         if appearances[ids].max() == 1 and not beside_others:
             other = next(file for file in own_ids if file is not data)
             raise InputError(
-                f"No id of {data.name} ({_examples(ids)}) is in another file ({other.name} has "
-                f"{_examples(own_ids[other])}). Check that {spell('panel.id')} names the same column in each, "
-                "written the same way, leading zeros included.",
+                f"No id of {data.name} is in another file. Its ids have {_form(ids)}, and those of {other.name} have "
+                f"{_form(own_ids[other])}. Check that {spell('panel.id')} names the same column in each, written the "
+                "same way, leading zeros included.",
                 option="panel.id",
             )
 
 
-def _check_no_repeats(ids: Array, slices: list[WaveSlice], recipe: Recipe) -> None:
+def _check_no_repeats(slices: list[WaveSlice], recipe: Recipe) -> None:
     together: dict[tuple[Any, Dataset | None], list[WaveSlice]] = defaultdict(list)
     for part in slices:
         together[part.wave, None if part.shows_presence else part.data].append(part)
@@ -107,16 +107,22 @@ def _check_no_repeats(ids: Array, slices: list[WaveSlice], recipe: Recipe) -> No
                 f"{spell('panel.more_files')}.",
                 option="panel.wave_pattern",
             )
-        rows = parts[0].rows[parts[0].people == repeated[0]] + 1
+        rows_in = {part.data.name: part.rows[part.people == repeated[0]] + 1 for part in parts}
+        places = [f"rows {listing(rows)} of {name}" for name, rows in rows_in.items() if len(rows)]
         raise InputError(
-            f"{len(repeated):,} ids have duplicate rows for wave {wave} in {names}, such as "
-            f"{_examples(ids[repeated])} (the first in rows {listing(rows)}). Keep one row for each person and wave, "
-            f"and check that {spell('panel.id')} names the person, not the household.",
+            f"{len(repeated):,} ids have duplicate rows for wave {wave}; the first is in {' and '.join(places)}. Keep "
+            f"one row for each person and wave, and check that {spell('panel.id')} names the person, not the "
+            "household.",
             option="panel.id",
         )
 
 
-def _examples(ids: Array) -> str:
-    """A few ids if they are serial numbers. Others may be names or addresses, so only their length is given."""
-    texts = [show(one) for one in ids[:3]]
-    return listing(texts) if all(text.isdecimal() for text in texts) else f"text of {len(texts[0])} characters"
+def _form(ids: Array) -> str:
+    """How ids are written. None is quoted, since even digits may be a telephone or insurance number."""
+    texts = [show(one) for one in ids]
+    shortest = min(map(len, texts))
+    longest = max(map(len, texts))
+    length = f"{shortest} to {longest}" if shortest < longest else f"{longest}"
+    unit = "digit" if all(text.isdecimal() for text in texts) else "character"
+    is_padded = any(text.startswith("0") and len(text) > 1 for text in texts)
+    return f"{length} {unit}" + "s" * (longest > 1) + " with leading zeros" * is_padded

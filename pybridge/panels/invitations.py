@@ -117,11 +117,14 @@ def _follow(
     planned_end = np.minimum(rotation_end, group_end)
     misses_in_a_row = np.zeros(people, dtype=int)
     lasting = np.zeros(people, dtype=np.int8)  # the status that follows from an exit, and 0 for members
+    presumed_gone = np.zeros(people, dtype=bool)  # out only because their rows or statuses ended
     for wave in range(waves):
         unstated = np.isnan(stated[:, wave])
         now = np.where(unstated, absent[:, wave], stated[:, wave]).astype(np.int8)
         answers = answered(now)
-        now = np.where(answers, now, np.maximum(now, lasting))  # only an answer brings someone back
+        # Any recorded invitation disproves a presumed exit. After a stated exit, only an answer brings someone back.
+        now[presumed_gone & ~invited(stated[:, wave]) & (now < Status.EXITED)] = Status.EXITED
+        now = np.where(answers, now, np.maximum(now, lasting))
         # Whoever answers after their group was dropped has been kept on.
         planned_end = np.where(answers & (wave > planned_end), rotation_end, planned_end)
         now[(wave > planned_end) & ~answers & (now != Status.INELIGIBLE)] = Status.OUT_BY_DESIGN
@@ -129,10 +132,11 @@ def _follow(
         status[:, wave] = now
 
         misses_in_a_row = np.where(answers, 0, misses_in_a_row + (now == Status.NOT_RESPONDED))
-        lasting = np.where(now >= Status.EXITED, now, 0).astype(np.int8)
+        presumed_gone = (now == Status.EXITED) & (stated[:, wave] != Status.EXITED) & (lasting == 0)
+        lasting = np.where((now >= Status.EXITED) & ~presumed_gone, now, 0).astype(np.int8)
         if exit_after:
             lasting[(lasting == 0) & (misses_in_a_row >= exit_after)] = Status.EXITED
-        leaving[:, wave] = (lasting > 0) | ((wave >= planned_end) & (wave >= joined))
+        leaving[:, wave] = (lasting > 0) | presumed_gone | ((wave >= planned_end) & (wave >= joined))
     return status, leaving, planned_end
 
 

@@ -37,7 +37,7 @@ class RotationPlan:
 
     @property
     def last_wave(self) -> Floats:
-        return self.first_wave + self.waves - 1
+        return np.asarray(self.first_wave + self.waves - 1)
 
     def resting(self, waves: int) -> Mask:
         """Person × wave."""
@@ -108,13 +108,15 @@ def _start_from_any_column(data: PanelData, planned: int, answers: Mask, joined:
     for name, found in groupings(data):
         start = _start_by_tenure(found, planned, joined)
         behaviour = "counts each person's waves"
+        if start is not None and np.ptp(start[~np.isnan(found.grid).all(axis=1)]) == 0:
+            continue  # it counts the panel's waves, the same for everyone
         if start is None and not (np.fmax.reduce(found.grid, axis=1) > np.fmin.reduce(found.grid, axis=1)).any():
             by_group, leave_together = _start_by_group(first_known_values(found.grid), planned, answers, joined)
             start = by_group if leave_together else None
             behaviour = "marks groups that rotate out together"
-        if start is not None:
-            if earlier := np.count_nonzero(start < joined):
-                notes.add(f"{name} {behaviour}; by it, {earlier:,} people rotate out sooner than their rows suggest.")
+        # A column that moves nobody, such as the wave of each first row, must not hide a later one that does.
+        if start is not None and (earlier := np.count_nonzero(start < joined)):
+            notes.add(f"{name} {behaviour}; by it, {earlier:,} people rotate out sooner than their rows suggest.")
             return start
     return None
 
@@ -141,7 +143,8 @@ def _start_by_group(groups: Floats, planned: int, answers: Mask, joined: Ints) -
     last_wave = answers.shape[1] - 1
     last_answer = last_answers(answers)
     end = joined + planned - 1.0
-    on_time = late = 0
+    stay_is_over = end < last_wave
+    on_time = np.zeros(len(joined), dtype=bool)
     for code in np.unique(groups[~np.isnan(groups)]):
         members = groups == code
         respondents = answers[members].sum(axis=0)
@@ -149,8 +152,11 @@ def _start_by_group(groups: Floats, planned: int, answers: Mask, joined: Ints) -
         leaves = np.flatnonzero((respondents >= _LEAST_IN_GROUP) & (staying <= STRAGGLERS * respondents))
         leaves = np.append(leaves[leaves < last_wave], np.inf)
         next_leave = leaves[np.searchsorted(leaves, joined[members])]
-        over = end[members] < last_wave
-        on_time += np.count_nonzero(over & (next_leave <= end[members]))
-        late += np.count_nonzero(over & (next_leave > end[members]))
+        on_time[members] = next_leave <= end[members]
         end[members] = np.minimum(end[members], next_leave)
-    return end - planned + 1, on_time > 0 and late <= STRAGGLERS * on_time
+    judged = stay_is_over & ~np.isnan(groups)
+    tolerated = STRAGGLERS * np.count_nonzero(judged & on_time)
+    leave_together = np.count_nonzero(judged & ~on_time) <= tolerated
+    # A column that leaves no dropout at all, such as each person's last wave, merely records who left when.
+    has_dropouts = np.count_nonzero(judged & on_time & (last_answer < end)) > tolerated
+    return end - planned + 1, bool(leave_together and has_dropouts)

@@ -25,6 +25,7 @@ from pybridge.panels.recipe import Recipe
 _WAVE_IN_STATUS_NAME = (r"\d+", "[a-z]", MONTH_NAME, "[a-z]{2}", "[a-z][a-z0-9]*")
 _COLUMNS_SEARCHED = 200
 _LEAST_PEOPLE = 30
+_MANY_WAVES = 12
 
 
 class Piece(NamedTuple):
@@ -54,6 +55,9 @@ def _by_wave_column(data: Dataset, recipe: Recipe, notes: Notes, optional: bool)
     column = key_column(data, recipe.wave, "wave")
     waves = [plain(wave) for wave in column.levels]
     wave_of_row = column.positions()
+    people = pd.factorize(key_column(data, recipe.id, "id").raw)[0]
+    if len(waves) > _MANY_WAVES and not recipe.waves:
+        _check_waves_are_shared(column.name, wave_of_row, people)
     if column.levels.dtype == object:
         if len(readings(column.levels)) > 1:
             raise InputError(
@@ -61,7 +65,6 @@ def _by_wave_column(data: Dataset, recipe: Recipe, notes: Notes, optional: bool)
                 "Write them as 2024-12-31.",
                 option="panel.wave",
             )
-        people = pd.factorize(key_column(data, recipe.id, "id").raw)[0]
         if not set(recipe.waves) & set(waves) and (shared := without_arms(waves, wave_of_row, people)):
             merged, names = pd.factorize(pd.Series(shared.value))
             conclusion = f"The {len(waves)} values of {column.name} count as {len(names)} waves"
@@ -71,6 +74,18 @@ def _by_wave_column(data: Dataset, recipe: Recipe, notes: Notes, optional: bool)
     rows_by_wave = np.split(np.argsort(wave_of_row, kind="stable"), np.cumsum(np.bincount(wave_of_row))[:-1])
     pieces = [Piece(wave, show(wave), rows) for wave, rows in zip(waves, rows_by_wave, strict=True)]
     return sorted(pieces, key=lambda piece: piece.rows[0])
+
+
+def _check_waves_are_shared(name: str, wave_of_row: Ints, person_of_row: Ints) -> None:
+    """Later messages name waves, so a column of people's own values is refused before any of them can be quoted."""
+    people = pd.Series(person_of_row).groupby(wave_of_row)
+    held_by_one = people.min() == people.max()
+    if held_by_one.mean() > 0.5 and person_of_row.max() >= _MANY_WAVES:
+        raise InputError(
+            f"{name} has {len(held_by_one):,} values, and most belong to one person each. Check that "
+            f"{spell('panel.wave')} names the wave, not an interview date or an answer.",
+            option="panel.wave",
+        )
 
 
 def _in_column_names(files: list[Dataset], recipe: Recipe) -> dict[Dataset, list[str]]:

@@ -77,7 +77,7 @@ def recorded(data: PanelData) -> Floats:
 
     grid = fill(data, data.require(codes.column, "status.column"), statuses)
     # Only the last waves may be empty, as those that are yet to be fielded are.
-    known = ~np.isnan(grid).all(axis=0)
+    known = np.asarray(~np.isnan(grid).all(axis=0))
     if not known.all() and known[known.argmin() :].any():
         raise InputError(
             f"Wave {data.waves[known.argmin()]} has no status in '{codes.column[0]}' for anyone. Fill it in, add "

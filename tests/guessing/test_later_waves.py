@@ -20,6 +20,9 @@ from pybridge.guessing.later_waves import after_treatment, too_late
         ("t2_dropout", "t1_online", "t1_age", "t3_calls"),
         ("dropout", "a_online", "a_resp a_age", "b_resp b_calls"),
         ("a12a006a", "a11d054a", "a11c019a", "a12q001a bazq001a"),
+        ("resp_jan", "online", "resp_nov resp_dec calls_dec market", "resp_feb calls_feb jan_calls"),
+        ("bresp", "aonline", "age ainc children", "cresp binc cinc"),
+        ("lost", "online", "cost most", ""),
         ("q5", "q1", "q2 q6 q7", ""),
         ("y_dropout", "x_online", "z_age", ""),
         ("dropout", "vote2012", "vote2016 trust_1 trust_2", ""),
@@ -33,6 +36,8 @@ def test_later_waves_are_found_from_the_series_of_the_outcomes_name(outcome, tre
 def test_a_stated_wave_outranks_the_names():
     names = ["dropout_w3", "age_w1", "age_w2"]
     assert set(too_late(names, ["dropout_w3"], ["age_w1"], "2")) == {"dropout_w3", "age_w2"}
+    months = ["resp_jan", "resp_feb", "resp_mar"]
+    assert set(too_late(months, ["resp_mar"], [], "Feb")) == {"resp_feb", "resp_mar"}
     with pytest.raises(InputError, match="wave like 2019"):
         too_late(names, ["dropout_w3"], ["age_w1"], "2019")
 

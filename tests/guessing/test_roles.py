@@ -64,6 +64,10 @@ def test_the_code_for_yes(values, yes):
         ("Completed after a refusal", None),
         ("Partial or break-off with sufficient information", "partial"),
         ("Eligible, not interviewed", "not_responded"),
+        ("Refusal: death in the family", None),
+        ("Nonresponse, unknown if dead", None),
+        ("Not interviewed: deceased", "ineligible"),
+        ("No refusal", None),
         ("Rotated out", "out_by_design"),
     ],
 )

@@ -37,6 +37,12 @@ def test_invitations_end_with_the_rows_of_a_file_that_records_every_miss():
     assert stated[:4] == ["RRMMM", "RRMMM", "RMMMM", "RRMMM"]
 
 
+def test_a_recorded_miss_disproves_an_exit_that_was_only_presumed():
+    people = ["R MMR", "RR MM", "RXMMR", "R NM "]
+    assert statuses(*people, *RETURNERS * 7)[:4] == ["RXMMR", "RRXMM", "RXXXR", "RXXMX"]
+    assert statuses("RMM M", "RM MM", status={"absent": "exited"}, exit_after=2) == ["RMMXX", "RMXMX"]
+
+
 @pytest.mark.parametrize("others", [["R R R"] * 6, ["R_R_R"] * 6, ["RR   "] * 6, [*RETURNERS, *["R R R"] * 6]])
 def test_absent_rows_stay_misses_in_an_export_that_records_only_break_offs(others):
     assert statuses("RRM  ", "RMR  ", *others)[:2] == ["RRMMM", "RMRMM"]
@@ -99,6 +105,23 @@ def test_a_column_tells_when_people_began_before_their_first_row(column, named):
     over = true_end < 9
     assert panel.planned_end[over].tolist() == true_end[over].tolist()
     assert not panel.warnings()
+
+
+@pytest.mark.parametrize(("earlier", "tenure"), [(0, []), (3, []), (3, ["tenure"])])
+@pytest.mark.parametrize("summary", ["min", "max"])
+def test_a_column_with_each_persons_first_or_last_wave_changes_no_rotation(summary, earlier, tenure):
+    rows = rotating(cohort=400, earlier=earlier).query("responded == 1")[["pid", "year", *tenure]]
+    plain = load_panel(rows, **KEYS)
+    rows.insert(2, "x", rows.groupby("pid")["year"].transform(summary))
+    panel = load_panel(rows, **KEYS)
+    assert letters(panel) == letters(plain)
+    assert set(plain.warnings()) <= set(panel.warnings())
+
+
+def test_a_column_that_counts_the_panels_waves_is_no_tenure():
+    rows = rotating(waves=4)[["pid", "year", "responded"]]
+    panel = load_panel(rows.assign(visit=rows["year"] - 1999), **KEYS, rotation=4)
+    assert panel.planned_end.tolist() == np.repeat([3, 4, 5, 6], 80).tolist()
 
 
 def test_a_staggered_start_that_no_column_explains_is_pointed_at():

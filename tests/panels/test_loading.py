@@ -185,7 +185,7 @@ def test_a_cross_section_holds_one_waves_respondents_and_their_next_outcome(long
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (lambda d: pd.concat([d, d[:1]]), {}, "duplicate rows for wave 2001 .* such as 1000"),
+        (lambda d: pd.concat([d, d[:1]]), {}, r"rows for wave 2001; the first is in rows 1, 3001 of [^\d]*$"),
         (lambda d: d.assign(pid=(d["pid"] + 35_000_000).astype("float32")), {}, "4-byte float"),
         (lambda d: d.assign(pid=d["pid"].mask(d.index == 3)), {}, r"pid is empty in 1 rows .*rows 4"),
         (lambda d: d.assign(responded=d["responded"].mask(d.index == 3, 7)), {}, "meaning is not plain: 7"),
@@ -227,7 +227,7 @@ def test_faults_are_named_with_examples(long, change, options, message):
 def test_ids_that_match_across_no_files_and_overlapping_dates_are_named(tmp_path, long):
     (tmp_path / "w1.csv").write_text("pid,x\n001,1\n002,1\n")
     (tmp_path / "w2.csv").write_text("pid,x\n1,1\n2,1\n")
-    with pytest.raises(InputError, match=r"No id of w1.csv \(001, 002"):
+    with pytest.raises(InputError, match=r"have 3 digits with leading zeros, and those of w2.csv have 1 digit\."):
         load_panel(tmp_path, id="pid")
     assert (
         "2001 ends 2002-03-01 and 2002 starts 2002-01-01"
@@ -289,3 +289,26 @@ def test_a_garbled_recipe_is_refused_in_a_sentence_if_at_all(changes):
         assert (table["invited"] == table["responded"] + table["not_responded"]).all()
     except InputError as error:
         assert str(error).endswith((".", "?"))
+
+
+@pytest.mark.parametrize(
+    ("column", "keys", "said"),
+    [
+        (np.arange(3000) + 7777.25, {"wave": "year", "responded": "own"}, "3,000 different numbers"),
+        ([f"7777 {row // 6}" for row in range(3000)], {"wave": "own"}, "500 values, and most belong to one person"),
+    ],
+)
+def test_a_column_that_is_named_by_mistake_is_not_quoted(long, column, keys, said):
+    with pytest.raises(InputError, match=said) as refusal:
+        load_panel(long.assign(own=column), id="pid", **keys)
+    assert "7777" not in f"{refusal.value} {refusal.value.value}"
+
+
+def test_a_column_that_is_passed_over_as_a_weight_is_named_in_a_note(long):
+    long["wt"] = 0.5 + long["pid"] % 11 / 10
+    panel = load_panel(long, **KEYS)
+    assert "wt" not in dict(panel.read())
+    assert "are no predictors: wt as a weight." in panel.notes[-1]
+    for named in ("weight", "covariates"):
+        assert load_panel(long, **KEYS, **{named: "wt"}).notes == panel.notes[:-1]
+    assert "x" in dict(load_panel(long.rename(columns={"wt": "x"}), **KEYS).read())

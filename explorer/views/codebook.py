@@ -36,10 +36,10 @@ def show(draft: Draft) -> None:
     files = {data.name: data for data in derive.files(draft)}
     with finder:
         data = files[view(draft, "File", "file", list(files)) if len(files) > 1 else next(iter(files))]
-        name = _find_column(draft, data)
+        chosen = _find_column(draft, data)
     st.text(f"{data.name}{' (simulated)' if data.simulated else ''}: {data.rows:,} rows, {len(data.names):,} columns")
-    if name:
-        _column(reading, data, name)
+    if chosen:
+        _column(reading, data, chosen)
 
 
 def _find_column(draft: Draft, data: Dataset) -> str | None:

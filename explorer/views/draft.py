@@ -64,11 +64,13 @@ class Draft:
     def set(self, address: Address, value: Any) -> None:
         """None brings the default back."""
         *outer, key = address
-        holder = self.get(*outer) or {}
+        holder: Any = self.get(*outer) or {}
         if value is not None:
             holder[key] = value
-        elif isinstance(holder, list) or key in holder:
-            del holder[key]
+        elif isinstance(holder, list):
+            del holder[int(key)]
+        else:
+            holder.pop(key, None)
         if outer:
             self.set(tuple(outer), holder)
         else:
@@ -80,6 +82,9 @@ class Draft:
         self.set(address, value)
         if address[:2] == ("panel", "reading") and self.get("data") == self.get("panel", "path"):
             self.set(address[1:], value)
+
+    def discard_typed(self, address: Address) -> None:
+        self.unreadable.pop(address, None)
 
     def undo(self) -> None:
         self.unreadable.clear()

@@ -8,9 +8,10 @@ import streamlit as st
 
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.reporting import effect_charts
+from pybridge.reporting.effect_scales import scales_of
 from pybridge.reporting.effect_tables import side_by_side_table
 from pybridge.reporting.effect_text import method_paragraph
-from pybridge.studies.effects import Effects, scales_of
+from pybridge.studies.effects import Effects
 from pybridge.studies.result import Result
 from views.draft import Draft
 from views.fields import Form, pills, view

@@ -72,7 +72,7 @@ class Form:
 
     def button(self, label: str, name: str | int, edit: Callable[[], object], **look: Any) -> None:
         key = repr((self.draft.key, *self.address, name, label))
-        st.button(literal(label), key=key, on_click=self.change, args=(edit,), **{"type": "tertiary"} | look)
+        st.button(literal(label), key=key, on_click=self.change, args=(edit,), type="tertiary", **look)
 
     def ask(
         self,
@@ -117,7 +117,7 @@ class Form:
         address = (*self.address, name)
 
         def store(text: str) -> None:
-            self.draft.unreadable.pop(address, None)
+            self.draft.discard_typed(address)
             try:
                 (save or partial(self.set, name))(read(text.strip()) if text.strip() else None)
             except InputError as error:

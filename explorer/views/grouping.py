@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -59,7 +58,7 @@ def _variable(effects: Form, name: str, catalogue: Catalogue) -> None:
             "cuts",
             parse_codes,
             shown="",
-            save=lambda ends: ends and editor.store(cut(column, ends)),
+            save=lambda ends: editor.store(cut(column, ends)) if ends else None,
             placeholder="Such as 29, 44, 59",
             help="The highest value of each group but the last.",
         )
@@ -77,7 +76,7 @@ def cut(column: Column, ends: list[Any]) -> Groups:
     ends = sorted(set(ends))
     is_whole = not np.any(np.append(column.levels, ends) % 1)
     groups: Groups = {f"up to {show_code(ends[0])}": [f"..{show_code(ends[0])}"]}
-    for below, end in pairwise([*ends, None]):
+    for below, end in zip(ends, [*ends[1:], None], strict=True):
         start = show_code(below + 1 if is_whole else below)
         if end is None:
             groups[f"{start} or more" if is_whole else f"over {start}"] = [f"{start}.."]
@@ -135,10 +134,8 @@ class _Editor:
         self._replace(title, new, self.groups[title])
 
     def _replace(self, title: str, new: str, members: list[Any]) -> None:
-        entries = [
-            (new, members) if old == title else (old, codes) for old, codes in (self.groups | {title: []}).items()
-        ]
-        self.store({name: codes for name, codes in entries if codes}, renamed={title: new})
+        groups = {new if old == title else old: codes for old, codes in (self.groups | {title: members}).items()}
+        self.store({name: codes for name, codes in groups.items() if codes}, renamed={title: new})
 
     def store(self, groups: Groups, renamed: dict[str, str] | None = None) -> None:
         """A grouped variable numbers its categories anew. Its reference stays the same category, if that remains."""

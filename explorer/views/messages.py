@@ -156,9 +156,7 @@ def _offer_mend(draft: Draft, error: InputError) -> None:
     table, _, name = error.option.partition(".")
     declared = options_of(TABLES[table]).get(name) if table in ANALYSES else None
     if typed:
-        st.button(
-            "Discard what was typed", key=_unused_key("mend"), on_click=draft.unreadable.pop, args=(typed[0], None)
-        )
+        st.button("Discard what was typed", key=_unused_key("mend"), on_click=draft.discard_typed, args=(typed[0],))
     elif error.value is not None:
         mend_button(draft, error.option, error.value)
     elif declared and not declared.required and draft.get(table, name) is not None:

@@ -170,7 +170,9 @@ def show_table(
     st.html(_as_html(cells, summary))
     sheets = {name[:31]: summary} | ({} if shown is None else {"in full": table})
     with st.container(horizontal=True):
-        download("Word", f"{name}.docx", lambda: word() or word_file(list(cells), cells.to_numpy().tolist(), cut))
+        download(
+            "Word", f"{name}.docx", lambda: word() or word_file(cells.columns.tolist(), cells.to_numpy().tolist(), cut)
+        )
         download("Excel", f"{name}.xlsx", partial(xlsx_file, sheets))
         download(f"{name}.csv", f"{name}.csv", partial(csv_file, table))
 
@@ -190,7 +192,7 @@ def _as_html(cells: pd.DataFrame, table: pd.DataFrame) -> str:
         )
 
     body = "".join(row("td", texts) for texts in cells.to_numpy().tolist())
-    return f"<div class=pybridge-table tabindex=0><table><thead>{row('th', list(cells))}<tbody>{body}</table></div>"
+    return f"<div class=pybridge-table tabindex=0><table><thead>{row('th', cells.columns.tolist())}<tbody>{body}</table></div>"
 
 
 def show_whole_downloads(draft: Draft, name: str, result: Result) -> None:

@@ -116,7 +116,9 @@ class Experiments:
         for arm in self.arms:
             by_wave = []
             influence = np.zeros(len(self.panel.ids))
-            for wave, rows in self.compared(arm).groupby("wave"):
+            compared = self.compared(arm)
+            for wave in compared["wave"].unique().tolist():
+                rows = compared[compared["wave"] == wave]
                 population = populations[wave]
                 with_arm, without = self._spreads(population, rows, wave, cluster)
                 by_wave.append([r_indicator(each.variance - each.bias) for each in (with_arm, without)])

@@ -68,7 +68,8 @@ class Projection:
     def spread(self) -> Floats:
         """The scale of the error in the log-odds of `share`; chance enters by the delta method."""
         slope = (self.members + 1) * self.share * (1 - self.share)
-        return np.sqrt(self.scale**2 * np.diag(error_covariance(self.steps)) + self.chance_variance / slope**2)
+        variance = self.scale**2 * np.diag(error_covariance(self.steps)) + self.chance_variance / slope**2
+        return np.asarray(np.sqrt(variance))
 
     def count(self, errors: Floats | float) -> Floats:
         """The respondents if the error is this many times `spread`."""
@@ -89,7 +90,7 @@ class Projection:
 
 def _share(count: Floats, members: Floats) -> Floats:
     """Kept off 0 and 1, so that it has log-odds."""
-    return (count + 0.5) / (members + 1)
+    return np.asarray((count + 0.5) / (members + 1))
 
 
 @dataclass(frozen=True, eq=False)

@@ -134,10 +134,10 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
     rows = rows.assign(risk=_risks(request, rows), cluster=cluster[rows["person"]])
     populations = {wave: Population.of(panel, panel.eligible[:, wave], options.variables) for wave in waves}
     labels = populations[waves[0]].labels
-    unpredicted = [wave for wave, own in rows.groupby("wave") if labels and too_alike(own["risk"].to_numpy())]
+    unpredicted = [wave for wave in waves if labels and too_alike(rows.loc[rows["wave"] == wave, "risk"].to_numpy())]
     for wave in unpredicted:
         own = rows[rows["wave"] == wave]
-        missed = ~panel.answered[own["person"], wave]
+        missed = ~panel.answered[own["person"].to_numpy(), wave]
         rows.loc[own.index, "risk"] = baseline_risk(populations[wave], own, missed, held_out, options.seed)
     experiments = Experiments(panel, rows, held_out, options.level)
     _check_comparable(experiments)
@@ -201,9 +201,9 @@ def _risks(request: Request, rows: pd.DataFrame) -> pd.Series:
     risk = rows["risk"].copy()
     if risk.isna().any() and len(request.panel.waves) > 1 and request.panel.missed.any():
         past = coming_wave(request.panel, progress=request.progress).past
-        for wave, lacking in rows[risk.isna()].groupby("wave"):
-            if wave in past:
-                risk[lacking.index] = lacking["person"].map(pd.Series(past[wave].risk, past[wave].people))
+        for wave, known in past.items():
+            lacking = risk.isna() & (rows["wave"] == wave)
+            risk[lacking] = rows.loc[lacking, "person"].map(pd.Series(known.risk, known.people))
     return risk.fillna(risk.groupby(rows["wave"]).transform("mean")).fillna(0.5)
 
 
@@ -220,7 +220,7 @@ def _check_comparable(experiments: Experiments) -> None:
 
 def _costs(rows: pd.DataFrame, held_out: str, options: EvaluateOptions) -> dict[str, float]:
     """Each arm's cost for one person, beyond that of the held out."""
-    costs = rows.groupby("arm")["cost"].mean().to_dict()
+    costs = {str(arm): float(cost) for arm, cost in rows.groupby("arm")["cost"].mean().items()}
     for arm in options.costs:
         if arm not in costs:
             raise InputError(f"No arm is called {arm}. {nearest(arm, costs)}", option="evaluate.costs")
@@ -239,7 +239,8 @@ def _persuasion(
     measures = variables.named(panel, options.variables) or variables.background(panel)
     arms = {}
     labels = {RISK: "predicted risk"}
-    for done, row in enumerate(table.itertuples()):
+    effects: list[Any] = list(table.itertuples())
+    for done, row in enumerate(effects):
         request.progress(done, len(table))
         rows = experiments.compared(row.arm)
         known = moderators(panel, measures, rows["person"].to_numpy(), rows["wave"].to_numpy())

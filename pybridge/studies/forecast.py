@@ -102,7 +102,7 @@ def run(request: Request, options: ForecastOptions) -> Forecast:
     )
 
     ahead = np.arange(1, options.horizon + 1)
-    people = np.array([attendance.due(today.origin, today.origin + step) for step in ahead])
+    people = np.array([attendance.due(today.origin, today.origin + step) for step in ahead.tolist()])
     if not people.any():
         raise InputError(f"Everybody has left {panel.name}. Check the exit rule, the rotation and the status codes.")
     projection = today.projection(people, ahead)
@@ -221,8 +221,8 @@ def _design_effects(panel: Panel, today: Outlook, people: Mask, options: Forecas
         return np.full(options.horizon, options.design_effect or 1)
     population = Population.of(panel, panel.eligible[:, -1] | people[0], [])
     ahead = np.arange(1, options.horizon + 1)
-    effects = []
-    for step, chance in zip(ahead, today.chances(people, ahead), strict=True):
+    effects: list[float] = []
+    for step, chance in zip(ahead.tolist(), today.chances(people, ahead), strict=True):
         staying = panel.planned(today.origin + step)
         # Those who rotate out are replaced, so a rotating panel keeps its mix.
         effects.append(effects[0] if effects and panel.rotation else population.design_effect(chance, staying))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from statistics import NormalDist
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -52,7 +52,7 @@ class Monitor(PanelResult):
 
     @property
     def findings(self) -> list[str]:
-        final = next(self.final.itertuples())
+        final: Any = next(self.final.itertuples())
         level = self.study.options(MonitorOptions).level
         return [
             f"By day {final.day:g} of wave {show(final.wave)}, {final.answered:,} of {final.invited:,} have answered "
@@ -62,7 +62,7 @@ class Monitor(PanelResult):
         ]
 
     def overview(self) -> dict[str, object]:
-        return dict(self.final.to_dict("records")[0])
+        return {name: self.final[name].iloc[0] for name in self.final.columns}
 
     def summary(self) -> pd.DataFrame:
         return self.final.drop(columns="earlier_rate").round({"expected": 0})

@@ -187,12 +187,12 @@ def _as_html(cells: pd.DataFrame, table: pd.DataFrame) -> str:
     kinds = ["number" if dtype.kind in "fiu" else "words" for dtype in table.dtypes]
 
     def row(tag: str, texts: list[str]) -> str:
-        return "<tr>" + "".join(
-            f"<{tag} class={kind}>{escape(text)}</{tag}>" for kind, text in zip(kinds, texts, strict=False)
-        )
+        tagged = (f"<{tag} class={kind}>{escape(text)}</{tag}>" for kind, text in zip(kinds, texts, strict=False))
+        return f"<tr>{''.join(tagged)}</tr>"
 
+    head = row("th", cells.columns.tolist())
     body = "".join(row("td", texts) for texts in cells.to_numpy().tolist())
-    return f"<div class=pybridge-table tabindex=0><table><thead>{row('th', cells.columns.tolist())}<tbody>{body}</table></div>"
+    return f"<div class=pybridge-table tabindex=0><table><thead>{head}</thead><tbody>{body}</tbody></table></div>"
 
 
 def show_whole_downloads(draft: Draft, name: str, result: Result) -> None:

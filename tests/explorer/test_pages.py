@@ -7,6 +7,7 @@ import pytest
 import pybridge
 from pybridge.declarations import ANALYSES
 from pybridge.reporting.tables import csv_file
+from tests.conftest import simulated_long
 
 _OTHER_INTERFACES = re.compile(r"--[a-z]|\[\[|\[\{|load_panel|`|\b[a-z_]+=(?:\s|$|['\"\[\d])")
 #: The share of its own width at which a chart is drawn.
@@ -40,10 +41,10 @@ def test_a_page_gives_the_table_that_its_saved_study_gives(visitor, saved, recip
     assert handed == csv_file(pybridge.run_study(tmp_path / "study.toml")["forecast"].table)
 
 
-def test_slow_work_shows_progress_and_can_be_cancelled(visitor, saved, recipe):
-    visitor.open(saved({"panel": recipe, "weights": {"wave": "2003"}}))
+def test_slow_work_shows_progress_and_can_be_cancelled(visitor, saved, tmp_path):
+    simulated_long(people=5000, waves=8).to_csv(tmp_path / "large.csv", index=False)
+    visitor.open(saved({"panel": {"path": "large.csv", "id": "pid", "wave": "year"}, "weights": {"wave": "all"}}))
     visitor.reveal("weights.replicates")
-    visitor.pick("Wave", "All waves")
     visitor.field("Replicates").fill("2000")
     visitor.page.keyboard.press("Enter")
     visitor.page.get_by_role("button", name="Cancel").wait_for()

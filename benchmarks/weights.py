@@ -47,14 +47,16 @@ def hand_made(simulation):
     return inverse
 
 
-def with_balance(python, simulations):
-    """The balance package with its defaults, from the respondents to the eligible, on the answers on joining."""
+def with_balance(python, simulations, penalties):
+    """The balance package, from the respondents to the eligible, on the answers on joining."""
     with tempfile.TemporaryDirectory() as folder:
         for number, simulation in enumerate(simulations):
             first = simulation.frame.drop_duplicates("pid").drop(columns="wave").rename(columns={"pid": "id"})
             first = first.assign(responded=simulation.answered[:, -1], outcome=simulation.outcome)
             first[simulation.eligible].to_csv(Path(folder, f"{number:04d}.csv"), index=False)
-        printed = subprocess.check_output([python, HERE / "weights_balance.py", folder], stderr=subprocess.DEVNULL)
+        printed = subprocess.check_output(
+            [python, HERE / "weights_balance.py", folder, str(penalties)], stderr=subprocess.DEVNULL
+        )
     return np.array(printed.split(), dtype=float)
 
 
@@ -76,7 +78,9 @@ def truth(given):
         )
         if given.balance:
             some = simulations[: given.balance_runs]
-            errors["balance"] = pd.Series(with_balance(given.balance, some) - [each.truth for each in some])
+            errors["balance"] = pd.Series(
+                with_balance(given.balance, some, given.balance_penalties) - [each.truth for each in some]
+            )
         left = (errors.mean() / errors["none"].mean()).drop("none")
         rmse = np.sqrt((errors**2).mean()).drop(["none", "true"])
         squares = errors[["ours", "logit"]] ** 2 / rmse[["ours", "logit"]] ** 2
@@ -152,24 +156,35 @@ def held_out(given):
 
 
 def speed(given):
-    """All waves with 200 replicates, against a logit and a calibration for each wave and replicate in R."""
-    panel = pybridge.load_panel(given.recipes[0])
-    pybridge.weights(panel)  # loads the compiled code
-    start = time.process_time()
-    pybridge.weights(pybridge.load_panel(given.recipes[0]), wave="all", replicates=200)
-    ours = time.process_time() - start
+    """All waves with 200 replicates, against a logit and a calibration for each wave and replicate in R.
 
-    columns = {"design": baseline.design_weights(panel, panel.eligible.any(axis=1)), "joined": panel.joined}
-    for name, measure in panel.demographics.items():
-        values = baseline.on_joining(panel, measure.grid)
-        columns[f"x_{name}"] = [f"c{code}" for code in baseline.categories(measure, values)[0]]
-    status = np.where(panel.eligible, panel.answered * 1.0, np.nan)
-    table = pd.DataFrame(columns).join(pd.DataFrame(status).add_prefix("wave_"))
-    with tempfile.TemporaryDirectory() as folder:
-        table.to_csv(Path(folder, "panel.csv"), index=False)
-        command = [given.rscript, HERE / "weights_survey.R", Path(folder, "panel.csv"), str(given.r_replicates)]
-        theirs = float(subprocess.check_output(command)) * 200 / given.r_replicates
-    print(f"pybridge {ours:.1f} s | survey {theirs:.0f} s | ratio {theirs / ours:.1f}")
+    Both get the same variables: the recipe's demographics, and then all that the default weights use.
+    """
+    panel = pybridge.load_panel(given.recipes[0])
+    used = set(pybridge.weights(panel).balance.query("used")["variable"])  # this also loads the compiled code
+    everything = {name: each for name, each in (panel.demographics | dict(panel.read())).items() if each.label in used}
+    for predictors, measures in ((list(panel.demographics), panel.demographics), (None, everything)):
+        start = time.process_time()
+        pybridge.weights(pybridge.load_panel(given.recipes[0]), wave="all", replicates=200, predictors=predictors)
+        ours = time.process_time() - start
+
+        columns = {"design": baseline.design_weights(panel, panel.eligible.any(axis=1)), "joined": panel.joined}
+        for name, measure in measures.items():
+            codes = baseline.categories(measure, baseline.on_joining(panel, measure.grid))[0]
+            # R's calibration fails on a category that a replicate leaves empty, so rare ones join the largest.
+            sizes = np.bincount(codes)
+            codes = np.where(sizes[codes] < 50, sizes.argmax(), codes)
+            if np.ptp(codes):
+                columns[f"x_{name}"] = [f"c{code}" for code in codes]
+        status = np.where(panel.eligible, panel.answered * 1.0, np.nan)
+        table = pd.DataFrame(columns).join(pd.DataFrame(status).add_prefix("wave_"))
+        with tempfile.TemporaryDirectory() as folder:
+            table.to_csv(Path(folder, "panel.csv"), index=False)
+            command = [given.rscript, HERE / "weights_survey.R", Path(folder, "panel.csv"), str(given.r_replicates)]
+            theirs = float(subprocess.check_output(command)) * 200 / given.r_replicates
+        print(
+            f"{len(measures)} variables | {ours:.1f} s | survey {theirs:.0f} s | ratio {theirs / ours:.1f}", flush=True
+        )
 
 
 def size(given):
@@ -195,6 +210,7 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--balance", help="a Python that has the balance package")
     parser.add_argument("--balance-runs", type=int, default=10)
+    parser.add_argument("--balance-penalties", type=int, default=250, help="how many it tries; 250 is its default")
     parser.add_argument("--rscript", default="Rscript")
     parser.add_argument("--r-replicates", type=int, default=200, help="with fewer, R's time is scaled up to 200")
     arguments = parser.parse_args()

@@ -18,7 +18,7 @@ for (wave in grep("^wave_", names(people), value = TRUE)) {
     propensity <- glm.fit(x, answered, weights = base / mean(base), family = quasibinomial())$fitted.values
     respondents$adjusted <- (base / propensity)[answered]
     adjusted <- svydesign(ids = ~1, weights = ~adjusted, data = respondents[respondents$adjusted > 0, ])
-    try(weights(calibrate(adjusted, model, colSums(x * base), calfun = "raking", force = TRUE)), silent = TRUE)
+    weights(calibrate(adjusted, model, colSums(x * base), calfun = "raking", force = TRUE))
   }
 }
 cat((proc.time() - started)[["user.self"]])

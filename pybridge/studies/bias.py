@@ -120,7 +120,7 @@ def result_of(request: Request, check: BiasCheck, rows: list[dict[str, Any]]) ->
 
 def _notes(check: BiasCheck, table: pd.DataFrame) -> Iterator[str]:
     if absent := [name for name in check.measures if name not in set(table["variable"])]:
-        yield f"Left out, since fewer than {baseline.SMALLEST_GROUP} respondents gave it at any wave: {listing(absent)}."
+        yield f"Left out, with under {baseline.SMALLEST_GROUP} answers at every wave: {listing(absent)}."
     if len(unbounded := table[table["low"].isna()]):
         yield (
             f"At some waves there is no range for {listing(dict.fromkeys(row_names(unbounded, 'label')))}: nothing "

@@ -158,7 +158,7 @@ def _bias(release: "Release") -> Iterator[Block]:
         texts = map(_percent, numbers) if row["category"] else figures(numbers, row["unweighted_std_error"], 2)
         rows.append([name, show(row["wave"]), *texts, _three(row["gap_before"]), _three(row["gap_cross_validated"])])
     header = ["Variable", "Wave", "Unweighted", "Weighted", "SE", "Range from", "to"]
-    caption = "The latest estimates, their standard errors (SE), ranges, and gaps before weighting and after it, cross-validated"
+    caption = "The latest estimates with standard errors (SE), ranges, and gaps before and after (cross-validated)"
     caption += f" (the first {_MOST_ROWS}; all are in bias.csv)" * (len(result.latest) > _MOST_ROWS)
     yield Table(caption, [*header, "Gap before", "Gap after"], rows)
     yield Figure("Estimates by wave", charts["bias"]())

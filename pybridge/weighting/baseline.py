@@ -15,10 +15,6 @@ SMALLEST_GROUP = 20
 UNKNOWN = "unknown"
 
 
-def eligible(panel: Panel, wave: int) -> Mask:
-    return np.asarray(panel.eligible[:, wave])
-
-
 def joining_wave(panel: Panel) -> Ints:
     """Each person's position; the last for those who never joined."""
     return np.asarray(np.minimum(panel.joined, len(panel.waves) - 1))

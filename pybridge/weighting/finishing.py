@@ -55,7 +55,8 @@ class _Block:
     #: Positions among the respondents.
     members: Ints
     unit: float
-    #: (members, columns) Dummies for the cohorts, and for the predictors' categories, bands and lines on joining; and the changing predictors' shapes at this wave.
+    #: (members, columns) Dummies for the cohorts, and for the predictors' categories, bands and lines on joining;
+    #: and the changing predictors' shapes at this wave.
     x: Floats
     ridge: Floats
     #: (columns,) and (columns, replicates)
@@ -70,7 +71,7 @@ def finish(
     finisher = _Finisher(occasions, selection, sample, draws, handed)
     unrestrained = finisher.weights(Restraint())
     if cap is None:
-        restraint = _least_error(finisher, unrestrained, _recent_answers(occasions, selection, sample))
+        restraint = _least_error(finisher, unrestrained, _answers_at_stake(occasions, selection, sample))
     else:
         restraint = Restraint(cap)
     weights = finisher.weights(restraint)
@@ -78,18 +79,29 @@ def finish(
     return Finished(weights, finisher.replicates(restraint), restraint, int(capped), unrestrained)
 
 
-def _recent_answers(occasions: Occasions, selection: Selection, sample: Sample) -> Floats:
-    """(respondents, columns) At this wave and, where they change, at each respondent's occasion before it."""
-    rows = occasions.row[sample.people[sample.responded], : sample.wave + 1]
+def _answers_at_stake(occasions: Occasions, selection: Selection, sample: Sample) -> Floats:
+    """(respondents, columns) The categories and bands on joining, and the last two answers where they change."""
+    people = sample.people[sample.responded]
+    rows = occasions.row[people, : sample.wave + 1]
     before = rows[:, :-1].max(axis=1, initial=-1)
     changing = [each for each in selection.answers if each.name in selection.changing]
-    earlier = columns_at(changing, np.where(before < 0, rows[:, -1], before))
-    return columns_at(selection.answers, rows[:, -1], leading=earlier)
+    everybody = np.ones(len(people), dtype=bool)
+    return np.hstack(
+        [
+            *(_dummies(each.band_at(occasions.joining[people]), everybody) for each in selection.answers),
+            columns_at(changing, np.where(before < 0, rows[:, -1], before)),
+            columns_at(changing, rows[:, -1]),
+        ]
+    )
 
 
 def _least_error(finisher: "_Finisher", unrestrained: Floats, answers: Floats) -> Restraint:
-    """After Potter (1990): the unrestrained weights count as unbiased, and a restraint's bias is how far it moves
-    the means of the recent answers, less what noise alone would move them."""
+    """After Potter (1990), the unrestrained weights count as unbiased. With shares v that differ from theirs by δ,
+
+        error = ¾ max_j [(δ'z_j)² − Σ δ²z_j²]₊ + (0.05·δ'a)² + ¼ Σ v²,
+
+    where the z_j are the standardised answers, and a is the standardised logarithm of the adjustment.
+    """
     reference = unrestrained / unrestrained.sum()
     standard = _standardised(answers, reference)
     adjustment = _standardised(np.log(unrestrained / finisher.design)[:, None], reference)
@@ -140,9 +152,9 @@ class _Finisher:
         self._handed_replicates = handed.replicates[responded]
         self._handed = handed.weights[responded]
         # A cohort that has lost nobody keeps its design weights.
-        self._intact = (np.bincount(sample.cohort, ~responded) == 0)[self._cohort]
-        self._handed[self._intact] = self.design[self._intact]
-        self._handed_replicates[self._intact] = self._replicate_design[self._intact]
+        intact = (np.bincount(sample.cohort, ~responded) == 0)[self._cohort]
+        self._handed[intact] = self.design[intact]
+        self._handed_replicates[intact] = self._replicate_design[intact]
         self._blocks = list(_blocks(occasions, selection, sample, replicate_design, handed))
         self._fits: dict[Restraint, tuple[Floats, list[Calibration]]] = {}
 

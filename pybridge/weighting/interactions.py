@@ -23,7 +23,9 @@ _LEVEL = 0.01
 
 def interactions(screen: Screen, occasions: Occasions, predictors: list[Predictor]) -> list[Predictor]:
     """The crossings that predict never answering again beyond their two main effects."""
-    coarse = [_coarse(each) for each in predictors if each.values is not None or len(each.bands) <= 2 * _GROUPS]
+    crossable = [each for each in predictors if each.values is not None or len(each.bands) <= 2 * _GROUPS]
+    # A dead end looks like an interaction with everything, and crossing it would pile its weight on its neighbours.
+    coarse = [_coarse(each) for each in crossable if not screen.has_dead_end(each)]
     pairs = list(combinations(coarse[:_MOST_TRIED], 2)) if len(screen.rows) else []
     groups = {each.name: each.band_at(screen.rows) for each in coarse[:_MOST_TRIED]}
     p_values = np.array(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
-from pybridge.arrays import Floats, Ints
+from pybridge.arrays import Floats, Ints, Mask
 from pybridge.numerics.calibration import sums_by
 from pybridge.panels import Panel
 from pybridge.weighting.predictors import Occasions, Predictor
@@ -83,6 +83,11 @@ class Screen:
             by_wave.append(float(_surprise(*_excess(never, np.bincount(on_joining)))))
         return Evidence(max(pooled), max(by_wave), self._as_codes(predictor), gives_away)
 
+    def has_dead_end(self, predictor: Predictor) -> bool:
+        """Whether all who reach some value leave, as at a panel's age limit."""
+        codes = predictor.codes[self.rows]
+        return bool(_without_respondents(np.bincount(codes, self.lost[:, 0]), np.bincount(codes)).any())
+
     def _foretells(self, predictor: Predictor, on_joining: Ints) -> bool:
         """Whether the value on joining all but says who answers some later wave, or how many of them."""
         band_count = len(predictor.band_names)
@@ -129,9 +134,16 @@ def _surprise(excess: Floats, variance: Floats) -> Floats:
     return np.where(p_value > 1e-300, -np.log10(np.maximum(p_value, 1e-300)), 300 + chi_squared / 1000)
 
 
+def _without_respondents(lost: Floats, sizes: Floats) -> Mask:
+    """The groups along the last axis in which no respondent could stand in for those lost."""
+    rate = lost.sum(axis=-1, keepdims=True) / np.maximum(sizes.sum(axis=-1, keepdims=True), 1)
+    expected_respondents = sizes * (1 - rate)
+    is_empty = sizes - lost <= _EMPTY_SHARE * expected_respondents
+    return np.asarray(is_empty & (expected_respondents >= _ENOUGH_EXPECTED))
+
+
 def _separates(lost: Floats, sizes: Floats) -> bool:
-    """Whether, in any row of groups, most nonrespondents are where no respondent could stand in for them."""
-    all_lost = lost.sum(axis=-1, keepdims=True)
-    expected_respondents = sizes * (1 - all_lost / np.maximum(sizes.sum(axis=-1, keepdims=True), 1))
-    empty = (expected_respondents >= _ENOUGH_EXPECTED) & (sizes - lost <= _EMPTY_SHARE * expected_respondents)
-    return bool(np.any((all_lost > 0) & (np.sum(lost * empty, axis=-1, keepdims=True) >= _COVERED * all_lost)))
+    """Whether, in any row of groups, most nonrespondents are in groups without respondents."""
+    all_lost = lost.sum(axis=-1)
+    stranded = np.sum(lost * _without_respondents(lost, sizes), axis=-1)
+    return bool(np.any((all_lost > 0) & (stranded >= _COVERED * all_lost)))

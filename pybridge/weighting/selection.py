@@ -91,41 +91,37 @@ def select(
     ranked, left_out, widths = _ranked(screen, candidates, always)
     significant = 2 + np.log10(max(len(widths), 1))  # 1%, with Bonferroni's correction
 
-    predictors = [each.as_codes() if evidence.as_codes > significant else each for each, evidence in ranked]
-    offered = [*history(panel, occasions), *predictors]
-    chosen = _lasso_choices(screen, occasions, offered, keys)
+    ranked = [(each.as_codes() if evidence.as_codes > significant else each, evidence) for each, evidence in ranked]
+    predictors = [predictor for predictor, _ in ranked]
+    past = list(history(panel, occasions))
+    picked = _lasso_choices(screen, occasions, [*past, *predictors], keys)
     # A lasso over all waves can miss what matters at one wave only.
     acting_once = [
         predictor.name
         for predictor, evidence in ranked
-        if evidence.in_one_wave > max(significant, evidence.over_all_waves) and predictor.name not in chosen
+        if evidence.in_one_wave > max(significant, evidence.over_all_waves) and predictor.name not in picked
     ]
-    chosen.update(acting_once[:_MOST_ACTING_ONCE])
+    picked.update(acting_once[:_MOST_ACTING_ONCE])
 
-    used = [each for each in offered if each.is_history and each.name in chosen]
-    used += [each for each in predictors if each.name.casefold() in always]
-    optional = [each for each in predictors if each.name in chosen and each.name.casefold() not in always]
-    used += _within(optional, _MOST_COLUMNS)
-    chosen = {each.name for each in used}
-    crossings = interactions(screen, occasions, [each for each in used if not each.is_history])
-    chosen.update(each.name for each in crossings)
-    used += crossings
-    changing = [each for each in used if not each.is_history and each.changes(occasions)]
-    used += [each.as_on_joining(occasions) for each in changing]
-    respondents = panel.answered.sum(axis=0)
-    room = min(_MOST_COLUMNS, np.median(respondents) // _PEOPLE_A_COLUMN) - sum(each.width for each in used)
-    unchosen = [each for each in predictors if each.name not in chosen]
-    filling = _within(unchosen, room)
-    unchosen_width = sum(width for name, width in widths.items() if name not in chosen)
-    unused = unchosen[len(filling) :]
+    answers = [each for each in predictors if each.name.casefold() in always]
+    answers += _within([each for each in predictors if each.name in picked and each not in answers], _MOST_COLUMNS)
+    answers += interactions(screen, occasions, answers)
+    changing = [each for each in answers if each.changes(occasions)]
+    chosen = [each for each in past if each.name in picked]
+    chosen += [*answers, *(each.as_on_joining(occasions) for each in changing)]
+    chosen_names = frozenset(each.name for each in chosen)
+
+    most_columns = min(_MOST_COLUMNS, np.median(panel.answered.sum(axis=0)) // _PEOPLE_A_COLUMN)
+    unchosen = [each for each in predictors if each.name not in chosen_names]
+    filling = _within(unchosen, most_columns - sum(each.width for each in chosen))
     return Selection(
-        used + filling,
-        frozenset(chosen),
-        frozenset(each.name for each in changing),
-        unchosen_width,
-        unused,
-        left_out,
-        len(widths),
+        used=chosen + filling,
+        chosen=chosen_names,
+        changing=frozenset(each.name for each in changing),
+        unchosen_width=sum(width for name, width in widths.items() if name not in chosen_names),
+        unused=unchosen[len(filling) :],
+        left_out=left_out,
+        candidate_count=len(widths),
     )
 
 

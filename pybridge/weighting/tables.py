@@ -39,7 +39,7 @@ def gather(
     stacked: bool,
     since: int | None,
 ) -> Tables:
-    """`weighted` gives the weights of the adjustment's waves in turn, so that only one wave's are held beside the table.
+    """`weighted` gives each wave's weights in turn, so that only one wave's are held beside the table.
 
     Only `stacked` tables have a column for the wave, and longitudinal weights.
     """
@@ -108,7 +108,12 @@ def _unbroken(adjustment: Adjustment, wave: WaveWeights) -> WaveWeights | None:
     sample = adjustment.sample(wave.sample.wave, unbroken_from=adjustment.panel.joined)
     if np.array_equal(sample.last_answer, wave.sample.last_answer):
         return wave
-    return adjustment.weigh(sample, replicated=False) if sample.responded.sum() >= baseline.SMALLEST_GROUP else None
+    if sample.responded.sum() < baseline.SMALLEST_GROUP:
+        return None
+    try:
+        return adjustment.weigh(sample, replicated=False)
+    except InputError as error:  # totals that fit all respondents may not fit these fewer
+        raise InputError(f"Among those who answered every wave: {error}", option=error.option) from None
 
 
 def _summary(wave: WaveWeights) -> dict[str, Any]:

@@ -109,7 +109,7 @@ def notes(adjustment: Adjustment, tables: Tables, chose_cap: bool) -> Iterator[s
 def selection_notes(adjustment: Adjustment) -> Iterator[str]:
     selection = adjustment.selection
     if adjustment.panel.weight is None:
-        yield f"There is no design weight, so everybody starts from 1. To use one, name it with {spell('panel.weight')}."
+        yield f"There is no design weight, so everybody starts from 1. Name one with {spell('panel.weight')}."
     labels = {each.name: each.label for each in selection.used}
     chosen = [label for name, label in labels.items() if name in selection.chosen]
     others = len(labels) - len(chosen)
@@ -131,7 +131,7 @@ def _cohort_notes(adjustment: Adjustment, wave: WaveWeights) -> Iterator[str]:
         whole = sum(total for _, total in combined)
         rule = "their effective sizes" if any(cohort.share is None for cohort, _ in combined) else "the given shares"
         shares = listing((f"{cohort.name} {total / whole:.1%}" for cohort, total in combined), 10)
-        yield f"Cohorts that stand for the same population are combined by {rule}: {shares}."
+        yield f"Cohorts of the same population are combined by {rule}: {shares}."
     total = f"{sums.sum():,.7g}{' before raking' * bool(wave.margins)}"
     if len(present) > max(len(combined), 1):
         which = "The other cohorts" if len(combined) > 1 else "The cohorts"
@@ -162,8 +162,8 @@ def _spread_notes(adjustment: Adjustment, wave: WaveWeights) -> Iterator[str]:
         share = np.sum(np.bincount(bands, logs) ** 2 / np.maximum(np.bincount(bands), 1)) / (logs @ logs)
         shares[predictor.label] = max(share, shares.get(predictor.label, 0))
     largest = sorted(shares, key=shares.__getitem__, reverse=True)[:3]
-    if named := [f"{name} ({shares[name]:.0%})" for name in largest if shares[name] > _NOTABLE_SHARE]:
-        yield f"The adjustments, and so the design effect, go most with {listing(named)}; the shares are of their variance."
+    if named := [f"{name} (R² = {shares[name]:.2f})" for name in largest if shares[name] > _NOTABLE_SHARE]:
+        yield f"The adjustments, and so the design effect, vary most with {listing(named)}."
 
 
 def _restraint_notes(tables: Tables, chose_cap: bool) -> Iterator[str]:
@@ -192,7 +192,7 @@ def _raking_notes(wave: WaveWeights) -> Iterator[str]:
         totals = margin.totals
         whole = 1 if totals.are_shares else wave.weights.sum()
         if abs(totals.sum / whole - 1) > 1e-9:
-            yield f"The totals of {margin.label} add up to {totals.sum:,.10g}, which was taken as a rounded {whole:,.10g}."
+            yield f"The totals of {margin.label} add up to {totals.sum:,.10g}, taken as a rounded {whole:,.10g}."
         if share := margin.sums(wave.weights)[-1] / wave.weights.sum():
             who = " or ".join(["unknown", *(f"'{label}'" for label in margin.exempt)])
             yield (

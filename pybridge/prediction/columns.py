@@ -32,9 +32,10 @@ class Columns:
     measures: Mapping[str, Measure]
     #: The keys of those that the recipe names.
     listed: tuple[str, ...]
+    demographics: Mapping[str, Measure]
     #: Person × wave: the share of questions left unanswered.
     unanswered: Floats | None
-    #: The names of columns whose values know the future. They are left out unless the recipe names them.
+    #: The names of the columns that are left out because their values know the future.
     leaks: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -43,6 +44,11 @@ class Columns:
 
 
 def listed_columns(panel: Panel) -> Columns:
+    """The recipe's covariates, paradata and demographics.
+
+    Demographics serve other analyses too, and a drafted recipe guesses them. So one that knows the future is left out,
+    unless the recipe keeps to the predictors that it names.
+    """
     measures = {**panel.covariates, **panel.paradata}
     features = sum(len(each.categories or ()) or _FEATURES_OF_A_NUMBER for each in measures.values())
     if features > MOST_LISTED_FEATURES:
@@ -51,23 +57,31 @@ def listed_columns(panel: Panel) -> Columns:
             f"{MOST_LISTED_FEATURES:,}. Name fewer covariates, or none: the model then chooses among all columns.",
             option="panel.covariates",
         )
-    return Columns(measures, tuple(measures), panel.item_nonresponse)
-
-
-def usable_columns(panel: Panel) -> Columns:
-    """The listed columns and, where the recipe does not keep to them, all others that do not know the future."""
-    columns = listed_columns(panel)
     test = LeakTest(panel)
+    suspects = [name for name, measure in measures.items() if test.knows_future(measure)]
+    leaks = [name for name, measure in panel.demographics.items() if test.knows_future(measure)]
+    if not _uses_whole_file(panel):
+        suspects += leaks
+        leaks = []
     notes = []
-    if suspects := [name for name, measure in columns.measures.items() if test.knows_future(measure)]:
+    if suspects:
         notes.append(
             f"In {panel.name}, the values of {listing(suspects, 20)} tell with certainty who takes part later, as a "
             "count of all waves completed does. The recipe lists them as predictors, so they are used, but the "
             "figures are too good to be true if they were filled in afterwards."
         )
-    if not _uses_whole_file(panel):
-        return replace(columns, notes=notes)
+    demographics = {name: measure for name, measure in panel.demographics.items() if name not in leaks}
+    notes += _leak_notes(panel, leaks)
+    return Columns(measures, tuple(measures), demographics, panel.item_nonresponse, leaks, notes)
 
+
+def usable_columns(panel: Panel) -> Columns:
+    """The listed columns and, where the recipe does not keep to them, all others that do not know the future."""
+    columns = listed_columns(panel)
+    if not _uses_whole_file(panel):
+        return columns
+
+    test = LeakTest(panel)
     measures = dict(columns.measures)
     leaks = []
     unlisted = _unlisted(panel, columns.listed)
@@ -82,18 +96,22 @@ def usable_columns(panel: Panel) -> Columns:
     leaks += [
         name for name, measure in _weights(panel, unread) if not measure.categories and test.knows_future(measure)
     ]
-    if leaks:
-        notes.append(
-            f"Left out of the predictors of {panel.name}, since their values tell with certainty who takes part "
-            f"later: {listing(leaks, 20)}. If one was truly known at the time, name it with {spell('panel.paradata')}."
-        )
+    notes = columns.notes + _leak_notes(panel, leaks)
     if len(measures) > len(columns.listed):
         notes.append(
             f"The recommended model chooses among {len(measures):,} columns of {panel.name}. If one that it rests on "
             f"was filled in with hindsight, leave it out with {spell('panel.future')}."
         )
     unanswered = columns.unanswered if columns.unanswered is not None else _share_unanswered(panel, measures)
-    return Columns(measures, columns.listed, unanswered, leaks, notes)
+    return replace(columns, measures=measures, unanswered=unanswered, leaks=columns.leaks + leaks, notes=notes)
+
+
+def _leak_notes(panel: Panel, leaks: Collection[str]) -> list[str]:
+    note = (
+        f"Left out of the predictors of {panel.name}, since their values tell with certainty who takes part "
+        f"later: {listing(leaks, 20)}. If one was truly known at the time, name it with {spell('panel.paradata')}."
+    )
+    return [note] if leaks else []
 
 
 def _uses_whole_file(panel: Panel) -> bool:
@@ -114,10 +132,11 @@ def _unlisted(panel: Panel, listed: Collection[str]) -> list[str]:
 
 def _weights(panel: Panel, unread: Iterable[str]) -> Iterator[tuple[str, Measure]]:
     """Those of the columns passed over in reading that may be weights. None is a predictor, but a leak is named."""
-    for name in unread:
-        if may_be_design(Variable(name, panel.columns[name].label)):
-            with suppress(InputError):  # coded differently from wave to wave
-                yield name, panel.measure(name)
+    names = [name for name in unread if may_be_design(Variable(name, panel.columns[name].label))]
+    panel.data.preload(names)
+    for name in names:
+        with suppress(InputError):  # coded differently from wave to wave
+            yield name, panel.measure(name)
 
 
 def _compact(grid: Floats) -> Floats:

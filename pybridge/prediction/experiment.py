@@ -112,7 +112,7 @@ class Experiment:
         self.targets = self.panels if options.all_pairs else self.panels[:1]
         for panel in self.panels:
             _check_has_nonresponse(panel)
-            listed_columns(panel)  # refuses too many before any work is done
+        self._listed = {panel: listed_columns(panel) for panel in self.panels}
         self.tasks = [
             Task(target, source, rule, wave, available(source, target, rule, wave))
             for target in self.targets
@@ -131,7 +131,7 @@ class Experiment:
             self._unavailable["gradient-boosting"] = reason
         self._groupings = {target: groupings(target, options.subgroups) for target in self.targets}
         #: The study's predictors, by panel and wave.
-        self.known = {panel: study_snapshots(panel) for panel in self.panels}
+        self.known = {panel: study_snapshots(panel, self._listed[panel].demographics) for panel in self.panels}
         self._source_fits: dict[tuple[Panel, tuple[float, ...]], list[Coefficients]] = {}
 
     def run(self, runner: Runner) -> Results:
@@ -150,6 +150,7 @@ class Experiment:
 
         # The recommended model comes first, since every other is compared with it.
         self._score_models(results, report)
+        results.notes += [note for columns in self._listed.values() for note in columns.notes]
         for task in scored:
             if "missed-last" in self.learners and task.rule == OWN:
                 outcome = results.outcome(task)
@@ -255,7 +256,7 @@ class Experiment:
         key = (source, tuple(prior.values()))
         if key not in self._source_fits:
             outcomes = outcome_waves(source)
-            before_each_wave = predictions(source, listed_columns(source), prior, len(source.waves))
+            before_each_wave = predictions(source, self._listed[source], prior, len(source.waves))
             self._source_fits[key] = [each.coefficients for each in before_each_wave if each.wave - 1 in outcomes]
         return self._source_fits[key]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.panels import Panel
+from pybridge.panels.grids import Measure
 from pybridge.panels.status import Status, invited
 from pybridge.prediction.history import History
 from pybridge.prediction.tracks import Track, centred_rank
@@ -74,19 +75,19 @@ class Snapshot:
         return self.x[:, [places[name] for name in names]][rows]
 
 
-def study_snapshots(panel: Panel) -> dict[int, Snapshot]:
+def study_snapshots(panel: Panel, demographics: Mapping[str, Measure]) -> dict[int, Snapshot]:
     """The predictors of Collins and Kern (2025) before each wave but the first, by the wave's position."""
     history = History(len(panel.ids))
-    demographics = {name: Track(measure.grid) for name, measure in panel.demographics.items()}
-    covariates = {name: Track(measure.grid) for name, measure in panel.covariates.items()}
+    demographic_tracks = {name: Track(measure.grid) for name, measure in demographics.items()}
+    covariate_tracks = {name: Track(measure.grid) for name, measure in panel.covariates.items()}
 
     def valued(people: Ints) -> Valued:
         yield from _study_history(history, people)
-        for name, measure in panel.demographics.items():
-            values = demographics[name].latest[people]
+        for name, measure in demographics.items():
+            values = demographic_tracks[name].latest[people]
             yield Feature(name, measure.label, DEMOGRAPHICS), centred_rank(values) if name == "income" else values
         for name, measure in panel.covariates.items():
-            values = covariates[name].latest[people]
+            values = covariate_tracks[name].latest[people]
             if not measure.categories:
                 yield Feature(f"covariate:{name}", measure.label, COVARIATES), values
             for place, category in enumerate(measure.categories or ()):
@@ -96,7 +97,7 @@ def study_snapshots(panel: Panel) -> dict[int, Snapshot]:
     for wave in range(1, len(panel.waves)):
         status = panel.status[:, wave - 1]
         history.record(status)
-        for track in (*demographics.values(), *covariates.values()):
+        for track in (*demographic_tracks.values(), *covariate_tracks.values()):
             track.record(wave - 1, status != Status.NOT_RECRUITED)
         people = np.flatnonzero(panel.members(wave))
         snapshots[wave] = Snapshot.of(panel, wave, people, history, valued(people))

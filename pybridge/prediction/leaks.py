@@ -20,6 +20,8 @@ from pybridge.prediction.windows import outcome_waves
 #: A group's outcome is certain if it has under this share of the exceptions that its response history leads one to
 #: expect, and at least so many are expected. By chance, that happens once in three million groups.
 _EXCEPTIONS, _LEAST_EXPECTED = 0.02, 15
+#: Where it is certain at some waves only, so many misses must be expected there by the group's own record.
+_LEAST_EXPECTED_BY_RECORD = 8
 #: People are compared with others who have missed as many waves before, up to this number.
 _MOST_EARLIER_MISSES = 3
 #: More people a wave than this add nothing to the test.
@@ -60,7 +62,7 @@ class LeakTest:
             [_groups(measure, measure.grid[each.people, each.wave]) @ each.outcomes for each in self._transitions]
         )
         misses, answers, expected_misses, expected_answers = np.moveaxis(totals, 2, 0)
-        if _is_certain(misses, expected_misses).any():
+        if _is_certain_at_some_waves(misses, expected_misses).any():
             return True
         if _is_certain(misses.sum(axis=0), expected_misses.sum(axis=0)).any():
             return True
@@ -84,6 +86,20 @@ def _groups(measure: Measure, values: Floats) -> Mask:
 
 def _is_certain(exceptions: Floats, expected: Floats) -> Mask:
     return np.asarray((expected >= _LEAST_EXPECTED) & (exceptions <= _EXCEPTIONS * expected))
+
+
+def _is_certain_at_some_waves(misses: Floats, expected: Floats) -> Mask:
+    """For each group, from arrays of transition × group.
+
+    An honest group that seldom misses will, among many waves, have one without a miss. So what is expected of it is
+    scaled by its relative risk at the waves at which it did have misses.
+    """
+    has_misses = misses > _EXCEPTIONS * expected
+    expected_elsewhere = (expected * has_misses).sum(axis=0)
+    relative_risk = np.ones(len(expected_elsewhere))
+    np.divide((misses * has_misses).sum(axis=0), expected_elsewhere, out=relative_risk, where=expected_elsewhere > 0)
+    expected_where_certain = (expected * _is_certain(misses, expected)).sum(axis=0)
+    return np.asarray(expected_where_certain * np.minimum(relative_risk, 1) >= _LEAST_EXPECTED_BY_RECORD)
 
 
 def _is_fixed(grid: Floats) -> bool:

@@ -53,7 +53,7 @@ class Memory:
         self._history = History(len(panel.ids))
         #: The odd waves whose misses `_history` passes over.
         self._excused: set[int] = set()
-        self._demographics = {name: _track(measure) for name, measure in panel.demographics.items()}
+        self._demographics = {name: _track(measure) for name, measure in columns.demographics.items()}
         self._columns = {name: _track(measure) for name, measure in columns.measures.items()}
         self._household = None if panel.household is None else Track(panel.household)
         self._unanswered = None if columns.unanswered is None else NumberTrack(columns.unanswered)
@@ -98,7 +98,7 @@ class Memory:
             if self._unanswered:
                 for name, values in (("items_last", self._unanswered.rank), ("items_usual", self._unanswered.usual)):
                     yield Feature(name, "Questions left unanswered", ITEMS), values[self.people]
-            for name, measure in self.panel.demographics.items():
+            for name, measure in self.columns.demographics.items():
                 yield from _demographic_features(name, measure, self._demographics[name], self.people)
             for name in columns:
                 yield from self.column_features(name, self.people)

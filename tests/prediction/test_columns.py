@@ -82,6 +82,29 @@ def test_columns_that_know_the_future_are_named_and_left_out():
     assert any("next_status" in note and "too good" in note for note in named.notes)
 
 
+def test_a_demographic_that_knows_the_future_is_left_out_by_every_learner():
+    responded = responses(people=1500, waves=4)
+    asked_last = np.where(responded[:, -1:], np.random.default_rng(0).lognormal(size=(1500, 1)), np.nan)
+    recipe = {"demographics": {"income": {"column": "pay"}}}
+    learners = ["recommended", "logit"]
+    run = backtest(panel_from(responded, recipe, pay=asked_last), learners=learners)
+    pd.testing.assert_frame_equal(run.table, backtest(panel_from(responded), learners=learners).table)
+    assert sum("Left out" in note and "income" in note for note in run.notes) == 1
+
+    kept_to = backtest(panel_from(responded, recipe | {"predictors": "listed"}, pay=asked_last), learners="logit")
+    assert kept_to.table["auroc_respondents"].iloc[-1] > 0.95
+    assert any("income" in note and "too good" in note for note in kept_to.notes)
+
+
+def test_keen_members_who_all_happen_to_answer_one_wave_are_no_leak():
+    random = np.random.default_rng(0)
+    keen = np.arange(600)[:, None] < 180
+    responded = random.random((600, 12)) > np.where(keen, 0.025, 0.2)
+    responded[:, 0] = True
+    responded[:180, 2] = True
+    assert usable_columns(panel_from(responded, keen=keen * 1.0)).leaks == []
+
+
 def test_a_group_lost_at_one_wave_is_no_leak():
     responded = responses(people=1000, waves=5)
     by_post = np.arange(1000)[:, None] % 4 == 0

@@ -15,7 +15,7 @@ from pybridge.panels import Panel
 from pybridge.panels.recipe import Concept
 from pybridge.panels.status import Status
 from pybridge.prediction.columns import Columns, usable_columns
-from pybridge.prediction.features import CHANGES, DEMOGRAPHICS, Feature, Snapshot
+from pybridge.prediction.features import CHANGES, COVARIATES, DEMOGRAPHICS, Feature, Snapshot
 from pybridge.prediction.metrics import Ranking
 from pybridge.prediction.model import Model, PanelFit, load_model
 from pybridge.prediction.recommended import Coefficients, Term, common_variances, design, risk_of, terms_of
@@ -141,7 +141,8 @@ def _panel_fit(panel: Panel, columns: Columns) -> PanelFit:
             f"responded, name it with {spell('panel.responded')}.",
             option="panel.responded",
         )
-    terms = _supported_terms(waves)
+    terms = [term for term in terms_of(waves[0].features) if not _singles_out_a_few(term, waves)]
+    supported = _supported_terms(waves)
     own_aurocs = [
         _auroc(prediction.risk, prediction.known)
         for prediction in predictions(panel, columns, {}, len(panel.waves) - 1)
@@ -156,13 +157,12 @@ def _panel_fit(panel: Panel, columns: Columns) -> PanelFit:
         exit_after=panel.recipe.exit_after,
         ended=max((end.isoformat() for _, end in panel.dates.values()), default=None),
         auroc=_mean(own_aurocs),
-        coefficients={name: round(value, 5) for name, value in _lifelong(waves).items() if name in terms},
+        coefficients={name: round(value, 5) for name, value in _lifelong(waves, terms).items() if name in supported},
     )
 
 
-def _lifelong(waves: Sequence[Snapshot]) -> dict[str, float]:
+def _lifelong(waves: Sequence[Snapshot], terms: Sequence[Term]) -> dict[str, float]:
     """One set of coefficients for a panel's whole life, which suits another panel of any age."""
-    terms = terms_of(waves[0].features)
     step = 1 + sum(int(known.asked.sum()) for known in waves) // _MOST_ROWS
     rows = [known.asked & (np.arange(len(known.asked)) % step == 0) for known in waves]
     x = np.vstack([design(terms, known, own) for known, own in zip(waves, rows, strict=True)])
@@ -172,6 +172,27 @@ def _lifelong(waves: Sequence[Snapshot]) -> dict[str, float]:
     prior = Prior.ridge(1 / np.append(common_variances(terms), np.ones(len(waves))))
     fit = fit_logit(np.hstack([x, wave_dummies]), missed * 1.0, np.ones(len(x)), prior=prior, tolerance=1e-3)
     return {term.name: float(value) for term, value in zip(terms, fit.coefficients, strict=False)}
+
+
+def _singles_out_a_few(term: Term, waves: Sequence[Snapshot]) -> bool:
+    """Whether a trait is shared by all but a few, as sex is in a study of mothers. Its coefficient tells of those few.
+
+    It is left out of the fit, and not only out of the file, since it would take a part of the level with it.
+    """
+    if term.feature is None or term.feature.block not in (DEMOGRAPHICS, COVARIATES):
+        return False
+    most_exceptions = 0
+    is_shared = False
+    for known in waves:
+        rows = known.asked & ~known.answered_last if term.after_a_miss else known.asked
+        values = known.columns([term.feature.name], rows)
+        if len(values) >= FEWEST_PEOPLE:
+            usual = np.median(values)
+            is_shared |= bool(usual)
+            most_exceptions = max(most_exceptions, int(np.count_nonzero(values != usual)))
+        if most_exceptions >= FEWEST_PEOPLE:
+            return False
+    return is_shared and most_exceptions > 0
 
 
 def _supported_terms(waves: Sequence[Snapshot]) -> set[str]:

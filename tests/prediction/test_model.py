@@ -46,6 +46,16 @@ def test_a_model_file_holds_no_microdata_and_damage_is_noticed(tmp_path, long):
             load_model(str(path))
 
 
+def test_no_saved_coefficient_rests_on_the_one_person_who_differs(long):
+    def saved(frame):
+        return pybridge.train_model(panel_of(frame)).lessons[0].coefficients.keys()
+
+    of_sex = {"sex", "sex | missed last"}
+    assert of_sex <= saved(long)
+    always_missing = long.groupby("pid")["responded"].sum().idxmin()
+    assert not of_sex & saved(long.assign(sex=(long["pid"] != always_missing) + 1))
+
+
 def test_demographic_effects_carry_over_only_as_far_as_panels_agree():
     learned = [{"missed_last": 1, "sex": 0.4, "age": 0.2}, {"missed_last": 2, "sex": -0.1, "age": 3}]
     features = [Feature("missed_last", "", HISTORY), Feature("sex", "", DEMOGRAPHICS), Feature("age", "", DEMOGRAPHICS)]

@@ -24,7 +24,7 @@ METRICS = {
 }
 CURVES = {
     "roc": ("ROC curves", "Share of respondents flagged", "Share of nonrespondents flagged"),
-    "gains": ("Gains curves", "Share contacted, highest risk first", "Share of nonrespondents reached"),
+    "gains": ("Gains curves", "Share flagged, highest risk first", "Share of nonrespondents flagged"),
     "calibration": ("Calibration", "Predicted risk", "Share who missed"),
 }
 #: In the order of the colours, of which the last is grey.

@@ -180,7 +180,7 @@ def bias(table: pd.DataFrame, simulated: bool) -> Chart:
     names = row_names(table, "label")
     shifts = ((table["weighted"] - table["unweighted"]).abs() / table["unweighted_std_error"]).fillna(0)
     by_name = pd.DataFrame({"name": names, "variable": table["variable"], "shift": shifts})
-    by_name = by_name.groupby(["variable", "name"], as_index=False, sort=False)["shift"].sum()
+    by_name = by_name.groupby(["variable", "name"], as_index=False, sort=False).sum()
     # Each variable's most shifted category comes before any variable's second.
     by_name["turn"] = by_name.groupby("variable")["shift"].rank(method="first", ascending=False)
     shown = by_name.sort_values(["turn", "shift"], ascending=[True, False]).head(_MOST_PANELS).sort_index()

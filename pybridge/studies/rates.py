@@ -97,7 +97,7 @@ class Rates(PanelResult):
 
 def run(request: Request, options: RateOptions) -> Rates:
     panel = request.panel
-    weights = None if panel.weight is None else baseline.design_weights(panel, panel.eligible.any(axis=1))
+    weights = None if panel.weight is None else baseline.design_weights(panel, baseline.ever_eligible(panel))
     overall = rates_table(panel, np.zeros(len(panel.ids), dtype=int), ["all"], weights)
     table = rates_table(panel, *groups_by(panel, options.by), weights) if options.by else overall
     notes = (*wording.opening_notes(panel), *_notes(panel, overall))

@@ -128,7 +128,7 @@ def run(request: Request, options: WeightOptions) -> Weights:
 
 def weighable(panel: Panel, waves: Sequence[int], since: int | None = None) -> list[int]:
     """Those of these waves that have enough respondents of positive design weight."""
-    positive = baseline.design_weights(panel, panel.eligible[:, list(waves)].any(axis=1)) > 0
+    positive = baseline.design_weights(panel, baseline.ever_eligible(panel, list(waves))) > 0
     counts = {wave: np.count_nonzero(positive[respondents(panel, wave, since)]) for wave in waves}
     if max(counts.values()) < baseline.SMALLEST_GROUP:
         raise InputError(

@@ -86,7 +86,7 @@ class Adjustment:
         self.panel = panel
         self.waves = list(totals)
         self.occasions = Occasions.of(panel)
-        self.design_weights = baseline.design_weights(panel, panel.eligible[:, self.waves].any(axis=1))
+        self.design_weights = baseline.design_weights(panel, baseline.ever_eligible(panel, self.waves))
         self.sampling = sampling_of(panel, options)
         self._options = options
         self._totals = totals

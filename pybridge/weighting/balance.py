@@ -54,7 +54,7 @@ def row_names(rows: pd.DataFrame, column: str = "variable") -> pd.Series:
 
 def coverage(table: pd.DataFrame) -> pd.Series:
     """By how much to discount a row's gap: a question that few were asked has large gaps by chance."""
-    return (table["n"] / table["n"].max()) ** 0.5
+    return table["n"].div(table["n"].max()).pow(0.5)
 
 
 def least_balanced(table: pd.DataFrame, count: int) -> pd.DataFrame:
@@ -106,7 +106,7 @@ def _raked_rows(margin: Margin, weights: Floats) -> Iterator[dict[str, Any]]:
     shares = sums / sums.sum(axis=1, keepdims=True)
     roles = {"variable": margin.label, "used": True, "chosen": True, "raked": True}
     whole = _distances(margin.shares, shares[0], shares[-1], ordered=False)
-    whole["n"] = np.count_nonzero(margin.places < len(margin.names))
+    whole["n"] = int(np.count_nonzero(margin.places < len(margin.names)))
     for name, target, own in zip(margin.names, margin.shares, shares.T, strict=True):
         spread = np.sqrt(target * (1 - target))
         yield roles | {"category": name, "target": target} | _gaps(target, spread, *own) | whole

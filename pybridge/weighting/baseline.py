@@ -15,6 +15,10 @@ SMALLEST_GROUP = 20
 UNKNOWN = "unknown"
 
 
+def ever_eligible(panel: Panel, waves: list[int] | slice = slice(None)) -> Mask:
+    return np.asarray(panel.eligible[:, waves].any(axis=1))
+
+
 def joining_wave(panel: Panel) -> Ints:
     """Each person's position; the last for those who never joined."""
     return np.asarray(np.minimum(panel.joined, len(panel.waves) - 1))

@@ -29,7 +29,7 @@ _ROUGH = 1.0
 _COHORT_RIDGE = 0.1
 
 #: A step's wave and predictors -> a digest of what it was last given, and the weights that it gave.
-Memory = dict[tuple[int | str, ...], tuple[bytes, Floats]]
+Memory = dict[tuple[int, tuple[str, ...]], tuple[bytes, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ def hand_over(
 
 def _remembered(memory: Memory, wave: int, selection: Selection, inputs: tuple[Ints, Ints, Mask, Floats]) -> Floats:
     """Unless somebody returns or joins, one target wave's steps are those of the wave before, and one more."""
-    key = (wave, *(predictor.name for predictor in selection.used))
+    key = (wave, tuple(predictor.name for predictor in selection.used))
     digest = hashlib.sha256(b"".join(array.tobytes() for array in inputs)).digest()
     if key not in memory or memory[key][0] != digest:
         memory[key] = (digest, _step(selection, *inputs, replicates=np.empty(0)))

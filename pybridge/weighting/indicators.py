@@ -111,7 +111,7 @@ def indicators(
     panel: Panel, profile: Profile, progress: Callable[[int, int], None]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The R-indicator by wave, and the partial indicators by wave, variable and category."""
-    design_weights = baseline.design_weights(panel, panel.eligible.any(axis=1))
+    design_weights = baseline.design_weights(panel, baseline.ever_eligible(panel))
     overall = []
     partial = []
     for wave, name in enumerate(panel.waves):

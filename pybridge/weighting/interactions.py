@@ -32,7 +32,8 @@ def interactions(screen: Screen, occasions: Occasions, predictors: list[Predicto
         [_p_value(groups[first.name], groups[second.name], screen.lost[:, 0]) for first, second in pairs]
     )
     taken = [place for place in np.argsort(p_values)[:_MOST_TAKEN] if p_values[place] < _LEVEL / len(pairs)]
-    return [crossing for place in taken if (crossing := _crossed(*pairs[place], occasions))]
+    crossings = (_crossed(first, second, occasions) for first, second in (pairs[place] for place in taken))
+    return [crossing for crossing in crossings if crossing]
 
 
 def _coarse(predictor: Predictor) -> Predictor:

@@ -212,4 +212,4 @@ def _spline(values: Floats, ordered: Floats, counts: Ints) -> Floats:
     knots = np.unique(_quantiles(ordered, np.array(_KNOTS)))
     tents = [np.interp(values, knots, peak) for peak in np.eye(len(knots))]
     flags = [np.isnan(values)] if counts[-1] >= _FEWEST_OCCASIONS else []
-    return np.nan_to_num(np.column_stack([*tents, *flags]))
+    return np.asarray(np.nan_to_num(np.column_stack([*tents, *flags])))

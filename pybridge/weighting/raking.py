@@ -84,7 +84,7 @@ class Margin:
 
     @property
     def shares(self) -> Floats:
-        return np.array(list(self.totals.amounts.values())) / self.totals.sum
+        return np.asarray(np.array(list(self.totals.amounts.values())) / self.totals.sum)
 
     def sums(self, weights: Floats) -> Floats:
         """Of each category with a total, and then of everybody else."""

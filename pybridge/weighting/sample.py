@@ -77,4 +77,4 @@ def merged(groups: Ints, responded: Mask, fewest: int) -> Ints:
         if size >= fewest:
             number += 1
             size = 0
-    return np.minimum(np.array(new_numbers, dtype=int), max(number - 1, 0))[groups]
+    return np.asarray(np.minimum(np.array(new_numbers, dtype=int), max(number - 1, 0))[groups])

@@ -131,7 +131,7 @@ def _surprise(excess: Floats, variance: Floats) -> Floats:
     tested = variance >= _TESTABLE
     chi_squared = np.sum(tested * excess**2 / np.maximum(variance, _TESTABLE), axis=-1)
     p_value = chdtrc(np.maximum(tested.sum(axis=-1) - 1, 1), chi_squared)
-    return np.where(p_value > 1e-300, -np.log10(np.maximum(p_value, 1e-300)), 300 + chi_squared / 1000)
+    return np.asarray(np.where(p_value > 1e-300, -np.log10(np.maximum(p_value, 1e-300)), 300 + chi_squared / 1000))
 
 
 def _without_respondents(lost: Floats, sizes: Floats) -> Mask:

@@ -19,7 +19,7 @@ from pybridge.weighting.screening import Evidence, Screen
 #: Of more candidates, only this many are kept: those that go most with leaving.
 _MOST_KEPT = 400
 #: The lassos see at most this many occasions, evenly spread.
-_LASSO_ROWS = 40_000
+_LASSO_ROWS = 20_000
 _MOST_ACTING_ONCE = 5
 #: The lassos' choices take at most this many columns. Other variables fill the calibration up to as many, and to one
 #: column for so many people.

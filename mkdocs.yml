@@ -33,7 +33,6 @@ nav:
       - reference/index.md
   - Methods:
       - methods/index.md
-      - methods/files.md
       - methods/panels.md
       - methods/effects.md
       - methods/hazard.md

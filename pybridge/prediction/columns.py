@@ -143,7 +143,8 @@ def _compact(grid: Floats) -> Floats:
     """In half precision where that loses nothing, as with most answers, and else in single."""
     with np.errstate(over="ignore"):
         half = grid.astype(np.float16)
-        return half if np.array_equal(half, grid, equal_nan=True) else grid.astype(np.float32)
+        is_exact = (half == grid) | np.isnan(grid)
+        return half if is_exact.all() else grid.astype(np.float32)
 
 
 def _share_unanswered(panel: Panel, measures: Mapping[str, Measure]) -> Floats | None:
@@ -154,7 +155,10 @@ def _share_unanswered(panel: Panel, measures: Mapping[str, Measure]) -> Floats |
     questions = np.zeros(len(panel.waves))
     for measure in measures.values():
         refusals = [place for place, label in enumerate(measure.categories or ()) if is_reason(label)]
-        has_gap = (np.isnan(measure.grid) | np.isin(measure.grid, refusals)) & responded
+        has_gap = np.isnan(measure.grid)
+        for refusal in refusals:
+            has_gap |= measure.grid == refusal
+        has_gap &= responded
         put_to_all = has_gap.sum(axis=0) <= (1 - _PUT_TO_ALL) * respondents
         gaps += has_gap & put_to_all
         questions += put_to_all

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.columns import Column, Variable, show
+from pybridge.columns import Column, Variable, plain, show
 from pybridge.effects.analysis import Estimates
 from pybridge.effects.design import Design, make_design
 from pybridge.effects.inference import pointwise
@@ -28,6 +28,7 @@ from pybridge.hazard.sample import Sample, Timing
 from pybridge.hazard.survival import Curve
 from pybridge.hazard.table import Lookup, person_waves
 from pybridge.numerics.sampling import Sampling
+from pybridge.options import Code
 
 MOST_GROUPS = 12
 #: A smaller group gets no curve, which would show single people's histories.
@@ -74,6 +75,7 @@ def retention(sample: Sample, hazard: Estimates) -> Retention:
     outcome = outcome if outcome.name == "attrition" else dropout(sample.risk_set.panel)
     measure = "not left" if outcome.name == "attrition" else "no wave missed"
     chosen = {name for model in hazard.models for name in model.variables}
+    sample = replace(sample, options=sample.options.but(references=_references(sample, hazard.design)))
     curves, differences, lacking = [], [], {}
     for name, timing in sample.timings.items():
         try:
@@ -89,6 +91,19 @@ def retention(sample: Sample, hazard: Estimates) -> Retention:
         pd.concat(differences, ignore_index=True) if differences else pd.DataFrame(columns=_DIFFERENCES),
         lacking,
     )
+
+
+def _references(sample: Sample, design: Design) -> dict[str, Code]:
+    """Groups are compared with the hazard model's reference, also where that was not the first category."""
+    references = dict(sample.options.references)
+    for factor in design.factors:
+        if factor.note and sample.timings[factor.name].is_fixed:
+            column = design.variables.column(factor.name)
+            codes = column.levels.tolist()
+            code_of = dict(zip(column.variable.labels_of(codes), codes, strict=True))
+            if factor.categories[0] in code_of:
+                references[factor.name] = plain(code_of[factor.categories[0]])
+    return references
 
 
 def _for_variable(

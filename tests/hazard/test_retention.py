@@ -101,3 +101,16 @@ def test_there_are_no_curves_at_one_wave():
     assert "retention" not in fit.tables()
     with pytest.raises(InputError, match="all of a panel's waves"):
         fit.plot_retention()
+
+
+def test_differences_are_from_the_hazard_models_reference():
+    """The first category has enough people, but they leave so soon that it is rare among the person-waves."""
+    random = np.random.default_rng(0)
+    group = np.repeat(["a", "b", "c"], [35, 700, 700])
+    stays = np.minimum(random.geometric(np.where(group == "a", 0.8, 0.1)), 8)
+    stays[:2] = 8
+    person = np.repeat(np.arange(len(group)), stays)
+    frame = pd.DataFrame({"pid": person, "group": group[person]})
+    frame["wave"] = frame.groupby("pid").cumcount() + 1
+    fit = pybridge.estimate_effects(pybridge.load_panel(frame, id="pid", wave="wave"), "dropout", "group")
+    assert set(fit.table["reference"]) == set(fit.retention_difference["reference"]) == {"b"}

@@ -209,9 +209,7 @@ def _leaks(
     variables: Variables, options: EffectsOptions, wanted: Wanted, candidates: Candidates, outcome: Floats
 ) -> list[str]:
     """A near copy of the outcome may be its earlier value, so it stays if it is named or known to come first."""
-    binary = options.model == "logit"
-    copies = screening.outcome_copies(candidates.matrix, outcome, binary)
-    certain = screening.outcome_leaks(candidates.matrix, outcome) if binary else copies
+    copies, certain = screening.against_outcome(candidates.matrix, outcome, binary=options.model == "logit")
     leaks = []
     for place in np.flatnonzero(certain | copies):
         name = candidates.items[place].name

@@ -1,7 +1,6 @@
 """Average marginal effects, and the effects within subgroups that interactions imply."""
 
 from dataclasses import replace
-from functools import cache, partial
 from itertools import product
 from math import prod
 from typing import Any
@@ -65,36 +64,42 @@ def _marginal_effects(design: Design, fit: Regression) -> tuple[Floats, Floats]:
     A category is compared with the reference, a number is differentiated, and an interaction is the difference of
     such differences. Each effect is thus a weighted sum of mean probabilities, each under one setting of the factors.
     """
+    shares = design.sampling.weights / design.sampling.weights.sum()
     effects = np.zeros(len(design.terms))
-    gradients = np.zeros((len(fit.coefficients), len(design.terms)))
-    mean_under = cache(partial(_mean_probability, design, fit))
-    for place, term in enumerate(design.terms):
+    # A mean probability's gradient is the mean of p(1 − p)·x. One product with X gives it for all terms, and the few
+    # columns that a setting changes are put right afterwards.
+    slopes = np.zeros((len(design.terms), len(shares)))
+    corrections = np.zeros((len(fit.coefficients), len(design.terms)))
+    for setting, uses in _settings(design.terms).items():
+        changes = _changes(design, fit, setting)
+        probabilities = expit(fit.index + sum(fit.coefficients[column] * change for column, change in changes.items()))
+        probabilities[fit.separated] = design.outcome[fit.separated]  # these stay certain, whatever the treatment
+        slope = shares * probabilities * (1 - probabilities)
+        changed = np.array([slope @ change for change in changes.values()])
+        for place, weight in uses.items():
+            effects[place] += weight * (shares @ probabilities)
+            slopes[place] += weight * slope
+            corrections[list(changes), place] += weight * changed
+    return effects, (slopes @ fit.columns).T + corrections
+
+
+def _settings(terms: list[Term]) -> dict[_Setting, dict[int, float]]:
+    """Setting -> the position of each term that uses it -> its weight in that term's effect."""
+    settings: dict[_Setting, dict[int, float]] = {}
+    for place, term in enumerate(terms):
         for setting, weight in _contrast(term).items():
-            mean, gradient = mean_under(setting)
-            effects[place] += weight * mean
-            gradients[:, place] += weight * gradient
-    return effects, gradients
+            settings.setdefault(setting, {})[place] = weight
+    return settings
 
 
-def _mean_probability(design: Design, fit: Regression, setting: _Setting) -> tuple[float, Floats]:
-    """The mean of p with some factors set for everybody, and its gradient, the mean of p(1 − p)·x."""
+def _changes(design: Design, fit: Regression, setting: _Setting) -> dict[int, Floats]:
+    """Column of the fit -> how each row's value changes when some factors are set for everybody."""
     values = {factor: value if factor.categories else factor.values + value for factor, value in setting}
-    changed = {
-        column: 0.0 if _vanishes(term, values) else term.column(values)
+    return {
+        column: (0.0 if _vanishes(term, values) else term.column(values)) - fit.columns[:, column]
         for column, term in enumerate(design.terms, start=1)
         if any(factor in values for factor, _ in term.parts)
     }
-    index = fit.index.copy()
-    for column, new_values in changed.items():
-        index += fit.coefficients[column] * (new_values - fit.columns[:, column])
-    probabilities = expit(index)
-    probabilities[fit.separated] = design.outcome[fit.separated]  # these stay certain, whatever the treatment
-    shares = design.sampling.weights / design.sampling.weights.sum()
-    slopes = shares * probabilities * (1 - probabilities)
-    gradient = slopes @ fit.columns
-    for column, new_values in changed.items():
-        gradient[column] = np.sum(slopes * new_values)
-    return float(shares @ probabilities), gradient
 
 
 def _vanishes(term: Term, values: dict[Factor, Any]) -> bool:

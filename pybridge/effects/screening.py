@@ -54,13 +54,24 @@ _CODING_SLIPS = 0.003
 Verdicts = dict[int, str]
 
 
-def outcome_leaks(matrix: Matrix, outcome: Floats) -> Mask:
-    """For each predictor, whether it parts the rows with a binary outcome from the others, as no cause would."""
+def against_outcome(matrix: Matrix, outcome: Floats, binary: bool) -> tuple[Mask, Mask]:
+    """For each predictor, whether it is a near copy of the outcome, and whether it gives the outcome away for sure."""
+    sums = matrix.cross(np.column_stack([outcome - outcome.mean(), 1 - outcome, outcome]))
+    closeness = _by_predictor(matrix, _correlations(matrix, outcome[:, None], sums[:, :1])[:, 0] ** 2)
+    copies = _outcome_copies(matrix, outcome, closeness, binary)
+    return copies, _outcome_leaks(matrix, outcome, closeness, sums[:, 1:]) if binary else copies
+
+
+def _outcome_leaks(matrix: Matrix, outcome: Floats, closeness: Floats, by_outcome: Floats) -> Mask:
+    """For each predictor, whether it parts the rows with a binary outcome from the others, as no cause would.
+
+    `closeness` is each predictor's sum of squared correlations with it, and `by_outcome` holds the columns' sums.
+    """
     groups = outcome.astype(np.intp)
     sizes = np.bincount(groups, minlength=2)
-    leaks = _filled_only_in_some(matrix, matrix.cross(np.eye(2)[groups]), sizes)
+    leaks = _filled_only_in_some(matrix, by_outcome, sizes)
     # A category that holds half of one outcome and none of the other explains over half the rarer outcome's share.
-    for predictor in np.flatnonzero(_closeness(matrix, outcome[:, None]) > 0.4 * sizes.min() / len(outcome)).tolist():
+    for predictor in np.flatnonzero(closeness > 0.4 * sizes.min() / len(outcome)).tolist():
         counts, values = matrix.crosstab(predictor, groups, 2)
         gaps = sizes - counts.sum(axis=0)
         leaks[predictor] |= _has_pure_categories(np.vstack([counts, gaps] if values is None else [gaps]), sizes)
@@ -68,11 +79,11 @@ def outcome_leaks(matrix: Matrix, outcome: Floats) -> Mask:
     return leaks
 
 
-def outcome_copies(matrix: Matrix, outcome: Floats, binary: bool) -> Mask:
+def _outcome_copies(matrix: Matrix, outcome: Floats, closeness: Floats, binary: bool) -> Mask:
     """For each predictor, whether it is all but the outcome over again."""
     copies = np.zeros(len(matrix.sources), dtype=bool)
     groups, group_values = (outcome.astype(np.intp), np.arange(2.0)) if binary else _grouped(outcome)
-    for predictor in np.flatnonzero(_closeness(matrix, outcome[:, None]) > _WORTH_A_LOOK).tolist():
+    for predictor in np.flatnonzero(closeness > _WORTH_A_LOOK).tolist():
         counts, _ = matrix.crosstab(predictor, groups, len(group_values))
         if counts.sum() >= len(outcome) / 2:
             copies[predictor] = _explained(counts, group_values[:, None])[0] > (
@@ -89,9 +100,9 @@ def against_treatments(matrix: Matrix, factors: Sequence[Factor], ignored: Mask)
     targets = [factor.dummies() if factor.categories else factor.values[:, None] for factor in factors]
     # Of two categories, the first is the second's mirror image.
     passed = [columns[:, 1:] if columns.shape[1] == 2 else columns for columns in targets]
-    together = np.hstack(passed)
+    together = side_by_side(*passed)
     owner = np.repeat(np.arange(len(factors)), [columns.shape[1] for columns in passed])
-    sums = matrix.cross(np.column_stack([np.ones(matrix.height), together]))
+    sums = matrix.cross(side_by_side(np.ones((matrix.height, 1)), together))
     totals = sums[:, :1]
     correlations = _correlations(matrix, together, sums[:, 1:] - totals * together.mean(axis=0))
     verdicts = []
@@ -106,9 +117,11 @@ def against_treatments(matrix: Matrix, factors: Sequence[Factor], ignored: Mask)
             whole = dict.fromkeys(np.flatnonzero(filtered).tolist(), FILTERED)
         by_term = [dict(whole) for _ in factor.levels]
         closeness = _by_predictor(matrix, np.square(correlations[:, own]).sum(axis=1))
-        for predictor in np.flatnonzero((closeness > _WORTH_A_LOOK) & ~ignored).tolist():
-            for term in np.flatnonzero(_restated_terms(matrix, predictor, factor)):
-                by_term[term][predictor] = RESTATES
+        if close := np.flatnonzero((closeness > _WORTH_A_LOOK) & ~ignored).tolist():
+            grouped = (factor.values.astype(np.intp), None) if factor.categories else _grouped(factor.values)
+            for predictor in close:
+                for term in np.flatnonzero(_restated_terms(matrix, predictor, factor, *grouped)):
+                    by_term[term][predictor] = RESTATES
         judged = ignored.copy()
         judged[[predictor for found in by_term for predictor in found]] = True
         routed = dict.fromkeys(_routed(matrix, passed[place], correlations[:, own], judged), ROUTED)
@@ -116,9 +129,11 @@ def against_treatments(matrix: Matrix, factors: Sequence[Factor], ignored: Mask)
     return verdicts
 
 
-def _restated_terms(matrix: Matrix, predictor: int, factor: Factor) -> Mask:
-    """For each of the treatment's terms, whether the predictor says the same over again."""
-    groups, group_values = (factor.values.astype(np.intp), None) if factor.categories else _grouped(factor.values)
+def _restated_terms(matrix: Matrix, predictor: int, factor: Factor, groups: Ints, group_values: Floats | None) -> Mask:
+    """For each of the treatment's terms, whether the predictor says the same over again.
+
+    `groups` are the rows' categories of the treatment or, if it is a number, its cells, which have `group_values`.
+    """
     counts, cell_values = matrix.crosstab(predictor, groups, int(groups.max()) + 1)
     every_term = np.ones(len(factor.levels), dtype=bool)
     if len(counts) < 2 or counts.sum() < 2 * sum(counts.shape):
@@ -161,13 +176,15 @@ def _predictability(counts: Floats, values: Floats | None) -> float:
 
 def _explained(counts: Floats, scores: Floats) -> Floats:
     """For each way to score the cross-table's columns (column × score), the adjusted R² of its rows as categories."""
-    counts = counts[counts.sum(axis=1) > 0]
-    rows = counts.sum()
-    centred = scores - counts.sum(axis=0) @ scores / rows
-    total = counts.sum(axis=0) @ centred**2
-    between = np.sum((counts @ centred) ** 2 / counts.sum(axis=1, keepdims=True), axis=0)
-    unexplained = (1 - between / np.maximum(total, 1e-300)) * (rows - 1) / max(rows - len(counts), 1)
-    return np.where((total > 1e-9) & (rows > len(counts)), 1 - unexplained, 0)
+    sizes = counts.sum(axis=1)
+    by_column = counts.sum(axis=0)
+    rows = sizes.sum()
+    categories = np.count_nonzero(sizes)
+    centred = scores - by_column @ scores / rows
+    total = by_column @ centred**2
+    between = 1 / np.maximum(sizes, 1) @ (counts @ centred) ** 2
+    unexplained = (1 - between / np.maximum(total, 1e-300)) * ((rows - 1) / max(rows - categories, 1))
+    return np.where((total > 1e-9) & (rows > categories), 1 - unexplained, 0)
 
 
 def _filled_only_in_some(matrix: Matrix, sums: Floats, sizes: Floats) -> Mask:
@@ -245,12 +262,6 @@ def _revealing(matrix: Matrix, flags: Ints, targets: Floats, correlations: Float
     shares = lassos.beta * np.outer(flag_deviations[lassos.working], 1 / targets.std(axis=0)) * correlations[in_play]
     shares = np.abs(shares[:, revealed])
     return np.asarray(in_play[(shares > _LARGE_SHARE * shares.max(axis=0, initial=0)).any(axis=1)])
-
-
-def _closeness(matrix: Matrix, target: Floats) -> Floats:
-    """For each predictor, the sum of its columns' squared correlations with the target (row × 1)."""
-    correlations = _correlations(matrix, target, matrix.cross(target - target.mean()))
-    return _by_predictor(matrix, correlations[:, 0] ** 2)
 
 
 def _correlations(matrix: Matrix, targets: Floats, centred_products: Floats) -> Floats:

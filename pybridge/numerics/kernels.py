@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import numba
@@ -19,8 +20,8 @@ CELLS = 64
 #: This many vectors pass through the matrix together, at the price of one.
 LANES = 4
 _ROWS_IN_CACHE = 8192
-#: Fewer additions than this take less time than starting a thread.
-_WORTH_A_THREAD = 1_000_000
+#: Fewer additions than this take less time than waking a thread.
+_WORTH_A_THREAD = 300_000
 
 
 def in_parallel(work: Callable[[int, int], None], items: int, additions: int) -> None:
@@ -31,11 +32,16 @@ def in_parallel(work: Callable[[int, int], None], items: int, additions: int) ->
     if threads == 1:
         return work(0, items)
     ends = [items * share // threads for share in range(threads + 1)]
-    with ThreadPoolExecutor(threads - 1) as pool:
-        others = pool.map(work, ends[1:-1], ends[2:])
-        work(0, ends[1])
-        list(others)
+    others = _pool(os.getpid()).map(work, ends[1:-1], ends[2:])
+    work(0, ends[1])
+    list(others)
     return None
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Threads are kept between calls. A forked process has none of its parent's, so each process has its own pool."""
+    return ThreadPoolExecutor(os.cpu_count())
 
 
 def aligned_zeros(*shape: int) -> Floats:
@@ -66,15 +72,31 @@ _add_lanes: Any = intrinsic(_lane_addition)
 
 @compiled
 def add_to_cells(codes: Array, values: Floats, sums: Floats, first: int, last: int) -> None:
-    """sums[set, block, cell] += values[set, row] over the cell's rows, for blocks from `first` to before `last`."""
-    rows = codes.shape[1]
+    """sums[set, block, cell] += values[set, row] over the cell's rows, for blocks from `first` to before `last`.
+
+    Reading a cell's number waits for the sums written before it. So two blocks take turns, and each gives the cells of
+    eight rows as the bytes of one integer. That saves over a third of the plain loop's time.
+    """
+    in_pairs = last - (last - first) % 2
     for lanes in range(len(values)):
-        for start in range(0, rows, _ROWS_IN_CACHE):
+        for start in range(0, codes.shape[1], _ROWS_IN_CACHE):
             part = values[lanes, start : start + _ROWS_IN_CACHE]
-            for block in range(first, last):
-                cells = codes[block, start : start + _ROWS_IN_CACHE]
+            in_eights = len(part) - len(part) % 8
+            for block in range(first, in_pairs, 2):
+                ones = codes[block, start : start + in_eights].view(np.int64)
+                others = codes[block + 1, start : start + in_eights].view(np.int64)
+                one_sums = sums[lanes, block]
+                other_sums = sums[lanes, block + 1]
+                for eight in range(len(ones)):
+                    one = ones[eight]
+                    other = others[eight]
+                    for byte in range(8):
+                        _add_lanes(one_sums, one >> 8 * byte & 255, part, 8 * eight + byte)
+                        _add_lanes(other_sums, other >> 8 * byte & 255, part, 8 * eight + byte)
+            for block in range(first, last):  # the rows and the block that are left over
+                cells = codes[block, start : start + len(part)]
                 block_sums = sums[lanes, block]
-                for row in range(len(cells)):
+                for row in range(in_eights if block < in_pairs else 0, len(part)):
                     _add_lanes(block_sums, cells[row], part, row)
 
 
@@ -185,16 +207,40 @@ def locate(values: Floats, edges: Floats, cells: Array, counts: Floats, sums: Fl
         for row in range(len(values)):
             cells[row] = values[row] >= padded[0]
     else:
-        cells[:] = 0
-        half = CELLS // 2
-        while half:  # a binary search, one level at a time for all rows so that no branch is mispredicted
-            if half <= len(edges):
-                for row in range(len(values)):
-                    cells[row] += half * (values[row] >= padded[np.uintp(cells[row] + half - 1)])
-            half //= 2
+        for row in range(len(values)):
+            cell = 0
+            for half in (32, 16, 8, 4, 2, 1):  # a binary search without branches, which would be mispredicted
+                cell += half * (values[row] >= padded[np.uintp(cell + half - 1)])
+            cells[row] = cell
     for row in range(len(values)):
-        if np.isfinite(values[row]):
-            sums[cells[row]] += values[row]
+        value = values[row]
+        cell = cells[row]
+        if np.isfinite(value):
+            sums[cell] += value
+            counts[cell] += 1
         else:
             cells[row] = gap_cell
-        counts[cells[row]] += 1
+            counts[gap_cell] += 1
+
+
+@compiled
+def standardise(values: Floats, low: float, high: float) -> None:
+    """In place: clipped to `low` and `high`, then with mean 0 and variance 1. Values that are not finite become 0."""
+    filled = np.isfinite(values)
+    largest = 0.0
+    for row in range(len(values)):
+        value = min(max(values[row], low), high) if filled[row] else 0.0
+        values[row] = value
+        largest = max(largest, abs(value))
+    total = 0.0
+    for row in range(len(values)):
+        value = values[row] / largest  # so that the squares cannot overflow
+        values[row] = value
+        total += value
+    mean = total / np.count_nonzero(filled)
+    squares = 0.0
+    for row in range(len(values)):
+        value = values[row] - mean if filled[row] else 0.0
+        values[row] = value
+        squares += value**2
+    values *= 1 / np.sqrt(squares / len(values))

@@ -123,10 +123,8 @@ class Matrix:
                 self.table[column].take(self.codes[self.block[column]], out=values, mode="clip")
                 continue
             values[:] = source()
-            gaps = np.flatnonzero(~np.isfinite(values))
-            if shape == Shape.CLIPPED:
-                values.clip(*self.fences[self.predictor[column]], out=values)
-            _standardise(values, gaps)
+            fences = self.fences[self.predictor[column]] if shape == Shape.CLIPPED else (-np.inf, np.inf)
+            kernels.standardise(values, *fences)
         return taken.T
 
     def cross(self, values: Floats) -> Floats:
@@ -166,15 +164,14 @@ class Matrix:
         by_cell = counts(columns[0])
         filled = (by_cell.sum(axis=1) > 0) & (self.table[columns[shapes == Shape.GAP]].sum(axis=0) == 0)
         values, cell = np.unique(self.table[columns[0], filled], return_inverse=True)
-        merged = np.zeros((len(values), size))
-        np.add.at(merged, cell, by_cell[filled])
-        return merged, values
+        return (cell == np.arange(len(values))[:, None]) @ by_cell[filled], values
 
     def moments(self, weights: Floats) -> tuple[Floats, Floats]:
         """Each column's weighted mean and variance."""
         shares = self._cell_sums(weights[:, None] / weights.sum())[0, :, :, 0][self.block]
-        means = np.einsum("ij,ij->i", shares, self.table)
-        squares = np.einsum("ij,ij,ij->i", shares, self.table, self.table)
+        shares *= self.table
+        means = shares.sum(axis=1)
+        squares = np.einsum("ij,ij->i", shares, self.table)
         return means, np.maximum(squares - means**2, 0)
 
     @cached_property
@@ -230,12 +227,3 @@ def build_matrix(predictors: Iterable[Predictor], rows: int) -> Matrix:
     return Matrix(
         sources, codes, block[owner], table, predictor_of[owner], shape[order], detail[order], fences[first_pieces]
     )
-
-
-def _standardise(values: Floats, gaps: Ints) -> None:
-    """In place, with the gaps at the mean."""
-    values[gaps] = 0
-    values /= max(values.max(), -values.min())  # so that the squares cannot overflow
-    values -= values.sum() / (len(values) - len(gaps))
-    values[gaps] = 0
-    values *= 1 / np.sqrt(values @ values / len(values))

@@ -1,5 +1,7 @@
 """Linear algebra for columns that may be aliased, that is, combinations of one another."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from pybridge.arrays import Floats, Mask
@@ -7,8 +9,12 @@ from pybridge.compiled import compiled
 
 #: A column with less than this share of its sum of squares left is a combination of earlier ones.
 ALIASED = 1e-10
+#: With more than this share left, rounding cannot decide the matter.
+_CLEAR_PIVOT = 1e-8
 #: Large arrays are worked through in parts of this many rows, so that they are never copied whole.
 ROWS_AT_ONCE = 8192
+#: From this many columns, LAPACK finds the pivots faster than our loop. It cannot skip one that vanishes.
+_MANY_COLUMNS = 128
 
 
 def weighted_gram(columns: Floats, weights: Floats) -> Floats:
@@ -24,6 +30,11 @@ def weighted_gram(columns: Floats, weights: Floats) -> Floats:
 
 def independent(gram: Floats, tolerance: float = ALIASED) -> Mask:
     """Which columns add something to those before them."""
+    if len(gram) >= _MANY_COLUMNS:
+        with suppress(np.linalg.LinAlgError):
+            pivots = np.diag(np.linalg.cholesky(gram)) ** 2
+            if np.all(pivots > max(tolerance, _CLEAR_PIVOT) * np.diag(gram)):
+                return np.ones(len(gram), dtype=bool)
     return _nonzero_pivots(np.array(gram, dtype=float, order="C"), tolerance)
 
 

@@ -141,7 +141,7 @@ class Matrix:
             self.height,
             len(sums) * self.codes.size,
         )
-        return sums.swapaxes(0, 1).reshape(self.height, -1)[:, : coefficients.shape[1]]
+        return sums.swapaxes(1, 2).reshape(-1, self.height)[: coefficients.shape[1]].T
 
     def crosstab(self, predictor: int, groups: Ints, size: int) -> tuple[Floats, Floats | None]:
         """Cell × group: the rows that hold a value of the predictor. For a number, also each cell's value."""

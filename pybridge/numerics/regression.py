@@ -9,7 +9,7 @@ import numpy as np
 
 from pybridge.arrays import Floats, Mask
 from pybridge.errors import InputError
-from pybridge.numerics.algebra import ROWS_AT_ONCE, independent, null_space, solve, weighted_gram
+from pybridge.numerics.algebra import independent, null_space, solve, weighted_gram
 
 #: A row whose residual is smaller than this is predicted with certainty.
 _CERTAIN = 1e-6
@@ -22,6 +22,7 @@ _SAFE_STEP = 0.5
 _FEW_COLUMNS = 30
 #: Firth's term adds h·p(1 − p) to a row's curvature. That matters to the search only for rows with a large h.
 _HEAVY_HAT = 0.1
+_COLUMNS_AT_ONCE = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -222,8 +223,13 @@ def _quasi_newton(
 def _hat_values(columns: Floats, information: Floats, hessian: Floats) -> Floats:
     """h = information · x' H⁻¹ x."""
     inverse = solve(hessian, np.eye(len(hessian)))
-    parts = np.array_split(columns, len(columns) // ROWS_AT_ONCE + 1)
-    return np.asarray(information * np.concatenate([np.einsum("ji,ji->i", inverse @ x.T, x.T) for x in parts]))
+    # H⁻¹ is symmetric, so each pair of columns is taken once and counted twice.
+    triangle = np.triu(inverse) + np.triu(inverse.T, 1)
+    forms = np.zeros(len(columns))
+    for start in range(0, len(triangle), _COLUMNS_AT_ONCE):
+        part = slice(start, start + _COLUMNS_AT_ONCE)
+        forms += np.einsum("ji,ji->i", triangle[part, start:] @ columns.T[start:], columns.T[part])
+    return np.asarray(information * forms)
 
 
 def _design_effect(weights: Floats) -> float:

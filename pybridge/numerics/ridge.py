@@ -42,8 +42,8 @@ class Ridge:
 
     def partialled(self, values: Floats) -> Floats:
         """Row × vector: the weighted residuals on the unpenalised columns."""
-        slopes = (self._weights * values).T @ self._columns @ self._inverse
-        fitted = (slopes @ self._columns.T).T
+        slopes = _product((self._weights * values).T, self._columns) @ self._inverse
+        fitted = _product(slopes, self._columns.T).T
         return np.asarray(np.subtract(values, fitted, out=fitted))
 
     def fitted(self, residuals: Floats, priors: Floats) -> Floats:
@@ -71,6 +71,11 @@ class Ridge:
 
     def _inner(self, one: Floats, other: Floats) -> Floats:
         return np.asarray(self._weights[:, 0] @ (one * other))
+
+
+def _product(vectors: Floats, matrix: Floats) -> Floats:
+    """vectors @ matrix. For two vectors, BLAS takes half as long if it gets them one by one."""
+    return np.array([vector @ matrix for vector in vectors]) if len(vectors) == 2 else vectors @ matrix
 
 
 def weak_confounders(

@@ -17,8 +17,8 @@ from pybridge.reporting.style import Chart
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _TEXT_WIDTH_CM = 17
-_CELL_MARGINS_CM = 0.45
-_CHARACTER_CM = 0.165
+_CELL_MARGINS_CM = 0.6
+_CHARACTER_CM = 0.15
 _TEXT_HEIGHT_CM = 21
 #: Charts are rendered at twice their size, and shown at 110 of their own pixels an inch.
 _PIXELS_A_CM = 2 * 110 / 2.54

@@ -41,6 +41,7 @@ def _spss(table: pd.DataFrame, unit: str, has_sav: bool) -> str:
         "GET DATA /TYPE=TXT /FILE='weights.csv' /ENCODING='UTF-8' /ARRANGEMENT=DELIMITED /FIRSTCASE=2",
         "  /DELIMITERS=',' /QUALIFIER='\"' /VARIABLES=",
         "\n".join(variables) + ".",
+        "FORMATS weight design_weight (F14.4).",
     ]
     strata = "STRATA=stratum " if "stratum" in table else ""
     return _program(

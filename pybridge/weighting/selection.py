@@ -18,8 +18,9 @@ from pybridge.weighting.screening import Evidence, Screen
 
 #: Of more candidates, only this many are kept: those that go most with leaving.
 _MOST_KEPT = 400
-#: The lassos see at most this many occasions, evenly spread.
+#: The lassos see at most this many occasions, evenly spread, and this many of occasions × variables.
 _LASSO_ROWS = 20_000
+_LASSO_CELLS = 2_500_000
 _MOST_ACTING_ONCE = 5
 #: The lassos' choices take at most this many columns. Other variables fill the calibration up to as many, and to one
 #: column for so many people.
@@ -158,7 +159,8 @@ def _lasso_choices(
     """Linear lassos on the answered occasions of all waves, with a dummy for each wave in every model."""
     if len(screen.rows) < SMALLEST_GROUP or not offered:
         return set()
-    taken = np.unique(np.linspace(0, len(screen.rows) - 1, _LASSO_ROWS).astype(int))
+    most_rows = min(_LASSO_ROWS, _LASSO_CELLS // len(offered))
+    taken = np.unique(np.linspace(0, len(screen.rows) - 1, most_rows).astype(int))
     rows = screen.rows[taken]
     wave = screen.wave[taken]
     columns = [

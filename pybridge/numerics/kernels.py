@@ -21,7 +21,7 @@ CELLS = 64
 LANES = 4
 _ROWS_IN_CACHE = 8192
 #: Fewer additions than this take less time than waking a thread.
-_WORTH_A_THREAD = 300_000
+_WORTH_A_THREAD = 1_000_000
 
 
 def in_parallel(work: Callable[[int, int], None], items: int, additions: int) -> None:

@@ -7,8 +7,9 @@ use_directory_urls: false  # so that the site also opens from a folder
 validation:
   omitted_files: warn
   anchors: warn
+# The reference's first page lists its other pages.
 not_in_nav: |
-  /reference/*  # the reference's first page lists them
+  /reference/*
 nav:
   - index.md
   - tutorial.md

@@ -12,8 +12,9 @@ def decode(content: bytes, name: str, encoding: str | None = None) -> str:
 
     allowed = [encoding] if encoding else ["utf-8", "utf-16", "cp1252"]
     isolation = [codecs.lookup(one).name.removesuffix("-sig") for one in allowed]
-    # Tables are not prose, so no reading is rejected for looking untidy.
-    best = from_bytes(content, cp_isolation=isolation, threshold=100, preemptive_behaviour=False).best()
+    # Tables are not prose, so no reading is rejected for looking untidy, and valid UTF-8 is never taken for another.
+    readings = from_bytes(content, cp_isolation=isolation, threshold=100, preemptive_behaviour=False)
+    best = max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset, default=None)
     if best is None:
         raise InputError(
             f"{name} is not text in {' or '.join(allowed)}. Save it as UTF-8, or name the encoding of a data file "

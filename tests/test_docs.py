@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 #: The reference's examples are the declarations', which have tests of their own.
 WRITTEN = [page for page in PAGES if page.parent.name != "reference"]
+NUMBER = r"\d+(?:,\d{3})*(?:\.\d+)?(?:e-\d+)?"
 
 
 def name_of(page):
@@ -40,9 +41,25 @@ def printed_by(commands, monkeypatch, capsys):
 
 
 def lacking_from(printed, shown):
-    """Shown output may be wrapped anew, and … stands for what is left out."""
+    """Shown output may be wrapped anew, … stands for what is left out, and last digits may differ between machines."""
+    printed = " ".join(printed.split())
+
+    def is_printed(part):
+        pattern = f"({NUMBER})".join(map(re.escape, re.split(NUMBER, part)))
+        wanted = pytest.approx(list(map(as_number, re.findall(NUMBER, part))), rel=0.02)
+        return any(list(map(as_number, found.groups())) == wanted for found in re.finditer(pattern, printed))
+
     parts = [" ".join(part.split()) for line in shown.splitlines() for part in line.split("…")]
-    return [part for part in parts if part not in " ".join(printed.split())]
+    return [part for part in parts if part not in printed and not is_printed(part)]
+
+
+def as_number(text):
+    return float(text.replace(",", ""))
+
+
+def test_shown_output_is_held_to_its_words_and_numbers():
+    assert lacking_from("expect 1,146\n(0.2548)", "expect 1,147 (0.2549)") == []
+    assert len(lacking_from("expect 1,146 people", "expect 1,246 people\nexpect 1,146 cases")) == 2
 
 
 @pytest.mark.parametrize("page", [page for page in WRITTEN if blocks(page)], ids=name_of)

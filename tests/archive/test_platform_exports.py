@@ -97,3 +97,9 @@ def test_redcap_repeats_a_title_for_each_form_and_has_missing_data_codes():
     data = read_archive(text_file(rows, encoding="utf-8-sig"))
     assert data.names[3:] == ["Complete?_1", "Complete?_2"]
     assert data.missing_reasons("Age").dropna().tolist() == ["ASKU"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_lone_umlaut_among_punctuation_is_read_as_written(encoding):
+    name = "on\\line `x` ü"
+    assert read_archive(text_file([[name, "b"], ["1", "2"], ["3", "4"]], encoding=encoding)).names == [name, "b"]

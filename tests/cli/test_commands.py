@@ -37,7 +37,7 @@ def test_effects_writes_every_format_with_labels_as_text(run):
     cells = [cell for sheet in openpyxl.load_workbook("out/effects.xlsx") for row in sheet.iter_rows() for cell in row]
     assert {cell.data_type for cell in cells} == {"s", "n"}
     assert fit.table["label"][0] in {cell.value for cell in cells}
-    assert fit.table["label"][0] in [cell.text for cell in docx.Document("out/effects.docx").tables[0].column_cells(0)]
+    assert HOSTILE in [cell.text for cell in docx.Document("out/effects.docx").tables[0].column_cells(0)]
     assert r"50\% \textbackslash{}input\{a\}" in Path("out/effects.tex").read_text("utf-8")
     assert all("<script" not in Path(f"out/{name}").read_text("utf-8") for name in ("report.html", "forest.svg"))
     assert (Path("out/forest.png").read_bytes()[1:4], Path("out/forest.pdf").read_bytes()[:4]) == (b"PNG", b"%PDF")
@@ -95,7 +95,7 @@ def test_a_drafted_recipe_feeds_the_other_commands(run):
         ("backtest long.dta --out out", "--id and --wave"),
         (f"backtest {PANEL} --learner forest --out out", "random-forest"),
         (f"weights {PANEL} --total 4", "COLUMN:GROUP=N"),
-        (f"train {PANEL} --out survey.sav", "is no model"),
+        (f"train {PANEL} --out survey.sav", "is no pybridge model"),
         ("run survey.sav", "survey.sav is not"),
     ],
 )
@@ -111,7 +111,7 @@ def test_analyses_share_a_folder_and_a_rerun_says_what_has_changed(run, long):
     assert "has changed" not in run("run out/rerun_weights.toml --out out --format csv")[1]
     pyreadstat.write_dta(long[long["pid"] > 1000], "long.dta")
     study = Path("out/rerun_weights.toml")
-    study.write_text(study.read_text("utf-8").partition("trim")[0], "utf-8")
+    study.write_text(study.read_text("utf-8").replace("seed = 0", "seed = 1"), "utf-8")
     assert re.findall(r"(\S+) has changed", run(f"run {study}")[1]) == ["long.dta", "rerun_weights.toml"]
     Path("out/run.json").write_text("{damaged")
     assert run(f"score {PANEL} --out out --format csv")[0] == run("run out/rerun.toml")[0] == 0

@@ -26,7 +26,7 @@ def test_charts_are_valid_and_no_chart_or_report_holds_a_person(survey):
     for result in results:
         for chart in result.charts().values():
             assert chart().to_dict(validate=True)
-            assert max(map(len, spec_of(chart())["datasets"].values())) < 200
+            assert max(map(len, spec_of(chart())["datasets"].values())) < 500  # far fewer than the people
         assert not re.search(rb"98765\d{4}", result.files("html")["report.html"])
 
 

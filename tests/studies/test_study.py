@@ -74,7 +74,7 @@ def test_the_published_study_runs_on_a_simulated_file_in_its_layout(tmp_path):
     np.testing.assert_allclose(fit.table["estimate"], own.table["estimate"], atol=0.02)
     assert len(fit.tables()["compared"]) == 24
     pyreadstat.write_sav(pd.DataFrame(columns, dtype=float), data)
-    with pytest.raises(InputError, match=r"set column under \[effects.variables.willing\]"):
+    with pytest.raises(InputError, match="give willing its column in variables="):
         pybridge.run_study(tmp_path / "study.toml")
 
 
@@ -84,7 +84,7 @@ def test_files_of_format_1_open():
     results = pybridge.run_study(folder / "study.toml")
     assert set(results) == {"effects", "backtest", "score", "weights", "representativeness"}
     assert results["effects"].table["term"].tolist() == ["age", "device"]
-    assert any("starts from a model of teacher" in note for note in results["score"].notes)
+    assert any("starting model is that of teacher" in note for note in results["score"].notes)
 
 
 _WORDS = st.sampled_from(

@@ -106,6 +106,7 @@ means <- vapply(c("weight", paste0("replicate_", 1:20)), function(name) weighted
 stopifnot(
   close_to(coef(estimate), means[1]),
   close_to(survey::SE(estimate), sqrt(mean((means[-1] - means[1])^2))),
+  close_to(coef(survey::svymean(~score, survey::as.svrepdesign(weights, long, by = c("pid", "year")))), means[1]),
   "weights.csv" %in% basename(save_results(weights, tempfile(), "csv"))
 )
 

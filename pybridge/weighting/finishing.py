@@ -16,6 +16,7 @@ from pybridge.weighting.selection import Selection
 #: The caps that are tried, as multiples of a cohort's median adjustment, and then the shrinkages.
 _CAPS = (20, 10, 5, 3)
 _SHRINKAGES = (0.25, 0.5)
+_HIGH_CAP = 10
 #: Calibration moves the median a little, so a capped weight may end this much under its cap.
 _NEARLY = 0.01
 #: Cohorts are calibrated together until they have this many respondents for each column, and this many in all.
@@ -112,7 +113,9 @@ def _least_error(finisher: "_Finisher", unrestrained: Floats, answers: Floats) -
         weights = finisher.weights(restraint)
         shares = weights / weights.sum()
         change = shares - reference
-        squared_bias = np.max((change @ standard) ** 2 - change**2 @ squares, initial=0)
+        # A few huge weights move some answer far by chance alone, so against a high cap the evidence must be strong.
+        chance = 2 * np.log(2 * len(squares.T) + 2) if restraint.cap >= _HIGH_CAP and not restraint.shrinkage else 1
+        squared_bias = np.max((change @ standard) ** 2 - chance * change**2 @ squares, initial=0)
         unseen_bias = _UNSEEN_CORRELATION * np.sum(change @ adjustment)
         variance = shares @ shares
         return float(_SHARED_VARIANCE * squared_bias + unseen_bias**2 + (1 - _SHARED_VARIANCE) * variance)

@@ -89,6 +89,14 @@ def assignment_in_panel(panel: Panel, column: str, wave: str | None) -> tuple[pd
     return pd.DataFrame(columns), notes
 
 
+def arm_with_code(panel: Panel, column: str, code: str) -> str:
+    """Arms go by their labels, but users know a column's categories by their codes too."""
+    measure = panel.measure(column)
+    if measure.categories is None or measure.codes is None or code in measure.categories:
+        return code
+    return dict(zip(map(show, measure.codes), measure.categories, strict=True)).get(code, code)
+
+
 def pooled(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """The strata are numbered anew, so that no two experiments share one."""
     parts = [table.assign(source=number) for number, table in enumerate(tables)]

@@ -15,7 +15,7 @@ from pybridge.declarations.evaluate import EvaluateOptions
 from pybridge.declarations.reading import Reading
 from pybridge.errors import InputError, listing, nearest, spell
 from pybridge.fieldwork import persuasion, remarks
-from pybridge.fieldwork.assignments import assignment_in_panel, held_out_arm, pooled, read_assignment
+from pybridge.fieldwork.assignments import arm_with_code, assignment_in_panel, held_out_arm, pooled, read_assignment
 from pybridge.fieldwork.evaluation import Experiments, baseline_risk, too_alike, trial_of
 from pybridge.fieldwork.persuasion import Arm, Persuasion, moderators
 from pybridge.fieldwork.population import Population, households
@@ -128,7 +128,10 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
             option="evaluate.assignment",
         )
     rows = pooled([table for table, _ in read])
-    held_out, held_out_notes = held_out_arm(rows["arm"].unique().tolist(), options.held_out)
+    named = options.held_out
+    if named is not None and options.arm and not (options.assignment or "assignment" in request.objects):
+        named = arm_with_code(panel, options.arm, named)
+    held_out, held_out_notes = held_out_arm(rows["arm"].unique().tolist(), named)
     waves = np.unique(rows["wave"]).tolist()
     cluster = households(panel, max(waves[0] - 1, 0))
     rows = rows.assign(risk=_risks(request, rows), cluster=cluster[rows["person"]])

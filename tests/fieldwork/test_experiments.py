@@ -265,3 +265,8 @@ def test_noise_is_seldom_taken_for_differences():
         noise = {name: Moderator(name, random.standard_normal(600)) for name in "abcd"}
         used.append(bool(fit_uplift(trial, effect_on_response(trial).estimate, noise, 0).terms))
     assert np.mean(used) <= 0.2
+
+
+def test_the_held_out_arm_of_a_labelled_column_may_be_named_by_its_code():
+    panel = pybridge.load_panel(pybridge.example("gip"))
+    assert pybridge.evaluate(panel, arm="incentive", held_out=2).table["arm"].tolist() == ["hold out", "voucher"]

@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pybridge.options import Options, Picks
 
-
 #: Of a field that `option` did not declare, as in a recipe's inner tables.
 _NO_HINTS = {"picks": None, "flag": "", "section": "", "advanced": False, "accepts": ""}
 

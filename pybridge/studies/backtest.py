@@ -111,7 +111,7 @@ class Backtest(Result):
         return [
             *self.findings,
             "Each wave's nonresponse was predicted from what was known before it, for the members invited to it. "
-            f"The published study's learners were trained on up to {self.experiment.options.window} earlier waves; "
+            f"The published learners were trained on up to {self.experiment.options.window} earlier waves; "
             "'recommended' is a logit that is updated by every earlier wave. The table shows each learner's best "
             "setting. All means for one target are over the same waves: those with training data under every rule "
             "that has any.",

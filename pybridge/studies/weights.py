@@ -76,7 +76,7 @@ class Weights(PanelResult):
 
     def overview(self) -> dict[str, object]:
         last = self.waves.iloc[-1]
-        return {name: last[name] for name in ("eligible", "respondents", "design_effect", "effective_size")}
+        return {name: last[name] for name in ("wave", "eligible", "respondents", "design_effect", "effective_size")}
 
     def at_last_wave(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[table["wave"] == self.waves["wave"].iloc[-1]].drop(columns="wave") if "wave" in table else table

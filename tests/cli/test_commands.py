@@ -16,7 +16,7 @@ import pytest
 
 import pybridge
 from pybridge import InputError
-from tests.conftest import panel_of
+from tests.conftest import HOSTILE, panel_of
 
 PANEL = "long.dta --id pid --wave year --covariate age"
 

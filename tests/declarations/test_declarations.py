@@ -101,5 +101,7 @@ def test_every_option_that_a_message_names_exists():
 
 
 def test_only_the_command_line_writes_flags():
-    outside = [(path, text) for path, text in texts_in_the_source() if not {"cli", "explorer", "code.py"} & set(path.parts)]
+    outside = [
+        (path, text) for path, text in texts_in_the_source() if not {"cli", "explorer", "code.py"} & set(path.parts)
+    ]
     assert [(path.name, text) for path, text in outside if re.search(r"(?<![\w-])--[a-z]{2}", text)] == []

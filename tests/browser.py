@@ -14,6 +14,8 @@ from pathlib import Path
 
 import pandas as pd
 from playwright.sync_api import expect
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from pybridge.declarations import FUNCTIONS, Question, find_option
 from pybridge.shipped import shipped
@@ -33,6 +35,12 @@ _AT_REST = """() => {
     if (loading || !document.querySelector('[data-test-script-state=notRunning]')) window.restingSince = undefined;
     else window.restingSince ??= performance.now();
     return performance.now() - window.restingSince > 300;
+}"""
+#: A browser reports a scroll with its next frame, so this waits for the frame after that.
+_SCROLL_TO = """async element => {
+    element.scrollIntoView({block: 'center', behavior: 'instant'});
+    await new Promise(requestAnimationFrame);
+    await new Promise(requestAnimationFrame);
 }"""
 
 
@@ -66,11 +74,27 @@ class Visitor:
     def __init__(self, browser, port, host="127.0.0.1", width=1024, height=900):
         self.page = browser.new_context(viewport={"width": width, "height": height}, reduced_motion="reduce").new_page()
         self.addresses = []
+        self._awaits_run = False
         self.page.set_default_timeout(PATIENCE)
         self.page.on("request", lambda request: self.addresses.append(request.url))
-        self.page.on("websocket", lambda channel: self.addresses.append(channel.url))
+        self.page.on("websocket", self._listen)
         self._home = f"http://{host}:{port}/data"
         self.start_afresh()
+
+    def _listen(self, channel):
+        """The page looks idle from when it asks for a run until the server begins it, which a busy one does late."""
+
+        def sent(frame):
+            if BackMsg.FromString(frame).HasField("rerun_script"):
+                self._awaits_run = True
+
+        def received(frame):
+            if ForwardMsg.FromString(frame).HasField("new_session"):
+                self._awaits_run = False
+
+        self.addresses.append(channel.url)
+        channel.on("framesent", sent)
+        channel.on("framereceived", received)
 
     def start_afresh(self):
         """Without its cookie, a browser is a new visitor."""
@@ -87,8 +111,14 @@ class Visitor:
         return self.page.get_by_test_id("stSidebar")
 
     def settle(self):
-        self.page.evaluate("window.restingSince = undefined")
-        self.page.wait_for_function(_AT_REST, polling=50)
+        deadline = time.monotonic() + PATIENCE / 1000
+        while True:
+            was_waiting = self._awaits_run  # a run that has only just begun may not show yet
+            self.page.evaluate("window.restingSince = undefined")
+            self.page.wait_for_function(_AT_REST, polling=50)
+            if not (was_waiting or self._awaits_run):
+                return
+            assert time.monotonic() < deadline, "the server never began the run that the page asked for"
 
     def sees(self, text, within=None):
         expect((within or self.page).get_by_text(text).locator("visible=true").first).to_be_visible(timeout=PATIENCE)
@@ -130,19 +160,25 @@ class Visitor:
     def list(self, label):
         return self.page.get_by_role("combobox", name=re.compile(rf"(^|\. ){re.escape(label)}")).first
 
+    def open_list(self, label):
+        """A scroll closes an open list, so it must be over before the click."""
+        box = self.list(label)
+        box.evaluate(_SCROLL_TO)
+        box.click()
+        return box
+
     def options(self, label):
         """What a list offers."""
-        self.list(label).click()
+        self.open_list(label)
         offered = self.page.get_by_role("option")
-        expect(offered.first).to_be_visible()
+        expect(offered.first).to_be_visible(timeout=PATIENCE)
         texts = offered.all_inner_texts()
         self._close_list()
         return texts
 
     def pick(self, label, text, new=False):
         """Choose the first option that holds the text, or with `new` enter the text itself."""
-        box = self.list(label)
-        box.click()
+        box = self.open_list(label)
         if box.is_editable() and box.get_attribute("inputmode") != "none":
             box.fill(text)
         others = re.compile("^Select" if new else "^(Select|Add)")
@@ -167,8 +203,10 @@ class Visitor:
         self.settle()
 
     def upload(self, path, within=None):
-        (within or self.main).locator("input[type=file]").last.set_input_files(path)
-        self.page.wait_for_timeout(400)
+        """Waits until the file has arrived, since the next upload would cancel one that is under way."""
+        with self.page.expect_response(lambda response: response.request.method == "PUT"):
+            (within or self.main).locator("input[type=file]").last.set_input_files(path)
+        expect(self.page.get_by_test_id("stFileChipIconSpinner")).to_have_count(0, timeout=PATIENCE)
         self.settle()
 
     def download(self, text, delay=0):

@@ -88,7 +88,7 @@ def test_escape_keeps_a_choice(visitor, saved, survey_file):
     visitor.open(saved({"data": str(survey_file), "effects": effects}))
     visitor.click("Rows and sample design")
     for label in ("Outcome", "Weights", "Treatments"):
-        visitor.list(label).click()
+        visitor.open_list(label)
         visitor.page.keyboard.press("Escape")
         visitor.page.keyboard.press("Escape")
         visitor.settle()

@@ -1,5 +1,6 @@
 """Charts as SVG, PNG and PDF files."""
 
+import json
 import multiprocessing
 import os
 import re
@@ -7,7 +8,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import vl_convert
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
 
 IMAGE_FORMATS = ("svg", "png", "pdf")
+_REMEMBERED_CHARTS = 40
 _ALTAIR_SETTINGS = threading.Lock()
 _renderers: list[ProcessPoolExecutor] = []
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -78,10 +80,18 @@ def _fit_for_xml(value: Any) -> Any:
 
 
 def _render(spec: dict[str, Any], formats: list[str]) -> dict[str, bytes]:
-    svg = vl_convert.vegalite_to_svg(_fit_for_xml(spec), allowed_base_urls=[])
-    convert: dict[str, Callable[[], bytes]] = {
-        "svg": svg.encode,
-        "png": lambda: vl_convert.svg_to_png(svg, 2),
-        "pdf": lambda: vl_convert.svg_to_pdf(svg),
-    }
-    return {suffix: convert[suffix]() for suffix in formats}
+    svg = _as_svg(json.dumps(_fit_for_xml(spec)))
+    return {suffix: _converted(svg, suffix) for suffix in formats}
+
+
+# A result's files, its HTML report and its Word report show the same charts, which are drawn only once.
+@lru_cache(maxsize=_REMEMBERED_CHARTS)
+def _as_svg(spec: str) -> str:
+    return vl_convert.vegalite_to_svg(json.loads(spec), allowed_base_urls=[])
+
+
+@lru_cache(maxsize=_REMEMBERED_CHARTS)
+def _converted(svg: str, suffix: str) -> bytes:
+    if suffix == "svg":
+        return svg.encode()
+    return vl_convert.svg_to_png(svg, 2) if suffix == "png" else vl_convert.svg_to_pdf(svg)

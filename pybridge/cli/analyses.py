@@ -78,15 +78,12 @@ def result_of(analysis: Analysis, file: str, arguments: Mapping[str, Any]) -> "R
 
 def _options_and_panel_keys(analysis: Analysis, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """A key of --set belongs to the analysis, else to the reading, else to the recipe."""
-    options = values_of(analysis.name, arguments)
-    own = options_of(analysis.options)
-    set_for_panel = [entry for entry in arguments["settings"] if settings([entry]).keys().isdisjoint(own)]
-    keys = panel_keys({**arguments, "settings": set_for_panel})
-    for name, value in settings(arguments["settings"]).items():
-        if name in options:
-            raise InputError(f"{name} is given both as a flag and with --set. Give it once.")
-        if name in Reading.model_fields:
-            keys["reading"] = keys.get("reading", {}) | {name: value}
-        elif name in own or name not in keys:  # the analysis refuses one that nobody knows
-            options[name] = value
-    return options, keys
+    from pybridge.panels.recipe import Recipe
+
+    flagged = values_of(analysis.name, arguments)
+    of_panel = {*Reading.model_fields, *Recipe.model_fields} - options_of(analysis.options).keys()
+    # The analysis also gets any key that nobody knows, and refuses it.
+    set_options = {name: value for name, value in settings(arguments["settings"]).items() if name not in of_panel}
+    if twice := set_options.keys() & flagged.keys():
+        raise InputError(f"{min(twice)} is given both as a flag and with --set. Give it once.")
+    return flagged | set_options, panel_keys(arguments, apart_from=set_options)

@@ -1,12 +1,13 @@
 """The data that a command is given, and the folder that it writes to."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pybridge.cli.flags import Flag, settings, values_of
+from pybridge.declarations import Reading
 from pybridge.errors import InputError
 from pybridge.output import known_formats
 
@@ -57,12 +58,10 @@ def located(file: str) -> Path:
     return Path(file).expanduser()
 
 
-def panel_keys(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments of `load_panel` that the flags and --set gave."""
-    from pybridge.panels.recipe import Recipe
-
-    keys = {key: value for key, value in settings(arguments.get("settings", ())).items() if key in Recipe.model_fields}
-    reading = values_of("reading", arguments)
+def panel_keys(arguments: Mapping[str, Any], apart_from: Collection[str] = ()) -> dict[str, Any]:
+    """The arguments of `load_panel` that the flags and --set gave, apart from the keys that an analysis has taken."""
+    keys = {key: value for key, value in settings(arguments["settings"]).items() if key not in apart_from}
+    reading = values_of("reading", arguments) | {key: keys.pop(key) for key in Reading.model_fields if key in keys}
     return keys | values_of("panel", arguments) | ({"reading": reading} if reading else {})
 
 

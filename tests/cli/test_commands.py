@@ -172,3 +172,9 @@ def test_each_interface_spells_the_option_at_fault_its_own_way(run, long):
 def test_a_missing_argument_gives_no_traceback(run):
     status, printed = run("effects")
     assert (status, "Missing argument 'FILE'" in printed) == (2, True)
+
+
+@pytest.mark.parametrize("command", ["panel long.dta", f"train {PANEL} --out model.json"])
+def test_a_mistyped_key_of_a_recipe_is_refused(run, command):
+    status, printed = run(f"{command} --set exit_aftr=2")
+    assert (status, "Did you mean exit_after" in printed) == (2, True)

@@ -24,9 +24,10 @@ def test_charts_are_valid_and_no_chart_or_report_holds_a_person(survey):
         pybridge.representativeness(panel),
     ]
     for result in results:
-        for chart in result.charts().values():
+        for name, chart in result.charts().items():
             assert chart().to_dict(validate=True)
-            assert max(map(len, spec_of(chart())["datasets"].values())) < 500  # far fewer than the people
+            most_rows = 301 if name == "sensitivity" else 200  # its contours are a grid of 300 points
+            assert max(map(len, spec_of(chart())["datasets"].values())) < most_rows
         assert not re.search(rb"98765\d{4}", result.files("html")["report.html"])
 
 

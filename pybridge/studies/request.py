@@ -95,8 +95,8 @@ def call(analysis: Analysis, data: Data | Panel, arguments: Mapping[str, Any]) -
     objects = {name: given.pop(name) for name in takes_objects if not _fits_a_study_file(given[name])}
     options = analysis.options.parse(with_paths(analysis.options, given, Path.cwd()), table=analysis.name)
 
-    is_panel = isinstance(data, Panel) or is_recipe_file(data) or "at_wave" in given or not analysis.takes_table
-    loaded = as_panel(data) if is_panel or isinstance(data, Panel) else as_dataset(data, reading)
+    needs_panel = is_recipe_file(data) or "at_wave" in given or not analysis.takes_table
+    loaded = as_panel(data) if needs_panel or isinstance(data, Panel) else as_dataset(data, reading)
     keys = {"reading": reading, **locate(loaded), "sources": [source.recipe for source in sources]}
     study = Study.parse(keys | {analysis.name: options})
     request = Request(study, loaded, sources, objects, progress=progress, scheduler=scheduler, checkpoints=checkpoints)

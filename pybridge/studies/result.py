@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, get_args
 
@@ -12,6 +13,7 @@ from pybridge.archive import Dataset
 from pybridge.archive.origin import path_of
 from pybridge.archive.writing import labelled_file
 from pybridge.errors import listing
+from pybridge.features.decisions import Decision, decision_table, panel_decisions, reading_decisions
 from pybridge.output import DEFAULT_FORMATS, Content, commit, is_among, known_formats, pieces, saving_to, stage
 from pybridge.output import Format as Format
 from pybridge.panels import Panel
@@ -65,6 +67,18 @@ class Result:
     def findings(self) -> list[str]:
         """What was found, in a few sentences that every interface shows before the tables."""
         return []
+
+    def decided(self) -> Iterable[Decision]:
+        """What this analysis decided for its user. How the files were read is added to it."""
+        return ()
+
+    @cached_property
+    def decisions(self) -> pd.DataFrame:
+        """Every automatic choice behind the result: its column, the decision, the reason and the overruling option."""
+        return decision_table([*self.decided(), *self._decided_on_opening()])
+
+    def _decided_on_opening(self) -> Iterable[Decision]:
+        return reading_decisions(self.inputs)
 
     def overview(self) -> dict[str, object]:
         """A few figures on the whole result, such as the number of people. R's `glance` shows them."""
@@ -138,7 +152,7 @@ class Result:
 
         # The charts are begun first and written last, since another core may render them meanwhile.
         charts = image_files(self.charts(), sorted(formats)) if formats & set(IMAGE_FORMATS) else {}
-        tables = self.tables()
+        tables = self.tables() | {f"decisions{tag}": self.decisions}
         analysis = next(iter(tables))
         files: dict[str, Content] = {f"{name}.csv": csv_pieces(table) for name, table in tables.items()}
         if "xlsx" in formats:
@@ -172,6 +186,9 @@ class PanelResult(Result):
     @property
     def warnings(self) -> list[str]:
         return list(self.panel.warnings())
+
+    def _decided_on_opening(self) -> Iterable[Decision]:
+        return [*panel_decisions(self.panel), *reading_decisions(self.inputs)]
 
     def labelled_files(
         self, name: str, table: pd.DataFrame, labels: Mapping[str, str], formats: set[str]

@@ -1,0 +1,58 @@
+"""The record of what pybridge decided for its user, which every result holds as `decisions`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from pybridge.archive import Dataset
+from pybridge.columns import show
+from pybridge.errors import listing, spell
+from pybridge.panels import Panel
+
+
+@dataclass(frozen=True)
+class Decision:
+    #: Empty if the decision concerns no single column.
+    column: str
+    #: What was done, such as "left out".
+    decision: str
+    #: A clause that completes "because". It never quotes one person's value.
+    reason: str
+    #: The option that decides otherwise, as "table.name"; None if there is none.
+    option: str | None = None
+
+
+def decision_table(decisions: Iterable[Decision]) -> pd.DataFrame:
+    """A row for each distinct decision, with its option spelled for the interface in use."""
+    rows = [
+        (each.column, each.decision, each.reason, spell(each.option) if each.option else "")
+        for each in dict.fromkeys(decisions)
+    ]
+    return pd.DataFrame(rows, columns=["column", "decision", "reason", "option"])
+
+
+def reading_decisions(files: Iterable[Dataset]) -> Iterator[Decision]:
+    """How the files were read, and those of their columns that have been asked for."""
+    for file in files:
+        yield from map(_from_sentence, file.remarks)
+        for name, guesses in list(file.decisions.items()):
+            for guess in guesses:
+                codes = f" ({listing(map(show, guess.codes), 10)})" if guess.codes else ""
+                option = guess.option and f"reading.{guess.option}"
+                yield Decision(name, _as_clause(guess.conclusion) + codes, guess.reason, option)
+
+
+def panel_decisions(panel: Panel) -> Iterator[Decision]:
+    """What was inferred while the panel was built."""
+    options = {offer.sentence: offer.option for offer in panel.offers}
+    return (_from_sentence(note, options.get(note)) for note in panel.notes)
+
+
+def _from_sentence(sentence: str, option: str | None = None) -> Decision:
+    conclusion, _, reason = sentence.partition(", because ")
+    return Decision("", conclusion, reason, option)
+
+
+def _as_clause(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]

@@ -35,19 +35,9 @@ def complain(message: str) -> NoReturn:
 
 
 def show_table(table: "pd.DataFrame") -> None:
-    """Text to the left and numbers to the right, one line a row."""
-    columns = []
-    for name, column in table.items():
-        cells = [str(name), *("" if empty else _cell(cell) for cell, empty in zip(column, column.isna(), strict=True))]
-        width = max(map(len, cells))
-        columns.append([cell.rjust(width) if column.dtype.kind in "fiu" else cell.ljust(width) for cell in cells])
-    print("\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True)), end="\n\n")
+    from pybridge.reporting.display import as_text
 
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
-    return _CONTROL.sub(" ", str(value).replace("\n", " "))
+    print(as_text(table), end="\n\n")
 
 
 def prepare_delivery(out: Path | None, formats: Sequence[str] | None) -> None:

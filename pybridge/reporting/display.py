@@ -1,14 +1,16 @@
-"""Numbers and column titles for people to read. Saved tables keep their own names and every digit."""
+"""Tables for people to read: one set of titles, units and roundings for the screen, Word and the report."""
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from pybridge.columns import show
+from pybridge.wording import MINUS, amount, fixed, p_text
+from pybridge.wording import figures as figures
 
 _TITLES = {
     "std_error": "SE",
@@ -16,8 +18,10 @@ _TITLES = {
     "conf_high": "CI high",
     "p_value": "p",
     "p_adjusted": "Adj. p",
-    "ame": "AME (pp)",
+    "ame": "AME",
     "chi2": "χ²",
+    "f": "F",
+    "df": "df",
     "cv": "CV",
     "n": "n",
     "auroc": "AUROC",
@@ -42,27 +46,25 @@ _TITLES = {
 _AAPOR_RATE = re.compile(r"(rr|coop|ref|con)\d(_weighted)?")
 #: Columns whose numbers name something and are no amounts.
 _LABELS = ("id", "wave", "year", "code", "cohort", "group", "category", "household", "cluster", "stratum")
+#: Columns that are in the unit of a row's estimate, and so share its decimals.
+_WITH_ESTIMATE = ("estimate", "effect", "unadjusted", "unweighted", "weighted", "std_error", "conf_low", "conf_high")
+POINTS = "points"
+_UNIT_DECIMALS = {POINTS: 1, "%": 1, "odds ratio": 2, "people": 0}
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
-def number(value: float) -> str:
-    """Three decimals, unless they would hide a small value."""
-    return f"{value:.2g}".replace("-", "−") if 0 < abs(value) < 0.001 else _fixed(value, 3)
+def with_units(table: pd.DataFrame, **units: str) -> pd.DataFrame:
+    """The table, with the unit of each named column, which then stands in its title and decides its rounding.
+
+    A summary that is to be read calls this, and rounds nothing itself. An empty unit names none.
+    """
+    marked = table.copy(deep=False)
+    marked.attrs["units"] = _units(table) | units
+    return marked
 
 
-def figures(values: Iterable[float], error: float, decimals: int) -> list[str]:
-    """An estimate and what goes with it, to the same decimals: the usual ones, or enough to show its error."""
-    if 0 < error < 10**-decimals:
-        decimals = 1 - math.floor(math.log10(error))
-    return [_fixed(value, 0 if error >= 100 else decimals) for value in values]
-
-
-def _fixed(value: float, decimals: int) -> str:
-    text = f"{value:.{decimals}f}" if abs(value) < 1e9 else f"{value:.2g}"
-    return "" if math.isnan(value) else text.replace("-", "−")
-
-
-def p_text(value: float) -> str:
-    return "" if math.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
+def _units(table: pd.DataFrame) -> dict[str, str]:
+    return dict(table.attrs.get("units", {}))
 
 
 def column_title(name: str) -> str:
@@ -73,26 +75,80 @@ def column_title(name: str) -> str:
 
 def header_and_rows(table: pd.DataFrame) -> tuple[list[str], list[tuple[str, ...]]]:
     """A table's header and rows, with its numbers rounded for reading."""
-    header = [column_title(str(name)) for name in table.columns]
-    return header, list(zip(*(map(cell_format(column), column) for _, column in table.items()), strict=True))
+    return _header(table, column_title), list(zip(*_cells(table), strict=True))
 
 
-def cell_format(column: pd.Series) -> Callable[[Any], str]:
+def as_text(table: pd.DataFrame) -> str:
+    """The table for a terminal. Columns have the names of the saved file, and numbers can be copied into a program."""
+    columns = []
+    for title, cells, dtype in zip(_header(table, str), _cells(table), table.dtypes, strict=True):
+        is_number = dtype.kind in "fiu"
+        if is_number:
+            cells = [cell.replace(",", "").replace(MINUS, "-") for cell in cells]
+        texts = [_CONTROL.sub(" ", text) for text in (title, *cells)]
+        width = max(map(len, texts))
+        columns.append([text.rjust(width) if is_number else text.ljust(width) for text in texts])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def _header(table: pd.DataFrame, title_of: Callable[[str], str]) -> list[str]:
+    """A unit is named once for neighbouring columns that share it, and not if it is the column's title."""
+    units = _units(table)
+    header, before = [], ""
+    for name in map(str, table.columns):
+        unit = units.get(name, "")
+        is_named = unit not in ("", before, column_title(name).lower())
+        header.append(title_of(name) + f" ({unit})" * is_named)
+        before = unit
+    return header
+
+
+def _cells(table: pd.DataFrame) -> list[list[str]]:
+    """Each column's cells. An estimate, its error and its interval have the same decimals within a row."""
+    units = _units(table)
+    errors = _errors(table)
+    columns = []
+    for name, column in table.items():
+        decimals = _UNIT_DECIMALS.get(units.get(str(name), ""))
+        if errors is not None and name in _WITH_ESTIMATE and column.dtype.kind == "f":
+            rows = zip(column.astype(float), errors, strict=True)
+            columns.append([figures([value], error, 3 if decimals is None else decimals)[0] for value, error in rows])
+        else:
+            columns.append(list(map(cell_format(column, decimals), column)))
+    return columns
+
+
+def _errors(table: pd.DataFrame) -> "pd.Series[float] | None":
+    if "std_error" in table and table["std_error"].dtype.kind == "f":
+        return table["std_error"].astype(float)
+    if "conf_low" in table and "conf_high" in table and table["conf_low"].dtype.kind == "f":
+        return (table["conf_high"] - table["conf_low"]).astype(float) / 4
+    return None
+
+
+def cell_format(column: pd.Series, decimals: int | None = None) -> Callable[[Any], str]:
     """One format for all cells of a column, so that their digits line up."""
     name = str(column.name)
-    if name in ("p_value", "p_adjusted"):
-        return p_text
     if column.dtype.kind == "b":
         return lambda cell: "" if pd.isna(cell) else "yes" if cell else "no"
     if column.dtype.kind not in "fiu" or name in _LABELS:
         return lambda cell: "" if pd.isna(cell) else show(cell)
-    sizes = column.dropna().abs()
+    if name.endswith(("p_value", "p_adjusted")):
+        return lambda cell: "" if pd.isna(cell) else p_text(cell)
+    return partial(_number, decimals=_usual_decimals(column) if decimals is None else decimals)
+
+
+def _usual_decimals(column: pd.Series) -> int:
+    sizes = column.astype(float).replace([math.inf, -math.inf], math.nan).dropna().abs()
     if not (sizes % 1).any() or sizes.min() >= 100:
-        return partial(_grouped, decimals=0)
-    if name.endswith("percent") or sizes.min() >= 10:
-        return partial(_grouped, decimals=1)
-    return number
+        return 0
+    return 1 if str(column.name).endswith("percent") or sizes.min() >= 10 else 3
 
 
-def _grouped(value: Any, decimals: int) -> str:
-    return "" if pd.isna(value) else f"{value:,.{decimals}f}".replace("-", "−")
+def _number(value: Any, decimals: int) -> str:
+    """Decimals neither trail a large value nor hide a small one. What is left of a rounding error is zero."""
+    if pd.isna(value):
+        return ""
+    if decimals and 1e-12 < abs(value) < 10**-decimals / 2:
+        return amount(value, 2)
+    return fixed(value, 0 if abs(value) >= 10_000 else decimals)

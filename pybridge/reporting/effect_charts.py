@@ -11,7 +11,6 @@ from pybridge.declarations.effects import Scale
 from pybridge.effects.terms import Factor, Term
 from pybridge.hazard.fit import Fit
 from pybridge.hazard.subgroups import GroupEffects
-from pybridge.reporting.display import figures
 from pybridge.reporting.effect_scales import POINTWISE, on_scale, require_scale, scale_title
 from pybridge.reporting.effect_tables import models_of, stacked_models
 from pybridge.reporting.effect_text import (
@@ -37,6 +36,7 @@ from pybridge.reporting.style import (
     wrapped,
     wrapped_term,
 )
+from pybridge.wording import figures
 
 #: In pixels.
 _WIDTH = 300

@@ -13,8 +13,8 @@ from pybridge.hazard.fit import Fit
 from pybridge.hazard.moments import ON_JOINING
 from pybridge.hazard.retention import MOST_UNMATCHED, RESPONDING
 from pybridge.hazard.subgroups import ALL, GroupEffects
-from pybridge.reporting.display import figures
 from pybridge.reporting.effect_text import SURVIVORS, full_labels, is_per_unit, level_text, p_phrase, shown_tests
+from pybridge.wording import figures
 
 Row = dict[Hashable, Any]
 #: Of each kind of further sentence, no more than these lead a result. The tables hold the rest.

@@ -8,7 +8,6 @@ import pandas as pd
 
 from pybridge.declarations.effects import Scale
 from pybridge.hazard.fit import Fit
-from pybridge.reporting.display import figures, p_text
 from pybridge.reporting.effect_scales import POINTWISE, on_scale, require_scale, scale_title
 from pybridge.reporting.effect_text import (
     counts,
@@ -19,6 +18,7 @@ from pybridge.reporting.effect_text import (
     subjects,
     waves_text,
 )
+from pybridge.wording import figures, p_text
 
 _INDENT = "\N{NO-BREAK SPACE}" * 3
 _ESTIMATE = {"log-odds": "Estimate", "odds-ratio": "Odds ratio", "points": "AME (pp)"}

@@ -6,9 +6,9 @@ import pandas as pd
 
 from pybridge.errors import InputError, nearest
 from pybridge.hazard.fit import Fit
-from pybridge.reporting.display import figures
 from pybridge.reporting.effect_text import full_labels, sample_text
 from pybridge.reporting.style import COLOURS, GREY, INK, Chart, heading, shortened
+from pybridge.wording import figures
 
 _SIZE = 360
 _PERCENT = alt.Axis(format=".3~%", tickCount=5, grid=False)

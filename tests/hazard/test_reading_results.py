@@ -12,10 +12,11 @@ import pytest
 from scipy import stats
 
 import pybridge
-from pybridge.reporting.display import cell_format, figures
+from pybridge.reporting.display import cell_format
 from pybridge.reporting.effect_tables import journal_table, side_by_side_table
 from pybridge.reporting.images import images, spec_of
 from pybridge.reporting.tables import xlsx_file
+from pybridge.wording import figures
 from tests.conftest import HOSTILE
 
 STEM = "Wie zufrieden sind Sie gegenwärtig, alles in allem betrachtet, mit dem folgenden Bereich Ihres Lebens: "
@@ -62,7 +63,7 @@ def test_findings_say_per_what_and_where_an_effect_holds(survey):
 
 @pytest.mark.parametrize(
     ("values", "error", "shown"),
-    [((0.4251, -0.0009), 0.12, ["0.43", "−0.00"]), ((1.000241, np.nan), 0.00003, ["1.000241", ""])],
+    [((0.4251, -0.0009), 0.12, ["0.43", "0.00"]), ((1.000241, np.nan), 0.00003, ["1.000241", ""])],
 )
 def test_figures_have_the_decimals_that_their_error_needs(values, error, shown):
     assert figures(values, error, 2) == shown

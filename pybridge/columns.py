@@ -22,7 +22,7 @@ from pybridge.text import natural_order
 
 __all__ = [
     "Column",
-    "Decision",
+    "ReadingGuess",
     "Variable",
     "as_text",
     "blank",
@@ -93,13 +93,13 @@ class Variable:
 
 
 @dataclass(frozen=True)
-class Decision:
+class ReadingGuess:
     """A guess that shaped a column, as `describe` and the notes report it: "{conclusion}, because {reason}"."""
 
     conclusion: str
     reason: str
     #: The reading option that overrides it.
-    option: Literal["missing", "kinds", "decimal", "encoding"] | None = None
+    option: Literal["missing", "kinds", "decimal", "day_first", "encoding"] | None = None
     #: The codes concerned, which the conclusion does not spell out, so that one note can serve many columns.
     codes: tuple[Any, ...] = ()
 
@@ -118,7 +118,7 @@ class Column:
     kept_levels: Array | None
     #: Why it is of this kind.
     kind_reason: str = ""
-    decisions: tuple[Decision, ...] = ()
+    decisions: tuple[ReadingGuess, ...] = ()
     #: Where numbers were read from text: the texts such as "refused" that stood in place of one.
     marks: Cells | None = None
     #: Set if the column could be read in several ways. It is then kept as text, and `check` refuses it.

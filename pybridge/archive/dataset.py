@@ -5,18 +5,19 @@ from __future__ import annotations
 import copy
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
 from pybridge.archive import codebook, summaries
 from pybridge.archive.decoding import decode_column
 from pybridge.archive.origin import Origin, sha256
+from pybridge.archive.other_columns import conventions_of
 from pybridge.archive.source import MAX_LOADED_CELLS, Source
-from pybridge.archive.witnesses import conventions_of
 from pybridge.cells import Cells
-from pybridge.columns import Column, Decision, Variable, wildcard
+from pybridge.columns import Column, ReadingGuess, Variable, wildcard
 from pybridge.declarations.reading import Reading
 from pybridge.errors import InputError, listing, nearest
 
@@ -39,12 +40,14 @@ class Dataset:
         #: Sentences on what was guessed about the files as a whole.
         self.remarks = list(source.remarks)
         #: For each column that was asked for, the guesses that shaped it.
-        self.decisions: dict[str, tuple[Decision, ...]] = {}
+        self.decisions: dict[str, tuple[ReadingGuess, ...]] = {}
+        #: What analyses have worked out about this data, so that the next starts at once.
+        self.kept: dict[Hashable, Any] = {}
         self._exact = set(self.names)
         self._loaded: dict[str, Column] = {}
         self._kinds = {self.find(name): kind for name, kind in self.reading.kinds.items() if name in self}
         self._missing = {self.find(name): codes for name, codes in self.reading.missing.items() if name in self}
-        self._conventions = conventions_of(source, self.reading.decimal)
+        self._conventions = conventions_of(source, self.reading)
 
     def __repr__(self) -> str:
         return f"<Dataset {self.name}: {self.rows:,} rows, {len(self.names):,} columns>"
@@ -71,11 +74,12 @@ class Dataset:
         return fresh
 
     def reread(self, reading: Reading) -> Dataset:
-        """The same data with further kinds and missing codes, or another decimal mark."""
+        """The same data with further kinds and missing codes, or another way to read numbers and dates."""
         merged = self.reading.but(
             kinds=self.reading.kinds | reading.kinds,
             missing=self.reading.missing | reading.missing,
             decimal=reading.decimal or self.reading.decimal,
+            day_first=self.reading.day_first if reading.day_first is None else reading.day_first,
         )
         dataset = Dataset(self.name, self.source.under(merged), merged, self.files)
         dataset.path = self.path

@@ -13,15 +13,16 @@ import pandas as pd
 from pybridge.archive import clocks
 from pybridge.arrays import Array
 from pybridge.cells import Cells
-from pybridge.columns import Column, Decision, Variable, blank, distinct, positions_in, show
+from pybridge.columns import Column, ReadingGuess, Variable, blank, distinct, positions_in, show
 from pybridge.declarations.reading import Kind
-from pybridge.errors import InputError
+from pybridge.errors import InputError, spell
 from pybridge.guessing import dates
 from pybridge.guessing.conventions import Conventions
 from pybridge.guessing.guess import Guess
 from pybridge.guessing.kinds import kind_of
 from pybridge.guessing.missing import judge_codes
 from pybridge.guessing.numerals import is_empty, read_numerals
+from pybridge.guessing.tally import Tally
 from pybridge.guessing.texts import read_texts, usual_spellings
 from pybridge.options import Code
 
@@ -81,10 +82,10 @@ def _with_text_read(column: Column, conventions: Conventions, kind: Kind | None)
     if reading.numbers is None:
         words = usual_spellings(variable, texts, counts) if kind in (None, "categorical") else texts
         if np.any(words != texts):
-            decisions += (Decision("Spellings are merged", "they differ only in letter case or a final full stop"),)
+            decisions += (ReadingGuess("Spellings are merged", "they differ only in letter case or a final full stop"),)
         return replace(_undecided(variable, cells_of(words)), decisions=decisions, doubt=reading.doubt)
     if conventions.stores_types and len(texts) and kind is None:
-        decisions += (Decision("Text is read as numbers", "it consists of numerals", "kinds"),)
+        decisions += (ReadingGuess("Text is read as numbers", "it consists of numerals", "kinds"),)
     marks = None if reading.marks is None else cells_of(reading.marks)
     as_numbers = _undecided(_with_numbers_as_codes(variable), cells_of(reading.numbers))
     return replace(as_numbers, decisions=decisions, marks=marks)
@@ -110,9 +111,10 @@ def _with_codes_blanked(
     column: Column, conventions: Conventions, kind: Kind | None, user_missing: Sequence[Code] | None
 ) -> Column:
     variable = column.variable
-    codes = distinct(column.cells.table, variable)
+    tally = Tally.of(column.cells, variable)
+    codes = tally.values
     if user_missing is None:
-        verdicts = judge_codes(variable, codes, conventions, kind)
+        verdicts = judge_codes(variable, tally, conventions, kind)
     else:
         named = variable.matching(user_missing, codes.tolist()) if user_missing else []
         verdicts = dict.fromkeys(named, Guess(True, "you named them", "user"))
@@ -127,7 +129,7 @@ def _with_codes_blanked(
     for verdict in dict.fromkeys(verdict for verdict in verdicts.values() if verdict.is_inferred):
         conclusion = "Codes count as missing" if verdict.value else "Possible codes count as values"
         concerned = tuple(code for code in verdicts if verdicts[code] == verdict)
-        decisions.append(Decision(conclusion, verdict.reason, "missing", concerned))
+        decisions.append(ReadingGuess(conclusion, verdict.reason, "missing", concerned))
 
     cells = column.cells
     if missing:
@@ -161,8 +163,17 @@ def _with_dates_converted(column: Column, conventions: Conventions, kind: Kind |
         return column
     elif levels.dtype == object:
         readings = dates.readings(levels)
-        if len(readings) > 1 and kind is None:
-            decision = Decision("Dates are kept as text", "day and month could be read either way round")
+        if len(readings) > 1 and conventions.day_first is not None:
+            readings = [readings[0 if conventions.day_first else 1]]
+        if len(readings) > 1 and kind == "date":
+            raise InputError(
+                f"In column {variable.name}, day and month could be read either way round. Say which comes first with "
+                f"{spell('reading.day_first', True)} or {spell('reading.day_first', False)}.",
+                option="reading.day_first",
+            )
+        if len(readings) > 1:
+            reason = "day and month could be read either way round"
+            decision = ReadingGuess("Dates are kept as text", reason, "day_first")
             return replace(column, decisions=(*column.decisions, decision))
         found = Guess(readings[0], "they are written as dates", "file") if len(readings) == 1 else None
     elif column.is_number and (kind or (conventions.may_hide_codes and not variable.kind)):
@@ -175,14 +186,15 @@ def _with_dates_converted(column: Column, conventions: Conventions, kind: Kind |
     if found is None:
         if kind == "date" and levels.dtype.kind != "M":
             raise InputError(
-                f"Column {variable.name} cannot be read as dates in one way only. Write them as 2024-12-31.",
+                f"Column {variable.name} holds cells that are no dates. Name those with {spell('reading.missing')}, "
+                "or give the column another kind.",
                 option="reading.kinds",
             )
         return column
     table = np.append(found.value, blank(found.value, 1))[positions_in(levels, column.cells.table)]
     decisions = column.decisions
     if found.is_inferred and kind is None:
-        decisions += (Decision("Numbers are read as dates", found.reason, "kinds"),)
+        decisions += (ReadingGuess("Numbers are read as dates", found.reason, "kinds"),)
     cells = column.cells.with_table(table)
     return replace(column, variable=variable, cells=cells, kept_levels=distinct(found.value), decisions=decisions)
 
@@ -198,16 +210,17 @@ def _is_plainly_continuous(column: Column) -> bool:
 def _with_kind(column: Column, kind: Kind | None) -> Column:
     if (kind or column.variable.kind) in (None, "numeric") and _is_plainly_continuous(column):
         return replace(column, kind="numeric", kind_reason="numbers without labels")
-    levels = column.levels
+    tally = Tally.of(column.cells, column.variable)
+    levels = tally.values
     if column.doubt:
         guess: Guess[Kind] = Guess("text", "its numbers can be read in several ways")
     elif kind:
         guess = Guess(kind, "you named it", "user")
     else:
-        guess = kind_of(column.variable, levels, column.valid)
+        guess = kind_of(column.variable, tally)
     decisions = column.decisions
     if guess.evidence == "wording":
-        decisions += (Decision(f"The kind is taken as {guess.value}", guess.reason, "kinds"),)
+        decisions += (ReadingGuess(f"The kind is taken as {guess.value}", guess.reason, "kinds"),)
     is_continuous = guess.value == "numeric" and len(levels) > _MOST_KEPT_LEVELS
     kept_levels = None if is_continuous else levels
     return replace(column, kind=guess.value, kind_reason=guess.reason, kept_levels=kept_levels, decisions=decisions)

@@ -1,27 +1,34 @@
 """The numbers of large SPSS and Stata files through polars-readstat, which is many times faster than pyreadstat.
 
-It turns dates and text into values by rules of its own, so those columns are left to pyreadstat.
+It turns dates and text into values by rules of its own, so those columns are left to pyreadstat. So is any file
+that it cannot read, since it rejects some that are valid.
 """
 
+import io
 import string
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import polars as pl
 from polars_readstat import scan_readstat
 
 from pybridge.archive.file_layouts import spss_without_user_missing
 from pybridge.archive.origin import DiskFile, Origin
-from pybridge.archive.source import incomplete
+from pybridge.archive.source import UnreadableError
 from pybridge.arrays import Array
 from pybridge.cells import Cells
+from pybridge.errors import InputError
 
 _BYTES_PER_PASS = 400_000_000
 _CELLS_PER_CHUNK = 5_000_000
 _MARKS_PER_PASS = 20_000_000
 _ROWS_TO_JUDGE_WIDTH = 500
+_LETTERS = [f".{letter}" for letter in string.ascii_lowercase]
 _EMPTY_BYTE = -128
 _NUMBER_OF_BYTE = np.array([*range(128), np.nan, *range(-127, 0)])
 
@@ -32,7 +39,7 @@ class LargeFile:
         self._origin = origin
         self._rows = rows
         self._user_missing = user_missing
-        with self._refusing_damage():
+        with self._giving_up_on_errors():
             schema = self._scan().collect_schema()
         self._columns = len(schema)
         self.numeric = {name for name, dtype in schema.items() if dtype.is_numeric()}
@@ -41,7 +48,7 @@ class LargeFile:
         """Each column as it is stored, declared missing codes included."""
         for batch in self._batches(names):
             buffers = {name: _Buffer(self._rows) for name in batch}
-            with self._refusing_damage():
+            with self._giving_up_on_errors():
                 self._fill(buffers)
             yield from (buffers.pop(name).cells() for name in batch)
 
@@ -50,34 +57,24 @@ class LargeFile:
         start = 0
         for chunk in wanted.collect_batches(chunk_size=self._chunk_rows, lazy=True):
             if start + len(chunk) > self._rows:
-                raise incomplete(self._origin.name)
+                raise UnreadableError
             for series in chunk:
                 buffers[series.name].put(start, series.to_numpy())
             start += len(chunk)
         if start < self._rows:
-            raise incomplete(self._origin.name)
+            raise UnreadableError
 
     def marks(self, names: Sequence[str]) -> Iterator[tuple[str, Cells]]:
         """Stata's .a to .z."""
-        letters = [f".{letter}" for letter in string.ascii_lowercase]
-        table = np.array([*letters, None], dtype=object)
+        _check_that_marks_are_given()
+        table = np.array([*_LETTERS, None], dtype=object)
         step = max(1, _MARKS_PER_PASS // self._rows)
         for start in range(0, len(names), step):
             batch = list(names[start : start + step])
-            as_pairs = {"columns": batch, "mode": "struct", "use_value_labels": False}  # of a number and a mark
-            slots = [
-                pl.col(name)
-                .struct[1]
-                .cast(pl.Enum(letters), strict=False)
-                .to_physical()
-                .fill_null(len(letters))
-                .alias(name)
-                for name in batch
-            ]
-            with self._refusing_damage():
-                found = self._scan(informative_nulls=as_pairs).select(slots).collect()
+            with self._giving_up_on_errors():
+                found = _marks(self._scan, batch)
             for series in found:
-                if (column := series.to_numpy()).min() < len(letters):
+                if (column := series.to_numpy()).min() < len(_LETTERS):
                     yield series.name, Cells.indexed(table, column)
 
     @property
@@ -89,7 +86,7 @@ class LargeFile:
         if 8 * len(names) * self._rows <= _BYTES_PER_PASS:
             yield list(names)
             return
-        with self._refusing_damage():
+        with self._giving_up_on_errors():
             first_rows = self._scan().select(names).head(_ROWS_TO_JUDGE_WIDTH).collect()
         batch: list[str] = []
         size = 0
@@ -111,11 +108,33 @@ class LargeFile:
             return scan_readstat(self._origin.name, data=stream.read(), **options)
 
     @contextmanager
-    def _refusing_damage(self) -> Iterator[None]:
+    def _giving_up_on_errors(self) -> Iterator[None]:
         try:
             yield
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, RuntimeError):
-            raise incomplete(self._origin.name) from None
+            raise UnreadableError from None
+
+
+def _marks(scan: Callable[..., pl.LazyFrame], names: list[str]) -> pl.DataFrame:
+    """Each cell's place among the letters, and one more than the last where it has no mark."""
+    # The reader names its pairs of a number and a mark with a suffix, and no Stata name has a space.
+    as_pairs = {"columns": names, "mode": "struct", "use_value_labels": False, "suffix": " mark"}
+    letters = (pl.col(name).struct[1].cast(pl.Enum(_LETTERS), strict=False).alias(name) for name in names)
+    places = [letter.to_physical().fill_null(len(_LETTERS)) for letter in letters]
+    return scan(informative_nulls=as_pairs).select(places).collect()
+
+
+@cache
+def _check_that_marks_are_given() -> None:
+    """A version that reported marks in another way would turn them all into plain empty cells, with no error."""
+    file = io.BytesIO()
+    pd.DataFrame({"x": np.array([1, 2, 3], dtype=np.int8)}).to_stata(file, version=118, write_index=False)
+    marked = file.getvalue().replace(b"<data>\1\2\3", b"<data>\1\x66\x7f")  # 1, .a and .z
+    if _marks(partial(scan_readstat, "marks.dta", data=marked), ["x"])["x"].to_list() != [len(_LETTERS), 0, 25]:
+        raise InputError(
+            f"polars-readstat {version('polars-readstat')} does not report Stata's missing values .a to .z. "
+            "Install pybridge again, which brings a version that does."
+        )
 
 
 class _Buffer:

@@ -39,6 +39,8 @@ def read_archive(
     *,
     encoding: str | None = None,
     decimal: Literal[".", ","] | None = None,
+    day_first: bool | None = None,
+    header: bool | None = None,
     sheet: str | None = None,
     kinds: Mapping[str, Kind] | None = None,
     missing: Mapping[str, Code | Sequence[Code]] | None = None,
@@ -55,6 +57,10 @@ def read_archive(
         The file's text encoding, if it states a wrong one.
     decimal
         The decimal mark of numbers that are stored as text, if it is ambiguous.
+    day_first
+        Whether 01/02/2020 is 1 February, in columns where it could also be 2 January.
+    header
+        Whether a CSV file or a sheet has a row of names. Without one, the columns are column_1, column_2 and so on.
     sheet
         The sheet of a spreadsheet.
     kinds
@@ -74,7 +80,14 @@ def read_archive(
     >>> data.describe(["age"])["kind"].tolist()
     ['numeric']
     """
-    options = {"encoding": encoding, "decimal": decimal, "sheet": sheet, "kinds": kinds, "missing": missing}
+    options: dict[str, Any] = {
+        "encoding": encoding,
+        "decimal": decimal,
+        "sheet": sheet,
+        "kinds": kinds,
+        "missing": missing,
+    }
+    options |= {"day_first": day_first, "header": header}
     return as_dataset(path, Reading.parse(without_none(options), table="reading"))
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -139,6 +140,21 @@ def path_of(origin: Origin) -> Path | None:
     """The file on disk that holds it; None for an upload."""
     file = origin.archive if isinstance(origin, ZipMember) else origin
     return file.path if isinstance(file, DiskFile) else None
+
+
+def relative_path(path: str, folder: Path) -> str:
+    """A full path as a file saved in `folder` should name it, so that a project can be moved or deposited.
+
+    It stays whole if the two have only the root or the parent of the home folders in common, as with a central drive.
+    """
+    target = Path(path)
+    if not target.is_absolute():
+        return path
+    folder = folder.resolve()
+    shared = next((parent for parent in (folder, *folder.parents) if target.is_relative_to(parent)), None)
+    if shared is None or shared == shared.parent or (shared != folder and shared in Path.home().parents):
+        return path
+    return Path(os.path.relpath(target, folder)).as_posix()
 
 
 def name_of(location: str | Path | Upload) -> str:

@@ -56,6 +56,10 @@ class Source:
         return self
 
 
+class UnreadableError(Exception):
+    """The fast reader cannot read a file, which need not mean that it is damaged."""
+
+
 def check_shape(name: str, rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS or rows > MAX_ROWS:
         raise InputError(

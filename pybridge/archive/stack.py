@@ -11,12 +11,14 @@ from pybridge.archive.dataset import Dataset
 from pybridge.archive.source import Source
 from pybridge.arrays import Array
 from pybridge.cells import Cells
-from pybridge.columns import Column, Decision, Variable, blank, one_type
+from pybridge.columns import Column, ReadingGuess, Variable, blank, one_type
 from pybridge.declarations.reading import Reading
 from pybridge.errors import InputError
 
 FILE_COLUMN = "source_file"
-_RECODED = Decision("Codes are changed to those of the first file", "the files give the same labels different codes")
+_RECODED = ReadingGuess(
+    "Codes are changed to those of the first file", "the files give the same labels different codes"
+)
 
 
 class Stack(Source):
@@ -34,7 +36,7 @@ class Stack(Source):
         self.title = parts[0].source.title
         self.remarks = list(dict.fromkeys(remark for part in parts for remark in part.remarks))
         self.shared_names = {name: apart for part in parts for name, apart in part.source.shared_names.items()}
-        self._decisions: dict[str, tuple[Decision, ...]] = {}
+        self._decisions: dict[str, tuple[ReadingGuess, ...]] = {}
         self._doubts: dict[str, InputError] = {}
 
     def under(self, reading: Reading) -> Source:
@@ -95,7 +97,7 @@ class Stack(Source):
             column, decisions=tuple(dict.fromkeys(self._decisions.get(column.name, ()) + column.decisions))
         )
         if doubt := self._doubts.get(column.name):
-            left_out = Decision("Values are not used", "the files do not agree on how to read them")
+            left_out = ReadingGuess("Values are not used", "the files do not agree on how to read them")
             return replace(column, doubt=doubt, kind="text", decisions=(*column.decisions, left_out))
         return column
 

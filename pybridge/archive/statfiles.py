@@ -12,7 +12,7 @@ import pyreadstat
 from pybridge.archive.clocks import clock_of
 from pybridge.archive.file_layouts import spss_rows, stata_is_whole
 from pybridge.archive.origin import Origin
-from pybridge.archive.source import Source, check_shape, incomplete
+from pybridge.archive.source import Source, UnreadableError, check_shape, incomplete
 from pybridge.cells import Cells
 from pybridge.columns import Variable
 from pybridge.errors import InputError, spell
@@ -89,7 +89,7 @@ class StatFile(Source):
 
     def cells(self, names: Sequence[str]) -> Iterator[Cells]:
         fast = self._for_large_file(names)
-        fast_cells = self._large_file.numbers(list(fast)) if fast else iter(())
+        fast_cells = self._fast_numbers(list(fast))
         slow_cells = self._lists([name for name in names if name not in fast and not self._is_long_string(name)])
         for name in names:
             if name in fast:
@@ -100,12 +100,24 @@ class StatFile(Source):
                 cells, are_bytes = next(slow_cells)
                 yield _texts(cells, are_bytes) if self._is_text(name) else Cells.of(np.array(cells, dtype=float))
 
+    def _fast_numbers(self, names: list[str]) -> Iterator[Cells]:
+        done = 0
+        try:
+            for cells in self._large_file.numbers(names) if self._large_file else ():
+                yield cells
+                done += 1
+        except UnreadableError:
+            self._large_file = None
+        yield from (Cells.of(np.array(cells, dtype=float)) for cells, _ in self._lists(names[done:]))
+
     def marks(self, names: Sequence[str]) -> Iterator[tuple[str, Cells]]:
         if self._format != "dta":
             return
         fast = self._for_large_file(names)
-        if fast:
-            yield from self._large_file.marks(list(fast))
+        try:
+            yield from list(self._large_file.marks(list(fast))) if fast and self._large_file else ()
+        except UnreadableError:
+            fast = {}
         # Under user_missing pyreadstat invents numbers for a plain ".", so only the letters are taken from this read.
         slow = [name for name in names if name not in fast and not self._is_text(name)]
         for name, (cells, _) in zip(slow, self._lists(slow, user_missing=True), strict=True):
@@ -116,15 +128,18 @@ class StatFile(Source):
                 )
 
     @cached_property
-    def _large_file(self) -> "LargeFile":
+    def _large_file(self) -> "LargeFile | None":
         from pybridge.archive.large_files import LargeFile
 
-        return LargeFile(self._origin, self.rows, set(map(self._label, self._meta.missing_ranges)))
+        try:
+            return LargeFile(self._origin, self.rows, set(map(self._label, self._meta.missing_ranges)))
+        except UnreadableError:
+            return None
 
     def _for_large_file(self, names: Sequence[str]) -> dict[str, None]:
         """Those of the columns that the fast reader gets, in order."""
         is_large = max(self.rows - _ROWS_TO_BREAK_EVEN, 0) * len(self.names) >= LARGE_FILE_CELLS
-        if not is_large or self._format == "por" or not names or len(set(names)) < len(names):
+        if not is_large or self._format == "por" or not names or len(set(names)) < len(names) or not self._large_file:
             return {}
         return dict.fromkeys(name for name in names if name in self._large_file.numeric and not self._is_text(name))
 

@@ -8,18 +8,19 @@ import numpy as np
 import pandas as pd
 
 from pybridge.cells import Cells
-from pybridge.columns import Column, Decision, distinct, show
+from pybridge.columns import Column, ReadingGuess, distinct, show
+from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.errors import listing, spell
+from pybridge.guessing.identifiers import named_like_id
 from pybridge.guessing.roles import design_role, may_be_design
 from pybridge.guessing.yes_no import yes_code
 
-#: A value that fewer rows hold could point to a person.
-SMALLEST_CELL = 5
+SMALLEST_CELL = SMALLEST_GROUP
 _MOST_FREQUENCIES = 200
 _BYTES_PER_BATCH = 400_000_000
 
 #: A column's name, and a decision about it.
-_Case = tuple[str, Decision]
+_Case = tuple[str, ReadingGuess]
 
 
 def batches(columns: Iterable[Column]) -> Iterator[list[Column]]:
@@ -110,7 +111,8 @@ def frequencies(column: Column, marks: Cells | None) -> pd.DataFrame:
     variable = column.variable
     tally = column.cells.tally()
     is_labelled = tally.index.isin(list(variable.value_labels)) if column.kind != "date" else False
-    is_common = (tally >= SMALLEST_CELL) & (column.kind not in ("identifier", "text"))
+    may_be_ids = column.kind in ("identifier", "text") or (column.kind == "numeric" and named_like_id(variable))
+    is_common = (tally >= SMALLEST_GROUP) & (not may_be_ids)
     shown = tally[is_common | is_labelled].nlargest(_MOST_FREQUENCIES)
     rows: list[tuple[str, str, int, str]] = [
         (show(code), variable.label_of(code) if code in variable.value_labels else "", int(shown.loc[code]), "")
@@ -127,7 +129,9 @@ def frequencies(column: Column, marks: Cells | None) -> pd.DataFrame:
     return table
 
 
-def notes(decisions_by_column: Iterable[tuple[str, Sequence[Decision]]], most_reasons: int | None = None) -> list[str]:
+def notes(
+    decisions_by_column: Iterable[tuple[str, Sequence[ReadingGuess]]], most_reasons: int | None = None
+) -> list[str]:
     """One note for each option that would override something, with one sentence for each conclusion.
 
     A conclusion with more than `most_reasons` reasons names its columns and codes, and leaves them to `describe`.
@@ -158,7 +162,7 @@ def _where(cases: list[_Case]) -> str:
     return f"in {listing(names, 3)}{_codes(sorted(codes, key=lambda code: (isinstance(code, str), code)))}"
 
 
-def _sentence(decision: Decision) -> str:
+def _sentence(decision: ReadingGuess) -> str:
     return f"{decision.conclusion}{_codes(decision.codes)}, because {decision.reason}."
 
 

@@ -10,7 +10,8 @@ from pybridge.archive.source import Source, check_shape, numbered_apart
 from pybridge.arrays import Mask
 from pybridge.cells import Cells
 from pybridge.columns import Variable
-from pybridge.errors import InputError
+from pybridge.declarations.reading import Reading
+from pybridge.errors import InputError, spell
 from pybridge.guessing import headers
 
 #: The non-breaking space, and the full-width letters and digits of East Asian keyboards
@@ -20,20 +21,24 @@ _PLAIN_CHARACTERS = {0xA0: " "} | {code: chr(code - 0xFEE0) for code in range(0x
 class Table(Source):
     stores_types = False
 
-    def __init__(self, name: str, header: list[str], columns: list[Cells], usual_decimal_mark: str | None) -> None:
+    def __init__(
+        self, name: str, header: list[str], columns: list[Cells], usual_decimal_mark: str | None, reading: Reading
+    ) -> None:
         self.usual_decimal_mark = usual_decimal_mark
         self.house_codes = {}
         titles = list(map(_tidy, header))
         columns = list(map(_tidied, columns))
-        if headers.lacks_header(titles, columns):
+        if reading.header is None and headers.lacks_header(titles, columns):
             raise InputError(
-                f"{name} has no header: its first row holds data, not column names. Add a row of names, or export "
-                "it with them. In LimeSurvey, choose the format CSV with question codes as headings."
+                f"{name} seems to have no header: its first row holds data, not column names. To number the columns, "
+                f"use {spell('reading.header', False)}; if that row does hold names, {spell('reading.header', True)}.",
+                option="reading.header",
+                value=False,
             )
         self.remarks: list[str] = []
         labels = [""] * len(titles)
         top_rows = [titles]
-        if described := headers.rows_of_labels(columns):
+        if reading.header is not False and (described := headers.rows_of_labels(columns)):
             top_rows += [[column.take([row]).array()[0] or "" for column in columns] for row in range(described.value)]
             labels = top_rows[1]
             if described.value == 1 and headers.are_names(labels) and not headers.are_names(titles):

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -14,6 +15,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from pybridge.archive.origin import Origin
+from pybridge.archive.short_rows import Layout, evened_out, open_quotation, ragged
 from pybridge.archive.source import MAX_TABLE_BYTES, check_shape
 from pybridge.archive.tables import Table
 from pybridge.cells import Cells
@@ -39,14 +41,36 @@ def read_csv(origin: Origin, reading: Reading) -> Table:
     separator = _separator(content, quote)
     first_rows = _first_records(content, separator, quote)
     line, header = _header(origin.name, first_rows)
+    if reading.header is False:
+        line, header = max((number for number in first_rows if number < line), default=0), _numbered(len(header))
     # The header or the rows may end in separators that the other lacks.
     named = max(place for place, title in enumerate(header, start=1) if title.strip())
     widths_below = Counter(len(record) for number, record in first_rows.items() if number > line)
-    width = max(named, max(widths_below, key=widths_below.__getitem__, default=0))
-    columns = _csv_columns(origin.name, content, separator, quote, line, width)
+    layout = Layout(
+        separator, quote, line, named, max(named, max(widths_below, key=widths_below.__getitem__, default=0))
+    )
+    remarks: list[str] = []
+    if (columns := _csv_columns(origin.name, content, layout)) is None:
+        content, remarks = evened_out(origin.name, content, layout)
+        columns = _csv_columns(origin.name, content, replace(layout, skipped_lines=0))
+    if columns is None:
+        raise open_quotation(origin.name)
+    if len(columns) == len(header) + 1 and _are_row_numbers(columns[0]) and any(columns[-1].table):
+        header = ["", *header]  # as R's write.table leaves it
     if any(text and text.strip() for column in columns[len(header) :] for text in column.table):
-        raise _ragged(origin.name, width, len(header))
-    return Table(origin.name, header[:width], columns[: len(header)], "." if separator == "," else None)
+        raise ragged(origin.name, "A row", layout.width, named)
+    usual_mark = "." if separator == "," else None
+    table = Table(origin.name, header[: layout.width], columns[: len(header)], usual_mark, reading)
+    table.remarks += remarks
+    return table
+
+
+def _numbered(columns: int) -> list[str]:
+    return [f"column_{place + 1}" for place in range(columns)]
+
+
+def _are_row_numbers(column: Cells) -> bool:
+    return len(column) > 2 and bool(np.all(column.array() == np.arange(1, len(column) + 1).astype(str)))
 
 
 def read_spreadsheet(origin: Origin, reading: Reading) -> Table:
@@ -69,11 +93,13 @@ def read_spreadsheet(origin: Origin, reading: Reading) -> Table:
         raise InputError(f"{origin.name} has no sheet {name}. {nearest(name, sheets)}", option="reading.sheet")
     rows = sheets[name].to_python()
     line, header = _header(origin.name, _first_filled(enumerate((list(map(_spell, row)) for row in rows), start=1)))
+    if reading.header is False:
+        line, header = line - 1, _numbered(len(header))
     columns = []
     for cells in np.array(rows[line:], dtype=object).reshape(-1, len(header)).T:
         positions, distinct = pd.factorize(cells)
         columns.append(Cells.indexed(np.array(list(map(_spell, distinct)), dtype=object), positions))
-    return Table(origin.name, header, columns, ".")
+    return Table(origin.name, header, columns, ".", reading)
 
 
 def _content(origin: Origin) -> bytes:
@@ -113,20 +139,18 @@ def _first_filled(numbered: Iterable[tuple[int, list[str]]]) -> dict[int, list[s
 def _header(name: str, first_rows: dict[int, list[str]]) -> tuple[int, list[str]]:
     """The header's line number and its cells."""
     if not first_rows:
-        raise InputError(f"{name} is empty. Export or download it again.")
+        raise InputError(f"{name} is empty. Download or copy it again.")
     line = header_line(first_rows)
     check_shape(name, 0, len(first_rows[line]))
     return line, first_rows[line]
 
 
-def _csv_columns(name: str, content: bytes, separator: str, quote: str, skipped_lines: int, width: int) -> list[Cells]:
-    ragged: list[int] = []
+def _csv_columns(name: str, content: bytes, layout: Layout) -> list[Cells] | None:
+    """None if the rows differ in width."""
+    separator, width = layout.separator, layout.width
 
     def on_other_width(row: pyarrow.csv.InvalidRow) -> str:
-        if not row.text.replace(separator, "").strip():
-            return "skip"
-        ragged.append(row.actual_columns)
-        return "error"
+        return "error" if row.text.replace(separator, "").strip() else "skip"
 
     names = list(map(str, range(width)))
     # The parser lets a quotation that is never closed swallow the rest of the file, and so this last row too.
@@ -135,32 +159,24 @@ def _csv_columns(name: str, content: bytes, separator: str, quote: str, skipped_
         table = pyarrow.csv.read_csv(
             pa.BufferReader(content + closing_row),
             pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=_BLOCK_BYTES, skip_rows=skipped_lines, column_names=names
+                use_threads=False, block_size=_BLOCK_BYTES, skip_rows=layout.skipped_lines, column_names=names
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=separator, quote_char=quote, newlines_in_values=True, invalid_row_handler=on_other_width
+                delimiter=separator,
+                quote_char=layout.quote,
+                newlines_in_values=True,
+                invalid_row_handler=on_other_width,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )
     except pa.ArrowInvalid:
-        raise _ragged(name, ragged[0], width) if ragged else _open_quotation(name) from None
+        return None
     if table[-1][-1].as_py() != "-":
-        raise _open_quotation(name)
+        raise open_quotation(name)
     columns = (column.combine_chunks().dictionary_encode() for column in table[:-1].columns)
     return [
         Cells.indexed(np.asarray(column.dictionary, dtype=object), np.asarray(column.indices)) for column in columns
     ]
-
-
-def _ragged(name: str, cells: int, width: int) -> InputError:
-    return InputError(
-        f"A row of {name} has {cells} cells where the header has {width}. The file is cut off, has a note below the "
-        "table, or holds a stray separator or quotation mark. Export it again."
-    )
-
-
-def _open_quotation(name: str) -> InputError:
-    return InputError(f"{name} has a quotation mark that is never closed. Export it again.")
 
 
 def _spell(cell: object) -> str:

@@ -25,6 +25,12 @@ class Reading(Options):
     decimal: Literal[".", ","] | None = option(
         None, "Decimal mark", "The decimal mark of a CSV file, if it is ambiguous."
     )
+    day_first: bool | None = option(
+        None, "Day first", "Whether 01/02/2020 is 1 February, in columns where it could also be 2 January."
+    )
+    header: bool | None = option(
+        None, "Header row", "Whether a CSV file or a sheet has a row of names. Without one, columns are numbered."
+    )
     sheet: str | None = option(None, "Sheet", "The sheet of a spreadsheet.")
     kinds: dict[str, Kind] = option(
         {}, "Kind", "A column's kind, in place of the one inferred.", picks="column", flag="kind"

@@ -21,14 +21,21 @@ class Conventions:
     stores_types: bool = True
     #: Code -> label, for the codes that the file labels as missing. See `house_codes`.
     house_codes: Mapping[float, str] = field(default_factory=dict)
-    #: The unlabelled negative numbers that are plainly codes in some column.
+    #: The numbers that other columns show to be codes by themselves, in more than stray cells.
     plain_codes: Callable[[], frozenset[float]] = frozenset
     #: Those of 7, 8 and 9 that many columns have unlabelled and apart above a short scale.
     digit_codes: Callable[[], frozenset[float]] = frozenset
-    #: The decimal mark that the user named, or else that the other columns show.
+    #: The decimal mark that the other columns show.
     decimal_mark: Callable[[], str | None] = lambda: None
     #: The mark that the format makes likely: a file separated by commas has decimal points.
     usual_decimal_mark: str | None = None
+    #: What the user said of numbers such as 1.234 and of dates such as 01/02/2020.
+    named_decimal_mark: str | None = None
+    day_first: bool | None = None
+
+    def is_code(self, number: float) -> bool:
+        """Whether the file uses a number as a missing code."""
+        return number in self.house_codes or number in self.plain_codes()
 
 
 def house_codes(label_sets: Iterable[Mapping[Any, str]]) -> dict[float, str]:

@@ -13,11 +13,15 @@ from pybridge.guessing import reasons
 from pybridge.guessing.conventions import Conventions
 from pybridge.guessing.guess import Guess
 from pybridge.guessing.kinds import is_worded
+from pybridge.guessing.tally import Tally
 
 #: 7, 8, 9; 90 to 99, 990 to 999 and so on; 55, 66, 777, 888
 _SHAPE = re.compile(r"[789]|9+\d|([5-8])\1+|9+\.9+")
-#: Without a label, only the commonest: 77, 88, 96 to 99, 777, 888, 996 to 999 and so on
-_UNLABELLED_SHAPE = re.compile(r"9+[6-9]|77+|88+")
+#: Without a label, none that is as likely an amount: 66, 77, 88, 96 to 99, 555, 6666, 991 to 999, 99.99 and so on
+_UNLABELLED_SHAPE = re.compile(r"9[6-9]|99+[1-9]|555+|66+|77+|88+|99+\.9+")
+_LOWEST_UNLABELLED = 66
+#: A number of any shape is a code if it is so many times as large as a whole scale.
+_TIMES_THE_SCALE = 100
 _MOST_CODES = 12
 #: A longer label, such as "I do not know whether I own any shares", says more than that there is no answer.
 _MOST_WORDS = 6
@@ -26,6 +30,7 @@ _FAR = Guess(True, "they are labelled and lie far above the scale")
 _PAST_THE_END = Guess(True, "they are labelled and lie past the scale's labelled end")
 _ABOVE_NUMBERS = Guess(True, "they look like codes, and are labelled while the numbers below them are not")
 _FAR_UNLABELLED = Guess(True, "they look like codes and lie far above the other values")
+_USED_ELSEWHERE = Guess(True, "many rows hold them, and the file uses them as missing codes in other columns")
 _HOUSE = Guess(True, "most columns of the file label them as missing")
 _WORDED = Guess(True, "they lie at the edge of the scale and their labels say that there is no answer", "wording")
 _IN_MANY_COLUMNS = Guess(True, "they lie apart above short scales in many columns of the file")
@@ -33,20 +38,20 @@ _UNCLEAR = Guess(False, "they have no label, though they lie apart from the othe
 
 
 def labelled(
-    labels: Mapping[float, str], codes: Floats, conventions: Conventions, kind: Kind | None
+    labels: Mapping[float, str], tally: Tally, conventions: Conventions, kind: Kind | None
 ) -> dict[float, Guess[bool]]:
-    """`codes` are the column's distinct numbers, ascending, less those already found missing."""
+    """`tally` lacks the codes that were found missing already."""
     labels = {code: label for code, label in labels.items() if code >= 0}
-    if not labels or not len(codes):
+    if not labels or not len(tally):
         return {}
     # A label shows a point of the scale even if nobody chose it.
-    points = np.union1d(codes, list(labels))
+    points = np.union1d(tally.without_slips(labels).values, list(labels))
     far = _far_above(labels, points)
     verdicts = {code: _HOUSE for code in far if code in conventions.house_codes}
     verdicts |= dict.fromkeys(_worded_as_missing(labels, points, far), _WORDED)
 
     # Among categories, 97 "no party" is one more category. On a scale it would be taken for the number 97.
-    answers = codes[~np.isin(codes, [*far, *verdicts])]
+    answers = tally.without([*far, *verdicts])
     if kind == "numeric" or (kind is None and not is_worded(labels, answers)):
         top_codes = _top_codes(labels, points)
         verdicts |= dict.fromkeys(_above_bare_numbers(labels, points, top_codes), _ABOVE_NUMBERS)
@@ -106,7 +111,8 @@ def _past_the_end(labels: Mapping[float, str], points: Floats, top_codes: list[f
     if len(top_codes) < 2 or points[0] not in labels or points[1] in labels:
         return []
     end = top_codes[-1]
-    has_bare_points = all(point in points and point not in labels for point in (end - 1, end - 2))
+    below = (end - 1, end - 2)
+    has_bare_points = any(point in points for point in below) and not any(point in labels for point in below)
     if not has_bare_points or reasons.is_plain_reason(labels[end]):
         return []
     return [code for code in top_codes[:-1] if not re.search(r"\d", labels[code])]  # "more than 7" extends the scale
@@ -143,29 +149,73 @@ def _worded_as_missing(labels: Mapping[float, str], points: Floats, far: list[fl
     return [code for code in candidates if code in missing or (code > first and not is_disposition)]
 
 
-def unlabelled(labels: Mapping[float, str], codes: Floats, conventions: Conventions) -> dict[float, Guess[bool]]:
+def unlabelled(labels: Mapping[float, str], tally: Tally, conventions: Conventions) -> dict[float, Guess[bool]]:
     """98 and 99 above a scale from 1 to 5, or 999 above ages, in a file that has lost its labels."""
-    far: list[float] = []
-    passed = []
-    for code, below in _from_the_top(codes):
-        if not _UNLABELLED_SHAPE.fullmatch(show(code)):
-            break
-        if code not in labels:
-            passed.append(code)
-        if 0 < 2 * below < code:
-            far = list(passed)
-    if far:
-        may_be_years = far[:3] == [99, 98, 97] and 96 in far and 0 in codes  # 1996 to 2000 and later, in two digits
-        return dict.fromkeys(far, _UNCLEAR if may_be_years else _FAR_UNLABELLED)
+    if not len(tally) or tally.values[-1] < 7:
+        return {}
+    far = [code for code in beyond_any_scale(tally) if code > 0]
+    verdicts = _shaped_like_codes(tally.without(far), conventions) | dict.fromkeys(far, _FAR_UNLABELLED)
+    verdicts = {code: verdict for code, verdict in verdicts.items() if code not in labels}
     # A lone 9 above 1 to 5 may be a code, or a large household. Many columns do not have such a gap by chance.
-    digits = digits_apart(labels, codes)
-    return {digit: _IN_MANY_COLUMNS if digit in conventions.digit_codes() else _UNCLEAR for digit in digits}
+    for digit in digits_apart(labels, tally.without(list(verdicts))):
+        verdicts[digit] = _IN_MANY_COLUMNS if digit in conventions.digit_codes() else _UNCLEAR
+    return verdicts
 
 
-def digits_apart(labels: Mapping[float, str], codes: Floats) -> list[float]:
+def _shaped_like_codes(tally: Tally, conventions: Conventions) -> dict[float, Guess[bool]]:
+    """Those that lie over twice as high as the answers reach, and the heaps that are codes in other columns."""
+    if tally.values[-1] < _LOWEST_UNLABELLED:
+        return {}
+    high = tally.where(tally.values >= _LOWEST_UNLABELLED)
+    # In a column of amounts, only the highest values and the most frequent ones can turn out to be codes.
+    is_prominent = high.counts >= np.sort(high.counts)[-_MOST_CODES:][0] + (len(high) > _MOST_CODES)
+    is_prominent[-_MOST_CODES:] = True
+    suspects = [code for code in high.values[is_prominent].tolist() if _UNLABELLED_SHAPE.fullmatch(show(code))]
+    if not suspects:
+        return {}
+    answers = tally.without(suspects)
+    if len(answers) < 2 or answers.values[-1] <= 0:
+        return {}
+    top = answers.top if answers.top > 0 else answers.values[-1]
+    tail = answers.where(answers.values > top)
+    reach = top
+    for value in tail.values.tolist():  # a long tail goes on without a leap, and a slip lies by itself
+        reach = value if value <= 2 * reach else reach
+
+    verdicts = {}
+    for code in suspects:
+        if code > 2 * reach or (code > 2 * top and tally.is_heap(code, tail)):
+            verdicts[code] = _FAR_UNLABELLED
+        elif tally.is_heap(code, tail if code > top + 1 else answers) and conventions.is_code(code):
+            verdicts[code] = _USED_ELSEWHERE
+    may_be_years = verdicts.keys() == {96, 97, 98, 99} and answers.bottom == 0  # 1996 to 2000 and on, in two digits
+    return dict.fromkeys(verdicts, _UNCLEAR) if may_be_years and not conventions.is_code(99) else verdicts
+
+
+def beyond_any_scale(tally: Tally) -> list[float]:
+    """The few frequent numbers, of whatever shape or sign, that are a hundred times as large as a whole scale."""
+    if max(-tally.values[0], tally.values[-1]) < 2 * _TIMES_THE_SCALE:
+        return []
+    common = tally.values[tally.is_common & (tally.values == np.floor(tally.values))]
+    scale = common[(common >= 0) & (common < _TIMES_THE_SCALE)]
+    if len(scale) < 3 or np.any(np.diff(scale) != 1):
+        return []
+    far = common[np.abs(common) >= _TIMES_THE_SCALE * scale[-1]].tolist()
+    is_all_else_on_the_scale = tally.without(far).top <= 2 * scale[-1]
+    return list(far) if is_all_else_on_the_scale and len(far) <= _MOST_CODES else []
+
+
+def digits_apart(labels: Mapping[float, str], tally: Tally) -> list[float]:
     """An unlabelled 7, 8 or 9 above a scale without gaps that ends by 5."""
-    answers = codes[codes >= 0]
-    digits = [code for code in answers[-3:].tolist() if code in (7, 8, 9) and code not in labels]
-    scale = answers[: len(answers) - len(digits)]
-    is_short_scale = len(scale) >= 2 and scale[-1] <= 5 and bool(np.all(np.diff(scale) == 1))
-    return digits if is_short_scale else []
+    digits = [code for code in (7.0, 8.0, 9.0) if tally.rows_of(code) and code not in labels]
+    if not digits:
+        return []
+    answers = tally.without(digits)
+    answers = answers.where(answers.values >= 0)
+    if not answers.bottom < answers.top <= 5:
+        return []
+    on_the_scale = [answers.rows_of(point) for point in range(6)]
+    has_no_gap = all(on_the_scale[int(answers.bottom) : int(answers.top) + 1])
+    off_the_scale = answers.rows - sum(on_the_scale)
+    stand_out = off_the_scale <= tally.slips and 2 * off_the_scale < sum(map(tally.rows_of, digits))
+    return digits if has_no_gap and stand_out else []

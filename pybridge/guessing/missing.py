@@ -6,8 +6,6 @@ apply" in one column and a point of a scale in the next. So each column is judge
 
 from typing import Any
 
-import numpy as np
-
 from pybridge.arrays import Array
 from pybridge.columns import Variable, show
 from pybridge.declarations.reading import Kind
@@ -15,6 +13,7 @@ from pybridge.guessing import high_codes, negative_codes
 from pybridge.guessing.conventions import Conventions
 from pybridge.guessing.guess import Guess
 from pybridge.guessing.reasons import is_reason
+from pybridge.guessing.tally import Tally
 
 #: Code -> whether it is missing. A code is listed as not missing only if a reader might have expected otherwise.
 Verdicts = dict[Any, Guess[bool]]
@@ -23,8 +22,9 @@ _DECLARED = Guess(True, "the file declares them missing", "file")
 _CODE_IN_TEXT = Guess(True, "they are negative codes among text")
 
 
-def judge_codes(variable: Variable, codes: Array, conventions: Conventions, kind: Kind | None = None) -> Verdicts:
-    """`codes` are the column's distinct cells, in order, and `kind` is the one that the user gave it."""
+def judge_codes(variable: Variable, tally: Tally, conventions: Conventions, kind: Kind | None = None) -> Verdicts:
+    """`kind` is the one that the user gave the column."""
+    codes = tally.values
     verdicts: Verdicts = dict.fromkeys(_declared(variable, codes), _DECLARED)
     if codes.dtype == object:
         if conventions.may_hide_codes:
@@ -37,13 +37,15 @@ def judge_codes(variable: Variable, codes: Array, conventions: Conventions, kind
     has_words = any(label != show(code) for code, label in labels.items())
     if not has_words and not conventions.may_hide_codes:
         return verdicts
-    verdicts = negative_codes.labelled(labels, codes) | verdicts
-    verdicts = high_codes.labelled(labels, _rest(codes, verdicts), conventions, kind) | verdicts
+    if min(labels, default=0) < 0:
+        verdicts = negative_codes.labelled(labels, tally.without_slips(labels).values) | verdicts
+    verdicts = high_codes.labelled(labels, tally.without(_missing(verdicts)), conventions, kind) | verdicts
     if conventions.may_hide_codes and kind != "identifier":
         if not variable.clock:
-            verdicts |= high_codes.unlabelled(labels, _rest(codes, verdicts), conventions)
-        verdicts |= negative_codes.unlabelled(labels, _rest(codes, verdicts), conventions)
-    return {float(code): verdicts[code] for code in sorted(verdicts) if code in codes}
+            verdicts |= high_codes.unlabelled(labels, tally.without(_missing(verdicts)), conventions)
+        found = _missing(verdicts)
+        verdicts |= negative_codes.unlabelled(labels, tally.without(found), found, conventions)
+    return {float(code): verdicts[code] for code in sorted(verdicts) if tally.rows_of(code)}
 
 
 def _labels_of_numbers(variable: Variable) -> dict[float, str]:
@@ -76,6 +78,5 @@ def _codes_in_text(variable: Variable, texts: Array) -> list[str]:
     ]
 
 
-def _rest(codes: Array, verdicts: Verdicts) -> Array:
-    missing = [code for code, verdict in verdicts.items() if verdict.value]
-    return codes[~np.isin(codes, missing)] if missing else codes
+def _missing(verdicts: Verdicts) -> list[Any]:
+    return [code for code, verdict in verdicts.items() if verdict.value]

@@ -1,31 +1,32 @@
 """Whether a negative number is a missing code, a point of a scale, or an amount."""
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from pybridge.arrays import Floats
-from pybridge.columns import show
+from pybridge.arrays import Floats, Mask
 from pybridge.guessing.conventions import Conventions
 from pybridge.guessing.guess import Guess
+from pybridge.guessing.high_codes import beyond_any_scale
 from pybridge.guessing.reasons import is_amount, is_plain_reason, is_reason, negates
+from pybridge.guessing.tally import Tally
 
-#: -1 to -9, -11, -88, -111, -97, -998
-SHAPE = re.compile(r"-(([1-9])\2*|9+[0-8])")
-_MOST_CODES = 20
+#: -1 to -9, -11, -88, -111, -89, -97, -998
+SHAPE = re.compile(r"-(([1-9])\2*|9+[0-8]|[6-8][6-9])")
+#: So many of the lowest answers show how widely the values of a thin tail are spaced.
+_ROWS_IN_A_TAIL = 20
+#: So many codes in a row never have counts that fall as smoothly as those of a tail.
+_LONG_RUN = 4
 
 _LABELLED = Guess(True, "they are labelled negative codes outside the scale")
 _APART = Guess(True, "they are negative, look like codes and stand apart from the answers")
 _USED_ELSEWHERE = Guess(True, "they are negative, and the file uses such numbers as missing codes")
-_BESIDE_CODES = Guess(True, "they are negative, and the column holds other such numbers that are missing codes")
 _UNCLEAR = Guess(False, "they adjoin the other values, and nothing in the file shows that they are missing codes")
 
 
 def labelled(labels: Mapping[float, str], codes: Floats) -> dict[float, Guess[bool]]:
     """Every labelled negative code is missing, unless it is on the scale or its label is an amount."""
-    if min(labels, default=0) >= 0:
-        return {}
     bottom = _bottom_of_scale(labels, codes)
     return {code: _LABELLED for code, label in labels.items() if code < bottom and not is_amount(code, label)}
 
@@ -38,7 +39,7 @@ def _bottom_of_scale(labels: Mapping[float, str], codes: Floats) -> float:
 
     def continues_scale(code: float) -> bool:
         if code not in labels:
-            return code in codes
+            return code in codes and (0 in labels or 0 in codes)
         follows_unlabelled_point = code + 1 < 0 and code + 1 not in labels
         return code in answers and (0 in labels or follows_unlabelled_point)
 
@@ -51,12 +52,14 @@ def _is_mirrored(labels: Mapping[float, str], codes: Floats, top: float) -> bool
     """Whether the scale runs from -top to top. Codes from -8 to -1 below categories from 1 to 8 only look so."""
     if top <= 0 or -top not in labels:
         return False
-    # "trifft nicht zu" is a reason, unless it is the far end of a scale that runs to "trifft zu".
-    if is_reason(labels[-top]) and not negates(labels[-top], labels[top]):
-        return False
     inner_labels = [label for code, label in labels.items() if -top < code < 0]
     if any(map(is_plain_reason, inner_labels)):
         return False
+    if is_reason(labels[-top]):  # as "trifft nicht zu" is, unless a whole scale runs from it to "trifft zu"
+        points = {*labels, *codes.tolist()}
+        is_whole = 0 in points or all((code in labels) == (-code in labels) and -code in points for code in points)
+        if not is_whole or not negates(labels[-top], labels[top]):
+            return False
     has_inner_points = top <= 1 or bool(inner_labels) or bool(np.any((-top < codes) & (codes < 0)))
     if 0 in labels or 0 in codes:
         return has_inner_points
@@ -64,98 +67,129 @@ def _is_mirrored(labels: Mapping[float, str], codes: Floats, top: float) -> bool
     return has_inner_points and -top - 1 not in labels and (top <= 3 or not inner_labels)
 
 
-def unlabelled(labels: Mapping[float, str], codes: Floats, conventions: Conventions) -> dict[float, Guess[bool]]:
-    """`codes` are the column's distinct numbers, ascending, less those already found missing."""
-    if not len(codes) or codes[0] >= 0:
+def unlabelled(
+    labels: Mapping[float, str], tally: Tally, found: Collection[float], conventions: Conventions
+) -> dict[float, Guess[bool]]:
+    """A number is missing only if it stands clearly apart, or the file uses it as a code elsewhere.
+
+    `tally` lacks the codes that were `found` missing already.
+    """
+    if not len(tally) or tally.values[0] >= 0:
         return {}
-    house = conventions.house_codes
-    answers = codes[codes >= 0]
-    negatives = codes[codes < 0]
-    if len(negatives) > _MOST_CODES:
-        return dict.fromkeys(_far_below(codes), _APART)
-    lowest_labelled_answer = min((code for code in labels if code in negatives), default=0)
-    suspects = negatives[negatives < lowest_labelled_answer].tolist()
+    negatives = tally.values[tally.values < 0]
+    lowest_labelled_answer = min((code for code in labels if code < 0 and code in negatives), default=0)
+    whole = negatives[(negatives < lowest_labelled_answer) & (negatives == np.floor(negatives))].tolist()
+    suspects = [code for code in whole if code in conventions.house_codes or SHAPE.fullmatch(str(int(code)))]
+    suspects = sorted({*suspects, *(code for code in beyond_any_scale(tally) if code in whole)})
     if not suspects:
         return {}
+    others = tally.without(suspects)
+    answers = others.where(others.values >= 0)
+    if others.rows - answers.rows > min(tally.slips, tally.rows - others.rows):
+        return _among_negative_values(suspects, tally, conventions)
     if len(answers) < 2:
         return _beside_one_answer(suspects, conventions)
-    if not house and _is_regular(suspects, answers):
+    if _keep_the_step(suspects, answers) and not all(map(conventions.is_code, suspects)):
         return {}
-
-    if not all(_looks_like_code(code, house) for code in suspects):
-        return dict.fromkeys(_far_below(codes), _APART)
 
     near = [code for code in suspects if code > -10]
-    far = dict.fromkeys((code for code in suspects if code <= -10), _APART)
-    return far | _near_zero(near, answers, conventions)
+    if _are_points_of_a_scale(near, tally, answers, conventions):
+        return _among_negative_values(suspects, tally, conventions)
+    adjoining = _adjoining(near, tally, answers)
+    if not adjoining:
+        return dict.fromkeys(suspects, _APART)
+    is_short = len(adjoining) < _LONG_RUN
+    is_a_tail = _thin_out(adjoining, tally)
+    # The tail of a distribution and a few codes look alike, so then each of them must be a code elsewhere.
+    is_used = is_short and all(map(conventions.is_code, adjoining)) if is_a_tail else conventions.is_code(adjoining[0])
+    if is_used or min(adjoining) - 1 in found:
+        return dict.fromkeys(suspects, _APART) | dict.fromkeys(adjoining, _USED_ELSEWHERE)
+    unclear = dict.fromkeys(adjoining if is_short or not is_a_tail else (), _UNCLEAR)
+    apart = _among_negative_values(suspects, tally, conventions) if is_a_tail else dict.fromkeys(suspects, _APART)
+    return apart | unclear
 
 
-def _near_zero(negatives: list[float], answers: Floats, conventions: Conventions) -> dict[float, Guess[bool]]:
-    """Which of -9 to -1 are codes. Those that run on from zero, as in -2, -1, 0, 1, 2, may be points of a scale."""
-    depth = _depth_below_zero(negatives)
-    adjoining = [code for code in negatives if code >= -depth]
-    detached = dict.fromkeys((code for code in negatives if code < -depth), _APART)
-    top = answers[-1]
-    if top == depth > 1:
-        return detached
-    if not adjoining or answers[0] != 0 or answers[1] > 1:
-        return detached | dict.fromkeys(adjoining, _APART)
+def _adjoining(near: list[float], tally: Tally, answers: Tally) -> list[float]:
+    """Those of -9 to -1 that run on from the answers, as in -2, -1, 0, 1, 2, or lie scattered in their thin tail."""
 
-    if all(code in conventions.house_codes for code in adjoining) or -1 in conventions.plain_codes():
-        return detached | dict.fromkeys(adjoining, _USED_ELSEWHERE)
-    if _scatters_around_zero(negatives, answers):
-        return {}
-    if top == depth:
-        return detached
-    if detached:
-        return detached | dict.fromkeys(adjoining, _BESIDE_CODES)
-    return dict.fromkeys(adjoining, _UNCLEAR)
+    def holds(value: float, beside: float) -> bool:
+        return tally.rows_of(value) > tally.slips or 3 * tally.rows_of(value) >= tally.rows_of(beside)
 
-
-def _looks_like_code(code: float, house: Container[float]) -> bool:
-    return code in house or bool(SHAPE.fullmatch(show(code)))
+    tail = min(_ROWS_IN_A_TAIL, answers.rows // 10)
+    widest_gap = min(2 * (answers.after_lowest(tail) - answers.values[0]), 10)
+    lowest = float(answers.values[0])
+    adjoining: list[float] = []
+    for code in reversed(near):
+        runs_on = code >= lowest - 2 if adjoining else code == -1 and holds(0, code) and holds(1, code)
+        next_above = tally.where((lowest <= tally.values) & (tally.values <= lowest + 1))
+        in_the_tail = widest_gap > 0 and lowest - code <= widest_gap + 1 and not tally.is_heap(code, next_above)
+        if not runs_on and not in_the_tail:
+            break
+        adjoining.append(code)
+        lowest = code
+    return adjoining
 
 
-def _depth_below_zero(negatives: list[float]) -> int:
-    """How many of -1, -2, -3, ... occur without a gap."""
+def _thin_out(adjoining: list[float], tally: Tally) -> bool:
+    """Whether the rows grow fewer step by step from zero downwards, but for chance, and without a cliff."""
+    rows = np.array([tally.rows_of(value) for value in (0, *adjoining)])
+    noise = 3 * np.sqrt(rows[:-1] + rows[1:])
+    is_cliff = rows[1] < rows[0] / 10 and rows[0] > tally.slips
+    return bool(np.all(np.diff(rows) <= noise)) and not is_cliff
+
+
+def _are_points_of_a_scale(near: list[float], tally: Tally, answers: Tally, conventions: Conventions) -> bool:
+    """Whether the values run about as far below zero as above it, as those of a change or a bipolar scale do."""
     depth = 0
-    while -(depth + 1) in negatives:
+    while -(depth + 1) in near:
         depth += 1
-    return depth
-
-
-def _is_regular(negatives: list[float], answers: Floats) -> bool:
-    """Whether the negative numbers keep to the answers' own step, as in -5, 0, 5, 10, 20 or in -3, -1, 1, 3."""
-    if len(answers) > 1000 or answers[-1] > 2**53 or np.any(answers % 1):
+    reach_below = -tally.where(tally.values >= -depth).bottom
+    reach_above = answers.top
+    if depth < 2 or not 0 < reach_below / 2 <= reach_above <= 2 * reach_below + 1 or not tally.rows_of(1):
         return False
-    step = np.gcd.reduce(np.diff(answers).astype(np.int64))
-    return bool(step > 1 and all((answers[0] - code) % step == 0 and code >= -answers[-1] for code in negatives))
+    if tally.rows_of(0) > tally.slips:
+        return reach_above > 1 or tally.rows_of(2) > 0
+    # Without a midpoint, -2, -1, 1, 2 may as well be two codes beside yes and no.
+    return reach_below == reach_above > 1 and not all(map(conventions.is_code, range(-depth, 0)))
 
 
-def _scatters_around_zero(negatives: list[float], answers: Floats) -> bool:
-    """Whether the values reach about as far on both sides of zero and lie about as densely, as changes do."""
-    reach_below = -negatives[0]
-    reach_above = answers[-1]
-    density_below = len(negatives) / reach_below
-    density_above = min(1, (len(answers) - 1) / reach_above)
-    is_balanced = reach_below / 2 <= reach_above <= 2 * reach_below + 1 and reach_above > 1
-    return bool(is_balanced and density_below >= 0.8 * density_above)
+def _among_negative_values(suspects: list[float], tally: Tally, conventions: Conventions) -> dict[float, Guess[bool]]:
+    """Where real values reach below zero, a code lies twice as far out as they do, or is a heap where few lie."""
+    values = tally.where(~tally.is_among(suspects) | _run_on_from_zero(tally.values))
+    reach = max(-values.bottom, values.top)
+    nearby = values.values[np.abs(values.values) <= 2 * reach]
+    reach = max(reach, np.abs(nearby).max(initial=0))
+    outside = values.where(values.values < values.bottom)
+    verdicts = {}
+    for code in (code for code in suspects if not values.rows_of(code)):
+        is_beyond = code < values.bottom - 1
+        may_be_an_outlier = tally.rows_of(code) <= tally.slips and code > -77
+        if (code < -2 * reach and not may_be_an_outlier) or (is_beyond and tally.is_heap(code, outside)):
+            verdicts[code] = _APART
+        elif (code < -2 * reach or tally.is_heap(code, values)) and conventions.is_code(code):
+            verdicts[code] = _USED_ELSEWHERE
+    return verdicts
 
 
-def _far_below(codes: Floats) -> list[float]:
-    """Among real negative values, codes such as -999 that lie over twice as far from zero as any value."""
-    far = 0
-    while far < len(codes) - 1 and codes[far] <= -77 and SHAPE.fullmatch(show(codes[far])):
-        far += 1
-    reach = max(-codes[far], codes[-1])
-    return [code for code in codes[:far].tolist() if code < -2 * reach]
+def _run_on_from_zero(values: Floats) -> Mask:
+    """Which of the ascending values are -1, -2, -3 and so on without a gap, each next to the one before."""
+    steps_from_zero = np.arange(len(values)) - values.searchsorted(0)
+    return np.asarray((values < 0) & (values == steps_from_zero))
+
+
+def _keep_the_step(negatives: list[float], answers: Tally) -> bool:
+    """Whether the negative numbers keep to the answers' own step, as in -5, 0, 5, 10, 20 or in -3, -1, 1, 3."""
+    points = answers.values[answers.is_common]
+    if len(points) < 2 or points[-1] > 2**53 or np.any(points % 1):
+        return False
+    step = np.gcd.reduce(np.diff(points).astype(np.int64))
+    if step < 2 or answers.counts[(answers.values - points[0]) % step != 0].sum() > answers.slips:
+        return False
+    return all((points[0] - code) % step == 0 and code >= -points[-1] for code in negatives)
 
 
 def _beside_one_answer(negatives: list[float], conventions: Conventions) -> dict[float, Guess[bool]]:
     """A question that few were asked has too few answers to show a scale."""
-    if not all(_looks_like_code(code, conventions.house_codes) for code in negatives):
-        return {}
     if negatives[-1] <= -11:
         return dict.fromkeys(negatives, _APART)
-    is_used = all(code in conventions.house_codes or code in conventions.plain_codes() for code in negatives)
-    return dict.fromkeys(negatives, _USED_ELSEWHERE) if is_used else {}
+    return dict.fromkeys(negatives, _USED_ELSEWHERE) if all(map(conventions.is_code, negatives)) else {}

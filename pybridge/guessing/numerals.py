@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pybridge.arrays import Array, Floats, Mask
+from pybridge.arrays import Array, Floats, Ints, Mask
 from pybridge.errors import InputError
 from pybridge.guessing.reasons import is_reason
+from pybridge.guessing.tally import SLIP_SHARE
 
 _EMPTY = {"", ".", "na", "nan", "n/a", "#n/a", "#nv", "#null!", "null", "<na>", "-"}
 _EMPTY |= {"0000-00-00", "0000-00-00 00:00:00"}  # how Unipark writes that there is no date
@@ -89,14 +90,19 @@ def is_mark(text: str) -> bool:
     return not text[-1:].isdigit() and not is_empty(text) and bool(_MARK.fullmatch(text) or is_reason(text))
 
 
-def are_labels(numerals: Array) -> bool:
+def are_labels(numerals: Array, counts: Ints) -> bool:
     """Digits that are no quantities: zero-padded or very long ids, months such as 01.2020, and multiple choices."""
-    digits = [text for text in numerals if text.isdecimal()]
-    widths = set(map(len, digits))
-    is_padded = any(len(text) > 1 and text.startswith("0") for text in digits)
-    is_typed_by_hand = widths == {1, 2}  # a month given as 3 by some and as 03 by others
-    if (is_padded and not is_typed_by_hand) or max(widths, default=0) > 15:
+    slips = SLIP_SHARE * counts.sum()
+    widths = np.array([len(text) if text.isdecimal() else 0 for text in numerals])
+    is_padded = (widths > 1) & np.array([text.startswith("0") for text in numerals])
+    if widths.max() > 15 and counts[widths > 15].sum() > slips:
         return True
+    if is_padded.any():
+        width = widths[is_padded].max()
+        is_typed_by_hand = width == 2 and counts[widths == 1].sum() > slips  # a month given as 3 and as 03
+        is_fixed_width = width > 2 and counts[widths != width].sum() <= slips
+        if is_fixed_width or (counts[is_padded].sum() > slips and not is_typed_by_hand):
+            return True
     return all(map(_MONTH_YEAR.fullmatch, numerals)) or _are_choices(numerals)
 
 

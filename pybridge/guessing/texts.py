@@ -6,19 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from pybridge.arrays import Array, Floats, Ints, Mask
-from pybridge.columns import Decision, Variable
+from pybridge.cells import Cells
+from pybridge.columns import ReadingGuess, Variable
 from pybridge.declarations.reading import Kind
 from pybridge.errors import InputError, spell
 from pybridge.guessing import negative_codes
 from pybridge.guessing.conventions import Conventions
-from pybridge.guessing.identifiers import identifier_kind
-from pybridge.guessing.kinds import MOST_TEXT_CATEGORIES
+from pybridge.guessing.kinds import MOST_CATEGORIES, identifier_kind
 from pybridge.guessing.numerals import Numerals, are_labels, is_empty, is_mark, read_numerals
+from pybridge.guessing.tally import SLIP_SHARE, Tally
 
 #: Up to this share of other text, a column of numbers stays one.
 _MOST_STRAYS = 0.1
 _MOST_ANSWER_OPTIONS = 12
 _FEWEST_ROWS_IN_AN_OPTION = 5
+_RANGE_IN_WORDS = re.compile(r"\d ?\+|[<>≥≤] ?\d|\d \w+ \w|\w \w+ \d")
 _ACCOUNTANTS_NEGATIVE = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
 
 
@@ -28,7 +30,7 @@ class TextReading:
     numbers: Floats | None = None
     #: (texts,) What stands in place of a number, such as "refused"; None for the other texts.
     marks: Array | None = None
-    decisions: tuple[Decision, ...] = ()
+    decisions: tuple[ReadingGuess, ...] = ()
     doubt: InputError | None = None
 
 
@@ -38,23 +40,27 @@ def read_texts(
     """`texts` are distinct and not empty, each on `counts` rows. `kind` is the one that the user gave the column."""
     if not len(texts):
         return TextReading(np.empty(0))
+    if kind == "numeric":
+        signed = [f"-{text.strip('()-')}" if _ACCOUNTANTS_NEGATIVE.fullmatch(text) else text for text in texts]
+        texts = np.array(signed, dtype=object)
     numerals = read_numerals(texts)
     numeric = numerals.numeric
     if not numeric.any():
         if kind == "numeric" and not all(map(is_mark, texts)):
             raise InputError(
-                f"Column {variable.name} holds only words, so it cannot be numeric. Recode it to numbers.",
+                f"Column {variable.name} holds only words, so it cannot be numeric. "
+                f"Give it as categorical in {spell('reading.kinds')}.",
                 option="reading.kinds",
             )
         if kind != "numeric":
             return TextReading()
-    elif kind != "numeric" and are_labels(texts[numeric]):
+    elif kind != "numeric" and are_labels(texts[numeric], counts[numeric]):
         return TextReading()
 
     marks = np.full(len(texts), None, dtype=object)
     marks[~numeric] = [text if is_mark(text) else None for text in texts[~numeric]]
     strays = ~numeric & ~marks.astype(bool)
-    decisions: tuple[Decision, ...] = ()
+    decisions: tuple[ReadingGuess, ...] = ()
     if kind != "numeric":
         is_all_digits = numeric.all() and not any(text.isalpha() for text in texts)
         if not conventions.may_hide_codes and not is_all_digits:
@@ -64,12 +70,12 @@ def read_texts(
             if as_text:
                 return as_text
             reason = "nearly all other cells are numbers"
-            decisions = (Decision("Cells of other text count as missing", reason, "kinds"),)
+            decisions = (ReadingGuess("Cells of other text count as missing", reason, "kinds"),)
     marks[strays] = "not a number"  # people's own words stay out of every report
 
-    numbers = _numbers(texts, numerals, conventions)
+    numbers = _numbers(texts, counts, numerals, conventions)
     if numbers is None:
-        decision = Decision("Numbers are kept as text", "their mark may set off decimals or thousands", "decimal")
+        decision = ReadingGuess("Numbers are kept as text", "their mark may set off decimals or thousands", "decimal")
         return TextReading(decisions=(decision,), doubt=_unclear_mark(variable, texts[numerals.two_ways][0]))
     return TextReading(numbers, marks if marks.any() else None, decisions)
 
@@ -79,35 +85,42 @@ def _kept_as_text(
 ) -> TextReading | None:
     """How to read numbers with other text among them; None if the other text is just a few slips."""
     if all(map(_ACCOUNTANTS_NEGATIVE.fullmatch, texts[strays])):
+        as_numbers = {variable.name: "numeric"}
         message = (
             f"Column {variable.name} holds numbers, some of them in brackets or followed by a minus sign. "
-            "Write negative numbers with a minus sign in front."
+            f"To read those as negative, use {spell('reading.kinds', as_numbers)}."
         )
-        decision = Decision("Numbers are kept as text", "some are in brackets or followed by a minus sign")
-        return TextReading(decisions=(decision,), doubt=InputError(message))
+        decision = ReadingGuess("Numbers are kept as text", "some are in brackets or followed by a minus sign", "kinds")
+        return TextReading(decisions=(decision,), doubt=InputError(message, option="reading.kinds", value=as_numbers))
     quantities = numerals.numeric & np.array([not negative_codes.SHAPE.fullmatch(text) for text in texts])
     rows_with_numbers = int(counts[quantities].sum())
     rows_with_strays = int(counts[strays].sum())
     # "5 or more" above 0 to 4 is an answer option, and "A17" among ids is an id.
-    are_options = len(texts) <= _MOST_ANSWER_OPTIONS and counts[strays].max() >= _FEWEST_ROWS_IN_AN_OPTION
-    numbers = np.unique(numerals.either[quantities])
-    if are_options or rows_with_strays >= rows_with_numbers or identifier_kind(variable, numbers, rows_with_numbers):
+    slips = int(SLIP_SHARE * counts.sum())
+    is_option = strays & (counts >= _FEWEST_ROWS_IN_AN_OPTION)
+    is_option &= (counts > slips) | np.array([bool(_RANGE_IN_WORDS.search(text)) for text in texts])
+    are_options = is_option.any() and np.sort(counts)[:-_MOST_ANSWER_OPTIONS].sum() <= slips
+    numbers = Tally.of(Cells(np.where(quantities, numerals.either, np.nan), np.empty(0, np.intp), counts))
+    if are_options or rows_with_strays >= rows_with_numbers or identifier_kind(variable, numbers):
         return TextReading()
     if rows_with_strays <= _MOST_STRAYS * rows_with_numbers:
         return None
-    return TextReading(decisions=(Decision("Numbers are kept as text", "many cells hold other text", "kinds"),))
+    return TextReading(decisions=(ReadingGuess("Numbers are kept as text", "many cells hold other text", "kinds"),))
 
 
-def _numbers(texts: Array, numerals: Numerals, conventions: Conventions) -> Floats | None:
+def _numbers(texts: Array, counts: Ints, numerals: Numerals, conventions: Conventions) -> Floats | None:
     """None if nothing tells whether 1.234 is a thousand or about one."""
     two_ways = texts[numerals.two_ways]
     if not len(two_ways):
         return numerals.either
-    shown = numerals.marks_shown
-    if len(shown) == 2:
-        return None
-    mark = shown[0] if shown else conventions.decimal_mark() or _likely_mark(texts, two_ways, conventions)
-    return numerals.under[mark] if mark else None
+    # A mark shows in the cells that are no numbers without it. If both do, one may be a few slips.
+    rows_without = {mark: counts[np.isnan(values) & numerals.numeric].sum() for mark, values in numerals.under.items()}
+    fitting = [mark for mark, rows in rows_without.items() if not rows]
+    fitting = fitting or [mark for mark, rows in rows_without.items() if rows <= SLIP_SHARE * counts.sum()]
+    mark = fitting[0] if len(fitting) == 1 else conventions.named_decimal_mark
+    if len(fitting) == 2:
+        mark = mark or conventions.decimal_mark() or _likely_mark(texts, two_ways, conventions)
+    return np.where(numerals.two_ways, numerals.under[mark], numerals.either) if mark else None
 
 
 def _likely_mark(texts: Array, two_ways: Array, conventions: Conventions) -> str | None:
@@ -124,24 +137,24 @@ def _likely_mark(texts: Array, two_ways: Array, conventions: Conventions) -> str
 def _unclear_mark(variable: Variable, example: str) -> InputError:
     return InputError(
         f"Column {variable.name} holds numbers such as {re.sub(r'[0-9]', '9', example)}, where the mark may set off "
-        f"decimals or thousands. Write all its numbers in one way, and name the decimal mark with "
-        f"{spell('reading.decimal')}.",
+        f"decimals or thousands. Name the decimal mark with {spell('reading.decimal')}.",
         option="reading.decimal",
     )
 
 
-def decimal_marks_shown(texts: Array) -> list[str]:
+def decimal_marks_shown(texts: Array, counts: Ints) -> list[str]:
     """The decimal marks that a column of nothing but numbers leaves no doubt about."""
     numerals = read_numerals(texts)
     others = texts[~numerals.numeric]
-    if not numerals.numeric.any() or are_labels(texts[numerals.numeric]):
+    if not numerals.numeric.any() or are_labels(texts[numerals.numeric], counts[numerals.numeric]):
         return []
     return numerals.marks_shown if all(is_empty(text) or is_mark(text) for text in others) else []
 
 
 def usual_spellings(variable: Variable, texts: Array, counts: Ints) -> Array:
     """Each text in the commonest of the spellings that differ from it only in letter case or a final full stop."""
-    if len(texts) > MOST_TEXT_CATEGORIES or variable.value_labels:
+    slips = SLIP_SHARE * counts.sum()
+    if len(texts) > MOST_CATEGORIES + slips or variable.value_labels:
         return texts
 
     def word(text: str) -> str:

@@ -10,6 +10,8 @@ from pybridge.panels.codes import listed_codes
 from pybridge.panels.grids import fill, translate
 from pybridge.panels.panel_data import PanelData
 
+_STRAY_SHARE = 0.05
+
 
 class Nonresponse(IntEnum):
     #: The wave was not missed.
@@ -42,3 +44,9 @@ def kinds_of_misses(data: PanelData, misses: Mask) -> tuple[Ints, tuple[Nonrespo
     kinds[known] = stated[known]
     # Codes that no miss has tell nothing apart, and would make the cooperation rate 100%.
     return kinds, told_apart if known.any() or not misses.any() else ()
+
+
+def gives_reasons(kinds: Ints) -> bool:
+    """Whether the files say why one wave was missed, in more than stray cases. `kinds` is that wave's column."""
+    misses = kinds[kinds != Nonresponse.NONE]
+    return not len(misses) or float(np.mean(misses != Nonresponse.UNSPECIFIED)) > _STRAY_SHARE

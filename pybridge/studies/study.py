@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import AfterValidator, ConfigDict, model_validator
 
 from pybridge.archive import Dataset
+from pybridge.archive.origin import relative_path
 from pybridge.declarations import ANALYSES, options_of
 from pybridge.declarations.reading import Reading
 from pybridge.errors import InputError, nearest
@@ -81,6 +82,18 @@ class Study(Options):
             if isinstance(value, str) and Path(value).is_file()
         ]
 
+    def saved_in(self, folder: Path) -> Self:
+        """The study as a file in `folder` names it: with each path that shares a project folder with it relative."""
+        changes: dict[str, Any] = {
+            "data": relative_path(self.data, folder),
+            "panel": self.panel and _with_relative_path(self.panel, folder),
+            "sources": [_with_relative_path(source, folder) for source in self.sources],
+        }
+        for name, options in self.analyses.items():
+            files = _with_files(type(options), dict(options), lambda path: relative_path(path, folder))
+            changes[name] = options.model_copy(update=files)
+        return self.model_copy(update=changes)
+
     def only(self, name: str) -> "Study":
         """One of its analyses, with just the data that this needs."""
         analysis = ANALYSES[name]
@@ -132,15 +145,24 @@ def study_from(values: dict[str, Any], folder: Path, origin: str, permitted: Cal
 
 def with_paths(options: type[Options], values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """The values, with the files that they name taken from `folder`, so that a saved study finds them anywhere."""
+    return _with_files(options, values, lambda path: _absolute(path, folder))
 
-    def resolved(value: Any) -> Any:
+
+def _with_files(options: type[Options], values: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    """The values, with a change made to the path of each file that they name."""
+
+    def changed(value: Any) -> Any:
         if isinstance(value, list | tuple):
-            return [resolved(item) for item in value]
+            return [changed(item) for item in value]
         is_path = isinstance(value, str | os.PathLike) and value != "none"
-        return _absolute(os.fspath(value), folder) if is_path else value
+        return change(os.fspath(value)) if is_path else value
 
     files = [name for name, option in options_of(options).items() if option.picks == "file" and name in values]
-    return values | {name: resolved(values[name]) for name in files}
+    return values | {name: changed(values[name]) for name in files}
+
+
+def _with_relative_path(recipe: Recipe, folder: Path) -> Recipe:
+    return recipe.model_copy(update={"path": relative_path(recipe.path, folder)})
 
 
 def _absolute(path: Any, folder: Path) -> Any:

@@ -1,5 +1,7 @@
 """The fast reader of large files gives exactly what pyreadstat gives."""
 
+import struct
+
 import numpy as np
 import pandas as pd
 import pyreadstat
@@ -92,3 +94,27 @@ def test_a_large_file_that_is_cut_off_is_refused_when_it_is_read(tmp_path, monke
     for column in ("grows", "town"):
         with pytest.raises(InputError, match="incomplete"):
             read_archive(Upload(name, content[: int(kept * len(content))])).column(column)
+
+
+def test_valid_files_that_the_fast_reader_rejects_or_could_misname_are_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(statfiles, "LARGE_FILE_CELLS", 0)
+    write(tmp_path / "packed.sav")
+    content = bytearray((tmp_path / "packed.sav").read_bytes())
+    content[80:84] = struct.pack("<i", -1)  # the case count may be left open
+    start = content.find(struct.pack("<4i", 7, 16, 8, 2))
+    del content[start : start + 32]
+    uncounted = read_archive(Upload("f.sav", bytes(content)))
+    pd.testing.assert_frame_equal(uncounted.frame, read_archive(tmp_path / "packed.sav").frame)
+
+    marked = pd.DataFrame({"x": np.resize(np.array([1, "a", "z", 2], dtype=object), ROWS), "x_null": 1})
+    pyreadstat.write_dta(marked, tmp_path / "f.dta", missing_user_values={"x": ["a", "z"]})
+    assert read_archive(tmp_path / "f.dta").describe()["missing_codes"].tolist() == [".a (625); .z (625)", ""]
+
+
+def test_a_fast_reader_that_stops_giving_stata_marks_is_refused(tmp_path, monkeypatch):
+    write(tmp_path / "f.dta")
+    monkeypatch.setattr(statfiles, "LARGE_FILE_CELLS", 0)
+    monkeypatch.setattr(large_files, "_LETTERS", [letter.upper() for letter in large_files._LETTERS])
+    large_files._check_that_marks_are_given.cache_clear()
+    with pytest.raises(InputError, match=r"does not report Stata's missing values \.a to \.z"):
+        read_archive(tmp_path / "f.dta").describe(["marked"])

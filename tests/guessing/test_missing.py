@@ -74,6 +74,9 @@ from tests.archive.samples import NAN, csv_data, labelled
         ([1, 2, 3, 4, 9], {1: "left", 9: "right"}, [], "numeric"),
         ([1, 2, 3, -8], {1: "a", 2: "b", 3: "c", -8: "-8. DK (-8) in V161156"}, [-8], "categorical"),
         ([1, 2, 3], {1: "interview", 2: "refused", 3: "not reached"}, [], "categorical"),
+        ([1, 2, 3, -2, -3], {1: "kaum", 2: "teils", 3: "Trifft zu", -3: "Trifft nicht zu"}, [-2, -3], "categorical"),
+        ([1, 2, 3, 4, 5, -1, -2, -3], {1: "nie", 5: "tak", -3: "nie dotyczy"}, [-1, -2, -3], "numeric"),
+        ([0, 1, -1, -2, -3], {0: "nein", 1: "ja", -3: "Trifft nicht zu"}, [-1, -2, -3], "categorical"),
     ],
 )
 def test_missing_codes_are_told_from_answers(tmp_path, values, labels, missing, kind):
@@ -88,7 +91,12 @@ def test_missing_codes_are_told_from_answers(tmp_path, values, labels, missing, 
         ([1, 2, 3, 4, 5, 97, 98], [97, 98]),
         ([18, 45, 80, 999, -9], [999, -9]),
         ([18, 45, 80, 97, 99], []),
-        ([*range(11), -1, -2, -8], [-1, -2, -8]),
+        ([*range(11), -1, -2, -8] * 10, [-8]),
+        ([*range(11), 6666, 9999], [6666, 9999]),
+        ([*range(11), 2024, -1000], [2024, -1000]),
+        ([0, 1, 2, 3, 4, 12, 52, 365], []),
+        ([*range(0, 101, 5), -99, -89, -88], [-99, -89, -88]),
+        ([*[0] * 300, *[1] * 150, *[2] * 80, 3, 4, 7, -1, -1, -1, -2, *[-4, -5, -6, -7] * 6], []),
         ([*range(1, 6), -1, -2], [-1, -2]),
         ([0, 450, 1200.5, -1], [-1]),
         ([-5, 0, 5, 10, 20], []),
@@ -118,13 +126,13 @@ def test_a_digit_apart_above_a_short_scale_is_missing_if_many_columns_have_it():
 
 
 def test_codes_that_adjoin_a_scale_are_missing_if_other_columns_use_them_so():
-    satisfaction = [*range(11), -1, -2]
+    satisfaction = [*range(11), -1, -2] * 2
     alone = csv_data(v=satisfaction)
     assert alone.column("v").missing == {}
     assert alone.notes()[0].startswith("Possible codes count as values in v (-2, -1), because")
-    beside_age = csv_data(age=[*range(20, 31), -1, -2], v=satisfaction, mood=[-2, -1, 0, 1, 2, *[0] * 8])
+    beside_age = csv_data(age=[*range(20, 31), -1, -2] * 2, v=satisfaction, mood=[-2, -1, 0, 1, 2, *[0] * 21])
     assert beside_age.frame["v"].mean() == 5
-    assert beside_age.frame["mood"].count() == 13
+    assert beside_age.frame["mood"].count() == 26
 
 
 def test_a_high_code_that_the_file_keeps_for_no_answer_is_missing_under_any_label(tmp_path):
@@ -150,8 +158,8 @@ def test_every_guess_shows_with_its_reason_and_yields_to_the_user(survey, tmp_pa
 
 
 def test_a_result_leaves_many_reasons_to_describe():
-    data = csv_data(age=[*range(20, 31), -1, 999], mood=[*range(11), -1, -2], trust=[1, 2, 3] * 4 + [98])
+    data = csv_data(age=[*range(20, 29), -1, -1, -2, 999], mood=[*range(12), -1], trust=[1, 2, 3] * 4 + [98])
     described = data.describe().attrs["notes"][0]
     assert described.count("because") == 3
     data.load(data.names)
-    assert data.notes()[0].startswith("Codes count as missing in age, mood, trust (-2, -1, 98, 999); describe gives")
+    assert data.notes()[0].startswith("Codes count as missing in age, mood, trust (-2, -1, 98, 999)")

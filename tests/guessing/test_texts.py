@@ -99,7 +99,7 @@ def test_peoples_own_words_among_numbers_show_nowhere():
     ("name", "values", "kind"),
     [
         ("party_id", np.resize(np.arange(1, 8), 600), "numeric"),
-        ("party_id", np.resize(np.arange(1, 16), 600), "categorical"),
+        ("party_id", np.resize(np.arange(1, 16), 600), "numeric"),
         ("kid_id", np.linspace(0.5, 9, 600), "numeric"),
         ("pid", np.resize(np.arange(200), 600), "identifier"),
         ("v1", np.arange(600) + 5000, "identifier"),

@@ -94,6 +94,8 @@ def estimate_effects(
     benchmark_times: float = 1.0,
     encoding: str | None = None,
     decimal: Literal[".", ","] | None = None,
+    day_first: bool | None = None,
+    header: bool | None = None,
     sheet: str | None = None,
     kinds: Mapping[Any, Literal["numeric", "categorical", "identifier", "text", "date"]] | None = None,
     missing: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
@@ -196,6 +198,10 @@ def estimate_effects(
         The file's text encoding, if it states a wrong one.
     decimal
         The decimal mark of a CSV file, if it is ambiguous. The choices are ".", ",".
+    day_first
+        Whether 01/02/2020 is 1 February, in columns where it could also be 2 January.
+    header
+        Whether a CSV file or a sheet has a row of names. Without one, columns are numbered.
     sheet
         The sheet of a spreadsheet.
     kinds
@@ -829,6 +835,8 @@ def validate(
     benchmark_times: float = 1.0,
     encoding: str | None = None,
     decimal: Literal[".", ","] | None = None,
+    day_first: bool | None = None,
+    header: bool | None = None,
     sheet: str | None = None,
     kinds: Mapping[Any, Literal["numeric", "categorical", "identifier", "text", "date"]] | None = None,
     missing: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
@@ -931,6 +939,10 @@ def validate(
         The file's text encoding, if it states a wrong one.
     decimal
         The decimal mark of a CSV file, if it is ambiguous. The choices are ".", ",".
+    day_first
+        Whether 01/02/2020 is 1 February, in columns where it could also be 2 January.
+    header
+        Whether a CSV file or a sheet has a row of names. Without one, columns are numbered.
     sheet
         The sheet of a spreadsheet.
     kinds

@@ -108,9 +108,8 @@ def _faulty(short: list[_Row], rows: list[_Row], is_closed: bool) -> _Row | None
     # A line end within a cell that is not quoted starts the next row with the rest of that text.
     widest = max(widths)
     if _are_numbers([row.start for row in rows if row.cells == widest][:_ROWS_TO_JUDGE]).all():
-        return next(
-            (row for row, fits in zip(short, _are_numbers([row.start for row in short]), strict=True) if not fits), None
-        )
+        fits = _are_numbers([row.start for row in short])
+        return None if fits.all() else short[int(fits.argmin())]
     return None
 
 

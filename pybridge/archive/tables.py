@@ -30,7 +30,7 @@ class Table(Source):
         columns = list(map(_tidied, columns))
         if reading.header is None and headers.lacks_header(titles, columns):
             raise InputError(
-                f"{name} seems to have no header: its first row holds data, not column names. To number the columns, "
+                f"{name} has no header, since its first row looks like data. To number the columns, "
                 f"use {spell('reading.header', False)}; if that row does hold names, {spell('reading.header', True)}.",
                 option="reading.header",
                 value=False,

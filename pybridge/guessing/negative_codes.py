@@ -121,8 +121,8 @@ def _adjoining(near: list[float], tally: Tally, answers: Tally) -> list[float]:
     adjoining: list[float] = []
     for code in reversed(near):
         runs_on = code >= lowest - 2 if adjoining else code == -1 and holds(0, code) and holds(1, code)
-        next_above = tally.where((lowest <= tally.values) & (tally.values <= lowest + 1))
-        in_the_tail = widest_gap > 0 and lowest - code <= widest_gap + 1 and not tally.is_heap(code, next_above)
+        is_heap = tally.rows_of(code) > tally.slips and tally.is_heap(code, tally.where(tally.values == lowest))
+        in_the_tail = widest_gap > 0 and lowest - code <= widest_gap + 1 and not is_heap
         if not runs_on and not in_the_tail:
             break
         adjoining.append(code)

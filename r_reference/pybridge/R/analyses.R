@@ -10,7 +10,8 @@ estimate_effects <- function(data, outcome, treatments, event = NULL,
     scale = "log-odds", diagnose = FALSE, at_wave = NULL, from_wave = NULL,
     to_wave = NULL, misses = NULL, controls_at = "treatment", by = NULL,
     beside = NULL, specifications = NULL, benchmark = NULL, benchmark_times = 1.0,
-    encoding = NULL, decimal = NULL, sheet = NULL, kinds = NULL, missing = NULL) {
+    encoding = NULL, decimal = NULL, day_first = NULL, header = NULL, sheet = NULL,
+    kinds = NULL, missing = NULL) {
   given <- with_formula(as.list(environment()))
   run_analysis("effects", given)
 }

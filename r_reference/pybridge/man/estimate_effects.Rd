@@ -14,7 +14,7 @@ estimate_effects(data, outcome, treatments, event = NULL, interactions = NULL,
     at_wave = NULL, from_wave = NULL, to_wave = NULL, misses = NULL,
     controls_at = "treatment", by = NULL, beside = NULL, specifications = NULL,
     benchmark = NULL, benchmark_times = 1.0, encoding = NULL, decimal = NULL,
-    sheet = NULL, kinds = NULL, missing = NULL)
+    day_first = NULL, header = NULL, sheet = NULL, kinds = NULL, missing = NULL)
 }
 \arguments{
   \item{data}{A data frame, whose factors and haven labels are kept, or the path of a file; or a panel().}
@@ -60,6 +60,8 @@ estimate_effects(data, outcome, treatments, event = NULL, interactions = NULL,
   \item{benchmark_times}{How many times as strong as the benchmark the unobserved confounder is taken to be.}
   \item{encoding}{The file's text encoding, if it states a wrong one.}
   \item{decimal}{The decimal mark of a CSV file, if it is ambiguous. The choices are ".", ",".}
+  \item{day_first}{Whether 01/02/2020 is 1 February, in columns where it could also be 2 January.}
+  \item{header}{Whether a CSV file or a sheet has a row of names. Without one, columns are numbered.}
   \item{sheet}{The sheet of a spreadsheet.}
   \item{kinds}{A column's kind, in place of the one inferred. The choices are "numeric", "categorical", "identifier", "text", "date". Give a named vector or list.}
   \item{missing}{All of a column's missing codes, in place of those inferred. An empty list keeps every code as a value. Give a named vector or list.}

@@ -19,9 +19,9 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from pybridge.arrays import Floats, Mask
-from pybridge.fieldwork.comparison import Trial, effect_on_response
-from pybridge.fieldwork.persuasion import Arm, Persuasion
+from pybridge.fieldwork.evaluated_arms import EvaluatedArm, EvaluatedArms
 from pybridge.fieldwork.uplift import Moderator, fit_uplift
+from pybridge.numerics.arms import Trial
 
 #: The effect on the chance of an answer, from the true risk and the variables.
 DESIGNS: dict[str, Callable[[Floats, Floats], Floats]] = {
@@ -110,15 +110,14 @@ def ours(case: Case) -> tuple[Floats, bool]:
     def moderators(x: Floats) -> dict[str, Moderator]:
         return {f"x{place}": Moderator(f"x{place}", x[:, place]) for place in range(1, x.shape[1])}
 
-    people = np.arange(len(case.answered))
-    trial = Trial.of(case.answered, case.treated, 0 * people, case.known[:, 0], people)
-    effect = effect_on_response(trial)
-    uplift = fit_uplift(trial, effect.estimate, moderators(case.known), seed=0)
+    trial = Trial.of(case.treated)
+    effect = trial.compare(case.answered, case.known[:, 0]).estimates[0]
+    uplift = fit_uplift(trial, case.answered, case.known[:, 0], effect, moderators(case.known), seed=0)
     risk = case.new[:, 0]
     # The benchmark makes every method spend its budget, so the arm is taken not to have done clear harm.
-    arm = Arm(cost=1, effect=effect.estimate, conf_low=-1, conf_high=1, uplift=uplift)
+    arm = EvaluatedArm(cost=1, effect=effect, conf_low=-1, conf_high=1, uplift=uplift)
     gain = uplift.gain(risk, moderators(case.new))[:, None]
-    return Persuasion(arms={"contact": arm}).priorities(["contact"], gain, risk)[:, 0], bool(uplift.terms)
+    return EvaluatedArms(arms={"contact": arm}).priorities(["contact"], gain, risk)[:, 0], bool(uplift.terms)
 
 
 def forests(cases: list[Case], rscript: str) -> list[Floats]:

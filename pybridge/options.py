@@ -50,6 +50,7 @@ def option(
     section: str = "",
     advanced: bool = False,
     accepts: str = "",
+    entry_default: Any = None,
     **bounds: Any,
 ) -> Any:
     """Declare a field of an `Options` class.
@@ -57,9 +58,10 @@ def option(
     `flag` is its name in the shell where that differs, as "treatment" for `treatments`. `section` is a heading that it
     shares with related options, and an `advanced` option stays out of sight until it is asked for. `accepts` is the
     Python type of objects that it takes besides, such as "pd.DataFrame"; no study file can hold those, so they reach
-    the analysis in `Request.objects`.
+    the analysis in `Request.objects`. In a table, a key that is given without a value gets `entry_default`.
     """
     hints: dict[str, Any] = {"picks": picks, "flag": flag, "section": section, "advanced": advanced, "accepts": accepts}
+    hints["entry_default"] = entry_default
     return Field(default, title=title, description=help, json_schema_extra=hints, **bounds)
 
 

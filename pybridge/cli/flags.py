@@ -122,7 +122,8 @@ def _table(option: Option, entries: Sequence[str]) -> Any:
         return entries[0]
     inner = shape_of(items_of(option.annotation)[0])
     table: dict[str, Any] = {}
-    for entry in entries:
+    for given in entries:
+        entry = given if "=" in given or option.entry_default is None else f"{given}={option.entry_default}"
         if not (parts := re.fullmatch(r"(.+?):(.+)=(.+)" if inner == "table" else r"(.+?)=(.*)", entry, re.DOTALL)):
             raise InputError(f"--{option.flag} takes {placeholder(option)}, not '{entry}'.")
         if inner == "list":

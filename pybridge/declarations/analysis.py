@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pybridge.options import Options, Picks
 
 #: Of a field that `option` did not declare, as in a recipe's inner tables.
-_NO_HINTS = {"picks": None, "flag": "", "section": "", "advanced": False, "accepts": ""}
+_NO_HINTS = {"picks": None, "flag": "", "section": "", "advanced": False, "accepts": "", "entry_default": None}
 
 
 class Question(Enum):
@@ -73,6 +73,7 @@ class Option:
     section: str
     advanced: bool
     accepts: str
+    entry_default: Any
 
     @cached_property
     def shape(self) -> Literal["switch", "value", "list", "table"]:
@@ -106,6 +107,7 @@ def options_of(options: type[Options]) -> dict[str, Option]:
             section=hints["section"],
             advanced=hints["advanced"],
             accepts=hints["accepts"],
+            entry_default=hints["entry_default"],
         )
     return declared
 

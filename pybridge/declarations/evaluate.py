@@ -2,9 +2,10 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from pybridge.declarations.analysis import Analysis, Question
+from pybridge.declarations.score import UNIT_COST, with_unit_costs
 from pybridge.options import Key, Options, Several, option
 
 
@@ -36,22 +37,42 @@ class EvaluateOptions(Options):
         picks="wave",
         section="Your own table",
     )
+    blocks: Several[str] = option(
+        [],
+        "Blocks",
+        "Columns of the assignment or the panel within whose groups the lots were drawn. A column called stratum or "
+        "block, and the panel's strata, need not be named.",
+        picks="column",
+        flag="block",
+        section="Your own table",
+    )
+    exclude: Several[str] = option(
+        [],
+        "No part of the lots",
+        "Columns that go with the arm but had no part in drawing it, such as those recorded afterwards.",
+        picks="column",
+        section="Your own table",
+    )
     costs: dict[Key, Annotated[float, Field(ge=0, allow_inf_nan=False)]] = option(
         {},
         "Costs",
         "Each arm's cost for one person. By default the assignment's column cost, or else 1.",
         flag="cost",
+        entry_default=UNIT_COST,
         section="Your own table",
     )
     variables: Several[str] = option(
         [],
         "Variables",
-        "The variables of the R-indicator, and those by which effects may differ. By default the demographics.",
+        "The variables of the balance table and the R-indicator, and those by which effects may differ. By default the "
+        "demographics.",
         picks="column",
         flag="variable",
     )
     level: float = option(0.95, "Confidence level", "The level of the intervals.", advanced=True, ge=0.5, lt=1)
     seed: int = option(0, "Seed", "The seed for the folds that test differences in effect.", advanced=True, ge=0)
+
+    _unit_costs = field_validator("costs", mode="before")(with_unit_costs)
 
 
 ANALYSIS = Analysis(
@@ -65,6 +86,7 @@ ANALYSIS = Analysis(
     positional=("assignment",),
     result="Evaluation",
     returns="The table has a row for each arm: its effect in points of response against the held out, conf_low, "
-    "conf_high and cost_per_added. `tiers`, `later` and `r_indicator` go further, and score takes the whole result.",
+    "conf_high and cost_per_added. `balance`, `tiers`, `later` and `r_indicator` go further, and score "
+    "takes the whole result.",
     example={"arm": "incentive", "wave": 21},
 )

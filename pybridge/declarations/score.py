@@ -1,13 +1,24 @@
 """Each member's risk of missing the coming wave, and whom to contact."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from pybridge.declarations.analysis import Analysis, Question
-from pybridge.options import Key, Options, Several, option
+from pybridge.options import Key, Options, Several, as_list, option
 
 Cost = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+#: What an arm costs if no cost is given.
+UNIT_COST = 1
+
+
+def with_unit_costs(arms: Any) -> Any:
+    """Arms may be given by their names alone, or with an empty cost."""
+    if not isinstance(arms, Mapping):
+        names = as_list(arms)
+        return dict.fromkeys(names, UNIT_COST) if all(isinstance(name, str) for name in names) else arms
+    return {arm: UNIT_COST if cost in (None, "") or cost != cost else cost for arm, cost in arms.items()}
 
 
 class ScoreOptions(Options):
@@ -30,8 +41,9 @@ class ScoreOptions(Options):
     arms: dict[Key, Cost] = option(
         {},
         "Arms",
-        "Each arm's name and its cost for one person. By default one arm, contact, which costs 1.",
+        "Each arm's name and its cost for one person, which is 1 unless given. By default there is one arm, contact.",
         flag="arm",
+        entry_default=UNIT_COST,
         section="Experiment",
         max_length=20,
     )
@@ -80,6 +92,8 @@ class ScoreOptions(Options):
         advanced=True,
     )
     seed: int = option(0, "Seed", "The seed for everything random.", advanced=True, ge=0)
+
+    _unit_costs = field_validator("arms", mode="before")(with_unit_costs)
 
 
 ANALYSIS = Analysis(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -15,29 +16,46 @@ from pybridge.errors import InputError, listing, nearest, spell
 from pybridge.fieldwork.contacts import HELD_OUT
 from pybridge.panels import Panel
 from pybridge.panels.grids import latest
+from pybridge.wording import quoted
 
 MOST_ARMS = 20
 _HELD_OUT_WORDS = re.compile(r"h[oe]ld[ _-]?out|control( group)?|untreated|none|no|false|0", re.IGNORECASE)
 #: A saved CSV file puts an apostrophe before text that a spreadsheet would run as a formula.
 _DEFUSED = re.compile(r"^'(?=\s*[=@+-])")
-_OTHER_COLUMNS = {"wave", "after_wave", "stratum", "risk", "cost"}
+_OTHER_COLUMNS = {"wave", "after_wave", "stratum", "block", "risk", "cost"}
+#: An arm that is called so says nothing without its column.
+_BARE_VALUE = re.compile(r"yes|true|-?[\d.]+", re.IGNORECASE)
 
 
-def read_assignment(
-    panel: Panel, data: Dataset, arm_column: str | None, wave: str | None
-) -> tuple[pd.DataFrame, list[str]]:
-    """A row for each person in an experiment, and notes on what had to be assumed.
+@dataclass(frozen=True, eq=False)
+class Assignment:
+    #: A row for each person in an experiment: person and wave (positions in the panel), arm, stratum, risk and cost
+    #: (NaN if not given), and dated, which is whether the arm is known to have been given at that wave and no earlier.
+    rows: pd.DataFrame
+    #: The table's further columns, for the same rows.
+    others: pd.DataFrame
+    #: The label of the column of arms.
+    label: str
+    #: On what had to be assumed.
+    notes: tuple[str, ...]
 
-    The columns are person and wave (positions in the panel), arm, stratum, risk and cost (NaN if not given), and
-    dated: whether the arm is known to have been given at that wave and no earlier.
-    """
+    def title(self, arm: str) -> str:
+        """What a sentence calls a treated arm. One that is only "Yes" or a number goes by its column's label."""
+        if not _BARE_VALUE.fullmatch(arm):
+            return quoted(arm)
+        return quoted(self.label if self.rows["arm"].nunique() == 2 else f"{self.label}: {arm}")
+
+
+def read_assignment(panel: Panel, data: Dataset, arm_column: str | None, wave: str | None) -> Assignment:
+    """From a table of ids and arms."""
     id_column = _first_present(data, [*panel.recipe.id[:1], "id"])
     if id_column is None:
         raise InputError(
             f"{data.name} has no column of ids. Call it id, or as in the panel. Its columns: {listing(data.names)}.",
             option="evaluate.assignment",
         )
-    arms = _texts(data, _arm_column(data, id_column, arm_column), labelled=True)
+    arm_column = _arm_column(data, id_column, arm_column)
+    arms = _texts(data, arm_column, labelled=True)
     rows = np.flatnonzero(arms != "")
     if not len(rows):
         raise InputError(f"{data.name} assigns nobody to an arm.", option="evaluate.assignment")
@@ -66,11 +84,15 @@ def read_assignment(
             f"the arms were given, with {spell('evaluate.wave')}.",
             option="evaluate.wave",
         )
-    return table, [] if dated else [_undated_note(panel, f"The assignment ({data.name})")]
+    taken = {name.casefold() for name in (id_column, arm_column, *panel.recipe.wave, "wave", "after_wave", "cost")}
+    further = data.scan(name for name in data.names if name.casefold() not in taken)
+    others = pd.DataFrame({column.name: column.raw[rows] for column in further}, index=table.index)
+    notes = () if dated else (_undated_note(panel, f"The assignment ({data.name})"),)
+    return Assignment(table, others, data.column(arm_column).title, notes)
 
 
-def assignment_in_panel(panel: Panel, column: str, wave: str | None) -> tuple[pd.DataFrame, list[str]]:
-    """As `read_assignment`, from a column of the panel itself: each person's latest value by the wave."""
+def assignment_in_panel(panel: Panel, column: str, wave: str | None) -> Assignment:
+    """From a column of the panel itself: each person's latest value by the wave."""
     position = _last_wave(panel) if wave is None else _position(panel, wave)
     measure = panel.measure(column)
     values = latest(measure.grid, position)
@@ -89,7 +111,9 @@ def assignment_in_panel(panel: Panel, column: str, wave: str | None) -> tuple[pd
     names = np.array([measure.categories[int(code)] if measure.categories else show(code) for code in codes], object)
     columns = {"person": people, "wave": position, "arm": names[places], "stratum": "", "risk": np.nan, "cost": np.nan}
     dated = wave is not None or bool(np.isnan(measure.grid[:, :position]).all())
-    return pd.DataFrame(columns).assign(dated=dated), [] if dated else [_undated_note(panel, f"The column {column}")]
+    rows = pd.DataFrame(columns).assign(dated=dated)
+    notes = () if dated else (_undated_note(panel, f"The column {column}"),)
+    return Assignment(rows, pd.DataFrame(index=rows.index), measure.label, notes)
 
 
 def arm_with_code(panel: Panel, column: str, code: str) -> str:
@@ -100,9 +124,9 @@ def arm_with_code(panel: Panel, column: str, code: str) -> str:
     return dict(zip(map(show, measure.codes), measure.categories, strict=True)).get(code, code)
 
 
-def pooled(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+def pooled(assignments: Sequence[Assignment]) -> Assignment:
     """The strata are numbered anew, so that no two experiments share one."""
-    parts = [table.assign(source=number) for number, table in enumerate(tables)]
+    parts = [each.rows.assign(source=number) for number, each in enumerate(assignments)]
     table = pd.concat(parts, ignore_index=True).drop_duplicates(["person", "wave", "arm"])
     if torn := table.duplicated(["person", "wave"]).sum():
         raise InputError(
@@ -117,11 +141,14 @@ def pooled(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
             option="evaluate.arm",
         )
     table["stratum"] = table.groupby(["wave", "source", "stratum"], sort=False).ngroup()
-    return table.drop(columns="source").reset_index(drop=True)
+    others = pd.concat([each.others for each in assignments], ignore_index=True).loc[table.index]
+    notes = tuple(note for each in assignments for note in each.notes)
+    rows = table.drop(columns="source").reset_index(drop=True)
+    return Assignment(rows, others.reset_index(drop=True), assignments[0].label, notes)
 
 
-def held_out_arm(arms: Sequence[str], named: str | None) -> tuple[str, list[str]]:
-    """The arm that the others are compared with, and a note if its name was all there was to go by."""
+def held_out_arm(arms: Sequence[str], named: str | None) -> str:
+    """The arm that the others are compared with."""
     if named is not None:
         if named not in arms:
             raise InputError(f"No arm is called {named}. {nearest(named, arms)}", option="evaluate.held_out")
@@ -140,9 +167,7 @@ def held_out_arm(arms: Sequence[str], named: str | None) -> tuple[str, list[str]
             "contacts.csv, give risk.csv instead, which also lists the held out.",
             option="evaluate.held_out",
         )
-    if fitting[0] in (named, HELD_OUT):
-        return fitting[0], []
-    return fitting[0], [f"The arm “{fitting[0]}” is taken as held out; {spell('evaluate.held_out')} names another."]
+    return fitting[0]
 
 
 def _first_present(data: Dataset, names: Sequence[str]) -> str | None:

@@ -11,10 +11,10 @@ import pandas as pd
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.declarations.score import ScoreOptions
 from pybridge.errors import InputError, nearest, spell
-from pybridge.fieldwork.contacts import CONTACT, HELD_OUT, Candidates, plan_contacts
-from pybridge.fieldwork.persuasion import Persuasion
+from pybridge.fieldwork.contacts import CONTACT, HELD_OUT, ContactPool, plan_contacts
+from pybridge.fieldwork.evaluated_arms import EvaluatedArms
 from pybridge.fieldwork.population import Population, households
-from pybridge.fieldwork.power import Split, design_effect, household_correlation
+from pybridge.fieldwork.power import Allocation, design_effect, household_correlation
 from pybridge.panels import Panel
 from pybridge.prediction.coming import ComingWave
 
@@ -33,7 +33,7 @@ class Members:
     missed: Mask
 
 
-def arm_costs(options: ScoreOptions, evaluation: Persuasion | None) -> dict[str, float]:
+def arm_costs(options: ScoreOptions, evaluation: EvaluatedArms | None) -> dict[str, float]:
     """Each arm on offer, with its cost for one person."""
     if (options.arms or evaluation) and not options.budget:
         raise InputError(f"Arms need a budget to be paid from: {spell('score.budget')}.", option="score.budget")
@@ -61,7 +61,7 @@ def actions(
     members: Members,
     options: ScoreOptions,
     costs: dict[str, float],
-    evaluation: Persuasion | None,
+    evaluation: EvaluatedArms | None,
     random: np.random.Generator,
 ) -> pd.DataFrame:
     """The columns that a budget adds to the list."""
@@ -83,7 +83,7 @@ def actions(
     if is_experiment or len(costs) > 1:
         unit = pd.factorize(households(panel, len(panel.waves) - 1)[people])[0]
     worth = _worth(members, options) if options.strategy == "representativeness" else None
-    candidates = Candidates(risk, unit, worth=worth)
+    candidates = ContactPool(risk, unit, worth=worth)
     if evaluation:
         gain = evaluation.gains(panel, costs, people, risk, members.missed)
         candidates = replace(candidates, gain=evaluation.priorities(costs, gain, risk))
@@ -126,7 +126,9 @@ def _worth(members: Members, options: ScoreOptions) -> Callable[[Floats], Floats
     return worth
 
 
-def splits_of(members: Members, action: pd.Series, arms: list[str], stratum: pd.Series | None) -> dict[str, Split]:
+def allocations_of(
+    members: Members, action: pd.Series, arms: list[str], stratum: pd.Series | None
+) -> dict[str, Allocation]:
     """Each arm is compared with those held out in its own strata."""
     if stratum is None:
         return {}
@@ -138,12 +140,12 @@ def splits_of(members: Members, action: pd.Series, arms: list[str], stratum: pd.
             correlation = household_correlation(
                 (last.missed - last.risk)[last.asked], household[last.people[last.asked]]
             )
-    splits = {}
+    allocations = {}
     for arm in arms:
         treated = (action == arm).to_numpy()
         held_out = ((action == HELD_OUT) & stratum.isin(stratum[treated])).to_numpy()
         if treated.any() and held_out.any():
             both = treated | held_out
             inflation = design_effect(household[members.people[both]], correlation)
-            splits[arm] = Split(int(treated.sum()), int(held_out.sum()), members.risk[both], inflation)
-    return splits
+            allocations[arm] = Allocation(int(treated.sum()), int(held_out.sum()), members.risk[both], inflation)
+    return allocations

@@ -19,7 +19,7 @@ ASSUMED_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Candidates:
+class ContactPool:
     """The people within reach, in order of rank."""
 
     risk: Floats
@@ -43,7 +43,7 @@ class Contacts:
 
 
 def plan_contacts(
-    candidates: Candidates, costs: Mapping[str, float], budget: float, holdout: float, random: np.random.Generator
+    candidates: ContactPool, costs: Mapping[str, float], budget: float, holdout: float, random: np.random.Generator
 ) -> Contacts:
     """The held out cost nothing, so as many are chosen as leave the rest within the budget."""
     prices = np.array(list(costs.values()), dtype=float)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.fieldwork.comparison import Effect, Trial, effect_on_response
-from pybridge.fieldwork.population import Population
+from pybridge.features.groups import FEWEST_TO_ESTIMATE, SMALLEST_GROUP
+from pybridge.fieldwork.population import Grouping, Population
+from pybridge.numerics.arms import Trial
 from pybridge.numerics.distributions import critical_value
 from pybridge.numerics.regression import Prior, expit, fit_logit, logit
 from pybridge.panels import Panel, Status
-from pybridge.prediction.metrics import SMALLEST_GROUP
 from pybridge.text import natural_order
 from pybridge.weighting.indicators import Spread, propensity_spread, r_indicator
 
@@ -35,9 +35,7 @@ class Experiments:
 
     @cached_property
     def arms(self) -> list[str]:
-        """The cheapest first."""
-        costs = self.rows.groupby("arm")["cost"].mean().fillna(0).drop(self.held_out)
-        return sorted(costs.index, key=lambda arm: (costs[arm], natural_order(arm)))
+        return treated_arms(self.rows, self.held_out)
 
     def compared(self, arm: str, later: int = 0, among: Mask | None = None) -> pd.DataFrame:
         """The rows of an arm and the held out, with whether they `answered` this many waves `later`.
@@ -48,9 +46,7 @@ class Experiments:
         rows = rows[rows["arm"].isin([arm, self.held_out]) & (rows["wave"] + later < len(self.panel.waves))]
         cells = (rows["person"].to_numpy(), rows["wave"].to_numpy() + later)
         rows = rows.assign(answered=self.panel.answered[cells], treated=rows["arm"] == arm)
-        # Whether someone is invited later may itself be an effect of the arm, so only the design excuses them then.
-        excused = [Status.INELIGIBLE, Status.OUT_BY_DESIGN, *([] if later else [Status.NOT_INVITED])]
-        rows = rows[~np.isin(self.panel.status[cells], excused)]
+        rows = rows[could_answer(self.panel, rows, later)]
         return rows[rows.groupby("stratum")["treated"].transform("nunique") == 2]
 
     def effects(self, costs: Mapping[str, float]) -> pd.DataFrame:
@@ -59,13 +55,15 @@ class Experiments:
         for arm in self.arms:
             rows = self.compared(arm)
             figures = self._figures(rows)
-            trial = trial_of(rows)
+            answered = rows.groupby("treated")["answered"].sum()
             table.append(
                 {
                     "arm": arm,
                     **figures,
-                    "response": 100 * trial.response(trial.treated),
-                    "response_held_out": 100 * trial.response(~trial.treated),
+                    "answered": answered[True],
+                    "answered_held_out": answered[False],
+                    "response": 100 * answered[True] / figures["n"],
+                    "response_held_out": 100 * answered[False] / figures["n_held_out"],
                     "added": figures["effect"] / 100 * figures["n"],
                     "cost": costs[arm],
                     "cost_per_added": _cost_per_added(costs[arm], figures["effect"]),
@@ -85,7 +83,7 @@ class Experiments:
         return pd.DataFrame(
             {"arm": arm, "tier": TIERS[place], "mean_risk": rows["risk"].mean(), **self._figures(rows)}
             for arm, place, rows in parts
-            if len(rows) >= SMALLEST_GROUP
+            if len(rows) >= FEWEST_TO_ESTIMATE
         )
 
     def by_wave_later(self) -> pd.DataFrame:
@@ -104,12 +102,47 @@ class Experiments:
             if len(rows)
         )
 
-    def on_r_indicator(self, populations: Mapping[int, Population], cluster: Ints) -> pd.DataFrame:
+    def balance(self, groupings: Sequence[Grouping]) -> tuple[pd.DataFrame, float]:
+        """Each arm against the held out on the predicted risk and on each group's share, and the joint test's p-value.
+
+        Means are in per cent, with the blocks mixed alike in every arm.
+        """
+        people = self.rows["person"].to_numpy()
+        columns = {("predicted risk", ""): self.rows["risk"].to_numpy()}
+        for grouping in groupings:
+            sizes = np.bincount(grouping.group[people], minlength=len(grouping.names))
+            for place in np.flatnonzero(sizes >= SMALLEST_GROUP):
+                columns[grouping.label, grouping.names[place]] = (grouping.group[people] == place) * 1.0
+        columns = {key: values for key, values in columns.items() if np.ptp(values) > 1e-9}
+        if not columns:
+            return pd.DataFrame(), np.nan
+        trial = whole_trial(self.rows, self.held_out)
+        balance = trial.balance(np.column_stack(list(columns.values())))
+        table = pd.DataFrame(
+            {
+                "variable": variable,
+                "group": group,
+                "arm": arm,
+                "mean": 100 * balance.means[number + 1, place],
+                "mean_held_out": 100 * balance.means[0, place],
+                "std_difference": balance.differences[number, place],
+                "p_value": balance.p_values[place],
+            }
+            for place, (variable, group) in enumerate(columns)
+            for number, arm in enumerate(self.arms)
+        )
+        return table, balance.joint_p_value
+
+    def on_r_indicator(self, populations: Mapping[int, Population], household: Ints) -> pd.DataFrame:
         """The whole panel's R-indicator had all who were compared got the arm, against had they all been held out.
 
         Several experiments give the mean over their waves.
         """
         critical = float(critical_value(self.level))
+        # A household is in the cluster of its members in the experiment, or else is one of its own.
+        cluster_of_household = self.rows["cluster"].max() + 1 + np.arange(household.max() + 1)
+        cluster_of_household[household[self.rows["person"]]] = self.rows["cluster"]
+        cluster = np.unique(cluster_of_household[household], return_inverse=True)[1]
         table = []
         for arm in self.arms:
             by_wave = []
@@ -138,11 +171,9 @@ class Experiments:
 
     def _spreads(self, population: Population, rows: pd.DataFrame, wave: int, cluster: Ints) -> Iterator[Spread]:
         """With the arm, then without: one side of the trial stands for all in its strata, whatever their own arm."""
-        trial = trial_of(rows)
         assigned = self.rows[self.rows["stratum"].isin(rows["stratum"])]
         stratum_size = assigned.groupby("stratum").size()
-        for side in (trial.treated, ~trial.treated):
-            own = rows[side]
+        for own in (rows[rows["treated"]], rows[~rows["treated"]]):
             factor = np.ones(len(self.panel.ids))
             factor[assigned["person"]] = 0
             factor[own["person"]] = own["stratum"].map(stratum_size / own.groupby("stratum").size())
@@ -151,7 +182,15 @@ class Experiments:
             yield propensity_spread(population.dummies, answered, population.weights * factor[people], cluster[people])
 
     def _figures(self, rows: pd.DataFrame) -> dict[str, Any]:
-        return _in_points(effect_on_response(trial_of(rows)), self.level) | {
+        """The effect in points of response, and the numbers compared."""
+        comparison = trial_of(rows).compare(rows["answered"].to_numpy(), rows["risk"].to_numpy())
+        low, high = np.clip(comparison.interval(self.level), -1, 1)[:, 0]
+        return {
+            "effect": 100 * comparison.estimates[0],
+            "conf_low": 100 * low,
+            "conf_high": 100 * high,
+            "std_error": 100 * comparison.std_errors[0],
+            "p_value": comparison.p_values[0],
             "n": int(rows["treated"].sum()),
             "n_held_out": int((~rows["treated"]).sum()),
         }
@@ -192,19 +231,27 @@ def baseline_risk(population: Population, rows: pd.DataFrame, missed: Mask, held
     return np.asarray(expit(log_odds))
 
 
+def treated_arms(rows: pd.DataFrame, held_out: str) -> list[str]:
+    """The arms but the held out, the cheapest first."""
+    costs = rows.groupby("arm")["cost"].mean().fillna(0).drop(held_out)
+    return sorted(costs.index, key=lambda arm: (costs[arm], natural_order(arm)))
+
+
+def could_answer(panel: Panel, rows: pd.DataFrame, later: int = 0) -> Mask:
+    """Whether someone is invited later may itself be an effect of the arm, so only the design excuses them then."""
+    excused = [Status.INELIGIBLE, Status.OUT_BY_DESIGN, *([] if later else [Status.NOT_INVITED])]
+    return ~np.isin(panel.status[rows["person"].to_numpy(), rows["wave"].to_numpy() + later], excused)
+
+
+def whole_trial(rows: pd.DataFrame, held_out: str) -> Trial:
+    """All arms, numbered in the order of `treated_arms`."""
+    arm = pd.Index([held_out, *treated_arms(rows, held_out)]).get_indexer(pd.Index(rows["arm"]))
+    return Trial.of(arm, rows["stratum"].to_numpy(), rows["cluster"].to_numpy())
+
+
 def trial_of(rows: pd.DataFrame) -> Trial:
-    return Trial.of(*(rows[name].to_numpy() for name in ("answered", "treated", "stratum", "risk", "cluster")))
-
-
-def _in_points(effect: Effect, level: float) -> dict[str, Any]:
-    low, high = effect.interval(level)
-    return {
-        "effect": 100 * effect.estimate,
-        "conf_low": 100 * low,
-        "conf_high": 100 * high,
-        "std_error": 100 * effect.std_error,
-        "p_value": effect.p_value,
-    }
+    """The rows that `Experiments.compared` gives, as a trial of two arms."""
+    return Trial.of(*(rows[name].to_numpy() for name in ("treated", "stratum", "cluster")))
 
 
 def _cost_per_added(cost: float, points: float) -> float:

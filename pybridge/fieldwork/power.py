@@ -20,7 +20,7 @@ _EFFECTS = np.arange(1, 1001) / 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class Allocation:
     """One arm against the held out. Effects are differences in the share who answer."""
 
     treated: int
@@ -58,20 +58,20 @@ class Split:
         return ceil(self.treated * factor), ceil(self.held_out * factor)
 
 
-def power_table(splits: dict[str, Split], detect: float) -> pd.DataFrame:
+def power_table(allocations: dict[str, Allocation], detect: float) -> pd.DataFrame:
     """A row for each arm. Here effects are in points, as `detect` is. No arm has power for the impossible."""
     rows = []
-    for arm, split in splits.items():
-        is_possible = detect / 100 <= split.largest_effect
-        needed, needed_held_out = split.people_needed(detect / 100) if is_possible else (np.nan, np.nan)
+    for arm, allocation in allocations.items():
+        is_possible = detect / 100 <= allocation.largest_effect
+        needed, needed_held_out = allocation.people_needed(detect / 100) if is_possible else (np.nan, np.nan)
         rows.append(
             {
                 "arm": arm,
-                "n": split.treated,
-                "n_held_out": split.held_out,
-                "smallest_effect": 100 * split.smallest_effect(),
+                "n": allocation.treated,
+                "n_held_out": allocation.held_out,
+                "smallest_effect": 100 * allocation.smallest_effect(),
                 "detect": detect,
-                "power": split.power(detect / 100) if is_possible else np.nan,
+                "power": allocation.power(detect / 100) if is_possible else np.nan,
                 "needed": needed,
                 "needed_held_out": needed_held_out,
             }

@@ -1,4 +1,4 @@
-"""Whom an arm wins over.
+"""The uplift model: how much an arm adds to each person's chance of answering.
 
 An arm's gain in a person's chance of answering is one common effect plus differences between people. The common effect
 is averaged over three scales on which it may be the same for all. The differences are learned by Nie and Wager's
@@ -15,12 +15,12 @@ from itertools import combinations
 import numpy as np
 from pydantic import FiniteFloat
 
-from pybridge.arrays import Floats, Ints
-from pybridge.fieldwork.comparison import Trial
+from pybridge.arrays import Floats, Ints, Mask
+from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.numerics.arms import Trial
 from pybridge.numerics.regression import Prior, expit, fit_logit, logit
 from pybridge.numerics.softmax import softmax
 from pybridge.options import Options
-from pybridge.prediction.metrics import SMALLEST_GROUP
 
 #: The name under which the predicted risk is itself a variable.
 RISK = "(risk)"
@@ -67,20 +67,20 @@ class Condition(Options):
         return np.where(np.isnan(moderator.values), 0.5, moderator.values > self.low)
 
 
-class Term(Options):
+class Interaction(Options):
     conditions: list[Condition]
     #: Whether the coefficient is a share of the risk, or else a gain of its own.
     of_risk: bool
     coefficient: FiniteFloat
 
 
-class Uplift(Options):
+class UpliftModel(Options):
     """One arm's model. It holds no person's data."""
 
     #: The coefficients of the common effect, one for each of `_scales`.
     common: tuple[FiniteFloat, FiniteFloat, FiniteFloat]
     #: The differences between people, the strongest first; empty unless held-out data supports them.
-    terms: list[Term] = []
+    terms: list[Interaction] = []
     #: The z statistic of the differences in the held-out folds; None if there were too few people to look.
     support: FiniteFloat | None = None
 
@@ -102,27 +102,30 @@ def _scales(risk: Floats) -> Floats:
     return np.column_stack([risk, np.ones(len(risk)), risk * (1 - risk)])
 
 
-def fit_uplift(trial: Trial, effect: float, moderators: Mapping[str, Moderator], seed: int) -> Uplift:
-    """`effect` is the arm's mean effect, which the model keeps to."""
-    risk = _at_level_of_held_out(trial)
+def fit_uplift(
+    trial: Trial, answered: Mask, predicted_risk: Floats, effect: float, moderators: Mapping[str, Moderator], seed: int
+) -> UpliftModel:
+    """The trial holds one arm and the held out. `effect` is the arm's mean effect, which the model keeps to."""
+    held_out = trial.arm == 0
+    risk = _calibrated(predicted_risk, ~answered, held_out)
     scales = _scales(risk)
     alone = effect / scales.mean(axis=0)  # each scale's coefficient, if it is the right one
     moderators = {**moderators, RISK: Moderator("predicted risk", risk)}
     candidates, prior = _candidates(moderators)
-    if trial.smaller_side < _FEWEST_CLUSTERS or not candidates:
-        return Uplift(common=(alone[0], 0, 0))
+    if trial.smallest_arm < _FEWEST_CLUSTERS or not candidates:
+        return UpliftModel(common=(alone[0], 0, 0))
     basis = np.column_stack([_product(conditions, moderators) for conditions in candidates])
     spread = np.maximum(basis.std(axis=0), 0.05)
     standardised = (basis - basis.mean(axis=0)) / spread
 
     # The R-learner's equation, y − m(x) = (t − chance) gain(x), with each row scaled to unit variance.
-    exposure: Floats = trial.treated - trial.chance
+    exposure: Floats = trial.arm - trial.chances[:, 1]
     single = [len(conditions) == 1 for conditions in candidates]
-    baseline = _baseline(trial, standardised[:, single], exposure * risk * alone[0])
+    baseline = _baseline(answered, predicted_risk, standardised[:, single], exposure * risk * alone[0])
     precision = 1 / (baseline * (1 - baseline) + 0.05)
-    precision /= np.mean(precision * (trial.answered - baseline) ** 2) + 1e-9
+    precision /= np.mean(precision * (answered - baseline) ** 2) + 1e-9
     exposure = exposure * np.sqrt(precision)
-    outcome = (trial.answered - baseline) * np.sqrt(precision)
+    outcome = (answered - baseline) * np.sqrt(precision)
 
     squared_errors = ((outcome[:, None] - exposure[:, None] * scales * alone) ** 2).sum(axis=0)
     scale_weights = softmax(np.log(_SCALE_PRIOR) - squared_errors / 2)
@@ -134,7 +137,7 @@ def fit_uplift(trial: Trial, effect: float, moderators: Mapping[str, Moderator],
     design = _without(shape, exposure[:, None] * differences)
     sizes, support = _supported(design, _without(shape, outcome), np.tile(prior / 2, 2), trial.cluster, seed)
     if support < _SUPPORT_NEEDED:
-        return Uplift(common=tuple(common), support=support)
+        return UpliftModel(common=tuple(common), support=support)
 
     terms = []
     kept = np.argsort(-np.abs(sizes))[:_MOST_TERMS]
@@ -142,19 +145,19 @@ def fit_uplift(trial: Trial, effect: float, moderators: Mapping[str, Moderator],
         place = column % len(candidates)
         of_risk = bool(column < len(candidates))
         coefficient = sizes[column] / spread[place] * (1 if of_risk else risk.mean())
-        terms.append(Term(conditions=candidates[place], of_risk=of_risk, coefficient=coefficient))
+        terms.append(Interaction(conditions=candidates[place], of_risk=of_risk, coefficient=coefficient))
         common[0 if of_risk else 1] -= coefficient * basis[:, place].mean()
     common -= scale_weights / scales.mean(axis=0) * np.mean(differences[:, kept] @ sizes[kept])
-    return Uplift(common=tuple(common), terms=terms, support=support)
+    return UpliftModel(common=tuple(common), terms=terms, support=support)
 
 
-def _at_level_of_held_out(trial: Trial) -> Floats:
+def _calibrated(risk: Floats, missed: Mask, held_out: Mask) -> Floats:
     """The predicted risks, shifted in log-odds so that the held out missed as often as predicted."""
-    held_out = ~trial.treated
-    log_odds = logit(np.clip(trial.risk, 0.001, 0.999))
-    missed = ~trial.answered[held_out] * 1.0
-    ones = np.ones(len(missed))
-    shift = fit_logit(ones[:, None], missed, ones, offset=log_odds[held_out], prior=Prior.ridge(np.ones(1)))
+    log_odds = logit(np.clip(risk, 0.001, 0.999))
+    ones = np.ones(held_out.sum())
+    shift = fit_logit(
+        ones[:, None], missed[held_out] * 1.0, ones, offset=log_odds[held_out], prior=Prior.ridge(np.ones(1))
+    )
     return np.asarray(expit(log_odds + shift.coefficients[0]))
 
 
@@ -181,11 +184,11 @@ def _product(conditions: Sequence[Condition], moderators: Mapping[str, Moderator
     return np.asarray(np.prod([condition.values(moderators) for condition in conditions], axis=0))
 
 
-def _baseline(trial: Trial, conditions: Floats, common_effect: Floats) -> Floats:
+def _baseline(answered: Mask, risk: Floats, conditions: Floats, common_effect: Floats) -> Floats:
     """m(x), the chance of an answer whatever the arm: a line in risk, and a firm ridge on all single conditions."""
-    design = np.column_stack([np.ones(len(conditions)), trial.risk, conditions])
+    design = np.column_stack([np.ones(len(conditions)), risk, conditions])
     penalty = np.diag([1e-6, 1e-6, *np.full(conditions.shape[1], 20.0 * conditions.shape[1])])
-    coefficients = np.linalg.solve(design.T @ design + penalty, design.T @ (trial.answered - common_effect))
+    coefficients = np.linalg.solve(design.T @ design + penalty, design.T @ (answered - common_effect))
     return np.asarray(np.clip(design @ coefficients, 0.01, 0.99))
 
 
@@ -224,7 +227,7 @@ def _candidates(moderators: Mapping[str, Moderator]) -> tuple[list[list[Conditio
 def _conditions(name: str, moderators: Mapping[str, Moderator]) -> Iterator[Condition]:
     moderator = moderators[name]
     known = moderator.values[np.isfinite(moderator.values)]
-    if len(known) < 2 * SMALLEST_GROUP or not np.ptp(known):
+    if len(known) < 2 * FEWEST_TO_ESTIMATE or not np.ptp(known):
         return
     if moderator.categories:
         categories = moderator.categories[1:] if len(moderator.categories) == 2 else moderator.categories
@@ -241,5 +244,5 @@ def _conditions(name: str, moderators: Mapping[str, Moderator]) -> Iterator[Cond
         splits = [Condition(variable=name, low=cut, high=cut) for cut in dict.fromkeys(cuts)]
     for condition in splits:
         values = condition.values(moderators)
-        if min(np.sum(values == 1), np.sum(values == 0)) >= SMALLEST_GROUP:
+        if min(np.sum(values == 1), np.sum(values == 0)) >= FEWEST_TO_ESTIMATE:
             yield condition

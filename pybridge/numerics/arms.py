@@ -26,7 +26,7 @@ _FEWEST_MIXED = 10
 #: Strata with equal chances become blocks only if at most this share of the rows loses its comparison by it.
 _AFFORDABLE_LOSS = 0.01
 #: Below this p-value, the arms' chances are taken to differ between groups.
-UNEQUAL_CHANCES = 0.001
+UNEQUAL_CHANCES = 0.01
 
 
 @dataclass(frozen=True, eq=False)

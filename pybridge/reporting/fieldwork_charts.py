@@ -116,6 +116,35 @@ def effects_over_time(table: pd.DataFrame, later: pd.DataFrame, level: float, si
     )
 
 
+def arm_balance(balance: pd.DataFrame, simulated: bool) -> Chart:
+    names = balance["variable"] + (": " + balance["group"]).where(balance["group"] != "", "")
+    widest = balance["std_difference"].abs().groupby(names, sort=False).max().nlargest(_MOST_GROUPS)
+    shown = names[names.isin(widest.index)].unique().tolist()
+    labels = dict(zip(shown, told_apart(wrapped(name, 40) for name in shown), strict=True))
+    data = balance[["arm", "std_difference"]].assign(label=names.map(labels)).dropna()
+    reach = max(0.2, float(widest.max()))
+    points = (
+        alt.Chart(data)
+        .mark_point(filled=True, size=55, opacity=0.85)
+        .encode(
+            y=alt.Y("label:N", sort=list(labels.values()), axis=label_axis(grid=True)),
+            x=alt.X(
+                "std_difference:Q",
+                title="Arm less held out, in standard deviations",
+                scale=alt.Scale(domain=[-reach, reach], nice=True),
+                axis=_FEW_TICKS,
+            ),
+            color=colour("arm", balance["arm"]),
+            tooltip=["label:N", "arm:N", alt.Tooltip("std_difference:Q", format=".2f")],
+        )
+    )
+    note = "On what was known before the arms were given, within blocks."
+    note += f" The {len(shown)} widest gaps." * (names.nunique() > len(shown))
+    return alt.layer(_rule("x", 0), points).properties(
+        width=350, height=alt.Step(26), title=heading("How alike the arms were", note, simulated=simulated)
+    )
+
+
 def returns_by_day(returns: pd.DataFrame, final: pd.DataFrame, simulated: bool) -> Chart:
     wave = show(final["wave"].iloc[0])
     data = returns[["day", "rate"]].assign(wave=returns["wave"].map(show))

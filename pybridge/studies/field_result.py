@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pybridge.features.decisions import Decision
 from pybridge.studies.result import PanelResult
 
 
@@ -10,6 +11,11 @@ class FieldResult(PanelResult):
     #: The panel's warnings that bear on the result, after any that its last wave looks unfinished. They open `notes`.
     doubts: tuple[str, ...]
     sentences: tuple[str, ...]
+    #: What the analysis itself decided for its user.
+    own_decisions: tuple[Decision, ...] = ()
+
+    def decided(self) -> tuple[Decision, ...]:
+        return self.own_decisions
 
     @property
     def warnings(self) -> list[str]:

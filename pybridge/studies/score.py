@@ -16,17 +16,18 @@ import pandas as pd
 from pybridge.columns import show
 from pybridge.declarations.score import ScoreOptions
 from pybridge.errors import InputError, listing, spell
-from pybridge.fieldwork import persuasion, remarks
-from pybridge.fieldwork.contact_list import Members, actions, arm_costs, splits_of
+from pybridge.fieldwork import evaluated_arms, remarks
+from pybridge.fieldwork.contact_list import Members, actions, allocations_of, arm_costs
 from pybridge.fieldwork.contacts import HELD_OUT
+from pybridge.fieldwork.evaluated_arms import EvaluatedArms
 from pybridge.fieldwork.gains import gains_curves, within_reach
-from pybridge.fieldwork.persuasion import Persuasion
-from pybridge.fieldwork.power import POWER, Split, power_table
+from pybridge.fieldwork.power import POWER, Allocation, power_table
 from pybridge.fieldwork.reasons import own_misses, reasons
 from pybridge.output import DEFAULT_FORMATS, write_files
 from pybridge.prediction.coming import coming_wave
 from pybridge.studies.field_result import FieldResult
 from pybridge.studies.request import Request
+from pybridge.wording import quoted
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
@@ -54,7 +55,7 @@ class Scores(FieldResult):
     #: What the list would have reached at the last wave; empty if no wave could be predicted yet.
     gains: pd.DataFrame
     #: Each arm of an experiment against the held out.
-    splits: dict[str, Split]
+    allocations: dict[str, Allocation]
 
     @property
     def contacts(self) -> pd.DataFrame:
@@ -66,7 +67,7 @@ class Scores(FieldResult):
     @property
     def power(self) -> pd.DataFrame:
         """For each arm: the smallest effect in points that it can show, and what it takes to show `detect`."""
-        return power_table(self.splits, self.study.options(ScoreOptions).detect)
+        return power_table(self.allocations, self.study.options(ScoreOptions).detect)
 
     def overview(self) -> dict[str, object]:
         return {"members": len(self.table), "expected_misses": self.table["risk"].sum(), "contacts": len(self.contacts)}
@@ -100,15 +101,15 @@ class Scores(FieldResult):
         if len(self.gains):
             charts["gains"] = partial(fieldwork_charts.gains, self.gains, len(self.contacts), self.simulated)
         charts["risks"] = partial(fieldwork_charts.risk_histogram, self.table["risk"], self.simulated)
-        if self.splits:
+        if self.allocations:
             charts["power"] = lambda: fieldwork_charts.power(self._power_curves(), POWER, self.simulated)
         return charts
 
     def _power_curves(self) -> pd.DataFrame:
         return pd.DataFrame(
-            {"arm": arm, "effect": points, "power": split.power(points / 100)}
-            for arm, split in self.splits.items()
-            for points in _POWER_CURVE[100 * split.largest_effect >= _POWER_CURVE]
+            {"arm": arm, "effect": points, "power": allocation.power(points / 100)}
+            for arm, allocation in self.allocations.items()
+            for points in _POWER_CURVE[100 * allocation.largest_effect >= _POWER_CURVE]
         )
 
     def save(self, folder: str | os.PathLike[str], formats: Iterable[str] = DEFAULT_FORMATS) -> list[Path]:
@@ -168,12 +169,12 @@ def run(request: Request, options: ScoreOptions) -> Scores:
     if coming.by_lot:
         notes.append("Nothing tells these members apart yet, so the order of the list is a lot.")
 
-    splits: dict[str, Split] = {}
+    allocations: dict[str, Allocation] = {}
     if options.budget:
         table = table.join(actions(members, options, costs, evaluation, random))
-        splits = splits_of(members, table["action"], list(costs), table.get("stratum"))
+        allocations = allocations_of(members, table["action"], list(costs), table.get("stratum"))
         sentences += _plan_sentences(table, costs, options, evaluation)
-        sentences += _power_sentences(power_table(splits, options.detect))
+        sentences += _power_sentences(power_table(allocations, options.detect))
         notes += _plan_notes(members, table, options, evaluation, costs)
     else:
         notes.append(f"Nobody is chosen for contact without a budget: {spell('score.budget')}.")
@@ -184,22 +185,22 @@ def run(request: Request, options: ScoreOptions) -> Scores:
         panel,
         request.study,
         gains,
-        splits,
+        allocations,
         doubts=doubts,
         sentences=tuple(sentences),
     )
 
 
-def _evaluation(request: Request, options: ScoreOptions) -> Persuasion | None:
+def _evaluation(request: Request, options: ScoreOptions) -> EvaluatedArms | None:
     if "evaluation" in request.objects:
-        model = getattr(request.objects["evaluation"], "persuasion", None)
-        if not isinstance(model, Persuasion):
+        model = getattr(request.objects["evaluation"], "evaluated_arms", None)
+        if not isinstance(model, EvaluatedArms):
             raise InputError(
-                f"{spell('score.evaluation')} takes the result of evaluate, or its file {persuasion.FILE_NAME}.",
+                f"{spell('score.evaluation')} takes the result of evaluate, or its file {evaluated_arms.FILE_NAME}.",
                 option="score.evaluation",
             )
         return model
-    return None if options.evaluation is None else Persuasion.load(request.file(options.evaluation))
+    return None if options.evaluation is None else EvaluatedArms.load(request.file(options.evaluation))
 
 
 def _headline(members: Members) -> str:
@@ -211,7 +212,7 @@ def _headline(members: Members) -> str:
 
 
 def _plan_sentences(
-    table: pd.DataFrame, costs: dict[str, float], options: ScoreOptions, evaluation: Persuasion | None
+    table: pd.DataFrame, costs: dict[str, float], options: ScoreOptions, evaluation: EvaluatedArms | None
 ) -> Iterator[str]:
     chosen = table[table["action"].isin(list(costs))]
     arms = listing((f"{people:,} {arm}" for arm, people in chosen["action"].value_counts().items()), 20)
@@ -265,7 +266,7 @@ def _plan_notes(
     members: Members,
     table: pd.DataFrame,
     options: ScoreOptions,
-    evaluation: Persuasion | None,
+    evaluation: EvaluatedArms | None,
     costs: dict[str, float],
 ) -> Iterator[str]:
     if passed_over := np.count_nonzero(~members.reachable):
@@ -274,7 +275,7 @@ def _plan_notes(
             f"over. To consider them too, give {spell('score.answered_within', 0)}."
         )
     if evaluation:
-        yield from evaluation.accounts(costs)
+        yield from evaluation.assumptions({arm: quoted(arm) for arm in costs})
     if "stratum" in table:
         together = ", with each household kept together" * (members.panel.household is not None)
         yield (

@@ -13,7 +13,10 @@ ANALYSES = {
     ),
     "score": (lambda panel: pybridge.score(panel, budget=90, arms={"a": 1, "b": 2}), ["gains", "risks", "power"]),
     "monitor": (lambda panel: pybridge.monitor(panel, day=2), ["returns", "groups_so_far"]),
-    "evaluate": (lambda panel: pybridge.evaluate(panel, arm="arm", wave=4), ["evaluation", "effect_later"]),
+    "evaluate": (
+        lambda panel: pybridge.evaluate(panel, arm="arm", wave=4),
+        ["evaluation", "arm_balance", "effect_later"],
+    ),
 }
 
 

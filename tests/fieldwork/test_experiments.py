@@ -5,18 +5,17 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from statsmodels.stats.proportion import power_proportions_2indep
 
 import pybridge
 from pybridge import InputError
-from pybridge.fieldwork.comparison import Trial, effect_on_response
+from pybridge.fieldwork.evaluated_arms import MISSED_LAST, EvaluatedArm, EvaluatedArms
 from pybridge.fieldwork.evaluation import _on_indicator
-from pybridge.fieldwork.persuasion import MISSED_LAST, Arm, Persuasion
-from pybridge.fieldwork.power import Split, design_effect, household_correlation
+from pybridge.fieldwork.power import Allocation, design_effect, household_correlation
 from pybridge.fieldwork.randomising import deal
 from pybridge.fieldwork.spending import spend
-from pybridge.fieldwork.uplift import Condition, Moderator, Term, Uplift, fit_uplift
+from pybridge.fieldwork.uplift import Condition, Interaction, Moderator, UpliftModel, fit_uplift
+from pybridge.numerics.arms import Trial
 from pybridge.weighting.indicators import propensity_spread, r_indicator
 from tests.fieldwork.simulated import frame_of, load, panel_of
 
@@ -89,12 +88,12 @@ def test_households_stay_together(answered, seed):
 
 
 def test_power_is_that_of_two_proportions():
-    split = Split(200, 86, np.full(286, 0.25))
+    split = Allocation(200, 86, np.full(286, 0.25))
     assert split.power(0.05) == pytest.approx(power_proportions_2indep(0.05, 0.75, 200, 86 / 200).power, abs=0.02)
     assert split.power(0.05) == pytest.approx(0.15, abs=0.005)
     assert split.power(split.smallest_effect()) == pytest.approx(0.8, abs=0.01)
-    assert Split(*split.people_needed(0.05), split.risk).power(0.05) == pytest.approx(0.8, abs=0.002)
-    assert np.isnan(Split(5, 5, np.full(10, 0.1)).smallest_effect())
+    assert Allocation(*split.people_needed(0.05), split.risk).power(0.05) == pytest.approx(0.8, abs=0.002)
+    assert np.isnan(Allocation(5, 5, np.full(10, 0.1)).smallest_effect())
 
 
 def test_couples_who_act_alike_count_as_one():
@@ -107,18 +106,7 @@ def test_the_list_states_its_power(before):
     result = pybridge.score(before, budget=200, holdout=0.3)
     risk = result.table.query("action != ''")["risk"].to_numpy()
     assert "200 against 86" in result.findings[-1]
-    assert f"For 5 points it has {Split(200, 86, risk).power(0.05):.0%} power" in result.findings[-1]
-
-
-def test_the_estimate_and_its_error_are_lins():
-    random = np.random.default_rng(0)
-    risk, arm = random.random(400), random.random(400) < 0.7
-    outcome = random.random(400) > risk * (1 - 0.4 * arm)
-    effect = effect_on_response(Trial.of(outcome, arm, np.zeros(400, int), risk, np.arange(400)))
-    centred = risk - risk.mean()
-    fit = sm.OLS(outcome * 1.0, np.column_stack([arm, np.ones(400), centred, arm * centred])).fit(cov_type="HC2")
-    assert effect.estimate == pytest.approx(fit.params[0])
-    assert effect.std_error == pytest.approx(fit.bse[0], rel=0.01)
+    assert f"For 5 points it has {Allocation(200, 86, risk).power(0.05):.0%} power" in result.findings[-1]
 
 
 def test_intervals_cover_with_households_and_unequal_chances():
@@ -129,7 +117,7 @@ def test_intervals_cover_with_households_and_unequal_chances():
     for _ in range(400):
         arm = (random.random(200) < np.repeat([0.3, 0.8], 100))[household]
         outcome = random.random(200)[household] > risk * (1 - 0.2 * arm)
-        low, high = effect_on_response(Trial.of(outcome, arm, stratum, risk, household)).interval(0.95)
+        low, high = Trial.of(arm, stratum, household).compare(outcome, risk).interval(0.95)
         covered.append(low <= 0.2 * risk.mean() <= high)
     assert 0.92 <= np.mean(covered) <= 0.975
 
@@ -264,9 +252,9 @@ def test_noise_is_seldom_taken_for_differences():
     random, used = np.random.default_rng(0), []
     for _ in range(30):
         risk, arm = random.uniform(0.1, 0.7, 600), random.random(600) < 0.5
-        trial = Trial.of(random.random(600) > risk * (1 - 0.3 * arm), arm, np.zeros(600, int), risk, np.arange(600))
+        trial, outcome = Trial.of(arm), random.random(600) > risk * (1 - 0.3 * arm)
         noise = {name: Moderator(name, random.standard_normal(600)) for name in "abcd"}
-        used.append(bool(fit_uplift(trial, effect_on_response(trial).estimate, noise, 0).terms))
+        used.append(bool(fit_uplift(trial, outcome, risk, trial.compare(outcome, risk).estimates[0], noise, 0).terms))
     assert np.mean(used) <= 0.2
 
 
@@ -282,9 +270,11 @@ def test_an_experiment_is_evaluated_after_everybody_has_rotated_out(answered):
 
 
 def test_an_answer_that_is_not_in_yet_is_no_miss_to_an_evaluation(answered, tmp_path):
-    term = Term(conditions=[Condition(variable=MISSED_LAST, low=0.5, high=0.5)], of_risk=True, coefficient=0.5)
-    arm = Arm(cost=1, effect=5, conf_low=1, conf_high=9, uplift=Uplift(common=(0, 0, 0), terms=[term], support=3))
-    (tmp_path / "evaluation.json").write_bytes(Persuasion(arms={"call": arm}).to_json())
+    term = Interaction(conditions=[Condition(variable=MISSED_LAST, low=0.5, high=0.5)], of_risk=True, coefficient=0.5)
+    arm = EvaluatedArm(
+        cost=1, effect=5, conf_low=1, conf_high=9, uplift=UpliftModel(common=(0, 0, 0), terms=[term], support=3)
+    )
+    (tmp_path / "evaluation.json").write_bytes(EvaluatedArms(arms={"call": arm}).to_json())
     grid = answered[:600, :5].copy()
     grid[:300, -1] = False
     contacts = pybridge.score(

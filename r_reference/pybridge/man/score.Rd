@@ -16,7 +16,7 @@ score(data, id = NULL, wave = NULL, responded = NULL, covariates = NULL, budget 
   \item{covariates}{Predictors for every learner.}
   \item{budget}{How many people can be contacted or, if the arms have costs, how much can be spent.}
   \item{holdout}{The share of those chosen who are left uncontacted at random, to measure the effect. By default none or, if arms are to be tested, as many as each arm gets.}
-  \item{arms}{Each arm's name and its cost for one person. By default one arm, contact, which costs 1. Give a named vector or list.}
+  \item{arms}{Each arm's name and its cost for one person, which is 1 unless given. By default there is one arm, contact. Give a named vector or list.}
   \item{detect}{The effect, in points of response, for which the experiment's power and the size needed are given.}
   \item{evaluation}{An earlier experiment's evaluation (evaluation.json), to spend the budget where it adds most.}
   \item{strategy}{Whether the contacts should add as many respondents as possible (risk) or even out the panel. The choices are "risk", "representativeness".}

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field, FiniteFloat
 from pybridge.archive import Upload
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.errors import InputError, listing
-from pybridge.fieldwork.uplift import RISK, Moderator, Uplift
+from pybridge.fieldwork.uplift import RISK, Moderator, UpliftModel
 from pybridge.options import Options, current_format
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure, carried_forward
@@ -32,23 +32,23 @@ _TOO_SMALL = f"The experiment is too small to show {_COMMON}"
 _UNSUPPORTED = f"Held-out data does not support {_COMMON}"
 
 
-class Arm(Options):
+class EvaluatedArm(Options):
     cost: FiniteFloat
     #: In points of response, with its interval.
     effect: FiniteFloat
     conf_low: FiniteFloat
     conf_high: FiniteFloat
-    uplift: Uplift
+    uplift: UpliftModel
 
 
-class Persuasion(Options):
+class EvaluatedArms(Options):
     format: Annotated[int, AfterValidator(current_format)] = 1
-    arms: dict[str, Arm] = Field(min_length=1)
+    arms: dict[str, EvaluatedArm] = Field(min_length=1)
     #: The label of each variable that the arms' models may use.
     labels: dict[str, str] = {}
 
     @classmethod
-    def load(cls, source: Path | Upload) -> Persuasion:
+    def load(cls, source: Path | Upload) -> EvaluatedArms:
         """From its file, or from the folder in which the evaluation was saved."""
         if isinstance(source, Upload):
             return cls.from_json(source.content, source.name)
@@ -59,7 +59,7 @@ class Persuasion(Options):
             return cls.from_json(stream.read(_MOST_BYTES + 1), file.name)
 
     @classmethod
-    def from_json(cls, content: bytes, name: str) -> Persuasion:
+    def from_json(cls, content: bytes, name: str) -> EvaluatedArms:
         try:
             values = json.loads(content) if len(content) <= _MOST_BYTES else None
         except (ValueError, RecursionError):
@@ -74,28 +74,28 @@ class Persuasion(Options):
     def to_json(self) -> bytes:
         return self.model_dump_json(indent=1).encode() + b"\n"
 
-    def accounts(self, arms: Iterable[str]) -> list[str]:
-        """What a contact list assumes of these arms. Those of which it assumes the same share a sentence."""
+    def assumptions(self, titles: Mapping[str, str]) -> list[str]:
+        """What a contact list assumes of these arms, by what to call each. Arms that are alike share a sentence."""
         alike: dict[str, list[str]] = {}
         differing = []
-        for arm in arms:
+        for arm, title in titles.items():
             uplift = self.arms[arm].uplift
             if self.arms[arm].conf_high < 0:
-                alike.setdefault(_HARMFUL, []).append(f"“{arm}”")
+                alike.setdefault(_HARMFUL, []).append(title)
             elif uplift.terms:
-                differing.append(self._differences(arm))
+                differing.append(self._differences(arm, title))
             else:
-                alike.setdefault(_TOO_SMALL if uplift.support is None else _UNSUPPORTED, []).append(f"“{arm}”")
+                alike.setdefault(_TOO_SMALL if uplift.support is None else _UNSUPPORTED, []).append(title)
         return [*(sentence.format(" or ".join(names)) for sentence, names in alike.items()), *differing]
 
-    def _differences(self, arm: str) -> str:
+    def _differences(self, arm: str, title: str) -> str:
         uplift = self.arms[arm].uplift
         terms = uplift.terms
         leading = [term for term in terms if abs(term.coefficient) >= abs(terms[0].coefficient) / 3][:3]
         names = dict.fromkeys(condition.variable for term in leading for condition in term.conditions)
         labels = listing(f"“{self.labels.get(name, name)}”" for name in names)
         return (
-            f"The effect of “{arm}” seems to differ between people, most by {labels} (z = {uplift.support:.1f} in "
+            f"The effect of {title} seems to differ between people, most by {labels} (z = {uplift.support:.1f} in "
             "held-out folds). A contact list uses the differences, shrunk to what those folds bore out."
         )
 

@@ -386,7 +386,7 @@ def score(
         The share of those chosen who are left uncontacted at random, to measure the effect. By default none or, if
         arms are to be tested, as many as each arm gets.
     arms
-        Each arm's name and its cost for one person. By default one arm, contact, which costs 1.
+        Each arm's name and its cost for one person, which is 1 unless given. By default there is one arm, contact.
     detect
         The effect, in points of response, for which the experiment's power and the size needed are given.
     evaluation
@@ -476,6 +476,8 @@ def evaluate(
     arm: str | None = None,
     held_out: str | None = None,
     wave: str | int | None = None,
+    blocks: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] | None = None,
     costs: Mapping[Any, float] | None = None,
     variables: str | Sequence[str] | None = None,
     level: float = 0.95,
@@ -498,10 +500,16 @@ def evaluate(
     wave
         The wave at which the arms were first given, if the assignment does not say. Without it, the effects are
         those on the last wave, not adjusted for earlier response.
+    blocks
+        Columns of the assignment or the panel within whose groups the lots were drawn. A column called stratum or
+        block, and the panel's strata, need not be named.
+    exclude
+        Columns that go with the arm but had no part in drawing it, such as those recorded afterwards.
     costs
         Each arm's cost for one person. By default the assignment's column cost, or else 1.
     variables
-        The variables of the R-indicator, and those by which effects may differ. By default the demographics.
+        The variables of the balance table and the R-indicator, and those by which effects may differ. By default
+        the demographics.
     level
         The level of the intervals.
     seed
@@ -513,8 +521,8 @@ def evaluate(
     -------
     Evaluation
         The table has a row for each arm: its effect in points of response against the held out, conf_low, conf_high
-        and cost_per_added. `tiers`, `later` and `r_indicator` go further, and score takes the whole result.
-        `plot()` draws the main chart, and `save(folder)` writes all tables and charts.
+        and cost_per_added. `balance`, `tiers`, `later` and `r_indicator` go further, and score takes the whole
+        result. `plot()` draws the main chart, and `save(folder)` writes all tables and charts.
 
     Examples
     --------

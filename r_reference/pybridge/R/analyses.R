@@ -45,7 +45,8 @@ monitor <- function(data, id = NULL, wave = NULL, responded = NULL, covariates =
 }
 
 evaluate <- function(data, assignment = NULL, arm = NULL, held_out = NULL,
-    wave = NULL, costs = NULL, variables = NULL, level = 0.95, seed = 0) {
+    wave = NULL, blocks = NULL, exclude = NULL, costs = NULL, variables = NULL,
+    level = 0.95, seed = 0) {
   given <- as.list(environment())
   run_analysis("evaluate", given)
 }

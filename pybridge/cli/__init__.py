@@ -3,7 +3,6 @@
 import atexit
 import gc
 import sys
-from collections.abc import Callable
 
 import click
 
@@ -47,15 +46,6 @@ def commands() -> None:
     """Why people drop out of a panel, who will miss the next wave, and what to do about it."""
 
 
-def _on_a_roomy_stack(function: Callable[[], None]) -> Callable[[], None]:
-    """CPython keeps its frames in chunks of 16 kB, and maps and frees one at every call that crosses a chunk's end. A
-    library's loop that lands there, as luck has it, adds a tenth to a command. A frame of half a megabyte gets a chunk
-    of a whole one, in which all the others fit."""
-    function.__code__ = function.__code__.replace(co_stacksize=2**16)
-    return function
-
-
-@_on_a_roomy_stack
 def main() -> None:
     # Collecting the libraries' objects, while they load and again at exit, would take a quarter of a short command.
     gc.set_threshold(1_000_000)

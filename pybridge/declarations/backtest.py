@@ -10,6 +10,22 @@ LearnerName = Literal[
 ]
 Rule = Literal["latest-available", "life-cycle"]
 
+#: Their names in sentences, charts and forms. Saved tables keep the keys.
+LEARNER_TITLES = {
+    "recommended": "Recommended model",
+    "pretrained": "Starting model alone",
+    "missed-last": "Missed the last wave",
+    "logit": "Logistic regression",
+    "penalised-logit": "Penalised logistic regression",
+    "random-forest": "Random forest",
+    "gradient-boosting": "Gradient boosting",
+}
+RULE_TITLES = {
+    "own": "The panel's own earlier waves",
+    "latest-available": "All waves finished by then",
+    "life-cycle": "Waves up to the same panel age",
+}
+
 STUDY_LEARNERS: tuple[LearnerName, ...] = ("logit", "penalised-logit", "random-forest", "gradient-boosting")
 
 

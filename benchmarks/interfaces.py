@@ -60,9 +60,9 @@ def in_explorer(visitor, name, file):
 
 
 def main(data, keys):
-    with tempfile.TemporaryDirectory() as work, sync_playwright() as playwright, explorer(Path(work)) as port:
+    with tempfile.TemporaryDirectory() as work, sync_playwright() as playwright, explorer(Path(work)) as server:
         folder = Path(work)
-        visitor = Visitor(playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET), port)
+        visitor = Visitor(playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET), server)
         for key in keys:
             files = dict(studies(key, data, folder))
             pybridge.run_study(files["effects"])

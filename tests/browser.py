@@ -10,6 +10,7 @@ import sys
 import time
 import tomllib
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -24,14 +25,15 @@ CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 QUIET += ["--disable-gpu", "--disable-software-rasterizer"]
 #: In milliseconds. The first fit on a machine compiles the lassos.
-PATIENCE = 180_000
-_MENU_OF = dict(zip(Question, ["Causes", "Prediction", "Fieldwork", "Publishing"], strict=True))
+PATIENCE = int(os.environ.get("PYBRIDGE_TEST_PATIENCE", 180_000))
+_MENU_OF = dict(zip(Question, ["Causes", "Prediction", "Fieldwork", "Publishing", "Your finding"], strict=False))
 #: A page's title -> the menu that holds it.
 MENUS = {analysis.title: _MENU_OF[analysis.question] for analysis in FUNCTIONS.values()}
 MENUS["Starting model"] = "Prediction"
 #: True once the page has been drawn and left alone for a moment.
 _AT_REST = """() => {
-    const loading = document.querySelector('[data-testid=stSkeleton]');
+    const folding = document.getAnimations().some(each => each.effect.target?.tagName == 'DETAILS');
+    const loading = folding || document.querySelector('[data-testid=stSkeleton]');
     if (loading || !document.querySelector('[data-test-script-state=notRunning]')) window.restingSince = undefined;
     else window.restingSince ??= performance.now();
     return performance.now() - window.restingSince > 300;
@@ -44,9 +46,18 @@ _SCROLL_TO = """async element => {
 }"""
 
 
+@dataclass(frozen=True)
+class Server:
+    host: str
+    port: int
+    #: The code for opening files by their path, as the terminal shows it.
+    code: str
+    process_id: int
+
+
 @contextmanager
 def explorer(folder, *flags, **settings):
-    """The explorer, started in another folder as the README does, or with flags as a command. Yields its port."""
+    """The explorer, started in another folder as the README does, or with flags as a command."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -55,30 +66,35 @@ def explorer(folder, *flags, **settings):
     else:
         command = ["streamlit", "run", str(shipped("explorer")), "--server.port", str(port)]
     environment = os.environ | {"TMPDIR": str(folder), "STREAMLIT_SERVER_HEADLESS": "true"} | settings
+    host = flags[flags.index("--host") + 1] if "--host" in flags else "127.0.0.1"
     with subprocess.Popen(
-        [sys.executable, "-m", *command], cwd=folder, env=environment, stdout=subprocess.DEVNULL
-    ) as server:
+        [sys.executable, "-m", *command], cwd=folder, env=environment, stdout=subprocess.PIPE, text=True
+    ) as process:
         try:
-            host = flags[flags.index("--host") + 1] if "--host" in flags else "127.0.0.1"
-            for _ in range(600):
-                with socket.socket() as probe:
-                    if probe.connect_ex((host, port)) == 0:
-                        break
+            code = next(line.split()[-1] for line in process.stdout if "Code for opening files" in line)
+            while not _is_listening(host, port):
+                assert process.poll() is None, "the explorer stopped"
                 time.sleep(0.1)
-            yield port
+            yield Server(host, port, code, process.pid)
         finally:
-            server.kill()
+            process.kill()
+
+
+def _is_listening(host, port):
+    with socket.socket() as probe:
+        return probe.connect_ex((host, port)) == 0
 
 
 class Visitor:
-    def __init__(self, browser, port, host="127.0.0.1", width=1024, height=900):
+    def __init__(self, browser, server, width=1024, height=900, gives_code=sys.platform != "linux"):
+        """With `gives_code` the code is in the address, as where the system does not say who is connected."""
         self.page = browser.new_context(viewport={"width": width, "height": height}, reduced_motion="reduce").new_page()
         self.addresses = []
         self._awaits_run = False
         self.page.set_default_timeout(PATIENCE)
         self.page.on("request", lambda request: self.addresses.append(request.url))
         self.page.on("websocket", self._listen)
-        self._home = f"http://{host}:{port}/data"
+        self._home = f"http://{server.host}:{server.port}/data" + f"?code={server.code}" * gives_code
         self.start_afresh()
 
     def _listen(self, channel):

@@ -55,7 +55,7 @@ def page(analysis: Analysis, layout: Layout) -> None:
     except NotStartedError:
         st.text(analysis.summary)
         return
-    draft.include(analysis.name)
+    draft.include_unless_taken_out(analysis.name)
     show_warnings(draft, result.warnings, data.offers if isinstance(data, Panel) else ())
     layout.result(draft, analysis.name, result)
 

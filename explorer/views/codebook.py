@@ -79,7 +79,7 @@ def _column(reading: Form, data: Dataset, name: str) -> None:
         kinds = reading.within("kinds")
         guess = "" if kinds.get(name) else f": {data.column(name).kind}"
         reason = None if kinds.get(name) else f"Because {data.column(name).kind_reason}."
-        kinds.one("Kind", name, get_args(Kind), none=f"As found{guess}", help=reason)
+        kinds.one(f"Kind of {name}", name, get_args(Kind), none=f"As found{guess}", help=reason)
     column = data.column(name)
     column.check()
     if column.kind not in ("numeric", "categorical"):
@@ -97,7 +97,7 @@ def _missing_codes(missing: Form, column: Column) -> None:
     name = column.name
     corrected = missing.get(name)
     missing.codes(
-        "Missing codes",
+        f"Missing codes of {name}",
         name,
         [column],
         code_titles([column], with_missing=True),

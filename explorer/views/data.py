@@ -2,12 +2,11 @@
 
 import streamlit as st
 
-from pybridge.archive import Upload
 from pybridge.archive.origin import SUFFIXES
 from pybridge.examples import EXAMPLES
 from views import codebook, recipe_form
 from views.fields import tabs
-from views.locations import permitted, takes_paths
+from views.locations import UPLOADS_ONLY, as_upload, ask_for_path, serves_files
 from views.messages import errors_in_place
 from views.opening import first_page, open_example, open_file
 from views.workspace import open_draft, tab
@@ -29,23 +28,19 @@ def page() -> None:
 
 
 def _opener() -> None:
-    path = ""
-    if takes_paths():
-        with st.form("path", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-            typed = st.text_input("Path of a file, folder, zip, recipe or study")
-            path = typed.strip() if st.form_submit_button("Open") else ""
-    else:
-        st.caption("This explorer is open to a network and has no data folder, so it takes uploads only.")
+    path = None
+    with st.container(), errors_in_place():
+        path = ask_for_path("Path of a file, folder, zip, recipe or study", "Open", "path")
+    if not serves_files():
+        st.caption(UPLOADS_ONLY)
     upload_key = f"upload {tab().uploads_taken}"
     file = st.file_uploader("Upload a file; it is held in memory", [*SUFFIXES, ".zip", ".toml"], key=upload_key)
     example = st.selectbox("Or a simulated example", EXAMPLES, None, key=f"example {tab().uploads_taken}")
     if not (path or example or file):
         return
     with st.spinner("Opening…"):
-        if example and not path:
-            opened = open_example(example)
-        else:
-            opened = open_file(Upload(file.name, file.getvalue()) if file and not path else permitted(path))
+        location = path or (as_upload(file) if file else None)
+        opened = open_file(location) if location else open_example(str(example))
         # Noted before anything else is drawn, since a rerun can cut this one short there and would open it twice.
         tab().uploads_taken += 1
         tab().destination = first_page(opened)

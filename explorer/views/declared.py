@@ -4,24 +4,21 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import date
 from functools import partial
-from itertools import chain, count
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Any, Literal, get_args, get_origin
 
 import streamlit as st
 
-from pybridge.archive import Upload
 from pybridge.declarations import Option, options_of
 from pybridge.declarations.analysis import alternatives, items_of, leaves_of
 from pybridge.errors import InputError
 from pybridge.options import Options, as_list
 from pybridge.reporting.display import column_title
 from views.catalogue import Catalogue, code_titles
-from views.draft import Draft
 from views.fields import Form
-from views.locations import attach, permitted, takes_paths
-from views.messages import errors_in_place, inner_options, literal
-from views.workspace import tab, workspace
+from views.locations import as_upload, attach, permitted, takes_paths
+from views.messages import change_to, errors_in_place, inner_options, literal
+from views.workspace import later, tab, workspace
 
 #: Option -> what draws it in place of its usual field; None for one that is drawn elsewhere.
 Special = Mapping[str, Callable[[], object] | None]
@@ -194,24 +191,31 @@ def _file(form: Form, option: Option, name: str | int) -> bool:
     key = f"upload {form.option(name)} {tab().uploads_taken}"
 
     def take() -> None:
-        if file := st.session_state[key]:
+        if file := st.session_state.get(key):
+            form.change(lambda: add(attach(draft, as_upload(file))), change_to(option.title))
             tab().uploads_taken += 1
-            form.change(lambda: add(attach(draft, Upload(_unused_name(draft, file.name), file.getvalue()))))
 
-    st.file_uploader(literal(f"Upload: {option.title}"), key=key, on_change=take, label_visibility="collapsed")
+    st.file_uploader(literal(f"Upload: {option.title}"), key=key, on_change=later(take), label_visibility="collapsed")
     return bool(paths)
 
 
-def _unused_name(draft: Draft, name: str) -> str:
-    """Two waves' lists may have one name, and neither may take the place of the other."""
-    in_use = str(draft.values)
-    numbered = (f"{Path(name).stem} ({number}){Path(name).suffix}" for number in count(1))
-    return next(each for each in chain([name], numbered) if repr(each) not in in_use)
+def starting_model(form: Form, option: Option, save: Callable[[str | None], object] | None = None, **more: Any) -> None:
+    """A study has models of its own. One that is chosen from another study is copied into it."""
+    draft = form.draft
+    others = {
+        f"{other.key}/{name}": (other, name)
+        for other in workspace().drafts.values()
+        for name in other.models
+        if other.uploads[name] not in draft.uploads.values()
+    }
+    choices = {"none": "None: start from nothing"} | {name: name for name in draft.models}
+    choices |= {choice: f"{name}, of the study {other.name}" for choice, (other, name) in others.items()}
 
+    def choose(choice: str | None) -> None:
+        if choice in others:
+            other, name = others[choice]
+            choice = draft.keep_model(other.uploads[name])
+        (save or partial(form.set, "model"))(choice)
 
-def starting_model(form: Form, option: Option, **more: Any) -> None:
-    models = workspace().models
-    choices = {"none": "None: start from nothing"} | {name: name for name in models}
-    if (chosen := form.get("model")) in models:
-        attach(form.draft, models[chosen])
-    form.one(option.title, "model", choices, none="The one that comes with pybridge", help=option.help, **more)
+    shipped = "The one that comes with pybridge"
+    form.one(option.title, "model", choices, none=shipped, save=choose, help=option.help, **more)

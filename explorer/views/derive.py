@@ -6,8 +6,6 @@ Each is kept with the values and the files' stamps that it came from, so an edit
 from pathlib import Path
 from typing import Any
 
-import streamlit as st
-
 from pybridge.archive import Dataset, Reading, as_dataset, read_files
 from pybridge.archive.origin import DiskFile, Origin, origins
 from pybridge.columns import wildcard
@@ -22,10 +20,10 @@ from pybridge.studies.effects import Effects
 from pybridge.studies.request import Request, perform
 from pybridge.studies.result import Result
 from pybridge.studies.study import Study
-from views.draft import PROPOSAL, Draft, filled
-from views.locations import Location, locate, locate_data
+from views.draft import PROPOSAL, Draft, OtherStudyError, filled
+from views.locations import Location, MovedError, locate, locate_data
 from views.work import computed
-from views.workspace import workspace
+from views.workspace import tab, workspace
 
 _BUTTONS = {"backtest": "Run the backtest", "release": "Make the release", "validate": "Run the check"}
 
@@ -51,7 +49,7 @@ def _stamps(draft: Draft, topic: str, location: Location) -> list[Origin]:
     """The files at a location as they are now. They are the first of a job's inputs."""
     stamps = origins(location)
     if (job := draft.jobs.get(topic)) and job.inputs[0] != stamps:
-        st.toast("The data has changed, and is read again.")
+        tab().notices.append("The data has changed, and is read again.")
     return stamps
 
 
@@ -62,6 +60,19 @@ def recipe(draft: Draft) -> Recipe:
         return Recipe.parse(filled(draft.get("panel")), table="panel")
     source = {"path": draft.path, "reading": draft.get("reading")}
     return Recipe.parse(filled(draft.get(PROPOSAL) | source), table="panel")
+
+
+def has_working_proposal(draft: Draft) -> bool:
+    """Whether the recipe on the Panel tab makes a panel that is not yet the study's."""
+    if draft.has_panel or not draft.get(PROPOSAL):
+        return False
+    draft.check_readable(PROPOSAL)
+    try:
+        panel(draft)
+    except InputError:
+        tab().notices.append("The recipe on the Panel tab makes no panel, so it is not in the saved study.")
+        return False
+    return True
 
 
 def panel(draft: Draft) -> Panel:
@@ -134,7 +145,8 @@ def result(draft: Draft, analysis: Analysis) -> Result:
 
 def _performed(draft: Draft, analysis: Analysis, part: Study) -> Result:
     own = data(draft, analysis)
-    others = [panel(source) for source in sources(draft)] if analysis.takes_sources else []
+    other_drafts = sources(draft) if analysis.takes_sources else []
+    others = [panel_of_another(source) for source in other_drafts]
     inputs = (part, own, others, _stamps_of_options(draft, analysis))
     uploads = dict(draft.uploads)
 
@@ -144,7 +156,25 @@ def _performed(draft: Draft, analysis: Analysis, part: Study) -> Result:
         return made
 
     button = _BUTTONS.get(analysis.function, "Run" if analysis.slow else "")
-    return computed(draft, analysis.function, inputs, work, button=button)
+    try:
+        return computed(draft, analysis.function, inputs, work, button=button)
+    except InputError as error:
+        if others and (error.option or "").startswith("panel."):
+            panels = zip([draft, *other_drafts], [own, *others], strict=True)
+            named = {each: len(built.name) for each, built in panels if f" {built.name} " in f" {error} "}
+            if (at_fault := max(named, key=named.__getitem__, default=draft)) is not draft:
+                raise OtherStudyError(at_fault, error) from None
+        raise
+
+
+def panel_of_another(other: Draft) -> Panel:
+    """The panel of a study that is not the open one."""
+    try:
+        return panel(other)
+    except MovedError:
+        raise
+    except InputError as error:
+        raise OtherStudyError(other, error) from None
 
 
 def _stamps_of_options(draft: Draft, analysis: Analysis) -> list[Any]:

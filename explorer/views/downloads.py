@@ -6,6 +6,7 @@ that was typed. So a click here first draws the page anew, and the file is made 
 
 import secrets
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -18,11 +19,8 @@ from views.workspace import run_script, tab
 def download(label: str, name: str, content: Callable[[], bytes], key: str = "", **look: Any) -> None:
     key = f"download {key or name}"
 
-    def clicked() -> None:
-        tab().wanted_file = key
-
     look = {"type": "tertiary", "icon": ":material/download:"} | look
-    st.button(literal(label), key=key, on_click=clicked, **look)
+    st.button(literal(label), key=key, on_click=partial(setattr, tab(), "wanted_file", key), **look)
     if tab().wanted_file == key:
         with errors_in_place():
             with st.spinner("Making the file…"):
@@ -49,4 +47,4 @@ def report_unanswered_click() -> None:
     """At the end of the page: the clicked button is no longer on it."""
     if tab().wanted_file:
         tab().wanted_file = ""
-        st.toast("Nothing was downloaded, since the options had changed and there is no result for them yet.")
+        tab().notices.append("Nothing was downloaded, since there is no result for the changed options yet.")

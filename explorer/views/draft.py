@@ -1,24 +1,24 @@
 """A study while it is being edited. Forms, results, downloads and the saved file all follow from it."""
 
 import secrets
-from collections import deque
 from copy import deepcopy
 from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from pybridge.archive import Upload
 from pybridge.declarations import ANALYSES
 from pybridge.errors import InputError
+from views.history import History
 from views.jobs import Job
 
 #: The keys that lead to a value, such as ("panel", "status", "column").
 Address = tuple[str | int, ...]
 
 #: Keys of `Draft.values` beside those of a study file.
-INCLUDED = "included"  # the analyses that are saved; the options of the others are kept all the same
+INCLUDED = "included"  # analysis -> whether it is saved; the options of the others are kept all the same
 PROPOSAL = "proposal"  # a recipe that is not yet the study's panel
-_UNDO_STEPS = 200
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Unreadable:
     problem: str
     #: The field, as messages name it.
     option: str
+    #: The study as it was when the text was refused.
+    values: dict[str, Any]
 
 
 @dataclass(eq=False)
@@ -49,7 +51,14 @@ class Draft:
     requested: set[str] = field(default_factory=set)
     #: The files of the panel's folder when it was last built.
     panel_files: list[str] = field(default_factory=list)
-    history: deque[dict[str, Any]] = field(default_factory=lambda: deque(maxlen=_UNDO_STEPS))
+    #: Those of the uploads that are starting models.
+    models: list[str] = field(default_factory=list)
+    #: What each choice among a variable's categories means in the file's own codes; see `regrouping`.
+    file_codes: dict[Address, Any] = field(default_factory=dict)
+    history: History = field(default_factory=History)
+
+    def __post_init__(self) -> None:
+        self.values = {INCLUDED: {}} | self.values
 
     def get(self, *address: str | int) -> Any:
         """A copy of the value; None if there is none."""
@@ -87,9 +96,31 @@ class Draft:
         self.unreadable.pop(address, None)
 
     def undo(self) -> None:
-        self.unreadable.clear()
-        if self.history:
-            self.values = self.history.pop()
+        self.values = self.history.undo(self.values)
+
+    def redo(self) -> None:
+        self.values = self.history.redo(self.values)
+
+    def keep_upload(self, upload: Upload) -> str:
+        """Gives its name in the study. Two files of one name are both kept, since Undo may bring the first back."""
+        path = Path(upload.name)
+        names = chain([path.name], (f"{path.stem} ({number}){path.suffix}" for number in count(1)))
+        name = next(name for name in names if name not in self.uploads or self.uploads[name].content == upload.content)
+        self.uploads.setdefault(name, upload if name == upload.name else Upload(name, upload.content))
+        return name
+
+    def keep_model(self, model: Upload) -> str:
+        name = self.keep_upload(model)
+        self.models = list(dict.fromkeys([*self.models, name]))
+        return name
+
+    def adopt_proposal(self) -> None:
+        """From now on the analyses start from the panel. Effects that were chosen for the plain file stay on it."""
+        self.set(("panel",), self.get(PROPOSAL) | {"path": self.path, "reading": self.get("reading") or {}})
+        self.set((PROPOSAL,), None)
+        if not self.get("effects", "treatments"):
+            for address in (("data",), ("reading",), ("effects",), (INCLUDED, "effects")):
+                self.set(address, None)
 
     @property
     def has_panel(self) -> bool:
@@ -107,16 +138,27 @@ class Draft:
 
     @property
     def analyses(self) -> list[str]:
-        return [name for name in ANALYSES if name in self.values.get(INCLUDED, ())]
+        return [name for name in ANALYSES if self.get(INCLUDED, name)]
 
     def include(self, name: str, included: bool = True) -> None:
-        others = [other for other in self.analyses if other != name]
-        self.set((INCLUDED,), sorted([*others, name] if included else others))
+        self.set((INCLUDED, name), included)
+
+    def include_unless_taken_out(self, name: str) -> None:
+        if self.get(INCLUDED, name) is None:
+            self.include(name)
 
     def check_readable(self, *tables: str) -> None:
         for address, typed in self.unreadable.items():
             if address[0] in tables:
                 raise InputError(typed.problem, option=typed.option)
+
+
+class OtherStudyError(InputError):
+    """A fault in another study, such as one to train on. It has to be mended there."""
+
+    def __init__(self, draft: Draft, error: InputError) -> None:
+        super().__init__(str(error), option=error.option)
+        self.draft = draft
 
 
 def filled(value: Any) -> Any:

@@ -18,8 +18,8 @@ from pybridge.guessing.numerals import parse_number
 from pybridge.options import Options, as_list
 from views.catalogue import code_titles
 from views.draft import PROPOSAL, Address, Draft, Unreadable
-from views.messages import literal
-from views.workspace import Place, one_step, tab
+from views.messages import change_to, literal
+from views.workspace import Place, later, one_step, tab
 
 #: Stands for a value that the caller leaves to the draft, since None is a value too.
 _STORED: Any = object()
@@ -63,16 +63,17 @@ class Form:
             keys = keys[1:]
         return ".".join("panel" if key == PROPOSAL else str(key) for key in keys)
 
-    def change(self, edit: Callable[[], object]) -> None:
-        """Make an edit that the visitor asked for."""
-        with one_step(self.draft):
+    def change(self, edit: Callable[[], object], step: str) -> None:
+        """Make an edit that the visitor asked for. Undo will name it as `step`."""
+        if self.address and self.address[0] in ANALYSES:
+            self.draft.include(str(self.address[0]))
+        with one_step(self.draft, step):
             edit()
-            if self.address and self.address[0] in ANALYSES:
-                self.draft.include(str(self.address[0]))
 
     def button(self, label: str, name: str | int, edit: Callable[[], object], **look: Any) -> None:
         key = repr((self.draft.key, *self.address, name, label))
-        st.button(literal(label), key=key, on_click=self.change, args=(edit,), type="tertiary", **look)
+        change = partial(self.change, edit, f"the click on “{label}”")
+        st.button(literal(label), key=key, on_click=later(change), **{"type": "tertiary"} | look)
 
     def ask(
         self,
@@ -82,6 +83,7 @@ class Form:
         shown: Any,
         save: Callable[[Any], object] | None = None,
         then: Callable[[], object] | None = None,
+        step: str = "",
         **look: Any,
     ) -> Any:
         """`save` stands in for storing the widget's value, and `then` follows a change."""
@@ -96,7 +98,7 @@ class Form:
 
         if look.get("help"):
             look["help"] = literal(look["help"])
-        widget(literal(label), key=key, on_change=self.change, args=(edit,), **look)
+        widget(literal(label), key=key, on_change=later(partial(self.change, edit, step or change_to(label))), **look)
         tab().places[self.option(name)] = Place(label, st.empty())
         return shown
 
@@ -121,12 +123,16 @@ class Form:
             try:
                 (save or partial(self.set, name))(read(text.strip()) if text.strip() else None)
             except InputError as error:
-                self.draft.unreadable[address] = Unreadable(text, str(error), self.option(name))
+                self.draft.unreadable[address] = Unreadable(text, str(error), self.option(name), self.draft.values)
 
         if unreadable := self.draft.unreadable.get(address):
             shown = unreadable.text
+            if unreadable.values is not self.draft.values:  # another edit may have made room for it
+                self.change(partial(store, shown), change_to(label))
+                if address not in self.draft.unreadable:
+                    st.rerun()
         elif shown is None:
-            shown = "" if self.get(name) is None else ", ".join(map(show, as_list(self.get(name))))
+            shown = "" if self.get(name) in (None, {}) else ", ".join(map(show, as_list(self.get(name))))
         self.ask(widget, label, name, shown, store, **more)
 
     def number(self, label: str, name: str | int, whole: bool = False, **more: Any) -> None:
@@ -201,6 +207,7 @@ class Form:
                     save=lambda codes: store(list(dict.fromkeys([*chosen, *(codes or ())]))),
                     placeholder="Or type codes: 9, 90 thru 95",
                     label_visibility="collapsed",
+                    step=change_to(label),
                 )
         return chosen
 
@@ -256,7 +263,7 @@ def view(draft: Draft, label: str, name: str, choices: Iterable[Any], widget: An
     def remember() -> None:
         draft.display[name] = st.session_state[key]
 
-    widget(label, list(titles), format_func=titles.get, key=key, on_change=remember, **look)
+    widget(label, list(titles), format_func=titles.get, key=key, on_change=later(remember), **look)
     return shown
 
 

@@ -9,6 +9,7 @@ from pybridge.studies.result import Result
 from pybridge.studies.score import Scores
 from views.draft import Draft
 from views.locations import attach
+from views.messages import change_to
 from views.results import show_overview, show_result, show_table
 from views.workspace import one_step, tab
 
@@ -33,7 +34,7 @@ def evaluation_result(draft: Draft, name: str, evaluation: Result) -> None:
         show_overview(evaluation)
         if st.button("Plan the next contacts with this evaluation", icon=":material/arrow_forward:"):
             upload = Upload(_EVALUATION, evaluation.more_files(set())[_EVALUATION])
-            with one_step(draft):
+            with one_step(draft, change_to("Evaluation")):
                 draft.edit(("score", "evaluation"), attach(draft, upload))
             st.switch_page(tab().pages["score"])
 

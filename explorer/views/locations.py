@@ -4,14 +4,18 @@ import os
 from pathlib import Path, PureWindowsPath
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from pybridge.archive import Upload
 from pybridge.errors import InputError
 from views.draft import Draft
+from views.ownership import ask_for_code
+from views.server import is_on_loopback
+from views.workspace import tab
 
 Location = Path | Upload
 
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+UPLOADS_ONLY = "This explorer is open to a network and has no data folder, so it takes uploads only."
 
 
 class MovedError(InputError):
@@ -28,14 +32,37 @@ def allowed_folder() -> Path | None:
     return Path(folder).resolve() if folder else None
 
 
+def serves_files() -> bool:
+    return allowed_folder() is not None or is_on_loopback()
+
+
 def takes_paths() -> bool:
-    return allowed_folder() is not None or st.get_option("server.address") in _LOOPBACK
+    return serves_files() and tab().is_owner
+
+
+def ask_for_path(label: str, button: str, key: str) -> Path | None:
+    """A path that was just sent. A visitor who is not known to be the owner is asked for the code first."""
+    if not takes_paths():
+        if serves_files():
+            ask_for_code(key)
+        return None
+    with st.form(key, border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        typed = st.text_input(label)
+        is_sent = st.form_submit_button(button)
+    return permitted(typed) if is_sent and typed.strip() else None
+
+
+def as_upload(file: UploadedFile) -> Upload:
+    """The browser chooses the name, which must not pass for a path."""
+    return Upload(PureWindowsPath(file.name).name, file.getvalue())
 
 
 def permitted(text: str) -> Path:
-    """A path that this visitor may open: any on a private explorer, else only those in the operator's folder."""
-    if not takes_paths():
-        raise InputError("This explorer is open to a network and has no data folder, so it takes uploads only.")
+    """A path that this visitor may open: with the owner's proof, any in the operator's folder, or any at all."""
+    if not serves_files():
+        raise InputError(UPLOADS_ONLY)
+    if not tab().is_owner:
+        raise InputError("Opening a file by its path needs the explorer's code. Enter it on the Data page, or upload.")
     path = Path(text.strip().strip("\"'")).expanduser()
     folder = allowed_folder()
     if folder is None:
@@ -72,7 +99,4 @@ def locate_data(draft: Draft, path: str) -> Location:
 
 def attach(draft: Draft, location: Location) -> str:
     """What the study is to record of a location."""
-    if isinstance(location, Upload):
-        draft.uploads[location.name] = location
-        return location.name
-    return str(location)
+    return draft.keep_upload(location) if isinstance(location, Upload) else str(location)

@@ -3,13 +3,13 @@
 import logging
 import re
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from pybridge.archive import Upload
 from pybridge.declarations import ANALYSES, TABLES, Option, options_of
 from pybridge.declarations.analysis import leaves_of
 from pybridge.errors import InputError, listing
@@ -17,10 +17,10 @@ from pybridge.options import Options
 from pybridge.panels.notes import Offer
 from pybridge.panels.recipe import Recipe, built_in, keys_for_responded, overlay
 from pybridge.reporting.display import column_title
-from views.draft import PROPOSAL, Address, Draft
-from views.locations import Location, MovedError, attach, permitted, takes_paths
+from views.draft import PROPOSAL, Address, Draft, OtherStudyError
+from views.locations import Location, MovedError, as_upload, ask_for_path, attach, permitted
 from views.work import NotStartedError, forget_failures
-from views.workspace import Place, one_step, open_draft, run_script, tab, workspace
+from views.workspace import Place, later, one_step, open_draft, run_script, tab, workspace
 
 #: Screen readers are given the backslashes too, so only what could be markup gets one.
 _MARKUP = re.compile(r"[\\`*\[\]<>~$#|&@]|:(?=\S)|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )|(?<=www)\.")
@@ -60,6 +60,11 @@ def as_field(option: str, value: object) -> str:
     return label if value is None else f"{label} set to {in_words(value)}"
 
 
+def change_to(label: str) -> str:
+    """How Undo names an edit of a field."""
+    return f"the change to “{label}”"
+
+
 def in_words(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
@@ -74,6 +79,13 @@ def show_notes(notes: Iterable[str]) -> None:
     with st.container(gap="xsmall"):
         for note in notes:
             st.text(note)
+
+
+def show_notices() -> None:
+    notices = tab().notices
+    while notices:
+        st.toast(literal(notices[0]), duration="long")
+        del notices[0]
 
 
 @contextmanager
@@ -104,6 +116,10 @@ def _refuse(error: InputError) -> None:
         st.error(message)
         _offer_to_retry()
         return
+    if isinstance(error, OtherStudyError) and error.draft is not draft:
+        st.error(message)
+        _link_to(error.draft, error)
+        return
     place = _place_of(error.option)
     if place and place.section and tab().opened_for.get(place.section) != message:
         tab().opened_for[place.section] = message
@@ -114,15 +130,19 @@ def _refuse(error: InputError) -> None:
         with place.below.container(key=_unused_key("problem")):
             st.error(message)
             _offer_mend(draft, error)
-            run_script(
-                "setTimeout(() => document.querySelector('[class*=st-key-problem]')"
-                f"?.scrollIntoView({{block: 'nearest'}}), 300) // {hash(message)}"
-            )
+            _scroll_to_problem(message)
         return
     st.error(message)
     with st.container(horizontal=True, vertical_alignment="center"):
         _offer_mend(draft, error)
-        _link_to(draft, error.option)
+        _link_to(draft, error)
+
+
+def _scroll_to_problem(message: str) -> None:
+    run_script(
+        "setTimeout(() => document.querySelector('[class*=st-key-problem]')"
+        f"?.scrollIntoView({{block: 'nearest'}}), 300) // {hash(message)}"
+    )
 
 
 def _unused_key(name: str) -> str:
@@ -142,30 +162,72 @@ def _place_of(option: str) -> Place | None:
     return places.get(option) or next(within, None) or next(around, None)
 
 
-def _link_to(draft: Draft, option: str) -> None:
-    table = option.partition(".")[0]
-    label = literal(f"Go to “{label_of(option)}”")
+def _link_to(draft: Draft, error: InputError) -> None:
+    """A button that leads to the field, in the study that has the fault."""
+    assert error.option
+    table = error.option.partition(".")[0]
+    whose = "" if draft is open_draft() else f" of {draft.name}"
+    label = literal(f"Go to “{label_of(error.option)}”{whose}")
     if st.button(label, key=_unused_key("go to"), type="tertiary", icon=":material/arrow_forward:"):
         draft.display["data"] = "Panel" if table in ("panel", PROPOSAL) else "Codebook"
+        tab().show(draft)
+        tab().wanted_field = (error.option, str(error))
         st.switch_page(tab().pages[table if table in ANALYSES else "data"])
+
+
+def lead_to_wanted_field() -> None:
+    """At the end of the page that "Go to" led to: open the field's section, and repeat the message below it."""
+    if tab().wanted_field is None:
+        return
+    option, message = tab().wanted_field or ("", "")
+    place = _place_of(option)
+    if place and place.section:
+        tab().sections_to_open.add(place.section)
+        st.rerun()
+    if place and place.below and not any(name.startswith("problem") for name in tab().places):
+        with place.below.container(key=_unused_key("problem")):
+            st.info(literal(message))
+            _scroll_to_problem(message)
+    tab().wanted_field = None
 
 
 def _offer_mend(draft: Draft, error: InputError) -> None:
     assert error.option
     typed = [address for address, text in draft.unreadable.items() if text.option == error.option]
-    table, _, name = error.option.partition(".")
-    declared = options_of(TABLES[table]).get(name) if table in ANALYSES else None
     if typed:
-        st.button("Discard what was typed", key=_unused_key("mend"), on_click=draft.discard_typed, args=(typed[0],))
+        discard = later(partial(draft.discard_typed, typed[0]))
+        st.button("Discard what was typed", key=_unused_key("mend"), on_click=discard)
     elif error.value is not None:
         mend_button(draft, error.option, error.value)
-    elif declared and not declared.required and draft.get(table, name) is not None:
-        st.button("Use the default", key=_unused_key("mend"), on_click=_mend, args=(draft, error.option, None))
+    else:
+        _offer_default(draft, error.option, str(error))
+
+
+def _offer_default(draft: Draft, option: str, message: str) -> None:
+    """Of an option with an entry for each variable, only the entry at fault goes back to its default."""
+    table, name, entry = (*option.split(".", 2), "", "")[:3]
+    declared = options_of(TABLES[table]).get(name) if table in ANALYSES else None
+    given = draft.get(table, name)
+    if declared is None or declared.required or given is None:
+        return
+    if not isinstance(given, dict):
+        _edit_button(draft, "Use the default", partial(draft.edit, (table, name), None))
+        return
+    named = [key for key in given if re.search(rf"(?<!\w){re.escape(key)}(?!\w)", entry or message, re.IGNORECASE)]
+    for key in named:
+        _edit_button(draft, f"Use the default for {key}", partial(draft.edit, (table, name, key), None))
 
 
 def mend_button(draft: Draft, option: str, value: object) -> None:
-    label = literal(f"Set “{label_of(option)}” to {in_words(value)}")
-    st.button(label, key=_unused_key("mend"), on_click=_mend, args=(draft, option, value), wrap=True)
+    _edit_button(draft, f"Set “{label_of(option)}” to {in_words(value)}", partial(_mend, draft, option, value))
+
+
+def _edit_button(draft: Draft, label: str, edit: Callable[[], object]) -> None:
+    def make() -> None:
+        with one_step(draft, f"the click on “{label}”"):
+            edit()
+
+    st.button(literal(label), key=_unused_key("mend"), on_click=later(make), wrap=True)
 
 
 def show_warnings(draft: Draft, warnings: Iterable[str], offers: Iterable[Offer]) -> None:
@@ -182,17 +244,16 @@ def _mend(draft: Draft, option: str, value: Any) -> None:
     table, *keys = option.split(".")
     recipe = "panel" if draft.has_panel else PROPOSAL
     root: Address = {"reading": draft.reading, "panel": (recipe,)}.get(table, (table,))
-    with one_step(draft):
-        if option in ("panel.responded", "panel.recipe"):
-            changes = keys_for_responded(value) if option == "panel.responded" else built_in(value)
-            draft.edit(root, overlay(draft.get(*root) or {}, changes))
-            return
-        present = draft.get(*root, *keys)
-        if isinstance(present, dict) and isinstance(value, dict):
-            value = present | value
-        elif option == "panel.rotation" and not isinstance(value, dict):
-            value = {"waves": value}
-        draft.edit((*root, *keys), value)
+    if option in ("panel.responded", "panel.recipe"):
+        changes = keys_for_responded(value) if option == "panel.responded" else built_in(value)
+        draft.edit(root, overlay(draft.get(*root) or {}, changes))
+        return
+    present = draft.get(*root, *keys)
+    if isinstance(present, dict) and isinstance(value, dict):
+        value = present | value
+    elif option == "panel.rotation" and not isinstance(value, dict):
+        value = {"waves": value}
+    draft.edit((*root, *keys), value)
 
 
 def _offer_to_retry() -> None:
@@ -210,19 +271,12 @@ def _offer_to_locate(error: MovedError) -> None:
             is_candidate = other is not draft and other.path not in ("", error.path) and not other.example_folder
             if is_candidate and st.button(literal(f"Use the data of {other.name}"), key=_unused_key("use")):
                 found = other.uploads.get(other.path) or permitted(other.path)
-        if takes_paths():
-            with (
-                st.form(_unused_key("locate"), border=False),
-                st.container(horizontal=True, vertical_alignment="bottom"),
-            ):
-                path = st.text_input("Where the data is now")
-                if st.form_submit_button("Locate") and path.strip():
-                    found = permitted(path)
+        found = ask_for_path("Where the data is now", "Locate", _unused_key("locate")) or found
         if file := st.file_uploader("Or upload it", key=_unused_key(f"locate {tab().uploads_taken}")):
             tab().uploads_taken += 1
-            found = Upload(file.name, file.getvalue())
+            found = as_upload(file)
     if found:
-        with one_step(draft):
+        with one_step(draft, "the locating of the data"):
             if draft.has_panel and draft.path == error.path:
                 draft.set(("panel", "path"), attach(draft, found))
             if draft.get("data") == error.path or not draft.has_panel:

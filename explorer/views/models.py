@@ -16,8 +16,8 @@ from views.declared import starting_model
 from views.downloads import download
 from views.draft import Draft
 from views.fields import Form
-from views.locations import attach, locate, permitted, takes_paths
-from views.messages import errors_in_place, show_notes
+from views.locations import as_upload, ask_for_path, locate
+from views.messages import change_to, errors_in_place, show_notes
 from views.work import computed
 from views.workspace import one_step, open_draft, tab, workspace
 
@@ -47,11 +47,14 @@ def page() -> None:
 
 
 def _use(draft: Draft, model: str | None) -> None:
-    with one_step(draft):
-        for name in _USERS:
-            draft.edit((name, "model"), model)
-        if model in workspace().models:
-            attach(draft, workspace().models[model])
+    for name in _USERS:
+        draft.edit((name, "model"), model)
+
+
+def _use_new(draft: Draft, model: str) -> None:
+    with one_step(draft, change_to("Starting model")):
+        _use(draft, model)
+    st.rerun()
 
 
 def _in_use(draft: Draft) -> None:
@@ -83,33 +86,22 @@ def _train(draft: Draft) -> None:
     )
     if not keys:
         return
-    panels = [derive.panel(drafts[key]) for key in keys]
+    panels = [derive.panel_of_another(drafts[key]) for key in keys]
     train = partial(pybridge.train_model, panels)
     model = computed(draft, "train", panels, lambda _: train(), "Training", "Train and use it")
     trained = Upload(f"model of {', '.join(drafts[key].name for key in keys)}.json", model.to_json())
     if draft.display.get("trained") is not draft.jobs["train"]:
         draft.display["trained"] = draft.jobs["train"]
-        _keep(draft, trained)
+        _use_new(draft, draft.keep_model(trained))
     st.caption("It is trained, and in the list above. Save it there to keep it.")
 
 
-def _keep(draft: Draft, model: Upload) -> None:
-    workspace().models[model.name] = model
-    _use(draft, model.name)
-    st.rerun()
-
-
 def _open(draft: Draft) -> None:
-    if takes_paths():
-        with st.form("model path", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-            path = st.text_input("Path of a saved model")
-            is_sent = st.form_submit_button("Use it")
-        if is_sent and path.strip():
-            load_model(permitted(path))
-            _use(draft, str(permitted(path)))
-            st.rerun()
+    if path := ask_for_path("Path of a saved model", "Use it", "model path"):
+        load_model(path)
+        _use_new(draft, str(path))
     if file := st.file_uploader("Upload a saved model", ["json"], key=f"model {tab().uploads_taken}"):
-        upload = Upload(file.name, file.getvalue())
+        upload = as_upload(file)
         load_model(upload)
         tab().uploads_taken += 1
-        _keep(draft, upload)
+        _use_new(draft, draft.keep_model(upload))

@@ -1,5 +1,6 @@
 """Opening data, a recipe or a study. Each becomes a draft beside the others, so that nothing is replaced."""
 
+from collections.abc import Reversible
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -81,7 +82,7 @@ class _TomlFile:
         study = study_from(values, self._folder, self._location.name, permitted)
         given = study.model_dump(include=set(Study.model_fields) - {"sources"}, exclude_defaults=True)
         given |= {name: options.given() for name, options in study.analyses.items()}
-        given[INCLUDED] = sorted(study.analyses)
+        given[INCLUDED] = dict.fromkeys(study.analyses, True)
         given["sources"] = [
             self._as_draft(source.name or "panel", {"panel": source.given()}).key for source in study.sources
         ]
@@ -107,26 +108,30 @@ class _TomlFile:
 
     def _as_draft(self, name: str, values: dict[str, Any]) -> Draft:
         draft = Draft(name, values, example_folder=self._example_folder)
-        files: list[Address] = [("data",), ("panel", "path")]
+        data: list[Address] = [("data",), ("panel", "path")]
+        owners = [self._take_open_file(draft, address, workspace().drafts.values()) for address in data]
+        # Other files come only from a study of the same data, since many a study has a model.json.
         for table, analysis in ANALYSES.items():
-            files += [(table, key) for key, option in options_of(analysis.options).items() if option.picks == "file"]
-        for address in files:
-            path = draft.get(*address)
-            if isinstance(path, str) and (found := self._open_already(path)):
-                draft.set(address, attach(draft, found))
+            for key, option in options_of(analysis.options).items():
+                if option.picks == "file":
+                    self._take_open_file(draft, (table, key), [owner for owner in owners if owner])
         for other in workspace().drafts.values():
             if other.values == draft.values and other.uploads == draft.uploads:
                 return other
         return workspace().add(draft)
 
-    def _open_already(self, path: str) -> Location | None:
-        """The open file that a bare file name in an upload stands for."""
-        if isinstance(self._location, Path) or Path(path).parent != self._folder:
+    def _take_open_file(self, draft: Draft, address: Address, others: Reversible[Draft]) -> Draft | None:
+        """Let an open file stand in for a bare file name in an upload. Gives the study that has it open."""
+        path = draft.get(*address)
+        if isinstance(self._location, Path) or not isinstance(path, str) or Path(path).parent != self._folder:
             return None
         name = Path(path).name
-        for draft in reversed(workspace().drafts.values()):
-            if name in draft.uploads:
-                return draft.uploads[name]
-            if Path(draft.path).name == name and Path(draft.path).exists():
-                return Path(draft.path)
-        return workspace().models.get(name)
+        for other in reversed(others):
+            if name in other.uploads:
+                draft.set(address, attach(draft, other.uploads[name]))
+                draft.models += [name] if name in other.models else []
+                return other
+            if takes_paths() and Path(other.path).name == name and Path(other.path).exists():
+                draft.set(address, other.path)
+                return other
+        return None

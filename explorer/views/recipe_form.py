@@ -27,7 +27,7 @@ from views.locations import locate_data
 from views.messages import WHO_RESPONDED, errors_in_place, show_notes, show_warnings
 from views.results import show_chart, show_findings, show_table
 from views.work import computed
-from views.workspace import one_step, tab
+from views.workspace import tab
 
 _LAYOUTS = {"long": "A row for each person and wave", "wide": "A row for each person", "files": "A file for each wave"}
 _ABSENT = {"not_responded": "A missed wave", "not_invited": "Not invited", "exited": "Has left the panel"}
@@ -64,9 +64,6 @@ def show(draft: Draft) -> None:
     if panel is None:
         st.info("Say on the left how the data is laid out, and which columns hold the person, the wave or the status.")
         return
-    if not draft.has_panel and st.button("Use this panel", type="primary"):
-        _adopt(draft)
-        st.rerun()
     _show_panel(draft, panel)
 
 
@@ -75,30 +72,22 @@ def _is_complete(form: Form) -> bool:
     return bool(form.get("id") and needs[form.get("layout")])
 
 
-def _adopt(draft: Draft) -> None:
-    """From now on the analyses start from the panel. Effects that were chosen for the plain file stay on it."""
-    with one_step(draft):
-        draft.set(("panel",), draft.get(PROPOSAL) | {"path": draft.path, "reading": draft.get("reading") or {}})
-        draft.set((PROPOSAL,), None)
-        if not draft.get("effects", "treatments"):
-            for key in ("data", "reading", "effects"):
-                draft.set((key,), None)
-
-
 def _show_panel(draft: Draft, panel: Panel) -> None:
     table = panel.table
     show_findings(
         [f"{len(panel.ids):,} people in {len(panel.waves)} waves. Check the numbers below against the field report."]
     )
+    offered = [offer.sentence for offer in panel.offers]
+    show_warnings(draft, offered, panel.offers)
+    show_table("waves", table, table[[name for name in table if name == "wave" or table[name].any()]])
     if draft.has_panel:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption("The analyses use this panel, and follow every change to it.", width="content")
             for name in ("effects", "backtest", "score", "weights"):
                 st.page_link(tab().pages[name])
-    offered = [offer.sentence for offer in panel.offers]
-    show_warnings(draft, offered, panel.offers)
+    else:
+        Form(draft, ()).button("Use this panel", "panel", draft.adopt_proposal, type="primary")
     show_chart("nonresponse", nonresponse([panel]))
-    show_table("waves", table, table[[name for name in table if name == "wave" or table[name].any()]])
     show_notes(note for note in panel.notes if note not in offered)
     download("Save the recipe", "recipe.toml", lambda: derive.recipe(draft).to_toml().encode())
 

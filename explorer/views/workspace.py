@@ -2,9 +2,12 @@
 
 import secrets
 import threading
-from collections.abc import Iterator
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,9 +17,16 @@ from streamlit.delta_generator import DeltaGenerator
 
 from pybridge.archive import Upload
 from views.draft import Draft
+from views.history import Step
 
 #: After so long without a click, a browser's studies and uploads are dropped.
 _IDLE_SECONDS = 12 * 3600
+
+
+@dataclass(frozen=True)
+class ClosedStudy:
+    draft: Draft
+    closed_at: float = field(default_factory=time.monotonic)
 
 
 @dataclass(eq=False)
@@ -30,21 +40,26 @@ class Workspace:
     waiting: dict[str, Path | Upload] = field(default_factory=dict)
     #: Recipe files by name, for uploaded studies that name them.
     recipes: dict[str, dict[str, Any]] = field(default_factory=dict)
-    #: The starting models that were trained or uploaded, by file name.
-    models: dict[str, Upload] = field(default_factory=dict)
+    #: They are kept so that closing can be undone.
+    closed: list[ClosedStudy] = field(default_factory=list)
     expiry: threading.Timer | None = None
 
     def add(self, draft: Draft) -> Draft:
-        taken = {other.name for other in self.drafts.values()}
+        taken = {other.name for other in self.drafts.values() if other is not draft}
         names = (draft.name if number == 1 else f"{draft.name} ({number})" for number in count(1))
         draft.name = next(name for name in names if name not in taken)
         self.drafts[draft.key] = draft
         return draft
 
     def close(self, draft: Draft) -> None:
-        self.drafts.pop(draft.key, None)
+        if self.drafts.pop(draft.key, None):
+            self.closed.append(ClosedStudy(draft))
         for job in draft.jobs.values():
             job.cancel()
+        draft.jobs = {}
+
+    def forget(self, closed: ClosedStudy) -> None:
+        self.closed = [other for other in self.closed if other is not closed]
 
 
 @dataclass(frozen=True)
@@ -64,7 +79,17 @@ class Tab:
 
     workspace: Workspace
     chosen: str
+    #: Whether it may open files by their path, and whether it gave the code for that.
+    is_owner: bool = False
+    gave_code: bool = False
     pages: dict[str, Any] = field(default_factory=dict)
+    #: What the visitor has asked for, and is yet to be done; see `later`.
+    pending: deque[Callable[[], object]] = field(default_factory=deque)
+    pending_lock: threading.Lock = field(default_factory=threading.Lock)
+    #: Sentences on what an edit did, to be shown once.
+    notices: list[str] = field(default_factory=list)
+    #: The option whose field a "Go to" button leads to, with the message that is to stand there.
+    wanted_field: tuple[str, str] | None = None
     #: By option, such as "weights.trim". Filled anew as the page is drawn.
     places: dict[str, Place] = field(default_factory=dict)
     #: The labels of the lists on the page that need a choice and have none.
@@ -86,14 +111,27 @@ class Tab:
 _workspaces: dict[str, Workspace] = {}
 
 
-def _cookie_name() -> str:
+def _cookie_name(purpose: str) -> str:
     """Browsers share cookies among the ports of a host."""
-    return f"pybridge_{st.get_option('server.port')}"
+    return f"pybridge_{purpose}_{st.get_option('server.port')}"
+
+
+def cookie(purpose: str) -> str:
+    return st.context.cookies.get(_cookie_name(purpose), "")
+
+
+def set_cookie(purpose: str, secret: str | None) -> None:
+    """None leaves it as it is. The empty script keeps the rest of the page in its place."""
+    script = (
+        f"document.cookie = '{_cookie_name(purpose)}={secret}; path=/; SameSite=Strict'"
+        " + (location.protocol == 'https:' ? '; Secure' : '')"
+    )
+    run_script(script if secret else "0")
 
 
 def tab() -> Tab:
     if "pybridge" not in st.session_state:
-        known = _workspaces.get(st.context.cookies.get(_cookie_name(), "")) or Workspace()
+        known = _workspaces.get(cookie("studies")) or Workspace()
         st.session_state["pybridge"] = Tab(known, known.latest)
     found: Tab = st.session_state["pybridge"]
     return found
@@ -118,10 +156,7 @@ def keep_for_reload() -> None:
     kept.expiry = threading.Timer(_IDLE_SECONDS, _workspaces.pop, (kept.token, None))
     kept.expiry.daemon = True
     kept.expiry.start()
-    run_script(
-        f"document.cookie = '{_cookie_name()}={kept.token}; path=/; SameSite=Strict'"
-        " + (location.protocol == 'https:' ? '; Secure' : '')"
-    )
+    set_cookie("studies", kept.token)
 
 
 def run_script(script: str) -> None:
@@ -129,12 +164,35 @@ def run_script(script: str) -> None:
     st.html(f"<script class='pybridge'>{script}</script>", unsafe_allow_javascript=True)
 
 
+def later(edit: Callable[[], object]) -> Callable[[], None]:
+    """A widget's callback that only notes the edit, for `make_pending_edits`.
+
+    When the next click arrives, Streamlit cuts a callback short at its first use of Streamlit, and never repeats it.
+    """
+    return partial(tab().pending.append, edit)
+
+
+def make_pending_edits() -> None:
+    """An edit that the next click cuts short stays in the queue, and that click's run makes it."""
+    this = tab()
+    with this.pending_lock:
+        while this.pending:
+            try:
+                this.pending[0]()
+            except Exception:  # Streamlit's interruptions are not among these
+                this.pending.popleft()
+                raise
+            this.pending.popleft()
+
+
 @contextmanager
-def one_step(draft: Draft) -> Iterator[None]:
-    """The edits inside are undone together."""
+def one_step(draft: Draft, description: str) -> Iterator[None]:
+    """The edits inside are made whole or not at all, and are undone together."""
     before = draft.values
     try:
         yield
-    finally:
-        if draft.values != before:
-            draft.history.append(before)
+    except BaseException:
+        draft.values = before
+        raise
+    if draft.values != before:
+        draft.history.record(Step(description, before, draft.values))

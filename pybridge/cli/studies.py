@@ -93,7 +93,7 @@ def example(name: str, out: Path) -> None:
 
 _SERVING = [
     Flag(["--port"], "The port to listen on.", metavar="N", type=int),
-    Flag(["--host"], "Serve others at this name or address. There is no login.", metavar="HOST"),
+    Flag(["--host"], "Serve others at this name or address. Paths then always need the printed code.", metavar="HOST"),
     Flag(
         ["--folder"],
         "Open files from this folder only. Without it, a shared explorer takes uploads only.",
@@ -110,6 +110,8 @@ def explore(port: int | None, host: str | None, folder: Path | None) -> None:
         if not folder.is_dir():
             raise InputError(f"There is no folder {folder}. Check the path.")
         os.environ["PYBRIDGE_FOLDER"] = str(folder.resolve())
+    if host:
+        os.environ["PYBRIDGE_SHARED"] = "1"
     # Flags outrank any Streamlit settings in the environment.
     flags = ["--server.address", host or "127.0.0.1", "--browser.gatherUsageStats", "false"]
     flags += ["--server.allowedHosts", host] if host else []

@@ -30,8 +30,8 @@ def browser():
 @pytest.fixture(scope="package")
 def server(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("server")
-    with explorer(folder) as port:
-        yield port
+    with explorer(folder) as started:
+        yield started
     assert not [path for path in folder.rglob("*") if path.is_file()], "an upload was left on disk"
 
 

@@ -21,8 +21,8 @@ def test_an_edit_leaves_the_earlier_values_for_undoing():
     before = draft.values
     draft.edit(("panel", "dropped", 0), None)
     draft.edit(("panel", "dropped", 0, "column"), "region")
-    assert draft.values == {"panel": {"dropped": [{"after": "2", "column": "region"}]}}
-    assert before == {"panel": {"dropped": [{"after": "1"}, {"after": "2"}]}}
+    assert draft.get("panel") == {"dropped": [{"after": "2", "column": "region"}]}
+    assert before["panel"] == {"dropped": [{"after": "1"}, {"after": "2"}]}
 
 
 @pytest.mark.parametrize(("table", "expected"), [("a.dta", {"x": [9]}), ("b.dta", None)])

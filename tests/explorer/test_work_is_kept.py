@@ -5,8 +5,16 @@ import pandas as pd
 import pytest
 
 import pybridge
+from pybridge.declarations import ANALYSES
 from pybridge.studies.study import read_study
 from tests.browser import Visitor
+
+_HEIGHTS_FOR_A_SECOND = """async section => {
+    const heights = [];
+    for (const start = performance.now(); performance.now() - start < 1000; await new Promise(requestAnimationFrame))
+        heights.push(section.offsetHeight);
+    return heights;
+}"""
 
 
 def test_a_loaded_study_is_saved_whole(visitor, saved, recipe, tmp_path):
@@ -22,7 +30,7 @@ def test_a_loaded_study_is_saved_whole(visitor, saved, recipe, tmp_path):
     (tmp_path / "again.toml").write_bytes(visitor.download("Save the study"))
     assert read_study(tmp_path / "again.toml") == read_study(path)
     report = visitor.download("Report (HTML)").decode()
-    assert all(result.title in report for result in pybridge.run_study(path).values())
+    assert all(f">{ANALYSES[name].title}" in report for name in ("effects", "backtest", "score"))
 
 
 @pytest.mark.usefixtures("nothing_open")
@@ -71,6 +79,17 @@ def test_typed_totals_outlast_a_look_at_another_panel(visitor, saved, recipe):
     visitor.pick("Open study", "other")
     visitor.pick("Open study", "home")
     assert visitor.study()["weights"]["totals"] == {"sex": {"male": 16_500_000, "female": 17_000_000}}
+
+
+def test_a_list_that_is_opened_right_after_its_section_stays_open(visitor, saved, recipe):
+    """At the end of Streamlit's animation the section shrank for a frame, so the form scrolled and the list closed."""
+    visitor.open(saved({"panel": recipe, "weights": {}}))
+    visitor.form.get_by_text("Raking").click()
+    visitor.list("Totals").wait_for()
+    heights = visitor.form.locator("details", has_text="Raking").evaluate(_HEIGHTS_FOR_A_SECOND)
+    assert heights == sorted(heights)
+    assert heights[0] > 0.7 * heights[-1]
+    visitor.click("Raking")
 
 
 def test_a_saved_recipe_can_be_edited_and_an_edit_undone(visitor, saved, recipe):

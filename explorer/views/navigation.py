@@ -1,0 +1,77 @@
+"""The menus, and the steps of drawing a page."""
+
+import gc
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+
+from pybridge.declarations import ANALYSES, CHECK, Question
+from pybridge.errors import spelled
+from views import analysis, check, data, effects, effects_form, fieldwork, models, prediction, results, start, study_bar
+from views.analysis import Layout
+from views.downloads import report_unanswered_click
+from views.messages import as_field, errors_in_place, lead_to_wanted_field, show_notices
+from views.ownership import recognise_owner
+from views.workspace import keep_for_reload, make_pending_edits, tab
+
+#: The analyses that add to the page which their declaration gives them.
+_LAYOUTS = {
+    "effects": Layout(effects_form.show, effects.show),
+    "backtest": Layout(prediction.backtest_form, prediction.backtest_result),
+    "score": Layout(result=fieldwork.contact_result),
+    "evaluate": Layout(result=fieldwork.evaluation_result),
+    "release": Layout(result=results.show_with_files_first),
+}
+#: The questions, short enough for the menu to fit a small screen.
+MENUS = {
+    "WHY": "Causes",
+    "WHO": "Prediction",
+    "FIELD": "Fieldwork",
+    "RELEASE": "Publishing",
+    "ROBUST": "Your finding",
+}
+_STYLE = Path(__file__).parents[1] / "style.css"
+
+# Streamlit collects garbage after each click, which frees closed studies. Passing over the libraries' objects halves
+# the server's work. No data is open yet.
+gc.freeze()
+
+
+def draw() -> None:
+    st.set_page_config(page_title="pybridge", page_icon="📋", layout="wide", initial_sidebar_state=300)
+    st.html(_STYLE)
+    current = st.navigation(_menus(), position="top")
+    tab().places.clear()
+    tab().unanswered.clear()
+    recognise_owner()
+    with spelled(as_field):
+        with st.container():
+            with errors_in_place():
+                make_pending_edits()
+            with errors_in_place():
+                study_bar.show()
+        keep_for_reload()
+        with errors_in_place():
+            current.run()
+        lead_to_wanted_field()
+    report_unanswered_click()
+    show_notices()
+
+
+def _menus() -> dict[str, list[st.Page]]:
+    pages = {"start": st.Page(start.page, title="Start", default=True)}
+    menus = {"": [pages["start"]]}
+
+    def add(question: Question | None, name: str, title: str, page: Callable[[], None]) -> None:
+        pages[name] = st.Page(page, title=title, url_path=name)
+        menus.setdefault(MENUS[question.name] if question else "", []).append(pages[name])
+
+    add(None, "data", "Data", data.page)
+    for name, declared in ANALYSES.items():
+        add(declared.question, name, declared.title, partial(analysis.page, declared, _LAYOUTS.get(name, Layout())))
+    add(Question.WHY, "check", CHECK.title, check.page)
+    add(Question.WHO, "models", "Starting model", models.page)
+    tab().pages = pages
+    return menus

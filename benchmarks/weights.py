@@ -27,13 +27,15 @@ from benchmarks.real_panels import RECIPES, bare, with_recipe
 from benchmarks.timing import seconds
 from benchmarks.weights_designs import DESIGNS, UNSEEN
 from pybridge.declarations.weights import AdjustmentOptions
+from pybridge.features.groups import FEWEST_TO_ESTIMATE, groups_of_measure
 from pybridge.numerics.regression import fit_logit
 from pybridge.panels.grids import latest
+from pybridge.studies.request import Request
+from pybridge.studies.study import Study
+from pybridge.studies.weights import Job
 from pybridge.weighting import baseline
-from pybridge.weighting.adjustment import Adjustment
 from pybridge.weighting.balance import design_effect
-from pybridge.weighting.bias import BiasCheck
-from pybridge.weighting.schedule import Steps
+from pybridge.weighting.cross_validation import CrossValidation
 
 HERE = Path(__file__).parent
 
@@ -196,33 +198,33 @@ def held_out(given):
             if len(measure.categories or ()) <= baseline.MOST_CATEGORIES
         }
 
-        def weighted(predictors, panel=panel, last=last):
+        def estimator(predictors, panel=panel):
             options = AdjustmentOptions(predictors=predictors)
-            return Adjustment(panel, options, {last: []}, Steps(lambda done, total: None, last + 1), {})
+            return Job.of(Request(Study(), panel), options, by=[], wave=None).weighting.estimator
 
-        narrow = weighted(list(panel.demographics))
-        narrow = narrow.weigh(narrow.sample(last))
-        wide = weighted([])
-        wide = wide.weigh(wide.sample(last), withheld=BiasCheck(wide, measures, len(measures), seed=0).withheld)
+        narrow = estimator(list(panel.demographics)).weigh(last)
+        default = estimator([])
+        wide = default.weigh(last)
+        blind = CrossValidation(default, measures, len(measures)).weights(wide)
         people = wide.sample.people
         responded = wide.sample.responded
         gaps = {}
-        for (name, measure), blind in zip(measures.items(), wide.blind, strict=True):
+        for name, measure in measures.items():
             weights = np.zeros((4, len(people)))
             weights[0] = wide.base_weights
-            weights[1:, responded] = [wide.base_weights[responded], narrow.weights, blind]
+            weights[1:, responded] = [wide.base_weights[responded], narrow.final.full, blind[name]]
             for category, values in baseline.as_numbers(measure, baseline.on_joining(panel, measure.grid)).items():
                 known = np.isfinite(values[people])
                 values = values[people][known]
-                if known[responded].sum() >= baseline.SMALLEST_GROUP and np.ptp(values):
+                if known[responded].sum() >= FEWEST_TO_ESTIMATE and np.ptp(values):
                     means = weights[:, known] @ values / weights[:, known].sum(axis=1)
                     chance = np.sqrt(2 / np.pi * (1 / known[responded].sum() - 1 / known.sum()))
                     gaps[name, category] = [*np.abs(means[1:] - means[0]) / values.std(), chance]
         before, first, second, chance = np.mean(list(gaps.values()), axis=0)
         print(
             f"{panel.name} | {len({name for name, _ in gaps})} | {before:.3f} | {chance:.3f} | "
-            f"{1 - first / before:.0%} ({design_effect(narrow.weights):.2f}) | "
-            f"{1 - second / before:.0%} ({design_effect(wide.weights):.2f})",
+            f"{1 - first / before:.0%} ({design_effect(narrow.final.full):.2f}) | "
+            f"{1 - second / before:.0%} ({design_effect(wide.final.full):.2f})",
             flush=True,
         )
 
@@ -242,7 +244,7 @@ def speed(given):
 
         columns = {"design": baseline.design_weights(panel, panel.eligible.any(axis=1)), "joined": panel.joined}
         for name, measure in measures.items():
-            codes = baseline.categories(measure, baseline.on_joining(panel, measure.grid))[0]
+            codes = groups_of_measure(measure, baseline.on_joining(panel, measure.grid)).with_unknown().positions
             # R's calibration fails on a category that a replicate leaves empty, so rare ones join the largest.
             sizes = np.bincount(codes)
             codes = np.where(sizes[codes] < 50, sizes.argmax(), codes)

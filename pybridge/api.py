@@ -539,15 +539,16 @@ def weights(
     *,
     wave: str | int | None = None,
     since: str | int | None = None,
+    by: str | Sequence[str] | None = None,
     predictors: str | Sequence[str] | None = None,
     key_variables: str | Sequence[str] | None = None,
     trim: float | None = None,
     totals: Mapping[Any, Mapping[Any, float]] | None = None,
     totals_file: str | os.PathLike[str] | pd.DataFrame | None = None,
+    previous: str | os.PathLike[str] | pd.DataFrame | Result | None = None,
     replicates: int = 0,
     cluster: str | None = None,
     strata: str | None = None,
-    folds: int = 5,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Weights:
@@ -561,24 +562,28 @@ def weights(
         The wave to weight, or all. By default the last.
     since
         Weight those who answered every wave from this one on.
+    by
+        Make the weights within groups such as arms, regions or cohort, so that each one's respondents stand for it.
     predictors
         The variables that the weights may adjust for. By default all usable columns, or the recipe's covariates.
     key_variables
-        What the survey is about; they and whatever predicts them are adjusted for. By default the demographics.
+        What the survey is about. They, the demographics and whatever predicts any of these are adjusted for.
     trim
-        Cap each adjustment at this multiple of its cohort's median. By default the cap of least estimated error.
+        Cap each adjustment at this multiple of its cohort's median, even after raking. By default the cap of least
+        estimated error.
     totals
-        Known totals or shares to rake to, for each label, code or range of a variable.
+        Known totals or shares to rake to, for each label, code or range of a variable. Cross variables, and their
+        categories, with a star between them.
     totals_file
         A table with the columns variable, category, and total, share or percent; and wave, if they differ by wave.
+    previous
+        The weights of earlier waves, as a saved file or folder. They stay as they are, and only new waves are made.
     replicates
         How many bootstrap replicate weights to add.
     cluster
         The sampling unit of the replicates. By default the recipe's cluster or household.
     strata
-        The sampling strata of the replicates. By default the recipe's, or else the cohorts.
-    folds
-        The folds for cross-validating the bias that is left. The weights do not depend on it.
+        The sampling strata, within which the replicates are drawn. By default the recipe's, or else the cohorts.
     seed
         The seed for everything random.
     progress
@@ -588,8 +593,9 @@ def weights(
     -------
     Weights
         The table has a row for each respondent: id, weight, design_weight and any replicate weights. For all waves
-        it has a row for each respondent and wave, with wave and longitudinal_weight as well. `plot()` draws the
-        main chart, and `save(folder)` writes all tables and charts.
+        it has a row for each respondent and wave, with wave and longitudinal_weight as well. With households it
+        also has cross_sectional_weight and household_weight. `plot()` draws the main chart, and `save(folder)`
+        writes all tables and charts.
 
     Examples
     --------
@@ -639,6 +645,7 @@ def representativeness(
     panel: PanelLike,
     variables: str | Sequence[str] | None = None,
     *,
+    level: float = 0.95,
     progress: Progress | None = None,
 ) -> Representativeness:
     """Show the R-indicator of each wave, and which groups unbalance the panel.
@@ -649,6 +656,8 @@ def representativeness(
         A panel, or the path of a recipe or of files that a built-in recipe knows.
     variables
         The variables, as they stood when each person joined. By default the demographics.
+    level
+        The level of the intervals.
     progress
         Called with the steps done and their total. An exception from it stops the work.
 
@@ -673,14 +682,17 @@ def attrition_bias(
     variables: str | Sequence[str] | None = None,
     *,
     replicates: int = 100,
+    weights_by: str | Sequence[str] | None = None,
+    level: float = 0.95,
+    folds: int = 5,
     predictors: str | Sequence[str] | None = None,
     key_variables: str | Sequence[str] | None = None,
     trim: float | None = None,
     totals: Mapping[Any, Mapping[Any, float]] | None = None,
     totals_file: str | os.PathLike[str] | pd.DataFrame | None = None,
+    previous: str | os.PathLike[str] | pd.DataFrame | Result | None = None,
     cluster: str | None = None,
     strata: str | None = None,
-    folds: int = 5,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Bias:
@@ -691,25 +703,34 @@ def attrition_bias(
     panel
         A panel, or the path of a recipe or of files that a built-in recipe knows.
     variables
-        The variables whose means or shares are checked. By default the key variables, or else the demographics.
+        The variables whose means or shares are checked, which makes them key variables of the weights. By default
+        the key variables, or else the demographics.
     replicates
         How many bootstrap replicates give the errors.
+    weights_by
+        Make the weights within groups such as arms, regions or cohort, so that each one's respondents stand for it.
+    level
+        The level of the intervals.
+    folds
+        The folds for cross-validating the bias that is left.
     predictors
         The variables that the weights may adjust for. By default all usable columns, or the recipe's covariates.
     key_variables
-        What the survey is about; they and whatever predicts them are adjusted for. By default the demographics.
+        What the survey is about. They, the demographics and whatever predicts any of these are adjusted for.
     trim
-        Cap each adjustment at this multiple of its cohort's median. By default the cap of least estimated error.
+        Cap each adjustment at this multiple of its cohort's median, even after raking. By default the cap of least
+        estimated error.
     totals
-        Known totals or shares to rake to, for each label, code or range of a variable.
+        Known totals or shares to rake to, for each label, code or range of a variable. Cross variables, and their
+        categories, with a star between them.
     totals_file
         A table with the columns variable, category, and total, share or percent; and wave, if they differ by wave.
+    previous
+        The weights of earlier waves, as a saved file or folder. They stay as they are, and only new waves are made.
     cluster
         The sampling unit of the replicates. By default the recipe's cluster or household.
     strata
-        The sampling strata of the replicates. By default the recipe's, or else the cohorts.
-    folds
-        The folds for cross-validating the bias that is left. The weights do not depend on it.
+        The sampling strata, within which the replicates are drawn. By default the recipe's, or else the cohorts.
     seed
         The seed for everything random.
     progress
@@ -719,8 +740,9 @@ def attrition_bias(
     -------
     Bias
         The table has a row for each variable, category and wave: unweighted, weighted, std_error, the range from
-        low to high if dropout depends on the unseen answer, and the gaps in the stayers' first answers. `plot()`
-        draws the main chart, and `save(folder)` writes all tables and charts.
+        low to high if dropout depends on the unseen answer, and the gaps in the stayers' first answers. `weights`
+        has the weights that were used. `plot()` draws the main chart, and `save(folder)` writes all tables and
+        charts.
 
     Examples
     --------
@@ -737,16 +759,21 @@ def release(
     variables: str | Sequence[str] | None = None,
     *,
     by: str | Sequence[str] | None = None,
+    indicator_variables: str | Sequence[str] | None = None,
+    no_design_weight: bool = False,
     predictors: str | Sequence[str] | None = None,
     key_variables: str | Sequence[str] | None = None,
     trim: float | None = None,
     totals: Mapping[Any, Mapping[Any, float]] | None = None,
     totals_file: str | os.PathLike[str] | pd.DataFrame | None = None,
+    previous: str | os.PathLike[str] | pd.DataFrame | Result | None = None,
     replicates: int = 100,
     cluster: str | None = None,
     strata: str | None = None,
-    folds: int = 5,
     seed: int = 0,
+    weights_by: str | Sequence[str] | None = None,
+    level: float = 0.95,
+    folds: int = 5,
     progress: Progress | None = None,
 ) -> Release:
     """Write every wave's weights, response rates, R-indicators and bias, with one report in HTML and Word.
@@ -756,29 +783,42 @@ def release(
     panel
         A panel, or the path of a recipe or of files that a built-in recipe knows.
     variables
-        The variables whose means or shares are checked. By default the key variables, or else the demographics.
+        The variables whose means or shares are checked, which makes them key variables of the weights. By default
+        the key variables, or else the demographics.
     by
         Variables by which response rates are shown. By default the cohort, if there are several.
+    indicator_variables
+        What the R-indicators rest on. By default the demographics, or else the first columns known on joining.
+    no_design_weight
+        Start everybody from a weight of 1, although a column looks like a design weight.
     predictors
         The variables that the weights may adjust for. By default all usable columns, or the recipe's covariates.
     key_variables
-        What the survey is about; they and whatever predicts them are adjusted for. By default the demographics.
+        What the survey is about. They, the demographics and whatever predicts any of these are adjusted for.
     trim
-        Cap each adjustment at this multiple of its cohort's median. By default the cap of least estimated error.
+        Cap each adjustment at this multiple of its cohort's median, even after raking. By default the cap of least
+        estimated error.
     totals
-        Known totals or shares to rake to, for each label, code or range of a variable.
+        Known totals or shares to rake to, for each label, code or range of a variable. Cross variables, and their
+        categories, with a star between them.
     totals_file
         A table with the columns variable, category, and total, share or percent; and wave, if they differ by wave.
+    previous
+        The weights of earlier waves, as a saved file or folder. They stay as they are, and only new waves are made.
     replicates
         How many bootstrap replicates give the errors.
     cluster
         The sampling unit of the replicates. By default the recipe's cluster or household.
     strata
-        The sampling strata of the replicates. By default the recipe's, or else the cohorts.
-    folds
-        The folds for cross-validating the bias that is left. The weights do not depend on it.
+        The sampling strata, within which the replicates are drawn. By default the recipe's, or else the cohorts.
     seed
         The seed for everything random.
+    weights_by
+        Make the weights within groups such as arms, regions or cohort, so that each one's respondents stand for it.
+    level
+        The level of the intervals.
+    folds
+        The folds for cross-validating the bias that is left.
     progress
         Called with the steps done and their total. An exception from it stops the work.
 

@@ -12,6 +12,19 @@ class ReleaseOptions(BiasOptions):
         "Variables by which response rates are shown. By default the cohort, if there are several.",
         picks="column",
     )
+    indicator_variables: Several[str] = option(
+        [],
+        "Variables of the R-indicator",
+        "What the R-indicators rest on. By default the demographics, or else the first columns known on joining.",
+        picks="column",
+        flag="indicator-variable",
+    )
+    no_design_weight: bool = option(
+        False,
+        "No design weight",
+        "Start everybody from a weight of 1, although a column looks like a design weight.",
+        section="Adjustment",
+    )
 
 
 ANALYSIS = Analysis(

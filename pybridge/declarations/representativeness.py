@@ -12,6 +12,7 @@ class RepresentativenessOptions(Options):
         picks="column",
         flag="variable",
     )
+    level: float = option(0.95, "Confidence level", "The level of the intervals.", gt=0, lt=1)
 
 
 ANALYSIS = Analysis(

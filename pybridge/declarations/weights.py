@@ -1,9 +1,23 @@
 """Attrition weights."""
 
-from pydantic import PositiveFloat
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import PositiveFloat, model_validator
 
 from pybridge.declarations.analysis import Analysis, Question
+from pybridge.errors import InputError
 from pybridge.options import Key, Options, Several, option
+
+
+def groups_option() -> Any:
+    return option(
+        [],
+        "Weight within",
+        "Make the weights within groups such as arms, regions or cohort, so that each one's respondents stand for it.",
+        picks="column",
+        section="Adjustment",
+    )
 
 
 class AdjustmentOptions(Options):
@@ -20,7 +34,7 @@ class AdjustmentOptions(Options):
     key_variables: Several[str] = option(
         [],
         "Key variables",
-        "What the survey is about; they and whatever predicts them are adjusted for. By default the demographics.",
+        "What the survey is about. They, the demographics and whatever predicts any of these are adjusted for.",
         picks="column",
         flag="key",
         section="Adjustment",
@@ -28,14 +42,16 @@ class AdjustmentOptions(Options):
     trim: float | None = option(
         None,
         "Cap",
-        "Cap each adjustment at this multiple of its cohort's median. By default the cap of least estimated error.",
+        "Cap each adjustment at this multiple of its cohort's median, even after raking. By default the cap of least "
+        "estimated error.",
         section="Adjustment",
         ge=1,
     )
     totals: dict[str, dict[Key, PositiveFloat]] = option(
         {},
         "Totals",
-        "Known totals or shares to rake to, for each label, code or range of a variable.",
+        "Known totals or shares to rake to, for each label, code or range of a variable. Cross variables, and their "
+        "categories, with a star between them.",
         picks="column",
         flag="total",
         section="Raking",
@@ -47,6 +63,14 @@ class AdjustmentOptions(Options):
         picks="file",
         accepts="pd.DataFrame",
         section="Raking",
+    )
+    previous: str | None = option(
+        None,
+        "Published weights",
+        "The weights of earlier waves, as a saved file or folder. They stay as they are, and only new waves are made.",
+        picks="file",
+        accepts="pd.DataFrame | Result",
+        section="Adjustment",
     )
     replicates: int = option(
         0, "Replicates", "How many bootstrap replicate weights to add.", section="Standard errors", ge=0, le=2000
@@ -61,17 +85,9 @@ class AdjustmentOptions(Options):
     strata: str | None = option(
         None,
         "Strata",
-        "The sampling strata of the replicates. By default the recipe's, or else the cohorts.",
+        "The sampling strata, within which the replicates are drawn. By default the recipe's, or else the cohorts.",
         picks="column",
         section="Standard errors",
-    )
-    folds: int = option(
-        5,
-        "Folds",
-        "The folds for cross-validating the bias that is left. The weights do not depend on it.",
-        advanced=True,
-        ge=2,
-        le=100,
     )
     seed: int = option(0, "Seed", "The seed for everything random.", advanced=True, ge=0)
 
@@ -81,6 +97,45 @@ class WeightOptions(AdjustmentOptions):
         None, "Wave", "The wave to weight, or all. By default the last.", picks="wave", flag="at-wave"
     )
     since: Key | None = option(None, "Since", "Weight those who answered every wave from this one on.", picks="wave")
+    by: Several[str] = groups_option()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_folds(cls, values: Any) -> Any:
+        """Studies up to version 0.3.0 hold a number of folds, which never changed the weights."""
+        return {key: value for key, value in values.items() if key != "folds"} if isinstance(values, dict) else values
+
+
+#: The options that define a study's one set of weights, beside the groups.
+SHARED = tuple(name for name in AdjustmentOptions.model_fields if name != "replicates")
+#: The tables of a study that hand out those weights, each with its name for the groups.
+_GROUPS_KEY = {"weights": "by", "bias": "weights_by", "release": "weights_by"}
+
+
+def with_shared_weights(analyses: Mapping[str, Options]) -> dict[str, Options]:
+    """Give every table the weights' options that any of them sets, and make what is checked for bias a key variable."""
+    tables = {name: analyses[name].given() for name in _GROUPS_KEY if name in analyses}
+    if len(tables) < 2:
+        return dict(analyses)
+    shared: dict[str, Any] = {}
+    set_in: dict[str, str] = {}
+    for name, table in tables.items():
+        own = {key: table[key] for key in SHARED if key in table and key not in ("key_variables", "totals")}
+        own |= {f"totals.{variable}": amounts for variable, amounts in table.get("totals", {}).items()}
+        own |= {"by": table[_GROUPS_KEY[name]]} if _GROUPS_KEY[name] in table else {}
+        for key, value in own.items():
+            if shared.setdefault(key, value) != value:
+                raise InputError(
+                    f"[{set_in[key]}] and [{name}] differ in {key}, but a study has one set of weights. Give it once, "
+                    "or make two studies.",
+                    option=f"weights.{key.partition('.')[0]}",
+                )
+            set_in.setdefault(key, name)
+    groups = shared.pop("by", [])
+    totals = {key.removeprefix("totals."): shared.pop(key) for key in list(shared) if key.startswith("totals.")}
+    keys = [key for table in tables.values() for key in (*table.get("key_variables", []), *table.get("variables", []))]
+    shared |= {"totals": totals, "key_variables": list(dict.fromkeys(keys))}
+    return dict(analyses) | {name: analyses[name].but(**shared, **{_GROUPS_KEY[name]: groups}) for name in tables}
 
 
 ANALYSIS = Analysis(
@@ -93,6 +148,7 @@ ANALYSIS = Analysis(
     options=WeightOptions,
     result="Weights",
     returns="The table has a row for each respondent: id, weight, design_weight and any replicate weights. For all "
-    "waves it has a row for each respondent and wave, with wave and longitudinal_weight as well.",
+    "waves it has a row for each respondent and wave, with wave and longitudinal_weight as well. With households "
+    "it also has cross_sectional_weight and household_weight.",
     example={"wave": "all", "replicates": 20},
 )

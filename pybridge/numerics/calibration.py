@@ -1,11 +1,11 @@
 """Weights changed as little as possible so that they reproduce given totals."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.numerics.newton import Guide, minimise
+from pybridge.numerics.newton import WarmStart, minimise
 
 #: The ridge of a total that must be met. It only keeps a full set of dummies from being singular.
 EXACT = 1e-6
@@ -27,9 +27,9 @@ def calibrate(
     totals: Floats,
     ridge: Floats,
     caps: Floats | None = None,
-    guide: Guide | None = None,
+    warm: WarmStart | None = None,
     tolerance: float = FINE,
-) -> tuple[Floats, Guide]:
+) -> tuple[Floats, WarmStart]:
     """The weights w = min(start·exp(x'β), cap) under which X'w + ridge·β = totals (Deville and Särndal 1992).
 
     `start` is (n,), should average about 1 and may hold zeros. `x` is (n, p). A total of a dummy with m people is met
@@ -43,11 +43,13 @@ def calibrate(
         weights = start * np.exp(capped_index)
         return weights.sum() + weights @ (index - capped_index), weights, weights * (index < ceilings)
 
-    return minimise(dual, x, totals, ridge, tolerance * size, guide)
+    return minimise(dual, x, totals, ridge, tolerance * size, warm)
 
 
-def propensities(x: Floats, stays: Mask, weights: Floats, ridge: Floats, guide: Guide | None) -> tuple[Floats, Guide]:
-    """From a weighted logit with a ridge, whose score equations are a calibration too: X'(w·p) + ridge·β = X'(w·y).
+def propensities(
+    x: Floats, stays: Mask, weights: Floats, ridge: Floats, warm: WarmStart | None = None
+) -> tuple[Floats, WarmStart]:
+    """Fit a weighted logit with a ridge, whose score equations are a calibration too: X'(w·p) + ridge·β = X'(w·y).
 
     The odds start from those of the whole sample, so β is 0 if nothing predicts staying.
     """
@@ -60,8 +62,8 @@ def propensities(x: Floats, stays: Mask, weights: Floats, ridge: Floats, guide: 
         return weights @ np.log1p(own_odds), staying, staying * leaving
 
     totals = (weights * stays).astype(x.dtype) @ x
-    fitted, guide = minimise(loss, x, totals, ridge, ROUGH * weights.sum(), guide)
-    return fitted / weights, guide
+    fitted, warm = minimise(loss, x, totals, ridge, ROUGH * weights.sum(), warm)
+    return fitted / weights, warm
 
 
 def recalibrate(replicates: Floats, x: Floats, gaps: Floats, ridge: Floats, inverse: Floats, unit: float = 1) -> None:
@@ -129,6 +131,33 @@ def rake(weights: Floats, margins: Sequence[Ints], shares: Sequence[Floats]) -> 
             break
     factors = fitted / np.maximum(start, 1e-300)
     return weights * factors.astype(weights.dtype)[cell_of_person], misses
+
+
+def rake_within(
+    weights: Floats, margins: Sequence[Ints], shares: Sequence[Floats], ceilings: Callable[[Floats], Floats]
+) -> tuple[Floats, Floats]:
+    """Rake one set of weights (n,), of which none may exceed its ceiling (Deville, Särndal and Sautory 1993).
+
+    The ceilings may depend on the weights, as a multiple of their median does. Returns the weights, which keep their
+    sum, and each margin's largest miss of a share.
+    """
+    total = weights.sum()
+    unbounded = weights.copy()
+    bounded = weights
+    for _ in range(_MOST_SWEEPS):
+        limits = ceilings(bounded)
+        for categories, wanted in zip(margins, shares, strict=True):
+            reached = np.bincount(categories, np.minimum(unbounded, limits), len(wanted)) / total
+            # Where a share cannot be reached, the factors would grow without end.
+            unbounded = np.minimum(unbounded * (wanted / np.maximum(reached, 1e-300))[categories], 1e6 * total)
+        bounded = np.minimum(unbounded, ceilings(np.minimum(unbounded, limits)))
+        misses = [
+            np.abs(np.bincount(categories, bounded, len(wanted)) / total - wanted).max()
+            for categories, wanted in zip(margins, shares, strict=True)
+        ]
+        if max(misses) < 1e-10:
+            break
+    return bounded, np.array(misses)
 
 
 def sums_by(groups: Ints, count: int, values: Floats) -> Floats:

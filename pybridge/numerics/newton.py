@@ -22,58 +22,54 @@ _SLOW_PROGRESS = 0.25
 _ROUNDING = 1e-12
 
 
+class ConvergenceError(ArithmeticError):
+    """The search ended before it reached the minimum."""
+
+
 @dataclass(frozen=True, eq=False)
-class Guide:
+class WarmStart:
     """Where a search ended, and so where a similar one may start."""
 
     #: (p,)
     coefficients: Floats
-    #: (p, p) Close to the inverse of the Hessian there, with zeros for the columns that are withheld.
+    #: (p, p) Close to the inverse of the Hessian there.
     inverse: Floats
 
-    def without(self, withheld: Mask) -> "Guide":
-        """The minimum, to second order, with these coefficients held at 0."""
-        own_rows = self.inverse[withheld]
-        slopes = np.linalg.inv(own_rows[:, withheld]) @ own_rows
-        coefficients = self.coefficients - self.coefficients[withheld] @ slopes
-        inverse = self.inverse - own_rows.T @ slopes
-        coefficients[withheld] = inverse[withheld] = inverse[:, withheld] = 0
-        return Guide(coefficients, inverse)
+    def keeping(self, kept: Mask) -> "WarmStart":
+        """Start the same problem with fewer columns, at the minimum to second order where the others are held at 0."""
+        dropped = self.inverse[~kept]
+        slopes = np.linalg.solve(dropped[:, ~kept], dropped[:, kept])
+        coefficients = self.coefficients[kept] - self.coefficients[~kept] @ slopes
+        return WarmStart(coefficients, self.inverse[np.ix_(kept, kept)] - dropped[:, kept].T @ slopes)
 
 
-def inverse_hessian(x: Floats, curvatures: Floats, ridge: Floats, free: Mask | None = None) -> Floats:
-    """Of X' diag(curvatures) X + diag(ridge) among the `free` columns, with zeros for the others."""
-    hessian = weighted_gram(x, curvatures.astype(x.dtype)) + np.diag(ridge)
-    if free is None:
-        return np.linalg.inv(hessian)
-    inverse = np.zeros(hessian.shape)
-    inverse[np.ix_(free, free)] = np.linalg.inv(hessian[np.ix_(free, free)])
-    return inverse
+def inverse_hessian(x: Floats, curvatures: Floats, ridge: Floats) -> Floats:
+    """Invert X' diag(curvatures) X + diag(ridge)."""
+    return np.linalg.inv(weighted_gram(x, curvatures.astype(x.dtype)) + np.diag(ridge))
 
 
 def minimise(
-    terms: Terms, x: Floats, totals: Floats, ridge: Floats, tolerance: float, guide: Guide | None
-) -> tuple[Floats, Guide]:
-    """Each row's f′ at the minimum. The search ends when Newton's decrement is under `tolerance`.
+    terms: Terms, x: Floats, totals: Floats, ridge: Floats, tolerance: float, start: WarmStart | None
+) -> tuple[Floats, WarmStart]:
+    """Find each row's f′ at the minimum. The search ends when Newton's decrement is under `tolerance`.
 
-    The columns that `guide` withholds stay withheld. `x` may be in single precision: slopes and values are only ever
-    changed by differences, so that its rounding shrinks with the steps.
+    `x` may be in single precision: slopes and values are only ever changed by differences, so that its rounding shrinks
+    with the steps.
     """
-    beta = np.zeros(len(totals)) if guide is None else guide.coefficients
-    free = None if guide is None else guide.inverse.diagonal() != 0
+    beta = np.zeros(len(totals)) if start is None else start.coefficients
     index = (x @ beta.astype(x.dtype)).astype(float)
     value, fitted, curvatures = terms(index)
     slope = fitted.astype(x.dtype) @ x - totals + ridge * beta
-    inverse = inverse_hessian(x, curvatures, ridge, free) if guide is None else guide.inverse
+    inverse = inverse_hessian(x, curvatures, ridge) if start is None else start.inverse
     decrements: list[float] = []
 
     for _ in range(_MOST_STEPS):
         step = -(inverse @ slope)
         decrements.append(-step @ slope)
         if decrements[-1] < tolerance:
-            break
+            return fitted, WarmStart(beta, inverse)
         if len(decrements) > 2 and decrements[-1] > _SLOW_PROGRESS * decrements[-3]:
-            inverse = inverse_hessian(x, curvatures, ridge, free)
+            inverse = inverse_hessian(x, curvatures, ridge)
             decrements = []
             continue
 
@@ -92,4 +88,4 @@ def minimise(
         index += change
         slope += slope_change
         value, fitted = new_value, new_fitted
-    return fitted, Guide(beta, inverse)
+    raise ConvergenceError(f"The search did not converge in {_MOST_STEPS} steps.")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pybridge.columns import show
+from pybridge.numerics.distributions import critical_value
 from pybridge.reporting.style import (
     COLOURS,
     GREY,
@@ -21,6 +22,7 @@ from pybridge.reporting.style import (
 )
 from pybridge.weighting.balance import least_balanced, row_names
 from pybridge.weighting.rates import NEW, STATES
+from pybridge.wording import amount
 
 _MOST_ROWS = 20
 _MOST_PANELS = 8
@@ -61,7 +63,7 @@ def balance(table: pd.DataFrame, wave: object, simulated: bool) -> Chart:
     names = row_names(rows) + np.where(rows["used"], "", " (not used)")
     series = {"Final weights": rows["gap_after"], "Design weights": rows["gap_before"]}
     note = "The least balanced answers on joining, against the eligible sample."
-    if "target" in rows:
+    if "raked" in rows and rows["raked"].any():
         names += [f" (target {target:.1%})" if target > 0 else "" for target in rows["target"]]
         series["Before raking"] = rows["gap_before_raking"]
         note = (
@@ -189,7 +191,7 @@ def flows(table: pd.DataFrame, simulated: bool) -> Chart:
     )
 
 
-def bias(table: pd.DataFrame, simulated: bool) -> Chart:
+def bias(table: pd.DataFrame, level: float, simulated: bool) -> Chart:
     """A plot for each mean or share."""
     keys = [table["variable"], row_names(table, "label")]
     estimates = table.assign(estimate=table.groupby(keys, sort=False).ngroup(), name=keys[1])
@@ -197,7 +199,7 @@ def bias(table: pd.DataFrame, simulated: bool) -> Chart:
     is_share = rows["category"] != ""
     names = (rows["name"] + np.where(is_share, ", in %", "")).groupby(rows["estimate"]).first()
     titles = pd.Series(told_apart(wrapped(name, 40) for name in names), names.index)
-    margin = 1.96 * rows["std_error"]
+    margin = float(critical_value(level)) * rows["std_error"]
     values = rows[["low", "high"]].assign(
         Weighted=rows["weighted"],
         Unweighted=rows["unweighted"],
@@ -222,7 +224,8 @@ def bias(table: pd.DataFrame, simulated: bool) -> Chart:
         width=245 if len(titles) > 1 else 540,
         height=150,
     )
-    note = "Thin lines are 95% intervals. Grey bars are the ranges if dropout depends on the unseen answer."
+    note = f"Thin lines are {amount(100 * level)}% intervals. "
+    note += "Grey bars are the ranges if dropout depends on the unseen answer."
     if len(titles) < estimates["estimate"].nunique():
         note += f" The {len(titles)} means and shares that weighting moves most."
     facet = alt.Facet("plot:N", sort=titles.tolist(), header=wrapped_header(285, labelFontWeight="bold"))
@@ -245,7 +248,7 @@ def first_answers(table: pd.DataFrame, simulated: bool) -> Chart:
     series = {
         "Weights made without it": rows["gap_cross_validated"],
         "Design weights": rows["gap_before"],
-        "Final weights": rows["gap_after"],
+        "Adjusted for attrition": rows["gap_after"],
     }
     data = pd.DataFrame({"label": _labels(row_names(rows, "label"))} | series)
     scale = _around_zero(pd.concat(series.values()), 0.1)
@@ -257,7 +260,7 @@ def first_answers(table: pd.DataFrame, simulated: bool) -> Chart:
     )
 
 
-def r_indicator(table: pd.DataFrame, simulated: bool) -> Chart:
+def r_indicator(table: pd.DataFrame, level: float, simulated: bool) -> Chart:
     data = table[["r_adjusted", "r_low", "r_high"]].assign(wave=table["wave"].map(show))
     base = alt.Chart(data).encode(x=wave_axis(table["wave"]))
     band = base.mark_area(color=COLOURS[0], opacity=0.2).encode(y="r_low:Q", y2="r_high:Q")
@@ -265,7 +268,7 @@ def r_indicator(table: pd.DataFrame, simulated: bool) -> Chart:
         y=alt.Y("r_adjusted:Q", title="R-indicator", scale=alt.Scale(zero=False, domainMax=1)),
         tooltip=["wave:O", alt.Tooltip("r_adjusted:Q", format=".3f")],
     )
-    note = "Bias-adjusted, with 95% intervals. At 1, all groups of the baseline variables respond alike."
+    note = f"Bias-adjusted, with {amount(100 * level)}% intervals. At 1, all groups of the variables respond alike."
     return alt.layer(band, line).properties(
         width=540, height=240, title=_title("Representativeness by wave", note, simulated=simulated)
     )

@@ -11,11 +11,14 @@ import pandas as pd
 from pybridge.columns import show
 from pybridge.declarations.rates import RateOptions
 from pybridge.errors import spell
+from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.panels import Nonresponse, Panel
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
 from pybridge.weighting import baseline
-from pybridge.weighting.rates import available_rates, flows_table, groups_by, rates_table
+from pybridge.weighting.design import nonresponse_in, true_design_weights
+from pybridge.weighting.grouping import groups_by, one_group_notes
+from pybridge.weighting.rates import available_rates, flows_table, rates_table
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
@@ -53,7 +56,7 @@ class Rates(PanelResult):
                 f"answered on joining, {last['cumulative_retention']:.1%} did, and {last['unbroken_retention']:.1%} "
                 "have never missed a wave."
             )
-        groups = self.table[(self.table["wave"] == last["wave"]) & (self.table["issued"] >= baseline.SMALLEST_GROUP)]
+        groups = self.table[(self.table["wave"] == last["wave"]) & (self.table["issued"] >= FEWEST_TO_ESTIMATE)]
         if groups["rr2"].nunique() > 1:
             lowest = groups.nsmallest(1, "rr2").iloc[0]
             highest = groups.nlargest(1, "rr2").iloc[0]
@@ -98,11 +101,18 @@ class Rates(PanelResult):
 
 def run(request: Request, options: RateOptions) -> Rates:
     panel = request.panel
-    weights = None if panel.weight is None else baseline.design_weights(panel, baseline.ever_eligible(panel))
+    weights = true_design_weights(panel)
     overall = rates_table(panel, np.zeros(len(panel.ids), dtype=int), ["all"], weights)
-    table = rates_table(panel, *groups_by(panel, options.by), weights) if options.by else overall
-    notes = (*panel.notes, *_notes(panel, overall))
-    return Rates(table, notes, panel, request.study, overall, flows_table(panel))
+    table = overall
+    notes = [*panel.notes, *_notes(panel, overall)]
+    if options.by:
+        groups = groups_by(panel, options.by, "rates.by")
+        table = rates_table(panel, groups.positions, groups.labels, weights)
+        notes += one_group_notes(panel, options.by, groups)
+    if panel.weight is not None and weights is None:
+        clause = nonresponse_in(panel, baseline.on_joining(panel, panel.weight))
+        notes.append(f"No rate is weighted by {panel.recipe.weight[0]}, which is no design weight: {clause}.")
+    return Rates(table, tuple(notes), panel, request.study, overall, flows_table(panel))
 
 
 def _newcomers_note(panel: Panel, overall: pd.DataFrame) -> Iterator[str]:

@@ -1,20 +1,26 @@
 """What do we publish with the data?"""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from itertools import islice
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from pybridge.declarations.rates import RateOptions
 from pybridge.declarations.release import ReleaseOptions
 from pybridge.declarations.representativeness import RepresentativenessOptions
+from pybridge.errors import InputError, spell
+from pybridge.features.decisions import Decision
+from pybridge.panels import Panel
+from pybridge.reporting.display import with_units
 from pybridge.studies import bias, rates, representativeness, weights
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult, Result
 from pybridge.weighting import variables
-from pybridge.weighting.tables import WavePart
+from pybridge.weighting.design import unused_design_weights
+from pybridge.weighting.indicators import baseline_columns
 
 if TYPE_CHECKING:
     from pybridge.reporting.document import Document
@@ -22,6 +28,8 @@ if TYPE_CHECKING:
 
 #: More cohorts than this, as in a rotating panel, are not shown one by one unless that is asked for.
 _MOST_COHORTS = 7
+#: Without demographics, the R-indicator rests on so many columns.
+_INDICATOR_COLUMNS = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,9 +46,12 @@ class Release(PanelResult):
     def parts(self) -> list[Result]:
         return [self.weights, self.rates, self.representativeness, self.bias]
 
+    def decided(self) -> Iterable[Decision]:
+        return self.weights.decided()
+
     @property
     def findings(self) -> list[str]:
-        """Each part's first; but raking is told too, and so is the bias of the variables that were asked for."""
+        """Each part gives its first, but the raking and the bias of any variables that were named are told too."""
         is_raked = len(self.weights.raking) > 0
         is_asked = bool(self.study.options(ReleaseOptions).variables)
         return [
@@ -54,10 +65,11 @@ class Release(PanelResult):
         table = self.rates.overall[["wave", "responded", "rr2", "cumulative_retention"]]
         table = table.merge(self.representativeness.table[["wave", "r_adjusted"]], how="left")
         table = table.merge(self.weights.waves[["wave", "design_effect", "effective_size"]], how="left")
-        return table.rename(columns={"r_adjusted": "r_indicator"}).round({"effective_size": 0})
+        return with_units(table.rename(columns={"r_adjusted": "r_indicator"}), effective_size="people")
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {name: table for part in self.parts for name, table in part.tables().items()}
+        others = {name: table for part in self.parts[:-1] for name, table in part.tables().items()}
+        return others | {"bias": self.bias.table}
 
     def charts(self) -> dict[str, Callable[[], "Chart"]]:
         return dict(self._charts)
@@ -73,35 +85,38 @@ class Release(PanelResult):
 
     @cached_property
     def report(self) -> "Document":
-        from pybridge.studies.release_report import report_of
+        from pybridge.studies.release_report import Report
 
-        return report_of(self)
+        parts = (self.rates, self.representativeness, self.bias)
+        return Report(*parts, self.findings, self.charts(), list(self.tables())).document()
 
     def more_files(self, formats: set[str]) -> dict[str, bytes]:
         return self.weights.more_files(formats) | {"report.html": self.report.html(), "report.docx": self.report.word()}
 
 
 def run(request: Request, options: ReleaseOptions) -> Release:
-    request = weights.with_design(request, options)
     panel = request.panel
-    measures = bias.measures_of(panel, options)
-    by = options.by or (["cohort"] if 1 < len(panel.cohorts) <= _MOST_COHORTS else [])
+    if not options.no_design_weight:
+        _ask_for_design_weight(panel)
+    by = options.by or options.weights_by or (["cohort"] if 1 < len(panel.cohorts) <= _MOST_COHORTS else [])
+    request = replace(request, data=panel.with_design(options.cluster, options.strata))
     response = rates.run(request, RateOptions(by=by))
-    profile = [] if variables.background(panel) else list(measures)
-    evenness = representativeness.run(request, RepresentativenessOptions(variables=profile))
+    left = bias.run(request, options)
+    # Never the variables that are checked, or the indicator would change with the question that is asked.
+    profile = options.indicator_variables
+    if not profile and not variables.background(panel):
+        profile = list(islice(baseline_columns(panel), _INDICATOR_COLUMNS))
+    evenness = representativeness.run(request, RepresentativenessOptions(variables=profile, level=options.level))
+    notes = dict.fromkeys(note for part in (left.weights, response, evenness, left) for note in part.notes)
+    return Release(left.weights.table, tuple(notes), left.panel, request.study, left.weights, response, evenness, left)
 
-    check = bias.prepared_check(request, options, measures, chains=2)
-    adjustment = check.adjustment
-    bias_rows: dict[int, list[dict[str, Any]]] = {}
 
-    def part_of(wave: int) -> WavePart:
-        """Each wave is weighted once, for the file and for the bias."""
-        wave_weights = check.weigh(wave)
-        bias_rows[wave] = list(check.rows(wave_weights))
-        return WavePart.of(adjustment, wave_weights, stacked=True)
-
-    with adjustment.each_wave(part_of) as parts:
-        all_waves = weights.result_of(request, options, adjustment, parts, stacked=True)
-    left = bias.result_of(request, check, [row for wave in adjustment.waves for row in bias_rows[wave]])
-    notes = tuple(dict.fromkeys(note for part in (all_waves, response, evenness, left) for note in part.notes))
-    return Release(all_waves.table, notes, panel, request.study, all_waves, response, evenness, left)
+def _ask_for_design_weight(panel: Panel) -> None:
+    if unused := unused_design_weights(panel):
+        raise InputError(
+            f"{unused[0]} looks like a design weight, but none is named, so every published weight would start from 1. "
+            f"Name it with {spell('panel.weight', unused[0])}, or publish without one with "
+            f"{spell('release.no_design_weight', True)}.",
+            option="panel.weight",
+            value=unused[0],
+        )

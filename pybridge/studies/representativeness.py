@@ -9,11 +9,11 @@ import pandas as pd
 
 from pybridge.columns import show
 from pybridge.declarations.representativeness import RepresentativenessOptions
-from pybridge.errors import listing
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
 from pybridge.weighting.balance import row_names
 from pybridge.weighting.indicators import Profile, indicators
+from pybridge.wording import counted, interval, series
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
@@ -26,16 +26,18 @@ class Representativeness(PanelResult):
     title = "Representativeness"
     #: The partial indicators, by wave, variable and category.
     partials: pd.DataFrame
+    #: Of the intervals.
+    level: float
 
     @property
     def findings(self) -> list[str]:
         last = self.table.iloc[-1]
         wave = self.table["wave"].iloc[-1]
-        if last["response_rate"] == 1:
-            return [f"Everybody answered wave {show(wave)}, so its R-indicator is 1."]
+        if last["mean_propensity"] == 1:
+            return [f"All who are counted answered wave {show(wave)}, so its R-indicator is 1."]
         findings = [
-            f"The R-indicator of wave {show(wave)} is {last['r_adjusted']:.2f} (95% interval {last['r_low']:.2f} to "
-            f"{last['r_high']:.2f}); at 1, all groups would respond alike."
+            f"The R-indicator of wave {show(wave)} is {last['r_adjusted']:.2f} "
+            f"({interval(last['r_low'], last['r_high'], self.level)}); at 1, all groups would respond alike."
         ]
         groups = self.partials[(self.partials["wave"] == wave) & (self.partials["category"] != "")]
         lacking = groups[groups["unconditional"] < 0].nsmallest(3, "unconditional")
@@ -45,9 +47,10 @@ class Representativeness(PanelResult):
 
     def prose(self) -> list[str]:
         method = (
-            "The R-indicator is 1 less twice the standard deviation of response propensities from a design-weighted "
-            "logit on the variables as they stood on joining. It is adjusted for the spread that chance alone would "
-            "cause. A group's partial indicator is negative if the group is under-represented."
+            "The R-indicator is 1 less twice the standard deviation of response propensities, from a logit on the "
+            "variables as they stood on joining, with any design weights. It covers everybody eligible, including "
+            "those who have left the panel, and is adjusted for the spread that chance alone would cause. "
+            "A group's partial indicator is negative if the group is under-represented."
         )
         return [*self.findings, method]
 
@@ -67,7 +70,7 @@ class Representativeness(PanelResult):
         from pybridge.reporting.weighting_charts import r_indicator
 
         return {
-            "r_indicator": partial(r_indicator, self.table, self.simulated),
+            "r_indicator": partial(r_indicator, self.table, self.level, self.simulated),
             "partial_indicators": self.plot_partials,
         }
 
@@ -75,9 +78,11 @@ class Representativeness(PanelResult):
 def run(request: Request, options: RepresentativenessOptions) -> Representativeness:
     panel = request.panel
     profile = Profile.of(panel, options.variables)
-    table, partials = indicators(panel, profile, request.progress)
+    table, partials = indicators(panel, profile, options.level, request.progress)
     notes = list(panel.notes)
-    notes.append(f"The R-indicators rest on {listing(profile.labels, 15)}, and compare only under the same variables.")
+    notes.append(f"The R-indicators rest on {series(profile.labels, 15)}, and compare only under the same variables.")
     if profile.undescribed.any():
-        notes.append(f"Left out: {profile.undescribed.sum():,} people who missed the wave that would describe them.")
-    return Representativeness(table, tuple(notes), panel, request.study, partials)
+        notes.append(
+            f"Left out: {counted(profile.undescribed.sum(), 'person')} who missed the wave that would describe them."
+        )
+    return Representativeness(table, tuple(notes), panel, request.study, partials, options.level)

@@ -11,6 +11,7 @@ from pybridge.archive import Dataset
 from pybridge.archive.origin import relative_path
 from pybridge.declarations import ANALYSES, options_of
 from pybridge.declarations.reading import Reading
+from pybridge.declarations.weights import with_shared_weights
 from pybridge.errors import InputError, nearest
 from pybridge.options import Options, as_list, current_format, read_toml
 from pybridge.panels import Panel
@@ -103,7 +104,7 @@ class Study(Options):
             keys |= {"reading": self.reading, "compare": self.compare}
         if analysis.takes_sources:
             keys["sources"] = self.sources
-        return Study.parse(keys | {name: self.analyses[name]})
+        return Study.parse(keys | {name: with_shared_weights(self.analyses)[name]})
 
 
 def _as_table(value: Any, name: str) -> dict[str, Any]:

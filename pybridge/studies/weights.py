@@ -1,8 +1,9 @@
 """Which weights make the respondents stand for everyone?"""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,19 +12,24 @@ import pandas as pd
 from pybridge.archive import Dataset, as_dataset
 from pybridge.columns import show
 from pybridge.declarations.weights import AdjustmentOptions, WeightOptions
-from pybridge.errors import InputError, listing, spell
-from pybridge.panels import Panel
-from pybridge.panels.grids import Measure
+from pybridge.errors import InputError, spell
+from pybridge.features.decisions import Decision
+from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.reporting.display import with_units
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
-from pybridge.weighting import baseline, wording
-from pybridge.weighting.adjustment import Adjustment
+from pybridge.weighting import wording
 from pybridge.weighting.balance import least_balanced
-from pybridge.weighting.declaring import design_lines
-from pybridge.weighting.sample import respondents
-from pybridge.weighting.schedule import Steps
-from pybridge.weighting.tables import WavePart, gather
-from pybridge.weighting.totals import totals_by_wave
+from pybridge.weighting.declaring import design_lines, is_plain_name
+from pybridge.weighting.design import Design
+from pybridge.weighting.grouping import groups_by, one_group_notes
+from pybridge.weighting.preparation import Predictors, estimator_of, weighable
+from pybridge.weighting.previous import OPTION as PREVIOUS
+from pybridge.weighting.previous import REPLICATE, Published
+from pybridge.weighting.raking import Raking
+from pybridge.weighting.schedule import Steps, in_turn
+from pybridge.weighting.tables import WavePart, Weighting
+from pybridge.wording import series
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
@@ -33,6 +39,9 @@ _LABELS = {
     "wave": "Wave",
     "weight": "Design weight with attrition adjustment",
     "longitudinal_weight": "Weight for those who answered every wave so far; else 0",
+    "cross_sectional_weight": "Weight shared with those who moved into the household",
+    "household": "Household id",
+    "household_weight": "Weight of the household; count each household once",
     "design_weight": "Design weight",
     "stratum": "Sampling stratum, renumbered",
     "cluster": "Sampling unit, renumbered",
@@ -50,7 +59,15 @@ class Weights(PanelResult):
     waves: pd.DataFrame
     #: The totals that were asked for and achieved; empty without raking.
     raking: pd.DataFrame
+    #: The cross-sectional weights with their own replicates; empty unless there are replicates and somebody moved in.
+    cross_sectional: pd.DataFrame
+    #: A row for each household with a respondent, with its weight and replicates; empty without households.
+    households: pd.DataFrame
     sentences: tuple[str, ...]
+    choices: tuple[Decision, ...]
+
+    def decided(self) -> Iterable[Decision]:
+        return self.choices
 
     @property
     def findings(self) -> list[str]:
@@ -58,21 +75,21 @@ class Weights(PanelResult):
 
     @property
     def warnings(self) -> list[str]:
-        """Of the waves up to the last weighted one."""
+        """Only those on the waves up to the last weighted one are given."""
         return [warning for warning in self.panel.warnings() if warning in self.notes]
 
     def prose(self) -> list[str]:
         replicates = sum(name.startswith("replicate_") for name in self.table.columns)
-        return [*self.findings, *wording.method(len(self.raking) > 0, replicates)]
+        return [*self.findings, *wording.method(len(self.raking) > 0, replicates, len(self.households) > 0)]
 
     @property
     def design_effect(self) -> float:
-        """Kish's, of the last weighted wave."""
+        """Kish's design effect of the last weighted wave."""
         return float(self.waves["design_effect"].iloc[-1])
 
     @property
     def effective_size(self) -> float:
-        """Of the last weighted wave."""
+        """The effective sample size of the last weighted wave."""
         return float(self.waves["effective_size"].iloc[-1])
 
     def overview(self) -> dict[str, object]:
@@ -85,13 +102,40 @@ class Weights(PanelResult):
     def summary(self) -> pd.DataFrame:
         if "wave" in self.table:
             sizes = self.waves[["wave", "eligible", "respondents", "design_effect", "effective_size"]]
-            return sizes.round({"effective_size": 0})
-        shown = ["variable", "category", "eligible", "target", "before", "after"]
+            return with_units(sizes, effective_size="people")
+        shown = ["group", "variable", "category", "eligible", "target", "before", "after"]
         return least_balanced(self.balance, 12).filter(shown).replace({"category": {"": "mean"}})
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {"weights": self.table, "balance": self.balance, "design_effects": self.waves}
+        tables = self.for_merging() | {"balance": self.balance, "design_effects": self.waves}
         return tables | ({"raking": self.raking} if len(self.raking) else {})
+
+    def for_merging(self) -> dict[str, pd.DataFrame]:
+        """Give the tables of weights, with their keys once more under the names that the panel's files use."""
+        tables = {
+            "weights": self.table,
+            "cross_sectional_weights": self.cross_sectional,
+            "household_weights": self.households,
+        }
+        merging = {name: table.copy(deep=False) for name, table in tables.items() if len(table)}
+        for table in merging.values():
+            keys = self._own_keys(table)
+            for place, (key, name) in enumerate(keys.items()):
+                if name != key:
+                    table.insert(min(len(keys) + place, len(table.columns)), name, table[key])
+        return merging
+
+    def _own_keys(self, table: pd.DataFrame) -> dict[str, str]:
+        """Give each key column the name that it has in the panel's files, where Stata, SPSS and R all take that."""
+        recipe = self.panel.recipe
+        taken = {*_LABELS, *map(str.casefold, table.columns)}
+        keys = {}
+        for key, reference in {"id": recipe.id, "household": recipe.household, "wave": recipe.wave}.items():
+            if key in table:
+                found = self.panel.data.locate(reference) if reference else []
+                name = found[0][1] if found else key
+                keys[key] = name if is_plain_name(name) and name.casefold() not in taken else key
+        return keys
 
     def charts(self) -> dict[str, Callable[[], "Chart"]]:
         from pybridge.reporting import weighting_charts
@@ -105,82 +149,150 @@ class Weights(PanelResult):
         return dict(charts)
 
     def more_files(self, formats: set[str]) -> dict[str, bytes]:
-        labels = dict.fromkeys(map(str, self.table.columns), "Bootstrap replicate weight") | _LABELS
-        programs = {name: text.encode() for name, text in design_lines(self.table, formats).items()}
-        return self.labelled_files("weights", self.table, labels, formats) | programs
+        files: dict[str, bytes] = {}
+        plain = {
+            "weights": self.table,
+            "cross_sectional_weights": self.cross_sectional,
+            "household_weights": self.households,
+        }
+        for name, table in self.for_merging().items():
+            keys = self._own_keys(plain[name])
+            labels = dict.fromkeys(map(str, table.columns), "Bootstrap replicate weight") | _LABELS
+            labels |= {own: _LABELS[key] for key, own in keys.items()}
+            files |= self.labelled_files(name, table, labels, formats)
+            files |= {
+                file: text.encode() for file, text in design_lines(table, formats, name, list(keys.values())).items()
+            }
+        return files
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A study's one set of weights, ready to be made. Weights, bias and release all start from it."""
+
+    request: Request
+    weighting: Weighting
+    steps: Steps
+    #: What is known before any wave is weighted.
+    notes: list[str]
+
+    @classmethod
+    def of(
+        cls, request: Request, options: AdjustmentOptions, by: Sequence[str], wave: str | None, since: str | None = None
+    ) -> "Job":
+        panel = request.panel.with_design(options.cluster, options.strata)
+        request = replace(request, data=panel)
+        first = None if since is None else panel.position(since)
+        stacked = (wave or "").casefold() == "all"
+        last = len(panel.waves) - 1 if stacked or wave is None else panel.position(wave)
+        if first is not None and first > last:
+            raise InputError(
+                f"Wave {since} comes after wave {show(panel.waves[last])}. "
+                f"Swap {spell('weights.since')} and {spell('weights.wave')}.",
+                option="weights.since",
+            )
+        wanted = list(range(first or 0, last + 1)) if stacked else [last]
+
+        published = _published(request, options)
+        design = Design.of(panel, wanted, _replicates(options, published), options.seed)
+        design = published.lined_up(design, panel) if published else design
+        kept = [each for each in wanted if published and each in published.waves]
+        waves = sorted({*weighable(panel, design, wanted, first), *kept})
+        new = [each for each in waves if each not in kept]
+        groups = groups_by(panel, by, "weights.by") if by else None
+
+        runs = (2 if stacked and first is None else 1) * (len(groups.labels) if groups else 1)
+        steps = Steps(request.progress, total=max(runs * sum(each + 1 for each in new), 1))
+        raking = Raking.of(panel, new, options.totals, _totals_file(request, options))
+        predictors = Predictors.of(panel, options, steps)
+        estimator = estimator_of(panel, design, predictors, groups, options.trim, raking, steps)
+
+        notes = wording.opening_notes(panel, waves[-1]) + (one_group_notes(panel, by, groups) if groups else [])
+        if passed_over := [show(panel.waves[each]) for each in wanted if each not in waves]:
+            notes.append(
+                f"Wave {series(passed_over)} has no weights, since fewer than {FEWEST_TO_ESTIMATE} people answered."
+            )
+        if options.key_variables:
+            notes.append(
+                f"The weights' key variables, beside any demographics, are {series(options.key_variables, 15)}."
+            )
+        return cls(request, Weighting(estimator, predictors, waves, stacked, first, published), steps, notes)
+
+    def run(self, with_each: Callable[[WavePart], None] | None = None) -> Weights:
+        """Make the weights. `with_each` is given each wave's part as it is made, perhaps in several threads at once."""
+        weighting = self.weighting
+        panel = self.request.panel
+
+        def part_of(wave: int) -> WavePart:
+            part = weighting.part(wave)
+            if with_each:
+                with_each(part)
+            return part
+
+        with in_turn(part_of, weighting.waves, len(panel.ids), self.steps) as parts:
+            tables = weighting.gather(parts)
+        self.steps.finish()
+        return Weights(
+            table=tables.weights,
+            notes=(*self.notes, *wording.notes(weighting, tables)),
+            panel=panel,
+            study=self.request.study,
+            balance=tables.balance,
+            waves=tables.waves,
+            raking=tables.raking,
+            cross_sectional=tables.cross_sectional,
+            households=tables.households,
+            sentences=tuple(wording.findings(weighting, tables)),
+            choices=tuple(wording.decisions(weighting.estimator, weighting.predictors)),
+        )
 
 
 def run(request: Request, options: WeightOptions) -> Weights:
-    request = with_design(request, options)
-    panel = request.panel
-    since = None if options.since is None else panel.position(options.since)
-    stacked = (options.wave or "").casefold() == "all"
-    last = len(panel.waves) - 1 if stacked or options.wave is None else panel.position(options.wave)
-    if since is not None and since > last:
-        raise InputError(
-            f"Wave {options.since} comes after wave {show(panel.waves[last])}. "
-            f"Swap {spell('weights.since')} and {spell('weights.wave')}.",
-            option="weights.since",
-        )
-    waves = weighable(panel, range(since or 0, last + 1) if stacked else [last], since)
-    adjustment = prepare(request, options, waves, chains=2 if stacked and since is None else 1, more_keys={})
-
-    def part_of(wave: int) -> WavePart:
-        return WavePart.of(adjustment, adjustment.weigh(adjustment.sample(wave, since)), stacked)
-
-    with adjustment.each_wave(part_of) as parts:
-        return result_of(request, options, adjustment, parts, stacked, since)
-
-
-def with_design(request: Request, options: AdjustmentOptions) -> Request:
-    return replace(request, data=request.panel.with_design(options.cluster, options.strata))
-
-
-def weighable(panel: Panel, waves: Sequence[int], since: int | None = None) -> list[int]:
-    """Those of these waves that have enough respondents of positive design weight."""
-    positive = baseline.design_weights(panel, baseline.ever_eligible(panel, list(waves))) > 0
-    counts = {wave: np.count_nonzero(positive[respondents(panel, wave, since)]) for wave in waves}
-    if max(counts.values()) < baseline.SMALLEST_GROUP:
-        raise InputError(
-            f"Only {max(counts.values())} people answered, too few to weight; {baseline.SMALLEST_GROUP} are needed. "
-            "Choose another wave or a shorter run."
-        )
-    return [wave for wave, count in counts.items() if count >= baseline.SMALLEST_GROUP]
-
-
-def prepare(
-    request: Request, options: AdjustmentOptions, waves: list[int], chains: int, more_keys: Mapping[str, Measure]
-) -> Adjustment:
-    """`chains` is how often each wave will be weighted, for the progress bar."""
-    totals = totals_by_wave(request.panel, waves, options.totals, _totals_file(request, options))
-    steps = Steps(request.progress, total=chains * sum(wave + 1 for wave in waves))
-    return Adjustment(request.panel, options, totals, steps, more_keys)
-
-
-def result_of(
-    request: Request,
-    options: AdjustmentOptions,
-    adjustment: Adjustment,
-    parts: Iterable[WavePart],
-    stacked: bool,
-    since: int | None = None,
-) -> Weights:
-    panel = request.panel
-    tables = gather(adjustment, parts, stacked, since)
-    adjustment.progress.finish()
-    notes = wording.opening_notes(panel, adjustment.waves[-1])
-    passed_over = sorted(set(range(since or 0, len(panel.waves))) - set(adjustment.waves))
-    if stacked and passed_over:
-        names = listing(show(panel.waves[wave]) for wave in passed_over)
-        notes.append(f"Wave {names} has no weights, since fewer than {baseline.SMALLEST_GROUP} people answered.")
-    notes += wording.notes(adjustment, tables, chose_cap=options.trim is None)
-    findings = tuple(wording.findings(adjustment, tables, since))
-    return Weights(
-        tables.weights, tuple(notes), panel, request.study, tables.balance, tables.waves, tables.raking, findings
-    )
+    return Job.of(request, options, options.by, options.wave, options.since).run()
 
 
 def _totals_file(request: Request, options: AdjustmentOptions) -> Dataset | None:
     if "totals_file" in request.objects:
         return as_dataset(request.objects["totals_file"])
     return as_dataset(request.file(options.totals_file)) if options.totals_file else None
+
+
+def _published(request: Request, options: AdjustmentOptions) -> Published | None:
+    """Take the earlier weights from a result, a table, a file or a result's folder."""
+    given = request.objects.get("previous")
+    if isinstance(given, pd.DataFrame):
+        return Published.of(given, f"The table given as {spell(PREVIOUS)}", request.panel)
+    if given is not None:
+        result = getattr(given, "weights", given)
+        if not isinstance(result, Weights):
+            raise InputError(f"Give {spell(PREVIOUS)} earlier weights, their table, or a path.", option=PREVIOUS)
+        table = result.table if "wave" in result.table else result.table.assign(wave=result.waves["wave"].iloc[0])
+        return Published.of(table, f"The result given as {spell(PREVIOUS)}", request.panel)
+    if not options.previous:
+        return None
+    file = request.file(options.previous)
+    if not (isinstance(file, Path) and file.is_dir()):
+        return Published.of(_as_stored(as_dataset(file)), file.name, request.panel)
+    table = _as_stored(as_dataset(file / "weights.csv"))
+    if "wave" not in table and (file / "design_effects.csv").is_file():
+        table["wave"] = _as_stored(as_dataset(file / "design_effects.csv"))["wave"].iloc[0]
+    return Published.of(table, "weights.csv", request.panel)
+
+
+def _as_stored(file: Dataset) -> pd.DataFrame:
+    """A weight of 999 is no missing code."""
+    names = [name for name in file.names if name in _LABELS or REPLICATE.fullmatch(name)]
+    return pd.DataFrame({column.name: np.asarray(column.raw) for column in file.scan(names)})
+
+
+def _replicates(options: AdjustmentOptions, published: Published | None) -> int:
+    """New waves get as many replicates as the published ones have."""
+    count = published.replicates.shape[1] if published else 0
+    if count and options.given().get("replicates", count) != count:
+        raise InputError(
+            f"The published weights have {count:,} replicates, and new waves need as many. "
+            f"Leave out {spell('weights.replicates')}.",
+            option="weights.replicates",
+            value=count,
+        )
+    return count or options.replicates

@@ -1,72 +1,71 @@
 """How far the respondents' distributions lie from those that they should have, before and after weighting."""
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pybridge.arrays import Floats, Ints
-from pybridge.weighting.baseline import SMALLEST_GROUP
+from pybridge.features.groups import FEWEST_TO_ESTIMATE, RARE
+from pybridge.weighting.estimator import Estimator, WaveWeights
+from pybridge.weighting.margins import Margin
 from pybridge.weighting.predictors import Occasions, Predictor
-from pybridge.weighting.raking import Margin
+from pybridge.weighting.preparation import EVERYBODY
 
-if TYPE_CHECKING:
-    from pybridge.weighting.adjustment import WaveWeights
-
-_ROLES = ["variable", "category", "used", "chosen", "raked"]
+_ROLES = ["used", "chosen", "raked"]
 _FIGURES = ["eligible", "target", "before", "before_raking", "after", "gap_before", "gap_before_raking", "gap_after"]
-_ROWS_A_VARIABLE = 2
 _DISTANCES = ["distance_before", "distance_after"]
+RAKING_COLUMNS = ["raked", "target", "before_raking", "gap_before_raking"]
+_ROWS_A_VARIABLE = 2
 
 
 def design_effect(weights: Floats) -> float:
-    """Kish's, of the positive weights."""
+    """Give Kish's design effect of the positive weights."""
     return float(np.count_nonzero(weights) * (weights @ weights) / weights.sum() ** 2)
 
 
-def balance_table(
-    occasions: Occasions,
-    wave: "WaveWeights",
-    shown: Sequence[Predictor],
-    used: Collection[str],
-    chosen: Collection[str],
-) -> pd.DataFrame:
-    """A row for each category or band of each variable on joining, and for each number's mean.
+def balance_table(estimator: Estimator, wave: WaveWeights, shown: Sequence[Predictor]) -> pd.DataFrame:
+    """Give a row for each group and each category or band of each variable on joining, and for each number's mean.
 
-    A raked variable is shown in the categories of its totals, as it stands at the wave.
+    A raked variable is shown for everybody, in the categories of its totals, as it stands at the wave.
     """
     sample = wave.sample
     weights = np.zeros((4, len(sample.people)))
     weights[0] = wave.base_weights
-    weights[1:, sample.responded] = [wave.base_weights[sample.responded], wave.before_raking, wave.weights]
-    raked = {margin.totals.variable.casefold() for margin in wave.margins}
+    weights[1:, sample.responded] = [wave.base_weights[sample.responded], wave.before_raking.full, wave.final.full]
+    raked = {name.casefold() for margin in wave.margins for name in margin.variables}
 
     rows = [row for margin in wave.margins for row in _raked_rows(margin, weights[1:, sample.responded])]
-    for predictor in shown:
-        if predictor.name.casefold() not in raked:
-            is_used = predictor.name in used
-            roles = {"variable": predictor.label, "used": is_used, "chosen": predictor.name in chosen, "raked": False}
-            rows += [roles | row for row in _rows(predictor, occasions, sample.people, weights)]
-    table = pd.DataFrame(rows, columns=[*_ROLES, "n", *_FIGURES, *_DISTANCES])
-    if table.empty:  # no value tells pandas the types
-        table = table.astype(dict.fromkeys([*_FIGURES, *_DISTANCES], float) | dict.fromkeys(_ROLES[2:], bool))
-        table = table.astype({"n": int})
-    return table if wave.margins else table.drop(columns=["raked", "target", "before_raking", "gap_before_raking"])
+    for group in estimator.groups:
+        own = group.members[sample.people]
+        people, own_weights = sample.people[own], weights[:, own]
+        used = {predictor.name for predictor in group.selection.used}
+        for predictor in shown:
+            if predictor.name.casefold() not in raked:
+                names = {"group": group.name, "variable": predictor.label}
+                roles = {"used": predictor.name in used, "chosen": predictor.name in group.selection.chosen}
+                figures = _rows(predictor, estimator.occasions, people, own_weights)
+                rows += [names | roles | {"raked": False} | row for row in figures]
+    table = pd.DataFrame(rows, columns=["group", "variable", "category", *_ROLES, "n", *_FIGURES, *_DISTANCES])
+    # An empty table has no value to tell pandas the types.
+    table = table.astype(dict.fromkeys([*_FIGURES, *_DISTANCES], float) | dict.fromkeys(_ROLES, bool) | {"n": int})
+    return table if len(estimator.groups) > 1 else table.drop(columns="group")
 
 
 def row_names(rows: pd.DataFrame, column: str = "variable") -> pd.Series:
-    """The variable, with its category if it has one."""
-    return rows[column] + (": " + rows["category"]).where(rows["category"] != "", "")
+    """Name each row by its variable, with its category and its group if it has them."""
+    names = rows[column] + (": " + rows["category"]).where(rows["category"] != "", "")
+    return names + (" [" + rows["group"] + "]").where(rows["group"] != EVERYBODY, "") if "group" in rows else names
 
 
 def coverage(table: pd.DataFrame) -> pd.Series:
-    """By how much to discount a row's gap: a question that few were asked has large gaps by chance."""
+    """Say by how much to discount a row's gap: a question that few were asked has large gaps by chance."""
     return table["n"].div(table["n"].max()).pow(0.5)
 
 
 def least_balanced(table: pd.DataFrame, count: int) -> pd.DataFrame:
-    """The raked categories, and then the rows with the largest gaps, a few for each variable."""
+    """Pick the raked categories, and then the rows with the largest gaps, a few for each variable."""
     is_raked = table["raked"] if "raked" in table else pd.Series(False, table.index)
     gaps = table.loc[~is_raked, ["gap_before", "gap_after"]].abs().max(axis=1) * coverage(table)[~is_raked]
     worst = table.loc[gaps.sort_values(ascending=False, kind="stable").index]
@@ -80,7 +79,7 @@ def _rows(predictor: Predictor, occasions: Occasions, people: Ints, weights: Flo
     size = len(predictor.bands)
     counts = np.bincount(codes, minlength=size)[:-1]
     sums = np.array([np.bincount(codes, each, size)[:-1] for each in weights])
-    if counts.sum() < SMALLEST_GROUP or np.count_nonzero(counts) < 2 or not sums[-1].any():
+    if counts.sum() < FEWEST_TO_ESTIMATE or np.count_nonzero(counts) < 2 or not sums[-1].any():
         return
     shares = sums / sums.sum(axis=1, keepdims=True)
     whole = _distances(shares[0], shares[1], shares[-1], ordered=predictor.values is not None)
@@ -96,10 +95,14 @@ def _rows(predictor: Predictor, occasions: Occasions, people: Ints, weights: Flo
     filled = np.unique(bands[counts > 0])
     if len(filled) == 2:  # one share says it all, and of a number the mean does
         filled = filled[1:] if predictor.values is None else filled[:0]
-    filled = filled[np.bincount(bands, counts)[filled] >= SMALLEST_GROUP]
-    for band, (eligible, *others) in zip(filled, ((filled[:, None] == bands) @ shares.T).tolist(), strict=True):
+    is_common = np.bincount(bands, counts)[filled] >= FEWEST_TO_ESTIMATE
+    members = {predictor.band_names[band]: bands == band for band in filled[is_common]}
+    if not is_common.all() and is_common.any():  # so that the shares add up
+        members[RARE] = np.isin(bands, filled[~is_common]) | members.get(RARE, False)
+    for name, own in members.items():
+        eligible, *others = shares @ own
         spread = max(eligible * (1 - eligible), 0) ** 0.5
-        row = {"category": predictor.band_names[band], "eligible": eligible}
+        row = {"category": name, "eligible": eligible}
         yield row | _gaps(eligible, spread, *others) | whole
 
 
@@ -112,7 +115,7 @@ def _means(values: Floats, weights: Floats) -> dict[str, float]:
 def _raked_rows(margin: Margin, weights: Floats) -> Iterator[dict[str, Any]]:
     sums = np.array([margin.sums(each)[:-1] for each in weights])
     shares = sums / sums.sum(axis=1, keepdims=True)
-    roles = {"variable": margin.label, "used": True, "chosen": True, "raked": True}
+    roles = {"group": EVERYBODY, "variable": margin.label, "used": True, "chosen": True, "raked": True}
     whole = _distances(margin.shares, shares[0], shares[-1], ordered=False)
     whole["n"] = int(np.count_nonzero(margin.places < len(margin.names)))
     for name, target, own in zip(margin.names, margin.shares, shares.T, strict=True):
@@ -126,7 +129,7 @@ def _gaps(goal: float, spread: float, before: float, before_raking: float, after
 
 
 def _distances(goal: Floats, before: Floats, after: Floats, ordered: bool) -> dict[str, float]:
-    """The largest error in the share of any set of categories, or in the share below any value of a number.
+    """Give the largest error in the share of any set of categories, or in the share below any value of a number.
 
     These are the total variation distance and Kolmogorov and Smirnov's.
     """

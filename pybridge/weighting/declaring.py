@@ -1,99 +1,156 @@
-"""The lines that declare the weights' design in Stata, SPSS and R."""
+"""The lines that read a file of weights, and declare its design, in Stata, SPSS and R."""
+
+import re
+from dataclasses import dataclass
 
 import pandas as pd
 
+#: A name that all three programs take as it is. No other text of the user's enters their lines.
+_PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,31}")
+#: A CSV file has an apostrophe before any text that a spreadsheet would run, which starts with one of these.
+_FORMULA_STARTS = "-+=@"
 
-def design_lines(table: pd.DataFrame, formats: set[str]) -> dict[str, str]:
-    """File name -> program, for a table that is saved as weights.csv and in these formats.
 
-    No text of the user's enters them: they name only the table's own columns.
+def is_plain_name(name: str) -> bool:
+    reserved = {"all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or", "to", "with", "if", "in", "long"}
+    return bool(_PLAIN_NAME.fullmatch(name)) and name.casefold() not in reserved
+
+
+def design_lines(
+    table: pd.DataFrame, formats: set[str], name: str = "weights", keys: list[str] | None = None
+) -> dict[str, str]:
+    """Give each program under its file name, for a table that is saved as NAME.csv and in these formats.
+
+    `keys` are the columns by which it merges with the answers, by default id and wave.
     """
-    replicates = sum(name.startswith("replicate_") for name in table.columns)
-    unit = "cluster" if "cluster" in table else "id"
+    file = _File(table, name, keys or [key for key in ("id", "wave") if key in table])
     return {
-        "weights.do": _stata(table, replicates, unit, "dta" in formats),
-        "weights.sps": _spss(table, unit, "sav" in formats),
-        "weights.R": _r(table, replicates, unit),
+        f"{name}.do": _stata(file, "dta" in formats),
+        f"{name}.sps": _spss(file, "sav" in formats),
+        f"{name}.R": _r(file),
     }
 
 
-def _keys(table: pd.DataFrame) -> list[str]:
-    return ["id", "wave"] if "wave" in table else ["id"]
+@dataclass(frozen=True, eq=False)
+class _File:
+    table: pd.DataFrame
+    name: str
+    keys: list[str]
+
+    @property
+    def weight(self) -> str:
+        """The column that the replicates belong to."""
+        return "weight" if "weight" in self.table else next(name for name in self.table if name.endswith("_weight"))
+
+    @property
+    def replicates(self) -> int:
+        return sum(name.startswith("replicate_") for name in self.table.columns)
+
+    @property
+    def unit(self) -> str:
+        return "cluster" if "cluster" in self.table else str(self.table.columns[0])
+
+    @property
+    def texts(self) -> list[str]:
+        """Unless told, Stata and R would read an id such as 007 as a number."""
+        return [str(name) for name, column in self.table.items() if column.dtype.kind not in "fiu"]
+
+    @property
+    def escaped(self) -> list[str]:
+        """The columns that may have gained an apostrophe in the CSV file."""
+        starts = tuple(_FORMULA_STARTS)
+        return [
+            name
+            for name in self.texts
+            if any(str(cell).lstrip().startswith(starts) for cell in self.table[name].unique())
+        ]
+
+    def on_waves(self, comment: str) -> list[str]:
+        stacks = "The file stacks all waves, and a plain mean would pool them."
+        return [comment.format(stacks)] if "wave" in self.table else []
 
 
-def _one_wave(table: pd.DataFrame, comment: str) -> list[str]:
-    return [comment.format("The file stacks all waves, and a plain mean would pool them.")] if "wave" in table else []
-
-
-def _text_keys(table: pd.DataFrame) -> list[str]:
-    """Unless told, Stata and R would read an id such as 007 as a number."""
-    return [key for key in _keys(table) if table[key].dtype.kind not in "fiu"]
-
-
-def _stata(table: pd.DataFrame, replicates: int, unit: str, has_dta: bool) -> str:
-    keys = " ".join(_keys(table))
-    strata = ", strata(stratum) singleunit(centered)" if "stratum" in table else ""
-    texts = " ".join(str(_keys(table).index(key) + 1) for key in _text_keys(table))
-    from_csv = 'import delimited "weights.csv", varnames(1) encoding("utf-8") asdouble clear'
-    from_csv += f" stringcols({texts})" if texts else ""
+def _stata(file: _File, has_dta: bool) -> str:
+    strata = ", strata(stratum) singleunit(centered)" if "stratum" in file.table else ""
+    texts = " ".join(str(list(file.table.columns).index(name) + 1) for name in file.texts)
+    options = 'varnames(1) case(preserve) encoding("utf-8") asdouble clear' + (f" stringcols({texts})" if texts else "")
+    from_csv = [
+        f'import delimited "{file.name}.csv", {options}',
+        *(f'replace {name} = substr({name}, 2, .) if ustrregexm({name}, "^\' *[-+=@]")' for name in file.escaped),
+    ]
     return _program(
-        'use "weights.dta", clear' if has_dta else from_csv,
-        f"* Add your answers here, with their keys renamed to {keys}:",
-        f'* merge 1:1 {keys} using "answers.dta", keep(match) nogenerate',
-        *_one_wave(table, "* {} Add if wave == ... or over(wave) to each estimate."),
-        "svyset [pweight = weight], bsrweight(replicate_*) vce(bootstrap) mse"
-        if replicates
-        else f"svyset {unit} [pweight = weight]{strata}",
+        *([f'use "{file.name}.dta", clear'] if has_dta else from_csv),
+        "* Add your answers here:",
+        f'* merge 1:1 {" ".join(file.keys)} using "answers.dta", keep(match) nogenerate',
+        *file.on_waves("* {} Add if wave == ... or over(wave) to each estimate."),
+        f"svyset [pweight = {file.weight}], bsrweight(replicate_*) vce(bootstrap) mse"
+        if file.replicates
+        else f"svyset {file.unit} [pweight = {file.weight}]{strata}",
     )
 
 
-def _spss(table: pd.DataFrame, unit: str, has_sav: bool) -> str:
-    keys = " ".join(_keys(table))
-    variables = [f"    {name} {_spss_format(column)}" for name, column in table.items()]
+def _spss(file: _File, has_sav: bool) -> str:
+    keys = " ".join(file.keys)
+    widths = {name: max([1, *(len(str(cell).encode()) for cell in file.table[name].unique())]) for name in file.texts}
+    # A decimal point in the data outranks the format's.
+    formats = {name: f"A{width + (name in file.escaped)}" for name, width in widths.items()}
+    variables = [f"    {name} {formats.get(name, 'F20.0')}" for name in file.table.columns]
     from_csv = [
-        "GET DATA /TYPE=TXT /FILE='weights.csv' /ENCODING='UTF-8' /ARRANGEMENT=DELIMITED /FIRSTCASE=2",
+        "SET DECIMAL=DOT.",
+        f"GET DATA /TYPE=TXT /FILE='{file.name}.csv' /ENCODING='UTF-8' /ARRANGEMENT=DELIMITED /FIRSTCASE=2",
         "  /DELIMITERS=',' /QUALIFIER='\"' /VARIABLES=",
         "\n".join(variables) + ".",
-        "FORMATS weight design_weight (F14.4).",
+        f"FORMATS {' '.join(name for name in file.table.columns if name.endswith('weight'))} (F14.4).",
+        *(line for name in file.escaped for line in _spss_restored(name, widths[name])),
     ]
-    strata = "STRATA=stratum " if "stratum" in table else ""
+    strata = "STRATA=stratum " if "stratum" in file.table else ""
     return _program(
-        *(["GET FILE='weights.sav'."] if has_sav else ["SET DECIMAL=DOT.", *from_csv]),
+        *([f"GET FILE='{file.name}.sav'."] if has_sav else from_csv),
         f"SORT CASES BY {keys}.",
-        f"* Add your answers here, sorted by their keys and with those renamed to {keys}.",
+        "* Add your answers here, sorted in the same way. A key of text must be as wide in both files.",
         f"* MATCH FILES /FILE=* /TABLE='answers.sav' /BY {keys}.",
-        *_one_wave(table, "* {} Add /SUBPOP TABLE=wave to each estimate."),
+        *file.on_waves("* {} Add /SUBPOP TABLE=wave to each estimate."),
         "* SPSS takes no replicate weights. Its errors treat the weights as fixed, and so are mostly too large.",
-        "CSPLAN ANALYSIS /PLAN FILE='weights.csaplan' /PLANVARS ANALYSISWEIGHT=weight",
-        f"  /DESIGN {strata}CLUSTER={unit} /ESTIMATOR TYPE=WR.",
+        f"CSPLAN ANALYSIS /PLAN FILE='{file.name}.csaplan' /PLANVARS ANALYSISWEIGHT={file.weight}",
+        f"  /DESIGN {strata}CLUSTER={file.unit} /ESTIMATOR TYPE=WR.",
     )
 
 
-def _spss_format(column: pd.Series) -> str:
-    if column.dtype.kind in "fiu":
-        return "F20.0"  # a decimal point in the data outranks the format's
-    return f"A{max((len(str(cell).encode()) + 1 for cell in column.unique()), default=1)}"
+def _spss_restored(name: str, width: int) -> list[str]:
+    """Take the apostrophe off, into a variable that is as wide as the values themselves."""
+    rest = f"SUBSTR({name}, 2)"
+    is_formula = f"INDEX('{_FORMULA_STARTS}', SUBSTR(LTRIM({rest}), 1, 1)) > 0"
+    return [
+        f"STRING restored_ (A{width}).",
+        f"COMPUTE restored_ = {name}.",
+        f'IF (SUBSTR({name}, 1, 1) = "\'" AND {is_formula})',
+        f"  restored_ = {rest}.",
+        "EXECUTE.",
+        f"DELETE VARIABLES {name}.",
+        f"RENAME VARIABLES (restored_ = {name}).",
+    ]
 
 
-def _r(table: pd.DataFrame, replicates: int, unit: str) -> str:
-    keys = ", ".join(f'"{key}"' for key in _keys(table))
-    strata = ", strata = ~stratum" if "stratum" in table else ""
+def _r(file: _File) -> str:
+    strata = ", strata = ~stratum" if "stratum" in file.table else ""
     replicated = [
         "design <- survey::svrepdesign(",
-        '  data = weights, weights = ~weight, repweights = "^replicate_[0-9]+$", combined.weights = TRUE,',
-        f'  type = "bootstrap", scale = 1 / {replicates}, rscales = 1, mse = TRUE',
+        f'  data = weights, weights = ~{file.weight}, repweights = "^replicate_[0-9]+$", combined.weights = TRUE,',
+        f'  type = "bootstrap", scale = 1 / {file.replicates}, rscales = 1, mse = TRUE',
         ")",
     ]
     plain = ['options(survey.lonely.psu = "adjust")'] if strata else []
-    plain.append(f"design <- survey::svydesign(ids = ~{unit}{strata}, weights = ~weight, data = weights)")
-    texts = ", ".join(f'{key} = "character"' for key in _text_keys(table))
-    classes = f", colClasses = c({texts})" if texts else ""
+    plain.append(f"design <- survey::svydesign(ids = ~{file.unit}{strata}, weights = ~{file.weight}, data = weights)")
+    texts = ", ".join(f'"{name}" = "character"' for name in file.texts)
+    classes = f', colClasses = c({texts}), na.strings = ""' if texts else ""
+    keys = ", ".join(f'"{key}"' for key in file.keys)
     return _program(
-        f'weights <- read.csv("weights.csv", fileEncoding = "UTF-8-BOM"{classes})',
-        "# Add your answers here, with their keys renamed:",
+        f'weights <- read.csv("{file.name}.csv", fileEncoding = "UTF-8-BOM"{classes})',
+        *(f'weights${name} <- sub("^\'( *[-+=@])", "\\\\1", weights${name})' for name in file.escaped),
+        "# Add your answers here:",
         f"# weights <- merge(weights, answers, by = c({keys}))",
-        *_one_wave(table, "# {} Use subset(design, wave == ...), or svyby with ~wave."),
-        *(replicated if replicates else plain),
+        *file.on_waves("# {} Use subset(design, wave == ...), or svyby with ~wave."),
+        *(replicated if file.replicates else plain),
     )
 
 

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.declarations.weights import AdjustmentOptions
 from pybridge.errors import InputError, listing, spell
+from pybridge.features.groups import FEWEST_TO_ESTIMATE, groups_of_measure
 from pybridge.numerics.calibration import crossed
 from pybridge.numerics.distributions import critical_value
 from pybridge.numerics.regression import expit, fit_logit
@@ -16,8 +18,11 @@ from pybridge.numerics.sampling import Sampling
 from pybridge.panels import Panel
 from pybridge.progress import Progress
 from pybridge.weighting import baseline, variables
+from pybridge.weighting.design import true_design_weights
+from pybridge.weighting.predictors import Occasions
+from pybridge.weighting.screening import Screen
 
-_Z = float(critical_value(0.95))
+_WELL_FILLED = 0.9
 _OPTION = "representativeness.variables"
 
 
@@ -52,14 +57,26 @@ class Profile:
         answered = baseline.answered_on_joining(panel)
         from_answers = [baseline.known_only_from_answers(column, answered) for column in known.T]
         undescribed = ~answered & ~known[:, from_answers].all(axis=1)
-        codes, categories = zip(*map(baseline.categories, measures, values), strict=True)
-        return cls([measure.label for measure in measures], list(categories), np.column_stack(codes), undescribed)
+        groups = [groups_of_measure(*pair).with_unknown() for pair in zip(measures, values, strict=True)]
+        codes = np.column_stack([each.positions for each in groups])
+        return cls([measure.label for measure in measures], [each.labels for each in groups], codes, undescribed)
 
     def dummies(self, people: Mask) -> Floats:
-        """An intercept, and a dummy for each category but a variable's first."""
+        """Give an intercept, and a dummy for each category but a variable's first."""
         codes = self.codes[people]
         blocks = [codes[:, [place]] == np.arange(1, len(names)) for place, names in enumerate(self.names)]
         return np.hstack([np.ones((len(codes), 1)), *blocks])
+
+
+def baseline_columns(panel: Panel) -> Iterator[str]:
+    """Find, in the files' order, the columns that nearly everybody had on joining and that give no outcome away."""
+    occasions = Occasions.of(panel)
+    screen = Screen(panel, occasions)
+    answered = baseline.answered_on_joining(panel)
+    for predictor in variables.as_predictors(variables.candidates(panel, AdjustmentOptions(), {}, {}), occasions):
+        known = np.isfinite(predictor.numbers_at(occasions.joining[answered]))
+        if known.mean() > _WELL_FILLED and not screen.evidence(predictor).gives_away:
+            yield predictor.name
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +98,7 @@ class Spread:
 
 
 def propensity_spread(x: Floats, responded: Floats, weights: Floats, clusters: Ints) -> Spread:
-    """From a weighted logit of `responded` (1 or 0) on x (people, columns), which holds an intercept."""
+    """Fit a weighted logit of `responded` (1 or 0) on x (people, columns), which holds an intercept."""
     weights = weights / weights[weights > 0].mean()  # so that their unit does not matter
     total = weights.sum()
     rate = float(np.average(responded, weights=weights))
@@ -109,9 +126,11 @@ def r_indicator(variance: float) -> float:
     return float(max(1 - 2 * np.sqrt(max(variance, 0)), 0))
 
 
-def indicators(panel: Panel, profile: Profile, progress: Progress) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The R-indicator by wave, and the partial indicators by wave, variable and category."""
-    design_weights = baseline.design_weights(panel, baseline.ever_eligible(panel))
+def indicators(panel: Panel, profile: Profile, level: float, progress: Progress) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Give the R-indicator by wave, and the partial indicators by wave, variable and category."""
+    design_weights = true_design_weights(panel)
+    if design_weights is None:
+        design_weights = np.ones(len(panel.ids))
     overall = []
     partial = []
     for wave, name in enumerate(panel.waves):
@@ -125,21 +144,22 @@ def indicators(panel: Panel, profile: Profile, progress: Progress) -> tuple[pd.D
         if panel.cluster is not None and panel.strata is not None:  # archives number the units anew in each stratum
             clusters = crossed(np.column_stack([baseline.groups(panel, panel.strata, people), clusters]))
         spread = propensity_spread(profile.dummies(people), responded, weights, clusters)
-        overall.append({"wave": name, "n": len(weights)} | _figures(spread))
+        overall.append({"wave": name, "n": len(weights)} | _figures(spread, level))
         partial += [{"wave": name} | row for row in _partials(profile, people, spread.propensity, weights)]
     if not overall:
         raise InputError("Nobody of positive design weight answered any wave. Check the statuses and the weight.")
     return pd.DataFrame(overall), pd.DataFrame(partial)
 
 
-def _figures(spread: Spread) -> dict[str, float]:
+def _figures(spread: Spread, level: float) -> dict[str, float]:
+    margin = float(critical_value(level)) * spread.std_error
     adjusted = spread.variance - spread.bias
     return {
-        "response_rate": spread.rate,
+        "mean_propensity": spread.rate,
         "r_indicator": r_indicator(spread.variance),
         "r_adjusted": r_indicator(adjusted),
-        "r_low": r_indicator(max(adjusted, 0) + _Z * spread.std_error),
-        "r_high": r_indicator(adjusted - _Z * spread.std_error),
+        "r_low": r_indicator(max(adjusted, 0) + margin),
+        "r_high": r_indicator(adjusted - margin),
         "cv": float(np.sqrt(spread.variance) / spread.rate),
     }
 
@@ -165,7 +185,7 @@ def _partials(profile: Profile, people: Mask, propensity: Floats, weights: Float
             "unconditional": np.linalg.norm(unconditional),
             "conditional": np.linalg.norm(conditional),
         }
-        for code in np.flatnonzero(np.bincount(category) >= baseline.SMALLEST_GROUP):
+        for code in np.flatnonzero(np.bincount(category) >= FEWEST_TO_ESTIMATE):
             yield {
                 "variable": label,
                 "category": names[code],

@@ -1,110 +1,122 @@
-"""Raking a wave's respondents to known totals."""
+"""Raking a wave's respondents to known totals, within the cap."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from pybridge.archive import Dataset
 from pybridge.arrays import Floats, Ints
-from pybridge.columns import Variable, show
-from pybridge.errors import InputError, listing
-from pybridge.guessing.reasons import is_reason
+from pybridge.errors import InputError, spell
 from pybridge.numerics import calibration
-from pybridge.panels.grids import Measure, translate
-from pybridge.weighting.bands import FEWEST_HOLDERS, RARE
-from pybridge.weighting.totals import Totals, population
+from pybridge.panels import Panel
+from pybridge.panels.grids import Measure, latest
+from pybridge.weighting import variables
+from pybridge.weighting.margins import CROSSED, Margin
+from pybridge.weighting.replicates import WeightSet
+from pybridge.weighting.totals import Totals, population, totals_by_wave
+from pybridge.weighting.trimming import CAPS, Cap
+from pybridge.wording import amount, series
 
 NO_TOTAL = "no total"
-_NUMBER = r"-?\d+(?:\.\d+)?"
-#: Ranges as statistical offices print them.
-_SPELLINGS = (
-    (re.compile(rf"({_NUMBER}) *(?:-|–|to) *({_NUMBER})"), r"\1..\2"),
-    (re.compile(rf"({_NUMBER}) *\+"), r"\1.."),
-)
-_OPTION = "weights.totals"
+#: A share is met if it is missed by less.
+_MET = 1e-6
+#: A cap that was not named rises if raking would press more of the respondents against it.
+_MOST_CAPPED = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Margin:
-    totals: Totals
-    label: str
-    #: The categories that have a total.
-    names: list[str]
-    #: (respondents,) Each one's position in `names`. One past the last stands for those whom no total counts.
-    places: Ints
-    #: The labels, such as "Refused", that were taken to need no total.
-    exempt: list[str]
+class Raking:
+    """The totals of each wave that will be weighted, and the variables that they count."""
+
+    waves: list[object]
+    totals: Mapping[int, list[Totals]]
+    #: By the name that the totals give: one variable, or those that it crosses.
+    measures: Mapping[str, dict[str, Measure]]
 
     @classmethod
-    def of(cls, totals: Totals, measure: Measure, values: Floats, wave: object) -> "Margin":
-        """`values` are the respondents' last known."""
-        subject = f"The totals for {totals.variable}"
-        distinct, holders = np.unique(values[~np.isnan(values)], return_counts=True)
-        levels = distinct.tolist()
-        labels = {level: _label(measure, level) for level in levels}
-        # A rare text may be somebody's own words.
-        fewest_holders = FEWEST_HOLDERS if measure.is_text else 0
-        shown = {level: labels[level] for level in distinct[holders >= fewest_holders].tolist()}
-        members = {key: _named_by(key, measure, labels) for key in totals.amounts}
-        if empty := [key for key, group in members.items() if not group]:
-            known = f"Its categories are {listing(shown.values(), 20)}" if measure.categories and shown else ""
-            raise InputError(
-                f"{subject} name {listing(empty)}, in which no respondent of wave {show(wave)} falls. "
-                f"{known or 'Use values, or ranges such as ..29, 30..64 and 65..'}; a range of codes joins several.",
-                option=_OPTION,
-            )
-        place_of: dict[float, int] = {}
-        keys = list(members)
-        for place, group in enumerate(members.values()):
-            for level in group:
-                if place_of.setdefault(level, place) != place:
-                    raise InputError(
-                        f"{subject} overlap in {keys[place_of[level]]} and {keys[place]}. "
-                        "A range includes both of its ends; cover each once.",
-                        option=_OPTION,
-                    )
-        exempt = [level for level in levels if level not in place_of and is_reason(labels[level])]
-        if uncovered := [level for level in levels if level not in place_of and level not in exempt]:
-            what = (
-                listing(dict.fromkeys(shown.get(level, RARE) for level in uncovered))
-                if measure.categories
-                else _gap(keys, uncovered[0])
-            )
-            raise InputError(
-                f"{subject} leave out {what}, where respondents of wave {show(wave)} fall. Cover each once.",
-                option=_OPTION,
-            )
-        names = [
-            labels[group[0]] if measure.categories and len(group) == 1 else _in_words(key)
-            for key, group in members.items()
-        ]
-        places = np.nan_to_num(translate(values, place_of), nan=len(keys)).astype(int)
-        return cls(totals, measure.label, names, places, [labels[level] for level in exempt])
+    def of(
+        cls, panel: Panel, waves: list[int], given: Mapping[str, Mapping[str, float]], file: Dataset | None
+    ) -> "Raking":
+        totals = totals_by_wave(panel, waves, given, file)
+        measures = {}
+        for name in dict.fromkeys(each.variable for own in totals.values() for each in own):
+            parts = [name] if name in panel.columns else [part.strip() for part in name.split(CROSSED)]
+            measures[name] = {part: variables.measure_of(panel, part) for part in parts}
+        return cls(panel.waves, totals, measures)
 
-    @property
-    def shares(self) -> Floats:
-        return np.asarray(np.array(list(self.totals.amounts.values())) / self.totals.sum)
-
-    def sums(self, weights: Floats) -> Floats:
-        """Of each category with a total, and then of everybody else."""
-        return np.bincount(self.places, weights, len(self.names) + 1)
+    def margins(self, wave: int, respondents: Ints) -> list[Margin]:
+        """Sort the respondents into the categories of the wave's totals, by their latest answers."""
+        margins = []
+        for totals in self.totals.get(wave, []):
+            measures = self.measures[totals.variable]
+            values = [latest(measure.grid, wave)[respondents] for measure in measures.values()]
+            margins.append(Margin.of(totals, measures, values, self.waves[wave]))
+        return margins
 
 
-def rake(weights: Floats, replicates: Floats, margins: list[Margin]) -> tuple[Floats, Floats]:
-    """Those whom no total counts keep their share. With shares alone, the weights keep their sum."""
-    size = population([margin.totals for margin in margins])
-    raked, misses = _raked(weights[:, None], margins, size)
-    if misses[0] > 1e-6:
+def rake(
+    weights: WeightSet, margins: list[Margin], cap: Cap | None = None, may_raise_cap: bool = False
+) -> tuple[WeightSet, Cap | None]:
+    """Give the raked weights, and the cap that they meet.
+
+    Those whom no total counts keep their share. With shares alone, the weights keep their sum.
+    """
+    places = [margin.places for margin in margins]
+    shares = _shares(weights.full[:, None], margins)
+    raked, misses = calibration.rake(weights.full[:, None], places, shares)
+    if misses[0] > _MET:
         raise InputError(
             "The totals contradict the sample: no weights meet them all. Rake to fewer variables, or coarser ones.",
-            option=_OPTION,
+            option="weights.totals",
         )
-    return raked[:, 0], _raked(replicates, margins, size)[0] if replicates.size else replicates
+    full = raked[:, 0]
+    if cap is not None and cap.is_finite:
+        full, cap = _within_cap(weights.full, margins, cap, may_raise_cap) or (full, replace(cap, multiple=np.inf))
+
+    # Each replicate starts from the full sample's factors, and is then raked itself.
+    replicates = weights.moved_to(full).replicates
+    size = population([margin.totals for margin in margins])
+    if replicates.size:
+        replicates = calibration.rake(replicates, places, _shares(weights.replicates, margins))[0]
+        sums = size or weights.replicates.sum(axis=0, dtype=float)
+        replicates *= (sums / np.maximum(replicates.sum(axis=0, dtype=float), 1e-30)).astype(replicates.dtype)
+    return WeightSet(full * (size / full.sum() if size else 1), replicates), cap
+
+
+def _within_cap(weights: Floats, margins: list[Margin], cap: Cap, may_raise: bool) -> tuple[Floats, Cap] | None:
+    """Rake under the cap, or under the lowest that will do if it may rise. None means that no cap will do."""
+    places = [margin.places for margin in margins]
+    shares = [each[:, 0] for each in _shares(weights[:, None], margins)]
+    most_capped = max(_MOST_CAPPED, cap.binds(weights).mean())
+    for least in (1, *sorted(CAPS)[1:]):
+        tried = replace(cap, multiple=np.maximum(cap.multiple, least))
+        raked, misses = calibration.rake_within(weights, places, shares, tried.ceilings)
+        if misses.max() > _MET and not may_raise:
+            unmet = [margin.label for margin, miss in zip(margins, misses, strict=True) if miss > misses.max() / 2]
+            raise InputError(
+                f"The totals of {series(unmet)} cannot be met with no adjustment above {amount(np.max(cap.multiple))} "
+                f"times the median. Raise {spell('weights.trim')} or leave it out, or join the smallest categories.",
+                option="weights.trim",
+            )
+        if misses.max() <= _MET and (not may_raise or tried.binds(raked).mean() <= most_capped):
+            return raked, tried
+    return None
+
+
+def _shares(weights: Floats, margins: list[Margin]) -> list[Floats]:
+    """Give the shares (categories, sets) to reach, for several sets of weights (respondents, sets)."""
+    sums = np.maximum(weights.sum(axis=0, dtype=float), 1e-30)
+    shares = []
+    for margin in margins:
+        uncounted = weights[margin.places == len(margin.names)].sum(axis=0, dtype=float) / sums
+        shares.append(np.vstack([np.outer(margin.shares, 1 - uncounted), uncounted]))
+    return shares
 
 
 def raking_table(margins: list[Margin], before: Floats, after: Floats) -> pd.DataFrame:
-    """What was asked and what was achieved. Shares are among those whom a total counts."""
+    """Show what was asked and what was achieved. Shares are among those whom a total counts."""
     pieces = []
     for margin in margins:
         sums_before = margin.sums(before)
@@ -121,55 +133,3 @@ def raking_table(margins: list[Margin], before: Floats, after: Floats) -> pd.Dat
         }
         pieces.append(pd.DataFrame(columns)[sums_after > 0])
     return pd.concat(pieces, ignore_index=True)
-
-
-def _raked(weights: Floats, margins: list[Margin], size: float | None) -> tuple[Floats, Floats]:
-    """Of several sets of weights (respondents, sets)."""
-    sums = np.maximum(weights.sum(axis=0, dtype=float), 1e-30)
-    shares = []
-    for margin in margins:
-        uncounted = weights[margin.places == len(margin.names)].sum(axis=0, dtype=float) / sums
-        shares.append(np.vstack([np.outer(margin.shares, 1 - uncounted), uncounted]))
-    raked, misses = calibration.rake(weights, [margin.places for margin in margins], shares)
-    return raked if size is None else raked * (size / sums).astype(raked.dtype), misses
-
-
-def _label(measure: Measure, level: float) -> str:
-    if measure.categories:
-        return measure.categories[int(level)]
-    return measure.variable.label_of(level) if measure.variable else show(level)
-
-
-def _named_by(key: str, measure: Measure, labels: dict[float, str]) -> list[float]:
-    """The levels that a label names, or else a code or a range of codes."""
-    if by_label := [level for level, label in labels.items() if label.casefold() == key.strip().casefold()]:
-        return by_label
-    if measure.categories and measure.codes is None:
-        return []
-    level_of = {measure.codes[int(level)] if measure.codes is not None else level: level for level in labels}
-    return [level_of[code] for code in Variable("").matching([_as_range(key)], level_of)]
-
-
-def _as_range(key: str) -> str:
-    for spelling, standard in _SPELLINGS:
-        if found := spelling.fullmatch(key.strip()):
-            return found.expand(standard)
-    return key.strip()
-
-
-def _in_words(key: str) -> str:
-    low, is_range, high = _as_range(key).partition("..")
-    if not is_range:
-        return key
-    return f"{low} to {high}" if low and high else f"{low} and over" if low else f"up to {high}"
-
-
-def _gap(keys: list[str], value: float) -> str:
-    """Where an uncovered value lies, told by the ends of the ranges around it and not by the value itself."""
-    ranges = [_as_range(key) for key in keys]
-    ends = [float(end) for key in ranges for end in key.split("..") if re.fullmatch(_NUMBER, end)]
-    below = max((end for end in ends if end < value), default=None)
-    above = min((end for end in ends if end > value), default=None)
-    if below is None or above is None:
-        return f"the values below {show(above)}" if below is None else f"the values above {show(below)}"
-    return f"the values between {show(below)} and {show(above)}"

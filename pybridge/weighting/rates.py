@@ -1,17 +1,15 @@
 """AAPOR's outcome rates (Standard Definitions, 10th edition), retention, and the flows between waves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.errors import InputError, listing
-from pybridge.numerics.calibration import crossed
 from pybridge.panels import Nonresponse, Panel, Status
-from pybridge.weighting import baseline, variables
-from pybridge.weighting.sample import cohort_numbers
+from pybridge.panels.nonresponse import gives_reasons
+from pybridge.weighting import baseline
 
 #: Where a person stands at a wave, in the order in which the chart stacks them.
 STATES = ("answered", "missed", "not invited", "left the panel", "out of scope")
@@ -21,11 +19,10 @@ COOPERATION_RATES = ("coop1", "coop2", "coop3", "coop4")
 REFUSAL_RATES = ("ref1", "ref2", "ref3")
 CONTACT_RATES = ("con1", "con2", "con3")
 RETENTION = ("retention", "cumulative_retention", "unbroken_retention")
-_MOST_GROUPS = 500
 
 
 def available_rates(panel: Panel) -> list[str]:
-    """Those that the panel's codes can give."""
+    """List the rates that the panel's codes can give."""
     kinds = set(panel.nonresponse_kinds)
     rates = list(RESPONSE_RATES)
     if Nonresponse.NONCONTACT in kinds and Nonresponse.REFUSAL in kinds:
@@ -38,13 +35,21 @@ def available_rates(panel: Panel) -> list[str]:
 
 
 def rates_table(panel: Panel, groups: Ints, names: list[str], design_weights: Floats | None) -> pd.DataFrame:
-    """A row for each wave and group that has anybody to count. `groups` has each person's position in `names`."""
+    """Give a row for each wave and group that has anybody to count. `groups` has each person's position in `names`."""
     rates = available_rates(panel)
     counts = _sums(panel, groups, len(names), np.ones(len(groups)))
     keys = pd.MultiIndex.from_product([panel.waves, names], names=["wave", "group"]).to_frame(index=False)
-    parts = [keys, counts[_shown(panel)].astype(int), _rates(counts)[rates]]
+    # Where a wave's misses have no reasons, every one of them would pass for a noncontact.
+    has_reasons = np.repeat([gives_reasons(kinds) for kinds in panel.nonresponse.T], len(names))
+
+    def rates_of(sums: pd.DataFrame) -> pd.DataFrame:
+        table = _rates(sums)
+        table.loc[~has_reasons, [*COOPERATION_RATES, *REFUSAL_RATES, *CONTACT_RATES]] = np.nan
+        return table[rates]
+
+    parts = [keys, counts[_shown(panel)].astype(int), rates_of(counts)]
     if design_weights is not None:
-        parts.append(_rates(_sums(panel, groups, len(names), design_weights))[rates].add_suffix("_weighted"))
+        parts.append(rates_of(_sums(panel, groups, len(names), design_weights)).add_suffix("_weighted"))
     return pd.concat(parts, axis=1)[counts["eligible"] + counts["ineligible"] > 0].reset_index(drop=True)
 
 
@@ -138,7 +143,7 @@ def _rates(sums: pd.DataFrame) -> pd.DataFrame:
 
 
 def flows_table(panel: Panel) -> pd.DataFrame:
-    """How many people went from each state at the wave before to each state at a wave."""
+    """Count the people who went from each state at the wave before to each state at a wave."""
     conditions = [
         panel.answered,
         panel.status == Status.NOT_RESPONDED,
@@ -158,27 +163,3 @@ def flows_table(panel: Panel) -> pd.DataFrame:
         ]
         before = now.astype(int)
     return pd.DataFrame(rows)
-
-
-def groups_by(panel: Panel, names: Sequence[str]) -> tuple[Ints, list[str]]:
-    """Each person's group and the groups' names, from variables on joining. "cohort" stands for the panel's cohorts."""
-    codes = []
-    category_names = []
-    for name in names:
-        if name.casefold() == "cohort" and (panel.recipe.cohorts or "cohort" not in map(str.casefold, panel.columns)):
-            codes.append(cohort_numbers(panel))
-            category_names.append([*(cohort.name for cohort in panel.cohorts), baseline.UNKNOWN])
-            continue
-        for measure in variables.named(panel, [name]).values():
-            own_codes, own_names = baseline.categories(measure, baseline.on_joining(panel, measure.grid))
-            codes.append(own_codes)
-            category_names.append(own_names)
-    table = np.column_stack(codes)
-    groups = crossed(table)
-    if groups.max() >= _MOST_GROUPS:
-        raise InputError(
-            f"{listing(names)} make {groups.max() + 1:,} groups; the limit is {_MOST_GROUPS}. Name fewer variables.",
-            option="rates.by",
-        )
-    combinations = table[np.unique(groups, return_index=True)[1]]
-    return groups, [", ".join(own[code] for own, code in zip(category_names, row, strict=True)) for row in combinations]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.panels import Panel, Status, status
-from pybridge.weighting.baseline import SMALLEST_GROUP
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Sample:
     def of(cls, panel: Panel, wave: int, design_weights: Floats, unbroken_from: Ints | int | None) -> "Sample":
         last_answer = last_answers(panel, wave, unbroken_from)
         people = stood_for(panel, wave, unbroken_from) & (design_weights > 0)
-        cohort = merged(cohort_numbers(panel)[people], last_answer[people] == wave, SMALLEST_GROUP)
+        cohort = merged(cohort_numbers(panel)[people], last_answer[people] == wave, FEWEST_TO_ESTIMATE)
         is_longitudinal = unbroken_from is not None
         return cls(wave, np.flatnonzero(people), design_weights[people], last_answer[people], cohort, is_longitudinal)
 
@@ -38,23 +38,23 @@ class Sample:
 
     @property
     def is_intact(self) -> Mask:
-        """Whether the person's cohort has lost nobody."""
+        """Say for each person whether their cohort has lost nobody."""
         return np.asarray((np.bincount(self.cohort, ~self.responded) == 0)[self.cohort])
 
 
 def stood_for(panel: Panel, wave: int, unbroken_from: Ints | int | None) -> Mask:
-    """Those eligible at the wave and, for a run of waves that starts at the same one for all, at its start."""
+    """Say who is eligible at the wave and, for a run of waves that starts at the same one for all, at its start."""
     start = unbroken_from if isinstance(unbroken_from, int) else wave
     return np.asarray(panel.eligible[:, [start, wave]].all(axis=1))
 
 
 def respondents(panel: Panel, wave: int, since: int | None) -> Ints:
-    """Their positions in the panel, whatever their design weights."""
+    """Give the positions in the panel of those who answered, whatever their design weights."""
     return np.flatnonzero(stood_for(panel, wave, since) & (last_answers(panel, wave, since) == wave))
 
 
 def last_answers(panel: Panel, wave: int, unbroken_from: Ints | int | None) -> Ints:
-    """Each person's last answered wave up to this one, or -1.
+    """Find each person's last answered wave up to this one, or -1.
 
     From the wave `unbroken_from` on, which may differ by person, the answers after a miss do not count.
     """
@@ -67,7 +67,7 @@ def last_answers(panel: Panel, wave: int, unbroken_from: Ints | int | None) -> I
 
 
 def cohort_numbers(panel: Panel) -> Ints:
-    """Each person's position in `panel.cohorts`."""
+    """Give each person's position in `panel.cohorts`."""
     numbers = np.full(len(panel.ids), len(panel.cohorts))
     for number, cohort in enumerate(panel.cohorts):
         numbers[cohort.members] = number
@@ -75,7 +75,7 @@ def cohort_numbers(panel: Panel) -> Ints:
 
 
 def merged(groups: Ints, responded: Mask, fewest: int) -> Ints:
-    """Successive groups joined until each has this many respondents. A small remainder joins the last."""
+    """Join successive groups until each has this many respondents. A small remainder joins the last."""
     new_numbers = []
     number = 0
     size = 0

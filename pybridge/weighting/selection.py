@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from pybridge.arrays import Floats, Mask
+from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.numerics import matrix
 from pybridge.numerics.selection import Selector
 from pybridge.panels import Panel
-from pybridge.weighting.baseline import SMALLEST_GROUP
 from pybridge.weighting.interactions import interactions
 from pybridge.weighting.predictors import Occasions, Predictor, history
 from pybridge.weighting.screening import Evidence, Screen
@@ -38,8 +38,8 @@ class Selection:
     used: list[Predictor]
     #: The names of those that predict leaving or a key variable, and of the key variables among the candidates.
     chosen: frozenset[str]
-    #: The names of the chosen whose answers change. Each is used twice: as last known, and as on joining.
-    changing: frozenset[str]
+    #: The chosen whose answers change. Each is used twice: as last known, and as on joining.
+    changing: list[Predictor]
     #: How many columns all the candidates that were not chosen have.
     unchosen_width: int
     #: The candidates that were kept but are not used.
@@ -47,6 +47,8 @@ class Selection:
     #: The names of the candidates that give the outcome away.
     left_out: list[str]
     candidate_count: int
+    #: The names of those whose totals are met all but exactly.
+    exact: frozenset[str] = frozenset()
 
     @property
     def answers(self) -> list[Predictor]:
@@ -57,20 +59,34 @@ class Selection:
         is_chosen = np.array([predictor.name in self.chosen for predictor in self.used], dtype=bool)
         return np.repeat(is_chosen, [predictor.width for predictor in self.used])
 
-    def columns_of(self, names: Collection[str]) -> Mask:
-        """Those that rest on any of these variables."""
-        rests_on = np.array([predictor.rests_on(names) for predictor in self.used], dtype=bool)
-        return np.repeat(rests_on, [predictor.width for predictor in self.used])
+    def ridge(self, predictors: Sequence[Predictor], variances: Floats) -> Floats:
+        """Give the ridge for each column of these predictors, from the columns' variances."""
+        scales = dict.fromkeys(self.chosen, self.chosen_columns.sum()) | dict.fromkeys(self.exact, 0)
+        by_predictor = [scales.get(each.name, _UNCHOSEN_RIDGE * self.unchosen_width) for each in predictors]
+        return np.asarray(_LEAST_RIDGE + np.repeat(by_predictor, [each.width for each in predictors]) * variances)
 
-    def ridge(self, variances: Floats, is_chosen: Mask) -> Floats:
-        """For columns with these variances."""
-        scale = np.where(is_chosen, self.chosen_columns.sum(), _UNCHOSEN_RIDGE * self.unchosen_width)
-        return np.asarray(_LEAST_RIDGE + scale * variances)
+    def without(self, names: Collection[str]) -> "Selection":
+        """Leave out these variables, which are named in lower case, and their crossings."""
+        return replace(
+            self,
+            used=[each for each in self.used if not each.rests_on(names)],
+            changing=[each for each in self.changing if not each.rests_on(names)],
+        )
 
     def known_unasked(self) -> "Selection":
-        """The variables that are known even of those who never answered."""
-        asked = {predictor.name.casefold() for predictor in self.used if predictor.from_answers}
-        return replace(self, used=[predictor for predictor in self.used if not predictor.rests_on(asked)])
+        """Keep the variables that are known even of those who never answered."""
+        return self.without({predictor.name.casefold() for predictor in self.used if predictor.from_answers})
+
+    def with_exact(self, predictors: Sequence[Predictor]) -> "Selection":
+        """Add variables whose last known values are calibrated on at every step."""
+        names = {each.name for each in predictors}
+        return replace(
+            self,
+            used=[*self.used, *predictors],
+            chosen=self.chosen | names,
+            changing=[*self.changing, *predictors],
+            exact=self.exact | names,
+        )
 
 
 def select(
@@ -79,12 +95,13 @@ def select(
     candidates: Iterable[Predictor],
     keys: Sequence[Predictor],
     always: Collection[str],
+    members: Mask,
 ) -> Selection:
-    """Double selection over all waves: what predicts leaving, and what predicts the next answer to a key variable.
+    """Choose, over all waves, what predicts leaving and what predicts the next answer to a key variable.
 
-    The candidates named in `always` are chosen in any case.
+    Only the answers of `members` count. The candidates named in `always` are chosen in any case.
     """
-    screen = Screen(panel, occasions)
+    screen = Screen(panel, replace(occasions, answered=occasions.answered & members[occasions.person]))
     always = {name.casefold() for name in always}
     ranked, left_out, widths = _ranked(screen, candidates, always)
     significant = 2 + np.log10(max(len(widths), 1))  # 1%, with Bonferroni's correction
@@ -109,13 +126,13 @@ def select(
     chosen += [*answers, *(each.as_on_joining(occasions) for each in changing)]
     chosen_names = frozenset(each.name for each in chosen)
 
-    most_columns = min(_MOST_COLUMNS, np.median(panel.answered.sum(axis=0)) // _PEOPLE_A_COLUMN)
+    most_columns = min(_MOST_COLUMNS, np.median(panel.answered[members].sum(axis=0)) // _PEOPLE_A_COLUMN)
     unchosen = [each for each in predictors if each.name not in chosen_names]
     filling = _within(unchosen, most_columns - sum(each.width for each in chosen))
     return Selection(
         used=chosen + filling,
         chosen=chosen_names,
-        changing=frozenset(each.name for each in changing),
+        changing=changing,
         unchosen_width=sum(width for name, width in widths.items() if name not in chosen_names),
         unused=unchosen[len(filling) :],
         left_out=left_out,
@@ -154,7 +171,7 @@ def _lasso_choices(
     screen: Screen, occasions: Occasions, offered: list[Predictor], keys: Sequence[Predictor]
 ) -> set[str]:
     """Linear lassos on the answered occasions of all waves, with a dummy for each wave in every model."""
-    if len(screen.rows) < SMALLEST_GROUP or not offered:
+    if len(screen.rows) < FEWEST_TO_ESTIMATE or not offered:
         return set()
     most_rows = min(_LASSO_ROWS, _LASSO_CELLS // len(offered))
     taken = np.unique(np.linspace(0, len(screen.rows) - 1, most_rows).astype(int))
@@ -174,7 +191,7 @@ def _lasso_choices(
         answers = key.codes[next_rows]
         known = (next_rows >= 0) & (answers < len(key.bands) - 1)
         predicts_itself = key.name.casefold() in names and (answers == key.codes[rows])[known].all()
-        if known.sum() >= SMALLEST_GROUP and key.width and not predicts_itself:
+        if known.sum() >= FEWEST_TO_ESTIMATE and key.width and not predicts_itself:
             # A number counts by its band, which no outlier can move far.
             targets = key.shapes[answers] if key.values is None else key.bands[answers, None] * 1.0
             chosen += selector.for_targets(targets, known * 1.0)

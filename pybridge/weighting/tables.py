@@ -1,18 +1,24 @@
 """The weights of several waves, gathered into the tables that are published."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pybridge.arrays import Floats, Ints
+from pybridge.arrays import Array, Floats, Ints
+from pybridge.columns import distinct, one_type
 from pybridge.errors import InputError, spell
-from pybridge.weighting import baseline
-from pybridge.weighting.adjustment import Adjustment, WaveWeights
-from pybridge.weighting.balance import balance_table, design_effect
-from pybridge.weighting.raking import raking_table
+from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.panels.grids import columns_of, latest
+from pybridge.weighting.balance import RAKING_COLUMNS, balance_table, design_effect
+from pybridge.weighting.estimator import Estimator, WaveWeights
+from pybridge.weighting.preparation import Predictors
+from pybridge.weighting.previous import Published
+from pybridge.weighting.raking import rake, raking_table
+from pybridge.weighting.replicates import WeightSet
 from pybridge.weighting.sample import respondents
 
 #: Of rows × replicates; 2 GB in single precision.
@@ -30,6 +36,10 @@ class Tables:
     balance: pd.DataFrame
     #: Empty without totals.
     raking: pd.DataFrame
+    #: The replicates of the cross-sectional weights; empty if those are the same as the weights, or have none.
+    cross_sectional: pd.DataFrame
+    #: A row for each household and wave, with its weight and replicates; empty without households.
+    households: pd.DataFrame
     last: WaveWeights
 
 
@@ -38,68 +48,170 @@ class WavePart:
     """What one wave adds to the tables."""
 
     weights: WaveWeights
-    #: Of those who answered every wave; None if they are too few, or not wanted.
-    unbroken: WaveWeights | None
-    balance: pd.DataFrame
-
-    @classmethod
-    def of(cls, adjustment: Adjustment, wave: WaveWeights, stacked: bool) -> "WavePart":
-        selection = adjustment.selection
-        used = {predictor.name for predictor in selection.used}
-        balance = balance_table(adjustment.occasions, wave, adjustment.described, used, selection.chosen)
-        return cls(wave, _unbroken(adjustment, wave) if stacked else None, balance)
+    #: A row for each respondent, and that row's replicates.
+    rows: pd.DataFrame
+    replicates: Floats
+    #: By the name of a field of `Tables`.
+    others: dict[str, pd.DataFrame]
 
 
-def gather(adjustment: Adjustment, parts: Iterable[WavePart], stacked: bool, since: int | None) -> Tables:
-    """`parts` come in turn, so that only a few waves' weights are held beside the table.
+@dataclass(frozen=True, eq=False)
+class Weighting:
+    """The waves that are to be weighted, and all that it takes."""
 
-    Only `stacked` tables have a column for the wave, and longitudinal weights.
-    """
-    panel = adjustment.panel
-    # Those of design weight 0 are listed too, so that a merge loses nobody.
-    people = [respondents(panel, wave, since) for wave in adjustment.waves]
-    ends = np.cumsum([len(each) for each in people])
-    replicates = _replicate_matrix(int(ends[-1]), adjustment.draws.shape[1])
-    weights = np.zeros(ends[-1])
-    longitudinal = np.zeros(ends[-1])
-    summaries = []
-    balances = []
-    rakings = []
-    for part, listed, end in zip(parts, people, ends, strict=True):
-        wave = part.weights
-        start = end - len(listed)
-        rows = start + np.searchsorted(listed, wave.respondents)
-        weights[rows] = wave.weights
-        replicates[rows] = wave.replicates
-        name = panel.waves[wave.sample.wave]
-        summaries.append({"wave": name} | _summary(wave))
-        if stacked:
-            unbroken = part.unbroken
-            summaries[-1]["longitudinal_respondents"] = 0 if unbroken is None else len(unbroken.weights)
-            if unbroken is not None:
-                longitudinal[start + np.searchsorted(listed, unbroken.respondents)] = unbroken.weights
-                summaries[-1]["longitudinal_design_effect"] = design_effect(unbroken.weights)
-        balances.append(part.balance)
-        rakings.append(raking_table(wave.margins, wave.before_raking, wave.weights) if wave.margins else pd.DataFrame())
-        if stacked:
-            balances[-1].insert(0, "wave", name)
-            rakings[-1].insert(0, "wave", name)
+    estimator: Estimator
+    predictors: Predictors
+    waves: Sequence[int]
+    #: Whether all waves were asked for. Only then do the tables have a column for the wave, and longitudinal weights.
+    stacked: bool
+    #: The wave from which a respondent must have answered every one.
+    since: int | None
+    published: Published | None
 
-    everybody = np.concatenate(people)
-    columns: dict[str, Any] = {"id": panel.ids[everybody]}
-    if stacked:
-        columns["wave"] = pd.Index([row["wave"] for row in summaries]).repeat(np.diff(ends, prepend=0))
-    columns["weight"] = weights
-    if stacked:
-        columns["longitudinal_weight"] = longitudinal
-    columns["design_weight"] = adjustment.design_weights[everybody]
-    columns |= _design_columns(adjustment, everybody)
+    def is_published(self, wave: int) -> bool:
+        return self.published is not None and wave in self.published.waves
+
+    def part(self, wave: int) -> WavePart:
+        """Weight one wave, or take its published weights. Several threads may call this at once."""
+        estimator = self.estimator
+        published = self.published if self.is_published(wave) else None
+        weights = published.weights(estimator, wave, self.since) if published else estimator.weigh(wave, self.since)
+        # Those of design weight 0 are listed too, so that a merge loses nobody.
+        people = respondents(estimator.panel, wave, self.since)
+        listed = _for_all(people, weights)
+        columns: dict[str, Array] = {"id": estimator.panel.ids[people], "weight": listed.full}
+        if self.stacked:
+            is_known = published and "longitudinal_weight" in published.table
+            unbroken = None if is_known else self._longitudinal(weights)
+            columns["longitudinal_weight"] = _for_all(people, unbroken).full if unbroken else np.zeros(len(people))
+        others = {"balance": balance_table(estimator, weights, self.predictors.described)}
+        if weights.margins:
+            others["raking"] = raking_table(weights.margins, weights.before_raking.full, weights.final.full)
+        if estimator.design.households:
+            shared_columns, shared_tables = self._shared(weights, people, listed)
+            columns |= shared_columns
+            others |= shared_tables
+        columns |= {name: values[people] for name, values in self._design_columns.items()}
+
+        rows, replicates = pd.DataFrame(columns), listed.replicates
+        if published:
+            own = published.rows(wave)
+            # Columns that were not published are filled in.
+            places = pd.Index(people).get_indexer(pd.Index(published.person[own]))
+            rows = rows.reindex(places, fill_value=0).reset_index(drop=True)
+            rows = rows.assign(
+                **{name: published.table[name].to_numpy()[own] for name in rows if name in published.table}
+            )
+            made = np.where(places[:, None] >= 0, replicates[places], 0)
+            replicates = published.replicates[own] if published.replicates.size else made
+        others["waves"] = pd.DataFrame([_summary(weights, rows)])
+        return WavePart(weights, rows, replicates, others)
+
+    def gather(self, parts: Iterable[WavePart]) -> Tables:
+        """`parts` come in turn, so that only a few waves' weights are held beside the table."""
+        panel = self.estimator.panel
+        sizes = [
+            len(
+                self.published.rows(wave)
+                if self.published and self.is_published(wave)
+                else respondents(panel, wave, self.since)
+            )
+            for wave in self.waves
+        ]
+        replicates = _replicate_matrix(sum(sizes), self.estimator.design.draws.shape[1])
+        pieces: dict[str, list[pd.DataFrame]] = {
+            name: [] for name in ("weights", "waves", "balance", "raking", "cross_sectional", "households")
+        }
+        for wave, part, end in zip(self.waves, parts, np.cumsum(sizes), strict=True):
+            replicates[end - len(part.rows) : end] = part.replicates
+            for name, piece in (part.others | {"weights": part.rows}).items():
+                if self.stacked or name == "waves":
+                    piece.insert(int(piece.columns[0] in ("id", "household")), "wave", panel.waves[wave])
+                pieces[name].append(piece)
+
+        tables = {name: pd.concat(own, ignore_index=True) if own else pd.DataFrame() for name, own in pieces.items()}
+        tables["weights"] = _with_replicates(tables["weights"], replicates)
+        if tables["raking"].empty:
+            tables["balance"] = tables["balance"].drop(columns=RAKING_COLUMNS)
+        return Tables(**tables, last=part.weights)
+
+    def _longitudinal(self, weights: WaveWeights) -> WaveWeights | None:
+        """Weight those who answered every wave since they joined, unless they are too few."""
+        estimator = self.estimator
+        wave = weights.sample.wave
+        sample = estimator.sample(wave, estimator.panel.joined)
+        if self.since is not None or np.array_equal(sample.last_answer, weights.sample.last_answer):
+            return weights
+        if sample.responded.sum() < FEWEST_TO_ESTIMATE:
+            return None
+        try:
+            return estimator.without_replicates().weigh(wave, estimator.panel.joined)
+        except InputError as error:  # totals that fit all respondents may not fit these fewer
+            raise InputError(f"Among those who answered every wave: {error}", option=error.option) from None
+
+    def _shared(
+        self, weights: WaveWeights, people: Ints, listed: WeightSet
+    ) -> tuple[dict[str, Array], dict[str, pd.DataFrame]]:
+        """Give the columns of cross-sectional and household weights, and the tables that hold their replicates."""
+        estimator = self.estimator
+        panel = estimator.panel
+        households = estimator.design.households
+        assert households is not None
+        wave = weights.sample.wave
+        shared = households.shared(panel, wave, people, listed)
+        if shared is not listed and weights.margins:
+            counted = shared.full > 0
+            shared[counted] = rake(shared[counted], estimator.raking.margins(wave, people[counted]))[0]
+        household, own = households.weights_of(panel, wave, people, shared)
+
+        ids = self._household_ids(wave)[people[np.unique(household, return_index=True)[1]]]
+        frame = _with_replicates(pd.DataFrame({"household": ids, "household_weight": own.full}), own.replicates)
+        tables = {"households": frame[pd.notna(ids)]}
+        if households.moved_in.any() and shared.replicates.size:
+            frame = pd.DataFrame({"id": panel.ids[people], "cross_sectional_weight": shared.full})
+            tables["cross_sectional"] = _with_replicates(frame, shared.replicates)
+        return {"cross_sectional_weight": shared.full, "household_weight": own.full[household]}, tables
+
+    def _household_ids(self, wave: int) -> Array:
+        """Give each person's last known household, as the files name it."""
+        panel = self.estimator.panel
+        assert panel.household is not None
+        numbers = latest(panel.household, wave)
+        return np.asarray(pd.Series(self._household_names).reindex(np.nan_to_num(numbers, nan=-1).astype(int)))
+
+    @cached_property
+    def _household_names(self) -> Array:
+        data = self.estimator.panel.data
+        columns = columns_of(data.require(data.recipe.household, "household"))
+        return distinct(np.concatenate(one_type([column.values for column in columns])))
+
+    @cached_property
+    def _design_columns(self) -> dict[str, Array]:
+        """Everybody's design weight, and their stratum and cluster under new numbers."""
+        design = self.estimator.design
+        sampling = design.sampling
+        unit = np.arange(len(design.weights)) if sampling.cluster is None else sampling.cluster
+        units = {} if sampling.strata is None else {"stratum": sampling.strata[unit] + 1}
+        if sampling.cluster is not None:
+            units["cluster"] = unit + 1
+        if self.published:
+            units = {name: self.published.numbered_alike(name, numbers) for name, numbers in units.items()}
+        return {"design_weight": design.weights, **units}
+
+
+def _for_all(people: Ints, weights: WaveWeights) -> WeightSet:
+    """Give the final weights of these people, with 0 for those who have none."""
+    listed = WeightSet.zeros(len(people), weights.final.replicates.shape[1])
+    listed[np.searchsorted(people, weights.respondents)] = weights.final
+    return listed
+
+
+def _with_replicates(frame: pd.DataFrame, replicates: Floats) -> pd.DataFrame:
     names = [f"replicate_{number}" for number in range(1, replicates.shape[1] + 1)]
     table = pd.DataFrame(replicates, columns=names, copy=False)
-    for position, (column, values) in enumerate(columns.items()):
-        table.insert(position, column, values)
-    balance = pd.concat(balances, ignore_index=True)
-    return Tables(table, pd.DataFrame(summaries), balance, pd.concat(rakings, ignore_index=True), wave)
+    for position, (name, values) in enumerate(frame.items()):
+        table.insert(position, name, values)
+    return table
 
 
 def _replicate_matrix(rows: int, replicates: int) -> Floats:
@@ -114,40 +226,23 @@ def _replicate_matrix(rows: int, replicates: int) -> Floats:
     return np.zeros((rows, replicates), dtype=kind, order="F")
 
 
-def _unbroken(adjustment: Adjustment, wave: WaveWeights) -> WaveWeights | None:
-    """The weights of those who answered every wave since they joined; None if they are too few."""
-    if wave.sample.is_longitudinal:
-        return wave
-    sample = adjustment.sample(wave.sample.wave, unbroken_from=adjustment.panel.joined)
-    if np.array_equal(sample.last_answer, wave.sample.last_answer):
-        return wave
-    if sample.responded.sum() < baseline.SMALLEST_GROUP:
-        return None
-    try:
-        return adjustment.weigh(sample, replicated=False)
-    except InputError as error:  # totals that fit all respondents may not fit these fewer
-        raise InputError(f"Among those who answered every wave: {error}", option=error.option) from None
-
-
-def _summary(wave: WaveWeights) -> dict[str, Any]:
-    finished = wave.finished
-    effect = design_effect(wave.weights)
-    return {
+def _summary(wave: WaveWeights, rows: pd.DataFrame) -> dict[str, Any]:
+    weights = rows["weight"].to_numpy()
+    effect = design_effect(weights)
+    is_new = bool(wave.trimmings)
+    summary = {
         "eligible": len(wave.sample.people),
-        "respondents": len(wave.weights),
-        "sum_of_weights": wave.weights.sum(),
+        "respondents": np.count_nonzero(weights),
+        "sum_of_weights": weights.sum(),
         "design_effect_before": design_effect(wave.sample.design_weights[wave.sample.responded]),
         "design_effect": effect,
-        "effective_size": len(wave.weights) / effect,
-        "cap": finished.restraint.cap if finished.capped else np.nan,
-        "capped": finished.capped,
-        "shrinkage": finished.restraint.shrinkage,
+        "effective_size": np.count_nonzero(weights) / effect,
+        "cap": wave.caps_reached.max() if len(wave.caps_reached) else np.nan,
+        "capped": len(wave.caps_reached) if is_new else np.nan,
+        "shrinkage": max((each.shrinkage for each in wave.trimmings.values()), default=np.nan),
     }
-
-
-def _design_columns(adjustment: Adjustment, people: Ints) -> dict[str, Ints]:
-    """The strata and clusters under numbers of their own, for programs that take no replicates."""
-    sampling = adjustment.sampling
-    unit = people if sampling.cluster is None else sampling.cluster[people]
-    columns = {} if sampling.strata is None else {"stratum": sampling.strata[unit] + 1}
-    return columns if sampling.cluster is None else columns | {"cluster": unit + 1}
+    if "longitudinal_weight" in rows:
+        unbroken = rows["longitudinal_weight"].to_numpy()
+        summary["longitudinal_respondents"] = np.count_nonzero(unbroken)
+        summary["longitudinal_design_effect"] = design_effect(unbroken) if unbroken.any() else np.nan
+    return summary

@@ -32,9 +32,11 @@ def test_a_neighbours_solution_with_columns_withheld_leads_to_the_weights_withou
     start, x, totals = problem
     ridge = np.array([EXACT, 400, 1, 1])
     withheld = np.array([False, True, False, False])
-    guide = calibrate(start[::-1], x, totals * [1, 2, -3, 1], ridge)[1].without(withheld)
+    warm = calibrate(start[::-1], x, totals * [1, 2, -3, 1], ridge)[1].keeping(~withheld)
     afresh = calibrate(start, x[:, ~withheld], totals[~withheld], ridge[~withheld])[0]
-    np.testing.assert_allclose(calibrate(start, x, totals, ridge, guide=guide)[0], afresh, rtol=1e-4)
+    np.testing.assert_allclose(
+        calibrate(start, x[:, ~withheld], totals[~withheld], ridge[~withheld], warm=warm)[0], afresh, rtol=1e-4
+    )
 
 
 def test_propensities_are_those_of_the_logit(problem):
@@ -52,12 +54,12 @@ def test_replicates_come_close_to_being_calibrated_afresh_even_with_a_few_huge_w
     start = random.lognormal(-(skew**2) / 2, skew, 800)
     ridge = np.append(EXACT, np.full(40, 5))
     totals = x.sum(axis=0)
-    weights, guide = calibrate(start, x, totals, ridge)
+    weights, warm = calibrate(start, x, totals, ridge)
     draws = random.poisson(1, (800, 30))
     replicates = draws * weights[:, None]
     afresh = np.column_stack([calibrate(start * drawn, x, totals, ridge)[0] for drawn in draws.T])
     before = np.linalg.norm(x.T @ (replicates - afresh))
-    recalibrate(replicates, x, (weights @ x)[:, None] - x.T @ replicates, ridge, guide.inverse)
+    recalibrate(replicates, x, (weights @ x)[:, None] - x.T @ replicates, ridge, warm.inverse)
     assert np.linalg.norm(x.T @ (replicates - afresh)) < 0.07 * before
 
 

@@ -54,7 +54,7 @@ def test_variables_known_only_from_answers_do_not_pass_for_imbalance(large):
     silent = large["pid"] % 4 == 0
     missed_first = large.copy()
     missed_first.loc[silent & (large["year"] == 2001), ["responded", "age", "sex", "minutes"]] = [0, *[np.nan] * 3]
-    found, expected = (pybridge.representativeness(panel_of(frame)) for frame in (missed_first, large[~silent]))
+    found, expected = (pybridge.representativeness(panel_of(frame), "sex") for frame in (missed_first, large[~silent]))
     pd.testing.assert_frame_equal(found.table, expected.table)
     assert any("Left out: 1,000 people" in note for note in found.notes)
 

@@ -76,7 +76,7 @@ def test_codes_name_categories_and_refusals_need_no_total(frame, tmp_path):
     np.testing.assert_allclose(sums, [100, 180, 270, 450], rtol=0.01)
     assert result.raking["category"].tolist() == ["North", "South", "West", "no total"]
     np.testing.assert_allclose(result.raking["achieved_share"][:3], [0.2, 0.3, 0.5])
-    assert any("'Refused' need no total" in note for note in result.notes)
+    assert any("“Refused” need no total" in note for note in result.notes)
 
 
 @pytest.mark.parametrize(

@@ -5,29 +5,32 @@
 \description{Show how far attrition moves a mean, what weighting mends, and how much bias could be left.}
 \usage{
 attrition_bias(data, variables = NULL, id = NULL, wave = NULL, responded = NULL,
-    covariates = NULL, replicates = 100, predictors = NULL, key_variables = NULL,
-    trim = NULL, totals = NULL, totals_file = NULL, cluster = NULL, strata = NULL,
-    folds = 5, seed = 0)
+    covariates = NULL, replicates = 100, weights_by = NULL, level = 0.95, folds = 5,
+    predictors = NULL, key_variables = NULL, trim = NULL, totals = NULL,
+    totals_file = NULL, previous = NULL, cluster = NULL, strata = NULL, seed = 0)
 }
 \arguments{
   \item{data}{A panel(), or what that takes as its data.}
-  \item{variables}{The variables whose means or shares are checked. By default the key variables, or else the demographics.}
+  \item{variables}{The variables whose means or shares are checked, which makes them key variables of the weights. By default the key variables, or else the demographics.}
   \item{id}{The column that identifies a person.}
   \item{wave}{The wave column of a long file.}
   \item{responded}{A column of 1 and 0 or yes and no; "code=11,12" for other codes; "resp_\{wave\}" in a wide file.}
   \item{covariates}{Predictors for every learner.}
   \item{replicates}{How many bootstrap replicates give the errors.}
+  \item{weights_by}{Make the weights within groups such as arms, regions or cohort, so that each one's respondents stand for it.}
+  \item{level}{The level of the intervals.}
+  \item{folds}{The folds for cross-validating the bias that is left.}
   \item{predictors}{The variables that the weights may adjust for. By default all usable columns, or the recipe's covariates.}
-  \item{key_variables}{What the survey is about; they and whatever predicts them are adjusted for. By default the demographics.}
-  \item{trim}{Cap each adjustment at this multiple of its cohort's median. By default the cap of least estimated error.}
-  \item{totals}{Known totals or shares to rake to, for each label, code or range of a variable. Give a named vector or list.}
+  \item{key_variables}{What the survey is about. They, the demographics and whatever predicts any of these are adjusted for.}
+  \item{trim}{Cap each adjustment at this multiple of its cohort's median, even after raking. By default the cap of least estimated error.}
+  \item{totals}{Known totals or shares to rake to, for each label, code or range of a variable. Cross variables, and their categories, with a star between them. Give a named vector or list.}
   \item{totals_file}{A table with the columns variable, category, and total, share or percent; and wave, if they differ by wave.}
+  \item{previous}{The weights of earlier waves, as a saved file or folder. They stay as they are, and only new waves are made.}
   \item{cluster}{The sampling unit of the replicates. By default the recipe's cluster or household.}
-  \item{strata}{The sampling strata of the replicates. By default the recipe's, or else the cohorts.}
-  \item{folds}{The folds for cross-validating the bias that is left. The weights do not depend on it.}
+  \item{strata}{The sampling strata, within which the replicates are drawn. By default the recipe's, or else the cohorts.}
   \item{seed}{The seed for everything random.}
 }
-\value{A \link[=pybridge_results]{result}. The table has a row for each variable, category and wave: unweighted, weighted, std_error, the range from low to high if dropout depends on the unseen answer, and the gaps in the stayers' first answers.}
+\value{A \link[=pybridge_results]{result}. The table has a row for each variable, category and wave: unweighted, weighted, std_error, the range from low to high if dropout depends on the unseen answer, and the gaps in the stayers' first answers. `weights` has the weights that were used.}
 \examples{
 \dontrun{
 result <- attrition_bias("example:gip", variables = c("satisfaction"), replicates = 20)  # simulated data

@@ -1,0 +1,51 @@
+"""The groups that `by` names."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pybridge.errors import InputError
+from pybridge.features.groups import UNKNOWN, Groups, groups_of_measure
+from pybridge.numerics.calibration import crossed
+from pybridge.panels import Panel
+from pybridge.weighting import baseline, variables
+from pybridge.weighting.sample import cohort_numbers
+from pybridge.wording import quoted, series
+
+_MOST_GROUPS = 500
+
+
+def groups_by(panel: Panel, names: Sequence[str], option: str) -> Groups:
+    """Cross the variables as they stood on joining. The name "cohort" stands for the panel's cohorts."""
+    sides = []
+    for name in names:
+        if _means_cohorts(panel, name):
+            sides.append(Groups([*(cohort.name for cohort in panel.cohorts), UNKNOWN], cohort_numbers(panel)))
+            continue
+        for measure in variables.named(panel, [name]).values():
+            sides.append(groups_of_measure(measure, baseline.on_joining(panel, measure.grid)).with_unknown())
+    table = np.column_stack([side.positions for side in sides])
+    positions = crossed(table)
+    if positions.max() >= _MOST_GROUPS:
+        raise InputError(
+            f"{series(names)} make {positions.max() + 1:,} groups; the limit is {_MOST_GROUPS}. Name fewer variables.",
+            option=option,
+        )
+    combinations = table[np.unique(positions, return_index=True)[1]]
+    labels = [", ".join(side.labels[code] for side, code in zip(sides, row, strict=True)) for row in combinations]
+    return Groups(labels, positions)
+
+
+def one_group_notes(panel: Panel, names: Sequence[str], groups: Groups) -> list[str]:
+    """Say so if the variables put everybody in the same group."""
+    present = np.unique(groups.positions[baseline.ever_eligible(panel)])
+    if len(present) > 1:
+        return []
+    are_cohorts = all(_means_cohorts(panel, name) for name in names)
+    reason = "the panel has a single cohort" if are_cohorts else f"{series(names)} was the same for all on joining"
+    return [f"Everybody is in one group, {quoted(groups.labels[present[0]])}, since {reason}."]
+
+
+def _means_cohorts(panel: Panel, name: str) -> bool:
+    is_column = "cohort" in map(str.casefold, panel.columns)
+    return name.casefold() == "cohort" and (bool(panel.recipe.cohorts) or not is_column)

@@ -1,0 +1,114 @@
+"""From a panel and the options to an estimator: the design, the groups, and each group's predictors."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pybridge.arrays import Floats
+from pybridge.declarations.weights import AdjustmentOptions
+from pybridge.errors import InputError
+from pybridge.features.groups import FEWEST_TO_ESTIMATE, Groups
+from pybridge.panels import Panel
+from pybridge.panels.grids import Measure, carried_forward
+from pybridge.weighting import variables
+from pybridge.weighting.design import Design
+from pybridge.weighting.estimator import Estimator, group_of
+from pybridge.weighting.predictors import Occasions, Predictor
+from pybridge.weighting.raking import Raking
+from pybridge.weighting.sample import respondents
+from pybridge.weighting.schedule import Steps
+from pybridge.weighting.selection import Selection, select
+from pybridge.wording import counted
+
+EVERYBODY = "all"
+
+
+@dataclass(frozen=True, eq=False)
+class Predictors:
+    """The variables of a panel's weights."""
+
+    occasions: Occasions
+    #: The demographics and the key variables that were named.
+    keys: list[Predictor]
+    #: The choice for the whole panel. Each group chooses among the candidates that this one kept.
+    selection: Selection
+    #: What the balance is shown for: the variables that are used, and others beside them.
+    described: list[Predictor]
+
+    @classmethod
+    def of(cls, panel: Panel, options: AdjustmentOptions, steps: Steps) -> "Predictors":
+        occasions = Occasions.of(panel)
+        background = variables.background(panel)
+        # In a fixed order, so that the weights do not depend on the order in which a study names them.
+        key_measures = background | variables.named(panel, sorted(options.key_variables))
+        keys = list(variables.as_predictors(key_measures.items(), occasions))
+        measures = _watched(variables.candidates(panel, options, background, key_measures), steps)
+        candidates = variables.as_predictors(measures, occasions)
+        selection = select(panel, occasions, candidates, keys, list(key_measures), np.ones(len(panel.ids), dtype=bool))
+
+        described = [*selection.answers, *selection.unused]
+        others = variables.beside(
+            panel, options, key_measures, [*(each.name for each in described), *selection.left_out]
+        )
+        described += variables.as_predictors(others, occasions, besides=list(described))
+        return cls(occasions, keys, selection, described)
+
+
+def weighable(panel: Panel, design: Design, waves: Iterable[int], since: int | None = None) -> list[int]:
+    """Keep the waves that have enough respondents of positive design weight."""
+    counts = {wave: np.count_nonzero(design.weights[respondents(panel, wave, since)]) for wave in waves}
+    if max(counts.values()) < FEWEST_TO_ESTIMATE:
+        raise InputError(
+            f"Only {counted(max(counts.values()), 'person')} answered, too few to weight; {FEWEST_TO_ESTIMATE} are "
+            "needed. Choose another wave or a shorter run."
+        )
+    return [wave for wave, count in counts.items() if count >= FEWEST_TO_ESTIMATE]
+
+
+def estimator_of(
+    panel: Panel,
+    design: Design,
+    predictors: Predictors,
+    groups: Groups | None,
+    cap: float | None,
+    raking: Raking,
+    steps: Steps,
+    exact: Mapping[str, Floats] | None = None,
+) -> Estimator:
+    """`exact` holds grids of numbers whose last known values are calibrated on in any case."""
+    occasions = predictors.occasions
+    whole = predictors.selection
+    lines = list(_as_lines(exact or {}, occasions))
+    if groups is None:
+        selections = [(EVERYBODY, np.ones(len(panel.ids), dtype=bool), whole)]
+    else:
+        candidates = [each for each in (*whole.answers, *whole.unused) if not each.parts]
+        always = [key.name for key in predictors.keys]
+        selections = []
+        for place, name in enumerate(groups.labels):
+            steps.report()
+            members = groups.positions == place
+            selections.append((name, members, select(panel, occasions, candidates, predictors.keys, always, members)))
+    own = [group_of(name, members, occasions, each.with_exact(lines)) for name, members, each in selections]
+    return Estimator(panel, occasions, design, own, cap, raking, steps.advance)
+
+
+def _as_lines(grids: Mapping[str, Floats], occasions: Occasions) -> Iterator[Predictor]:
+    """Each number enters as it is, standardised, with no value binned or pulled in, and with a flag for its gaps."""
+    for name, grid in grids.items():
+        if predictor := Predictor.of(f"score of {name}", Measure(name, grid), occasions):
+            values = carried_forward(grid)[occasions.person, occasions.wave]
+            gaps = np.isnan(values)
+            line = np.where(gaps, 0, (values - np.nanmean(values)) / (np.nanstd(values) or 1))
+            shapes = np.column_stack([line, gaps] if gaps[occasions.answered].any() else [line])
+            # Every occasion is a code of its own.
+            codes = np.arange(len(values))
+            bands = predictor.band_at(codes)
+            yield replace(predictor, codes=codes, shapes=shapes, bands=bands, from_answers=True, is_history=True)
+
+
+def _watched(measures: Iterable[tuple[str, Measure]], steps: Steps) -> Iterator[tuple[str, Measure]]:
+    for pair in measures:
+        steps.report()
+        yield pair

@@ -10,7 +10,6 @@ from pybridge.arrays import Floats, Ints
 from pybridge.errors import InputError, listing, spell
 from pybridge.guessing.status_words import named_like_status
 from pybridge.panels import checks, covariates, fieldwork_dates, invitations, stops
-from pybridge.panels.catalogue import unnamed_design
 from pybridge.panels.codes import completed, with_plain_kinds
 from pybridge.panels.cohorts import cohorts_of, late_cohorts
 from pybridge.panels.demographics import harmonise
@@ -53,7 +52,7 @@ def build_panel(recipe: Recipe, source: Data | None = None) -> Panel:
     demographics = harmonise(data, dated, invited(status), notes)
     covariates.references_of(data, recipe.items, "items")  # refuses an absent item now, though items are read later
     notes.add(*fieldwork_dates.absent_columns(data, dated), *fieldwork_dates.overlaps(data.waves, dated))
-    notes.add(*checks.late_entries(status, data.waves), *unnamed_design(data))
+    notes.add(*checks.late_entries(status, data.waves))
 
     skipped = {data.position(wave, "skip_outcomes") for wave in recipe.skip_outcomes}
     closed = slice(0, len(data.waves) - recipe.open_wave)

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pybridge.archive import Dataset
-from pybridge.columns import Column, Variable, wildcard
-from pybridge.errors import InputError, listing, spell
-from pybridge.guessing.roles import design_role, may_be_design
+from pybridge.columns import Column, wildcard
+from pybridge.errors import InputError
 from pybridge.panels.grids import Measure, measure_of
 from pybridge.panels.lookup import in_step
 from pybridge.panels.panel_data import PanelData
@@ -87,37 +86,24 @@ def list_columns(data: PanelData) -> dict[str, PanelColumn]:
 
 
 def read_columns(data: PanelData, names: Sequence[str], dates: bool = False) -> Iterator[tuple[str, Measure]]:
-    """Those of the columns that hold numbers or categories, less weights and strata. None is kept once it is read."""
-    for name, columns, found in _measures(data, names, dates, Dataset.scan):
-        if not design_role(columns[0]):
-            yield name, found
+    """Those of the columns that hold numbers or categories. None is kept once it is read."""
+    return ((name, found) for name, _, found in _measures(data, names, dates, Dataset.scan))
 
 
 def unnamed_design(data: PanelData) -> list[str]:
-    """A note if `read_columns` passes over columns to which the recipe gives no role."""
-    plain = [column for column in list_columns(data).values() if not column.role and not column.demographic]
-    suspects = [column.name for column in plain if may_be_design(Variable(column.name, column.label))]
-    found = [
-        f"{name} as a {role.value}"
-        for name, columns, _ in _measures(data, suspects, False, _scan_unnoted)
-        if name not in (*data.recipe.covariates, *data.recipe.paradata) and (role := design_role(columns[0]))
-    ]
-    if not found:
-        return []
-    return [
-        f"By name and values, these describe the sample's design and are no predictors: {listing(found)}. To apply "
-        f"one, name it with {spell('panel.weight')}, {spell('panel.strata')} or {spell('panel.cluster')}; to predict "
-        f"with it, use {spell('panel.covariates')}."
-    ]
+    """No column is passed over for its name."""
+    return []
 
 
-def groupings(data: PanelData, before: float = np.inf) -> Iterator[tuple[str, Measure]]:
+def groupings(
+    data: PanelData, before: float = np.inf, most_groups: float = _MOST_GROUPS
+) -> Iterator[tuple[str, Measure]]:
     """The columns of waves `before` a position that sort people into a few groups, as far as a quick search reaches."""
     names = [name for name, column in list_columns(data).items() if column.first_wave < before]
     affordable = _CELLS_SEARCHED // max(file.rows for file in data.files)
     for name, columns, found in _measures(data, names[:affordable], False, _scan_unnoted):
         counts = [np.inf if column.kept_levels is None else len(column.kept_levels) for column in columns]
-        if 1 < max(counts) <= _MOST_GROUPS:
+        if 1 < max(counts) <= most_groups:
             yield name, found
 
 

@@ -15,7 +15,7 @@ from pybridge.arrays import Array, Floats, Ints, Mask
 from pybridge.columns import show
 from pybridge.guessing.waves import Period
 from pybridge.panels import covariates, status
-from pybridge.panels.catalogue import PanelColumn, list_columns, read_columns, unnamed_design
+from pybridge.panels.catalogue import PanelColumn, list_columns, read_columns
 from pybridge.panels.cohorts import Cohort
 from pybridge.panels.cross_section import CrossSection
 from pybridge.panels.grids import Measure, measure
@@ -139,10 +139,15 @@ class Panel:
         """Every column but the id, the wave, the status and those that tell of the future. Reads no values."""
         return list_columns(self.data)
 
+    @cached_property
+    def kept(self) -> dict[Any, Any]:
+        """What analyses have worked out about this panel, so that the next starts at once."""
+        return {}
+
     def read(self, names: Iterable[str] | None = None, dates: bool = False) -> Iterator[tuple[str, Measure]]:
         """Columns one after another, by default all that have no role in the recipe.
 
-        Ids, free text, weights, strata and columns whose coding changes between waves are passed over. So are dates,
+        Ids, free text and columns whose coding changes between waves are passed over. So are dates,
         unless `dates` asks for them as days.
         """
         wanted = [name for name, column in self.columns.items() if not column.role] if names is None else list(names)
@@ -231,10 +236,8 @@ class Panel:
         if not named:
             return self
         grids: dict[str, Any] = {role: self.measure(name).grid for role, name in named.items()}
-        told = replace(self.data, recipe=self.recipe.but(**{role: [name] for role, name in named.items()}))
-        outdated = unnamed_design(self.data)
-        notes = (*(note for note in self.notes if note not in outdated), *unnamed_design(told))
-        return replace(self, notes=notes, **grids)
+        recipe = self.recipe.but(**{role: [name] for role, name in named.items()})
+        return replace(self, data=replace(self.data, recipe=recipe), **grids)
 
     def cross_section(self, wave: object) -> Dataset:
         """What was known of a wave's respondents, with `dropout`: 1 if they missed the next wave or left the panel."""

@@ -197,7 +197,7 @@ def test_a_series_is_one_column_with_its_labels_and_other_columns_are_passed_ove
     panel = load_panel(tmp_path / "f.sav", id="pid", responded="{wave}_resp", cluster="area", future="n_*")
     assert list(panel.columns) == ["age", "{wave}_job", "remark", "wt", "area"]
     read = dict(panel.read())
-    assert list(read) == ["age", "{wave}_job"]
+    assert list(read) == ["age", "{wave}_job", "wt"]
     assert read["{wave}_job"].categories == tuple(f"job {code}" for code in range(5))
     np.testing.assert_array_equal(read["{wave}_job"].numbers, table.filter(like="_job"))
     assert panel.cluster[:, 0].tolist() == table["area"].tolist()

@@ -304,14 +304,9 @@ def test_a_column_that_is_named_by_mistake_is_not_quoted(long, column, keys, sai
     assert "7777" not in f"{refusal.value} {refusal.value.value}"
 
 
-def test_a_column_that_is_passed_over_as_a_weight_is_named_in_a_note(long):
+def test_a_column_is_not_passed_over_for_being_named_like_a_weight(long):
     long["wt"] = 0.5 + long["pid"] % 11 / 10
-    panel = load_panel(long, **KEYS)
-    assert "wt" not in dict(panel.read())
-    assert "are no predictors: wt as a weight." in panel.notes[-1]
-    for named in ("weight", "covariates"):
-        assert load_panel(long, **KEYS, **{named: "wt"}).notes == panel.notes[:-1]
-    assert "x" in dict(load_panel(long.rename(columns={"wt": "x"}), **KEYS).read())
+    assert "wt" in dict(load_panel(long, **KEYS).read())
 
 
 def test_a_listed_date_counts_in_days():

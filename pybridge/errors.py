@@ -17,6 +17,10 @@ class InputError(ValueError):
         self.value = value
 
 
+class NotEstimableError(InputError):
+    """The request is sound, but the data hold too little to answer it. One model of several may fail so."""
+
+
 #: From an option, as "table.name", and a value for it or None, to the words that a user would type or see.
 Spelling = Callable[[str, object], str]
 

@@ -12,11 +12,12 @@ from pybridge.effects import estimators, hdm, inference, remarks
 from pybridge.effects.design import Design
 from pybridge.effects.estimators import Solution
 from pybridge.effects.margins import margin_columns, subgroup_contrasts
-from pybridge.effects.models import WEAK, Model, fit_model, with_reduced_bias
+from pybridge.effects.models import WEAK, Model, fit_model, fit_unadjusted, with_reduced_bias
 from pybridge.effects.terms import Term
-from pybridge.effects.variance import Uncertainty, rescaled
+from pybridge.effects.variance import Sandwich, Uncertainty, rescaled
 from pybridge.errors import InputError, nearest
 from pybridge.numerics.algebra import solve
+from pybridge.numerics.regression import Regression
 from pybridge.progress import Progress, unwatched
 
 #: The step that chose a control, what it was chosen for, and its name.
@@ -44,6 +45,8 @@ class Estimates:
     models: list[Model]
     #: Row used × term: each row's share in the estimate's error, with its weight, in the table's units.
     influence: Floats
+    #: The regression on the terms and the levels alone.
+    unadjusted: Sandwich
 
     def contrast(self, weights: Mapping[str, float]) -> pd.Series:
         """A linear combination of terms, such as {"educ=high": 1, "educ=medium": -1}."""
@@ -88,7 +91,8 @@ class _Answer:
 
 def analyse(design: Design, progress: Progress = unwatched) -> Estimates:
     options = design.options
-    answer = _as_hdm(design) if options.method == "hdm" else _by_selection(design, progress)
+    unadjusted = Sandwich(design, fit_unadjusted(design), after_selection=False)
+    answer = _as_hdm(design) if options.method == "hdm" else _by_selection(design, unadjusted.fit, progress)
     problems = remarks.all_problems(answer.solution, answer.problems)
     remarks.require_an_estimate(design, problems)
 
@@ -103,9 +107,9 @@ def analyse(design: Design, progress: Progress = unwatched) -> Estimates:
     numbers |= inference.simultaneous(estimates, covariance, freedom, options.level, options.seed)
     numbers |= {name: values * to_own_units for name, values in answer.solution.extra.items()}
     if design.logit:
-        ends = {"odds_ratio": "estimate", "odds_low": "conf_low", "odds_high": "conf_high"}
-        numbers |= {name: np.exp(np.minimum(numbers[source], 700)) for name, source in ends.items()}
+        numbers |= inference.odds_ratios(numbers)
     numbers |= {name: values * one_if_estimated for name, values in answer.margins.items()}
+    numbers |= _unadjusted_columns(unadjusted)
     numbers |= {"df": freedom, "variation_left": answer.variation_left * one_if_estimated}
 
     names = [term.name for term in design.terms]
@@ -124,7 +128,14 @@ def analyse(design: Design, progress: Progress = unwatched) -> Estimates:
         design=design,
         models=answer.models,
         influence=spread.influence * to_own_units,
+        unadjusted=unadjusted,
     )
+
+
+def _unadjusted_columns(unadjusted: Sandwich) -> dict[str, Floats]:
+    numbers = estimators.reported(unadjusted)
+    names = {"estimate": "", "std_error": "_std_error", "conf_low": "_low", "conf_high": "_high", "p_value": "_p_value"}
+    return {f"unadjusted{ending}": numbers[source] for source, ending in names.items()}
 
 
 def _count(selected: pd.DataFrame) -> int:
@@ -148,7 +159,7 @@ def _table(design: Design, numbers: dict[str, Floats], problems: list[str]) -> p
     )
 
 
-def _by_selection(design: Design, progress: Progress) -> _Answer:
+def _by_selection(design: Design, unadjusted: Regression, progress: Progress) -> _Answer:
     options = design.options
     sets = design.controls.sets
     steps = len(sets) * (2 + (options.folds * options.repeats if options.method == "cross-fit" else 0))
@@ -160,7 +171,7 @@ def _by_selection(design: Design, progress: Progress) -> _Answer:
     step_done()
     answers = []
     for controls in sets:
-        model = fit_model(design, controls)
+        model = fit_model(design, controls, unadjusted)
         step_done()
         answers.append(_from_model(model, step_done))
         step_done()

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from pybridge.arrays import Ints
-from pybridge.effects import estimators, inference
+from pybridge.effects import estimators
 from pybridge.effects.controls import ControlSet
 from pybridge.effects.design import Design
-from pybridge.effects.models import fit_model, with_reduced_bias
+from pybridge.effects.inference import odds_ratios
+from pybridge.effects.margins import margins_of
+from pybridge.effects.models import fit_model, fit_unadjusted, level_columns, with_reduced_bias
 from pybridge.effects.variance import Sandwich
-from pybridge.numerics.algebra import side_by_side
 from pybridge.numerics.regression import Regression, regress
 
 PENALTY_SCALES = (0.5, 0.7, 1.0, 1.4, 2.0)
@@ -19,39 +19,50 @@ PENALTY_SCALES = (0.5, 0.7, 1.0, 1.4, 2.0)
 _EVENTS_PER_COEFFICIENT = 1.5
 
 
+def unadjusted_table(unadjusted: Sandwich) -> pd.DataFrame:
+    """The terms without any control, on every scale, under the column names of the main table."""
+    numbers = estimators.reported(unadjusted)
+    if unadjusted.design.logit:
+        one_if_estimated = np.where(np.isnan(numbers["estimate"]), np.nan, 1)
+        numbers |= odds_ratios(numbers)
+        numbers |= {name: values * one_if_estimated for name, values in margins_of(unadjusted, unadjusted.fit).items()}
+    return pd.DataFrame(numbers)
+
+
 def comparison(design: Design) -> pd.DataFrame:
     """The terms with no controls, with those that predict the outcome, with double selection's, and with all."""
     sets = design.controls.sets
-    models = [fit_model(design, controls) for controls in sets]
+    unadjusted = fit_unadjusted(design)
+    models = [fit_model(design, controls, unadjusted) for controls in sets]
     fits: dict[str, list[Regression | None]] = {
-        "unadjusted": [_with_columns(design, design.controls.candidates.columns_of(design.controls.levels))]
-        * len(sets),
+        "unadjusted": [unadjusted] * len(sets),
         "naive post-lasso": [model.first for model in models],
         "double selection": [with_reduced_bias(model).fit for model in models],
-        "all controls": [_with_all_controls(design, controls) for controls in sets],
+        "all controls": [_with_all_controls(design, controls, unadjusted) for controls in sets],
     }
-    return pd.concat([_table(design, each).assign(estimator=name) for name, each in fits.items()], ignore_index=True)
+    tables = [_table(design, each).assign(estimator=name) for name, each in fits.items()]
+    return pd.concat(tables, ignore_index=True)
 
 
 def penalty_path(design: Design) -> pd.DataFrame:
     """Double selection with both penalties scaled."""
+    unadjusted = fit_unadjusted(design)
     tables = []
     for scale in PENALTY_SCALES:
-        models = (with_reduced_bias(fit_model(design, controls, scale)) for controls in design.controls.sets)
+        models = (
+            with_reduced_bias(fit_model(design, controls, unadjusted, scale)) for controls in design.controls.sets
+        )
         tables.append(_table(design, [model.fit for model in models]).assign(penalty_scale=scale))
     return pd.concat(tables, ignore_index=True)
 
 
-def _with_all_controls(design: Design, controls: ControlSet) -> Regression | None:
+def _with_all_controls(design: Design, controls: ControlSet, unadjusted: Regression) -> Regression | None:
     """Each number enters as one line."""
     columns = np.concatenate([controls.kept, controls.optional[design.controls.matrix.is_plain[controls.optional]]])
-    enough_events = design.events >= _EVENTS_PER_COEFFICIENT * (len(columns) + len(design.terms))
-    return _with_columns(design, columns) if enough_events else None
-
-
-def _with_columns(design: Design, columns: Ints) -> Regression:
-    everything = side_by_side(design.base, design.controls.matrix.take(columns))
-    return regress(everything, design.outcome, design.sampling.weights, design.logit)
+    if design.events < _EVENTS_PER_COEFFICIENT * (len(columns) + len(design.terms)):
+        return None
+    x = unadjusted.regressors.beside(design.controls.matrix.take(columns[~np.isin(columns, level_columns(design))]))
+    return regress(x.columns, design.outcome, design.sampling.weights, design.logit, levels=x.levels)
 
 
 def _table(design: Design, fits: Sequence[Regression | None]) -> pd.DataFrame:
@@ -64,15 +75,7 @@ def _rows(design: Design, fit: Regression | None) -> pd.DataFrame:
     names = pd.DataFrame([(term.name, term.label) for term in design.terms], columns=["term", "label"])
     if fit is None:
         return names.assign(note="Too many controls for the number of events")
-    estimable = fit.estimable(estimators.term_columns(design, fit))
-    to_own_units = np.where(estimable, 1 / design.units, np.nan)
-    solution = estimators.coefficients_of(Sandwich(design, fit))
-    spread = solution.uncertainty
-    numbers = inference.pointwise(
-        solution.coefficients * to_own_units,
-        spread.errors * to_own_units,
-        spread.degrees_of_freedom,
-        design.options.level,
-    )
-    controls = len(fit.coefficients) - len(design.terms) - 1
-    return names.assign(**numbers, controls=controls, note=np.where(estimable, "", "Not estimable"))
+    controls = fit.regressors.stored - len(design.terms) - 1
+    after_selection = controls > 0 and len(design.controls.optional) > 0
+    numbers = estimators.reported(Sandwich(design, fit, after_selection))
+    return names.assign(**numbers, controls=controls, note=np.where(np.isnan(numbers["estimate"]), "Not estimable", ""))

@@ -7,10 +7,11 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints
 from pybridge.effects.design import Design
+from pybridge.effects.inference import pointwise
 from pybridge.effects.models import Model, select
 from pybridge.effects.variance import Sandwich, Uncertainty
 from pybridge.errors import InputError
-from pybridge.numerics.algebra import side_by_side, solve, weighted_gram
+from pybridge.numerics.algebra import solve
 from pybridge.numerics.distributions import critical_value
 from pybridge.numerics.regression import Regression, expit, regress
 
@@ -41,6 +42,21 @@ def coefficients_of(sandwich: Sandwich) -> Solution:
     return Solution(fit.coefficients @ picks, sandwich.of(fit.instruments(picks)))
 
 
+def reported(sandwich: Sandwich) -> dict[str, Floats]:
+    """A regression's own coefficients, errors, p-values and intervals, in the terms' original units."""
+    design = sandwich.design
+    estimable = sandwich.fit.estimable(term_columns(design, sandwich.fit))
+    solution = coefficients_of(sandwich)
+    spread = solution.uncertainty
+    to_own_units = np.where(estimable & (spread.errors > 0), 1 / design.units, np.nan)
+    return pointwise(
+        solution.coefficients * to_own_units,
+        spread.errors * to_own_units,
+        spread.degrees_of_freedom,
+        design.options.level,
+    )
+
+
 def optimal_instrument(model: Model) -> Solution:
     """Each term's α solves Σ w·(y − logistic(α·d + x'β))·z = 0, with everything else held at step 1.
 
@@ -51,8 +67,8 @@ def optimal_instrument(model: Model) -> Solution:
     final = model.fit
     weights = design.sampling.weights[:, None]
     informative = ~final.separated
-    gram = weighted_gram(final.columns, first.information * informative)
-    instrument = final.columns @ solve(gram, term_columns(design, final)) * informative[:, None]
+    gram = final.regressors.gram(first.information * informative)
+    instrument = final.regressors.times(solve(gram, term_columns(design, final))) * informative[:, None]
     # Moving a term along its weighted mean would move the intercept too, and make the result depend on its origin.
     terms = design.base[:, 1:]
     centred_terms = terms - first.information @ terms / first.information.sum()
@@ -159,16 +175,17 @@ def _one_split(model: Model, random: np.random.Generator, step_done: Callable[[]
 def _nuisances(model: Model, training: Floats, places: Ints) -> tuple[Floats, Floats]:
     """From the training rows: each row's index without the terms in columns `places`, and those terms' instruments."""
     design = model.design
-    selection, first = select(design, model.controls, training)
+    selection, first = select(design, model.controls, model.unadjusted, training)
     terms = design.base[:, places]
     if first.estimable(np.eye(len(first.coefficients))[:, places]).all():
         nuisance = first.index - terms @ first.coefficients[places]
     else:  # a small cell is empty in this fold, and its runaway coefficient would spill into the rest
         offset = terms @ model.fit.coefficients[places]
-        controls = np.delete(first.columns, places, axis=1)
-        nuisance = regress(controls, design.outcome, training, design.logit, offset=offset).index - offset
+        controls = first.regressors.without(places)
+        refit = regress(controls.columns, design.outcome, training, design.logit, offset=offset, levels=controls.levels)
+        nuisance = refit.index - offset
     # The controls for weak confounders work only as fits to the rows themselves, so they come from all rows.
-    weak = model.fit.columns[:, len(model.fit.coefficients) - len(model.weak_for) :]
-    others = np.delete(side_by_side(first.columns, design.controls.matrix.take(selection.added), weak), places, axis=1)
-    slopes = solve(weighted_gram(others, first.information), others.T @ (first.information[:, None] * terms))
-    return nuisance, terms - others @ slopes
+    weak = model.fit.columns[:, model.fit.regressors.stored - len(model.weak_for) :]
+    others = first.regressors.beside(design.controls.matrix.take(selection.added), weak).without(places)
+    slopes = solve(others.gram(first.information), others.cross(first.information[:, None] * terms))
+    return nuisance, terms - others.times(slopes)

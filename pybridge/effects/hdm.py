@@ -17,6 +17,7 @@ from pybridge.numerics.algebra import independent, solve, weighted_gram
 from pybridge.numerics.lasso import LogitLasso, descend
 from pybridge.numerics.penalty import treatment_threshold
 from pybridge.numerics.regression import expit
+from pybridge.numerics.regressors import Regressors
 
 MOST_COLUMNS = 20_000
 
@@ -176,7 +177,8 @@ class _Dense:
 
 def logit_lasso(standard: Floats, y: Floats) -> LogitLasso:
     n, p = standard.shape
-    lasso = LogitLasso(_Dense(standard), np.ones((n, 1)), np.log([y.mean() / (1 - y.mean())]), y, np.ones(n))
+    intercept = Regressors(np.ones((n, 1)))
+    lasso = LogitLasso(_Dense(standard), intercept, np.log([y.mean() / (1 - y.mean())]), y, np.ones(n))
     lasso.fit(np.full(p, np.sqrt(n) * treatment_threshold(n, p) / 4))
     return lasso
 

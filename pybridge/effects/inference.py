@@ -20,6 +20,11 @@ def pointwise(estimates: Floats, errors: Floats, freedom: Floats, level: float) 
     }
 
 
+def odds_ratios(log_odds: dict[str, Floats]) -> dict[str, Floats]:
+    ends = {"odds_ratio": "estimate", "odds_low": "conf_low", "odds_high": "conf_high"}
+    return {name: np.exp(np.minimum(log_odds[source], 700)) for name, source in ends.items()}
+
+
 def simultaneous(estimates: Floats, covariance: Floats, freedom: Floats, level: float, seed: int) -> dict[str, Floats]:
     """Bands and Romano and Wolf's p-values over the terms that have an estimate.
 
@@ -52,33 +57,37 @@ def simultaneous(estimates: Floats, covariance: Floats, freedom: Floats, level: 
 
 
 def wald_tests(variables: list[str], estimates: Floats, covariance: Floats, freedom: Floats) -> pd.DataFrame:
-    """For each treatment and interaction, whether all of its estimated terms are zero."""
+    """For each treatment and interaction, whether all of its estimated terms are zero.
+
+    A row holds the statistic that its p-value belongs to: χ², or F if the degrees of freedom are finite.
+    """
     rows = []
     for variable in dict.fromkeys(variables):
         terms = np.flatnonzero((np.array(variables) == variable) & np.isfinite(estimates))
         test = _wald(estimates[terms], covariance[np.ix_(terms, terms)], freedom[terms])
         rows.append((variable, len(terms), *test))
-    return pd.DataFrame(rows, columns=["variable", "terms", "chi2", "p_value"])
+    return pd.DataFrame(rows, columns=["variable", "terms", "chi2", "f", "denominator_df", "p_value"])
 
 
-def _wald(estimates: Floats, covariance: Floats, freedom: Floats) -> tuple[float, float]:
-    """χ² = b'V⁻¹b for k estimates, and its p-value.
+def _wald(estimates: Floats, covariance: Floats, freedom: Floats) -> tuple[float, float, float, float]:
+    """χ² = b'V⁻¹b for k estimates, F, its denominator's degrees of freedom, and the p-value.
 
     With ν degrees of freedom, χ²·(ν − k + 1)/(νk) is F(k, ν − k + 1): Hotelling's correction, as in survey software.
     """
     count = len(estimates)
     if not count:
-        return np.nan, np.nan
+        return np.nan, np.nan, np.nan, np.nan
     errors = np.sqrt(np.diag(covariance))
     z = estimates / errors
     statistic = float(z @ z if count == 1 else z @ np.linalg.pinv(covariance / np.outer(errors, errors)) @ z)
     least = freedom.min()
     if np.isinf(least):
-        return statistic, chi2_p(statistic, count)
+        return statistic, np.nan, np.nan, chi2_p(statistic, count)
     from scipy.special import fdtrc
 
     denominator = least - count + 1
-    return statistic, float(fdtrc(count, denominator, statistic * denominator / (least * count)))
+    ratio = statistic * denominator / (least * count)
+    return np.nan, ratio, denominator, float(fdtrc(count, denominator, ratio))
 
 
 def combine(weights: Floats, estimates: Floats, covariance: Floats, freedom: Floats, level: float) -> dict[str, Floats]:

@@ -13,6 +13,7 @@ from pybridge.effects.design import Design
 from pybridge.effects.inference import pointwise
 from pybridge.effects.models import Model
 from pybridge.effects.terms import Factor, Term
+from pybridge.effects.variance import Sandwich
 from pybridge.numerics.regression import Regression, expit, fit_logit
 
 #: In standard deviations; the central difference is then exact to about 1e-9.
@@ -25,15 +26,19 @@ _Setting = tuple[tuple[Factor, float], ...]
 def margin_columns(model: Model, solution: estimators.Solution) -> dict[str, Floats]:
     """The table's columns, in percentage points, from the same coefficients that the table shows."""
     design = model.design
-    fit = model.fit
-    widening = np.ones(len(design.terms))
-    if design.options.method != "double-selection":
-        fit = _around(design, model.fit, solution.coefficients)
-        plain = estimators.coefficients_of(model.sandwich).uncertainty.errors
-        widening = solution.uncertainty.errors / np.maximum(plain, 1e-300)
-    effects, gradients = _marginal_effects(design, fit)
-    spread = model.sandwich.of(model.fit.instruments(gradients))
-    estimable = model.fit.estimable(gradients) & (spread.errors > 0) & (widening > 0)
+    if design.options.method == "double-selection":
+        return margins_of(model.sandwich, model.fit)
+    plain = estimators.coefficients_of(model.sandwich).uncertainty.errors
+    widening = solution.uncertainty.errors / np.maximum(plain, 1e-300)
+    return margins_of(model.sandwich, _around(design, model.fit, solution.coefficients), widening)
+
+
+def margins_of(sandwich: Sandwich, at: Regression, widening: Floats | float = 1.0) -> dict[str, Floats]:
+    """The marginal effects at the coefficients of `at`, with the sandwich's errors times `widening`."""
+    design = sandwich.design
+    effects, gradients = _marginal_effects(design, at)
+    spread = sandwich.of(sandwich.fit.instruments(gradients))
+    estimable = sandwich.fit.estimable(gradients) & (spread.errors * widening > 0)
     to_points = np.where(estimable, 100 / design.units, np.nan)
     numbers = pointwise(
         effects * to_points, spread.errors * widening * to_points, spread.degrees_of_freedom, design.options.level
@@ -53,6 +58,7 @@ def _around(design: Design, fit: Regression, coefficients: Floats) -> Regression
         design.sampling.weights,
         start=np.delete(fit.coefficients, terms),
         offset=fit.columns[:, terms] @ alpha,
+        levels=fit.regressors.levels,
     )
     return replace(fit, coefficients=np.insert(controls.coefficients, 1, alpha), index=controls.index)
 
@@ -79,7 +85,7 @@ def _marginal_effects(design: Design, fit: Regression) -> tuple[Floats, Floats]:
             effects[place] += weight * (shares @ probabilities)
             slopes[place] += weight * slope
             corrections[list(changes), place] += weight * changed
-    return effects, (slopes @ fit.columns).T + corrections
+    return effects, fit.regressors.cross(slopes.T) + corrections
 
 
 def _settings(terms: list[Term]) -> dict[_Setting, dict[int, float]]:

@@ -10,8 +10,10 @@ from pybridge.effects.controls import ControlSet
 from pybridge.effects.design import Design
 from pybridge.effects.variance import Sandwich
 from pybridge.numerics.regression import Regression, fit_linear, fit_logit
-from pybridge.numerics.ridge import DENSE_PARTS, weak_confounders
-from pybridge.numerics.selection import Selector
+from pybridge.numerics.regressors import Regressors
+from pybridge.numerics.ridge import DENSE_PARTS, WeakSums, no_sums, weak_confounders
+from pybridge.numerics.selection import Selector, fit_from_mean
+from pybridge.numerics.shapes import Shape
 
 #: With fewer events for each chosen control, a plain logit's coefficients are inflated by over about 1%.
 AMPLE_EVENTS = 20
@@ -20,7 +22,7 @@ WEAK = "many weak controls"
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Matrix columns, by the step that put them in."""
+    """Matrix columns, by the step that put them in. The levels, such as a hazard model's waves, are not among them."""
 
     kept: Ints
     for_outcome: Ints
@@ -43,12 +45,12 @@ class Model:
     design: Design
     controls: ControlSet
     selection: Selection
-    #: Step 1's refit. Its columns are the first of `fit`'s.
+    #: Step 1's refit. Its stored columns are the first of `fit`'s.
     first: Regression
-    #: Its columns are the intercept, all the design's terms, `selection.columns`, and one for each of `weak_for`.
+    #: It stores the intercept, all the design's terms, `selection.columns`, and a column for each of the weak sums.
     fit: Regression
-    #: For each control that sums many weak confounders, the design's target that it is for.
-    weak_for: Ints
+    weak: WeakSums
+    unadjusted: Regression
     #: Whether `fit` is Firth's logit.
     bias_reduced: bool = False
 
@@ -57,16 +59,21 @@ class Model:
         """The positions of the terms that are reported from this model."""
         return self.controls.terms
 
+    @property
+    def weak_for(self) -> Ints:
+        """For each control that sums many weak confounders, the design's target that it is for."""
+        return self.weak.targets
+
     @cached_property
     def sandwich(self) -> Sandwich:
-        return Sandwich(self.design, self.fit)
+        return Sandwich(self.design, self.fit, after_selection=len(self.design.controls.optional) > 0)
 
-    @property
+    @cached_property
     def control_names(self) -> list[str]:
         """One for each of `fit`'s columns after the terms."""
         return self.design.controls.names(self.selection.columns) + self._weak_names
 
-    @property
+    @cached_property
     def variables(self) -> list[str]:
         """The variable behind each of those columns."""
         chosen = map(self.design.controls.candidates.variable_of, self.selection.columns)
@@ -84,40 +91,65 @@ class Model:
         return [f"{WEAK} of {targets[target]}" for target in self.weak_for]
 
 
-def select(design: Design, controls: ControlSet, weights: Floats, scale: float = 1.0) -> tuple[Selection, Regression]:
-    """Both lassos, and step 1's refit. `weights` are 0 for held-out rows, and `scale` multiplies the penalties."""
+def level_columns(design: Design) -> Ints:
+    """The matrix columns that are the levels' dummies."""
+    controls = design.controls
+    columns = np.intersect1d(controls.sets[0].kept, controls.candidates.columns_of(controls.levels))
+    return columns[np.isin(controls.matrix.shape[columns], [Shape.LEVEL, Shape.EITHER])]
+
+
+def fit_unadjusted(design: Design) -> Regression:
+    """The outcome on the terms and the levels, with no control. Every model starts from it."""
+    levels = design.controls.matrix.as_levels(level_columns(design))
+    return fit_from_mean(design.base, design.outcome, design.sampling.weights, design.logit, levels)
+
+
+def select(
+    design: Design, controls: ControlSet, unadjusted: Regression, training: Floats | None = None, scale: float = 1.0
+) -> tuple[Selection, Regression]:
+    """Both lassos, and step 1's refit.
+
+    `training` replaces the rows' weights, and is 0 for held-out rows. `scale` multiplies the penalties.
+    """
     options = design.options
+    sampling = design.sampling
     folds = None
     if options.penalty == "cv":
-        folds = design.sampling.split(options.folds, design.outcome, np.random.default_rng([options.seed, 1]))
-    selector = Selector(design.controls.matrix, controls.optional, controls.kept, design.sampling.cluster, folds, scale)
-    for_outcome, first = selector.for_outcome(design.outcome, weights, design.base, design.logit)
-    for_targets = selector.for_targets(design.targets, first.information)
-    return Selection(controls.kept, for_outcome, for_targets), first
+        folds = sampling.split(options.folds, design.outcome, np.random.default_rng([options.seed, 1]))
+    kept = controls.kept[~np.isin(controls.kept, level_columns(design))]
+    levels = unadjusted.regressors.levels
+    selector = Selector(design.controls.matrix, controls.optional, kept, sampling.cluster, folds, scale, levels)
+    if training is None and not len(kept):
+        for_outcome, first = selector.beyond(unadjusted, design.outcome, sampling.weights, design.logit)
+    else:
+        weights = sampling.weights if training is None else training
+        for_outcome, first = selector.for_outcome(design.outcome, weights, design.base, design.logit)
+    return Selection(kept, for_outcome, selector.for_targets(design.targets, first.information)), first
 
 
-def fit_model(design: Design, controls: ControlSet, scale: float = 1.0) -> Model:
-    selection, first = select(design, controls, design.sampling.weights, scale)
+def fit_model(design: Design, controls: ControlSet, unadjusted: Regression, scale: float = 1.0) -> Model:
+    selection, first = select(design, controls, unadjusted, scale=scale)
     matrix = design.controls.matrix
-    in_first = len(first.coefficients)
+    in_first = first.regressors.stored
     chosen = in_first + len(selection.added)
     # Each regression holds the first columns of one array. Room that is never written to takes no memory.
     columns = np.empty((len(design.outcome), chosen + DENSE_PARTS * design.targets.shape[1]), order="F")
     columns[:, :in_first] = first.columns
-    first = replace(first, columns=columns[:, :in_first])
+    first = replace(first, regressors=Regressors(columns[:, :in_first], first.regressors.levels))
     matrix.take(selection.added, out=columns[:, in_first:chosen])
 
     looks_for_weak = design.options.weak_confounders and len(controls.optional) > 0
     fit = _extended(design, first, columns[:, :chosen], one_step=looks_for_weak)
-    weak_for = np.empty(0, dtype=int)
+    weak = no_sums(matrix)
     if looks_for_weak:
-        places = np.delete(np.arange(chosen), np.s_[1 : 1 + len(design.terms)])
-        weak_for, sums = weak_confounders(
+        places = np.delete(np.arange(fit.regressors.width), np.s_[1 : 1 + len(design.terms)])
+        weak, sums = weak_confounders(
             matrix, controls.optional, selection.columns, fit, places, design.targets, design.sampling
         )
-        columns[:, chosen : chosen + len(weak_for)] = sums
-        fit = _extended(design, fit, columns[:, : chosen + len(weak_for)])
-    return Model(design, controls, selection, first, fit, weak_for)
+        in_all = chosen + len(weak.targets)
+        columns[:, chosen:in_all] = sums
+        fit = _extended(design, fit, columns[:, :in_all])
+    return Model(design, controls, selection, first, fit, weak, unadjusted)
 
 
 def with_reduced_bias(model: Model) -> Model:
@@ -133,7 +165,10 @@ def with_reduced_bias(model: Model) -> Model:
     weights = model.design.sampling.weights * ~plain.separated
     # Each step is costly with many columns, and the looser limit leaves an error of about 0.002 standard errors.
     tolerance = 1e-3 if len(plain.coefficients) > 50 else 1e-11
-    firth = fit_logit(plain.columns, outcome, weights, start=plain.coefficients, firth=True, tolerance=tolerance)
+    levels = plain.regressors.levels
+    firth = fit_logit(
+        plain.columns, outcome, weights, start=plain.coefficients, firth=True, tolerance=tolerance, levels=levels
+    )
     level = fit_logit(plain.columns[:, :1], outcome, weights, offset=firth.index)
     coefficients = firth.coefficients.copy()
     coefficients[0] += level.coefficients[0]
@@ -144,12 +179,14 @@ def with_reduced_bias(model: Model) -> Model:
 
 def _extended(design: Design, fit: Regression, columns: Floats, one_step: bool = False) -> Regression:
     """The regression on `columns`, which begin with the fit's own; with `one_step`, only a Newton step towards it."""
-    more = columns.shape[1] - len(fit.coefficients)
+    stored = fit.regressors.stored
+    more = columns.shape[1] - stored
     outcome = design.outcome
     weights = design.sampling.weights
+    levels = fit.regressors.levels
     if not design.logit:
-        return fit_linear(columns, outcome, weights)
+        return fit_linear(columns, outcome, weights, levels=levels)
     if fit.separated.any():  # at such coefficients, sound columns would look aliased
-        return fit_logit(columns, outcome, weights) if more else fit
-    start = np.concatenate([fit.coefficients, np.zeros(more)])
-    return fit_logit(columns, outcome, weights, start=start, tolerance=np.inf if one_step else 1e-11)
+        return fit_from_mean(columns, outcome, weights, True, levels) if more else fit
+    start = np.insert(fit.coefficients, stored, np.zeros(more))
+    return fit_logit(columns, outcome, weights, start=start, tolerance=np.inf if one_step else 1e-11, levels=levels)

@@ -6,7 +6,7 @@ from pybridge.arrays import Floats
 from pybridge.columns import Column
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.effects.variables import rows_with
-from pybridge.errors import InputError, listing, spell
+from pybridge.errors import InputError, NotEstimableError, listing, spell
 from pybridge.guessing.yes_no import says_yes
 
 
@@ -14,7 +14,7 @@ def make_outcome(column: Column, options: EffectsOptions) -> tuple[Floats, str]:
     """The values, and a label that says which way they point."""
     levels = column.levels.tolist()
     if len(levels) < 2:
-        raise InputError(
+        raise NotEstimableError(
             f"The outcome {column.name} is constant in the rows used. Choose an outcome that varies; "
             "if its other value is stored as missing, give that a code.",
             option="effects.outcome",

@@ -8,10 +8,10 @@ from pybridge.arrays import Floats
 from pybridge.effects import estimators
 from pybridge.effects.controls import DESIGN, KINDS
 from pybridge.effects.design import Design
-from pybridge.effects.models import AMPLE_EVENTS, Model
+from pybridge.effects.models import AMPLE_EVENTS, Model, level_columns
 from pybridge.effects.screening import LEAKS
-from pybridge.errors import InputError, listing, spell
-from pybridge.numerics.algebra import null_space, weighted_gram
+from pybridge.errors import InputError, NotEstimableError, listing, spell
+from pybridge.numerics.algebra import null_space
 
 _FEW_CLUSTERS = 30
 _FEWEST_EFFECTIVE_UNITS = 3
@@ -21,7 +21,7 @@ _LITTLE_VARIATION = 0.1
 def require_an_estimate(design: Design, problems: list[str]) -> None:
     if all(problems):
         others = ", nor can any other term" if len(problems) > 1 else ""
-        raise InputError(
+        raise NotEstimableError(
             f"{design.terms[0].name} cannot be estimated{others}: {problems[0]}. "
             "Merge small categories, choose another reference, or exclude the controls concerned."
         )
@@ -34,7 +34,7 @@ def unestimable(model: Model) -> list[str]:
     estimable = fit.estimable(estimators.term_columns(design, fit))
     controls = model.control_names
     if design.logit and fit.separated.mean() > 0.9:
-        raise InputError(
+        raise NotEstimableError(
             "Separation: the outcome is predicted perfectly from "
             f"{listing([*(t.name for t in design.terms), *controls], 12)}. "
             "Exclude the columns that were recorded with or after the outcome, or use fewer controls for so few events."
@@ -46,8 +46,10 @@ def unestimable(model: Model) -> list[str]:
         )
     if estimable.all():
         return [""] * len(estimable)
-    names = np.array(["", *(term.name for term in design.terms), *controls])
-    aliases = np.abs(null_space(weighted_gram(fit.columns, design.sampling.weights))) > 1e-5
+    names = np.array(
+        ["", *(term.name for term in design.terms), *controls, *design.controls.names(level_columns(design))]
+    )
+    aliases = np.abs(null_space(fit.regressors.gram(design.sampling.weights))) > 1e-5
 
     def cause(column: int) -> str:
         if not aliases[column].any():

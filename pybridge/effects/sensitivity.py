@@ -21,6 +21,7 @@ from pybridge.effects.models import WEAK, Model
 from pybridge.effects.omitted import Strength
 from pybridge.errors import InputError, listing, spell
 from pybridge.numerics.algebra import independent, side_by_side, weighted_gram
+from pybridge.numerics.regressors import Centring
 
 COLUMNS = [
     *("term", "estimate", "robustness_value", "robustness_value_interval", "partial_r2", "benchmark"),
@@ -44,6 +45,8 @@ class _LeastSquares:
     #: The inverse Gram matrix of the regressors, and of the regressors followed by the outcome.
     precision: Floats
     with_outcome: Floats
+    #: The rows less the regressors and the levels.
+    freedom: int
 
     def strength_of(self, controls: list[str], place: int) -> Strength:
         """R²(D ~ controls | the other regressors) and R²(Y ~ controls | D, the other regressors)."""
@@ -91,6 +94,11 @@ class _Effect:
     #: sd(Y | D, X) / sd(D | X), in the estimate's units.
     residual_ratio: float
     freedom: int
+    #: A chance cannot change by over 100 points, between two categories or over a number's standard deviation.
+    limit: float
+
+    def possible(self, value: float) -> float:
+        return float(np.clip(value, -self.limit, self.limit))
 
 
 def sensitivity(estimates: Estimates) -> pd.DataFrame:
@@ -133,6 +141,9 @@ def _least_squares(model: Model, benchmark: list[str]) -> _LeastSquares:
     added = unchosen[candidates.matrix.is_plain[unchosen]]
     owners = [""] * design.base.shape[1] + model.variables + [candidates.variable_of(column) for column in added]
     columns = side_by_side(model.fit.columns, candidates.matrix.take(added), design.outcome[:, None])
+    levels = model.fit.regressors.levels
+    if levels.count:  # least squares within the levels has the same coefficients and residuals
+        Centring(design.sampling.weights, levels).apply(columns.T[1:])
     gram = weighted_gram(columns, design.sampling.weights)
     regressors = np.flatnonzero(independent(gram[:-1, :-1]))
     with_outcome = np.append(regressors, len(gram) - 1)
@@ -143,6 +154,7 @@ def _least_squares(model: Model, benchmark: list[str]) -> _LeastSquares:
         owners=np.array(owners)[regressors],
         precision=np.linalg.inv(gram[np.ix_(regressors, regressors)]),
         with_outcome=np.linalg.inv(gram[np.ix_(with_outcome, with_outcome)]),
+        freedom=max(len(columns) - len(regressors) - max(levels.count - len(levels.codes), 0), 2),
     )
 
 
@@ -163,7 +175,8 @@ def _effect(estimates: Estimates, fit: _LeastSquares, term: int, row: dict[Hasha
         critical=(row["ame_high" if design.logit else "conf_high"] - estimate) / error,
         influence=estimates.influence[:, term],
         residual_ratio=spread_ratio * in_points / design.terms[term].unit,
-        freedom=max(len(design.outcome) - len(fit.positions), 2),
+        freedom=fit.freedom,
+        limit=100 * len(design.terms[term].parts) / design.terms[term].unit if design.logit else np.inf,
     )
 
 
@@ -195,13 +208,15 @@ def _bounds(fit: _LeastSquares, effect: _Effect, benchmark: list[str]) -> dict[H
     covariance = fit.design.sampling.covariance(np.array([effect.influence, on_bias]).T)
     with_estimate = covariance[0, 1] * effect.error / np.sqrt(covariance[0, 0])
     apart = effect.error**2 + covariance[1, 1]
+    low_error = np.sqrt(apart - 2 * with_estimate)
+    high_error = np.sqrt(apart + 2 * with_estimate)
     return row | {
         "r2_treatment": confounder.treatment,
         "r2_outcome": confounder.outcome,
-        "bound_low": effect.estimate - bias,
-        "bound_high": effect.estimate + bias,
-        "bound_conf_low": effect.estimate - bias - effect.critical * np.sqrt(apart - 2 * with_estimate),
-        "bound_conf_high": effect.estimate + bias + effect.critical * np.sqrt(apart + 2 * with_estimate),
+        "bound_low": effect.possible(effect.estimate - bias),
+        "bound_high": effect.possible(effect.estimate + bias),
+        "bound_conf_low": effect.possible(effect.estimate - bias - effect.critical * low_error),
+        "bound_conf_high": effect.possible(effect.estimate + bias + effect.critical * high_error),
         "adjusted_std_error": effect.error * omitted.error_factor(confounder, effect.freedom),
     }
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from pybridge.arrays import Floats
 from pybridge.effects.design import Design
-from pybridge.numerics.algebra import solve
 from pybridge.numerics.regression import Regression
 
 
@@ -31,6 +30,8 @@ class Sandwich:
 
     design: Design
     fit: Regression
+    #: Whether lassos chose its controls.
+    after_selection: bool
 
     def of(self, instruments: Floats, residuals: Floats | None = None) -> Uncertainty:
         """For a simple sample, each variance is raised to the model-based one where that is larger.
@@ -40,11 +41,7 @@ class Sandwich:
         """
         fit = self.fit
         sampling = self.design.sampling
-        residuals = fit.residuals[:, None] if residuals is None else residuals
-        scores = sampling.weights[:, None] * residuals
-        if sampling.complex and len(self.design.controls.optional):
-            scores += self._absorbed[:, None]
-        influence = instruments * scores
+        influence = self.influence(instruments, residuals)
         covariance = sampling.covariance(influence)
         if sampling.complex:
             information = sampling.weights * fit.information
@@ -60,6 +57,14 @@ class Sandwich:
         variances = np.maximum(np.diag(covariance), model_based)
         return Uncertainty(rescaled(covariance, variances), np.full(len(covariance), freedom), influence)
 
+    def influence(self, instruments: Floats, residuals: Floats | None = None) -> Floats:
+        """Row × estimate: each row's share in the estimate's error."""
+        sampling = self.design.sampling
+        scores = sampling.weights[:, None] * (self.fit.residuals[:, None] if residuals is None else residuals)
+        if sampling.complex and self.after_selection:
+            scores += self._absorbed[:, None]
+        return np.asarray(instruments * scores)
+
     @cached_property
     def _absorbed(self) -> Floats:
         """The part of each row's score that the fit took up by bending towards the row's own cluster g.
@@ -71,11 +76,9 @@ class Sandwich:
         fit = self.fit
         sampling = self.design.sampling
         scores = sampling.weights * fit.residuals
-        totals = np.array([sampling.totals((column * scores)[:, None])[:, 0] for column in fit.columns.T])
-        shifts = solve(fit.hessian, np.eye(len(totals))) @ totals
-        unit = slice(None) if sampling.cluster is None else sampling.cluster
-        bend = sum(column * shift[unit] for column, shift in zip(fit.columns.T, shifts, strict=True))
-        return np.asarray(fit.information * bend)
+        if sampling.cluster is None:
+            return np.asarray(fit.information * scores * fit.regressors.quadratic_forms(fit.inverse))
+        return np.asarray(fit.information * fit.regressors.with_own_cluster(fit.inverse, scores, sampling.cluster))
 
 
 def rescaled(covariance: Floats, variances: Floats) -> Floats:

@@ -16,8 +16,10 @@ from pybridge.effects.analysis import Estimates
 from pybridge.effects.attribution import attribution
 from pybridge.effects.controls import DESIGN
 from pybridge.effects.design import Design
+from pybridge.effects.diagnostics import unadjusted_table
+from pybridge.effects.large_change import LargeChange, large_change
 from pybridge.effects.sensitivity import benchmark_of, sensitivity
-from pybridge.errors import InputError, listing, nearest, spell
+from pybridge.errors import InputError, NotEstimableError, listing, nearest, spell
 from pybridge.hazard.hindsight import estimate_without_hindsight
 from pybridge.hazard.long_table import table_sample
 from pybridge.hazard.outcomes import NAMES, needs_waves
@@ -50,6 +52,14 @@ class Details:
         return attribution(self.estimates)
 
     @cached_property
+    def unadjusted(self) -> pd.DataFrame:
+        return unadjusted_table(self.estimates.unadjusted)
+
+    @cached_property
+    def large_change(self) -> LargeChange | None:
+        return large_change(self.estimates.table, self.moved_by, self.estimates.design.options.level)
+
+    @cached_property
     def over_time(self) -> GroupEffects | None:
         return over_time(self.sample, self.estimates) if self.sample.pooled else None
 
@@ -69,6 +79,18 @@ class Fit(Estimates):
     within_groups: GroupEffects | None
     #: Heading -> a further model, to be shown beside this one.
     others: dict[str, "Fit"]
+    #: Heading -> why that further model has no estimates.
+    failed: dict[str, str]
+
+    def names_in_options(self, controls: list[str]) -> list[str]:
+        """What `exclude` takes to leave these controls out: the columns behind earlier values and products."""
+        items = {item.name: item for item in self.design.controls.candidates.items}
+        names = [name for control in controls for name in items[control].factors or [control]]
+        lookups = self.sample.lookups
+        first_of_series = {lookup.series: name for name, lookup in reversed(lookups.items())}
+        sources = {name: first_of_series[lookup.series] for name, lookup in lookups.items()}
+        sources |= {name: earlier.source for name, earlier in self.sample.earlier.items()}
+        return list(dict.fromkeys(sources.get(name, name) for name in names))
 
 
 def fit_effects(data: Dataset | Panel, options: EffectsOptions, reading: Reading, progress: Progress) -> Fit:
@@ -82,8 +104,9 @@ def fit_effects(data: Dataset | Panel, options: EffectsOptions, reading: Reading
     parts = 1 + bool(options.by) + len(further)
     sample = make_sample(data, options, reading)
     samples = {}
+    failed: dict[str, str] = {}
     for heading, its_options in further.items():  # so that a mistake in one is refused before the long work
-        with _in_model(heading, options):
+        with _in_model(heading, options, failed):
             samples[heading] = make_sample(data, its_options, reading)
 
     sample, estimates = estimate_without_hindsight(sample, part_of(progress, 0, parts))
@@ -91,15 +114,18 @@ def fit_effects(data: Dataset | Panel, options: EffectsOptions, reading: Reading
     within_groups = by_column(sample, estimates, part_of(progress, 1, parts)) if options.by else None
     others = {}
     for place, (heading, its_sample) in enumerate(samples.items(), start=parts - len(further)):
-        with _in_model(heading, options):
+        with _in_model(heading, options, failed):
             others[heading] = _beside(estimates.design, its_sample, part_of(progress, place, parts))
-    return replace(_fit(sample, estimates), within_groups=within_groups, others=others)
+    return replace(_fit(sample, estimates), within_groups=within_groups, others=others, failed=failed)
 
 
 @contextmanager
-def _in_model(heading: str, options: EffectsOptions) -> Iterator[None]:
+def _in_model(heading: str, options: EffectsOptions, failed: dict[str, str]) -> Iterator[None]:
+    """A further model for which the data hold too little costs only its own column. A mistake in it is refused."""
     try:
         yield
+    except NotEstimableError as reason:
+        failed[heading] = str(reason)
     except InputError as refusal:
         at_fault = "effects.specifications" if heading in options.specifications else "effects.beside"
         raise InputError(f"In the model “{heading}”: {refusal}", option=at_fault) from refusal
@@ -158,7 +184,7 @@ def _fit(sample: Sample, estimates: Estimates) -> Fit:
         general = [note for note in rows.panel.notes if note not in said]
         notes = [*sample.warnings, *notes, *general]
     fields = vars(replace(estimates, notes=tuple(notes)))
-    return Fit(**fields, sample=sample, details=Details(sample, estimates), within_groups=None, others={})
+    return Fit(**fields, sample=sample, details=Details(sample, estimates), within_groups=None, others={}, failed={})
 
 
 def _sample_notes(sample: Sample, estimates: Estimates) -> list[str]:

@@ -16,7 +16,7 @@ from pybridge.columns import Column, Variable, show
 from pybridge.effects.analysis import Estimates
 from pybridge.effects.design import Design, make_design
 from pybridge.effects.inference import pointwise
-from pybridge.effects.models import fit_model
+from pybridge.effects.models import fit_model, fit_unadjusted
 from pybridge.effects.variables import Variables
 from pybridge.errors import InputError
 from pybridge.hazard import made, survival
@@ -231,7 +231,7 @@ def _groups(design: Design) -> Groups:
 
 def _chosen_columns(design: Design) -> Floats:
     """Person × column: the intercept, and the controls that predict the group or leaving."""
-    columns = fit_model(design, design.controls.sets[0]).fit.columns
+    columns = fit_model(design, design.controls.sets[0], fit_unadjusted(design)).fit.columns
     return np.delete(columns, np.s_[1 : 1 + len(design.terms)], axis=1)
 
 

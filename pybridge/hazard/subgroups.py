@@ -78,7 +78,7 @@ def over_time(sample: Sample, whole: Estimates) -> GroupEffects | None:
     mean_tenure = np.bincount(periods.positions, tenure) / np.bincount(periods.positions)
     table = found.table.assign(time=np.repeat(mean_tenure, len(design.terms)))
     trend = _tested(table, found.covariance, _slopes(table))
-    tests = found.tests.assign(trend_chi2=trend["chi2"], trend_p_value=trend["p_value"])
+    tests = found.tests.assign(trend_chi2=trend["chi2"], trend_f=trend["f"], trend_p_value=trend["p_value"])
     return GroupEffects(found.label, table, found.covariance, tests)
 
 

@@ -11,8 +11,9 @@ import numpy as np
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.compiled import compiled
 from pybridge.errors import InputError
-from pybridge.numerics.algebra import side_by_side, solve, weighted_gram
+from pybridge.numerics.algebra import solve
 from pybridge.numerics.regression import expit, logit_loss
+from pybridge.numerics.regressors import NO_LEVELS, Centring, Levels, Regressors
 
 _FIRST_ENTRANTS = 10
 #: Slopes outside the working set are a little off for finely valued numbers, so near misses are let in too.
@@ -22,7 +23,7 @@ _MOST_SWEEPS = 5_000
 _MOST_NEWTON_STEPS = 500
 
 
-class Candidates(Protocol):
+class ColumnSource(Protocol):
     """What a lasso asks of a matrix."""
 
     def __len__(self) -> int: ...
@@ -31,11 +32,13 @@ class Candidates(Protocol):
 
 
 class LinearLassos:
-    """Weighted linear lassos of many targets (row × target), beside an intercept and the unpenalised `kept` columns."""
+    """Weighted linear lassos of many targets (row × target). Intercept, levels and `kept` columns are unpenalised."""
 
-    def __init__(self, matrix: Candidates, kept: Ints, targets: Floats, weights: Floats) -> None:
+    def __init__(
+        self, matrix: ColumnSource, kept: Ints, targets: Floats, weights: Floats, levels: Levels = NO_LEVELS
+    ) -> None:
         self._matrix = matrix
-        self._shares = weights / weights.sum()
+        self._centring = Centring(weights, levels)
         self._roots = np.sqrt(weights)
         self._free = len(kept)
         #: The matrix columns in play, starting with the kept ones.
@@ -43,11 +46,10 @@ class LinearLassos:
         #: Working column × target.
         self.beta = np.empty((0, targets.shape[1]))
         # Targets and working columns are held centred and times √weight, one to a row, in the batches they came in.
-        self._target_means = self._shares @ targets
-        self._targets = np.ascontiguousarray((targets - self._target_means).T)
+        self._targets = np.array(targets.T, order="C")
+        self._centring.apply(self._targets)
         self._targets *= self._roots
         self._batches: list[Floats] = []
-        self._means = np.empty(0)
         self._gram = np.empty((0, 0))
         self._cross = np.empty((0, targets.shape[1]))
         self.admit(kept)
@@ -84,24 +86,23 @@ class LinearLassos:
             beta[used, place] = solve(self._gram[used][:, used], self._cross[used, target])
         return self._scores(beta, which)
 
-    def fitted(self, which: Ints) -> Floats:
-        """Row × target, for rows of weight 0 too."""
+    def residuals(self, targets: Floats, which: Ints) -> Floats:
+        """Row × target in `which`, for rows of weight 0 too. `targets` are all those that the lassos were made for."""
         active = self.beta[:, which].any(axis=1)
-        centred = self._matrix.take(self.working[active]) - self._means[active]
-        return np.asarray(self._target_means[which] + centred @ self.beta[active][:, which])
+        residuals: Floats = targets[:, which] - self._matrix.take(self.working[active]) @ self.beta[active][:, which]
+        self._centring.apply(residuals.T)
+        return residuals
 
     def admit(self, columns: Ints) -> None:
         if not len(columns):
             return
         batch = self._matrix.take(columns).T
-        means = batch @ self._shares
-        batch -= means[:, None]
+        self._centring.apply(batch)
         batch *= self._roots
         self._batches.append(batch)
         products = np.vstack([earlier @ batch.T for earlier in self._batches])
         self._gram = np.hstack([np.vstack([self._gram, products[: len(self.working)].T]), products])
         self._cross = np.vstack([self._cross, batch @ self._targets.T])
-        self._means = np.concatenate([self._means, means])
         self.beta = np.vstack([self.beta, np.zeros((len(columns), self.beta.shape[1]))])
         self.working = np.concatenate([self.working, columns])
 
@@ -116,29 +117,34 @@ class LinearLassos:
 
 
 class LogitLasso:
-    """The weighted lasso logit by proximal Newton steps, beside the unpenalised columns `free` (row × column)."""
+    """The weighted lasso logit by proximal Newton steps, beside the unpenalised regressors `free`."""
 
-    def __init__(self, matrix: Candidates, free: Floats, start: Floats, outcome: Floats, weights: Floats) -> None:
+    def __init__(self, matrix: ColumnSource, free: Regressors, start: Floats, outcome: Floats, weights: Floats) -> None:
         self._matrix = matrix
         self._outcome = outcome
         self._weights = weights
-        self._free = free.shape[1]
-        self._columns = free
+        self._regressors = free
         #: The matrix columns in play.
         self.working = np.empty(0, dtype=int)
-        #: Of the free columns, then of the working ones.
+        #: Of the free columns, of the working ones, and of the levels.
         self.beta = start.copy()
-        self.index = free @ start
+        self.index = free.times(start)
+
+    @property
+    def _penalised(self) -> slice:
+        """The places of the working columns' coefficients."""
+        return slice(self._regressors.stored - len(self.working), self._regressors.stored)
 
     @property
     def support(self) -> Ints:
-        return np.sort(self.working[self.beta[self._free :] != 0])
+        return np.sort(self.working[self.beta[self._penalised] != 0])
 
     def coefficients(self, columns: Ints) -> Floats:
-        """Of the free columns, then of the matrix's `columns`."""
+        """Of the free columns, of the matrix's `columns`, and of the levels."""
+        penalised = self._penalised
         dense = np.zeros(len(self._matrix))
-        dense[self.working] = self.beta[self._free :]
-        return np.concatenate([self.beta[: self._free], dense[columns]])
+        dense[self.working] = self.beta[penalised]
+        return np.concatenate([self.beta[: penalised.start], dense[columns], self.beta[penalised.stop :]])
 
     def fit(self, penalty: Floats | Callable[[Floats], Floats], tolerance: float = 1e-7) -> None:
         """Solve from the last solution. `penalty` has one entry a column, or gives these from the columns' slopes."""
@@ -150,21 +156,28 @@ class LogitLasso:
             limits = penalty(slopes[:, 0]) if callable(penalty) else penalty
             newcomers = entrants(slopes, limits[:, None], self.working)
             if len(newcomers):
+                self.beta = np.insert(self.beta, self._regressors.stored, np.zeros(len(newcomers)))
                 self.working = np.concatenate([self.working, newcomers])
-                self._columns = side_by_side(self._columns, self._matrix.take(newcomers))
-                self.beta = np.concatenate([self.beta, np.zeros(len(newcomers))])
+                self._regressors = self._regressors.beside(self._matrix.take(newcomers))
             elif settled:
                 return
-            in_play = np.concatenate([np.zeros(self._free), limits[self.working]])
+            in_play = np.zeros(len(self.beta))
+            in_play[self._penalised] = limits[self.working]
             settled = self._step(in_play, fitted, scores) < tolerance
         raise InputError("The lasso did not converge. Look for extreme values among the predictors, or name fewer.")
 
     def _step(self, penalty: Floats, fitted: Floats, scores: Floats) -> float:
         """One damped step towards the lasso of the loss's quadratic approximation; returns its Newton decrement."""
-        gram = weighted_gram(self._columns, self._weights * np.maximum(fitted * (1 - fitted), 1e-9))
-        cross = self._columns.T @ scores + gram @ self.beta
-        step = minimise(gram, cross[:, None], penalty[:, None], self.beta[:, None], self._free)[:, 0] - self.beta
-        change = self._columns @ step
+        x = self._regressors
+        gram = x.gram(self._weights * np.maximum(fitted * (1 - fitted), 1e-9))
+        cross = x.cross(scores) + gram @ self.beta
+        order = np.roll(np.arange(x.width), x.levels.count)  # the unpenalised come first
+        free = x.width - len(self.working)
+        step = -self.beta
+        step[order] += minimise(
+            gram[np.ix_(order, order)], cross[order, None], penalty[order, None], self.beta[order, None], free
+        )[:, 0]
+        change = x.times(step)
 
         def objective(size: float) -> float:
             loss = self._weights @ logit_loss(self.index + size * change, self._outcome)

@@ -15,6 +15,7 @@ from pybridge.numerics import kernels
 from pybridge.numerics.kernels import CELLS, LANES
 from pybridge.numerics.predictors import Piece, columns_of, pack, pieces_of
 from pybridge.numerics.predictors import Predictor as Predictor
+from pybridge.numerics.regressors import Levels
 from pybridge.numerics.shapes import Shape
 
 #: Vectors are copied into lanes for the kernels. Those of a tall matrix go a few at a time, to save memory.
@@ -123,6 +124,18 @@ class Matrix:
             fences = self.fences[self.predictor[column]] if shape == Shape.CLIPPED else (-np.inf, np.inf)
             kernels.standardise(values, *fences)
         return taken.T
+
+    def as_levels(self, dummies: Ints) -> Levels:
+        """Columns that are the dummies of categories, as one code a row for each of their predictors."""
+        all_codes = []
+        for predictor in np.unique(self.predictor[dummies]):
+            own = np.flatnonzero(self.predictor[dummies] == predictor)
+            codes = np.full(self.height, len(dummies))
+            for block in np.unique(self.block[dummies[own]]):
+                places = own[self.block[dummies[own]] == block]
+                codes += ((places - len(dummies)) @ self.table[dummies[places]]).astype(int).take(self.codes[block])
+            all_codes.append(codes)
+        return Levels(all_codes, len(dummies))
 
     def cross(self, values: Floats) -> Floats:
         """X'V, for V of row × vector. A number with over 63 values counts with the mean of each of its cells."""

@@ -9,7 +9,8 @@ import numpy as np
 
 from pybridge.arrays import Floats, Mask
 from pybridge.errors import InputError
-from pybridge.numerics.algebra import bfgs_update, independent, null_space, solve, weighted_gram
+from pybridge.numerics.algebra import bfgs_update, independent, null_space, solve
+from pybridge.numerics.regressors import NO_LEVELS, Levels, Regressors
 
 #: A row whose residual is smaller than this is predicted with certainty.
 _CERTAIN = 1e-6
@@ -22,7 +23,6 @@ _SAFE_STEP = 0.5
 _FEW_COLUMNS = 30
 #: Firth's term adds h·p(1 − p) to a row's curvature. That matters to the search only for rows with a large h.
 _HEAVY_HAT = 0.1
-_COLUMNS_AT_ONCE = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +46,7 @@ class Prior:
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    #: Row × coefficient: X.
-    columns: Floats
+    regressors: Regressors
     coefficients: Floats
     #: Each row's offset + x'β.
     index: Floats
@@ -59,6 +58,16 @@ class Regression:
     hessian: Floats
     #: The rows that are predicted with certainty. Under a prior there are none.
     separated: Mask
+
+    @property
+    def columns(self) -> Floats:
+        """Row × column: the regressors but for the levels, whose coefficients come last."""
+        return self.regressors.columns
+
+    @cached_property
+    def inverse(self) -> Floats:
+        """H⁻¹, with zeros for the aliased columns."""
+        return solve(self.hessian, np.eye(len(self.hessian)))
 
     @cached_property
     def undetermined(self) -> Floats:
@@ -72,7 +81,7 @@ class Regression:
 
     def instruments(self, combinations: Floats) -> Floats:
         """Row × combination c: x' H⁻¹ c, each row's influence on the estimate per unit of weighted residual."""
-        return np.asarray((solve(self.hessian, combinations).T @ self.columns.T).T)
+        return self.regressors.times(self.inverse @ combinations)
 
 
 def expit(index: Floats) -> Floats:
@@ -88,13 +97,16 @@ def logit_loss(index: Floats, outcome: Floats) -> Floats:
     return np.asarray(np.maximum(index, 0) + np.log1p(np.exp(-np.abs(index))) - outcome * index)
 
 
-def fit_linear(columns: Floats, outcome: Floats, weights: Floats, *, offset: Floats | float = 0.0) -> Regression:
+def fit_linear(
+    columns: Floats, outcome: Floats, weights: Floats, *, offset: Floats | float = 0.0, levels: Levels = NO_LEVELS
+) -> Regression:
     """Weighted least squares."""
-    hessian = weighted_gram(columns, weights)
-    beta = solve(hessian, columns.T @ (weights * (outcome - offset)))
-    beta += solve(hessian, columns.T @ (weights * (outcome - offset - columns @ beta)))  # wins back lost digits
-    index = offset + columns @ beta
-    return Regression(columns, beta, index, outcome - index, weights, hessian, np.zeros(len(outcome), dtype=bool))
+    x = Regressors(columns, levels)
+    hessian = x.gram(weights)
+    beta = solve(hessian, x.cross(weights * (outcome - offset)))
+    beta += solve(hessian, x.cross(weights * (outcome - offset - x.times(beta))))  # wins back lost digits
+    index = offset + x.times(beta)
+    return Regression(x, beta, index, outcome - index, weights, hessian, np.zeros(len(outcome), dtype=bool))
 
 
 def fit_logit(
@@ -108,6 +120,7 @@ def fit_logit(
     firth: bool = False,
     tolerance: float = 1e-11,
     gram: Callable[[Floats], Floats] | None = None,
+    levels: Levels = NO_LEVELS,
 ) -> Regression:
     """The logit by Newton's method: maximum likelihood, the posterior mode under `prior`, or Firth's (1993).
 
@@ -116,10 +129,11 @@ def fit_logit(
     most of the work, so cheap quasi-Newton steps lead up to each Newton step. `gram` gives X'WX from the weights,
     for a caller who knows a quicker way.
     """
+    x = Regressors(columns, levels)
     if start is None:
-        start = np.zeros(columns.shape[1]) if prior is None else prior.mean
+        start = np.zeros(x.width) if prior is None else prior.mean
     beta = np.array(start, dtype=float)
-    index = offset + columns @ beta
+    index = offset + x.times(beta)
     precision = 0.0 if prior is None else prior.precision
     hat = np.zeros(1)
     moving = None
@@ -127,26 +141,26 @@ def fit_logit(
     def slope_at(beta: Floats, fitted: Floats) -> Floats:
         """X'[w(y − p) + h(½ − p)] − precision·(β − mean). Firth's h is the hat matrix's diagonal, and otherwise 0."""
         scores = weights * (outcome - fitted)
-        slope = columns.T @ (scores + hat * (0.5 - fitted) if firth else scores)
+        slope = x.cross(scores + hat * (0.5 - fitted) if firth else scores)
         return np.asarray(slope if prior is None else slope - prior.precision @ (beta - prior.mean))
 
     for _ in range(_MOST_STEPS):
         fitted = expit(index)
         variance = fitted * expit(-index)  # 1 − fitted can round to 0, and leave a mispredicted row stuck
         information = weights * variance
-        hessian = gram(information) if gram else weighted_gram(columns, information)
+        hessian = (gram or x.gram)(information)
         if moving is None:  # decided once, since separation later makes sound columns look aliased
             moving = independent(hessian + precision)
         curvature = hessian + precision
         if firth:
-            hat = _hat_values(columns, information, hessian) * _design_effect(weights)
+            hat = information * x.quadratic_forms(solve(hessian, np.eye(x.width))) * _design_effect(weights)
             heavy = hat > _HEAVY_HAT * weights
-            curvature += weighted_gram(columns[heavy], (hat * variance)[heavy])
+            curvature += x.rows(heavy).gram((hat * variance)[heavy])
         slope = slope_at(beta, fitted)
         step = np.zeros(len(beta))
         among = np.ix_(moving, moving)
         step[moving] = solve(curvature[among], slope[moving], 1e-14)
-        change = columns @ step
+        change = x.times(step)
         longest = np.abs(change).max(initial=0, where=weights > 0)
         converged = abs(step @ slope) < tolerance
         if longest < _SAFE_STEP:
@@ -162,7 +176,7 @@ def fit_logit(
         if len(beta) > _FEW_COLUMNS and size == 1:
             inverse = np.zeros(hessian.shape)
             inverse[among] = solve(curvature[among], np.eye(int(moving.sum())))
-            beta, index = _quasi_newton(columns, slope_at, beta, index, inverse, step, slope, tolerance)
+            beta, index = _quasi_newton(x, slope_at, beta, index, inverse, step, slope, tolerance)
     else:
         raise InputError(
             f"The logit did not converge in {_MOST_STEPS} steps. Look for extreme values among the predictors, "
@@ -171,12 +185,12 @@ def fit_logit(
     residuals = outcome - expit(index)
     if prior is not None:
         nobody = np.zeros(len(outcome), dtype=bool)
-        return Regression(columns, beta, index, residuals, information, hessian + prior.precision, nobody)
+        return Regression(x, beta, index, residuals, information, hessian + prior.precision, nobody)
     separated = (np.abs(residuals) < _CERTAIN) & (variance < 10 * _CERTAIN) & (weights > 0)
     if separated.any():
         information = information * ~separated
-        hessian = weighted_gram(columns, information)
-    return Regression(columns, beta, index, residuals, information, hessian, separated)
+        hessian = x.gram(information)
+    return Regression(x, beta, index, residuals, information, hessian, separated)
 
 
 def regress(
@@ -186,15 +200,16 @@ def regress(
     binary: bool,
     start: Floats | None = None,
     offset: Floats | float = 0.0,
+    levels: Levels = NO_LEVELS,
 ) -> Regression:
     """The plain logit, or least squares."""
     if binary:
-        return fit_logit(columns, outcome, weights, start=start, offset=offset)
-    return fit_linear(columns, outcome, weights, offset=offset)
+        return fit_logit(columns, outcome, weights, start=start, offset=offset, levels=levels)
+    return fit_linear(columns, outcome, weights, offset=offset, levels=levels)
 
 
 def _quasi_newton(
-    columns: Floats,
+    x: Regressors,
     slope_at: Callable[[Floats, Floats], Floats],
     beta: Floats,
     index: Floats,
@@ -212,7 +227,7 @@ def _quasi_newton(
             break
         inverse = bfgs_update(inverse, step, fall)
         step = inverse @ slope
-        change = columns @ step
+        change = x.times(step)
         if not 0 < step @ slope < decrement / 4 or np.abs(change).max() > 2 * _SAFE_STEP:
             break
         beta = beta + step
@@ -220,18 +235,6 @@ def _quasi_newton(
         decrement = step @ slope
         slope_before = slope
     return beta, index
-
-
-def _hat_values(columns: Floats, information: Floats, hessian: Floats) -> Floats:
-    """h = information · x' H⁻¹ x."""
-    inverse = solve(hessian, np.eye(len(hessian)))
-    # H⁻¹ is symmetric, so each pair of columns is taken once and counted twice.
-    triangle = np.triu(inverse) + np.triu(inverse.T, 1)
-    forms = np.zeros(len(columns))
-    for start in range(0, len(triangle), _COLUMNS_AT_ONCE):
-        part = slice(start, start + _COLUMNS_AT_ONCE)
-        forms += np.einsum("ji,ji->i", triangle[part, start:] @ columns.T[start:], columns.T[part])
-    return np.asarray(information * forms)
 
 
 def _design_effect(weights: Floats) -> float:

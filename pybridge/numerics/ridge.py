@@ -6,6 +6,8 @@ as one more control, what they leave in the outcome is unrelated to d. This is t
 (Chernozhukov, Hansen and Liao 2017): a sparse part plus a dense one.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from pybridge.arrays import Floats, Ints
@@ -31,12 +33,22 @@ _MOST_STEPS = 12
 _LEAST_GAIN = 0.02
 
 
+@dataclass(frozen=True, eq=False)
+class WeakSums:
+    """Each sum is matrix·coefficients, less its fit on the controls that were chosen."""
+
+    #: For each sum, the target that it is for.
+    targets: Ints
+    #: Matrix column × sum.
+    coefficients: Floats
+
+
 class Ridge:
     """Ridge regressions on a matrix, under a fit's weights and beside its unpenalised columns `controls`."""
 
     def __init__(self, matrix: Matrix, fit: Regression, controls: Ints) -> None:
         self._matrix = matrix
-        self._columns = fit.columns
+        self._regressors = fit.regressors
         self._weights = fit.information[:, None]
         self._inverse = np.zeros(fit.hessian.shape)
         among = np.ix_(controls, controls)
@@ -44,21 +56,21 @@ class Ridge:
 
     def partialled(self, values: Floats) -> Floats:
         """Row × vector: the weighted residuals on the unpenalised columns."""
-        slopes = _product((self._weights * values).T, self._columns) @ self._inverse
-        fitted = _product(slopes, self._columns.T).T
+        fitted = self._regressors.times(self._inverse @ self._regressors.cross(self._weights * values))
         return np.asarray(np.subtract(values, fitted, out=fitted))
 
     def slopes(self, residuals: Floats) -> Floats:
         """Column × vector: X'Wr, for residuals that are partialled already."""
         return self._matrix.cross(self._weights * residuals)
 
-    def fitted(self, slopes: Floats, priors: Floats) -> Floats:
-        """Row × vector: Hr = Xb, where (X'WX + V⁻¹)b = X'Wr, the `slopes`, and X is partialled.
+    def fitted(self, slopes: Floats, priors: Floats) -> tuple[Floats, Floats]:
+        """Hr = Xb (row × vector) and b, where (X'WX + V⁻¹)b = X'Wr, the `slopes`, and X is partialled.
 
         `priors` (column × vector) are the variances V. Conjugate gradients move b along V·direction, so that V⁻¹ is
         never needed and a prior may be 0.
         """
         fitted = np.zeros((self._matrix.height, slopes.shape[1]), order="F")
+        coefficients = np.zeros(slopes.shape)
         direction = slopes
         steepness = np.sum(priors * slopes**2, axis=0)
         explained = np.zeros(len(steepness))
@@ -68,6 +80,7 @@ class Ridge:
             curvature = self._weights[:, 0] @ image**2 + np.sum(priors * direction**2, axis=0)
             size = searching * steepness / np.maximum(curvature, 1e-300)
             fitted += size * image
+            coefficients += size * priors * direction
             gain = size * steepness
             explained += gain
             searching = gain > _LEAST_GAIN * explained
@@ -77,32 +90,27 @@ class Ridge:
             previous = steepness
             steepness = np.sum(priors * slopes**2, axis=0)
             direction = slopes + steepness / np.maximum(previous, 1e-300) * direction
-        return fitted
-
-
-def _product(vectors: Floats, matrix: Floats) -> Floats:
-    """vectors @ matrix. For two vectors, BLAS takes half as long if it gets them one by one."""
-    return np.array([vector @ matrix for vector in vectors]) if len(vectors) == 2 else vectors @ matrix
+        return fitted, coefficients
 
 
 def weak_confounders(
     matrix: Matrix, optional: Ints, chosen: Ints, fit: Regression, controls: Ints, targets: Floats, sampling: Sampling
-) -> tuple[Ints, Floats]:
-    """The controls for weak confounders (row × control, standardised), after the target that each is for.
+) -> tuple[WeakSums, Floats]:
+    """The controls for weak confounders: what they sum, and their values (row × control, standardised).
 
-    `optional` and `chosen` are columns of the matrix, and `controls` are the places of the intercept and the chosen
-    columns in `fit`. Such a control costs precision, so it is added only where the data show a need.
+    `optional` and `chosen` are columns of the matrix, and `controls` are the places in `fit` of all but the
+    treatments. Such a control costs precision, so it is added only where the data show a need.
     """
     information = fit.information
+    none = no_sums(matrix), np.empty((len(information), 0))
     if not information.any():  # every row is separated
-        return np.empty(0, dtype=int), np.empty((len(information), 0))
+        return none
     variances = matrix.moments(information)[1]
     priors = _priors(matrix, np.setdiff1d(optional, chosen), chosen)
     priors /= np.maximum(variances, _LEAST_VARIANCE)[:, None] * information.mean()
     used = np.flatnonzero(priors.any(axis=1))
-    matrix = matrix.subset(used)
     priors = priors[used]
-    ridge = Ridge(matrix, fit, controls)
+    ridge = Ridge(matrix.subset(used), fit, controls)
     residuals = ridge.partialled(targets)
 
     slopes = ridge.slopes(residuals)
@@ -113,9 +121,16 @@ def weak_confounders(
     varies = np.einsum("i,ij,ij->j", information, residuals, residuals) > 1e-9 * information.sum()
     part, target = np.nonzero(((bias > _BIAS_SHOWS) | (signal > _SIGNAL_SHOWS)) & varies)
     if not len(target):
-        return target, np.empty((len(information), 0))
-    columns = ridge.fitted(slopes[:, target], priors[:, part] / design_effects[target])
-    return target, columns / np.maximum(columns.std(axis=0), 1e-300)
+        return none
+    columns, of_used = ridge.fitted(slopes[:, target], priors[:, part] / design_effects[target])
+    spread = np.maximum(columns.std(axis=0), 1e-300)
+    coefficients = np.zeros((len(matrix), len(target)))
+    coefficients[used] = of_used / spread
+    return WeakSums(target, coefficients), columns / spread
+
+
+def no_sums(matrix: Matrix) -> WeakSums:
+    return WeakSums(np.empty(0, dtype=int), np.empty((len(matrix), 0)))
 
 
 def _priors(matrix: Matrix, columns: Ints, chosen: Ints) -> Floats:
@@ -157,7 +172,7 @@ def _bias_statistics(ridge: Ridge, priors: Floats, fit: Regression, residuals: F
     )
     working = ridge.partialled(working[:, None])[:, 0]
     statistics = []
-    for fitted in ridge.fitted(np.tile(ridge.slopes(working[:, None]), priors.shape[1]), priors).T:
+    for fitted in ridge.fitted(np.tile(ridge.slopes(working[:, None]), priors.shape[1]), priors)[0].T:
         # He follows e in any sample. As d is orthogonal to e, that part would add nothing but variance.
         overlap = information @ (working * fitted) / max(information @ working**2, 1e-300)
         scores = residuals * (information * (fitted - overlap * working))[:, None]

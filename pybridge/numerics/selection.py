@@ -11,6 +11,7 @@ from pybridge.numerics.lasso import LinearLassos, LogitLasso, entrants
 from pybridge.numerics.matrix import Matrix
 from pybridge.numerics.penalty import PlugInPenalty, outcome_threshold, treatment_threshold
 from pybridge.numerics.regression import Regression, logit_loss, regress
+from pybridge.numerics.regressors import NO_LEVELS, Levels
 from pybridge.numerics.shapes import Shape
 
 _MOST_ROUNDS = 25
@@ -40,6 +41,8 @@ class Selector:
     folds: Ints | None = None
     #: Multiplies all penalties.
     scale: float = 1.0
+    #: Dummies that every regression holds.
+    levels: Levels = NO_LEVELS
 
     def for_outcome(
         self, outcome: Floats, weights: Floats, base: Floats | None = None, logit: bool = True
@@ -50,7 +53,10 @@ class Selector:
         """
         base = np.ones((len(outcome), 1)) if base is None else base
         free = side_by_side(base, self.matrix.take(self.kept))
-        null = regress(free, outcome, weights, logit, _null_start(free, outcome, weights) if logit else None)
+        return self.beyond(fit_from_mean(free, outcome, weights, logit, self.levels), outcome, weights, logit)
+
+    def beyond(self, null: Regression, outcome: Floats, weights: Floats, logit: bool) -> tuple[Ints, Regression]:
+        """Step 1 for a caller who has `null`, the regression on all that is unpenalised."""
         if not len(self.optional):
             return self.optional, null
         if logit:
@@ -62,7 +68,8 @@ class Selector:
             # This lasso does not hold the treatments, so columns let in by chance would take up part of their effects.
             chosen = self.for_targets(outcome[:, None], weights)[0]
             start = None
-        return chosen, regress(side_by_side(free, self.matrix.take(chosen)), outcome, weights, logit, start)
+        columns = side_by_side(null.columns, self.matrix.take(chosen))
+        return chosen, regress(columns, outcome, weights, logit, start, levels=self.levels)
 
     def for_targets(self, targets: Floats, weights: Floats) -> list[Ints]:
         """Step 2: the columns that a weighted linear lasso chooses for each column of `targets` (row × target)."""
@@ -71,7 +78,7 @@ class Selector:
         rows = int(np.count_nonzero(weights))
         thresholds = self._thresholds(lambda columns: treatment_threshold(max(rows, 2), columns))
         penalty = PlugInPenalty(self.matrix, thresholds, weights, self.cluster, targets.shape[1])
-        lassos = LinearLassos(self.matrix, self.kept, _standardised(targets, weights), weights)
+        lassos = LinearLassos(self.matrix, self.kept, _standardised(targets, weights), weights, self.levels)
         # An exact fit leaves no residual, and a penalty of zero would let everything in.
         least_norm = 1e-3 * np.sqrt(weights @ weights)
         _fit_with_own_residuals(lassos, penalty, least_norm)
@@ -101,7 +108,7 @@ class Selector:
         information = null.information + 1e-12 * weights
         penalty = PlugInPenalty(self.matrix, self._thresholds(outcome_threshold), information, self.cluster, 1)
         penalty.set_scores((weights * null.residuals)[None], np.zeros(1, dtype=int), least_norm=1e-6)
-        lasso = LogitLasso(self.matrix, null.columns, null.coefficients, outcome, weights)
+        lasso = LogitLasso(self.matrix, null.regressors, null.coefficients, outcome, weights)
         if self.folds is not None:
             penalty.update_all()
             lasso.fit(self._validated_for_outcome(penalty.values[:, 0], null, outcome, weights))
@@ -116,7 +123,7 @@ class Selector:
 
     def _validated_for_outcome(self, penalty: Floats, null: Regression, outcome: Floats, weights: Floats) -> Floats:
         def trial(training: Floats) -> _Trial:
-            lasso = LogitLasso(self.matrix, null.columns, null.coefficients, outcome, training)
+            lasso = LogitLasso(self.matrix, null.regressors, null.coefficients, outcome, training)
 
             def held_out_loss(multiple: float, _: Ints) -> Floats:
                 lasso.fit(penalty * multiple * training.sum() / weights.sum(), _ROUGH)
@@ -128,11 +135,11 @@ class Selector:
 
     def _validated_for_targets(self, penalty: Floats, targets: Floats, weights: Floats) -> Floats:
         def trial(training: Floats) -> _Trial:
-            lassos = LinearLassos(self.matrix, self.kept, targets, training)
+            lassos = LinearLassos(self.matrix, self.kept, targets, training, self.levels)
 
             def held_out_loss(multiple: float, which: Ints) -> Floats:
                 lassos.fit(penalty[:, which] * multiple * training.sum() / weights.sum(), which, _ROUGH)
-                return np.asarray((weights - training) @ (targets[:, which] - lassos.fitted(which)) ** 2)
+                return np.asarray((weights - training) @ lassos.residuals(targets, which) ** 2)
 
             return held_out_loss
 
@@ -165,9 +172,12 @@ def _standardised(targets: Floats, weights: Floats) -> Floats:
     return np.asarray(standard)
 
 
-def _null_start(free: Floats, outcome: Floats, weights: Floats) -> Floats:
+def fit_from_mean(columns: Floats, outcome: Floats, weights: Floats, logit: bool, levels: Levels) -> Regression:
+    """A regression whose first column is the intercept. A logit's search starts at the share of events."""
+    start = np.zeros(columns.shape[1] + levels.count)
     share = np.clip(weights @ outcome / weights.sum(), 1e-6, 1 - 1e-6)
-    return np.concatenate([[np.log(share / (1 - share))], np.zeros(free.shape[1] - 1)])
+    start[0] = np.log(share / (1 - share))
+    return regress(columns, outcome, weights, logit, start, levels=levels)
 
 
 def _fit_with_own_residuals(lassos: LinearLassos, penalty: PlugInPenalty, least_norm: float) -> None:

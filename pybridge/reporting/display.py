@@ -22,6 +22,10 @@ _TITLES = {
     "chi2": "χ²",
     "f": "F",
     "df": "df",
+    "denominator_df": "Denominator df",
+    "trend_chi2": "Trend χ²",
+    "trend_f": "Trend F",
+    "trend_p_value": "Trend p",
     "cv": "CV",
     "n": "n",
     "auroc": "AUROC",
@@ -92,12 +96,13 @@ def as_text(table: pd.DataFrame) -> str:
 
 
 def _header(table: pd.DataFrame, title_of: Callable[[str], str]) -> list[str]:
-    """A unit is named once for neighbouring columns that share it, and not if it is the column's title."""
+    """An estimate's unit is not repeated for its error and interval, nor named if it is the column's title."""
     units = _units(table)
     header, before = [], ""
     for name in map(str, table.columns):
         unit = units.get(name, "")
-        is_named = unit not in ("", before, column_title(name).lower())
+        is_repeat = unit == before and name.endswith(("std_error", "low", "high"))
+        is_named = not is_repeat and unit not in ("", column_title(name).lower())
         header.append(title_of(name) + f" ({unit})" * is_named)
         before = unit
     return header

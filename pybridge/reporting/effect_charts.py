@@ -11,12 +11,13 @@ from pybridge.declarations.effects import Scale
 from pybridge.effects.terms import Factor, Term
 from pybridge.hazard.fit import Fit
 from pybridge.hazard.subgroups import GroupEffects
-from pybridge.reporting.effect_scales import POINTWISE, on_scale, require_scale, scale_title
-from pybridge.reporting.effect_tables import models_of, stacked_models
+from pybridge.reporting.effect_scales import POINTWISE, interval_on, on_scale, require_scale, scale_title
+from pybridge.reporting.effect_tables import model_title, models_of, stacked_models
 from pybridge.reporting.effect_text import (
     NO_GROUP,
     equality_text,
     full_labels,
+    has_controls,
     headings,
     is_per_unit,
     level_text,
@@ -42,7 +43,9 @@ from pybridge.wording import figures
 _WIDTH = 300
 _CHARACTER_WIDTH = 5.6
 _INDENT = 14
+_UNADJUSTED_BELOW = 7
 _JOINT = ["joint_low", "joint_high"]
+_UNADJUSTED = [f"unadjusted_{name}" for name in POINTWISE]
 
 
 def forest(fit: Fit, scale: Scale = "log-odds", simulated: bool = False) -> Chart:
@@ -53,6 +56,9 @@ def forest(fit: Fit, scale: Scale = "log-odds", simulated: bool = False) -> Char
         legend = f"Average marginal effects, with {level_text(fit)} intervals."
     else:
         rows = rows.join(table[_JOINT].clip(-50, 50).map(np.exp) if scale == "odds-ratio" else table[_JOINT])
+    if has_controls(fit):
+        rows = rows.join(pd.DataFrame(interval_on(fit.details.unadjusted, scale)).add_prefix("unadjusted_"))
+        legend += " Grey, and in the last column: unadjusted, without any control."
     subheadings, labels = zip(*map(_term_labels, fit.design.terms), strict=True)
     rows = rows.assign(
         group=headings(table), variable=table["variable"], subheading=subheadings, label=labels, term=table["label"]
@@ -92,11 +98,13 @@ def models_forest(fit: Fit, scale: Scale, simulated: bool) -> Chart:
     table = stacked_models(fit)
     for model in models.values():
         require_scale(model, scale)
-    lines = [f"{name}: “{model.design.outcome_label}”; {sample_text(model)}" for name, model in models.items()]
+    lines = [
+        f"{model_title(name)}: “{model.design.outcome_label}”; {sample_text(model)}" for name, model in models.items()
+    ]
+    lines += [f"{model_title(name)}: not estimable." for name in fit.failed]
     title = heading("The models side by side", *lines, f"{level_text(fit)} intervals.", simulated=simulated)
-    return _nested_forest(fit, table, table["model"], scale, table["subject"] + ": " + table["contrast"]).properties(
-        title=title
-    )
+    terms = table["subject"] + ": " + table["contrast"]
+    return _nested_forest(fit, table, table["model"].map(model_title), scale, terms).properties(title=title)
 
 
 def _nested_forest(
@@ -214,12 +222,31 @@ def _with_headings(rows: pd.DataFrame) -> pd.DataFrame:
             if subheading := terms["subheading"].iloc[0]:
                 lines.append({"label": subheading, "role": "subheading"})
             lines += terms.assign(role="member" if subheading else "term").to_dict("records")
-    return pd.DataFrame(lines).drop(columns=["group", "variable", "subheading"]).fillna({"figures": ""})
+    return (
+        pd.DataFrame(lines)
+        .drop(columns=["group", "variable", "subheading"])
+        .fillna({"figures": "", "unadjusted_figures": ""})
+    )
+
+
+def _unadjusted_layers(base: alt.Chart, ratio: bool, figures_at: float) -> list[alt.Chart]:
+    estimate, low, high = _UNADJUSTED
+    return [
+        base.mark_rule(color=GREY, yOffset=_UNADJUSTED_BELOW).encode(x=_x(low, ratio=ratio), x2=f"{high}:Q"),
+        base.mark_point(color=GREY, shape="diamond", filled=True, size=40, opacity=1, yOffset=_UNADJUSTED_BELOW).encode(
+            x=_x(estimate, ratio=ratio)
+        ),
+        base.mark_text(color=GREY, align="left", x=figures_at, fontSize=11).encode(text="unadjusted_figures:N"),
+    ]
 
 
 def _intervals(rows: pd.DataFrame, axis: str, ratio: bool = False) -> alt.LayerChart:
     """Labels, intervals and figures side by side, with the rows sorted into their groups."""
-    rows = _with_headings(rows.assign(figures=[_figures(*row) for row in rows[POINTWISE].to_numpy()]))
+    with_unadjusted = _UNADJUSTED[0] in rows
+    rows = rows.assign(figures=[_figures(*row) for row in rows[POINTWISE].to_numpy()])
+    if with_unadjusted:
+        rows = rows.assign(unadjusted_figures=[_figures(*row) for row in rows[_UNADJUSTED].to_numpy()])
+    rows = _with_headings(rows)
     rows = rows.assign(row=range(len(rows)))
     lines = rows["label"].str.split("\n")
     label_width = _CHARACTER_WIDTH * lines.explode().str.len().max() + _INDENT
@@ -245,7 +272,9 @@ def _intervals(rows: pd.DataFrame, axis: str, ratio: bool = False) -> alt.LayerC
     ]
     if "joint_low" in rows:
         layers.append(base.mark_rule(color=COLOURS[0]).encode(x=_x("joint_low", ratio=ratio), x2="joint_high:Q"))
+    if with_unadjusted:
+        layers += _unadjusted_layers(base, ratio, _WIDTH + 24 + _CHARACTER_WIDTH * rows["figures"].str.len().max())
     points = base.mark_point(color=COLOURS[0], fill="white", size=50, opacity=1)
     layers.append(points.encode(x=_x("estimate", ratio=ratio), tooltip="term:N"))
-    height = (26 if lines.map(len).max() > 1 else 19) * len(rows)
+    height = (26 if with_unadjusted or lines.map(len).max() > 1 else 19) * len(rows)
     return alt.layer(*layers, data=rows, width=_WIDTH, height=height).resolve_axis(x="independent")

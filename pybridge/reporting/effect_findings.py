@@ -1,49 +1,102 @@
 """What an effects model found, in the sentences that lead its result."""
 
 from collections.abc import Hashable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pybridge.effects.models import WEAK
-from pybridge.effects.terms import Factor, Term
-from pybridge.errors import listing, spell
+from pybridge.effects.large_change import LargeChange
+from pybridge.effects.terms import Term
+from pybridge.errors import spell
 from pybridge.hazard.fit import Fit
 from pybridge.hazard.moments import ON_JOINING
 from pybridge.hazard.retention import MOST_UNMATCHED, RESPONDING
 from pybridge.hazard.subgroups import ALL, GroupEffects
-from pybridge.reporting.effect_text import SURVIVORS, full_labels, is_per_unit, level_text, p_phrase, shown_tests
-from pybridge.wording import figures
+from pybridge.reporting.effect_text import SURVIVORS, full_labels, has_controls, is_per_unit, level_text, shown_tests
+from pybridge.wording import amount, counted, figures, fixed, p_phrase, percent, quoted, series
 
 Row = dict[Hashable, Any]
-#: Of each kind of further sentence, no more than these lead a result. The tables hold the rest.
-_MOST = 3
-#: A control is worth a sentence if it moves an estimate by so many standard errors, or widens its error so much.
-_LARGE_SHIFT = 1.0
+MOST_FINDINGS = 4
+#: So many terms get a finding of their own. The tables hold the rest.
+_MOST_TERMS = 2
+#: A control is worth a sentence if it makes a standard error so many times as large.
 _LARGE_ERROR_RATIO = 1.3
 #: Retention is reported at the last time that this share of the people has reached.
 _FOLLOWED = 0.25
 
 
 def findings(fit: Fit) -> list[str]:
-    """A sentence for each term whose interval excludes zero, one for the rest, and then what qualifies them."""
-    table = fit.table.dropna(subset="estimate")
-    is_clear = table["p_value"] < 1 - fit.design.options.level
-    clear = table[is_clear].sort_values("p_value")
+    """A large change by the controls leads, and then come the clearest terms. What qualifies them fills the rest."""
+    change = fit.details.large_change
+    leading = [_on_large_change(fit, change)] if change else []
+    closing = [*_on_subgroups(fit), *_on_time(fit)]
+    table = fit.table.dropna(subset="estimate").sort_values("p_value", kind="stable")
+    untold = table[table["term"] != change.term] if change else table
+    on_terms = _on_terms(fit, untold, MOST_FINDINGS - len(leading) - len(closing), after_others=bool(change))
+
+    clearest = table.iloc[0]
+    is_clear = clearest["p_value"] < 1 - fit.design.options.level
+    qualifying = chain(
+        () if change else _on_lost_precision(fit),
+        _on_retention(fit, clearest["variable"]) if is_clear or len(table) == 1 else (),
+        filter(None, (sensitivity_sentence(fit, term) for term in [clearest["term"]] if is_clear and fit.models)),
+    )
+    needed = [*leading, *on_terms, *closing]
+    return [*needed, *islice(qualifying, max(MOST_FINDINGS - len(needed), 0))][:MOST_FINDINGS]
+
+
+def _on_large_change(fit: Fit, change: LargeChange) -> str:
+    place = fit.table["term"].tolist().index(change.term)
+    before = _with_interval(fit, fit.details.unadjusted.to_dict("records")[place])
+    after = _with_interval(fit, fit.table.to_dict("records")[place])
+    scope = _scope(fit, fit.design.terms[place])
+    sentences = [
+        f"The controls change the result for {quoted(full_labels(fit)[change.term])}{scope}.",
+        f"Its {_measure(fit)} for {quoted(fit.design.outcome_label)} is {before} without them, and {after} with them.",
+    ]
+    if not change.controls:
+        return " ".join([*sentences, "Many controls each make a small part of the difference."])
+    share = "Most" if change.share > 0.5 else "Part"
+    is_one = len(change.controls) == 1
+    option = spell("effects.exclude", fit.names_in_options(change.controls))
+    sentences += [
+        f"{share} of the difference comes from {series(_named(fit, name) for name in change.controls)}.",
+        f"If {'it follows from the treatment or restates' if is_one else 'they follow from the treatment or restate'} "
+        f"it, leave {'it' if is_one else 'them'} out with {option}.",
+    ]
+    if change.further:
+        sentences.append(f"The controls also change {counted(change.further, 'other term')} much.")
+    return " ".join(sentences)
+
+
+def _on_terms(fit: Fit, table: pd.DataFrame, room: int, after_others: bool) -> list[str]:
+    """`table` has the terms that are still to be told of, the clearest first. They get `room` findings at most."""
     terms = {term.name: term for term in fit.design.terms}
-    sentences = [_finding(fit, terms[row["term"]], row) for row in clear.to_dict("records")]
-    if unclear := table.loc[~is_clear, "term"].map(full_labels(fit)).tolist():
-        several = f"{'the other' if sentences else 'the'} {len(unclear)} terms"
-        subject = several if len(unclear) > 1 else f"“{unclear[0]}”"
-        sentences.append(f"The data do not settle the direction of {subject}. That does not show an absence of effect.")
-    sentences += _on_subgroups(fit)
-    sentences += _on_time(fit)
-    sentences += _on_retention(fit)
-    if fit.models:
-        sentences += _on_controls(fit)
-        sentences += filter(None, (sensitivity_sentence(fit, term) for term in clear["term"][:1]))
+    clear = int((table["p_value"] < 1 - fit.design.options.level).sum())
+    singly = max(min(clear, _MOST_TERMS, room - 1), 0)
+    singly += len(table) == singly + 1
+    sentences = [_on_term(fit, terms[row["term"]], row) for row in table.iloc[:singly].to_dict("records")]
+    if len(table) > singly:
+        rest = table["term"].iloc[singly:].tolist()
+        sentences.append(_on_several(fit, rest, clear - singly, after_others or singly > 0))
     return sentences
+
+
+def _on_several(fit: Fit, terms: list[str], clear: int, after_others: bool) -> str:
+    """The first `clear` of the terms have an interval that excludes zero."""
+    subject = f"the {'other ' * after_others}{counted(len(terms), 'term')}"
+    if not clear:
+        return (
+            f"Each of {subject} may go with higher or lower {_outcome(fit)}: their {level_text(fit)} intervals "
+            "include both."
+        )
+    labels = full_labels(fit)
+    names = series((quoted(labels[term]) for term in terms[:clear]), 3)
+    if clear == len(terms):
+        return f"The {level_text(fit)} intervals of {subject} exclude zero: {names}."
+    return f"Of {subject}, the {level_text(fit)} interval excludes zero for {names}."
 
 
 def sensitivity_sentence(fit: Fit, term: str) -> str:
@@ -52,29 +105,24 @@ def sensitivity_sentence(fit: Fit, term: str) -> str:
     row = table[table["term"] == term].iloc[0]
     if np.isnan(row["robustness_value"]):
         return ""
+    left = "what the controls leave unexplained" if has_controls(fit) else "the variation"
     sentence = (
-        f"To explain away “{full_labels(fit)[term]}”, an unobserved confounder would have to account for "
-        f"{_percent(row['robustness_value'])} of what the controls leave unexplained in both it and the outcome"
+        f"To explain away {quoted(full_labels(fit)[term])}, an unobserved confounder would have to account for "
+        f"{percent(row['robustness_value'], 1)} of {left} in both it and the outcome."
     )
-    if row["robustness_value_interval"] > 0:
-        sentence += f" ({_percent(row['robustness_value_interval'])} to bring the interval to zero)"
     if not row["benchmark"]:
-        return f"{sentence}."
-    times = "" if row["benchmark_times"] == 1 else f"{row['benchmark_times']:g} times "
+        return sentence
+    times = "" if row["benchmark_times"] == 1 else f"{amount(row['benchmark_times'])} times "
     benchmark = _named(fit, row["benchmark"])
     benchmark = benchmark if fit.design.options.benchmark else f"the strongest control, {benchmark},"
-    if np.isnan(row["bound_low"]):
-        return f"{sentence}. One {times}as strong as {benchmark} could explain any effect."
+    confounder = f"One {times}as strong as {benchmark}"
+    if not row["bound_low"] * row["bound_high"] > 0:
+        return f"{sentence} {confounder} could do so."
     low, high = figures((row["bound_low"], row["bound_high"]), abs(row["estimate"]) / 4, 1 if fit.design.logit else 2)
-    if row["bound_low"] * row["bound_high"] <= 0:
-        verdict = "so it could explain the effect"
-    elif row["bound_conf_low"] * row["bound_conf_high"] <= 0:
-        verdict = "though the interval could then reach zero"
-    else:
-        verdict = "and its interval would still exclude zero"
-    unit = " points" if fit.design.logit else ""
-    where = f"at {low}" if low == high else f"between {low} and {high}"
-    return f"{sentence}. One {times}as strong as {benchmark} would leave it {where}{unit}, {verdict}."
+    where = (f"at {low}" if low == high else f"between {low} and {high}") + " points" * fit.design.logit
+    if row["bound_conf_low"] * row["bound_conf_high"] <= 0:
+        return f"{sentence} {confounder} would leave it {where}, though the interval could then reach zero."
+    return f"{sentence} {confounder} would leave it {where}, and its interval would still exclude zero."
 
 
 def _named(fit: Fit, control: str) -> str:
@@ -85,39 +133,54 @@ def _named(fit: Fit, control: str) -> str:
     return f"“{label}” ({name})" if label and label != control else control
 
 
-def _percent(share: float) -> str:
-    return f"{share:.1%}" if share >= 0.001 else "under 0.1%"
+def _outcome(fit: Fit) -> str:
+    return f"{'odds' if fit.design.logit else 'values'} of {quoted(fit.design.outcome_label)}"
 
 
-def _finding(fit: Fit, term: Term, row: Row) -> str:
-    design = fit.design
-    outcome = f"{'odds' if design.logit else 'values'} of “{design.outcome_label}”"
-    change = f"{'higher' if row['estimate'] > 0 else 'lower'} {outcome}"
+def _measure(fit: Fit) -> str:
+    return "odds ratio" if fit.design.logit else "coefficient"
+
+
+def _centre_and_interval(fit: Fit, row: Row) -> tuple[str, str]:
+    names = ("odds_ratio", "odds_low", "odds_high") if fit.design.logit else ("estimate", "conf_low", "conf_high")
+    centre, low, high = figures((row[name] for name in names), (row[names[2]] - row[names[1]]) / 4, 2)
+    return centre, f"{level_text(fit)} CI {low} to {high}"
+
+
+def _with_interval(fit: Fit, row: Row) -> str:
+    return "{} ({})".format(*_centre_and_interval(fit, row))
+
+
+def _on_term(fit: Fit, term: Term, row: Row) -> str:
+    alpha = 1 - fit.design.options.level
+    is_clear = row["p_value"] < alpha
+    direction = "higher" if row["estimate"] > 0 else "lower"
+    change = f"with {direction if is_clear else 'higher or lower'} {_outcome(fit)}"
+    goes = "goes" if is_clear else "may go"
     factor = term.factors[0]
     if len(term.parts) > 1:
-        claim = f"“{term.label}”: the two together go with {change} than their separate effects imply"
+        claim = f"{quoted(term.label)}: the combination {goes} {change} than the separate effects imply"
     elif is_per_unit(factor):
-        claim = f"Each further unit of “{factor.label}” goes with {change}{_scope(fit, factor)}"
+        claim = f"Each further unit of {quoted(factor.label)} {goes} {change}"
     elif factor.categories == ("0", "1"):
-        claim = f"“{factor.label}” at 1 goes with {change} than at 0{_scope(fit, factor)}"
+        claim = f"{quoted(factor.label)} at 1 {goes} {change} than at 0"
     else:
-        claim = f"“{term.label}” goes with {change} than “{factor.categories[0]}” does{_scope(fit, factor)}"
-    names = ("odds_ratio", "odds_low", "odds_high") if design.logit else ("estimate", "conf_low", "conf_high")
-    centre, low, high = figures((row[name] for name in names), (row[names[2]] - row[names[1]]) / 4, 2)
-    size = f"{'odds ratio' if design.logit else 'coefficient'} {centre}, {level_text(fit)} CI {low} to {high}"
-    if np.isfinite(row.get("ame", np.nan)) and len(term.parts) == 1 and not _scope(fit, factor):
-        size += f"; {_signed(row['ame'], row['ame_std_error'])} points{' a wave' if fit.sample.pooled else ''}"
-    caveat = " With this many terms, that could be chance." if row["p_adjusted"] >= 1 - design.options.level else ""
-    return f"{claim}, given the controls ({size}).{caveat}"
+        claim = f"{quoted(term.label)} {goes} {change} than {quoted(factor.categories[0])} does"
+    scope = _scope(fit, term)
+    size = "{} {}, {}".format(_measure(fit), *_centre_and_interval(fit, row))
+    if np.isfinite(row.get("ame", np.nan)) and len(term.parts) == 1 and not scope and is_clear:
+        points = "+" * (row["ame"] > 0) + figures([row["ame"]], row["ame_std_error"], 1)[0]
+        size += f"; {points} points{' a wave' if fit.sample.pooled else ''}"
+    caveat = " With this many terms, that could be chance." if is_clear and row["p_adjusted"] >= alpha else ""
+    return f"{claim}{scope}{', given the controls' * has_controls(fit)} ({size}).{caveat}"
 
 
-def _signed(value: float, error: float) -> str:
-    return "+" * (value > 0) + figures([value], error, 1)[0]
-
-
-def _scope(fit: Fit, factor: Factor) -> str:
+def _scope(fit: Fit, term: Term) -> str:
     """A main effect holds where the treatments that it interacts with are at their reference or mean."""
-    together = (term.factors for term in fit.design.terms)
+    if len(term.parts) > 1:
+        return ""
+    factor = term.factors[0]
+    together = (other.factors for other in fit.design.terms)
     moderators = dict.fromkeys(other for pair in together if factor in pair for other in pair if other is not factor)
     conditions = [
         f"“{other.label}” is " + (f"“{other.categories[0]}”" if other.categories else "at its mean")
@@ -132,10 +195,11 @@ def _on_subgroups(fit: Fit) -> Iterator[str]:
 
 
 def _on_time(fit: Fit) -> Iterator[str]:
+    """Nobody asked for this test, so it is told of only if it finds something."""
     if found := fit.details.over_time:
-        p_values = found.tests.tail(1)[["p_value", "trend_p_value"]].to_numpy(float)
-        may_change = (p_values < 1 - fit.design.options.level).any()
-        yield _on_differences(fit, found, "with time in the panel") + (f" {SURVIVORS}" if may_change else "")
+        p_values = shown_tests(found).tail(1).filter(["p_value", "trend_p_value"]).to_numpy(float)
+        if (p_values < 1 - fit.design.options.level).any():
+            yield f"{_on_differences(fit, found, 'with time in the panel')} {SURVIVORS}"
 
 
 def _on_differences(fit: Fit, found: GroupEffects, how: str) -> str:
@@ -153,61 +217,42 @@ def _on_differences(fit: Fit, found: GroupEffects, how: str) -> str:
         return f"The data do not show that the effects differ {how} ({evidence})."
     labels = {term.variable: " × ".join(factor.label for factor in term.factors) for term in fit.design.terms}
     differing = [f"“{labels[name]}”" for name in tests.loc[tests["p_value"] < alpha, "variable"] if name != ALL]
-    subject = f"The effects of {listing(differing)} differ" if differing else "The effects differ"
+    subject = f"The effects of {series(differing)} differ" if differing else "The effects differ"
     return f"{subject} {how} ({evidence})."
 
 
-def _on_retention(fit: Fit) -> Iterator[str]:
-    """Each treatment's clearest difference if its interval excludes zero; failing any, the clearest of all."""
+def _on_retention(fit: Fit, treatment: str) -> Iterator[str]:
+    """The treatment's clearest difference."""
     found = fit.details.retention
     if found is None or not len(found.differences):
         return
-    treatments = [factor.name for factor in fit.design.factors]
-    table = found.differences[found.differences["variable"].isin(treatments)]
+    table = found.differences[found.differences["variable"] == treatment]
     table = table[(table["measure"] == RESPONDING) & (table["adjustment"] == "adjusted")]
-    pairs = ["variable", "group"]
-    followed = table[table["people"] >= _FOLLOWED * table.groupby(pairs)["people"].transform("max")]
-    clearest = followed.groupby(pairs).tail(1).sort_values("p_value").drop_duplicates("variable")
-    count = np.clip((clearest["p_value"] < 1 - fit.design.options.level).sum(), 1, _MOST)
-    for _, row in clearest.head(count).iterrows():
+    followed = table[table["people"] >= _FOLLOWED * table.groupby("group")["people"].transform("max")]
+    for _, row in followed.groupby("group").tail(1).nsmallest(1, "p_value").iterrows():
         yield _retention_sentence(fit, row)
 
 
 def _retention_sentence(fit: Fit, row: pd.Series) -> str:
     among = "all who joined" if row["since"] == "joining" else f"all who answered {row['since']}"
     size, low, high = figures((abs(row["estimate"]), row["conf_low"], row["conf_high"]), row["std_error"], 1)
-    later = f"{row['time']} {'wave' if row['time'] == 1 else 'waves'} later"
-    direction = "higher" if row["estimate"] > 0 else "lower"
-    caveat = " The groups overlap little on the controls, so this extrapolates." * bool(
-        row["unmatched"] > MOST_UNMATCHED
-    )
+    gap = f"{size} points {'higher' if row['estimate'] > 0 else 'lower'}"
+    if row["estimate"] < 0:  # so that the interval is one for the size that is given
+        low, high = figures((-row["conf_high"], -row["conf_low"]), row["std_error"], 1)
+    extrapolates = bool(row["unmatched"] > MOST_UNMATCHED)
     return (
-        f"Among {among}, the share who answered {later} is {size} points {direction} for “{row['label']}: "
-        f"{row['group']}” than for “{row['reference']}”, given the controls ({level_text(fit)} CI {low} to {high})."
-        f"{caveat}"
-    )
+        f"Among {among}, the share who answered {counted(row['time'], 'wave')} later is {gap} for “{row['label']}: "
+        f"{row['group']}” than for “{row['reference']}”{', given the controls' * has_controls(fit)} "
+        f"({level_text(fit)} CI {low} to {high})."
+    ) + " The groups overlap little on the controls, so this extrapolates." * extrapolates
 
 
-def _on_controls(fit: Fit) -> Iterator[str]:
-    """The one control that moves an estimate most, and the one that costs most precision, if they matter."""
-    table = fit.details.moved_by
-    table = table[~table["control"].isin([*fit.sample.levels, WEAK])]
-    if not len(table):
-        return
-    labels = full_labels(fit)
-    unit = "log-odds" if fit.design.logit else "coefficient"
-    row = table.iloc[int(table["shift_in_errors"].abs().argmax())]
-    if abs(row["shift_in_errors"]) >= _LARGE_SHIFT:
-        values = (row["estimate_without"], row["estimate_without"] + row["shift"])
-        before, after = figures(values, abs(row["shift"] / row["shift_in_errors"]), 2)
+def _on_lost_precision(fit: Fit) -> Iterator[str]:
+    table = fit.details.moved_by.dropna(subset="error_ratio")
+    for row in table[table["error_ratio"] >= _LARGE_ERROR_RATIO].sort_values("error_ratio").tail(1).to_dict("records"):
+        option = spell("effects.exclude", fit.names_in_options([row["control"]]))
         yield (
-            f"The control that matters most is {_named(fit, row['control'])}: it moves "
-            f"“{labels[row['term']]}” from {before} to {after} ({unit})."
-        )
-    row = table.iloc[int(table["error_ratio"].argmax())]
-    if row["error_ratio"] >= _LARGE_ERROR_RATIO:
-        yield (
-            f"The control {_named(fit, row['control'])} makes the standard error of “{labels[row['term']]}” "
-            f"{row['error_ratio']:.1f} times as large. If it follows from the treatment, leave it out with "
-            f"{spell('effects.exclude')}."
+            f"The control {_named(fit, row['control'])} makes the standard error of "
+            f"{quoted(full_labels(fit)[row['term']])} {fixed(row['error_ratio'], 1)} times as large. If it follows "
+            f"from the treatment or restates it, leave it out with {option}."
         )

@@ -32,12 +32,17 @@ def require_scale(estimates: Estimates, scale: Scale) -> Scale:
     return scale
 
 
+def interval_on(table: pd.DataFrame, scale: Scale) -> dict[str, pd.Series]:
+    """The columns of the estimate and its interval on the scale."""
+    return {name: table[source] for name, source in zip(POINTWISE, _SOURCES[scale], strict=True)}
+
+
 def on_scale(table: pd.DataFrame, scale: Scale) -> pd.DataFrame:
     """The table with its estimate, interval, standard error and p-value on the scale.
 
     An odds ratio has no standard error of its own, since its interval is not symmetric.
     """
-    shown = table.assign(**{name: table[source] for name, source in zip(POINTWISE, _SOURCES[scale], strict=True)})
+    shown = table.assign(**interval_on(table, scale))
     if scale == "points":
         p_values = two_sided_p((table["ame"] / table["ame_std_error"]).to_numpy(), table["df"].to_numpy())
         return shown.assign(std_error=table["ame_std_error"], p_value=p_values)

@@ -8,22 +8,30 @@ import pandas as pd
 
 from pybridge.declarations.effects import Scale
 from pybridge.hazard.fit import Fit
-from pybridge.reporting.effect_scales import POINTWISE, on_scale, require_scale, scale_title
+from pybridge.hazard.outcomes import NAMES
+from pybridge.reporting.display import column_title
+from pybridge.reporting.effect_scales import POINTWISE, interval_on, on_scale, require_scale, scale_title
 from pybridge.reporting.effect_text import (
     counts,
     design_text,
+    has_controls,
     headings,
     level_text,
-    method_paragraph,
+    method_in_brief,
     subjects,
     waves_text,
 )
 from pybridge.wording import figures, p_text
 
 _INDENT = "\N{NO-BREAK SPACE}" * 3
-_ESTIMATE = {"log-odds": "Estimate", "odds-ratio": "Odds ratio", "points": "AME (pp)"}
+_ESTIMATE = {"log-odds": "Log-odds", "odds-ratio": "Odds ratio", "points": "AME (points)"}
 _DECIMALS = {"log-odds": 3, "odds-ratio": 2, "points": 1}
-_AME = "An average marginal effect (AME) is the mean change in the probability, in percentage points (pp)."
+#: Column title -> what the foot of the table says of it.
+_KEYS = {
+    "Unadjusted": "Unadjusted: without controls.",
+    "Adj. p": "Adj. p: Romano-Wolf.",
+    "AME (points)": "AME: average marginal effect, in percentage points.",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,8 @@ class JournalTable:
 def journal_table(fit: Fit, scale: Scale = "log-odds") -> JournalTable:
     table = on_scale(fit.table, require_scale(fit, scale))
     table = table.assign(subject=table["term"].map(subjects(fit)))
+    if has_controls(fit):
+        table["unadjusted_on_scale"] = interval_on(fit.details.unadjusted, scale)["estimate"]
     titles = list(_cells(table.to_dict("records")[0], scale, level_text(fit)))
     rows = []
     for group, members in table.groupby(headings(table), sort=False):
@@ -46,9 +56,8 @@ def journal_table(fit: Fit, scale: Scale = "log-odds") -> JournalTable:
             for stub, term in zip(stubs, terms.to_dict("records"), strict=True):
                 rows.append([stub, *_cells(term, scale, level_text(fit)).values()])
     rows += [[what.capitalize(), f"{count:,}", *[""] * (len(titles) - 1)] for what, count in counts(fit).items()]
-    return JournalTable(
-        ["", *titles], rows, method_paragraph(fit, scale != "points") + f" {_AME}" * (_ESTIMATE["points"] in titles)
-    )
+    note = " ".join([method_in_brief(fit), *(key for title, key in _KEYS.items() if title in titles)])
+    return JournalTable(["", *titles], rows, note)
 
 
 def _stubs(terms: pd.DataFrame, columns: int) -> tuple[list[list[str]], list[str]]:
@@ -62,7 +71,10 @@ def _stubs(terms: pd.DataFrame, columns: int) -> tuple[list[list[str]], list[str
 def _cells(term: dict[Hashable, Any], scale: Scale, level: str) -> dict[str, str]:
     """Column title -> text. Adjusted p-values belong to the coefficients, so marginal effects go without."""
     estimate, interval = _estimate_and_interval(term, scale)
-    cells = {_ESTIMATE[scale]: estimate}
+    cells = {}
+    if "unadjusted_on_scale" in term:
+        cells["Unadjusted"] = figures([term["unadjusted_on_scale"]], _error(term), _DECIMALS[scale])[0]
+    cells[_ESTIMATE[scale] if "odds_ratio" in term else "Estimate"] = estimate
     if "std_error" in term:
         cells["SE"] = figures([term["std_error"]], _error(term), _DECIMALS[scale])[0]
     cells |= {f"{level} CI": interval, "p": p_text(term["p_value"])}
@@ -85,9 +97,15 @@ def _estimate_and_interval(term: dict[Hashable, Any], scale: Scale) -> tuple[str
 def models_of(fit: Fit) -> dict[str, Fit]:
     """Heading -> model, with the main one first. It goes by its outcome where the others' outcomes differ."""
     outcome = fit.design.options.outcome
-    by_outcome = any(other.design.options.outcome != outcome for other in fit.others.values())
+    others = fit.others.values()
+    by_outcome = bool(fit.design.options.beside) or any(other.design.options.outcome != outcome for other in others)
     heading = outcome if by_outcome else "Main model"
     return {f"{heading} (main)" if heading in fit.others else heading: fit} | fit.others
+
+
+def model_title(heading: str) -> str:
+    """A model that goes by the name of a panel's outcome, such as unknown_eligibility, gets that name in words."""
+    return column_title(heading) if heading in NAMES else heading
 
 
 def stacked_models(fit: Fit) -> pd.DataFrame:
@@ -109,26 +127,28 @@ def side_by_side_table(fit: Fit, scale: Scale = "log-odds") -> JournalTable:
     for model in models.values():
         require_scale(model, scale)
     table = on_scale(stacked_models(fit), scale)
+    columns = [*models, *fit.failed]
     rows = []
     for _, of_variable in table.groupby("variable", sort=False):
         contrasts = of_variable.drop_duplicates("contrast")
-        above, stubs = _stubs(contrasts, len(models))
+        above, stubs = _stubs(contrasts, len(columns))
         rows += above
         for stub, (_, terms) in zip(stubs, of_variable.groupby("contrast", sort=False), strict=True):
             by_model = {term["model"]: _estimate_and_interval(term, scale) for term in terms.to_dict("records")}
-            estimates, intervals = zip(*(by_model.get(heading, ("", "")) for heading in models), strict=True)
+            by_model |= dict.fromkeys(fit.failed, ("", "not estimable"))
+            estimates, intervals = zip(*(by_model.get(heading, ("", "")) for heading in columns), strict=True)
             rows += [[stub, *estimates], ["", *intervals]]
 
-    facts = [_facts(model) for model in models.values()]
+    facts = [*map(_facts, models.values()), *({} for _ in fit.failed)]
     for title in dict.fromkeys(title for each in facts for title in each):
         rows.append([title, *(each.get(title, "") for each in facts)])
     described = [text for heading, model in fit.others.items() for text in _differences(heading, model, fit)]
     note = [
         f"{scale_title(fit, scale)}, with {level_text(fit)} intervals in brackets.",
-        f"“{next(iter(models))}”: {method_paragraph(fit, with_adjusted_p=False)}",
+        f"“{model_title(next(iter(models)))}”: {method_in_brief(fit)}",
         *described,
     ]
-    return JournalTable(["", *models], rows, " ".join(note))
+    return JournalTable(["", *map(model_title, columns)], rows, " ".join(note))
 
 
 def _facts(model: Fit) -> dict[str, str]:
@@ -144,17 +164,11 @@ def _differences(heading: str, other: Fit, main: Fit) -> list[str]:
     design = other.design
     parts = []
     if design.outcome_label != main.design.outcome_label:
-        rows = other.sample.risk_set
-        parts.append(f"has the outcome “{design.outcome_label}”" + (f", among {rows.outcome.among}" if rows else ""))
+        parts.append(f"has the outcome “{design.outcome_label}”")
     if design.restriction != main.design.restriction:
         parts.append(f"is only where {design.restriction}" if design.restriction else "has no restriction")
     if design.options.method != main.design.options.method:
         parts.append(f"uses the method {design.options.method}")
     if set(design.controls.variables) != set(main.design.controls.variables):
         parts.append(f"has {len(design.controls.variables):,} variables as candidate controls")
-    sentences = [f"“{heading}” {'; it '.join(parts)}."] if parts else []
-    if other.sample.risk_set and design.outcome_label != main.design.outcome_label:
-        sentences += other.sample.risk_set.outcome.notes
-    if other.sample.timing_text != main.sample.timing_text and design.controls.variables:
-        sentences.append(f"In “{heading}”: {other.sample.timing_text}")
-    return sentences
+    return [f"“{model_title(heading)}” {'; it '.join(parts)}."] if parts else []

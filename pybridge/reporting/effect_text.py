@@ -9,6 +9,7 @@ from pybridge.effects.terms import Factor
 from pybridge.hazard import made
 from pybridge.hazard.fit import Fit
 from pybridge.hazard.subgroups import GroupEffects
+from pybridge.wording import counted, p_phrase, quoted
 
 NO_GROUP = "Treatments"
 SURVIVORS = (
@@ -21,6 +22,7 @@ _METHODS = {
     "cross-fit": "cross-fit partialling-out",
     "hdm": "the double-selection recipe of hdm 0.3.2",
 }
+_SHORT_METHODS = {"cross-fit": "cross-fit partialling-out", "hdm": "hdm's recipe"}
 _LEVELS = {made.WAVE: "each wave", made.TENURE: "each time in the panel", made.AWAY: "each length of absence"}
 
 
@@ -32,6 +34,11 @@ def headings(table: pd.DataFrame) -> pd.Series:
 
 def level_text(estimates: Estimates) -> str:
     return f"{estimates.design.options.level * 100:g}%"
+
+
+def has_controls(estimates: Estimates) -> bool:
+    """Whether the estimates are adjusted for anything but each other and the levels."""
+    return len(estimates.selected) > 0
 
 
 def is_per_unit(factor: Factor) -> bool:
@@ -82,16 +89,19 @@ def sample_text(fit: Fit) -> str:
     parts = [", ".join(f"{count:,} {what}" for what, count in counts(fit).items())]
     if waves := waves_text(fit):
         parts.append(f"at risk after {'waves' if ' to ' in waves else 'wave'} {waves}")
-    if fit.design.restriction:
-        parts.append(f"only where {fit.design.restriction}")
+    return "; ".join([*parts, *_design_phrases(fit)]) + "."
+
+
+def _design_phrases(fit: Fit) -> list[str]:
     named = design_text(fit)
+    parts = [f"only where {fit.design.restriction}"] if fit.design.restriction else []
     parts.append(f"weighted by {named['weights']}" if "weights" in named else "unweighted")
     parts += [f"clustered by {named['cluster']}"] if "cluster" in named else []
     parts += [f"stratified by {named['strata']}"] if "strata" in named else []
-    return "; ".join(parts) + "."
+    return parts
 
 
-def method_paragraph(fit: Fit, with_adjusted_p: bool = True) -> str:
+def method_paragraph(fit: Fit) -> str:
     design = fit.design
     references = [f"{factor.label}: {factor.categories[0]}" for factor in design.factors if not is_per_unit(factor)]
     sentences = [
@@ -103,17 +113,34 @@ def method_paragraph(fit: Fit, with_adjusted_p: bool = True) -> str:
         if fit.bias_reduced
         else "",
         "Standard errors are design-based." if design.sampled_by else "",
-        "Adjusted p-values are Romano and Wolf's." if with_adjusted_p else "",
+        "Adjusted p-values are Romano and Wolf's.",
         f"Reference categories: {'; '.join(references)}." if references else "",
-        "The estimates are causal only if the controls capture all that drives both a treatment and the outcome.",
+        "The estimates are causal only if nothing outside the model drives both a treatment and the outcome.",
     ]
     return " ".join(filter(None, sentences))
 
 
+def method_in_brief(fit: Fit) -> str:
+    """For the foot of a table, whose own rows give the counts."""
+    design = fit.design
+    model = "logit" if design.logit else "linear model"
+    model = f"discrete-time hazard {model}" if fit.sample.pooled else model
+    model = f"bias-reduced {model}" if fit.bias_reduced else model
+    controls = "without controls"
+    if has_controls(fit):
+        controls = f"with {counted(fit.controls_chosen, 'control column')}"
+        if len(design.controls.optional):
+            controls += f" ({_SHORT_METHODS.get(design.options.method, design.options.method.replace('-', ' '))})"
+    parts = [f"{model.capitalize()} for {quoted(design.outcome_label)}, {controls}", *_design_phrases(fit)]
+    return "; ".join(parts) + "."
+
+
 def _control_sentences(fit: Fit) -> list[str]:
     controls = fit.design.controls
+    if not controls.count:
+        return ["The model holds no controls."]
     if not len(controls.optional):
-        return [f"The model holds {len(controls.kept):,} control columns, and none was selected by a lasso."]
+        return [f"The model holds {counted(len(controls.kept), 'control column')}, as named and without selection."]
     penalty = "plug-in" if fit.design.options.penalty == "plug-in" else "cross-validated"
     shapes = " as lines, curves and dummies" if not controls.matrix.is_plain[controls.optional].all() else ""
     return [
@@ -139,14 +166,10 @@ def _model_sentences(fit: Fit) -> list[str]:
         f"A discrete-time {family} hazard model {estimated}"
         + (f", with a level for {' and '.join(levels)}." if levels else "."),
         f"An effect is one on the {'log-odds' if design.logit else 'probability'} among those still at risk "
-        f"({rows.outcome.among}), given the observed controls.",
+        f"({rows.outcome.among}).",
         "People who were not invited, had rotated out or were no longer eligible are censored.",
         *rows.outcome.notes,
     ]
-
-
-def p_phrase(value: float) -> str:
-    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
 
 
 def shown_tests(found: GroupEffects) -> pd.DataFrame:

@@ -31,11 +31,11 @@ class Section:
         yield from figures[1:]
 
 
-def html_report(sections: Sequence[Section]) -> bytes:
+def html_report(sections: Sequence[Section], title: str = "") -> bytes:
     blocks: list[Block] = []
     for section in sections:
         if len(sections) > 1:
             blocks.append(Heading(section.title))
         blocks += section.blocks()
-    title = "Report" if len(sections) > 1 else sections[0].title
+    title = title or ("Report" if len(sections) > 1 else sections[0].title)
     return Document(title, f"Made with pybridge {pybridge.__version__}", blocks).html()

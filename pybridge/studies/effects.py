@@ -21,22 +21,26 @@ from pybridge.panels import Panel
 from pybridge.panels.cross_section import CrossSection
 from pybridge.progress import Progress, unwatched
 from pybridge.reporting import effect_findings, effect_tables, effect_text
-from pybridge.reporting.effect_scales import on_scale, require_scale, scales_of
+from pybridge.reporting.display import POINTS, with_units
+from pybridge.reporting.effect_scales import interval_on, on_scale, require_scale, scales_of
 from pybridge.reporting.tables import latex_file, word_file
 from pybridge.studies.request import Request
 from pybridge.studies.result import Result
 from pybridge.studies.study import Study
+from pybridge.wording import quoted
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
 
 #: The retention charts that are saved. `plot_retention` draws any other.
 _MOST_RETENTION_CHARTS = 4
+#: Scale -> the summary's columns that are on it.
 _SUMMARY = {
-    "log-odds": ["estimate", "std_error", "conf_low", "conf_high", "p_value", "p_adjusted", "ame"],
-    "odds-ratio": ["odds_ratio", "odds_low", "odds_high", "p_value", "p_adjusted", "ame"],
-    "points": ["ame", "ame_std_error", "ame_low", "ame_high", "p_value"],
+    "log-odds": ["unadjusted", "estimate", "std_error", "conf_low", "conf_high"],
+    "odds-ratio": ["unadjusted", "odds_ratio", "odds_low", "odds_high"],
+    "points": ["unadjusted", "ame", "ame_std_error", "ame_low", "ame_high"],
 }
+_UNITS = {"log-odds": "log-odds", "odds-ratio": "odds ratio", "points": POINTS}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,14 +50,24 @@ class Effects(Result, Fit):
     inputs: list[Dataset]
 
     @property
+    def estimates(self) -> Fit:
+        return self
+
+    @property
     def sensitivity(self) -> pd.DataFrame:
         """For each term, how strong an unobserved confounder would have to be, and its bounds under a benchmark."""
         return self.details.sensitivity
 
     @property
     def moved_by(self) -> pd.DataFrame:
-        """For each term, the controls that moved its estimate and its standard error most."""
+        """For each term, the controls' contributions, which add up to its estimate less the unadjusted one."""
         return self.details.moved_by
+
+    @property
+    def suggested_exclude(self) -> list[str]:
+        """The controls that the first finding names as changing an estimate much, as `exclude` takes them."""
+        change = self.details.large_change
+        return self.estimates.names_in_options(change.controls) if change else []
 
     @property
     def retention(self) -> pd.DataFrame:
@@ -173,7 +187,14 @@ class Effects(Result, Fit):
     def summary(self) -> pd.DataFrame:
         table = on_scale(self.table, "points") if self.scale == "points" else self.table
         table = table.assign(term=self.table["term"].map(effect_text.subjects(self)))
-        return table[["term", "contrast", *(name for name in _SUMMARY[self.scale] if name in table)]]
+        if self.scale != "log-odds":
+            table["unadjusted"] = interval_on(self.details.unadjusted, self.scale)["estimate"]
+        on_the_scale = _SUMMARY[self.scale][0 if effect_text.has_controls(self) else 1 :]
+        beside = ["p_value"] if self.scale == "points" else ["p_value", "p_adjusted", "ame"]
+        shown = table.filter(["term", "contrast", *on_the_scale, *beside])
+        if not self.design.logit:
+            return shown
+        return with_units(shown, **dict.fromkeys(on_the_scale, _UNITS[self.scale]) | {"ame": POINTS})
 
     def overview(self) -> dict[str, object]:
         design = self.design
@@ -242,7 +263,7 @@ class Effects(Result, Fit):
         if not formats & writers.keys():
             return {}
         tables = {"effects": effect_tables.journal_table(self, self.scale)}
-        if self.others:
+        if self.others or self.failed:
             tables["side_by_side"] = effect_tables.side_by_side_table(self, self.scale)
         return {
             f"{name}.{suffix}": writers[suffix](
@@ -282,4 +303,6 @@ def run_effects(data: Dataset | Panel, study: Study, progress: Progress = unwatc
     if isinstance(data, Dataset) and isinstance(data.source, CrossSection):
         data = data.source.panel  # which knows when each control was measured, and the sample design
     fit = fit_effects(data, options, study.reading, progress)
+    lacking = [f"The model {quoted(heading)} has no estimates. {reason}" for heading, reason in fit.failed.items()]
+    fit = replace(fit, notes=(*fit.notes, *lacking))
     return Effects(**vars(fit), study=study, inputs=data.files if isinstance(data, Panel) else [data])

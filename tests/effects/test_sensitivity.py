@@ -117,7 +117,7 @@ def test_the_findings_name_a_control_that_moves_a_logit_or_costs_it_precision(su
     )
     row = both.moved_by.set_index("control").loc["x1"]
     assert row["estimate_without"] == pytest.approx(without.table["estimate"][0], abs=0.02)
-    assert any("The control echo makes the standard error" in sentence for sentence in both.findings)
+    assert any("The control echo makes the standard error" in sentence for sentence in without.findings)
 
 
 def test_a_bounds_interval_allows_for_the_error_in_the_benchmark(linear):

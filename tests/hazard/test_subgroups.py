@@ -20,7 +20,7 @@ def test_each_group_is_its_own_model_and_the_test_compares_them(survey):
     difference = (alone[1].table["estimate"] - alone[0].table["estimate"]).to_numpy()
     chi2 = difference @ np.linalg.solve(alone[0].covariance + alone[1].covariance, difference)
     assert fit.by_group_tests["variable"].tolist() == ["educ", "age", "(all treatments)"]
-    assert fit.by_group_tests.iloc[-1].tolist()[1:] == pytest.approx([3, chi2, stats.chi2.sf(chi2, 3)])
+    assert fit.by_group_tests.iloc[-1].dropna().tolist()[1:] == pytest.approx([3, chi2, stats.chi2.sf(chi2, 3)])
 
 
 def test_a_control_that_acts_differently_by_group_makes_no_difference_in_the_effect():

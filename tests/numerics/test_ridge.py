@@ -19,4 +19,4 @@ def test_the_search_comes_close_to_the_exact_ridge_fit_however_many_rows_there_a
 
     x = ridge.partialled(matrix.take(range(50)))
     exact = x @ np.linalg.solve(x.T @ (weights[:, None] * x) + 100 * np.eye(50), x.T @ (weights[:, None] * target))
-    assert np.linalg.norm(ridge.fitted(ridge.slopes(target), priors) - exact) < 0.05 * np.linalg.norm(exact)
+    assert np.linalg.norm(ridge.fitted(ridge.slopes(target), priors)[0] - exact) < 0.05 * np.linalg.norm(exact)

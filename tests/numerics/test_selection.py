@@ -6,6 +6,7 @@ from pybridge.numerics.lasso import LinearLassos, LogitLasso
 from pybridge.numerics.matrix import Predictor, build_matrix
 from pybridge.numerics.penalty import PlugInPenalty
 from pybridge.numerics.regression import expit
+from pybridge.numerics.regressors import Regressors
 from pybridge.numerics.selection import Selector
 
 
@@ -26,13 +27,15 @@ def test_both_lassos_meet_their_optimality_conditions():
         assert np.all(np.abs(slope) <= penalty + 1e-4)
         np.testing.assert_allclose(slope[beta != 0], (penalty * np.sign(beta))[beta != 0], atol=1e-4)
 
-    logit = LogitLasso(matrix, np.ones((1500, 1)), np.zeros(1), y, weights)
+    logit = LogitLasso(matrix, Regressors(np.ones((1500, 1))), np.zeros(1), y, weights)
     logit.fit(penalty)
     check(x.T @ (weights * (y - expit(logit.index))), logit.coefficients(np.arange(40))[1:])
     linear = LinearLassos(matrix, np.empty(0, dtype=int), y[:, None], weights)
     only = np.array([0])
     linear.fit(penalty[:, None], only)
-    check(x.T @ (weights * (y - linear.fitted(only)[:, 0])), np.bincount(linear.working, linear.beta[:, 0], 40))
+    check(
+        x.T @ (weights * linear.residuals(y[:, None], only)[:, 0]), np.bincount(linear.working, linear.beta[:, 0], 40)
+    )
 
 
 def test_the_penalty_is_the_larger_of_the_clustered_and_the_homoskedastic_deviation():

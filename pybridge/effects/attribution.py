@@ -21,6 +21,7 @@ from pybridge.effects import estimators
 from pybridge.effects.analysis import Estimates
 from pybridge.effects.models import WEAK, Model
 from pybridge.numerics.algebra import independent, solve
+from pybridge.numerics.regression import expit
 
 #: The rows that are no single control.
 OTHERS = "other controls"
@@ -143,10 +144,13 @@ class _Decomposition:
         """Row × group: each row's share in the error of a group's contribution, through coefficients and slopes."""
         fit = self.model.fit
         base = self.model.unadjusted.regressors
-        through_coefficients = self.model.sandwich.influence(fit.instruments(gradients.T @ members))
         parts = self.parts_of_index(members)
         residuals = parts - base.times(self._base_inverse @ base.cross(fit.information[:, None] * parts))
-        return np.asarray(through_coefficients - slope_weights[:, None] * residuals)
+        through_slopes = -slope_weights[:, None] * residuals
+        of_groups = gradients.T @ members
+        if self.model.design.logit:  # the weights p(1 − p) of the slopes depend on the coefficients too
+            of_groups += fit.regressors.cross((1 - 2 * expit(fit.index))[:, None] * through_slopes)
+        return np.asarray(self.model.sandwich.influence(fit.instruments(of_groups)) + through_slopes)
 
 
 def _rows_of(

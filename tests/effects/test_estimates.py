@@ -81,9 +81,11 @@ def test_clustered_errors_and_wald_test_match_statsmodels(survey):
     )
     covariance = model.cov_params().iloc[1:3, 1:3] * 60 / 59
     np.testing.assert_allclose(fit.covariance, covariance, rtol=1e-6)
-    assert fit.tests["chi2"][0] == pytest.approx(
-        model.params[1:3] @ np.linalg.solve(covariance, model.params[1:3]), rel=1e-6
-    )
+    test = fit.tests.iloc[0]
+    wald = model.params[1:3] @ np.linalg.solve(covariance, model.params[1:3])
+    assert np.isnan(test["chi2"])
+    assert test["f"] == pytest.approx(wald / 2 * test["denominator_df"] / (test["denominator_df"] + 1), rel=1e-6)
+    assert test["p_value"] == pytest.approx(stats.f.sf(test["f"], 2, test["denominator_df"]))
 
 
 def test_linear_model_matches_least_squares(survey):

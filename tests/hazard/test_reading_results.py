@@ -47,12 +47,12 @@ def test_the_forest_plot_holds_the_tables_numbers_under_their_headings(survey):
     labels = ["Other treatments", "age (per unit)", "educ (vs low)", "medium", "high", "Design", "online (1 vs 0)"]
     assert [row["label"] for row in rows] == labels
     np.testing.assert_allclose([row["estimate"] for row in rows if row["figures"]], fit.table["odds_ratio"])
-    assert [row[0] for row in journal_table(fit).rows if len(row) == 1] == ["Other treatments", "Design"]
+    assert [row[0] for row in journal_table(fit.estimates).rows if len(row) == 1] == ["Other treatments", "Design"]
 
 
 def test_findings_say_per_what_and_where_an_effect_holds(survey):
     data = survey.assign(incentive=10 + 10 * survey["online"], days=365 * survey["age"]).drop(columns=["online", "age"])
-    fit = pybridge.estimate_effects(data, "dropout", ["incentive", "days"], interactions="incentive:days")
+    fit = pybridge.estimate_effects(data, "dropout", ["incentive", "days"], interactions="incentive:days", controls=[])
     incentive, days = (
         next(sentence for sentence in fit.findings if sentence.startswith(f"Each further unit of “{name}”"))
         for name in ("incentive", "days")
@@ -141,10 +141,10 @@ def test_no_chart_holds_a_row_for_each_person(paper):
 
 
 def test_models_stand_side_by_side_on_the_chosen_scale(paper):
-    table = side_by_side_table(paper, paper.scale)
-    models = [paper, *paper.others.values()]
+    table = side_by_side_table(paper.estimates, paper.scale)
+    models = [paper, *paper.estimates.others.values()]
     rows = {row[0].strip(): row[1:] for row in table.rows}
-    assert table.header == ["", "dropout", "attrition", "Other"]
+    assert table.header == ["", "Dropout", "Attrition", "Other"]
     assert rows["paper vs web"] == [f"{model.table['odds_ratio'][0]:.2f}" for model in models]
     assert rows["x0: per unit"][:2] == ["", ""]
     assert rows["Events"] == [f"{model.design.outcome.sum():,.0f}" for model in models]
@@ -158,10 +158,10 @@ def test_models_stand_side_by_side_on_the_chosen_scale(paper):
 
 def test_another_scale_needs_no_refit_and_has_p_values_of_its_own(paper):
     points = paper.on_scale("points")
-    assert points.details is paper.details
+    assert points.estimates is paper.estimates
     assert 'scale = "points"' in points.study.to_toml()
     row = paper.table.iloc[0]
-    cells = journal_table(points, points.scale).rows[1]
-    assert cells[1:3] == [f"{row[name]:.1f}".replace("-", "−") for name in ("ame", "ame_std_error")]
+    cells = journal_table(points.estimates, points.scale).rows[1]
+    assert cells[2:4] == [f"{row[name]:.1f}".replace("-", "−") for name in ("ame", "ame_std_error")]
     z = abs(row["ame"] / row["ame_std_error"])
     assert points.summary()["p_value"][0] == pytest.approx(2 * stats.t.sf(z, row["df"]))

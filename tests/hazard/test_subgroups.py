@@ -75,5 +75,5 @@ def test_selection_of_the_survivors_shows_as_an_effect_that_fades():
     assert periods["estimate"].iloc[-1] < periods["estimate"].iloc[0] - 0.3
     # One exit a person leaves the periods all but uncorrelated.
     slope, covariance = np.polyfit(periods["time"], periods["estimate"], 1, w=1 / periods["std_error"], cov="unscaled")
-    assert fit.over_time_tests["trend_chi2"][0] == pytest.approx(slope[0] ** 2 / covariance[0, 0], rel=0.1)
+    assert fit.over_time_tests["trend_f"][0] == pytest.approx(slope[0] ** 2 / covariance[0, 0], rel=0.1)
     assert any("differ with time" in sentence and "selection of the survivors" in sentence for sentence in fit.findings)

@@ -56,15 +56,14 @@ def spreads(prediction: Prediction, predictors: tuple[Predictor, ...], parts: Fl
     return pd.DataFrame(sorted(rows, key=lambda row: -row[2]), columns=["predictor", "column", "spread"])
 
 
-def what_carries_the_model(table: pd.DataFrame, panel_name: str = "") -> list[str]:
+def what_carries_the_model(table: pd.DataFrame) -> list[str]:
     """A sentence from the table of `spreads`, if any variable is worth naming."""
     leading = table[table["spread"] >= _NOTABLE_SPREAD].head(_MOST_NAMED)
     names = [
         label if column.casefold() in ("", label.casefold()) else f"{label} ({column})"
         for label, column in zip(leading["predictor"], leading["column"], strict=True)
     ]
-    where = f" in {panel_name}" if panel_name else ""
-    opening = f"Among the last wave's respondents{where}, the recommended model rests mostly on"
+    opening = "Among the last wave's respondents, the recommended model rests mostly on"
     return [f"{opening}: {'; '.join(names)}."] if names else []
 
 

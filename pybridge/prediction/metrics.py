@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.features.groups import FEWEST_TO_ESTIMATE
 
 GRID = np.round(np.concatenate([np.arange(0, 0.2, 0.01), np.arange(0.2, 1.01, 0.04)]), 2)
 #: No figure is shown for fewer people.
@@ -99,7 +100,8 @@ class WaveOutcome:
     def metrics(self, risk: Floats) -> dict[str, float]:
         ranking = Ranking.of(risk, self.missed)
         influence = ranking.influence(self.missed)
-        margin = _Z_95 * float(np.linalg.norm(influence))
+        auroc_std_error = float(np.linalg.norm(influence))
+        margin = _Z_95 * auroc_std_error
         recall = float(ranking.gains(np.array([self.top]))[0])
         figures = {
             "auroc": ranking.auroc,
@@ -107,6 +109,7 @@ class WaveOutcome:
             "recall": recall,
             "auroc_low": max(ranking.auroc - margin, 0),
             "auroc_high": min(ranking.auroc + margin, 1),
+            "auroc_std_error": auroc_std_error,
             "auroc_respondents": ranking.among(self.answered_last, self.missed).auroc,
             "pr_auc": ranking.average_precision,
             "brier": float(np.mean((risk - self.missed) ** 2)),
@@ -118,6 +121,7 @@ class WaveOutcome:
             gap = ranking.auroc - recommended_auroc
             std_error = float(np.linalg.norm(influence - recommended_influence))
             figures["vs_recommended"] = gap
+            figures["vs_recommended_std_error"] = std_error
             figures["p_vs_recommended"] = math.erfc(abs(gap) / std_error / math.sqrt(2)) if std_error else np.nan
         return figures
 
@@ -131,5 +135,5 @@ class WaveOutcome:
         return points + [
             ("calibration", float(risks / people), float(misses / people))
             for people, risks, misses in groups
-            if people >= SMALLEST_GROUP
+            if people >= FEWEST_TO_ESTIMATE
         ]

@@ -19,15 +19,13 @@ from pybridge.prediction.features import CHANGES, COVARIATES, DEMOGRAPHICS, Feat
 from pybridge.prediction.metrics import Ranking
 from pybridge.prediction.model import Model, PanelFit, load_model
 from pybridge.prediction.recommended import Coefficients, Term, common_variances, design, risk_of, terms_of
-from pybridge.prediction.rich import Memory
+from pybridge.prediction.rich import YOUTH, Memory
 from pybridge.prediction.shocks import passing_shocks
 from pybridge.prediction.updating import predictions
 from pybridge.prediction.windows import outcome_waves
 
 #: A coefficient that rests on fewer people than this could tell of them, and is not saved.
 FEWEST_PEOPLE = 20
-#: A birth cohort, with ages under 6 years apart in standard deviation, says nothing of other ages.
-_NARROW_AGES = 6 / 20
 #: Larger panels are thinned; more rows would not move a hundred coefficients.
 _MOST_ROWS = 500_000
 
@@ -107,6 +105,7 @@ def carried_over(learned: Sequence[Coefficients], features: Sequence[Feature]) -
     as far as all agree on it, and then by half.
     """
     local = {term.name for term in terms_of(features) if term.feature and term.feature.block in (DEMOGRAPHICS, CHANGES)}
+    unfit = _terms_of_other_ages(features)
     values: dict[str, list[float]] = {}
     for coefficients in learned:
         for name, value in coefficients.items():
@@ -114,13 +113,14 @@ def carried_over(learned: Sequence[Coefficients], features: Sequence[Feature]) -
     return {
         name: float(np.clip(0, min(each), max(each))) / 2 if name in local else fmean(each)
         for name, each in values.items()
+        if name not in unfit
     }
 
 
 def _variables_of(coefficient_names: Iterable[str], present: Sequence[Feature]) -> list[str]:
     """The variables behind some coefficients, less those that the panel has in another shape."""
     variables = set()
-    for name in coefficient_names:
+    for name in (name for name in coefficient_names if not name.startswith(YOUTH)):
         stem = name.removeprefix("covariate:").split()[0].split("=")[0]
         if name.startswith("covariate:") or stem in get_args(Concept):
             variables.add(stem)
@@ -212,10 +212,18 @@ def _supported_terms(waves: Sequence[Snapshot]) -> set[str]:
         for after_a_miss, rows in ((False, known.asked), (True, known.asked & ~known.answered_last)):
             enough = np.count_nonzero(known.x[rows], axis=0) >= FEWEST_PEOPLE
             supported |= {Term(features[place], after_a_miss).name for place in np.flatnonzero(enough)}
-    ages = [feature for feature in features if feature.variable == "Age" and not feature.column]
-    if ages and waves[0].columns(["age"]).std() < _NARROW_AGES:
-        supported -= {term.name for term in terms_of(ages) if term.feature}
-    return supported
+    return supported - _terms_of_other_ages(features)
+
+
+def _terms_of_other_ages(features: Sequence[Feature]) -> set[str]:
+    """In a birth cohort, the coefficients of adult age, which pass neither from it nor to it.
+
+    Among adults the young miss most, but among teenagers it is the older ones, who are leaving home.
+    """
+    if all(feature.name != YOUTH for feature in features):
+        return set()
+    ages = [each for each in features if each.name.split()[0] == "age" and each.name != YOUTH]
+    return {term.name for term in terms_of(ages) if term.feature}
 
 
 def _auroc(risk: Floats, known: Snapshot) -> float:

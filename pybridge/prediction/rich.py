@@ -28,6 +28,9 @@ from pybridge.prediction.features import (
 from pybridge.prediction.history import DECAYS, History
 from pybridge.prediction.tracks import NumberTrack, Track, centred_rank, rank_of_category
 
+#: A feature that only a birth cohort has, in which ages have a standard deviation of under so many years.
+YOUTH = "age under 21"
+_COHORT_YEARS = 3
 #: The scale of a shape's coefficient, where it is not 1. Curves and changes usually matter less than the value.
 _SCALES = {
     " order": 0.7,
@@ -55,6 +58,9 @@ class Memory:
         self._excused: set[int] = set()
         self._demographics = {name: _track(measure) for name, measure in columns.demographics.items()}
         self._columns = {name: _track(measure) for name, measure in columns.measures.items()}
+        self._is_birth_cohort = "age" in columns.demographics and _are_of_one_cohort(
+            columns.demographics["age"].grid[:, 0]
+        )
         self._household = None if panel.household is None else Track(panel.household)
         #: The members' features of the columns that have been asked for at this wave.
         self._member_features: dict[str, list[tuple[Feature, Floats]]] = {}
@@ -103,6 +109,9 @@ class Memory:
                     yield Feature(name, "Questions left unanswered", ITEMS), values[self.people]
             for name, measure in self.columns.demographics.items():
                 yield from _demographic_features(name, measure, self._demographics[name], self.people)
+            if self._is_birth_cohort:
+                years_to_21 = np.nan_to_num(np.clip(21 - self._demographics["age"].latest[self.people], 0, 10))
+                yield Feature(YOUTH, self.columns.demographics["age"].label, DEMOGRAPHICS), years_to_21 / 3
             for name in columns:
                 if name not in self._member_features:
                     features = self.column_features(name, self.people)
@@ -138,6 +147,11 @@ class Memory:
         never_invited = (status == Status.NOT_RECRUITED).all(axis=1)
         status[never_invited] = self.panel.status[never_invited, : self.wave]
         return status
+
+
+def _are_of_one_cohort(ages: Floats) -> bool:
+    known = ages[~np.isnan(ages)]
+    return len(known) > 1 and float(known.std()) < _COHORT_YEARS
 
 
 def _track(measure: Measure) -> Track:

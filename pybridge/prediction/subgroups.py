@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
 from pybridge.arrays import Floats, Ints
 from pybridge.errors import InputError
+from pybridge.features.groups import FEWEST_TO_ESTIMATE, groups_of_measure
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure, latest
-from pybridge.prediction.metrics import SMALLEST_GROUP, WaveOutcome
+from pybridge.prediction.metrics import WaveOutcome
 
 _MOST_SUBGROUPS = 12
 _USUAL = ("age", "sex", "education")
@@ -29,13 +28,11 @@ def groupings(panel: Panel, names: Sequence[str]) -> list[Measure]:
 def subgroup_rows(
     measure: Measure, people: Ints, wave: int, risk: Floats, outcome: WaveOutcome
 ) -> Iterator[dict[str, Any]]:
-    """People are grouped by what was known before the wave; numbers fall into thirds."""
-    values = latest(measure.grid[people], wave - 1)
-    if measure.categories is None and np.isfinite(values).any():
-        values = np.where(np.isnan(values), np.nan, np.searchsorted(np.nanquantile(values, [1 / 3, 2 / 3]), values))
-    for place, label in enumerate(measure.categories or ("lowest third", "middle third", "highest third")):
-        rows = values == place
+    """People are grouped by what was known before the wave."""
+    groups = groups_of_measure(measure, latest(measure.grid[people], wave - 1))
+    for place, label in enumerate(groups.labels):
+        rows = groups.positions == place
         part = WaveOutcome(outcome.missed[rows], outcome.answered_last[rows], outcome.top)
-        if rows.sum() >= SMALLEST_GROUP and part.has_both:
+        if rows.sum() >= FEWEST_TO_ESTIMATE and part.has_both:
             group = {"variable": measure.label, "subgroup": label, "n": int(rows.sum())}
             yield {**group, "miss_rate": part.missed.mean(), **part.metrics(risk[rows])}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pybridge.columns import show
-from pybridge.declarations.backtest import LearnerName
+from pybridge.declarations.backtest import LEARNER_TITLES, RULE_TITLES, LearnerName
 from pybridge.panels import Panel
 from pybridge.prediction.windows import OWN
 from pybridge.reporting.style import COLOURS, GREY, Chart, colour, heading, label_axis, told_apart, wave_axis, wrapped
@@ -28,14 +28,29 @@ CURVES = {
     "calibration": ("Calibration", "Predicted risk", "Share who missed"),
 }
 #: In the order of the colours, of which the last is grey.
-_LEARNERS = sorted(get_args(LearnerName), key=lambda name: name == "pretrained")
+_LEARNERS = [LEARNER_TITLES[key] for key in sorted(get_args(LearnerName), key=lambda key: key == "pretrained")]
 _CLASSIFIER_COLOURS = ("#332288", "#882255", "#999933", "#000000")
 _MOST_BARS = 15
-_HEADER = alt.Header(title=None, labelFontSize=12, labelFontWeight="bold", labelLimit=340)
-_LINE_WIDTH = alt.ExprRef("datum.learner == 'recommended' ? 2.8 : 1.3")
+_HEADER = alt.Header(
+    title=None, labelFontSize=12, labelFontWeight="bold", labelLimit=340, labelExpr="split(datum.value, '\\n')"
+)
+_LINE_WIDTH = alt.ExprRef(f"datum.learner == '{LEARNER_TITLES['recommended']}' ? 2.8 : 1.3")
 
 
-def _learner_colour(shown: pd.Series, columns: int = 4) -> alt.Color:
+def _titled(table: pd.DataFrame) -> pd.DataFrame:
+    """With the learners under their plain names."""
+    return table.assign(learner=table["learner"].map(lambda key: LEARNER_TITLES.get(key, key)))
+
+
+def _pairing(rows: pd.DataFrame) -> "pd.Series[str]":
+    """The title of each row's plot, in two lines."""
+    source = ("from " + rows["source"] + "\n" + rows["rule"].map(RULE_TITLES)).where(
+        rows["rule"] != OWN, "from its own waves"
+    )
+    return (rows["target"] + " " + source).str.replace(" (simulated)", "")
+
+
+def _learner_colour(shown: pd.Series, columns: int = 3) -> alt.Color:
     """Each learner keeps its colour in every chart."""
     colours = {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(_LEARNERS) if name in set(shown)}
     own_classifiers = [name for name in shown.unique() if name not in colours]
@@ -48,22 +63,21 @@ def _learner_colour(shown: pd.Series, columns: int = 4) -> alt.Color:
 
 def by_wave(metrics: pd.DataFrame, metric: str, simulated: bool) -> Chart:
     """For each target, one plot of its own models, and one for each source and rule with an own model dashed."""
+    metrics = _titled(metrics)
     learners = metrics["learner"].unique().tolist()
-    benchmark = "recommended" if "recommended" in learners else learners[0]
+    benchmark = _LEARNERS[0] if _LEARNERS[0] in learners else learners[0]
     plots = [_target_by_wave(rows, metric, benchmark) for _, rows in metrics.groupby("target", sort=False)]
     notes = []
     if metrics.groupby("learner")["setting"].nunique().max() > 1:
         notes.append("Lines: the mean of a learner's settings. Bands: their range.")
     if (metrics["rule"] != OWN).any():
-        notes.append(f"Dashed: '{benchmark}' trained on the target's own waves.")
+        notes.append(f"Dashed: {benchmark}, trained on the target's own waves.")
     whole = alt.vconcat(*plots) if len(plots) > 1 else plots[0]
     return whole.properties(title=heading(f"{METRICS[metric]} by wave", " ".join(notes), simulated=simulated))
 
 
 def _lines_by_wave(rows: pd.DataFrame, metric: str, benchmark: str) -> pd.DataFrame:
-    crossed = rows["target"] + " from " + rows["source"] + ", " + rows["rule"]
-    plot = crossed.where(rows["rule"] != OWN, rows["target"] + " from its own waves").str.replace(" (simulated)", "")
-    groups = rows.assign(plot=plot, wave=rows["wave"].map(show)).groupby(
+    groups = rows.assign(plot=_pairing(rows), wave=rows["wave"].map(show)).groupby(
         ["plot", "rule", "learner", "wave"], sort=False
     )
     data = groups[metric].agg(value="mean", low="min", high="max").round(4).reset_index()
@@ -105,7 +119,7 @@ def _target_by_wave(rows: pd.DataFrame, metric: str, benchmark: str) -> Chart:
 def curves(points: pd.DataFrame, curve: str, subtitle: str, simulated: bool) -> Chart:
     """One line a learner, from one target and wave."""
     title, across, up = CURVES[curve]
-    data = points.loc[points["curve"] == curve, ["learner", "x", "y"]]
+    data = _titled(points.loc[points["curve"] == curve, ["learner", "x", "y"]])
     if curve == "roc":  # its points start at the recall with no false alarm
         data = pd.concat([data.drop_duplicates("learner").assign(x=0.0, y=0.0), data])
     unit, share = alt.Scale(domain=[0, 1]), alt.Axis(format=".0%", tickCount=5)
@@ -145,7 +159,7 @@ def predictor_bars(predictors: pd.DataFrame, simulated: bool) -> Chart:
 
 
 def importance_map(importance: pd.DataFrame, level: str, simulated: bool) -> Chart:
-    rows = importance[importance["level"] == level]
+    rows = _titled(importance[importance["level"] == level])
     data = rows.groupby(["target", "learner", "predictor"], sort=False)["auroc_loss"].mean().reset_index()
     names = data["predictor"].unique()
     labels = dict(zip(names, told_apart(map(wrapped, names)), strict=True))
@@ -164,6 +178,37 @@ def importance_map(importance: pd.DataFrame, level: str, simulated: bool) -> Cha
     )
 
 
+def transfer_by_wave(comparisons: pd.DataFrame, learner: str, simulated: bool) -> Chart:
+    """One plot for each target, source and rule: what borrowing gained or lost at each wave."""
+    rows = comparisons[(comparisons["learner"] == learner) & comparisons["vs_own"].notna()]
+    data = rows.assign(plot=_pairing(rows), wave=rows["wave"].map(show))[
+        ["plot", "wave", "vs_own", "conf_low", "conf_high"]
+    ]
+    plots = data["plot"].unique().tolist()
+    x = wave_axis(rows["wave"])
+    title = "AUROC gained by borrowing"
+    layers = [
+        alt.Chart().mark_rule(color=GREY).encode(y=alt.datum(0)),
+        alt.Chart().mark_rule(color=COLOURS[0]).encode(x=x, y=alt.Y("conf_low:Q", title=title), y2="conf_high:Q"),
+        alt.Chart()
+        .mark_circle(size=36, opacity=1, color=COLOURS[0])
+        .encode(x=x, y="vs_own:Q", tooltip=["wave:O", alt.Tooltip("vs_own:Q", format="+.3f")]),
+    ]
+    width, height = (540, 280) if len(plots) == 1 else (270, 170)
+    note = (
+        f"{LEARNER_TITLES.get(learner, learner)}, trained on the source, less the same without it. Bars: 95% intervals."
+    )
+    chart = alt.FacetChart(
+        data.round(4),
+        spec=alt.layer(*layers, width=width, height=height),
+        facet=alt.Facet("plot:N", sort=plots, header=_HEADER),
+        columns=min(len(plots), 2),
+    )
+    return chart.resolve_axis(x="independent").properties(
+        title=heading("Did borrowing help?", note, simulated=simulated)
+    )
+
+
 def transfer_matrix(transfer: pd.DataFrame, learner: str, simulated: bool) -> Chart:
     rows = transfer[transfer["learner"] == learner]
     names = {key: rows[key].str.replace(" (simulated)", "") for key in ("source", "target")}
@@ -173,13 +218,15 @@ def transfer_matrix(transfer: pd.DataFrame, learner: str, simulated: bool) -> Ch
                 "row": names["source"].map(wrapped),
                 "column": names["target"],
                 "value": rows["vs_own"],
-                "plot": rows["rule"],
+                "plot": rows["rule"].map(RULE_TITLES),
             }
         )
         .dropna()
         .assign(dark=False)
     )
-    note = f"Mean AUROC of '{learner}' trained on the source (row), less the target's own, on the same waves."
+    note = (
+        f"{LEARNER_TITLES.get(learner, learner)}: mean AUROC when trained on the source (row), less the target's own."
+    )
     reach = max(float(data["value"].abs().max()), 0.02) if len(data) else 1
     return _heat_map(
         data,

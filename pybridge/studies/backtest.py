@@ -1,7 +1,7 @@
 """Who will miss the next wave, and how well can that be told?"""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from pybridge.archive import Dataset
 from pybridge.columns import show
 from pybridge.declarations.backtest import BacktestOptions, LearnerName
 from pybridge.errors import InputError, listing, nearest
+from pybridge.features.decisions import Decision, panel_decisions, reading_decisions
 from pybridge.output import write_files
 from pybridge.prediction import pretraining, summaries
 from pybridge.prediction.contributions import what_carries_the_model
@@ -21,15 +22,17 @@ from pybridge.prediction.learners import Learner
 from pybridge.prediction.model import Model, check_may_be_replaced, load_model
 from pybridge.prediction.runner import Runner
 from pybridge.prediction.windows import OWN
+from pybridge.studies.backtest_findings import how_well, leading_learner, on_borrowing
 from pybridge.studies.request import PanelLike, Request, as_panels
 from pybridge.studies.result import Result
 from pybridge.studies.study import Study
+from pybridge.wording import percent
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
 
 _LEADING = ["target", "source", "rule", "learner", "setting", "wave", "n", "auroc", "precision", "recall"]
-_ALWAYS = ["auroc_low", "auroc_high", "auroc_respondents", "pr_auc", "brier", "mean_risk"]
+_ALWAYS = ["auroc_low", "auroc_high", "auroc_std_error", "auroc_respondents", "pr_auc", "brier", "mean_risk"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,11 +59,24 @@ class Backtest(Result):
 
     @cached_property
     def means(self) -> pd.DataFrame:
-        return summaries.by_learner(self.table)
+        """One row for each target, source, rule and learner, in its best setting."""
+        if len(self.experiment.panels) == 1:
+            return self._means
+        return summaries.with_own_beside(self._means, self.transfer_by_wave)
 
     @cached_property
     def transfer(self) -> pd.DataFrame:
-        return summaries.transfer(self.table)
+        """Each borrowed model's mean AUROC beside that of the target's own model on the same waves."""
+        return summaries.transfer(self.means)
+
+    @cached_property
+    def transfer_by_wave(self) -> pd.DataFrame:
+        """The same comparison at each wave."""
+        return summaries.transfer_by_wave(self.table, self._means)
+
+    @cached_property
+    def _means(self) -> pd.DataFrame:
+        return summaries.by_learner(self.table)
 
     def plot(self, metric: str = "auroc") -> "Chart":
         from pybridge.reporting.prediction_charts import METRICS, by_wave
@@ -85,10 +101,15 @@ class Backtest(Result):
         return curves(points[waves == chosen], curve, f"{points['target'].iloc[0]}, wave {chosen}", self.simulated)
 
     def summary(self) -> pd.DataFrame:
-        means = self.means
-        crossed = ["target", "source", "rule"] if len(self.experiment.panels) > 1 else []
-        figures = ["auroc", "auroc_respondents", "precision", "recall", "brier"]
-        return means[[*crossed, "learner", "setting", "waves", *figures, *(["note"] if means["note"].any() else [])]]
+        if len(self.experiment.panels) > 1 and len(self.transfer):
+            table = self.transfer
+            names = ["target"] * (len(self.experiment.targets) > 1) + ["source", "rule", "learner"]
+            figures = ["auroc", "auroc_own", "vs_own", "conf_low", "conf_high"]
+        else:
+            table = self.means
+            names = ["learner", "setting"]
+            figures = ["auroc", "auroc_respondents", "precision", "recall", "brier"]
+        return table[[*names, "waves", *figures, *(["note"] if table["note"].any() else [])]]
 
     @property
     def warnings(self) -> list[str]:
@@ -98,10 +119,13 @@ class Backtest(Result):
     @property
     def findings(self) -> list[str]:
         own = self.means[(self.means["rule"] == OWN) & self.means["auroc"].notna()]
-        sentences = [_how_well(str(target), rows) for target, rows in own.groupby("target", sort=False)]
-        for target, rows in self.predictors.groupby("target", sort=False):
-            sentences += what_carries_the_model(rows, str(target) if len(self.experiment.targets) > 1 else "")
-        return sentences
+        if len(self.transfer):
+            return [*on_borrowing(self.transfer, self.transfer_by_wave), *how_well(own)]
+        return [*how_well(own), *(what_carries_the_model(self.predictors) if len(self.predictors) else [])]
+
+    def _decided_on_opening(self) -> Iterable[Decision]:
+        of_panels = (decision for panel in self.experiment.panels for decision in panel_decisions(panel))
+        return [*of_panels, *reading_decisions(self.inputs)]
 
     def overview(self) -> dict[str, object]:
         """The first learner's means on the first target, from that panel's own waves."""
@@ -113,9 +137,9 @@ class Backtest(Result):
             *self.findings,
             "Each wave's nonresponse was predicted from what was known before it, for the members invited to it. "
             f"The published learners were trained on up to {self.experiment.options.window} earlier waves; "
-            "'recommended' is a logit that is updated by every earlier wave. The table shows each learner's best "
-            "setting. All means for one target are over the same waves: those with training data under every rule "
-            "that has any.",
+            "the recommended model is a logit that is updated by every earlier wave. The table shows each learner's "
+            "best setting. Means are over the waves with training data, and a borrowed model is compared with the "
+            "target's own on the waves at which both had some.",
         ]
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -123,6 +147,7 @@ class Backtest(Result):
             "metrics": self.table,
             "means": self.means,
             "transfer": self.transfer,
+            "transfer_by_wave": self.transfer_by_wave if len(self.transfer) else self.transfer,
             "predictors": self.predictors,
             "curves": self.curves,
             "importance": self.importance,
@@ -149,19 +174,12 @@ class Backtest(Result):
                 for level in ("variable", "block")
             }
         if len(compared := self.transfer.dropna(subset="vs_own")):
-            charts["transfer"] = partial(draw.transfer_matrix, compared, compared["learner"].iloc[0], self.simulated)
+            learner = leading_learner(compared)
+            charts = {
+                "transfer_by_wave": partial(draw.transfer_by_wave, self.transfer_by_wave, learner, self.simulated)
+            } | charts
+            charts["transfer"] = partial(draw.transfer_matrix, compared, learner, self.simulated)
         return charts
-
-
-def _how_well(target: str, means: pd.DataFrame) -> str:
-    """Of the recommended model, or else of the best learner."""
-    is_recommended = means["learner"] == "recommended"
-    row = means[is_recommended].iloc[0] if is_recommended.any() else means.sort_values("auroc").iloc[-1]
-    waves = "1 wave" if row["waves"] == 1 else f"{row['waves']} waves"
-    sentence = f"In {target}, '{row['learner']}' had a mean AUROC of {row['auroc']:.3f} over {waves}"
-    if pd.notna(row["auroc_respondents"]):
-        sentence += f", and of {row['auroc_respondents']:.3f} among those who had answered the wave before"
-    return f"{sentence}; 0.5 is chance, and 1 is perfect."
 
 
 def run(request: Request, options: BacktestOptions) -> Backtest:
@@ -186,7 +204,7 @@ def run(request: Request, options: BacktestOptions) -> Backtest:
         *(note for panel in panels for note in experiment.about(panel, panel.notes)),
         *results.notes,
         *notes,
-        f"Precision and recall count the highest {options.top:.0%} of risks as predicted to miss.",
+        f"Precision and recall count the highest {percent(options.top)} of risks as predicted to miss.",
     ]
     return Backtest(
         metrics,

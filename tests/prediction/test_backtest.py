@@ -5,6 +5,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn import metrics
 
 from pybridge import InputError, backtest, load_panel
@@ -143,8 +144,10 @@ def test_sources_are_compared_with_the_own_model_on_the_same_waves(long):
     # The late source's first outcome, of 2004, is available from 2005 on.
     by_hand = run.table.query("wave >= 2005").groupby(["source", "learner"])["auroc"].mean()
     means = run.means.set_index(["source", "learner"]).sort_index()
-    pd.testing.assert_series_equal(means["auroc"], by_hand)
-    assert means["waves"].to_list() == [2, 2, 2, 2, 0, 0]
+    pd.testing.assert_series_equal(means.loc["late", "auroc"], by_hand["late"])
+    assert means["waves"].to_list() == [2, 2, 4, 4, 0, 0]
+    alone = backtest(panel_of(long), **QUICK).means.set_index("learner")["auroc"].sort_index()
+    pd.testing.assert_series_equal(means.loc["target", "auroc"], alone)
     assert set(means.loc["too late", "note"]) == {"no training data"}
     assert "no training data" in repr(run)
 
@@ -156,14 +159,46 @@ def test_sources_are_compared_with_the_own_model_on_the_same_waves(long):
     assert set(transfer.loc["too late", "note"]) == {"no training data"}
 
 
-def test_the_means_test_the_gap_to_recommended_over_waves(long):
-    from scipy.stats import ttest_rel
+def test_the_first_findings_say_whether_borrowing_helped_by_how_much_and_when():
+    """A panel of 150 people learns little from its first waves, and a large one of the same kind has more to give."""
+    small = panel_of(simulated_long(seed=3, people=150))
+    large = panel_of(simulated_long(seed=4, people=3000, first=1990), "large")
+    run = backtest(small, large, rules="latest-available", learners=["logit", "penalised-logit"])
+    by_wave = run.transfer_by_wave.query("averaged")
+    for row in run.transfer.itertuples():
+        own = by_wave[by_wave["learner"] == row.learner]
+        test = stats.ttest_rel(own["auroc"], own["auroc_own"]).confidence_interval()
+        assert (row.conf_low, row.conf_high) == pytest.approx(test)
+        assert row.vs_own == pytest.approx(row.auroc - row.auroc_own) and row.vs_own > 0
+    assert run.summary()["vs_own"].tolist() == run.means["vs_own"].dropna().tolist()
+    best = run.transfer.loc[run.transfer["auroc"].idxmax()]
+    assert run.findings[0].startswith("Borrowing") and f"a difference of +{best['vs_own']:.3f}" in run.findings[0]
+    assert run.findings[2].startswith("At wave 2002, with no outcome of its own yet, target got")
 
+    reversed_source = simulated_long(seed=4, people=3000, first=1990)
+    reversed_source["minutes"] *= -1
+    misled = backtest(panel_of(simulated_long()), panel_of(reversed_source, "odd"), rules="latest-available", **QUICK)
+    assert misled.findings[0].startswith("Borrowing did worse")
+    assert "clearly better at no wave, and clearly worse at waves 2003, 2004, 2005 and 2006" in misled.findings[1]
+
+
+def test_borrowing_is_reported_where_nothing_can_be_compared(long):
+    two_waves = panel_of(long[long["year"] < 2003])
+    early, late = (panel_of(simulated_long(seed=1, first=first), "source") for first in (1990, 2010))
+    assert backtest(two_waves, late, learners="logit").findings[0].startswith("Nothing could be borrowed")
+    assert backtest(two_waves, early, learners="logit").findings[0].endswith("these learners give nothing then.")
+    assert backtest(two_waves, early, learners="missed-last").findings[0].startswith("In target, the rule")
+    assert backtest(two_waves, early, learners="recommended").transfer["vs_own"].notna().any()
+
+
+def test_the_means_test_the_gap_to_recommended_over_waves(long):
     run = backtest(panel_of(long), learners=["recommended", "missed-last"])
     aurocs = run.table.query("wave > 2002").pivot(index="wave", columns="learner", values="auroc")
     row = run.means.set_index("learner").loc["missed-last"]
     assert row["vs_recommended"] == pytest.approx((aurocs["missed-last"] - aurocs["recommended"]).mean())
-    assert row["p_vs_recommended"] == pytest.approx(ttest_rel(aurocs["missed-last"], aurocs["recommended"]).pvalue)
+    assert row["p_vs_recommended"] == pytest.approx(
+        stats.ttest_rel(aurocs["missed-last"], aurocs["recommended"]).pvalue
+    )
 
 
 def test_a_panel_of_two_waves_has_means_for_the_learners_that_need_no_training(long):

@@ -9,11 +9,15 @@ import pytest
 
 import pybridge
 from pybridge import InputError, backtest
+from pybridge.prediction.columns import usable_columns
 from pybridge.prediction.coming import coming_wave
 from pybridge.prediction.features import DEMOGRAPHICS, HISTORY, Feature
+from pybridge.prediction.metrics import Ranking
 from pybridge.prediction.model import load_model
-from pybridge.prediction.pretraining import carried_over
+from pybridge.prediction.pretraining import carried_over, starting_point, transferable_features
+from pybridge.prediction.updating import predictions
 from tests.conftest import panel_of, simulated_long
+from tests.prediction.panels import panel_from, responses
 
 
 def test_a_saved_model_helps_another_panel_and_never_scores_its_own(tmp_path, long):
@@ -97,3 +101,29 @@ def test_the_shipped_model_gives_the_notices_that_its_sources_ask_for():
     card = " ".join(load_model(None).card())
     assert "FRBNY disclaims any responsibility" in card
     assert all(fit.credit for fit in load_model(None).lessons)
+
+
+def test_a_birth_cohort_takes_its_age_effect_from_other_cohorts_alone():
+    """Among teenagers the older ones miss more, and among adults the younger."""
+
+    def panel(seed, youngest, oldest, slope):
+        ages = np.random.default_rng(seed).integers(youngest, oldest, (4000, 1))
+        responded = responses(seed + 1, people=4000, waves=3, push=slope * (ages - ages.mean()))
+        recipe = {"name": f"panel {seed}", "demographics": {"age": {"column": "age"}}}
+        return panel_from(responded, recipe, age=ages + np.arange(3))
+
+    adults, cohort, new_cohort = panel(0, 18, 80, -0.03), panel(2, 13, 18, 0.3), panel(4, 13, 18, 0.3)
+
+    def first_auroc(target, *sources):
+        features = transferable_features(target, usable_columns(target))
+        prior = starting_point(pybridge.train_model(sources), features, [target])
+        first = next(predictions(target, usable_columns(target), prior, 1))
+        return Ranking.of(first.risk, first.known.missed).auroc
+
+    assert first_auroc(new_cohort, adults) == 0.5
+    assert first_auroc(new_cohort, adults, cohort) > 0.57
+    assert first_auroc(panel(6, 18, 80, -0.03), adults, cohort) > 0.57
+
+
+def test_the_shipped_model_was_no_worse_than_chance_at_any_first_wave_that_it_had_not_seen():
+    assert min(fit.auroc_unseen_first for fit in load_model(None).lessons) > 0.5

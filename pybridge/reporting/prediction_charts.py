@@ -181,32 +181,30 @@ def importance_map(importance: pd.DataFrame, level: str, simulated: bool) -> Cha
 def transfer_by_wave(comparisons: pd.DataFrame, learner: str, simulated: bool) -> Chart:
     """One plot for each target, source and rule: what borrowing gained or lost at each wave."""
     rows = comparisons[(comparisons["learner"] == learner) & comparisons["vs_own"].notna()]
-    data = rows.assign(plot=_pairing(rows), wave=rows["wave"].map(show))[
-        ["plot", "wave", "vs_own", "conf_low", "conf_high"]
-    ]
+    plots = [_gains_by_wave(of_target) for _, of_target in rows.groupby("target", sort=False)]
+    note = f"{LEARNER_TITLES.get(learner, learner)} trained on the source, less without it. Bars: 95% intervals."
+    whole = alt.vconcat(*plots) if len(plots) > 1 else plots[0]
+    return whole.properties(title=heading("Did borrowing help?", note, simulated=simulated))
+
+
+def _gains_by_wave(rows: pd.DataFrame) -> Chart:
+    data = rows.assign(plot=_pairing(rows), wave=rows["wave"].map(show))
     plots = data["plot"].unique().tolist()
-    x = wave_axis(rows["wave"])
-    title = "AUROC gained by borrowing"
+    x = wave_axis(rows.loc[data["plot"] == data["plot"].value_counts().idxmax(), "wave"])  # the others start later
+    low = alt.Y("conf_low:Q", title="AUROC gained by borrowing")
+    tooltip = ["wave:O", alt.Tooltip("vs_own:Q", format="+.3f")]
     layers = [
         alt.Chart().mark_rule(color=GREY).encode(y=alt.datum(0)),
-        alt.Chart().mark_rule(color=COLOURS[0]).encode(x=x, y=alt.Y("conf_low:Q", title=title), y2="conf_high:Q"),
-        alt.Chart()
-        .mark_circle(size=36, opacity=1, color=COLOURS[0])
-        .encode(x=x, y="vs_own:Q", tooltip=["wave:O", alt.Tooltip("vs_own:Q", format="+.3f")]),
+        alt.Chart().mark_rule(color=COLOURS[0]).encode(x=x, y=low, y2="conf_high:Q"),
+        alt.Chart().mark_circle(size=36, opacity=1, color=COLOURS[0]).encode(x=x, y="vs_own:Q", tooltip=tooltip),
     ]
     width, height = (540, 280) if len(plots) == 1 else (270, 170)
-    note = (
-        f"{LEARNER_TITLES.get(learner, learner)}, trained on the source, less the same without it. Bars: 95% intervals."
-    )
-    chart = alt.FacetChart(
-        data.round(4),
+    return alt.FacetChart(
+        data[["plot", "wave", "vs_own", "conf_low", "conf_high"]].round(4),
         spec=alt.layer(*layers, width=width, height=height),
         facet=alt.Facet("plot:N", sort=plots, header=_HEADER),
         columns=min(len(plots), 2),
-    )
-    return chart.resolve_axis(x="independent").properties(
-        title=heading("Did borrowing help?", note, simulated=simulated)
-    )
+    ).resolve_axis(x="independent")
 
 
 def transfer_matrix(transfer: pd.DataFrame, learner: str, simulated: bool) -> Chart:

@@ -49,7 +49,7 @@ def test_predictions_ignore_everything_recorded_at_or_after_their_wave(long, abs
 
 def test_the_whole_file_model_ignores_the_future_too(long):
     def risks(frame):
-        table = backtest(load_panel(frame, id="pid", wave="year"), learners="recommended").predictions
+        table = backtest(load_panel(frame, id="pid", wave="year", household="hid"), learners="recommended").predictions
         return table.query("wave == 2004")["risk"].to_numpy()
 
     np.testing.assert_allclose(risks(scrambled(long, 2004)), risks(long), rtol=1e-5)

@@ -11,7 +11,7 @@ from pybridge.errors import InputError, nearest
 from pybridge.output import write_files
 
 PANELS = ("gesis", "gip", "soep", "mcs", "freda")
-EXAMPLES = ("recruitment", *PANELS)
+EXAMPLES = ("recruitment", *PANELS, "trial")
 #: A study file for those who hold the real data.
 PUBLISHED_STUDY = "gesis-recruitment-study"
 _CHECKSUM = ".checksum"
@@ -23,8 +23,8 @@ def example(name: str) -> Path:
     Parameters
     ----------
     name
-        "recruitment" for one table with known effects, or a panel in the layout of a real one: "gesis", "gip",
-        "soep", "mcs" or "freda".
+        "recruitment" for one table with known effects; a panel in the layout of a real one: "gesis", "gip", "soep",
+        "mcs" or "freda"; or "trial" for a randomised trial with attrition.
 
     Returns
     -------
@@ -55,6 +55,10 @@ def example_files(name: str) -> dict[str, bytes]:
         from pybridge.examples.recruitment import recruitment_files
 
         return recruitment_files()
+    if name == "trial":
+        from pybridge.examples.trial import trial_files
+
+        return trial_files()
     if name not in PANELS:
         raise InputError(f"There is no example '{name}'. {nearest(name, [*EXAMPLES, PUBLISHED_STUDY])}")
     from pybridge.examples.layouts import panel_files

@@ -1,0 +1,296 @@
+"""The reply to a referee: what attrition does to a finding, and under which assumptions.
+
+No sentence here says that there is no bias. Each says how much its assumptions allow.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pybridge.columns import show
+from pybridge.robustness.check import Check
+from pybridge.robustness.trials import TrialCheck
+from pybridge.wording import amount, counted, figures, fixed, p_phrase, p_text, percent, quoted, series
+
+#: The paragraph speaks of at most so many terms. The table has all.
+_MOST_TERMS = 3
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """One term's figures, all to the decimals that its standard error calls for."""
+
+    error: float
+    level: float
+
+    def __call__(self, value: float) -> str:
+        return figures([value], self.error, 2 if self.error >= 0.1 else 3)[0]
+
+    def between(self, low: float, high: float) -> str:
+        return f"{self(low)} to {self(high)}"
+
+    def interval(self, low: float, high: float) -> str:
+        return f"{amount(100 * self.level)}% CI {self.between(low, high)}"
+
+
+def numbers_for(check: Check, place: int) -> Numbers:
+    return Numbers(float(check.reweighting.table["std_error"].iloc[place]), check.options.level)
+
+
+def reported(check: Check) -> list[int]:
+    """The positions of the finding's terms that could be estimated."""
+    return [place for place in check.model.focus if np.isfinite(check.reweighting.table["estimate"].iloc[place])]
+
+
+def model_in_words(check: Check) -> str:
+    """As in "a linear regression of “Income” at wave 2019"."""
+    model = check.model
+    first, last = (show(model.panel.waves[wave]) for wave in (model.waves[0], model.last))
+    kind = "the mean" if not model.terms else "a logit" if model.is_logit else "a linear regression"
+    outcome = quoted(model.outcome.label)
+    return {
+        "wave": f"{kind} of {outcome} at wave {last}",
+        "pooled": f"{kind} of {outcome}, pooled over waves {first} to {last}",
+        "change": f"{kind} of the change in {outcome} from wave {first} to wave {last}",
+        "within": f"a regression of {outcome} with fixed effects for persons, over waves {first} to {last}",
+    }[model.form]
+
+
+def findings(check: Check) -> list[str]:
+    """One short passage for each step of the check."""
+    if not (check.missing["complete"] < check.missing["eligible"]).any():
+        return [_missing(check), *(_as_it_is(check, place) + "." for place in reported(check)[:_MOST_TERMS])]
+    terms = reported(check)[:_MOST_TERMS]
+    passages = [
+        f"{_missing(check)} {_who_left(check)}",
+        _first_wave(check, terms),
+        " ".join(_weighted(check, place) for place in terms),
+        " ".join(_tipping(check, place) for place in terms),
+    ]
+    if check.trial:
+        passages += [_trial_tests(check.trial), " ".join(_bounds(check, check.trial))]
+    return [passage.strip() for passage in passages if passage.strip()]
+
+
+def assumptions(check: Check) -> str:
+    own = "the model's variables and its scores" if check.first_wave.leavers else "the model's regressors"
+    within = ", within each arm," if check.trial else ""
+    sentences = [
+        f"The weights were made{within} by inverse probability weighting and calibration on what was last known of "
+        f"each person, including {own}. They remove the bias only if, given those answers, being missing does not "
+        f"depend on the unseen outcome; no test can show that. Their errors come from {check.options.replicates} "
+        "bootstrap replicates."
+    ]
+    if check.trial:
+        low, high = map(amount, check.trial.scale)
+        sentences.append(
+            "Lee's bounds are for the people who would answer in either arm, and assume that assignment moves "
+            f"everybody's response in one direction. Manski's assume only that the outcome lies from {low} to {high}. "
+            "Both have Imbens–Manski intervals."
+        )
+        if check.trial.covariates:
+            names = series(map(quoted, check.trial.covariates))
+            sentences.append(f"The tightened bounds also assume that treatment had not affected {names}.")
+    return " ".join(sentences)
+
+
+def paragraph(check: Check) -> str:
+    return " ".join([*findings(check), assumptions(check)])
+
+
+def table_for_print(check: Check) -> tuple[list[str], list[list[str]], str]:
+    """The header, the rows and the note of the one table. A row of one cell is a heading."""
+    header = ["", "Estimate", "SE", f"{amount(100 * check.options.level)}% CI", "p"]
+    rows: list[list[str]] = []
+    for place in reported(check):
+        rows += [[_heading(check, place)], *_term_rows(check, place)]
+    if len(check.tests):
+        tests = zip(check.tests["test"], check.tests["p_value"], strict=True)
+        rows += [["Joint tests"], *([_capitalised(name), "", "", "", p_text(p_value)] for name, p_value in tests)]
+    return header, rows, f"{_missing(check)} {assumptions(check)}"
+
+
+BOUND_NAMES = {"lee": "Lee's bounds", "lee-covariates": "Lee's bounds, tightened", "manski": "Manski's bounds"}
+
+
+def bounds_of(check: Check, place: int) -> pd.DataFrame:
+    """The rows of the bounds that belong to one term."""
+    if not check.trial:
+        return pd.DataFrame(columns=["method"])
+    bounds = check.trial.bounds[check.trial.bounds["term"] == check.model.names[place]]
+    return bounds if check.trial.covariates else bounds[bounds["method"] != "lee-covariates"]
+
+
+def _heading(check: Check, place: int) -> str:
+    model = check.model
+    if not model.terms:
+        return f"Mean change in {model.outcome.label}" if model.form == "change" else model.labels[0]
+    term = model.terms[place]
+    has_reference = term.reference and term.reference != "0" and len(term.parts) == 1 and term.unit == 1
+    return f"{term.label} vs {term.reference}" if has_reference else term.label
+
+
+def term_headings(check: Check) -> list[str]:
+    return [_heading(check, place) for place in range(len(check.model.names))]
+
+
+def _term_rows(check: Check, place: int) -> Iterator[list[str]]:
+    shown = numbers_for(check, place)
+    row = check.reweighting.table.iloc[place]
+    unweighted = shown.between(row["unweighted_conf_low"], row["unweighted_conf_high"])
+    yield ["As it is", shown(row["unweighted"]), shown(row["unweighted_std_error"]), unweighted, ""]
+    weighted = shown.between(row["conf_low"], row["conf_high"])
+    yield ["Weighted for attrition", shown(row["estimate"]), shown(row["std_error"]), weighted, ""]
+    difference = [shown(row["difference"]), shown(row["difference_std_error"]), "", p_text(row["difference_p_value"])]
+    yield ["Weighted less as it is", *difference]
+    if (first := _first_row(check, place)) is not None:
+        difference = [shown(first["difference"]), shown(first["std_error"]), "", p_text(first["p_value"])]
+        yield ["First wave: stayers less everybody", *difference]
+        if np.isfinite(first["gap"]):
+            yield ["First wave: leavers less stayers", shown(first["gap"]), shown(first["gap_std_error"]), "", ""]
+    if np.isfinite(needed := check.tipping["gap_needed"].iloc[place]):
+        yield [f"Leavers less stayers needed to reach {amount(check.threshold)}", shown(needed), "", "", ""]
+    scale = "" if check.bounds_are_on_same_scale else ", on the outcome at the last wave"
+    for _, bound in bounds_of(check, place).iterrows():
+        ends = [shown.between(bound["low"], bound["high"]), "", shown.between(bound["conf_low"], bound["conf_high"])]
+        yield [BOUND_NAMES[bound["method"]] + scale, *ends, ""]
+
+
+def _missing(check: Check) -> str:
+    model = check.model
+    eligible, complete, attrition, items = (
+        int(check.missing[name].sum()) for name in ("eligible", "complete", "attrition", "item_nonresponse")
+    )
+    units = counted(eligible, "person" if len(check.missing) == 1 else "person-wave")
+    opening = f"The model is {model_in_words(check)}."
+    if complete == eligible:
+        return f"{opening} All {units} are complete cases, so there is no attrition to check."
+    skipped = f", and {fixed(items, 0)} answered but lack one of its variables" if items else ""
+    return (
+        f"{opening} Of {units}, {fixed(complete, 0)} ({percent(complete / eligible)}) are complete cases; "
+        f"{fixed(attrition, 0)} had left or missed {'the' if len(model.waves) == 1 else 'a'} wave{skipped}."
+    )
+
+
+def _who_left(check: Check) -> str:
+    table, p_value = check.who_left.table, check.who_left.joint_p_value
+    if not table["standardised_difference"].notna().any():
+        return ""
+    largest = table.loc[table["standardised_difference"].abs().idxmax()]
+    size = float(largest["standardised_difference"])  # type: ignore[arg-type]
+    joint = "" if np.isnan(p_value) else f" (joint test of {counted(len(table), 'comparison')}, {p_phrase(p_value)})"
+    return (
+        f"In their first answers, the leavers differed most from the stayers in {quoted(largest['label'])}, by "
+        f"{fixed(size, 2)} standard deviations{joint}."
+    )
+
+
+def _first_row(check: Check, place: int) -> "pd.Series[Any] | None":
+    table = check.first_wave.table
+    return table.iloc[place] if len(table) and np.isfinite(table["difference"].iloc[place]) else None
+
+
+def _subject(check: Check, place: int) -> str:
+    if not check.model.terms:
+        return "the mean change" if check.model.form == "change" else "the mean"
+    is_effect = check.model.terms[place].variable == check.options.arm
+    return f"the {'effect' if is_effect else 'coefficient'} of {quoted(_heading(check, place))}"
+
+
+def _first_wave(check: Check, terms: list[int]) -> str:
+    parts = []
+    is_own_kind = check.model.first_rows()[1]
+    for place in terms:
+        if (row := _first_row(check, place)) is not None:
+            shown = numbers_for(check, place)
+            subject = _subject(check, place) if is_own_kind or check.model.terms else "the mean"
+            parts.append(
+                f"{subject} was {shown(row['everybody'])} for everybody and {shown(row['stayers'])} for the later "
+                f"stayers ({p_phrase(row['p_value'])} for the difference)"
+            )
+    if not parts:
+        return ""
+    opening = "In the same model on each person's first answers" if is_own_kind else "For the first level of the outcome"
+    return f"{opening}, {'; '.join(parts)}."
+
+
+def _as_it_is(check: Check, place: int) -> str:
+    shown, row = numbers_for(check, place), check.reweighting.table.iloc[place]
+    unit = " in log-odds" * check.model.is_logit
+    interval = shown.interval(row["unweighted_conf_low"], row["unweighted_conf_high"])
+    return f"Among the complete cases, {_subject(check, place)} is {shown(row['unweighted'])}{unit} ({interval})"
+
+
+def _weighted(check: Check, place: int) -> str:
+    shown, row = numbers_for(check, place), check.reweighting.table.iloc[place]
+    test = "" if np.isnan(row["difference_p_value"]) else f"; {p_phrase(row['difference_p_value'])} for the difference"
+    interval = shown.interval(row["conf_low"], row["conf_high"])
+    return f"{_as_it_is(check, place)}, and with attrition weights it is {shown(row['estimate'])} ({interval}{test})."
+
+
+def _tipping(check: Check, place: int) -> str:
+    shown, row = numbers_for(check, place), check.tipping.iloc[place]
+    estimate = check.reweighting.table.iloc[place]
+    if np.isnan(row["leavers_assumed"]):
+        return ""
+    subject, threshold = _subject(check, place), amount(check.threshold)
+    at_first = ""
+    if np.isfinite(row["first_wave_gap"]) and check.model.first_rows()[1]:
+        error = shown(row["first_wave_gap_std_error"])
+        at_first = f" At first they differed by {shown(row['first_wave_gap'])} (SE {error})."
+    if np.isnan(check.threshold):
+        return (
+            f"The weights imply a mean of {shown(row['leavers_assumed'])} among the leavers, which differs from the "
+            f"stayers' by {shown(row['leavers_assumed'] - row['stayers'])}. Each unit by which that is wrong moves the "
+            f"mean by {fixed(row['missing_share'], 2)}.{at_first}"
+        )
+    for_interval = shown(row["gap_needed_for_interval"])
+    if estimate["conf_low"] <= check.threshold <= estimate["conf_high"]:
+        return (
+            f"The interval of {subject} includes {threshold}. To exclude it, the leavers' would have to be "
+            f"{shown(row['leavers_needed_for_interval'])}, and so differ from the stayers' by {for_interval}.{at_first}"
+        )
+    return (
+        f"To bring {subject} to {threshold}, the leavers' would have to be {shown(row['leavers_needed'])}, and so "
+        f"differ from the stayers' by {shown(row['gap_needed'])}; a difference of {for_interval} would bring its "
+        f"interval to {threshold}.{at_first}"
+    )
+
+
+def _trial_tests(trial: TrialCheck) -> str:
+    rates = zip(trial.response["arm"], trial.response["response_rate"], strict=True)
+    sentence = f"The outcome is known for {series((f'{percent(rate, 1)} of arm {quoted(arm)}' for arm, rate in rates), 20)}"
+    differential = trial.tests["differential attrition"]
+    sentence += "." if np.isnan(differential) else f" (differential attrition, {p_phrase(differential)})."
+    if trial.differed_at_first:
+        sentence += " The arms already differed in their first answers, which are therefore not taken as a baseline."
+    if "selective attrition" not in trial.tests:
+        return sentence
+    what = "the first answer to the outcome" if trial.compared == "first outcome" else "the outcome as predicted at baseline"
+    return (
+        f"{sentence} The test of selective attrition, which compares the arms on {what} among stayers and among "
+        f"leavers, gives {p_phrase(trial.tests['selective attrition'])}."
+    )
+
+
+def _bounds(check: Check, trial: TrialCheck) -> Iterator[str]:
+    for place in range(min(len(trial.response) - 1, _MOST_TERMS)):
+        shown = numbers_for(check, place)
+        ends = {
+            row["method"]: f"{shown.between(row['low'], row['high'])} ({shown.interval(row['conf_low'], row['conf_high'])})"
+            for _, row in bounds_of(check, place).iterrows()
+        }
+        tightened = ends.get("lee-covariates", ends["lee"])
+        with_covariates = f", or {tightened} when tightened by covariates" if tightened != ends["lee"] else ""
+        scale = "" if check.bounds_are_on_same_scale else " on the outcome at the last wave"
+        yield (
+            f"Lee's bounds on the effect of {quoted(_heading(check, place))}{scale} are {ends['lee']}{with_covariates}; "
+            f"Manski's are {ends['manski']}."
+        )
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -1,0 +1,93 @@
+"""The whole check of one model, in the order in which a paper reports it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pybridge.declarations.robustness import RobustnessOptions
+from pybridge.features.decisions import Decision
+from pybridge.panels import Panel
+from pybridge.panels.grids import Measure
+from pybridge.progress import Progress
+from pybridge.robustness.leavers import Contrast, first_wave_model, missing_cases, who_left
+from pybridge.robustness.model import Model
+from pybridge.robustness.reweighting import Reweighting, reweight
+from pybridge.robustness.sample import Sample, sample_of
+from pybridge.robustness.specification import specify
+from pybridge.robustness.tipping import tipping_points
+from pybridge.robustness.trials import TrialCheck, check_trial
+from pybridge.weighting import variables
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    options: RobustnessOptions
+    model: Model
+    sample: Sample
+    missing: pd.DataFrame
+    who_left: Contrast
+    first_wave: Contrast
+    reweighting: Reweighting
+    #: The value at which the finding is overturned; NaN for a mean without one.
+    threshold: float
+    tipping: pd.DataFrame
+    trial: TrialCheck | None
+
+    @property
+    def decisions(self) -> list[Decision]:
+        return [*self.model.decisions, *self.sample.decisions, *(self.trial.decisions if self.trial else ())]
+
+    @property
+    def tests(self) -> pd.DataFrame:
+        """Every joint test that the data allow."""
+        p_values = {
+            "stayers against leavers": self.who_left.joint_p_value,
+            "first-wave model, stayers against everybody": self.first_wave.joint_p_value,
+            "weighted against unweighted": self.reweighting.joint_p_value,
+            **(self.trial.tests if self.trial else {}),
+        }
+        return pd.DataFrame({"test": list(p_values), "p_value": list(p_values.values())}).dropna(ignore_index=True)
+
+    @property
+    def bounds_are_on_same_scale(self) -> bool:
+        """Whether the arms' coefficients estimate what the bounds enclose: a difference in the outcome at one wave."""
+        crossed = [factor.name for term in self.model.terms if len(term.parts) > 1 for factor in term.factors]
+        return self.model.form == "wave" and not self.model.is_logit and self.options.arm not in crossed
+
+
+def check(panel: Panel, options: RobustnessOptions, progress: Progress) -> Check:
+    model = specify(panel.with_design(options.cluster, options.strata), options)
+    sample = sample_of(model, options)
+    reweighting = reweight(model, sample, options, progress)
+    demographics = variables.background(panel)
+    first_wave = first_wave_model(model, sample)
+    threshold = options.threshold if options.threshold is not None else 0.0 if _has_natural_zero(model) else np.nan
+    trial = None
+    if sample.trial:
+        others = panel.read([name for name, column in panel.columns.items() if not column.role and column.first_wave == 0])
+        trial = check_trial(model, sample, options, demographics, others)
+    return Check(
+        options=options,
+        model=model,
+        sample=sample,
+        missing=missing_cases(model, sample),
+        who_left=who_left(model, sample, _described(model, demographics)),
+        first_wave=first_wave,
+        reweighting=reweighting,
+        threshold=threshold,
+        tipping=tipping_points(model, sample, reweighting, first_wave.table, threshold),
+        trial=trial,
+    )
+
+
+def _has_natural_zero(model: Model) -> bool:
+    return bool(model.terms) or model.form == "change"
+
+
+def _described(model: Model, demographics: dict[str, Measure]) -> dict[str, Measure]:
+    """The model's variables, and the demographics that are not among them under another name."""
+    own = dict(model.variables())
+    taken = {name.casefold() for name in own}
+    taken |= {column.demographic for name, column in model.panel.columns.items() if name.casefold() in taken}
+    return own | {name: found for name, found in demographics.items() if name.casefold() not in taken}

@@ -1,0 +1,72 @@
+"""Fitting the model under some weights, with each row's influence, from which all errors and tests follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pybridge.arrays import Floats, Mask
+from pybridge.numerics.algebra import independent
+from pybridge.numerics.regression import expit, regress
+from pybridge.numerics.sampling import Sampling
+from pybridge.robustness.model import Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    rows: Rows
+    weights: Floats
+    #: One solution for the terms, and which of its entries the rows determine.
+    slopes: Floats
+    is_known: Mask
+    residuals: Floats
+    #: Row × term: what one unit of a row's weighted residual adds to the coefficient.
+    instruments: Floats
+    #: Each row's variance function: 1 in a linear model, and p(1 − p) in a logit.
+    curvature: Floats
+
+    @property
+    def coefficients(self) -> Floats:
+        return np.where(self.is_known, self.slopes, np.nan)
+
+    @property
+    def scores(self) -> Floats:
+        """Row × term: what one unit of a row's weight adds to the coefficient."""
+        return np.asarray(self.instruments * self.residuals[:, None])
+
+    def influence(self, people: int) -> Floats:
+        """Person × term. A coefficient's error is the sum of its column."""
+        by_row = self.scores * self.weights[:, None]
+        return np.column_stack([np.bincount(self.rows.people, column, people) for column in by_row.T])
+
+
+def estimate(rows: Rows, weights: Floats, is_logit: bool) -> Estimate:
+    """Least squares or the logit. The columns are standardised for the fit, so that years and incomes do no harm."""
+    unit = weights.mean()
+    centred = rows.columns - rows.columns[0] * rows.has_intercept  # exactly 0 if a column is constant
+    centred = centred - centred.mean(axis=0) * rows.has_intercept
+    spread = np.sqrt(np.mean(centred**2, axis=0))
+    spread[spread == 0] = 1
+    design = np.column_stack([np.ones((len(rows), int(rows.has_intercept))), centred / spread])
+    fit = regress(design, rows.outcome, weights / unit, is_logit)
+    terms = np.eye(design.shape[1])[:, int(rows.has_intercept) :] / spread
+    is_known = fit.estimable(terms)
+    instruments = fit.instruments(terms) * is_known / unit
+    curvature = expit(fit.index) * expit(-fit.index) if is_logit else np.ones(len(rows))
+    return Estimate(rows, weights, fit.coefficients @ terms, is_known, fit.residuals, instruments, curvature)
+
+
+def standard_errors(sampling: Sampling, influence: Floats, is_known: Mask) -> Floats:
+    return np.where(is_known, np.sqrt(sampling.variances(influence)), np.nan)
+
+
+def joint_p_value(values: Floats, covariance: Floats, freedom: float) -> float:
+    """Wald's test that all known values are 0, with Hotelling's allowance for a covariance that was estimated."""
+    from scipy.special import fdtrc
+
+    known = np.flatnonzero(np.isfinite(values) & (covariance.diagonal() > 0))
+    kept = known[independent(covariance[np.ix_(known, known)], 1e-8)] if len(known) else known
+    remaining = freedom - len(kept) + 1
+    if not len(kept) or remaining < 1:
+        return np.nan
+    statistic = values[kept] @ np.linalg.solve(covariance[np.ix_(kept, kept)], values[kept])
+    return float(fdtrc(len(kept), remaining, statistic * remaining / (len(kept) * freedom)))

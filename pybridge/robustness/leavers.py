@@ -1,0 +1,131 @@
+"""Who is missing from the model, and how those who left differed while they were still there."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pybridge.arrays import Floats, Mask
+from pybridge.columns import show
+from pybridge.features.groups import FEWEST_TO_ESTIMATE, groups_of_measure
+from pybridge.numerics.distributions import two_sided_p
+from pybridge.panels.grids import Measure
+from pybridge.robustness.estimation import estimate, joint_p_value, standard_errors
+from pybridge.robustness.model import Model
+from pybridge.robustness.sample import Sample
+
+_WHO_LEFT = ["variable", "category", "label", "stayers", "leavers", "standardised_difference", "p_value"]
+_FIRST_WAVE = ["term", "everybody", "stayers", "difference", "std_error", "p_value", "leavers", "gap", "gap_std_error"]
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """A table that sets leavers against stayers; empty if either are too few."""
+
+    table: pd.DataFrame
+    joint_p_value: float = np.nan
+    stayers: int = 0
+    leavers: int = 0
+
+
+def missing_cases(model: Model, sample: Sample) -> pd.DataFrame:
+    """For each of the model's waves, who is a complete case, who did not answer, and who skipped a variable."""
+    population = model.population[:, model.row_waves] & (sample.weights > 0)[:, None]
+    answered = model.panel.answered[:, model.row_waves]
+    if model.form == "change":
+        answered = answered & model.panel.answered[:, [model.waves[0]]]
+    observed = model.observed[:, model.row_waves] & population
+    counts = {
+        "wave": [model.panel.waves[wave] for wave in model.row_waves],
+        "eligible": population.sum(axis=0),
+        "complete": observed.sum(axis=0),
+        "attrition": (population & ~answered).sum(axis=0),
+        "item_nonresponse": (population & answered & ~observed).sum(axis=0),
+    }
+    return pd.DataFrame(counts)
+
+
+def who_left(model: Model, sample: Sample, measures: Mapping[str, Measure]) -> Contrast:
+    """The first answers of those who are complete cases at the last wave, against those of the others.
+
+    The tests are score tests with the design's variance. Unlike Wald's, they keep their level for rare categories.
+    """
+    earlier = model.panel.answered[:, : model.last]
+    if not earlier.any():
+        return Contrast(pd.DataFrame(columns=_WHO_LEFT))
+    people = np.flatnonzero(earlier.any(axis=1) & _followed(model, sample))
+    stays = model.observed[people, model.last]
+    weights = sample.weights[people]
+    rows, scores = [], []
+    for name, found in measures.items():
+        for category, values in numeric_columns(found, found.grid[people, earlier[people].argmax(axis=1)]).items():
+            known = np.isfinite(values)
+            if min((known & stays).sum(), (known & ~stays).sum()) < FEWEST_TO_ESTIMATE or not np.ptp(values[known]):
+                continue
+            label = f"{found.label}: {category}" if category else found.label
+            rows.append((name, category, label, *_standardised_difference(values[known], stays[known], weights[known])))
+            scores.append(np.zeros(len(sample.weights)))
+            scores[-1][people[known]] = _covariance_scores(values[known], stays[known], weights[known])
+    if not rows:
+        return Contrast(pd.DataFrame(columns=_WHO_LEFT))
+    totals = np.sum(scores, axis=1)
+    covariance = sample.sampling.covariance(np.transpose(scores))
+    table = pd.DataFrame(rows, columns=_WHO_LEFT[:-1])
+    table["p_value"] = two_sided_p(totals / np.sqrt(covariance.diagonal()), sample.degrees_of_freedom)
+    joint = joint_p_value(totals, covariance, sample.degrees_of_freedom)
+    return Contrast(table, joint, int(stays.sum()), int((~stays).sum()))
+
+
+def first_wave_model(model: Model, sample: Sample) -> Contrast:
+    """The model on each person's first row: for everybody, for those who will stay, and for those who will leave.
+
+    The first two share people, so the error of their difference comes from the difference of their influences
+    (Becketti, Gould, Lillard and Welch 1988).
+    """
+    rows = model.first_rows()[0]
+    rows = rows.take(_followed(model, sample)[rows.people])
+    stays = model.observed[rows.people, model.last]
+    if min(stays.sum(), (~stays).sum()) < FEWEST_TO_ESTIMATE:
+        return Contrast(pd.DataFrame(columns=_FIRST_WAVE))
+    parts = (rows, rows.take(stays), rows.take(~stays))
+    everybody, stayers, leavers = (estimate(part, sample.weights[part.people], model.is_logit) for part in parts)
+    of_stayers = stayers.influence(len(sample.weights))
+    difference = stayers.coefficients - everybody.coefficients
+    influence = of_stayers - everybody.influence(len(sample.weights))
+    errors = standard_errors(sample.sampling, influence, np.isfinite(difference))
+    gap = leavers.coefficients - stayers.coefficients
+    gap_errors = standard_errors(sample.sampling, leavers.influence(len(sample.weights)) - of_stayers, np.isfinite(gap))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        p_values = two_sided_p(difference / errors, sample.degrees_of_freedom)
+    columns = (everybody.coefficients, stayers.coefficients, difference, errors, p_values, leavers.coefficients)
+    table = pd.DataFrame(dict(zip(_FIRST_WAVE, (model.names, *columns, gap, gap_errors), strict=True)))
+    joint = joint_p_value(difference, sample.sampling.covariance(influence), sample.degrees_of_freedom)
+    return Contrast(table, joint, int(stays.sum()), int((~stays).sum()))
+
+
+def numeric_columns(found: Measure, values: Floats) -> dict[str, Floats]:
+    """A number as it is, under ""; else a dummy for each category, or for the second of two. NaN stays NaN."""
+    if not found.categories:
+        return {"": values}
+    groups = groups_of_measure(found, values)
+    places = range(1 if len(groups.labels) == 2 else 0, len(groups.labels))
+    return {show(groups.labels[place]): np.where(np.isnan(values), np.nan, groups.positions == place) for place in places}
+
+
+def _followed(model: Model, sample: Sample) -> Mask:
+    """Those who should be in the model at its last wave. The dead, and those let go by design, are no leavers."""
+    return np.asarray(model.population[:, model.last] & (sample.weights > 0))
+
+
+def _standardised_difference(values: Floats, stays: Mask, weights: Floats) -> tuple[float, float, float]:
+    """The stayers' mean, the leavers' mean, and leavers less stayers over the root of their mean variance."""
+    means = [np.average(values[group], weights=weights[group]) for group in (stays, ~stays)]
+    squares = (values - np.where(stays, *means)) ** 2
+    variance = np.mean([np.average(squares[group], weights=weights[group]) for group in (stays, ~stays)])
+    return means[0], means[1], (means[1] - means[0]) / np.sqrt(variance) if variance else np.nan
+
+
+def _covariance_scores(values: Floats, stays: Mask, weights: Floats) -> Floats:
+    centred = values - np.average(values, weights=weights)
+    return np.asarray(weights * (np.average(stays, weights=weights) - stays) * centred)

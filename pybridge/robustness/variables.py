@@ -1,0 +1,174 @@
+"""The variables of a user's model, each as a grid of person × wave."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pybridge.archive.decoding import decode_column
+from pybridge.arrays import Floats, Mask
+from pybridge.columns import Column, Variable, show
+from pybridge.errors import InputError, listing, spell
+from pybridge.features.decisions import Decision
+from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.guessing.wave_names import WAVE
+from pybridge.guessing.yes_no import yes_code
+from pybridge.options import Code
+from pybridge.panels import Panel
+from pybridge.panels.grids import Measure, carried_forward, measure
+from pybridge.wording import quoted
+
+#: A variable that a smaller share of some group has at a wave counts as not asked of that group.
+_SLIPS = 0.05
+_WAVE_IN_NAME = re.compile(rf"([_.](wave|w|t)?_?)?{re.escape(WAVE)}_?", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    name: str
+    label: str
+    #: Person × wave, and NaN for those who did not answer. A yes/no outcome is 1 or 0.
+    grid: Floats
+    is_binary: bool
+    #: The position of the wave that its column's name points to, as math3 does in a wide file.
+    named_wave: int | None
+    decisions: tuple[Decision, ...]
+
+    @property
+    def asked(self) -> list[int]:
+        """The positions of the waves at which enough people gave it."""
+        return np.flatnonzero(np.isfinite(self.grid).sum(axis=0) >= FEWEST_TO_ESTIMATE).tolist()
+
+
+def find_measure(panel: Panel, name: str) -> Measure:
+    """A column of the files, a wide file's series by its stem, or a common demographic. "x@1" is x as at wave 1."""
+    if panel.data.locate([name]):
+        return measure(panel.data, [name], "a variable")
+    stem, at, wave = name.rpartition("@")
+    if at:
+        return _as_at(panel, find_measure(panel, stem), panel.position(wave))
+    if name.casefold() == "wave":
+        positions = np.tile(np.arange(len(panel.waves), dtype=float), (len(panel.ids), 1))
+        return Measure("Wave", positions, tuple(map(show, panel.waves)), np.array([*map(show, panel.waves)], object))
+    series = (each for each in panel.columns if _WAVE_IN_NAME.sub("", each).casefold() == name.casefold())
+    found = next(series, None)
+    return panel.measure(name) if found is None else _labelled_as_series(panel.measure(found), name)
+
+
+def find_outcome(panel: Panel, name: str, event: Sequence[Code]) -> Outcome:
+    """One column of a wide file's series stands for the whole series, since the earlier answers are needed too."""
+    found, named_wave = _outcome_measure(panel, name)
+    grid = np.where(panel.answered, found.grid, np.nan)
+    known = np.isfinite(grid)
+    if not known.any():
+        raise InputError(f"No respondent has a value of {name}. Choose another outcome.", option="robustness.outcome")
+    column = as_column(name, found, grid[known])
+    label = found.label
+    decisions = []
+    is_binary = bool(event) or (len(column.levels) == 2 and (column.kind != "numeric" or column.levels[1] == 1))
+    if is_binary:
+        yes = _codes_for_yes(column, event)
+        grid[known] = np.isin(column.values, yes)
+        if column.variable.value_labels or yes != [1]:
+            label = f"{label}: {' or '.join(column.variable.labels_of(yes))}"
+        if not event and yes != [1]:
+            decided = f"{quoted(column.variable.label_of(yes[0]))} counts as yes"
+            decisions.append(Decision(name, decided, "it says yes, or is the higher of two", "robustness.event"))
+    elif not column.is_number:
+        raise InputError(
+            f"The outcome {name} is text with {len(column.levels)} different values. Name those that count as yes "
+            f"with {spell('robustness.event')}, or choose a number.",
+            option="robustness.event",
+        )
+    elif found.categories:
+        grid[known] = column.values
+        decisions.append(Decision(name, "its codes are taken as a scale", "it is the outcome", "robustness.event"))
+    return Outcome(name, label, grid, is_binary, named_wave, tuple(decisions))
+
+
+def without_copies_of_the_last(panel: Panel, outcome: Outcome, last: int) -> Outcome:
+    """Some long files repeat the final outcome on a person's earlier rows, where only the stayers then have it."""
+    grid = outcome.grid.copy()
+    lost = panel.answered[:, :last] & np.isnan(grid[:, [last]])
+    had_it = (lost & np.isfinite(grid[:, :last])).sum(axis=0)
+    differs = (np.abs(grid[:, :last] - grid[:, [last]]) > 0).sum(axis=0)
+    size = np.isfinite(grid[:, :last]).sum(axis=0)
+    is_copy = (had_it < _SLIPS * lost.sum(axis=0)) & (differs < _SLIPS * size)
+    if not is_copy.any():
+        return outcome
+    grid[:, np.flatnonzero(is_copy)] = np.nan
+    waves = listing(show(panel.waves[wave]) for wave in np.flatnonzero(is_copy))
+    decision = Decision(outcome.name, f"not used at wave {waves}", "there it only repeats the stayers' later answers")
+    return replace(outcome, grid=grid, decisions=(*outcome.decisions, decision))
+
+
+def carried_where_unasked(panel: Panel, found: Measure) -> Measure:
+    """A wave that did not ask a variable again, as is usual for sex or schooling, takes the last answer."""
+    known = carried_forward(found.grid)
+    could_repeat = panel.answered[:, 1:] & np.isfinite(known[:, :-1])
+    repeated = (could_repeat & np.isfinite(found.grid[:, 1:])).sum(axis=0)
+    is_unasked = np.append(False, repeated < _SLIPS * could_repeat.sum(axis=0))
+    return replace(found, grid=np.where(is_unasked, known, found.grid))
+
+
+def as_column(name: str, found: Measure, cells: Floats, categorical: bool = False) -> Column:
+    """Some known cells of a measure's grid as a column, with the file's own codes and labels."""
+    labels = found.variable.value_labels if found.variable else {}
+    if found.categories:
+        codes = np.arange(len(found.categories), dtype=float) if found.codes is None else found.codes
+        labels = dict(zip(codes.tolist(), found.categories, strict=True))
+        cells = codes[cells.astype(int)]
+    variable = Variable(name, found.label, labels, kind="categorical" if found.categories or categorical else "numeric")
+    return decode_column(variable, cells, kind=variable.kind, user_missing=[])
+
+
+def has_codes(name: str, found: Measure, wanted: Sequence[Code]) -> Mask:
+    """Person × wave: whether the last known value is one of these codes."""
+    from pybridge.effects.variables import rows_with
+
+    grid = carried_forward(found.grid)
+    known = np.isfinite(grid)
+    fits = np.zeros(grid.shape, dtype=bool)
+    fits[known] = rows_with(as_column(name, found, grid[known]), wanted)
+    return fits
+
+
+def _outcome_measure(panel: Panel, name: str) -> tuple[Measure, int | None]:
+    located = panel.data.locate([name])
+    own_name = located[0][1] if located and WAVE not in name else name
+    template = panel.data.template_of(own_name)
+    wave = panel.data.wave_of(own_name)
+    if template != own_name and template in panel.columns:
+        return _labelled_as_series(panel.measure(template), name), wave or None
+    found = find_measure(panel, name)
+    if panel.recipe.layout == "wide" and located and WAVE not in name:
+        # A single column of a wide file is one answer, and not the same answer at every later wave.
+        wave = int(np.isfinite(found.grid).any(axis=0).argmax())
+        return replace(found, grid=np.where(np.arange(len(panel.waves)) == wave, found.grid, np.nan)), wave
+    return found, None
+
+
+def _labelled_as_series(found: Measure, name: str) -> Measure:
+    """Without a label, a series would go by the name of its first column."""
+    return found if found.variable and found.variable.label else replace(found, label=name)
+
+
+def _as_at(panel: Panel, found: Measure, wave: int) -> Measure:
+    grid = np.where(np.arange(len(panel.waves)) >= wave, found.grid[:, [wave]], np.nan)
+    return replace(found, label=f"{found.label} at wave {show(panel.waves[wave])}", grid=grid)
+
+
+def _codes_for_yes(column: Column, event: Sequence[Code]) -> list[object]:
+    levels = column.levels.tolist()
+    if not event:
+        guess = yes_code(column)
+        return [guess.value if guess else levels[1]]
+    codes = column.variable.matching(event, levels)
+    if not 0 < len(codes) < len(levels):
+        raise InputError(
+            f"{listing(event)} must be some of the answers to {column.name}, but not all. "
+            f"Choose from {listing(column.variable.labels_of(levels), 10) if column.kind != 'numeric' else 'its values'}.",
+            option="robustness.event",
+        )
+    return codes

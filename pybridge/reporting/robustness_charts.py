@@ -7,7 +7,7 @@ import pandas as pd
 
 from pybridge.reporting.robustness_text import BOUND_NAMES, bounds_of, model_in_words, numbers_for, reported, term_headings
 from pybridge.reporting.style import COLOURS, GREY, INK, Chart, heading, label_axis, shortened, told_apart, wrapped
-from pybridge.robustness.check import Check
+from pybridge.reanalysis.check import Check
 from pybridge.wording import amount, p_phrase
 
 _WIDTH = 380

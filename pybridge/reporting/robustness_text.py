@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from pybridge.columns import show
-from pybridge.robustness.check import Check
-from pybridge.robustness.trials import TrialCheck
+from pybridge.reanalysis.check import Check
+from pybridge.reanalysis.trials import TrialCheck
 from pybridge.wording import amount, counted, figures, fixed, p_phrase, p_text, percent, quoted, series
 
 #: The paragraph speaks of at most so many terms. The table has all.

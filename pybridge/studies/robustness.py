@@ -13,8 +13,8 @@ from pybridge.errors import listing, spell
 from pybridge.features.decisions import Decision
 from pybridge.reporting import robustness_text
 from pybridge.reporting.tables import latex_file, word_file
-from pybridge.robustness.check import Check, check
-from pybridge.robustness.scores import MOST_SCORES
+from pybridge.reanalysis.check import Check, check
+from pybridge.reanalysis.scores import MOST_SCORES
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
 from pybridge.weighting.declaring import design_lines

@@ -12,7 +12,7 @@ from pybridge.effects.terms import Factor, Term
 from pybridge.features.decisions import Decision
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
-from pybridge.robustness.variables import Outcome
+from pybridge.reanalysis.variables import Outcome
 
 MEAN = "mean"
 

@@ -6,9 +6,9 @@ from pybridge.arrays import Floats, Mask
 from pybridge.numerics.algebra import solve, weighted_gram
 from pybridge.numerics.regression import expit, regress
 from pybridge.panels.grids import carried_forward
-from pybridge.robustness.estimation import Estimate
-from pybridge.robustness.model import Model, Rows
-from pybridge.robustness.sample import Sample
+from pybridge.reanalysis.estimation import Estimate
+from pybridge.reanalysis.model import Model, Rows
+from pybridge.reanalysis.sample import Sample
 
 #: The scores of at most so many terms are calibrated on. Each one more adds to the weights' variance.
 MOST_SCORES = 12
@@ -55,6 +55,6 @@ def _partialled(columns: Floats, weights: Floats) -> Floats:
 
 
 def _residuals(rows: Rows, weights: Floats, is_logit: bool) -> Floats:
-    from pybridge.robustness.estimation import estimate
+    from pybridge.reanalysis.estimation import estimate
 
     return estimate(rows, weights, is_logit).residuals

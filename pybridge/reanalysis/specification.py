@@ -16,8 +16,8 @@ from pybridge.guessing.arms import is_control_label
 from pybridge.options import Code
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure, first_known_values
-from pybridge.robustness.model import Model
-from pybridge.robustness.variables import (
+from pybridge.reanalysis.model import Model
+from pybridge.reanalysis.variables import (
     Outcome,
     as_column,
     carried_where_unasked,

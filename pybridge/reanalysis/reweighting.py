@@ -17,10 +17,10 @@ from pybridge.errors import InputError, spell
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.numerics.distributions import critical_value, two_sided_p
 from pybridge.progress import Progress
-from pybridge.robustness.estimation import Estimate, estimate, joint_p_value, standard_errors
-from pybridge.robustness.model import Model, Rows
-from pybridge.robustness.sample import Sample
-from pybridge.robustness.scores import key_scores
+from pybridge.reanalysis.estimation import Estimate, estimate, joint_p_value, standard_errors
+from pybridge.reanalysis.model import Model, Rows
+from pybridge.reanalysis.sample import Sample
+from pybridge.reanalysis.scores import key_scores
 from pybridge.weighting.tailored import TailoredWeights, tailored_weights
 
 

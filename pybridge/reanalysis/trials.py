@@ -16,12 +16,12 @@ from pybridge.numerics.arms import Trial
 from pybridge.numerics.distributions import chi2_p
 from pybridge.numerics.selection import Selector
 from pybridge.panels.grids import Measure
-from pybridge.robustness import bounds
-from pybridge.robustness.estimation import estimate
-from pybridge.robustness.leavers import numeric_columns
-from pybridge.robustness.model import Model, Rows
-from pybridge.robustness.sample import Sample
-from pybridge.robustness.variables import find_measure
+from pybridge.reanalysis import bounds
+from pybridge.reanalysis.estimation import estimate
+from pybridge.reanalysis.leavers import numeric_columns
+from pybridge.reanalysis.model import Model, Rows
+from pybridge.reanalysis.sample import Sample
+from pybridge.reanalysis.variables import find_measure
 from pybridge.weighting.baseline import on_joining
 from pybridge.wording import amount, p_phrase
 

@@ -12,8 +12,8 @@ from pybridge.numerics.arms import Trial
 from pybridge.numerics.sampling import Sampling
 from pybridge.panels import Panel
 from pybridge.panels.grids import first_known_values
-from pybridge.robustness.model import Model
-from pybridge.robustness.variables import find_measure
+from pybridge.reanalysis.model import Model
+from pybridge.reanalysis.variables import find_measure
 from pybridge.weighting import baseline
 from pybridge.weighting.design import sampling_of
 from pybridge.wording import counted

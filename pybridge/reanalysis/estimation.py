@@ -8,7 +8,7 @@ from pybridge.arrays import Floats, Mask
 from pybridge.numerics.algebra import independent
 from pybridge.numerics.regression import expit, regress
 from pybridge.numerics.sampling import Sampling
-from pybridge.robustness.model import Rows
+from pybridge.reanalysis.model import Rows
 
 
 @dataclass(frozen=True, eq=False)

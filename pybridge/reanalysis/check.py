@@ -10,13 +10,13 @@ from pybridge.features.decisions import Decision
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
 from pybridge.progress import Progress
-from pybridge.robustness.leavers import Contrast, first_wave_model, missing_cases, who_left
-from pybridge.robustness.model import Model
-from pybridge.robustness.reweighting import Reweighting, reweight
-from pybridge.robustness.sample import Sample, sample_of
-from pybridge.robustness.specification import specify
-from pybridge.robustness.tipping import tipping_points
-from pybridge.robustness.trials import TrialCheck, check_trial
+from pybridge.reanalysis.leavers import Contrast, first_wave_model, missing_cases, who_left
+from pybridge.reanalysis.model import Model
+from pybridge.reanalysis.reweighting import Reweighting, reweight
+from pybridge.reanalysis.sample import Sample, sample_of
+from pybridge.reanalysis.specification import specify
+from pybridge.reanalysis.tipping import tipping_points
+from pybridge.reanalysis.trials import TrialCheck, check_trial
 from pybridge.weighting import variables
 
 

@@ -11,9 +11,9 @@ from pybridge.columns import show
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, groups_of_measure
 from pybridge.numerics.distributions import two_sided_p
 from pybridge.panels.grids import Measure
-from pybridge.robustness.estimation import estimate, joint_p_value, standard_errors
-from pybridge.robustness.model import Model
-from pybridge.robustness.sample import Sample
+from pybridge.reanalysis.estimation import estimate, joint_p_value, standard_errors
+from pybridge.reanalysis.model import Model
+from pybridge.reanalysis.sample import Sample
 
 _WHO_LEFT = ["variable", "category", "label", "stayers", "leavers", "standardised_difference", "p_value"]
 _FIRST_WAVE = ["term", "everybody", "stayers", "difference", "std_error", "p_value", "leavers", "gap", "gap_std_error"]

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from pybridge.arrays import Floats
-from pybridge.robustness.model import Model
-from pybridge.robustness.reweighting import Reweighting
-from pybridge.robustness.sample import Sample
+from pybridge.reanalysis.model import Model
+from pybridge.reanalysis.reweighting import Reweighting
+from pybridge.reanalysis.sample import Sample
 
 
 def tipping_points(

@@ -5,11 +5,12 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
-from pybridge.declarations import FUNCTIONS, Analysis, Option, options_of
+from pybridge.declarations import FUNCTIONS, Analysis, Option, PanelOptions, options_of
 from pybridge.declarations.analysis import alternatives
 from pybridge.declarations.reading import Reading
-from tools.wording import CHECKPOINTS, PANEL, PROGRESS, SCHEDULER, SOURCES, TABLE_OR_PANEL, described
+from tools.wording import CHECKPOINTS, PANEL, PROGRESS, SCHEDULER, SOURCES, TABLE_OR_PANEL, described, shorthand
 
+_FURTHER = "Further options"
 _HEAD = '''"""Each analysis's function. `python -m tools.generate` writes this from the declarations; do not edit it."""
 
 from __future__ import annotations
@@ -41,6 +42,8 @@ class Parameter:
     #: As source code; empty if it is required.
     default: str
     help: str
+    #: The heading under which the help lists it; empty for the main arguments.
+    section: str = ""
 
     def __str__(self) -> str:
         return f"{self.name}: {self.type}" + (f" = {self.default}" if self.default else "")
@@ -63,7 +66,6 @@ def example_lines(analysis: Analysis) -> list[str]:
 def _function(analysis: Analysis) -> str:
     leading, named = _leading(analysis), _named(analysis)
     signature = "".join(f"    {each},\n" for each in (*leading, "*", *named))
-    parameters = "".join(f"    {each.name}\n{_wrapped(each.help, 8)}\n" for each in (*leading, *named))
     example = "".join(f"    >>> {line}\n" for line in [*example_lines(analysis), "table = result.table"])
     returns = f"{analysis.returns} `plot()` draws the main chart, and `save(folder)` writes all tables and charts."
     return f'''
@@ -73,10 +75,7 @@ def {analysis.function}(
 {signature}) -> {analysis.result}:
     """{analysis.summary}
 
-    Parameters
-    ----------
-{parameters}
-    Returns
+{_help([*leading, *named])}    Returns
     -------
     {analysis.result}
 {_wrapped(returns, 8)}
@@ -86,6 +85,16 @@ def {analysis.function}(
 {example}    """
     return cast("{analysis.result}", run("{analysis.function}", locals()))
 '''
+
+
+def _help(parameters: list[Parameter]) -> str:
+    """The main arguments, and then each group of related ones under its own heading."""
+    text = ""
+    for section in dict.fromkeys(each.section for each in parameters):
+        heading = f"Parameters: {section[0].lower()}{section[1:]}" if section else "Parameters"
+        entries = (f"    {each.name}\n{_wrapped(each.help, 8)}\n" for each in parameters if each.section == section)
+        text += f"    {heading}\n    {'-' * len(heading)}\n{''.join(entries)}\n"
+    return text
 
 
 def _leading(analysis: Analysis) -> list[Parameter]:
@@ -98,20 +107,24 @@ def _leading(analysis: Analysis) -> list[Parameter]:
         leading.append(Parameter("sources", "PanelLike | Sequence[PanelLike] | None", "None", SOURCES))
     options = [options_of(analysis.options)[name] for name in analysis.positional]
     for place, option in enumerate(options):
-        leading.append(_parameter(option, required=any(later.required for later in options[place:])))
+        leading.append(_parameter(option, any(later.required for later in options[place:]), section=""))
     return leading
 
 
 def _named(analysis: Analysis) -> list[Parameter]:
-    options = options_of(analysis.options) | (options_of(Reading) if analysis.takes_table else {})
-    named = [_parameter(option, option.required) for name, option in options.items() if name not in analysis.positional]
+    own = [option for name, option in options_of(analysis.options).items() if name not in analysis.positional]
+    named = [_parameter(option, option.required, option.section or _FURTHER * option.advanced) for option in own]
+    named += [_parameter(options_of(PanelOptions)[name], False, "Making the file a panel") for name in shorthand(analysis)]
+    if analysis.takes_table:
+        named += [_parameter(option, False, "Reading the file") for option in options_of(Reading).values()]
     if analysis.takes_sources:
-        named.append(Parameter("scheduler", "str | None", "None", SCHEDULER))
-        named.append(Parameter("checkpoints", "str | os.PathLike[str] | None", "None", CHECKPOINTS))
-    return [*named, Parameter("progress", "Progress | None", "None", PROGRESS)]
+        named.append(Parameter("scheduler", "str | None", "None", SCHEDULER, _FURTHER))
+        named.append(Parameter("checkpoints", "str | os.PathLike[str] | None", "None", CHECKPOINTS, _FURTHER))
+    named.append(Parameter("progress", "Progress | None", "None", PROGRESS, _FURTHER))
+    return sorted(named, key=lambda each: (each.section != "", each.section == _FURTHER))
 
 
-def _parameter(option: Option, required: bool) -> Parameter:
+def _parameter(option: Option, required: bool, section: str) -> Parameter:
     types = _types(option.annotation)
     types += ["int"] if option.picks == "wave" and option.shape == "value" else []
     types += ["int", "Sequence[int]"] if option.picks == "wave" and option.shape == "list" else []
@@ -120,7 +133,7 @@ def _parameter(option: Option, required: bool) -> Parameter:
     is_plain = isinstance(option.default, str | int | float)
     default = "" if required else _literal(option.default) if is_plain else "None"
     types += ["None"] if default == "None" else []
-    return Parameter(option.name, " | ".join(dict.fromkeys(types)), default, described(option, not is_plain))
+    return Parameter(option.name, " | ".join(dict.fromkeys(types)), default, described(option, not is_plain), section)
 
 
 def _types(annotation: Any) -> list[str]:

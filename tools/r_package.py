@@ -4,22 +4,29 @@ import textwrap
 
 from pybridge.declarations import ANALYSES, Analysis, Option, PanelOptions, Reading, options_of
 from pybridge.literals import r_literal
-from tools.wording import CHECKPOINTS, SCHEDULER, SOURCES, described
+from tools.wording import CHECKPOINTS, SCHEDULER, SOURCES, described, shorthand
 
 _PACKAGE = "r_reference/pybridge"
 _NOTICE = "`python -m tools.generate` writes this from the declarations; do not edit it."
-#: The options of `panel()` that an analysis also takes itself, so that a long data frame needs no second call.
-_SHORTHAND = ("id", "wave", "responded", "covariates")
-_FORMULA = (
-    " It may be a formula, such as dropout ~ online * education, which names the treatments and their interactions too."
-    " Controls may follow a vertical bar."
-)
+#: For the analyses whose outcome may be a formula: the R function that takes it apart, and what the help adds.
+_FORMULAS = {
+    "effects": (
+        "with_formula",
+        " It may be a formula, such as dropout ~ online * education, which names the treatments and their "
+        "interactions too. Controls may follow a vertical bar.",
+    ),
+    "robustness": (
+        "with_model_formula",
+        " It may be your model's formula, such as income ~ sex * age, or income ~ 1 for a mean.",
+    ),
+}
 _WRITTEN_BY_HAND = ("panel", "rlassologitEffects", "run_study", "save_results", "train_model", "tidy", "glance")
 _METHODS = {
     "pybridge": ("print", "summary", "tidy", "glance", "plot", '"["'),
     "pybridge_panel": ("print", "summary"),
     "pybridge_effects": ('"$"', "coef", "vcov", "confint", "nobs", "summary", "tidy"),
     "pybridge_backtest": ("summary",),
+    "pybridge_robustness": ("coef", "tidy", "survey::as.svrepdesign"),
     "pybridge_weights": ("survey::as.svrepdesign",),
 }
 
@@ -47,21 +54,16 @@ def example_call(analysis: Analysis) -> str:
     return f"result <- {r_name(analysis)}({arguments})  # simulated data"
 
 
-def _shorthand(analysis: Analysis) -> list[str]:
-    """None where a name would have two meanings, as `wave` has for weights."""
-    is_ambiguous = options_of(analysis.options).keys() & set(_SHORTHAND)
-    return [] if is_ambiguous or analysis.takes_table else list(_SHORTHAND)
-
-
 def _arguments(analysis: Analysis) -> Arguments:
     options = options_of(analysis.options)
     table = "A data frame, whose factors and haven labels are kept, or the path of a file; or a panel()."
     arguments = {"data": ("", table if analysis.takes_table else "A panel(), or what that takes as its data.")}
+    on_formulas = _FORMULAS[analysis.name][1] if analysis.name in _FORMULAS else ""
     for place, name in enumerate(analysis.positional):
         default, help = _argument(options[name])
         is_required = any(options[later].required for later in analysis.positional[place:])
-        arguments[name] = ("" if is_required else default, help + _FORMULA * (name == "outcome"))
-    arguments |= {name: _argument(options_of(PanelOptions)[name]) for name in _shorthand(analysis)}
+        arguments[name] = ("" if is_required else default, help + on_formulas * (name == "outcome"))
+    arguments |= {name: _argument(options_of(PanelOptions)[name]) for name in shorthand(analysis)}
     if analysis.takes_sources:
         arguments["sources"] = ("NULL", SOURCES)
     options = options | (options_of(Reading) if analysis.takes_table else {})
@@ -86,8 +88,10 @@ def _signature(opening: str, arguments: Arguments) -> str:
 
 
 def _function(analysis: Analysis) -> str:
-    given = "with_formula(as.list(environment()))" if "treatments" in analysis.positional else "as.list(environment())"
-    of_panel = f", {r_literal(_shorthand(analysis))}" if _shorthand(analysis) else ""
+    given = "as.list(environment())"
+    if analysis.name in _FORMULAS:
+        given = f"{_FORMULAS[analysis.name][0]}({given})"
+    of_panel = f", {r_literal(shorthand(analysis))}" if shorthand(analysis) else ""
     signature = _signature(f"{r_name(analysis)} <- function", _arguments(analysis))
     return f'{signature} {{\n  given <- {given}\n  run_analysis("{analysis.name}", given{of_panel})\n}}\n'
 

@@ -20,6 +20,7 @@ class Question(Enum):
     WHO = "Who will miss the next wave?"
     FIELD = "What do we do in the field?"
     RELEASE = "What do we publish?"
+    ROBUST = "Does attrition bias my finding?"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,8 +2,11 @@
 
 import hashlib
 import os
+from contextlib import suppress
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 
@@ -39,8 +42,7 @@ def example(name: str) -> Path:
     """
     if name not in EXAMPLES:
         raise InputError(f"There is no example '{name}'. {nearest(name, EXAMPLES)}")
-    cache = Path(os.environ.get("PYBRIDGE_CACHE") or user_cache_path("pybridge"))
-    folder = cache / f"examples-{_checksum(Path(__file__).parent, '*.py')[:10]}" / name
+    folder = _cache_folder() / f"examples-{_checksum(Path(__file__).parent, '*.py')[:10]}" / name
     record = folder / _CHECKSUM
     if not record.is_file() or record.read_bytes() != _checksum(folder, "[!.]*").encode():
         write_files(folder, example_files(name))
@@ -64,6 +66,20 @@ def example_files(name: str) -> dict[str, bytes]:
     from pybridge.examples.layouts import panel_files
 
     return panel_files(name)
+
+
+def _cache_folder() -> Path:
+    """The user's cache folder, or a temporary one on a machine where that cannot be written."""
+    folder = Path(os.environ.get("PYBRIDGE_CACHE") or user_cache_path("pybridge"))
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder if os.access(folder, os.W_OK) else Path(_temporary_folder().name)
+
+
+@cache
+def _temporary_folder() -> TemporaryDirectory[str]:
+    """It is removed when Python exits."""
+    return TemporaryDirectory(prefix="pybridge-")
 
 
 def _checksum(folder: Path, pattern: str) -> str:

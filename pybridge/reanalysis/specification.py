@@ -132,6 +132,12 @@ def _names_and_pairs(panel: Panel, options: RobustnessOptions) -> tuple[list[str
             )
         names += parts
         pairs += [(parts[0], parts[1])] if len(parts) == 2 else []
+    if options.outcome in names and options.model != "change" and panel.recipe.layout != "wide":
+        raise InputError(
+            f"{options.outcome} is both the outcome and a term. For an earlier answer to it, name the term "
+            f"{options.outcome}@{show(panel.waves[0])}.",
+            option="robustness.terms",
+        )
     for option in ("references", "categorical"):
         if stray := [name for name in getattr(options, option) if name not in names]:
             raise InputError(

@@ -26,7 +26,7 @@ with_formula <- function(given) {
 
 formula_terms <- function(side) {
   if ("." %in% all.names(side)) {
-    stop("Name each treatment, and leave out the dot: all other columns are controls by default.", call. = FALSE)
+    stop("Name each term, and leave out the dot. For effects, all other columns are controls by default.", call. = FALSE)
   }
   terms <- stats::terms(stats::as.formula(call("~", side)))
   variables <- as.list(attr(terms, "variables"))[-1]
@@ -35,7 +35,7 @@ formula_terms <- function(side) {
   if (!length(attr(terms, "term.labels")) || !all(vapply(variables, is.name, NA))) {
     stop("A formula takes columns and factor(column). Make any other variable in the data first.", call. = FALSE)
   }
-  if (any(attr(terms, "order") > 2)) stop("An interaction has two treatments, not more.", call. = FALSE)
+  if (any(attr(terms, "order") > 2)) stop("An interaction has two variables, not more.", call. = FALSE)
   columns <- vapply(variables, as.character, "")
   is_in_term <- attr(terms, "factors") > 0
   pairs <- vapply(which(attr(terms, "order") == 2), function(k) paste(columns[is_in_term[, k]], collapse = ":"), "")

@@ -33,10 +33,13 @@ plot.pybridge <- function(x, chart = NULL, main = NULL, scale = NULL, metric = N
   invisible(x)
 }
 
-# The variance is the mean squared distance of the replicates' estimates from the full sample's.
 as.svrepdesign.pybridge_weights <- function(design, data = NULL, by = "id", ...) {
-  table <- bare(design)
-  if (is.null(table[["wave"]])) table$wave <- attr(design, "overview")$wave
+  replicate_design(bare(design), attr(design, "overview")$wave, data, by)
+}
+
+# The variance is the mean squared distance of the replicates' estimates from the full sample's.
+replicate_design <- function(table, wave, data, by) {
+  if (is.null(table[["wave"]])) table$wave <- wave
   replicates <- grep("^replicate_[0-9]+$", names(table), value = TRUE)
   if (!length(replicates)) stop("These weights have no replicates. Ask for them with `replicates = 200`.", call. = FALSE)
   variables <- table[setdiff(names(table), replicates)]

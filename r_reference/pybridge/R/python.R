@@ -7,7 +7,8 @@ checkout <- if (file.exists("../../pyproject.toml")) normalizePath("../..", wins
 # by its bare name, since whoever held that name on a public index would then run code beside confidential data.
 .onLoad <- function(libname, pkgname) {
   source <- getOption("pybridge.source", if (!is.null(checkout) && dir.exists(checkout)) checkout)
-  if (is.null(source) || nzchar(Sys.getenv("RETICULATE_PYTHON")) || reticulate::py_available()) return(invisible())
+  has_own_python <- !Sys.getenv("RETICULATE_PYTHON") %in% c("", "managed")
+  if (is.null(source) || has_own_python || reticulate::py_available()) return(invisible())
   reticulate::py_require(source, python_version = ">=3.11")
 }
 

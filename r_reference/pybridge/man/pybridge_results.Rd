@@ -14,7 +14,8 @@
 
   Weights with replicates become a design of the package survey by
   \code{survey::as.svrepdesign(x, data, by = "pid")}, where \code{by} names the id column of \code{data} and, if that
-  is a long file, its wave column.
+  is a long file, its wave column. So do the weights that \code{robustness} made for a model; its result also has
+  \code{coef}.
 }
 \usage{
 \method{plot}{pybridge}(x, chart = NULL, main = NULL, scale = NULL, metric = NULL, ...)

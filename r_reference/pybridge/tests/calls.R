@@ -119,3 +119,22 @@ stopifnot(
   close_to(evaluate(members, trial)$effect, -as_drawn$effect),
   inherits(score(members, budget = 10, evaluation = as_drawn), "pybridge_score")
 )
+
+# A formula names the model of robustness(), whose weights give its coefficients in the package survey.
+long$x <- rnorm(nrow(long))
+long$kids <- sample(0:2, 400, TRUE)[number]
+long$y <- long$score + long$x + rnorm(nrow(long))
+long$high <- as.integer(long$y > 0)
+members <- panel(long, id = "pid", wave = "year")
+last <- long[long$year == 2005, ]
+linear <- robustness(y ~ x * factor(kids), members, replicates = 50)
+refit <- survey::svyglm(y ~ x * factor(kids), survey::as.svrepdesign(linear, last, by = "pid"))
+logit <- robustness(high ~ x, members, model = "pooled", replicates = 50)
+pooled <- survey::as.svrepdesign(logit, long, by = c("pid", "year"))
+stopifnot(
+  close_to(linear$unweighted, coef(lm(y ~ x * factor(kids), last))[-1]),
+  close_to(coef(linear), coef(refit)[-1]),
+  abs(tidy(linear)$std.error / survey::SE(refit)[-1] - 1) < 0.1,
+  close_to(coef(logit), coef(survey::svyglm(high ~ x, pooled, family = quasibinomial()))[-1]),
+  close_to(robustness(y ~ 1, members, replicates = 20)$unweighted, mean(last$y))
+)

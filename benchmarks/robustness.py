@@ -1,0 +1,119 @@
+"""How much of a coefficient's bias `robustness` leaves, and how its intervals and tests behave.
+
+    python -m benchmarks.robustness bias FOLDER [--runs 200] [--design 0]    # planted rules
+    python -m benchmarks.robustness random FOLDER                            # random dropout
+    python -m benchmarks.robustness mice FOLDER --runs 20                    # needs Rscript with mice
+
+FOLDER holds the files that robustness_designs.py names; docs/benchmarks/robustness.md says where they come from.
+"""
+
+import argparse
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import pybridge
+from benchmarks import robustness_designs as designs
+
+REPLICATES = 100
+IMPUTATIONS = 5
+
+
+def check(design, sample, present, seed):
+    panel = pybridge.load_panel(designs.as_long(sample, present), id="id", wave="wave")
+    return pybridge.robustness(panel, design.outcome, design.terms, replicates=REPLICATES, seed=seed, **design.options)
+
+
+def bias(design, folder, runs):
+    """The bias is measured against each sample's own estimate without attrition, which takes out most of the noise."""
+    truth = designs.truth(design, folder)
+    rows = []
+    for run in range(runs):
+        sample, present = designs.draw(design, folder, np.random.default_rng(run))
+        row = check(design, sample, present, run).table.set_index("term").loc[design.term]
+        full = designs.coefficient(design, sample, np.ones(present.shape))
+        by_hand = designs.coefficient(design, sample, designs.hand_made_weights(sample, present))
+        rows.append((full, row["unweighted"], by_hand, row["estimate"], row["conf_low"] <= truth <= row["conf_high"], row["std_error"]))
+    full, as_it_is, by_hand, ours, covers, errors = np.array(rows, dtype=float).T
+    planted = np.mean(as_it_is - full)
+    return {
+        "bias in SE": planted / full.std(),
+        "left": np.mean(ours - full) / planted,
+        "±": np.std(ours - full) / np.sqrt(runs) / abs(planted),
+        "left by hand": np.mean(by_hand - full) / planted,
+        "coverage": covers.mean(),
+        "SE / SD": errors.mean() / ours.std(),
+        "RMSE / by hand": np.sqrt(np.mean((ours - truth) ** 2) / np.mean((by_hand - truth) ** 2)),
+    }
+
+
+def under_random_dropout(design, folder, runs):
+    truth = designs.truth(design, folder)
+    rows = []
+    for run in range(runs):
+        sample, present = designs.draw(design, folder, np.random.default_rng(run), designs.at_random)
+        result = check(design, sample, present, run)
+        row = result.table.set_index("term").loc[design.term]
+        length = (row["conf_high"] - row["conf_low"]) / (row["unweighted_conf_high"] - row["unweighted_conf_low"])
+        p_values = dict(result.tests.to_numpy()) | {"the term's difference": row["difference_p_value"]}
+        rejects = {name: p_value < 0.05 for name, p_value in p_values.items() if "among" not in name}
+        rows.append(rejects | {"coverage": row["conf_low"] <= truth <= row["conf_high"], "length": length})
+    return pd.DataFrame(rows).astype(float).mean().to_dict()
+
+
+def imputed(samples):
+    """For each (sample, present), some completed samples from mice with its defaults on the wide table."""
+    with tempfile.TemporaryDirectory() as folder:
+        for run, (sample, present) in enumerate(samples):
+            fixed = [name for name, grid in sample.items() if (grid == grid[:, :1]).all()]
+            wide = {
+                f"{name}.{wave}": np.where(present[:, wave], grid[:, wave], np.nan)
+                for name, grid in sample.items()
+                for wave in range(1 if name in fixed else present.shape[1])
+            }
+            pd.DataFrame(wide).to_csv(Path(folder) / f"{run}.csv", index=False)
+        script = Path(__file__).with_name("robustness_mice.R")
+        subprocess.run(["Rscript", script, folder, str(len(samples)), str(IMPUTATIONS)], check=True)
+        for run, (sample, _) in enumerate(samples):
+            completed = pd.read_csv(Path(folder) / f"{run}.completed.csv").groupby(".imp")
+            yield [{name: _completed(name, grid, table) for name, grid in sample.items()} for _, table in completed]
+
+
+def _completed(name, grid, table):
+    """mice leaves out a column that another determines, as age does age a year later. Those keep their true values."""
+    filled = table.reindex(columns=[f"{name}.{wave}" for wave in range(grid.shape[1])]).to_numpy()
+    return np.where(np.isnan(filled), grid, filled)
+
+
+def beside_mice(design, folder, runs):
+    truth = designs.truth(design, folder)
+    samples = [designs.draw(design, folder, np.random.default_rng(run)) for run in range(runs)]
+    rows = []
+    for run, ((sample, present), completed) in enumerate(zip(samples, imputed(samples), strict=True)):
+        everybody = np.ones(present.shape)
+        row = check(design, sample, present, run).table.set_index("term").loc[design.term]
+        pooled = np.mean([designs.coefficient(design, each, everybody) for each in completed])
+        rows.append((designs.coefficient(design, sample, everybody), row["unweighted"], pooled, row["estimate"]))
+    full, as_it_is, pooled, ours = np.array(rows).T
+    return {
+        "left by mice": np.mean(pooled - full) / np.mean(as_it_is - full),
+        "RMSE / mice": np.sqrt(np.mean((ours - truth) ** 2) / np.mean((pooled - truth) ** 2)),
+    }
+
+
+if __name__ == "__main__":
+    parts = {"bias": bias, "random": under_random_dropout, "mice": beside_mice}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("folder")
+    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--design", type=int, nargs="*", default=range(len(designs.DESIGNS)))
+    given = parser.parse_args()
+    for number in given.design:
+        design = designs.DESIGNS[number]
+        figures = parts[given.part](design, given.folder, given.runs)
+        shown = "; ".join(f"{name} {value:.3f}" for name, value in figures.items())
+        print(f"{number} {design.panel}, {design.kind}, {design.leaving}: {shown}", flush=True)

@@ -36,7 +36,16 @@ def bias(design, folder, runs):
         row = check(design, sample, present, run).table.set_index("term").loc[design.term]
         full = designs.coefficient(design, sample, np.ones(present.shape))
         by_hand = designs.coefficient(design, sample, designs.hand_made_weights(sample, present))
-        rows.append((full, row["unweighted"], by_hand, row["estimate"], row["conf_low"] <= truth <= row["conf_high"], row["std_error"]))
+        rows.append(
+            (
+                full,
+                row["unweighted"],
+                by_hand,
+                row["estimate"],
+                row["conf_low"] <= truth <= row["conf_high"],
+                row["std_error"],
+            )
+        )
     full, as_it_is, by_hand, ours, covers, errors = np.array(rows, dtype=float).T
     planted = np.mean(as_it_is - full)
     return {

@@ -104,18 +104,70 @@ _GSS = ["educ", "female", "age"]
 DESIGNS = [
     Design("SOEP health", "linear", "hsat", _HEALTH, "income", "outcome × term", _crossed("hsat", "income")),
     Design("SOEP health", "logit", "doctor", _HEALTH, "female", "outcome × term", _crossed("doctor", "female")),
-    Design("SOEP health", "pooled", "hsat", _HEALTH, "female", "outcome × term", _crossed("hsat", "female"), {"model": "pooled"}),
+    Design(
+        "SOEP health",
+        "pooled",
+        "hsat",
+        _HEALTH,
+        "female",
+        "outcome × term",
+        _crossed("hsat", "female"),
+        {"model": "pooled"},
+    ),
     Design("SOEP health", "mean", "hsat", [], "mean", "the outcome", _alone("hsat")),
-    Design("SOEP practice", "linear", "satisfaction", _PRACTICE, "health", "outcome × term", _crossed("satisfaction", "health")),
+    Design(
+        "SOEP practice",
+        "linear",
+        "satisfaction",
+        _PRACTICE,
+        "health",
+        "outcome × term",
+        _crossed("satisfaction", "health"),
+    ),
     Design("SOEP practice", "linear", "earnings", _GSS, "female", "outcome × term", _crossed("earnings", "female")),
-    Design("SOEP practice", "change", "satisfaction", _GSS, "female", "outcome × term", _crossed("satisfaction", "female"), {"model": "change"}),
-    Design("SOEP practice", "within", "satisfaction", ["health"], "health", "change in both", _changed("satisfaction", "health"), {"model": "within"}),
+    Design(
+        "SOEP practice",
+        "change",
+        "satisfaction",
+        _GSS,
+        "female",
+        "outcome × term",
+        _crossed("satisfaction", "female"),
+        {"model": "change"},
+    ),
+    Design(
+        "SOEP practice",
+        "within",
+        "satisfaction",
+        ["health"],
+        "health",
+        "change in both",
+        _changed("satisfaction", "health"),
+        {"model": "within"},
+    ),
     Design("GSS 2006", "linear", "income", _GSS, "educ", "outcome × term", _crossed("income", "educ")),
-    Design("GSS 2006", "interaction", "attend", ["female:age"], "female:age", "outcome × both", lambda now, start: 0.6 * z(now["attend"]) * z(now["female"]) * z(now["age"])),
-    Design("GSS 2006", "pooled logit", "married", _GSS, "female", "outcome × term", _crossed("married", "female"), {"model": "pooled"}),
+    Design(
+        "GSS 2006",
+        "interaction",
+        "attend",
+        ["female:age"],
+        "female:age",
+        "outcome × both",
+        lambda now, start: 0.6 * z(now["attend"]) * z(now["female"]) * z(now["age"]),
+    ),
+    Design(
+        "GSS 2006",
+        "pooled logit",
+        "married",
+        _GSS,
+        "female",
+        "outcome × term",
+        _crossed("married", "female"),
+        {"model": "pooled"},
+    ),
     Design("SCE", "linear", "p_move", ["owner", "age"], "owner", "the outcome", _alone("p_move")),
     Design("SCE", "trial", "p_unemp_up", [], "arm", "outcome × arm", _crossed("p_unemp_up", "arm"), {"arm": "arm"}),
-]  # fmt: skip
+]
 
 
 def at_random(now, start):
@@ -134,7 +186,7 @@ def draw(design, folder, random, rule=None, people=PEOPLE):
     for wave in range(waves - 1):
         index = (rule or design.rule)(*({name: grid[:, at] for name, grid in sample.items()} for at in (wave, 0)))
         rate = 1 - STAYING ** (1 / (waves - 1))
-        level = brentq(lambda level, index=index: expit(level + index).mean() - rate, -10, 10)
+        level = brentq(lambda level, index, rate: expit(level + index).mean() - rate, -10, 10, (index, rate))
         present[:, wave + 1] = present[:, wave] & (random.random(people) > expit(level + index))
     return sample, present
 
@@ -148,9 +200,13 @@ def coefficient(design, grids, weights):
     """The design's model by statsmodels, with a weight for each person and wave."""
     names = [part for term in design.terms for part in term.split(":")] + ["arm"] * ("arm" in design.options)
     columns = {"mean": np.ones(weights.shape)} | {name: grids[name] for name in names}
-    columns |= {term: np.prod([grids[part] for part in term.split(":")], axis=0) for term in design.terms if ":" in term}
+    columns |= {
+        term: np.prod([grids[part] for part in term.split(":")], axis=0) for term in design.terms if ":" in term
+    }
     outcome = grids[design.outcome]
-    used = (weights > 0) & ((design.model in ("pooled", "within")) | (np.arange(weights.shape[1]) == weights.shape[1] - 1))
+    used = (weights > 0) & (
+        (design.model in ("pooled", "within")) | (np.arange(weights.shape[1]) == weights.shape[1] - 1)
+    )
     if design.model == "change":
         outcome = outcome - outcome[:, :1]
         columns = {name: np.broadcast_to(grid[:, :1], weights.shape) for name, grid in columns.items()}

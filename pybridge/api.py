@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from pybridge.studies.rates import Rates
     from pybridge.studies.release import Release
     from pybridge.studies.representativeness import Representativeness
+    from pybridge.studies.robustness import Robustness
     from pybridge.studies.score import Scores
     from pybridge.studies.weights import Weights
 
@@ -42,6 +43,7 @@ __all__ = [
     "release",
     "representativeness",
     "response_rates",
+    "robustness",
     "score",
     "validate",
     "weights",
@@ -57,31 +59,14 @@ def estimate_effects(
     event: int | float | str | Sequence[int | float | str] | None = None,
     interactions: str | Sequence[str] | None = None,
     references: Mapping[Any, int | float | str] | None = None,
-    wild_values: Literal["refuse", "drop", "keep"] = "refuse",
-    groups: Mapping[Any, str | Sequence[str]] | None = None,
-    variables: Mapping[Any, Mapping[str, Any]] | None = None,
     where: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
     controls: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] | None = None,
     keep: str | Sequence[str] | None = None,
-    shapes: Literal["flexible", "linear"] = "flexible",
-    weak_confounders: bool = True,
-    squares: bool = False,
-    pairs: str | Sequence[str] | None = None,
-    outcome_wave: int | str | None = None,
     weights: str | None = None,
     cluster: str | None = None,
     strata: str | None = None,
-    independent_rows: bool = False,
-    model: Literal["logit", "linear"] = "logit",
-    method: Literal["double-selection", "optimal-instrument", "cross-fit", "hdm"] = "double-selection",
-    penalty: Literal["plug-in", "cv"] = "plug-in",
-    folds: int = 5,
-    repeats: int = 3,
-    level: float = 0.95,
-    seed: int = 0,
     scale: Literal["log-odds", "odds-ratio", "points"] = "log-odds",
-    diagnose: bool = False,
     at_wave: str | int | None = None,
     from_wave: str | int | None = None,
     to_wave: str | int | None = None,
@@ -99,6 +84,23 @@ def estimate_effects(
     sheet: str | None = None,
     kinds: Mapping[Any, Literal["numeric", "categorical", "identifier", "text", "date"]] | None = None,
     missing: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
+    wild_values: Literal["refuse", "drop", "keep"] = "refuse",
+    groups: Mapping[Any, str | Sequence[str]] | None = None,
+    variables: Mapping[Any, Mapping[str, Any]] | None = None,
+    shapes: Literal["flexible", "linear"] = "flexible",
+    weak_confounders: bool = True,
+    squares: bool = False,
+    pairs: str | Sequence[str] | None = None,
+    outcome_wave: int | str | None = None,
+    independent_rows: bool = False,
+    model: Literal["logit", "linear"] = "logit",
+    method: Literal["double-selection", "optimal-instrument", "cross-fit", "hdm"] = "double-selection",
+    penalty: Literal["plug-in", "cv"] = "plug-in",
+    folds: int = 5,
+    repeats: int = 3,
+    level: float = 0.95,
+    seed: int = 0,
+    diagnose: bool = False,
     progress: Progress | None = None,
 ) -> Effects:
     """Estimate each treatment's effect on dropout, with controls chosen by double lasso.
@@ -119,13 +121,6 @@ def estimate_effects(
     references
         The category of a treatment with which its others are compared. By default the first, unless it is rare or a
         refusal; of yes and no, no.
-    wild_values
-        What to do if a few values of a numeric treatment lie far from all others, as undeclared codes do. The
-        choices are "refuse", "drop", "keep".
-    groups
-        A heading for plots and tables, with the treatments under it.
-    variables
-        Merged, recoded and derived variables.
     where
         Use only the rows with these codes in a column.
     controls
@@ -134,6 +129,71 @@ def estimate_effects(
         Columns or patterns that are no controls.
     keep
         Controls that the lassos never drop.
+    weights
+        The survey weights. In a panel, by default the recipe's; none does without.
+    cluster
+        The clusters, such as interviewers or households. By default the recipe's, or the person if people have
+        several rows.
+    strata
+        The sampling strata. In a panel, by default the recipe's; none does without.
+    scale
+        The scale of the saved plots and tables. The choices are "log-odds", "odds-ratio", "points".
+
+    Parameters: over the waves
+    --------------------------
+    at_wave
+        In a panel, follow only this wave's people to the next wave. By default all waves are pooled.
+    from_wave
+        The first wave whose people are followed to the next.
+    to_wave
+        The last wave whose people are followed to the next.
+    misses
+        For the outcome attrition, the misses in a row that count as leaving. By default, never answering again.
+    controls_at
+        In a panel or long file, take the default controls as known when the treatment was measured, on joining, or
+        at the last wave before the outcome. The choices are "treatment", "joining", "latest".
+
+    Parameters: for a paper
+    -----------------------
+    by
+        Estimate the effects within each category of this column too, and test whether they differ.
+    beside
+        Further outcomes to show side by side, such as attrition.
+    specifications
+        Further models to show side by side: each one's heading, and the options in which it differs.
+    benchmark
+        Bound the effects under an unobserved confounder as strong as these controls together. By default, as strong
+        as each term's strongest control.
+    benchmark_times
+        How many times as strong as the benchmark the unobserved confounder is taken to be.
+
+    Parameters: reading the file
+    ----------------------------
+    encoding
+        The file's text encoding, if it states a wrong one.
+    decimal
+        The decimal mark of a CSV file, if it is ambiguous. The choices are ".", ",".
+    day_first
+        Whether 01/02/2020 is 1 February, in columns where it could also be 2 January.
+    header
+        Whether a CSV file or a sheet has a row of names. Without one, columns are numbered.
+    sheet
+        The sheet of a spreadsheet.
+    kinds
+        A column's kind, in place of the one inferred. The choices are "numeric", "categorical", "identifier",
+        "text", "date".
+    missing
+        All of a column's missing codes, in place of those inferred. An empty list keeps every code as a value.
+
+    Parameters: further options
+    ---------------------------
+    wild_values
+        What to do if a few values of a numeric treatment lie far from all others, as undeclared codes do. The
+        choices are "refuse", "drop", "keep".
+    groups
+        A heading for plots and tables, with the treatments under it.
+    variables
+        Merged, recoded and derived variables.
     shapes
         Whether a numeric control may enter curved, clipped or as categories, or only as a straight line. The
         choices are "flexible", "linear".
@@ -145,13 +205,6 @@ def estimate_effects(
         Add the pairwise products of these controls.
     outcome_wave
         The outcome's wave as column names spell it, where its own name does not.
-    weights
-        The survey weights. In a panel, by default the recipe's; none does without.
-    cluster
-        The clusters, such as interviewers or households. By default the recipe's, or the person if people have
-        several rows.
-    strata
-        The sampling strata. In a panel, by default the recipe's; none does without.
     independent_rows
         Do not cluster by person or household unasked.
     model
@@ -168,47 +221,8 @@ def estimate_effects(
         The level of the intervals.
     seed
         The seed for everything random.
-    scale
-        The scale of the saved plots and tables. The choices are "log-odds", "odds-ratio", "points".
     diagnose
         Also save the estimates under other controls and penalties.
-    at_wave
-        In a panel, follow only this wave's people to the next wave. By default all waves are pooled.
-    from_wave
-        The first wave whose people are followed to the next.
-    to_wave
-        The last wave whose people are followed to the next.
-    misses
-        For the outcome attrition, the misses in a row that count as leaving. By default, never answering again.
-    controls_at
-        In a panel or long file, take the default controls as known when the treatment was measured, on joining, or
-        at the last wave before the outcome. The choices are "treatment", "joining", "latest".
-    by
-        Estimate the effects within each category of this column too, and test whether they differ.
-    beside
-        Further outcomes to show side by side, such as attrition.
-    specifications
-        Further models to show side by side: each one's heading, and the options in which it differs.
-    benchmark
-        Bound the effects under an unobserved confounder as strong as these controls together. By default, as strong
-        as each term's strongest control.
-    benchmark_times
-        How many times as strong as the benchmark the unobserved confounder is taken to be.
-    encoding
-        The file's text encoding, if it states a wrong one.
-    decimal
-        The decimal mark of a CSV file, if it is ambiguous. The choices are ".", ",".
-    day_first
-        Whether 01/02/2020 is 1 February, in columns where it could also be 2 January.
-    header
-        Whether a CSV file or a sheet has a row of names. Without one, columns are numbered.
-    sheet
-        The sheet of a spreadsheet.
-    kinds
-        A column's kind, in place of the one inferred. The choices are "numeric", "categorical", "identifier",
-        "text", "date".
-    missing
-        All of a column's missing codes, in place of those inferred. An empty list keeps every code as a value.
     progress
         Called with the steps done and their total. An exception from it stops the work.
 
@@ -234,13 +248,17 @@ def backtest(
     *,
     learners: Literal["recommended", "pretrained", "missed-last", "logit", "penalised-logit", "random-forest", "gradient-boosting"] | Sequence[Literal["recommended", "pretrained", "missed-last", "logit", "penalised-logit", "random-forest", "gradient-boosting"]] | Any | None = None,
     rules: Literal["latest-available", "life-cycle"] | Sequence[Literal["latest-available", "life-cycle"]] | None = None,
-    window: int = 10,
-    waves: int | None = None,
     all_pairs: bool = False,
     model: str | os.PathLike[str] | None = None,
-    top: float = 0.1,
     importance: bool = False,
     subgroups: str | Sequence[str] | None = None,
+    id: str | None = None,
+    wave: str | None = None,
+    responded: str | None = None,
+    covariates: str | Sequence[str] | None = None,
+    window: int = 10,
+    waves: int | None = None,
+    top: float = 0.1,
     seed: int = 0,
     scheduler: str | None = None,
     checkpoints: str | os.PathLike[str] | None = None,
@@ -261,20 +279,34 @@ def backtest(
     rules
         Which of a source's waves may be learned from. The choices are "latest-available", "life-cycle". By default
         all.
-    window
-        The most waves that a published learner is trained on.
-    waves
-        Test only this many waves, starting with the panel's second.
     all_pairs
         Make every panel a target, and every other one its source.
     model
         A saved model to start from, or none. By default the shipped one.
-    top
-        The share of highest risks that precision and recall count as predicted to miss.
     importance
         Measure each predictor's permutation importance.
     subgroups
         Report results by these columns.
+
+    Parameters: making the file a panel
+    -----------------------------------
+    id
+        The column that identifies a person.
+    wave
+        The wave column of a long file.
+    responded
+        A column of 1 and 0 or yes and no; "code=11,12" for other codes; "resp_{wave}" in a wide file.
+    covariates
+        Predictors for every learner.
+
+    Parameters: further options
+    ---------------------------
+    window
+        The most waves that a published learner is trained on.
+    waves
+        Test only this many waves, starting with the panel's second.
+    top
+        The share of highest risks that precision and recall count as predicted to miss.
     seed
         The seed for everything random.
     scheduler
@@ -309,6 +341,10 @@ def forecast(
     effective: bool = False,
     probability: float = 0.9,
     recruit_every: int | None = None,
+    id: str | None = None,
+    wave: str | None = None,
+    responded: str | None = None,
+    covariates: str | Sequence[str] | None = None,
     design_effect: float | None = None,
     level: float = 0.9,
     seed: int = 0,
@@ -324,6 +360,9 @@ def forecast(
         How many waves to forecast.
     by
         A variable, as it stood when people joined, for a forecast of each group.
+
+    Parameters: target
+    ------------------
     target
         The number of respondents that every wave should reach.
     effective
@@ -332,6 +371,20 @@ def forecast(
         The probability with which the recruitment plan keeps all the waves at the target or above.
     recruit_every
         Recruit once in this many waves. By default once only or, in a rotating panel, for every wave.
+
+    Parameters: making the file a panel
+    -----------------------------------
+    id
+        The column that identifies a person.
+    wave
+        The wave column of a long file.
+    responded
+        A column of 1 and 0 or yes and no; "code=11,12" for other codes; "resp_{wave}" in a wide file.
+    covariates
+        Predictors for every learner.
+
+    Parameters: further options
+    ---------------------------
     design_effect
         Respondents for each unit of effective size. By default that of the design weights, adjusted for dropout on
         the demographics.
@@ -370,6 +423,10 @@ def score(
     strategy: Literal["risk", "representativeness"] = "risk",
     variables: str | Sequence[str] | None = None,
     answered_within: int = 3,
+    id: str | None = None,
+    wave: str | None = None,
+    responded: str | None = None,
+    covariates: str | Sequence[str] | None = None,
     model: str | os.PathLike[str] | None = None,
     seed: int = 0,
     progress: Progress | None = None,
@@ -382,6 +439,9 @@ def score(
         A panel, or the path of a recipe or of files that a built-in recipe knows.
     budget
         How many people can be contacted or, if the arms have costs, how much can be spent.
+
+    Parameters: experiment
+    ----------------------
     holdout
         The share of those chosen who are left uncontacted at random, to measure the effect. By default none or, if
         arms are to be tested, as many as each arm gets.
@@ -389,6 +449,9 @@ def score(
         Each arm's name and its cost for one person, which is 1 unless given. By default there is one arm, contact.
     detect
         The effect, in points of response, for which the experiment's power and the size needed are given.
+
+    Parameters: whom to choose
+    --------------------------
     evaluation
         An earlier experiment's evaluation (evaluation.json), to spend the budget where it adds most.
     strategy
@@ -398,6 +461,20 @@ def score(
         The variables on which the panel should be representative. By default the demographics.
     answered_within
         Pass over people who missed this many waves in a row; 0 passes over nobody.
+
+    Parameters: making the file a panel
+    -----------------------------------
+    id
+        The column that identifies a person.
+    wave
+        The wave column of a long file.
+    responded
+        A column of 1 and 0 or yes and no; "code=11,12" for other codes; "resp_{wave}" in a wide file.
+    covariates
+        Predictors for every learner.
+
+    Parameters: further options
+    ---------------------------
     model
         A saved model to start from, or none. By default the shipped one.
     seed
@@ -427,6 +504,10 @@ def monitor(
     *,
     day: float | None = None,
     by: str | Sequence[str] | None = None,
+    id: str | None = None,
+    wave: str | None = None,
+    responded: str | None = None,
+    covariates: str | Sequence[str] | None = None,
     level: float = 0.9,
     model: str | os.PathLike[str] | None = None,
     seed: int = 0,
@@ -443,6 +524,20 @@ def monitor(
         the last wave is closed, this shows it as it stood on that day.
     by
         The variables whose groups are watched. By default the demographics.
+
+    Parameters: making the file a panel
+    -----------------------------------
+    id
+        The column that identifies a person.
+    wave
+        The wave column of a long file.
+    responded
+        A column of 1 and 0 or yes and no; "code=11,12" for other codes; "resp_{wave}" in a wide file.
+    covariates
+        Predictors for every learner.
+
+    Parameters: further options
+    ---------------------------
     level
         The probability that the interval is to cover.
     model
@@ -473,13 +568,13 @@ def evaluate(
     panel: PanelLike,
     assignment: str | Sequence[str] | os.PathLike[str] | pd.DataFrame | Result | Dataset | list[Any] | None = None,
     *,
+    variables: str | Sequence[str] | None = None,
     arm: str | None = None,
     held_out: str | None = None,
     wave: str | int | None = None,
     blocks: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] | None = None,
     costs: Mapping[Any, float] | None = None,
-    variables: str | Sequence[str] | None = None,
     level: float = 0.95,
     seed: int = 0,
     progress: Progress | None = None,
@@ -492,6 +587,12 @@ def evaluate(
         A panel, or the path of a recipe or of files that a built-in recipe knows.
     assignment
         The list that score saved (risk.csv), or any table of ids and arms. Several are pooled.
+    variables
+        The variables of the balance table and the R-indicator, and those by which effects may differ. By default
+        the demographics.
+
+    Parameters: your own table
+    --------------------------
     arm
         The assignment's column that holds the arm; by default arm or action. Without an assignment, the panel's
         own.
@@ -507,9 +608,9 @@ def evaluate(
         Columns that go with the arm but had no part in drawing it, such as those recorded afterwards.
     costs
         Each arm's cost for one person. By default the assignment's column cost, or else 1.
-    variables
-        The variables of the balance table and the R-indicator, and those by which effects may differ. By default
-        the demographics.
+
+    Parameters: further options
+    ---------------------------
     level
         The level of the intervals.
     seed
@@ -562,6 +663,9 @@ def weights(
         The wave to weight, or all. By default the last.
     since
         Weight those who answered every wave from this one on.
+
+    Parameters: adjustment
+    ----------------------
     by
         Make the weights within groups such as arms, regions or cohort, so that each one's respondents stand for it.
     predictors
@@ -571,19 +675,28 @@ def weights(
     trim
         Cap each adjustment at this multiple of its cohort's median, even after raking. By default the cap of least
         estimated error.
+    previous
+        The weights of earlier waves, as a saved file or folder. They stay as they are, and only new waves are made.
+
+    Parameters: raking
+    ------------------
     totals
         Known totals or shares to rake to, for each label, code or range of a variable. Cross variables, and their
         categories, with a star between them.
     totals_file
         A table with the columns variable, category, and total, share or percent; and wave, if they differ by wave.
-    previous
-        The weights of earlier waves, as a saved file or folder. They stay as they are, and only new waves are made.
+
+    Parameters: standard errors
+    ---------------------------
     replicates
         How many bootstrap replicate weights to add.
     cluster
         The sampling unit of the replicates. By default the recipe's cluster or household.
     strata
         The sampling strata, within which the replicates are drawn. By default the recipe's, or else the cohorts.
+
+    Parameters: further options
+    ---------------------------
     seed
         The seed for everything random.
     progress
@@ -611,6 +724,10 @@ def response_rates(
     panel: PanelLike,
     by: str | Sequence[str] | None = None,
     *,
+    id: str | None = None,
+    wave: str | None = None,
+    responded: str | None = None,
+    covariates: str | Sequence[str] | None = None,
     progress: Progress | None = None,
 ) -> Rates:
     """Give AAPOR's response, cooperation, refusal and contact rates, and retention, by wave and group.
@@ -621,6 +738,20 @@ def response_rates(
         A panel, or the path of a recipe or of files that a built-in recipe knows.
     by
         Variables, as they stood when each person joined, or cohort. Several are crossed.
+
+    Parameters: making the file a panel
+    -----------------------------------
+    id
+        The column that identifies a person.
+    wave
+        The wave column of a long file.
+    responded
+        A column of 1 and 0 or yes and no; "code=11,12" for other codes; "resp_{wave}" in a wide file.
+    covariates
+        Predictors for every learner.
+
+    Parameters: further options
+    ---------------------------
     progress
         Called with the steps done and their total. An exception from it stops the work.
 
@@ -646,6 +777,10 @@ def representativeness(
     variables: str | Sequence[str] | None = None,
     *,
     level: float = 0.95,
+    id: str | None = None,
+    wave: str | None = None,
+    responded: str | None = None,
+    covariates: str | Sequence[str] | None = None,
     progress: Progress | None = None,
 ) -> Representativeness:
     """Show the R-indicator of each wave, and which groups unbalance the panel.
@@ -658,6 +793,20 @@ def representativeness(
         The variables, as they stood when each person joined. By default the demographics.
     level
         The level of the intervals.
+
+    Parameters: making the file a panel
+    -----------------------------------
+    id
+        The column that identifies a person.
+    wave
+        The wave column of a long file.
+    responded
+        A column of 1 and 0 or yes and no; "code=11,12" for other codes; "resp_{wave}" in a wide file.
+    covariates
+        Predictors for every learner.
+
+    Parameters: further options
+    ---------------------------
     progress
         Called with the steps done and their total. An exception from it stops the work.
 
@@ -684,7 +833,6 @@ def attrition_bias(
     replicates: int = 100,
     weights_by: str | Sequence[str] | None = None,
     level: float = 0.95,
-    folds: int = 5,
     predictors: str | Sequence[str] | None = None,
     key_variables: str | Sequence[str] | None = None,
     trim: float | None = None,
@@ -693,6 +841,11 @@ def attrition_bias(
     previous: str | os.PathLike[str] | pd.DataFrame | Result | None = None,
     cluster: str | None = None,
     strata: str | None = None,
+    id: str | None = None,
+    wave: str | None = None,
+    responded: str | None = None,
+    covariates: str | Sequence[str] | None = None,
+    folds: int = 5,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Bias:
@@ -705,14 +858,22 @@ def attrition_bias(
     variables
         The variables whose means or shares are checked, which makes them key variables of the weights. By default
         the key variables, or else the demographics.
+
+    Parameters: standard errors
+    ---------------------------
     replicates
         How many bootstrap replicates give the errors.
-    weights_by
-        Make the weights within groups such as arms, regions or cohort, so that each one's respondents stand for it.
     level
         The level of the intervals.
-    folds
-        The folds for cross-validating the bias that is left.
+    cluster
+        The sampling unit of the replicates. By default the recipe's cluster or household.
+    strata
+        The sampling strata, within which the replicates are drawn. By default the recipe's, or else the cohorts.
+
+    Parameters: adjustment
+    ----------------------
+    weights_by
+        Make the weights within groups such as arms, regions or cohort, so that each one's respondents stand for it.
     predictors
         The variables that the weights may adjust for. By default all usable columns, or the recipe's covariates.
     key_variables
@@ -720,17 +881,32 @@ def attrition_bias(
     trim
         Cap each adjustment at this multiple of its cohort's median, even after raking. By default the cap of least
         estimated error.
+    previous
+        The weights of earlier waves, as a saved file or folder. They stay as they are, and only new waves are made.
+
+    Parameters: raking
+    ------------------
     totals
         Known totals or shares to rake to, for each label, code or range of a variable. Cross variables, and their
         categories, with a star between them.
     totals_file
         A table with the columns variable, category, and total, share or percent; and wave, if they differ by wave.
-    previous
-        The weights of earlier waves, as a saved file or folder. They stay as they are, and only new waves are made.
-    cluster
-        The sampling unit of the replicates. By default the recipe's cluster or household.
-    strata
-        The sampling strata, within which the replicates are drawn. By default the recipe's, or else the cohorts.
+
+    Parameters: making the file a panel
+    -----------------------------------
+    id
+        The column that identifies a person.
+    wave
+        The wave column of a long file.
+    responded
+        A column of 1 and 0 or yes and no; "code=11,12" for other codes; "resp_{wave}" in a wide file.
+    covariates
+        Predictors for every learner.
+
+    Parameters: further options
+    ---------------------------
+    folds
+        The folds for cross-validating the bias that is left.
     seed
         The seed for everything random.
     progress
@@ -770,9 +946,13 @@ def release(
     replicates: int = 100,
     cluster: str | None = None,
     strata: str | None = None,
-    seed: int = 0,
     weights_by: str | Sequence[str] | None = None,
     level: float = 0.95,
+    id: str | None = None,
+    wave: str | None = None,
+    responded: str | None = None,
+    covariates: str | Sequence[str] | None = None,
+    seed: int = 0,
     folds: int = 5,
     progress: Progress | None = None,
 ) -> Release:
@@ -789,6 +969,9 @@ def release(
         Variables by which response rates are shown. By default the cohort, if there are several.
     indicator_variables
         What the R-indicators rest on. By default the demographics, or else the first columns known on joining.
+
+    Parameters: adjustment
+    ----------------------
     no_design_weight
         Start everybody from a weight of 1, although a column looks like a design weight.
     predictors
@@ -798,25 +981,45 @@ def release(
     trim
         Cap each adjustment at this multiple of its cohort's median, even after raking. By default the cap of least
         estimated error.
+    previous
+        The weights of earlier waves, as a saved file or folder. They stay as they are, and only new waves are made.
+    weights_by
+        Make the weights within groups such as arms, regions or cohort, so that each one's respondents stand for it.
+
+    Parameters: raking
+    ------------------
     totals
         Known totals or shares to rake to, for each label, code or range of a variable. Cross variables, and their
         categories, with a star between them.
     totals_file
         A table with the columns variable, category, and total, share or percent; and wave, if they differ by wave.
-    previous
-        The weights of earlier waves, as a saved file or folder. They stay as they are, and only new waves are made.
+
+    Parameters: standard errors
+    ---------------------------
     replicates
         How many bootstrap replicates give the errors.
     cluster
         The sampling unit of the replicates. By default the recipe's cluster or household.
     strata
         The sampling strata, within which the replicates are drawn. By default the recipe's, or else the cohorts.
-    seed
-        The seed for everything random.
-    weights_by
-        Make the weights within groups such as arms, regions or cohort, so that each one's respondents stand for it.
     level
         The level of the intervals.
+
+    Parameters: making the file a panel
+    -----------------------------------
+    id
+        The column that identifies a person.
+    wave
+        The wave column of a long file.
+    responded
+        A column of 1 and 0 or yes and no; "code=11,12" for other codes; "resp_{wave}" in a wide file.
+    covariates
+        Predictors for every learner.
+
+    Parameters: further options
+    ---------------------------
+    seed
+        The seed for everything random.
     folds
         The folds for cross-validating the bias that is left.
     progress
@@ -838,6 +1041,131 @@ def release(
 
 
 @checked
+def robustness(
+    panel: PanelLike,
+    outcome: str,
+    terms: str | Sequence[str] | None = None,
+    *,
+    wave: str | int | None = None,
+    model: Literal["wave", "pooled", "change", "within"] = "wave",
+    arm: str | None = None,
+    since: str | int | None = None,
+    family: Literal["linear", "logit"] | None = None,
+    event: int | float | str | Sequence[int | float | str] | None = None,
+    references: Mapping[Any, int | float | str] | None = None,
+    categorical: str | Sequence[str] | None = None,
+    where: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
+    focus: str | Sequence[str] | None = None,
+    threshold: float | None = None,
+    blocks: str | None = None,
+    baseline: str | Sequence[str] | None = None,
+    scale: float | Sequence[float] | None = None,
+    predictors: str | Sequence[str] | None = None,
+    trim: float | None = None,
+    replicates: int = 200,
+    cluster: str | None = None,
+    strata: str | None = None,
+    level: float = 0.95,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Robustness:
+    """Test whether attrition biases your own regression, mean or trial, reweight it, and bound it.
+
+    Parameters
+    ----------
+    panel
+        A panel, or the path of a recipe or of files that a built-in recipe knows.
+    outcome
+        The outcome of your model.
+    terms
+        The regressors of your model; without any, it is a mean. sex:age is an interaction, score@1 is score as it
+        was at wave 1, and wave gives a dummy for each wave.
+    wave
+        The wave of your model, or its last one. By default the last that asked the outcome.
+    model
+        A regression at one wave; one that is pooled over waves; one of the outcome's change since an earlier wave,
+        on the terms as they were then; or one within persons, with fixed effects. The choices are "wave", "pooled",
+        "change", "within".
+    arm
+        In a randomised trial, the column with the arm to which a person was assigned.
+
+    Parameters: your model
+    ----------------------
+    since
+        The first wave of a model over several. By default the first that asked the outcome.
+    family
+        By default a yes/no outcome gets a logit, but is linear in a mean, in a trial and within persons. The
+        choices are "linear", "logit".
+    event
+        The outcome's codes that count as yes. By default the one that says yes, else the higher of two.
+    references
+        The category of a term with which its others are compared, and the control arm of a trial.
+    categorical
+        Terms whose numbers are mere codes.
+    where
+        Fit the model only to those with these codes in a column. The others do not count as missing.
+
+    Parameters: your finding
+    ------------------------
+    focus
+        The terms that your finding is about. By default the arm, or else all.
+    threshold
+        The value at which your finding would be overturned. By default 0, and none for a mean.
+
+    Parameters: trials
+    ------------------
+    blocks
+        The groups within which the arms were drawn, perhaps with unequal chances. By default the strata.
+    baseline
+        The variables that tighten the bounds and test for selective attrition. By default the first answers that
+        predict the outcome, or only the demographics if the arms already differ in those answers.
+    scale
+        The outcome's lowest and highest possible value, for Manski's bounds. By default the lowest and highest
+        seen.
+
+    Parameters: weights
+    -------------------
+    predictors
+        What the weights may adjust for besides your model's variables. By default all usable columns.
+    trim
+        Cap each adjustment at this multiple of the median.
+
+    Parameters: standard errors
+    ---------------------------
+    replicates
+        How many bootstrap replicates give the errors.
+    cluster
+        The units that were sampled or assigned. By default the recipe's cluster or household.
+    strata
+        The sampling strata. By default the recipe's.
+
+    Parameters: further options
+    ---------------------------
+    level
+        The level of the intervals.
+    seed
+        The seed for the replicates.
+    progress
+        Called with the steps done and their total. An exception from it stops the work.
+
+    Returns
+    -------
+    Robustness
+        The table has a row for each term: unweighted as it is, and estimate, std_error, conf_low and conf_high
+        under weights made for the model. `who_left`, `first_wave`, `tipping`, `tests`, `bounds` and `weights` go
+        further, and `paragraph` is a reply to a referee. `plot()` draws the main chart, and `save(folder)` writes
+        all tables and charts.
+
+    Examples
+    --------
+    >>> import pybridge
+    >>> result = pybridge.robustness(pybridge.example("trial"), outcome="wellbeing", arm="arm", replicates=100)  # simulated data
+    >>> table = result.table
+    """
+    return cast("Robustness", run("robustness", locals()))
+
+
+@checked
 def validate(
     data: Data | Panel,
     outcome: str,
@@ -846,31 +1174,14 @@ def validate(
     event: int | float | str | Sequence[int | float | str] | None = None,
     interactions: str | Sequence[str] | None = None,
     references: Mapping[Any, int | float | str] | None = None,
-    wild_values: Literal["refuse", "drop", "keep"] = "refuse",
-    groups: Mapping[Any, str | Sequence[str]] | None = None,
-    variables: Mapping[Any, Mapping[str, Any]] | None = None,
     where: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
     controls: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] | None = None,
     keep: str | Sequence[str] | None = None,
-    shapes: Literal["flexible", "linear"] = "flexible",
-    weak_confounders: bool = True,
-    squares: bool = False,
-    pairs: str | Sequence[str] | None = None,
-    outcome_wave: int | str | None = None,
     weights: str | None = None,
     cluster: str | None = None,
     strata: str | None = None,
-    independent_rows: bool = False,
-    model: Literal["logit", "linear"] = "logit",
-    method: Literal["double-selection", "optimal-instrument", "cross-fit", "hdm"] = "double-selection",
-    penalty: Literal["plug-in", "cv"] = "plug-in",
-    folds: int = 5,
-    repeats: int = 3,
-    level: float = 0.95,
-    seed: int = 0,
     scale: Literal["log-odds", "odds-ratio", "points"] = "log-odds",
-    diagnose: bool = False,
     at_wave: str | int | None = None,
     from_wave: str | int | None = None,
     to_wave: str | int | None = None,
@@ -888,6 +1199,23 @@ def validate(
     sheet: str | None = None,
     kinds: Mapping[Any, Literal["numeric", "categorical", "identifier", "text", "date"]] | None = None,
     missing: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
+    wild_values: Literal["refuse", "drop", "keep"] = "refuse",
+    groups: Mapping[Any, str | Sequence[str]] | None = None,
+    variables: Mapping[Any, Mapping[str, Any]] | None = None,
+    shapes: Literal["flexible", "linear"] = "flexible",
+    weak_confounders: bool = True,
+    squares: bool = False,
+    pairs: str | Sequence[str] | None = None,
+    outcome_wave: int | str | None = None,
+    independent_rows: bool = False,
+    model: Literal["logit", "linear"] = "logit",
+    method: Literal["double-selection", "optimal-instrument", "cross-fit", "hdm"] = "double-selection",
+    penalty: Literal["plug-in", "cv"] = "plug-in",
+    folds: int = 5,
+    repeats: int = 3,
+    level: float = 0.95,
+    seed: int = 0,
+    diagnose: bool = False,
     progress: Progress | None = None,
 ) -> Validation:
     """Hand one design matrix to R's hdm and to our method "hdm", and compare the two term by term.
@@ -908,13 +1236,6 @@ def validate(
     references
         The category of a treatment with which its others are compared. By default the first, unless it is rare or a
         refusal; of yes and no, no.
-    wild_values
-        What to do if a few values of a numeric treatment lie far from all others, as undeclared codes do. The
-        choices are "refuse", "drop", "keep".
-    groups
-        A heading for plots and tables, with the treatments under it.
-    variables
-        Merged, recoded and derived variables.
     where
         Use only the rows with these codes in a column.
     controls
@@ -923,6 +1244,71 @@ def validate(
         Columns or patterns that are no controls.
     keep
         Controls that the lassos never drop.
+    weights
+        The survey weights. In a panel, by default the recipe's; none does without.
+    cluster
+        The clusters, such as interviewers or households. By default the recipe's, or the person if people have
+        several rows.
+    strata
+        The sampling strata. In a panel, by default the recipe's; none does without.
+    scale
+        The scale of the saved plots and tables. The choices are "log-odds", "odds-ratio", "points".
+
+    Parameters: over the waves
+    --------------------------
+    at_wave
+        In a panel, follow only this wave's people to the next wave. By default all waves are pooled.
+    from_wave
+        The first wave whose people are followed to the next.
+    to_wave
+        The last wave whose people are followed to the next.
+    misses
+        For the outcome attrition, the misses in a row that count as leaving. By default, never answering again.
+    controls_at
+        In a panel or long file, take the default controls as known when the treatment was measured, on joining, or
+        at the last wave before the outcome. The choices are "treatment", "joining", "latest".
+
+    Parameters: for a paper
+    -----------------------
+    by
+        Estimate the effects within each category of this column too, and test whether they differ.
+    beside
+        Further outcomes to show side by side, such as attrition.
+    specifications
+        Further models to show side by side: each one's heading, and the options in which it differs.
+    benchmark
+        Bound the effects under an unobserved confounder as strong as these controls together. By default, as strong
+        as each term's strongest control.
+    benchmark_times
+        How many times as strong as the benchmark the unobserved confounder is taken to be.
+
+    Parameters: reading the file
+    ----------------------------
+    encoding
+        The file's text encoding, if it states a wrong one.
+    decimal
+        The decimal mark of a CSV file, if it is ambiguous. The choices are ".", ",".
+    day_first
+        Whether 01/02/2020 is 1 February, in columns where it could also be 2 January.
+    header
+        Whether a CSV file or a sheet has a row of names. Without one, columns are numbered.
+    sheet
+        The sheet of a spreadsheet.
+    kinds
+        A column's kind, in place of the one inferred. The choices are "numeric", "categorical", "identifier",
+        "text", "date".
+    missing
+        All of a column's missing codes, in place of those inferred. An empty list keeps every code as a value.
+
+    Parameters: further options
+    ---------------------------
+    wild_values
+        What to do if a few values of a numeric treatment lie far from all others, as undeclared codes do. The
+        choices are "refuse", "drop", "keep".
+    groups
+        A heading for plots and tables, with the treatments under it.
+    variables
+        Merged, recoded and derived variables.
     shapes
         Whether a numeric control may enter curved, clipped or as categories, or only as a straight line. The
         choices are "flexible", "linear".
@@ -934,13 +1320,6 @@ def validate(
         Add the pairwise products of these controls.
     outcome_wave
         The outcome's wave as column names spell it, where its own name does not.
-    weights
-        The survey weights. In a panel, by default the recipe's; none does without.
-    cluster
-        The clusters, such as interviewers or households. By default the recipe's, or the person if people have
-        several rows.
-    strata
-        The sampling strata. In a panel, by default the recipe's; none does without.
     independent_rows
         Do not cluster by person or household unasked.
     model
@@ -957,47 +1336,8 @@ def validate(
         The level of the intervals.
     seed
         The seed for everything random.
-    scale
-        The scale of the saved plots and tables. The choices are "log-odds", "odds-ratio", "points".
     diagnose
         Also save the estimates under other controls and penalties.
-    at_wave
-        In a panel, follow only this wave's people to the next wave. By default all waves are pooled.
-    from_wave
-        The first wave whose people are followed to the next.
-    to_wave
-        The last wave whose people are followed to the next.
-    misses
-        For the outcome attrition, the misses in a row that count as leaving. By default, never answering again.
-    controls_at
-        In a panel or long file, take the default controls as known when the treatment was measured, on joining, or
-        at the last wave before the outcome. The choices are "treatment", "joining", "latest".
-    by
-        Estimate the effects within each category of this column too, and test whether they differ.
-    beside
-        Further outcomes to show side by side, such as attrition.
-    specifications
-        Further models to show side by side: each one's heading, and the options in which it differs.
-    benchmark
-        Bound the effects under an unobserved confounder as strong as these controls together. By default, as strong
-        as each term's strongest control.
-    benchmark_times
-        How many times as strong as the benchmark the unobserved confounder is taken to be.
-    encoding
-        The file's text encoding, if it states a wrong one.
-    decimal
-        The decimal mark of a CSV file, if it is ambiguous. The choices are ".", ",".
-    day_first
-        Whether 01/02/2020 is 1 February, in columns where it could also be 2 January.
-    header
-        Whether a CSV file or a sheet has a row of names. Without one, columns are numbered.
-    sheet
-        The sheet of a spreadsheet.
-    kinds
-        A column's kind, in place of the one inferred. The choices are "numeric", "categorical", "identifier",
-        "text", "date".
-    missing
-        All of a column's missing codes, in place of those inferred. An empty list keeps every code as a value.
     progress
         Called with the steps done and their total. An exception from it stops the work.
 

@@ -114,7 +114,9 @@ def _leading(analysis: Analysis) -> list[Parameter]:
 def _named(analysis: Analysis) -> list[Parameter]:
     own = [option for name, option in options_of(analysis.options).items() if name not in analysis.positional]
     named = [_parameter(option, option.required, option.section or _FURTHER * option.advanced) for option in own]
-    named += [_parameter(options_of(PanelOptions)[name], False, "Making the file a panel") for name in shorthand(analysis)]
+    named += [
+        _parameter(options_of(PanelOptions)[name], False, "Making the file a panel") for name in shorthand(analysis)
+    ]
     if analysis.takes_table:
         named += [_parameter(option, False, "Reading the file") for option in options_of(Reading).values()]
     if analysis.takes_sources:

@@ -39,7 +39,7 @@ def trial_files() -> dict[str, bytes]:
         "strata": "site",
         "demographics": {"age": {"column": "age"}, "sex": {"column": "sex", "codes": {"male": 1, "female": 2}}},
     }
-    content = labelled_file(_answers(np.random.default_rng(7)), ".dta", "Simulated: a trial", _LABELS, _VALUE_LABELS)
+    content = labelled_file(_answers(np.random.default_rng(1)), ".dta", "Simulated: a trial", _LABELS, _VALUE_LABELS)
     return {_FILE: content, "trial.toml": tomli_w.dumps(recipe).encode()}
 
 
@@ -62,5 +62,5 @@ def _answers(random: np.random.Generator) -> pd.DataFrame:
         waves.append(answers[is_there])
         # Coaching keeps some of the unhappy who would otherwise leave, and drives nobody away.
         unhappiness = np.maximum(62 - wellbeing, 0) / 10
-        is_there = is_there & (random.random(PEOPLE) > expit(-2.6 + np.where(arm, 0.2, 0.8) * unhappiness))
+        is_there = is_there & (random.random(PEOPLE) > expit(-2.6 + np.where(arm, 0.2, 1.1) * unhappiness))
     return pd.concat(waves).sort_values(["id", "wave"])[list(_LABELS)].astype(float)

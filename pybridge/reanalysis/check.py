@@ -65,7 +65,9 @@ def check(panel: Panel, options: RobustnessOptions, progress: Progress) -> Check
     threshold = options.threshold if options.threshold is not None else 0.0 if _has_natural_zero(model) else np.nan
     trial = None
     if sample.trial:
-        others = panel.read([name for name, column in panel.columns.items() if not column.role and column.first_wave == 0])
+        others = panel.read(
+            [name for name, column in panel.columns.items() if not column.role and column.first_wave == 0]
+        )
         trial = check_trial(model, sample, options, demographics, others)
     return Check(
         options=options,

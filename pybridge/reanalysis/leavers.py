@@ -110,7 +110,9 @@ def numeric_columns(found: Measure, values: Floats) -> dict[str, Floats]:
         return {"": values}
     groups = groups_of_measure(found, values)
     places = range(1 if len(groups.labels) == 2 else 0, len(groups.labels))
-    return {show(groups.labels[place]): np.where(np.isnan(values), np.nan, groups.positions == place) for place in places}
+    return {
+        show(groups.labels[place]): np.where(np.isnan(values), np.nan, groups.positions == place) for place in places
+    }
 
 
 def _followed(model: Model, sample: Sample) -> Mask:

@@ -54,7 +54,9 @@ def sample_of(model: Model, options: RobustnessOptions) -> Sample:
     weights = baseline.design_weights(panel, model.in_sample) * model.in_sample
     if not options.arm:
         if options.blocks:
-            raise InputError(f"Blocks belong to a trial. Name its {spell('robustness.arm')}.", option="robustness.blocks")
+            raise InputError(
+                f"Blocks belong to a trial. Name its {spell('robustness.arm')}.", option="robustness.blocks"
+            )
         return Sample(replace(panel, weight=_at_every_wave(panel, weights)), weights, sampling_of(panel))
 
     members = np.flatnonzero(model.in_sample)

@@ -4,7 +4,6 @@ import numpy as np
 
 from pybridge.arrays import Floats, Mask
 from pybridge.numerics.algebra import solve, weighted_gram
-from pybridge.numerics.regression import expit, regress
 from pybridge.panels.grids import carried_forward
 from pybridge.reanalysis.estimation import Estimate
 from pybridge.reanalysis.model import Model, Rows

@@ -50,7 +50,9 @@ def specify(panel: Panel, options: RobustnessOptions) -> Model:
     population = panel.eligible & in_sample[:, None] & subgroup
 
     complete = np.isfinite([outcome.grid, *(each.grid for each in regressors.values())]).all(axis=0)
-    cases = population & complete & np.isin(np.arange(len(panel.waves)), waves[: 1 if options.model == "change" else None])
+    cases = (
+        population & complete & np.isin(np.arange(len(panel.waves)), waves[: 1 if options.model == "change" else None])
+    )
     _check_enough(panel, outcome, regressors, cases, waves[0] if options.model == "change" else last)
     made = {name: _factor(name, found, options, cases, outcome) for name, found in regressors.items()}
     terms = make_terms({name: factor for name, (factor, _) in made.items()}, pairs)
@@ -90,9 +92,10 @@ def _last_wave(panel: Panel, outcome: Outcome, options: RobustnessOptions) -> in
 def _asked_wave(panel: Panel, outcome: Outcome, wave: str, option: str) -> int:
     position = panel.position(wave)
     if position not in outcome.asked:
+        asked = listing((show(panel.waves[each]) for each in outcome.asked), 12)
         raise InputError(
             f"Fewer than {FEWEST_TO_ESTIMATE} respondents gave {outcome.name} at wave {wave}. Set "
-            f"{spell(f'robustness.{option}')} to one of {listing((show(panel.waves[each]) for each in outcome.asked), 12)}.",
+            f"{spell(f'robustness.{option}')} to one of {asked}.",
             option=f"robustness.{option}",
         )
     return position
@@ -149,7 +152,9 @@ def _names_and_pairs(panel: Panel, options: RobustnessOptions) -> tuple[list[str
 
 
 def _regressor(panel: Panel, name: str, options: RobustnessOptions) -> Measure:
-    return _assigned_arm(panel, name) if name == options.arm else carried_where_unasked(panel, find_measure(panel, name))
+    return (
+        _assigned_arm(panel, name) if name == options.arm else carried_where_unasked(panel, find_measure(panel, name))
+    )
 
 
 def _subgroup(panel: Panel, options: RobustnessOptions, first: int) -> Mask:

@@ -1,4 +1,4 @@
-"""A trial under attrition: whether the arms lost different numbers or kinds of people, and the bounds on its effects."""
+"""A trial under attrition: whether the arms lost different numbers or kinds of people, and bounds on its effects."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -108,7 +108,9 @@ class _FirstAnswers:
         is_arm = shapes.predictor == len(measures)
         selector = Selector(shapes, optional=np.flatnonzero(~is_arm), kept=np.flatnonzero(is_arm))
         chosen = selector.for_targets(np.nan_to_num(self.outcome)[:, None], np.isfinite(self.outcome) * 1.0)[0]
-        return {name: found for place, (name, found) in enumerate(measures.items()) if place in shapes.predictor[chosen]}
+        return {
+            name: found for place, (name, found) in enumerate(measures.items()) if place in shapes.predictor[chosen]
+        }
 
     def prediction(self, measures: Mapping[str, Measure]) -> Floats | None:
         """The part of the outcome that these predict, apart from the arm. None if there are none."""
@@ -219,10 +221,17 @@ def _bounds(
         plain = bounds.lee(pair, outcome[rows])
         methods = {
             "lee": plain,
-            "lee-covariates": plain if predicted is None else bounds.lee_with_covariates(pair, outcome[rows], predicted[rows]),
+            "lee-covariates": plain
+            if predicted is None
+            else bounds.lee_with_covariates(pair, outcome[rows], predicted[rows]),
             "manski": bounds.manski(pair, outcome[rows], *scale),
         }
         for method, found in methods.items():
             conf_low, conf_high = found.interval(level)
             ends = {"low": found.low, "high": found.high, "conf_low": conf_low, "conf_high": conf_high}
-            yield arm, {"method": method} | ends | {"low_std_error": found.low_std_error, "high_std_error": found.high_std_error}
+            yield (
+                arm,
+                {"method": method}
+                | ends
+                | {"low_std_error": found.low_std_error, "high_std_error": found.high_std_error},
+            )

@@ -166,9 +166,9 @@ def _codes_for_yes(column: Column, event: Sequence[Code]) -> list[object]:
         return [guess.value if guess else levels[1]]
     codes = column.variable.matching(event, levels)
     if not 0 < len(codes) < len(levels):
+        choices = "its values" if column.kind == "numeric" else listing(column.variable.labels_of(levels), 10)
         raise InputError(
-            f"{listing(event)} must be some of the answers to {column.name}, but not all. "
-            f"Choose from {listing(column.variable.labels_of(levels), 10) if column.kind != 'numeric' else 'its values'}.",
+            f"{listing(event)} must be some of the answers to {column.name}, but not all. Choose from {choices}.",
             option="robustness.event",
         )
     return codes

@@ -5,9 +5,16 @@ from collections.abc import Iterator
 import altair as alt
 import pandas as pd
 
-from pybridge.reporting.robustness_text import BOUND_NAMES, bounds_of, model_in_words, numbers_for, reported, term_headings
-from pybridge.reporting.style import COLOURS, GREY, INK, Chart, heading, label_axis, shortened, told_apart, wrapped
 from pybridge.reanalysis.check import Check
+from pybridge.reporting.robustness_text import (
+    BOUND_NAMES,
+    bounds_of,
+    model_in_words,
+    numbers_for,
+    reported,
+    term_headings,
+)
+from pybridge.reporting.style import COLOURS, GREY, INK, Chart, heading, label_axis, shortened, told_apart, wrapped
 from pybridge.wording import amount, p_phrase
 
 _WIDTH = 380
@@ -21,7 +28,9 @@ _COLOURS = {"As it is": GREY, "Weighted": COLOURS[0]} | dict.fromkeys(BOUND_NAME
 def forest(check: Check, simulated: bool) -> Chart:
     """Each term has an axis of its own, since each has its own unit."""
     panels = [
-        _panel(title, rows, check.threshold) for place in reported(check)[:_MOST_TERMS] for title, rows in _parts(check, place)
+        _panel(title, rows, check.threshold)
+        for place in reported(check)[:_MOST_TERMS]
+        for title, rows in _parts(check, place)
     ]
     marks = f"Lines are {amount(100 * check.options.level)}% intervals" + ", and bars are bounds." * bool(check.trial)
     scale = " Coefficients are log-odds." * check.model.is_logit
@@ -29,7 +38,7 @@ def forest(check: Check, simulated: bool) -> Chart:
         "The finding as it is and weighted for attrition" + ", with bounds" * bool(check.trial),
         f"The model is {model_in_words(check)}.{scale} {marks.rstrip('.')}.",
         simulated=simulated,
-        width=75,
+        width=90,
     )
     return alt.vconcat(*panels, title=title, spacing=14)
 
@@ -75,13 +84,17 @@ def _parts(check: Check, place: int) -> Iterator[tuple[str, pd.DataFrame]]:
 
 def _panel(title: str, rows: pd.DataFrame, threshold: float) -> alt.LayerChart:
     colour = alt.Color("row:N", scale=alt.Scale(domain=list(_COLOURS), range=list(_COLOURS.values())), legend=None)
-    base = alt.Chart(rows).encode(y=alt.Y("row:N", scale=alt.Scale(domain=list(rows["row"])), axis=label_axis(minExtent=130)))
+    base = alt.Chart(rows).encode(
+        y=alt.Y("row:N", scale=alt.Scale(domain=list(rows["row"])), axis=label_axis(minExtent=130))
+    )
     scale = alt.Scale(zero=False, padding=10, nice=False)
     x = alt.X("conf_low:Q", title=None, scale=scale, axis=alt.Axis(tickCount=6, grid=False))
     layers = [
         base.mark_rule(strokeWidth=1.5).encode(x=x, x2="conf_high:Q", color=colour),
         base.mark_rule(strokeWidth=7).encode(x="low:Q", x2="high:Q", color=colour),
-        base.transform_filter("datum.low == datum.high").mark_point(filled=True, size=70, opacity=1).encode(x="low:Q", color=colour),
+        base.transform_filter("datum.low == datum.high")
+        .mark_point(filled=True, size=70, opacity=1)
+        .encode(x="low:Q", color=colour),
         base.mark_text(align="left", dx=10, fontSize=11, color=INK).encode(x=alt.value(_WIDTH), text="text:N"),
     ]
     if pd.notna(threshold):

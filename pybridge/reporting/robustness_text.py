@@ -213,7 +213,9 @@ def _first_wave(check: Check, terms: list[int]) -> str:
             )
     if not parts:
         return ""
-    opening = "In the same model on each person's first answers" if is_own_kind else "For the first level of the outcome"
+    opening = (
+        "In the same model on each person's first answers" if is_own_kind else "For the first level of the outcome"
+    )
     return f"{opening}, {'; '.join(parts)}."
 
 
@@ -262,14 +264,20 @@ def _tipping(check: Check, place: int) -> str:
 
 def _trial_tests(trial: TrialCheck) -> str:
     rates = zip(trial.response["arm"], trial.response["response_rate"], strict=True)
-    sentence = f"The outcome is known for {series((f'{percent(rate, 1)} of arm {quoted(arm)}' for arm, rate in rates), 20)}"
+    sentence = (
+        f"The outcome is known for {series((f'{percent(rate, 1)} of arm {quoted(arm)}' for arm, rate in rates), 20)}"
+    )
     differential = trial.tests["differential attrition"]
     sentence += "." if np.isnan(differential) else f" (differential attrition, {p_phrase(differential)})."
     if trial.differed_at_first:
         sentence += " The arms already differed in their first answers, which are therefore not taken as a baseline."
     if "selective attrition" not in trial.tests:
         return sentence
-    what = "the first answer to the outcome" if trial.compared == "first outcome" else "the outcome as predicted at baseline"
+    what = (
+        "the first answer to the outcome"
+        if trial.compared == "first outcome"
+        else "the outcome as predicted at baseline"
+    )
     return (
         f"{sentence} The test of selective attrition, which compares the arms on {what} among stayers and among "
         f"leavers, gives {p_phrase(trial.tests['selective attrition'])}."
@@ -280,15 +288,17 @@ def _bounds(check: Check, trial: TrialCheck) -> Iterator[str]:
     for place in range(min(len(trial.response) - 1, _MOST_TERMS)):
         shown = numbers_for(check, place)
         ends = {
-            row["method"]: f"{shown.between(row['low'], row['high'])} ({shown.interval(row['conf_low'], row['conf_high'])})"
+            row[
+                "method"
+            ]: f"{shown.between(row['low'], row['high'])} ({shown.interval(row['conf_low'], row['conf_high'])})"
             for _, row in bounds_of(check, place).iterrows()
         }
         tightened = ends.get("lee-covariates", ends["lee"])
         with_covariates = f", or {tightened} when tightened by covariates" if tightened != ends["lee"] else ""
         scale = "" if check.bounds_are_on_same_scale else " on the outcome at the last wave"
         yield (
-            f"Lee's bounds on the effect of {quoted(_heading(check, place))}{scale} are {ends['lee']}{with_covariates}; "
-            f"Manski's are {ends['manski']}."
+            f"Lee's bounds on the effect of {quoted(_heading(check, place))}{scale} are {ends['lee']}"
+            f"{with_covariates}; Manski's are {ends['manski']}."
         )
 
 

@@ -11,10 +11,10 @@ import pandas as pd
 from pybridge.declarations.robustness import RobustnessOptions
 from pybridge.errors import listing, spell
 from pybridge.features.decisions import Decision
-from pybridge.reporting import robustness_text
-from pybridge.reporting.tables import latex_file, word_file
 from pybridge.reanalysis.check import Check, check
 from pybridge.reanalysis.scores import MOST_SCORES
+from pybridge.reporting import robustness_text
+from pybridge.reporting.tables import latex_file, word_file
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
 from pybridge.weighting.declaring import design_lines
@@ -128,7 +128,9 @@ class Robustness(PanelResult):
     def charts(self) -> dict[str, Callable[[], "Chart"]]:
         from pybridge.reporting import robustness_charts
 
-        charts: dict[str, Callable[[], Chart]] = {"robustness": partial(robustness_charts.forest, self.check, self.simulated)}
+        charts: dict[str, Callable[[], Chart]] = {
+            "robustness": partial(robustness_charts.forest, self.check, self.simulated)
+        }
         if len(self.who_left):
             charts["who_left"] = partial(robustness_charts.who_left, self.check, self.simulated)
         return charts
@@ -143,7 +145,9 @@ class Robustness(PanelResult):
         files |= {name: text.encode() for name, text in design_lines(self.weights, formats, name=_WEIGHTS).items()}
         terms = {f"term_{place}": name for place, name in enumerate(self.check.model.names, start=1)}
         labels = dict.fromkeys(map(str, self.weights.columns), "Bootstrap replicate weight") | _LABELS | terms
-        return files | self.labelled_files(_WEIGHTS, self.weights, labels | {"outcome": self.check.model.outcome.name}, formats)
+        return files | self.labelled_files(
+            _WEIGHTS, self.weights, labels | {"outcome": self.check.model.outcome.name}, formats
+        )
 
 
 def run(request: Request, options: RobustnessOptions) -> Robustness:

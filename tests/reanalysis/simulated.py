@@ -42,5 +42,5 @@ def trial(people=2000, seed=0, chances=(0.5,), effect=1.0):
 
 
 def check(long, outcome, terms=(), panel=None, **options):
-    loaded = pybridge.load_panel(long, id="pid", wave="year", **panel or {})
+    loaded = pybridge.load_panel(long.assign(answered=1), id="pid", wave="year", responded="answered", **panel or {})
     return pybridge.robustness(loaded, outcome, list(terms), **{"replicates": 50} | options)

@@ -134,7 +134,8 @@ def test_a_wide_file_gives_the_same_by_stem_or_by_column():
     ("outcome", "terms", "options", "message"),
     [
         ("y", ["nothing"], {}, "nothing"),
-        ("educ", [], {"family": "logit"}, "yes/no outcome"),
+        ("y", [], {"family": "logit"}, "yes/no outcome"),
+        ("educ", [], {}, "count as yes"),
         ("y", ["x:female:educ"], {}, "one variable or two"),
         ("y", ["female"], {"model": "within"}, "No term varies within persons"),
         ("y", [], {"model": "within"}, "needs terms"),

@@ -89,3 +89,12 @@ release <- function(data, variables = NULL, id = NULL, wave = NULL, responded = 
   given <- as.list(environment())
   run_analysis("release", given, c("id", "wave", "responded", "covariates"))
 }
+
+robustness <- function(data, outcome, terms = NULL, wave = NULL, model = "wave",
+    arm = NULL, since = NULL, family = NULL, event = NULL, references = NULL,
+    categorical = NULL, where = NULL, focus = NULL, threshold = NULL, blocks = NULL,
+    baseline = NULL, scale = NULL, predictors = NULL, trim = NULL, replicates = 200,
+    cluster = NULL, strata = NULL, level = 0.95, seed = 0) {
+  given <- with_model_formula(as.list(environment()))
+  run_analysis("robustness", given)
+}

@@ -59,14 +59,31 @@ def estimate_effects(
     event: int | float | str | Sequence[int | float | str] | None = None,
     interactions: str | Sequence[str] | None = None,
     references: Mapping[Any, int | float | str] | None = None,
+    wild_values: Literal["refuse", "drop", "keep"] = "refuse",
+    groups: Mapping[Any, str | Sequence[str]] | None = None,
+    variables: Mapping[Any, Mapping[str, Any]] | None = None,
     where: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
     controls: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] | None = None,
     keep: str | Sequence[str] | None = None,
+    shapes: Literal["flexible", "linear"] = "flexible",
+    weak_confounders: bool = True,
+    squares: bool = False,
+    pairs: str | Sequence[str] | None = None,
+    outcome_wave: int | str | None = None,
     weights: str | None = None,
     cluster: str | None = None,
     strata: str | None = None,
+    independent_rows: bool = False,
+    model: Literal["logit", "linear"] = "logit",
+    method: Literal["double-selection", "optimal-instrument", "cross-fit", "hdm"] = "double-selection",
+    penalty: Literal["plug-in", "cv"] = "plug-in",
+    folds: int = 5,
+    repeats: int = 3,
+    level: float = 0.95,
+    seed: int = 0,
     scale: Literal["log-odds", "odds-ratio", "points"] = "log-odds",
+    diagnose: bool = False,
     at_wave: str | int | None = None,
     from_wave: str | int | None = None,
     to_wave: str | int | None = None,
@@ -84,23 +101,6 @@ def estimate_effects(
     sheet: str | None = None,
     kinds: Mapping[Any, Literal["numeric", "categorical", "identifier", "text", "date"]] | None = None,
     missing: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
-    wild_values: Literal["refuse", "drop", "keep"] = "refuse",
-    groups: Mapping[Any, str | Sequence[str]] | None = None,
-    variables: Mapping[Any, Mapping[str, Any]] | None = None,
-    shapes: Literal["flexible", "linear"] = "flexible",
-    weak_confounders: bool = True,
-    squares: bool = False,
-    pairs: str | Sequence[str] | None = None,
-    outcome_wave: int | str | None = None,
-    independent_rows: bool = False,
-    model: Literal["logit", "linear"] = "logit",
-    method: Literal["double-selection", "optimal-instrument", "cross-fit", "hdm"] = "double-selection",
-    penalty: Literal["plug-in", "cv"] = "plug-in",
-    folds: int = 5,
-    repeats: int = 3,
-    level: float = 0.95,
-    seed: int = 0,
-    diagnose: bool = False,
     progress: Progress | None = None,
 ) -> Effects:
     """Estimate each treatment's effect on dropout, with controls chosen by double lasso.
@@ -118,17 +118,24 @@ def estimate_effects(
         The outcome's codes that count as the event. By default the one that says yes, else the higher of two.
     interactions
         Pairs of treatments, as online:education.
+
+    Parameters: terms
+    -----------------
     references
         The category of a treatment with which its others are compared. By default the first, unless it is rare or a
         refusal; of yes and no, no.
+    wild_values
+        What to do if a few values of a numeric treatment lie far from all others, as undeclared codes do. The
+        choices are "refuse", "drop", "keep".
+    groups
+        A heading for plots and tables, with the treatments under it.
+    variables
+        Merged, recoded and derived variables.
+
+    Parameters: rows and sample design
+    ----------------------------------
     where
         Use only the rows with these codes in a column.
-    controls
-        The candidates for the lassos, by name or pattern. By default all other usable columns.
-    exclude
-        Columns or patterns that are no controls.
-    keep
-        Controls that the lassos never drop.
     weights
         The survey weights. In a panel, by default the recipe's; none does without.
     cluster
@@ -136,8 +143,63 @@ def estimate_effects(
         several rows.
     strata
         The sampling strata. In a panel, by default the recipe's; none does without.
+    independent_rows
+        Do not cluster by person or household unasked.
+
+    Parameters: controls
+    --------------------
+    controls
+        The candidates for the lassos, by name or pattern. By default all other usable columns.
+    exclude
+        Columns or patterns that are no controls.
+    keep
+        Controls that the lassos never drop.
+    shapes
+        Whether a numeric control may enter curved, clipped or as categories, or only as a straight line. The
+        choices are "flexible", "linear".
+    weak_confounders
+        Sum the controls that are each too weak for the lassos into one, where together they move an estimate.
+    squares
+        Add the squares of the numeric controls. Flexible shapes include them.
+    pairs
+        Add the pairwise products of these controls.
+    outcome_wave
+        The outcome's wave as column names spell it, where its own name does not.
+
+    Parameters: method
+    ------------------
+    model
+        A logit, or a linear model for a continuous outcome. The choices are "logit", "linear".
+    method
+        The estimator. The choices are "double-selection", "optimal-instrument", "cross-fit", "hdm".
+    penalty
+        Whether a formula or cross-validation sets the lassos' penalties. The choices are "plug-in", "cv".
+    folds
+        The folds for cross-fitting and cross-validation.
+    repeats
+        How often cross-fitting is repeated with new folds.
+    level
+        The level of the intervals.
+    seed
+        The seed for everything random.
+
+    Parameters: for a paper
+    -----------------------
     scale
         The scale of the saved plots and tables. The choices are "log-odds", "odds-ratio", "points".
+    diagnose
+        Also save the estimates under other controls and penalties.
+    by
+        Estimate the effects within each category of this column too, and test whether they differ.
+    beside
+        Further outcomes to show side by side, such as attrition.
+    specifications
+        Further models to show side by side: each one's heading, and the options in which it differs.
+    benchmark
+        Bound the effects under an unobserved confounder as strong as these controls together. By default, as strong
+        as each term's strongest control.
+    benchmark_times
+        How many times as strong as the benchmark the unobserved confounder is taken to be.
 
     Parameters: over the waves
     --------------------------
@@ -152,20 +214,6 @@ def estimate_effects(
     controls_at
         In a panel or long file, take the default controls as known when the treatment was measured, on joining, or
         at the last wave before the outcome. The choices are "treatment", "joining", "latest".
-
-    Parameters: for a paper
-    -----------------------
-    by
-        Estimate the effects within each category of this column too, and test whether they differ.
-    beside
-        Further outcomes to show side by side, such as attrition.
-    specifications
-        Further models to show side by side: each one's heading, and the options in which it differs.
-    benchmark
-        Bound the effects under an unobserved confounder as strong as these controls together. By default, as strong
-        as each term's strongest control.
-    benchmark_times
-        How many times as strong as the benchmark the unobserved confounder is taken to be.
 
     Parameters: reading the file
     ----------------------------
@@ -187,42 +235,6 @@ def estimate_effects(
 
     Parameters: further options
     ---------------------------
-    wild_values
-        What to do if a few values of a numeric treatment lie far from all others, as undeclared codes do. The
-        choices are "refuse", "drop", "keep".
-    groups
-        A heading for plots and tables, with the treatments under it.
-    variables
-        Merged, recoded and derived variables.
-    shapes
-        Whether a numeric control may enter curved, clipped or as categories, or only as a straight line. The
-        choices are "flexible", "linear".
-    weak_confounders
-        Sum the controls that are each too weak for the lassos into one, where together they move an estimate.
-    squares
-        Add the squares of the numeric controls. Flexible shapes include them.
-    pairs
-        Add the pairwise products of these controls.
-    outcome_wave
-        The outcome's wave as column names spell it, where its own name does not.
-    independent_rows
-        Do not cluster by person or household unasked.
-    model
-        A logit, or a linear model for a continuous outcome. The choices are "logit", "linear".
-    method
-        The estimator. The choices are "double-selection", "optimal-instrument", "cross-fit", "hdm".
-    penalty
-        Whether a formula or cross-validation sets the lassos' penalties. The choices are "plug-in", "cv".
-    folds
-        The folds for cross-fitting and cross-validation.
-    repeats
-        How often cross-fitting is repeated with new folds.
-    level
-        The level of the intervals.
-    seed
-        The seed for everything random.
-    diagnose
-        Also save the estimates under other controls and penalties.
     progress
         Called with the steps done and their total. An exception from it stops the work.
 
@@ -1174,14 +1186,31 @@ def validate(
     event: int | float | str | Sequence[int | float | str] | None = None,
     interactions: str | Sequence[str] | None = None,
     references: Mapping[Any, int | float | str] | None = None,
+    wild_values: Literal["refuse", "drop", "keep"] = "refuse",
+    groups: Mapping[Any, str | Sequence[str]] | None = None,
+    variables: Mapping[Any, Mapping[str, Any]] | None = None,
     where: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
     controls: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] | None = None,
     keep: str | Sequence[str] | None = None,
+    shapes: Literal["flexible", "linear"] = "flexible",
+    weak_confounders: bool = True,
+    squares: bool = False,
+    pairs: str | Sequence[str] | None = None,
+    outcome_wave: int | str | None = None,
     weights: str | None = None,
     cluster: str | None = None,
     strata: str | None = None,
+    independent_rows: bool = False,
+    model: Literal["logit", "linear"] = "logit",
+    method: Literal["double-selection", "optimal-instrument", "cross-fit", "hdm"] = "double-selection",
+    penalty: Literal["plug-in", "cv"] = "plug-in",
+    folds: int = 5,
+    repeats: int = 3,
+    level: float = 0.95,
+    seed: int = 0,
     scale: Literal["log-odds", "odds-ratio", "points"] = "log-odds",
+    diagnose: bool = False,
     at_wave: str | int | None = None,
     from_wave: str | int | None = None,
     to_wave: str | int | None = None,
@@ -1199,23 +1228,6 @@ def validate(
     sheet: str | None = None,
     kinds: Mapping[Any, Literal["numeric", "categorical", "identifier", "text", "date"]] | None = None,
     missing: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
-    wild_values: Literal["refuse", "drop", "keep"] = "refuse",
-    groups: Mapping[Any, str | Sequence[str]] | None = None,
-    variables: Mapping[Any, Mapping[str, Any]] | None = None,
-    shapes: Literal["flexible", "linear"] = "flexible",
-    weak_confounders: bool = True,
-    squares: bool = False,
-    pairs: str | Sequence[str] | None = None,
-    outcome_wave: int | str | None = None,
-    independent_rows: bool = False,
-    model: Literal["logit", "linear"] = "logit",
-    method: Literal["double-selection", "optimal-instrument", "cross-fit", "hdm"] = "double-selection",
-    penalty: Literal["plug-in", "cv"] = "plug-in",
-    folds: int = 5,
-    repeats: int = 3,
-    level: float = 0.95,
-    seed: int = 0,
-    diagnose: bool = False,
     progress: Progress | None = None,
 ) -> Validation:
     """Hand one design matrix to R's hdm and to our method "hdm", and compare the two term by term.
@@ -1233,17 +1245,24 @@ def validate(
         The outcome's codes that count as the event. By default the one that says yes, else the higher of two.
     interactions
         Pairs of treatments, as online:education.
+
+    Parameters: terms
+    -----------------
     references
         The category of a treatment with which its others are compared. By default the first, unless it is rare or a
         refusal; of yes and no, no.
+    wild_values
+        What to do if a few values of a numeric treatment lie far from all others, as undeclared codes do. The
+        choices are "refuse", "drop", "keep".
+    groups
+        A heading for plots and tables, with the treatments under it.
+    variables
+        Merged, recoded and derived variables.
+
+    Parameters: rows and sample design
+    ----------------------------------
     where
         Use only the rows with these codes in a column.
-    controls
-        The candidates for the lassos, by name or pattern. By default all other usable columns.
-    exclude
-        Columns or patterns that are no controls.
-    keep
-        Controls that the lassos never drop.
     weights
         The survey weights. In a panel, by default the recipe's; none does without.
     cluster
@@ -1251,8 +1270,63 @@ def validate(
         several rows.
     strata
         The sampling strata. In a panel, by default the recipe's; none does without.
+    independent_rows
+        Do not cluster by person or household unasked.
+
+    Parameters: controls
+    --------------------
+    controls
+        The candidates for the lassos, by name or pattern. By default all other usable columns.
+    exclude
+        Columns or patterns that are no controls.
+    keep
+        Controls that the lassos never drop.
+    shapes
+        Whether a numeric control may enter curved, clipped or as categories, or only as a straight line. The
+        choices are "flexible", "linear".
+    weak_confounders
+        Sum the controls that are each too weak for the lassos into one, where together they move an estimate.
+    squares
+        Add the squares of the numeric controls. Flexible shapes include them.
+    pairs
+        Add the pairwise products of these controls.
+    outcome_wave
+        The outcome's wave as column names spell it, where its own name does not.
+
+    Parameters: method
+    ------------------
+    model
+        A logit, or a linear model for a continuous outcome. The choices are "logit", "linear".
+    method
+        The estimator. The choices are "double-selection", "optimal-instrument", "cross-fit", "hdm".
+    penalty
+        Whether a formula or cross-validation sets the lassos' penalties. The choices are "plug-in", "cv".
+    folds
+        The folds for cross-fitting and cross-validation.
+    repeats
+        How often cross-fitting is repeated with new folds.
+    level
+        The level of the intervals.
+    seed
+        The seed for everything random.
+
+    Parameters: for a paper
+    -----------------------
     scale
         The scale of the saved plots and tables. The choices are "log-odds", "odds-ratio", "points".
+    diagnose
+        Also save the estimates under other controls and penalties.
+    by
+        Estimate the effects within each category of this column too, and test whether they differ.
+    beside
+        Further outcomes to show side by side, such as attrition.
+    specifications
+        Further models to show side by side: each one's heading, and the options in which it differs.
+    benchmark
+        Bound the effects under an unobserved confounder as strong as these controls together. By default, as strong
+        as each term's strongest control.
+    benchmark_times
+        How many times as strong as the benchmark the unobserved confounder is taken to be.
 
     Parameters: over the waves
     --------------------------
@@ -1267,20 +1341,6 @@ def validate(
     controls_at
         In a panel or long file, take the default controls as known when the treatment was measured, on joining, or
         at the last wave before the outcome. The choices are "treatment", "joining", "latest".
-
-    Parameters: for a paper
-    -----------------------
-    by
-        Estimate the effects within each category of this column too, and test whether they differ.
-    beside
-        Further outcomes to show side by side, such as attrition.
-    specifications
-        Further models to show side by side: each one's heading, and the options in which it differs.
-    benchmark
-        Bound the effects under an unobserved confounder as strong as these controls together. By default, as strong
-        as each term's strongest control.
-    benchmark_times
-        How many times as strong as the benchmark the unobserved confounder is taken to be.
 
     Parameters: reading the file
     ----------------------------
@@ -1302,42 +1362,6 @@ def validate(
 
     Parameters: further options
     ---------------------------
-    wild_values
-        What to do if a few values of a numeric treatment lie far from all others, as undeclared codes do. The
-        choices are "refuse", "drop", "keep".
-    groups
-        A heading for plots and tables, with the treatments under it.
-    variables
-        Merged, recoded and derived variables.
-    shapes
-        Whether a numeric control may enter curved, clipped or as categories, or only as a straight line. The
-        choices are "flexible", "linear".
-    weak_confounders
-        Sum the controls that are each too weak for the lassos into one, where together they move an estimate.
-    squares
-        Add the squares of the numeric controls. Flexible shapes include them.
-    pairs
-        Add the pairwise products of these controls.
-    outcome_wave
-        The outcome's wave as column names spell it, where its own name does not.
-    independent_rows
-        Do not cluster by person or household unasked.
-    model
-        A logit, or a linear model for a continuous outcome. The choices are "logit", "linear".
-    method
-        The estimator. The choices are "double-selection", "optimal-instrument", "cross-fit", "hdm".
-    penalty
-        Whether a formula or cross-validation sets the lassos' penalties. The choices are "plug-in", "cv".
-    folds
-        The folds for cross-fitting and cross-validation.
-    repeats
-        How often cross-fitting is repeated with new folds.
-    level
-        The level of the intervals.
-    seed
-        The seed for everything random.
-    diagnose
-        Also save the estimates under other controls and penalties.
     progress
         Called with the steps done and their total. An exception from it stops the work.
 

@@ -19,6 +19,7 @@ watched <- function(name, inner, record) {
   environment(one) <- scope
   assign(inner, function(...) {
     record(NULL)
+    on.exit(message("step done"))
     one(...)
   }, scope)
   all <- get(name, hdm)

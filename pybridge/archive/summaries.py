@@ -15,7 +15,6 @@ from pybridge.guessing.identifiers import named_like_id
 from pybridge.guessing.roles import design_role, may_be_design
 from pybridge.guessing.yes_no import yes_code
 
-SMALLEST_CELL = SMALLEST_GROUP
 _MOST_FREQUENCIES = 200
 _BYTES_PER_BATCH = 400_000_000
 

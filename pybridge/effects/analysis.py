@@ -232,7 +232,7 @@ def _as_hdm(design: Design) -> _Answer:
         for column in np.flatnonzero(row)
         if problem.names[column] != term.name
     ]
-    problems = ["the controls determine it" if determined else "" for determined in answer.determined]
+    problems = [hdm.FITTED_EXACTLY if determined else "" for determined in answer.determined]
     return _Answer(answer.solution, problems, answer.variation_left, selected)
 
 

@@ -12,7 +12,7 @@ from pybridge.columns import Column
 from pybridge.effects.design import Design
 from pybridge.effects.estimators import Solution
 from pybridge.effects.variance import Uncertainty, rescaled
-from pybridge.errors import InputError
+from pybridge.errors import InputError, spell
 from pybridge.numerics.algebra import independent, solve, weighted_gram
 from pybridge.numerics.lasso import LogitLasso, descend
 from pybridge.numerics.penalty import treatment_threshold
@@ -20,6 +20,9 @@ from pybridge.numerics.regression import expit
 from pybridge.numerics.regressors import Regressors
 
 MOST_COLUMNS = 20_000
+#: hdm holds several copies of its matrix, at eight bytes a cell.
+MOST_CELLS = 200_000_000
+FITTED_EXACTLY = "hdm's second lasso fits it exactly from the other columns, which leaves only rounding noise"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +48,7 @@ class Answer:
 
     @property
     def determined(self) -> Mask:
-        """The terms that the controls reproduce exactly, whose standard errors are rounding noise."""
+        """The terms that the second lasso reproduces exactly, whose standard errors are rounding noise."""
         return np.asarray(self.variation_left < 1e-9)
 
 
@@ -53,15 +56,19 @@ def problem_of(design: Design) -> Problem:
     columns = [(term.name, values, False) for term, values in zip(design.terms, design.base[:, 1:].T, strict=True)]
     controls = design.controls
     items = [item for item in controls.candidates.items if item.name not in controls.left_out]
+    most = min(MOST_COLUMNS, MOST_CELLS // len(design.outcome))
     for column in design.variables.scan([item.name for item in items if item.product is None]):
         kept = column.name in controls.kept_variables | controls.levels
         columns += [(name, values, kept) for name, values in _stored_columns(column.take(design.rows))]
+        if len(columns) > most:
+            break
     for item in items:
         if item.product is not None and controls.left_out.keys().isdisjoint(item.factors):
             columns.append((item.name, (item.product - item.product.mean()) / (item.product.std() or 1), False))
-    if not 2 <= len(columns) <= MOST_COLUMNS:
+    if not 2 <= len(columns) <= most:
         raise InputError(
-            f"hdm's recipe needs 2 to {MOST_COLUMNS:,} columns, not {len(columns):,}. Use the default method.",
+            f"With these rows, hdm's recipe takes 2 to {most:,} columns of treatments and controls. Name "
+            f"{'more' if len(columns) < 2 else 'fewer'} with {spell('effects.controls')}, or use the default method.",
             option="effects.method",
             value="double-selection",
         )

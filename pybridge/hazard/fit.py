@@ -14,7 +14,6 @@ from pybridge.declarations.hazard import Specification
 from pybridge.declarations.reading import Reading
 from pybridge.effects.analysis import Estimates
 from pybridge.effects.attribution import attribution
-from pybridge.effects.controls import DESIGN
 from pybridge.effects.design import Design
 from pybridge.effects.diagnostics import unadjusted_table
 from pybridge.effects.large_change import LargeChange, large_change
@@ -28,7 +27,6 @@ from pybridge.hazard.sample import Sample
 from pybridge.hazard.stacking import NONE, panel_sample
 from pybridge.hazard.subgroups import GroupEffects, by_column, over_time
 from pybridge.panels import Panel
-from pybridge.panels.catalogue import unnamed_design
 from pybridge.progress import Progress, part_of, unwatched
 
 #: Each further model is a whole analysis, and a page holds no more columns.
@@ -179,8 +177,6 @@ def _fit(sample: Sample, estimates: Estimates) -> Fit:
     notes = [*estimates.notes[:1], *_sample_notes(sample, estimates), *estimates.notes[1:]]
     if rows := sample.risk_set:
         said = rows.panel.warnings()
-        if DESIGN in estimates.design.controls.left_out.values():
-            said = [*said, *unnamed_design(rows.panel.data)]
         general = [note for note in rows.panel.notes if note not in said]
         notes = [*sample.warnings, *notes, *general]
     fields = vars(replace(estimates, notes=tuple(notes)))

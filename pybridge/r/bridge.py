@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +24,12 @@ class RMissingError(InputError):
 
 
 def call_r(
-    script: Path, function: str, packages: Sequence[str], waiting: Callable[[], None] | None = None, **arguments: Any
+    script: Path, function: str, packages: Sequence[str], waiting: Callable[[int], None] | None = None, **arguments: Any
 ) -> dict[str, Array]:
     """Call a function of an R script that returns a list of vectors; a matrix comes back column after column.
 
-    `waiting` is called a few times a second. An exception from it, or Ctrl-C, ends the worker.
+    `waiting` is called a few times a second, with the number of times that the script has said `message("step done")`.
+    An exception from it, or Ctrl-C, ends the worker.
     """
     python = os.environ.get("PYBRIDGE_R_PYTHON") or sys.executable
     request = io.BytesIO()
@@ -46,29 +48,51 @@ def call_r(
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
             env=os.environ | {"PATH": path},
         )
     except OSError:
         raise RMissingError(f"PYBRIDGE_R_PYTHON names {python}, which cannot be run. {_setup()}") from None
-    with worker, ThreadPoolExecutor(1) as pipe:
-        talk = pipe.submit(worker.communicate, request.getvalue())
-        try:
-            while not wait([talk], 0.25).done:
-                if waiting:
-                    waiting()
-        finally:
-            worker.kill()
+    answer = _converse(worker, request.getvalue(), waiting)
     if worker.returncode == 3:
         raise RMissingError(f"numpy is not installed for {python}. {_setup()}")
-    if worker.returncode or not talk.result()[0]:
+    if worker.returncode or not answer:
         raise InputError(f"R crashed (status {worker.returncode}). It may have run out of memory: try fewer controls.")
-    reply = dict(np.load(io.BytesIO(talk.result()[0])))
+    reply = dict(np.load(io.BytesIO(answer)))
     if "lacking" in reply:
         raise RMissingError(_lacking(str(reply["lacking"]), "detail" in reply))
     if "error" in reply:
         raise InputError(f"R stopped: {reply['error']}")
     return reply
+
+
+def _converse(worker: "subprocess.Popen[bytes]", request: bytes, waiting: Callable[[int], None] | None) -> bytes:
+    """Send the request and wait for the reply. Of what R prints meanwhile, only the steps are counted."""
+    steps = 0
+
+    def talk() -> bytes:
+        assert worker.stdin and worker.stdout
+        with suppress(BrokenPipeError), worker.stdin:  # a worker that ends at once tells why by its status
+            worker.stdin.write(request)
+        reply = worker.stdout.read()
+        worker.wait()
+        return reply
+
+    def listen() -> None:
+        nonlocal steps
+        for line in worker.stderr or ():
+            steps += b"step done" in line
+
+    with worker, ThreadPoolExecutor(2) as threads:
+        reply = threads.submit(talk)
+        threads.submit(listen)
+        try:
+            while not wait([reply], 0.25).done:
+                if waiting:
+                    waiting(steps)
+        finally:
+            worker.kill()
+    return reply.result()
 
 
 def _lacking(what: str, too_old: bool) -> str:

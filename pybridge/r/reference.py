@@ -1,7 +1,6 @@
 """What the real hdm makes of a problem: run live, or read from a recording."""
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from pybridge.arrays import Floats, Mask
 from pybridge.effects.hdm import Problem
+from pybridge.progress import Progress, unwatched
 from pybridge.r.bridge import call_r
 from pybridge.shipped import shipped
 
@@ -45,7 +45,7 @@ class Reference:
         )
 
 
-def ask_hdm(problem: Problem, waiting: Callable[[], None] | None = None) -> dict[str, Any]:
+def ask_hdm(problem: Problem, progress: Progress = unwatched) -> dict[str, Any]:
     arguments = {
         "x": problem.x,
         "y": problem.y,
@@ -53,6 +53,10 @@ def ask_hdm(problem: Problem, waiting: Callable[[], None] | None = None) -> dict
         "kept": problem.kept,
         "logit": problem.logit,
     }
+
+    def waiting(steps: int) -> None:
+        progress(steps, problem.treatments + 1)
+
     reply = call_r(shipped("r_reference") / "hdm.R", "run_hdm", ["hdm"], waiting, **arguments)
     return {name: values.tolist() for name, values in reply.items()}
 

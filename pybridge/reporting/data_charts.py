@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 
 from pybridge.archive import Column
-from pybridge.archive.summaries import SMALLEST_CELL
+from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.reporting.style import COLOURS, Chart, heading, label_axis, told_apart, wrapped
 
 _MOST_BARS = 30
@@ -28,14 +28,14 @@ def distribution(column: Column, simulated: bool) -> Chart:
 
 def _bins(column: Column) -> pd.DataFrame:
     values = np.sort(column.values[np.isfinite(column.values)])
-    low, high = values[[SMALLEST_CELL, -SMALLEST_CELL - 1]]
+    low, high = values[[SMALLEST_GROUP, -SMALLEST_GROUP - 1]]
     step = 10.0 ** np.floor(np.log10(max(high - low, 1e-9) / 3))  # round edges, which are nobody's own value
     counts, edges = np.histogram(values, np.arange(np.floor(low / step), np.floor(high / step) + 2) * step)
-    return pd.DataFrame({"low": edges[:-1], "high": edges[1:], "rows": counts})[counts >= SMALLEST_CELL]
+    return pd.DataFrame({"low": edges[:-1], "high": edges[1:], "rows": counts})[counts >= SMALLEST_GROUP]
 
 
 def _categories(column: Column) -> pd.DataFrame:
     counts = pd.Series(np.bincount(column.positions() + 1, minlength=len(column.levels) + 1)[1:])
-    shown = counts[counts >= SMALLEST_CELL].nlargest(_MOST_BARS).sort_index()
+    shown = counts[counts >= SMALLEST_GROUP].nlargest(_MOST_BARS).sort_index()
     labels = column.variable.labels_of(column.levels[shown.index].tolist())
     return pd.DataFrame({"label": told_apart(wrapped(label, 34) for label in labels), "rows": shown})

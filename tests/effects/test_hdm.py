@@ -3,18 +3,24 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pybridge
 from pybridge import InputError
 from pybridge.effects import hdm
 from pybridge.examples.recruitment import STUDIES
+from pybridge.r import agreement
 from pybridge.r.bridge import call_r
 from pybridge.r.reference import Reference, ask_hdm, recording_of
-from pybridge.r.validation import compare
 from r_reference.cases import CASES, problem
 from tests.effects.test_estimates import effects
 from tests.r.programs import PEERS
+
+
+def compare(*arguments):
+    found = agreement.compare(*arguments)
+    return found.table, found.passed, found.verdict
 
 
 @pytest.mark.parametrize("case", [*CASES, *STUDIES])
@@ -34,7 +40,8 @@ def test_the_verdict_fails_when_something_is_off(fault):
     wrong[1] = ~wrong[1] if fault == "for_term" else wrong[1] + 3e-6
     _, passed, verdict = compare(made, replace(theirs, **{fault: wrong}), hdm.run(made))
     assert not passed
-    assert verdict.startswith("FAILED: x1 differ")
+    assert verdict.startswith("FAILED")
+    assert "differ for x1," in verdict
 
 
 @pytest.mark.parametrize("error", [np.nan, 3e26])
@@ -44,7 +51,8 @@ def test_where_hdms_standard_error_breaks_down_the_estimate_is_still_compared(er
     theirs = recording_of(made)
     theirs = replace(theirs, errors=theirs.errors * error, estimates=theirs.estimates + 1e-5 * (not estimates_agree))
     _, passed, verdict = compare(made, theirs, hdm.run(made))
-    assert passed == ("broke down" in verdict) == estimates_agree
+    assert passed == estimates_agree
+    assert "broke down" in verdict
 
 
 @pytest.mark.parametrize("glmnet_converges_to_ours", [True, False])
@@ -87,6 +95,40 @@ def test_without_r_a_recording_is_shown_as_one_and_other_data_is_refused(survey,
 def test_agrees_with_live_hdm(live_hdm, case):
     made = problem(case)
     assert compare(made, Reference.of(made, ask_hdm(made), recorded=False), hdm.run(made))[1]
+
+
+def test_dummies_that_add_up_to_a_constant_do_not_spoil_the_check(live_hdm):
+    """Only the treatment predicts the outcome, so that hdm's weights take two values."""
+    random = np.random.default_rng(0)
+    frame = pd.get_dummies(random.integers(4, size=2000), prefix="group", dtype=float)
+    frame["web"] = random.integers(2, size=2000)
+    frame["y"] = random.random(2000) < 0.1 + 0.2 * frame["web"]
+    check = pybridge.validate(frame, "y", "web")
+    assert check.verdict.startswith("PASSED:")
+    assert check.table["hdm_std_error"][0] == pytest.approx(check.table["our_std_error"][0])
+
+
+def test_a_term_that_is_not_compared_is_counted_and_gets_its_true_reason():
+    made = problem(CASES[0])
+    theirs = recording_of(made)
+    theirs = replace(theirs, estimates=theirs.estimates * [1, np.nan, 1], recorded=False)
+    _, passed, verdict = compare(made, theirs, hdm.run(made))
+    assert passed
+    assert verdict.startswith("PASSED for 2 of 3 terms")
+    assert "For x1, nothing is compared, since hdm gave no estimate." in verdict
+
+
+def test_a_model_over_all_waves_is_checked(live_hdm, long):
+    check = pybridge.validate(pybridge.load_panel(long, id="pid", wave="year"), "dropout", "age")
+    assert check.verdict.startswith("PASSED:")
+    assert "wave=" in check.table["hdm_controls"][0]
+
+
+def test_r_reports_its_steps(live_r, tmp_path):
+    (script := tmp_path / "f.R").write_text('f <- function() { message("step done"); Sys.sleep(1); list(a = 1) }')
+    seen = []
+    call_r(script, "f", [], seen.append)
+    assert seen[-1] == 1
 
 
 def test_the_logit_lasso_is_glmnets(live_r):
@@ -152,7 +194,7 @@ def test_r_can_fail_crash_or_be_cancelled_without_harm(live_r, tmp_path):
         "9)\nsleeps <- function() Sys.sleep(600)\n"
     )
 
-    def cancel():
+    def cancel(steps):
         raise TimeoutError
 
     for function, packages, message in (

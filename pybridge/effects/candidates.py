@@ -1,7 +1,7 @@
 """The file's columns as a matrix of candidate controls, and that matrix's columns by name."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 from typing import Literal
@@ -10,11 +10,15 @@ import numpy as np
 
 from pybridge.arrays import Array, Floats, Ints
 from pybridge.columns import Column, Variable, positions_in
-from pybridge.effects.variables import Variables
+from pybridge.declarations.effects import EffectsOptions
 from pybridge.errors import InputError, spell
+from pybridge.features.controls import Wanted, in_name_order, unusable_kind
+from pybridge.features.groups import RARE, SMALLEST_GROUP
+from pybridge.features.variables import Variables
 from pybridge.numerics.cells import MOST_VALUES
 from pybridge.numerics.matrix import Matrix, Predictor, build_matrix
 from pybridge.numerics.shapes import Shape
+from pybridge.progress import Progress
 
 MOST_PRODUCT_CELLS = 500_000_000
 _IN_PRODUCTS = (Shape.LINE, Shape.LEVEL, Shape.EITHER)
@@ -47,6 +51,8 @@ class Candidates:
         item = self.items[self.matrix.predictor[column]]
         if item.levels is None or self.matrix.shape[column] != Shape.LEVEL:
             return self.matrix.describe(column, item.name)
+        if self.matrix.take([column]).sum() < SMALLEST_GROUP:
+            return f"{item.name}={RARE}"
         codes = item.levels.tolist()
         detail = self.matrix.detail[column]
         place = int(detail) if item.levels.dtype.kind != "f" else codes.index(detail)
@@ -67,8 +73,99 @@ class Candidates:
         is_wanted = np.array([item.name in wanted for item in self.items], dtype=bool)
         return np.flatnonzero(is_wanted[self.matrix.predictor])
 
+    def only(self, names: set[str]) -> "Candidates":
+        places = [place for place, item in enumerate(self.items) if item.name in names]
+        matrix = self.matrix.subset(self.columns_of(names))
+        matrix = replace(
+            matrix,
+            sources=[matrix.sources[place] for place in places],
+            predictor=np.searchsorted(places, matrix.predictor),
+            fences=matrix.fences[places],
+        )
+        return Candidates(matrix, [self.items[place] for place in places])
 
-def make_candidates(
+
+@dataclass(frozen=True, eq=False)
+class _Shaped:
+    """The candidates that were made of some columns. They are kept with the data, for the next model."""
+
+    #: All that they depend on, beside the data.
+    key: tuple[object, ...]
+    names: set[str]
+    candidates: Candidates
+    #: Column -> why its kind keeps it from being a control.
+    unusable: dict[str, str]
+
+
+def candidates_for(
+    variables: Variables,
+    options: EffectsOptions,
+    wanted: Wanted,
+    treatments: list[str],
+    rows: Ints | slice,
+    curved: bool,
+    progress: Progress,
+) -> tuple[Candidates, dict[str, str]]:
+    """The wanted columns in all their shapes, and the reasons for those whose kind does not allow it."""
+    data = variables.data
+    in_rows = None if isinstance(rows, slice) else rows.tobytes()
+    roles = (wanted.named, wanted.levels, wanted.strata, list(variables.earlier))
+    key = (in_rows, curved, options.method == "hdm", options.variables, roles)
+    shaped: _Shaped | None = data.kept.get("candidates")
+    fits = shaped and shaped.key == key and shaped.names >= set(wanted.names)
+    if not shaped or not fits or len(shaped.names) > 2 * len(wanted.names):
+        # The treatments are shaped too, since the next model may have them as controls.
+        names = in_name_order({*wanted.names, *treatments})
+        unusable: dict[str, str] = {}
+        variables.prefetch(names)
+        usable = _usable_columns(variables, options, wanted, names, unusable, progress)
+        height = data.rows if isinstance(rows, slice) else len(rows)
+        shaped = _Shaped(key, set(names), _make_candidates(variables, usable, rows, height, curved), unusable)
+        data.kept["candidates"] = shaped
+    names_wanted = set(wanted.names)
+    reasons = {name: reason for name, reason in shaped.unusable.items() if name in names_wanted}
+    return shaped.candidates.only(names_wanted), reasons
+
+
+def values_of(variables: Variables, names: list[str], rows: Ints | slice, places: list[int]) -> Iterator[Floats]:
+    """The values of the candidates at these places, with NaN in the gaps. Text is numbered."""
+    for column in variables.scan([names[place] for place in places]):
+        if column.is_number or column.kind == "date":
+            yield _numbers(column, rows)
+        else:
+            positions = column.positions()[rows]
+            yield np.where(positions < 0, np.nan, positions)
+
+
+def _usable_columns(
+    variables: Variables,
+    options: EffectsOptions,
+    wanted: Wanted,
+    names: list[str],
+    unusable: dict[str, str],
+    progress: Progress,
+) -> Iterator[Column]:
+    """The columns whose kind allows them to be controls. The others are added to `unusable`."""
+    for place, column in enumerate(variables.scan(names)):
+        progress(place, len(names))
+        is_named = column.name in wanted.named
+        if column.name == wanted.strata:
+            column = replace(column, kind="identifier", kept_levels=column.levels)
+        is_meant = is_named or column.name == wanted.strata
+        reason = unusable_kind(column.check() if is_named else column, is_meant, as_hdm=options.method == "hdm")
+        if reason and is_named:
+            raise InputError(
+                f"{column.name} {reason}, so it cannot be a control. Take it off the controls, or give its kind with "
+                f"{spell('reading.kinds', {column.name: 'categorical'})}.",
+                option="effects.controls",
+            )
+        if reason and column.name not in wanted.levels:
+            unusable[column.name] = reason
+        else:
+            yield column
+
+
+def _make_candidates(
     variables: Variables, columns: Iterable[Column], rows: Ints | slice, height: int, curved: bool
 ) -> Candidates:
     """`columns` are visited once, and not kept."""

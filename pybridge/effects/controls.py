@@ -1,58 +1,28 @@
-"""Which columns may be controls, and for which terms."""
+"""The controls of each term, as columns of one matrix. The features say which columns may be controls."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.columns import Column
 from pybridge.declarations.effects import EffectsOptions
-from pybridge.effects import screening
-from pybridge.effects.candidates import Candidates, make_candidates, with_products
+from pybridge.effects.candidates import Candidates, candidates_for, values_of, with_products
 from pybridge.effects.terms import Factor, Term
-from pybridge.effects.variables import Variables
 from pybridge.errors import InputError, listing, spell
-from pybridge.guessing.later_waves import after_treatment, too_late
-from pybridge.guessing.repeated import named_like_person
-from pybridge.guessing.roles import design_role, may_be_design
+from pybridge.features import screening
+from pybridge.features.controls import KINDS, LATE, Wanted
+from pybridge.features.decisions import LEFT_OUT, Decision
+from pybridge.features.leaks import GIVES_AWAY
+from pybridge.features.recodings import NESTED
+from pybridge.features.variables import Variables
 from pybridge.numerics.matrix import Matrix
 from pybridge.numerics.shapes import Shape
 from pybridge.progress import Progress
 
-LATE = "was measured at or after the outcome's wave"
-AFTER_TREATMENT = "was measured after a treatment, to judge by its name"
 DESIGN = "is a weight, stratum or sampling unit"
-KINDS = {"identifier": "is an id", "text": "is free text", "date": "is a date"}
-
-#: An id is a set of categories, such as interviewers, if it has at most so many values with so many rows each.
-_MOST_GROUPS = 1_000
-_ROWS_A_GROUP = 10
-_ROWS_A_NAMED_GROUP = 3
-
-
-@dataclass(frozen=True, eq=False)
-class Wanted:
-    """The controls that were asked for, before their values are seen."""
-
-    #: In name order, so that the file's column order cannot matter.
-    names: list[str]
-    #: Those named one by one. Users mean these, so they stay candidates or are refused.
-    named: set[str]
-    #: Those that are always in the model, `levels` among them.
-    kept: set[str]
-    #: Categories that belong to the model, such as a hazard model's waves. They are never screened.
-    levels: set[str]
-    #: Column -> why it is no control.
-    left_out: dict[str, str]
-    #: Treatment -> column -> why it is no control for that treatment.
-    barred: Mapping[str, Mapping[str, str]]
-
-    def without(self, name: str) -> "Wanted":
-        """Unless the user named it."""
-        return self if name in self.named else replace(self, names=[other for other in self.names if other != name])
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +45,9 @@ class Controls:
     levels: set[str]
     #: Column -> why it is no control, for all terms or for those that the reason names.
     left_out: dict[str, str]
+    #: For each term, the candidates that come close to it without determining it.
+    near_copies: list[list[str]]
+    decisions: list[Decision]
 
     @property
     def matrix(self) -> Matrix:
@@ -107,41 +80,6 @@ class Controls:
         return [self.candidates.name_of(column) for column in columns]
 
 
-def wanted_controls(
-    variables: Variables,
-    options: EffectsOptions,
-    outcome: str,
-    treatments: list[str],
-    design: list[str],
-    levels: Sequence[str],
-    barred: Mapping[str, Mapping[str, str]],
-) -> Wanted:
-    """`design` are the weights, clusters and strata."""
-    named = {variables.find(name) for name in (*(options.controls or ()), *options.keep) if name in variables}
-    made_into_treatments = variables.sources_of_all(treatments)
-    taken = {outcome, *variables.sources(outcome), *treatments, *variables.select(options.exclude)}
-    taken |= {*made_into_treatments, *design} - named
-    kept = set(variables.select(options.keep)) - taken
-    asked = variables.names if options.controls is None else variables.select(options.controls)
-    names = (set(asked) - taken) | kept | set(levels)
-    names |= {name for name, earlier in variables.earlier.items() if earlier.source in names}
-    open_to_screening = names - named - set(levels)
-
-    late: dict[str, str] = {}
-    bars = {name: dict(barred.get(name, {})) for name in treatments}
-    if not variables.data.source.precedes_outcome:
-        stated = None if options.outcome_wave is None else str(options.outcome_wave)
-        in_file = variables.data.names
-        late_names = too_late(in_file, variables.sources(outcome), made_into_treatments, stated)
-        late = dict.fromkeys(sorted(open_to_screening & late_names.keys()), LATE)
-        dated = options.method != "hdm" and (late_names or too_late(in_file, made_into_treatments, []))
-        for name in treatments if dated else ():
-            after = after_treatment(in_file, variables.sources(outcome), variables.sources(name)).keys() - late.keys()
-            bars[name] |= dict.fromkeys(sorted(open_to_screening & after), AFTER_TREATMENT)
-    ordered = sorted(names - late.keys(), key=lambda name: (name.casefold(), name))
-    return Wanted(ordered, named & names, kept | set(levels), set(levels), late, bars)
-
-
 def make_controls(
     variables: Variables,
     options: EffectsOptions,
@@ -150,108 +88,108 @@ def make_controls(
     outcome: Floats,
     factors: list[Factor],
     terms: list[Term],
+    is_screened: bool,
     progress: Progress,
 ) -> Controls:
-    left_out = dict(wanted.left_out)
+    """`is_screened` says that the columns which know the future are left out already, as a panel's are."""
     # With every control kept, the user has written down the model.
     curved = options.shapes == "flexible" and options.method != "hdm" and not wanted.kept.issuperset(wanted.names)
-    usable = _usable_columns(variables, options, wanted, left_out, progress)
-    candidates = make_candidates(variables, usable, rows, len(outcome), curved)
+    treatments = [factor.name for factor in factors]
+    candidates, unusable = candidates_for(variables, options, wanted, treatments, rows, curved, progress)
     names = [item.name for item in candidates.items]
+    values = partial(values_of, variables, names, rows)
 
-    left_out |= dict.fromkeys(_leaks(variables, options, wanted, candidates, outcome), screening.LEAKS)
-    # An earlier value of the outcome's copy gives away too few rows to be caught itself.
-    left_out |= {name: left_out[each.source] for name, each in variables.earlier.items() if each.source in left_out}
-    ignored = np.array(
-        [name in wanted.named or name in wanted.levels or name in left_out for name in names], dtype=bool
-    )
-    verdicts = screening.against_treatments(candidates.matrix, factors, ignored)
-    bars = _bars_by_term(factors, terms, verdicts, names, wanted.barred, all_alike=options.method == "hdm")
+    left_out = wanted.left_out | unusable
+    if not is_screened:
+        is_exact = screening.against_outcome(candidates.matrix, values, outcome, binary=options.model == "logit")
+        left_out |= _leaks(variables, wanted, {names[place]: exact for place, exact in is_exact.items()})
+    if wanted.weights in set(names) - wanted.named - left_out.keys():
+        place = names.index(wanted.weights)
+        columns = np.column_stack([term.column() for term in terms])
+        if screening.weight_follows_outcome(candidates.matrix, place, next(values([place])), outcome, columns):
+            left_out[names[place]] = GIVES_AWAY
+    ignored = np.array([name in wanted.named or name in wanted.levels or name in left_out for name in names], bool)
+    as_arrays = [screening.Treatment(factor.values, len(factor.categories)) for factor in factors]
+    verdicts = screening.against_treatments(candidates.matrix, values, as_arrays, ignored)
+    by_main_effect, near = _by_name(factors, verdicts, names, wanted)
+    bars = _bars_by_term(factors, terms, by_main_effect, all_alike=options.method == "hdm")
+
     remaining = [name for name in names if name not in left_out]
     squared = remaining if options.squares and not curved else []
-    candidates = with_products(candidates, squared, set(variables.select(options.pairs)) & set(remaining))
-
+    paired = variables.with_earlier(variables.select(options.pairs)).intersection(remaining)
+    candidates = with_products(candidates, squared, paired)
     sets = []
     barred_names = [frozenset(found.keys() & remaining) for found in bars]
     for barred in dict.fromkeys(barred_names):
         members = np.flatnonzero([each == barred for each in barred_names])
         sets.append(_control_set(candidates, members, {*left_out, *barred}, wanted.kept))
-    left_out |= _described(bars, terms, remaining)
-    return Controls(candidates, sets, wanted.kept - wanted.levels, wanted.levels, left_out)
+
+    near_copies = [
+        sorted(near[term.parts[0]] - barred.keys()) if len(term.parts) == 1 else []
+        for term, barred in zip(terms, bars, strict=True)
+    ]
+    decisions = [Decision(name, LEFT_OUT, f"it {reason}", _overruled_by(reason)) for name, reason in left_out.items()]
+    for name, reason, concerned in _barred_for(bars, terms, remaining):
+        left_out.setdefault(name, f"{reason} (for {listing(concerned)} only)" if concerned else reason)
+        decision = f"{LEFT_OUT} for {listing(concerned, len(concerned))}" if concerned else LEFT_OUT
+        decisions.append(Decision(name, decision, f"it {reason}", "effects.keep"))
+    for term, copies in zip(terms, near_copies, strict=True):
+        reason = f"it is close to {term.name}, but does not determine it"
+        decisions += [Decision(name, "kept as a candidate", reason, "effects.exclude") for name in copies]
+    return Controls(candidates, sets, wanted.kept - wanted.levels, wanted.levels, left_out, near_copies, decisions)
 
 
-def _usable_columns(
-    variables: Variables, options: EffectsOptions, wanted: Wanted, left_out: dict[str, str], progress: Progress
-) -> Iterator[Column]:
-    """The columns whose kind allows them to be controls. The others are added to `left_out`."""
-    for place, column in enumerate(variables.scan(wanted.names)):
-        progress(place, len(wanted.names))
-        named = column.name in wanted.named
-        reason = _unusable_kind(column.check() if named else column, named, as_hdm=options.method == "hdm")
-        if reason and named:
+def _leaks(variables: Variables, wanted: Wanted, is_exact: Mapping[str, bool]) -> dict[str, str]:
+    """A column that is only close to the outcome may be its earlier value. It stays if it is named or comes first."""
+    for name in sorted(wanted.named):
+        if is_exact.get(name):
             raise InputError(
-                f"{column.name} {reason}, so it cannot be a control. Take it off the controls, or give its kind with "
-                f"{spell('reading.kinds', {column.name: 'categorical'})}.",
-                option="effects.controls",
-            )
-        if not (reason or named) and may_be_design(column.variable) and design_role(column):
-            reason = DESIGN
-        if reason and column.name not in wanted.levels:
-            left_out[column.name] = reason
-        else:
-            yield column
-
-
-def _unusable_kind(column: Column, named: bool, as_hdm: bool) -> str | None:
-    """Dates become numbers and interviewers categories, except for hdm, which takes neither."""
-    if as_hdm or column.kind not in KINDS:
-        return KINDS.get(column.kind)
-    if column.kind == "date":
-        return None
-    groups = len(column.levels)
-    rows_needed = groups * (_ROWS_A_NAMED_GROUP if named else _ROWS_A_GROUP)
-    are_groups = groups <= _MOST_GROUPS and column.valid >= rows_needed
-    is_meant = named or (column.kind == "identifier" and not named_like_person(column.variable))
-    return None if are_groups and is_meant else KINDS[column.kind]
-
-
-def _leaks(
-    variables: Variables, options: EffectsOptions, wanted: Wanted, candidates: Candidates, outcome: Floats
-) -> list[str]:
-    """A near copy of the outcome may be its earlier value, so it stays if it is named or known to come first."""
-    copies, certain = screening.against_outcome(candidates.matrix, outcome, binary=options.model == "logit")
-    leaks = []
-    for place in np.flatnonzero(certain | copies):
-        name = candidates.items[place].name
-        if name in wanted.named and certain[place]:
-            raise InputError(
-                f"{name} {screening.LEAKS}, so it cannot be a control. Take it off the controls or, if it came first, "
+                f"{name} {GIVES_AWAY}, so it cannot be a control. Take it off the controls or, if it came first, "
                 f"use {spell('effects.where')} to keep the rows whose outcome it leaves open.",
                 option="effects.keep" if name in wanted.kept else "effects.controls",
             )
-        trusted = name in wanted.named or variables.data.source.precedes_outcome
-        if name not in wanted.levels and (certain[place] or not trusted):
-            leaks.append(name)
-    return leaks
+    trusted = set(is_exact) if variables.data.source.precedes_outcome else wanted.named | wanted.timeline.early
+    leaks = {name for name, exact in is_exact.items() if exact or name not in trusted} - wanted.levels
+    # An earlier value of the outcome's copy gives away too few rows to be caught itself.
+    found = dict.fromkeys(sorted(variables.with_earlier(leaks)), GIVES_AWAY)
+    if leaks & wanted.timeline.preceding:  # then that wave is the outcome's own after all
+        found = dict.fromkeys(sorted(wanted.timeline.preceding.intersection(wanted.names) - wanted.named), LATE) | found
+    return found
+
+
+def _overruled_by(reason: str) -> str | None:
+    return {LATE: "effects.outcome_wave", GIVES_AWAY: None}.get(
+        reason, "reading.kinds" if reason in KINDS.values() else None
+    )
+
+
+#: A treatment and one of its categories, or None for a number.
+_MainEffect = tuple[Factor, int | None]
+
+
+def _by_name(
+    factors: list[Factor], verdicts: list[list[screening.Verdicts]], names: list[str], wanted: Wanted
+) -> tuple[dict[_MainEffect, dict[str, str]], dict[_MainEffect, set[str]]]:
+    """For each main effect, control -> why it is left out; and its near copies."""
+    barred, near = {}, {}
+    for factor, by_level in zip(factors, verdicts, strict=True):
+        for level, found in zip(factor.levels, by_level, strict=True):
+            near[factor, level] = {names[place] for place in found.near_copies}
+            barred[factor, level] = {names[place]: reason for place, reason in found.barred.items()}
+            barred[factor, level] |= wanted.barred[factor.name]
+        if wanted.strata and any(wanted.strata in near[factor, level] for level in factor.levels):
+            for level in factor.levels:
+                barred[factor, level][wanted.strata] = NESTED
+    return barred, near
 
 
 def _bars_by_term(
-    factors: list[Factor],
-    terms: list[Term],
-    verdicts: list[list[screening.Verdicts]],
-    names: list[str],
-    barred: Mapping[str, Mapping[str, str]],
-    all_alike: bool,
+    factors: list[Factor], terms: list[Term], main_effects: Mapping[_MainEffect, dict[str, str]], all_alike: bool
 ) -> list[dict[str, str]]:
     """For each term, control -> why it is left out.
 
     Treatments that interact share their controls, since main effect and interaction are read together.
     """
-    main_effects = {
-        (factor, level): {names[place]: reason for place, reason in found.items()} | dict(barred[factor.name])
-        for factor, by_level in zip(factors, verdicts, strict=True)
-        for level, found in zip(factor.levels, by_level, strict=True)
-    }
     linked = {factor: frozenset(factors if all_alike else ()) for factor in factors}
     for pair in {tuple(term.factors) for term in terms if len(term.parts) > 1}:
         group = frozenset(chain(pair, *(linked[factor] for factor in pair)))
@@ -279,16 +217,16 @@ def _control_set(candidates: Candidates, terms: Ints, barred: set[str], kept: se
     return ControlSet(terms, distinct[~always[distinct]], distinct[always[distinct]])
 
 
-def _described(bars: list[dict[str, str]], terms: list[Term], names: list[str]) -> dict[str, str]:
-    """Control -> why it is left out, and for which treatments or terms if not for all."""
-    described = {}
+def _barred_for(
+    bars: list[dict[str, str]], terms: list[Term], names: Sequence[str]
+) -> Iterator[tuple[str, str, list[str]]]:
+    """Each control that is left out for some term, the reason, and the treatments or terms concerned if not all."""
     for name in sorted(set(chain(*bars)).intersection(names), key=str.casefold):
         reason = next(found[name] for found in bars if name in found)
         spared = {term.variable for term, found in zip(terms, bars, strict=True) if name not in found}
-        affected = [
+        concerned = [
             term.name if term.variable in spared else term.variable
             for term, found in zip(terms, bars, strict=True)
             if name in found
         ]
-        described[name] = f"{reason} (for {listing(dict.fromkeys(affected))} only)" if spared else reason
-    return described
+        yield name, reason, list(dict.fromkeys(concerned)) if spared else []

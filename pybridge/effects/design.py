@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -13,13 +14,16 @@ from pybridge.archive import Dataset
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import Column
 from pybridge.declarations.effects import EffectsOptions
-from pybridge.effects.controls import Controls, make_controls, wanted_controls
+from pybridge.effects.controls import Controls, make_controls
 from pybridge.effects.outcome import make_outcome
-from pybridge.effects.sampling import make_sampling, repeated_persons
+from pybridge.effects.sampling import cluster_numbers, make_sampling, repeated_persons
 from pybridge.effects.terms import Factor, Term, make_factor, make_terms, reference_dummies
-from pybridge.effects.variables import Earlier, Variables
 from pybridge.effects.wild_values import dominance_note, wild_rows
-from pybridge.errors import InputError, listing, spell
+from pybridge.errors import InputError, NotEstimableError, listing, spell
+from pybridge.features.controls import wanted_controls
+from pybridge.features.decisions import Decision, from_sentence
+from pybridge.features.groups import RARE, SMALLEST_GROUP, rare_levels
+from pybridge.features.variables import Earlier, Variables
 from pybridge.numerics.sampling import Sampling
 from pybridge.progress import Progress, unwatched
 
@@ -50,6 +54,7 @@ class Design:
     restriction: str
     #: What was inferred on the way, in sentences.
     notes: tuple[str, ...]
+    decisions: tuple[Decision, ...]
 
     @property
     def logit(self) -> bool:
@@ -92,12 +97,15 @@ def make_design(
     within: Ints | None = None,
     earlier: Mapping[str, Earlier] | None = None,
     progress: Progress = unwatched,
+    persons: Ints | None = None,
 ) -> Design:
     """`levels` are categorical columns that every model holds and no screen judges, such as a hazard model's waves.
 
     `barred` maps a treatment to the controls that are left out for its terms alone, each with the reason.
     `within` are the rows of the data to start from, if not all. `earlier` are further controls, by name.
+    `persons` numbers each row's person in a table that was made from a panel, whose columns the panel has screened.
     """
+    is_screened = persons is not None
     variables = Variables(data, options.variables, earlier)
     pairs = [variables.pair(text) for text in options.interactions]
     outcome = variables.find(options.outcome)
@@ -105,34 +113,44 @@ def make_design(
     roles = ("weights", "cluster", "strata")
     sampled_by = {role: variables.find(name) for role in roles if (name := getattr(options, role))}
     design_columns = list(sampled_by.values())
-    wanted = wanted_controls(variables, options, outcome, treatments, design_columns, levels, barred or {})
+    wanted = wanted_controls(variables, options, outcome, treatments, sampled_by, levels, barred or {})
     variables.prefetch([outcome, *treatments, *design_columns, *wanted.names])
 
     needed = {column.name: column.check() for column in variables.load([outcome, *treatments, *design_columns])}
     # Rows that are handed over were used before, those without a cluster among them if the clusters were inferred.
     may_have_gaps = None if within is None else sampled_by.get("cluster")
     required = {name: column for name, column in needed.items() if name != may_have_gaps or name in treatments}
-    rows, lost = _usable_rows(variables, options, required, treatments, sampled_by.get("weights"), within)
-    used = needed if len(rows) == data.rows else {name: column.take(rows) for name, column in needed.items()}
-    values, label = make_outcome(used[outcome], options)
-    factors = _factors(variables, options, [used[name] for name in treatments], values)
-    terms = make_terms({factor.name: factor for factor in factors}, pairs)
-    _require_events(values, options.model == "logit", len(terms))
-    notes = [factor.note for factor in factors]
-    notes += [dominance_note(used[name]) for name in (outcome, *treatments) if name != outcome or not options.event]
+    usable, lost = _usable_rows(variables, options, required, treatments, sampled_by.get("weights"))
 
-    design = {role: used[name] for role, name in sampled_by.items()}
+    notes: list[str] = []
+    decisions: list[Decision] = []
     people = None
     infer_clusters = not (options.cluster or options.independent_rows or options.method == "hdm")
     in_use = {outcome, *treatments, *design_columns}
-    if infer_clusters and (person := repeated_persons(variables, rows, wanted.names, in_use)):
-        design["cluster"] = person.column
+    if infer_clusters and (person := repeated_persons(variables, np.flatnonzero(usable), wanted.names, in_use)):
+        needed[person.column.name] = person.column
         sampled_by["cluster"] = person.column.name
         people = person.people
+        persons = cluster_numbers(person.column) if persons is None and people else persons
         notes.append(person.note)
+        decisions.append(person.decision)
         wanted = wanted.without(person.column.name)
+
+    rare = _rare_categories(variables, options, [needed[name] for name in treatments], usable, persons, lost, decisions)
+    rows = np.flatnonzero(usable) if within is None else within[usable[within]]
+    used = needed if len(rows) == data.rows else {name: column.take(rows) for name, column in needed.items()}
+    values, label = make_outcome(used[outcome], options)
+    factors = _factors(variables, options, [used[name] for name in treatments], values, rare)
+    terms = make_terms({factor.name: factor for factor in factors}, pairs)
+    _require_events(values, options.model == "logit", len(terms))
+    notes += [factor.note for factor in factors]
+    notes += [dominance_note(used[name]) for name in (outcome, *treatments) if name != outcome or not options.event]
+    decisions += [from_sentence(each.note, each.name, "effects.references") for each in factors if each.note]
+
+    design = {role: used[name] for role, name in sampled_by.items()}
     sampling = make_sampling(len(rows), **design)
     taken = rows if len(rows) < data.rows else slice(None)  # a slice copies nothing
+    controls = make_controls(variables, options, wanted, taken, values, factors, terms, is_screened, progress)
     return Design(
         options=options,
         variables=variables,
@@ -144,11 +162,12 @@ def make_design(
         sampling=sampling,
         sampled_by=sampled_by,
         people=people,
-        controls=make_controls(variables, options, wanted, taken, values, factors, terms, progress),
+        controls=controls,
         rows=rows,
         lost=lost,
         restriction=" and ".join(variables.in_words(name, codes) for name, codes in options.where.items()),
         notes=tuple(filter(None, notes)),
+        decisions=(*decisions, *controls.decisions),
     )
 
 
@@ -168,15 +187,54 @@ def treatments_of(variables: Variables, options: EffectsOptions) -> list[str]:
     return [name for name in dict.fromkeys(variables.select(patterns)) if name != outcome]
 
 
-def _factors(variables: Variables, options: EffectsOptions, treatments: list[Column], outcome: Floats) -> list[Factor]:
+def _rare_categories(
+    variables: Variables,
+    options: EffectsOptions,
+    treatments: list[Column],
+    usable: Mask,
+    persons: Ints | None,
+    lost: dict[str, int],
+    decisions: list[Decision],
+) -> dict[str, list[Any]]:
+    """For each treatment, the codes that too few people hold. If even all of them together do, their rows go."""
+    persons = np.arange(len(usable)) if persons is None else persons
+    with_reference = {variables.find(name) for name in options.references}
+    rare = {}
+    for column in treatments:
+        if column.kind != "categorical" and column.name not in with_reference:
+            continue
+        is_rare = rare_levels(column, usable, persons)
+        if not is_rare.any():
+            continue
+        rare[column.name] = column.levels[is_rare].tolist()
+        holds_one = usable & is_rare[column.positions()]
+        is_pooled = len(np.unique(persons[holds_one])) >= SMALLEST_GROUP
+        if len(np.unique(column.positions()[usable & ~holds_one])) < 2 - is_pooled:
+            raise InputError(
+                f"{column.name} has no two categories with {SMALLEST_GROUP} people each, and smaller ones are not "
+                f"shown. Merge its categories with {spell('effects.variables')}, or choose another treatment.",
+                option="effects.treatments",
+            )
+        done = f"rare categories pooled as “{RARE}”" if is_pooled else "rows of rare categories left out"
+        reason = f"each has under {SMALLEST_GROUP} people, and could point to one"
+        decisions.append(Decision(column.name, done, reason, "effects.variables"))
+        if not is_pooled:
+            lost[f"rare category of {column.name}"] = int(holds_one.sum())
+            usable[holds_one] = False
+    return rare
+
+
+def _factors(
+    variables: Variables, options: EffectsOptions, treatments: list[Column], outcome: Floats, rare: dict[str, list[Any]]
+) -> list[Factor]:
     references = {variables.find(name): code for name, code in options.references.items()}
     if stray := references.keys() - {column.name for column in treatments}:
         raise InputError(
             f"{listing(stray)} has a reference category but is no treatment. Add it or drop the reference.",
-            option="effects.references",
+            option=f"effects.references.{min(stray)}",
         )
     return [
-        make_factor(column, references.get(column.name), outcome, as_stored=options.method == "hdm")
+        make_factor(column, references.get(column.name), outcome, options.method == "hdm", rare.get(column.name, ()))
         for column in treatments
     ]
 
@@ -192,7 +250,7 @@ def _require_events(outcome: Floats, logit: bool, terms: int) -> None:
     events = _events(outcome, logit)
     needed = max(FEWEST_EVENTS, 2 * terms)
     if events < needed:
-        raise InputError(
+        raise NotEstimableError(
             f"Too few events: {events} {'cases of the rarer outcome' if logit else 'rows'}, where at least {needed} "
             f"are needed ({FEWEST_EVENTS}, and two a term). Pool waves, or use fewer terms."
         )
@@ -208,11 +266,9 @@ def _usable_rows(
     needed: dict[str, Column],
     treatments: list[str],
     weights: str | None,
-    within: Ints | None,
-) -> tuple[Ints, dict[str, int]]:
+) -> tuple[Mask, dict[str, int]]:
     """The rows to use, and for each reason to leave rows out, how many it costs."""
-    usable = np.zeros(variables.data.rows, dtype=bool)
-    usable[slice(None) if within is None else within] = True
+    usable = np.ones(variables.data.rows, dtype=bool)
     lost: dict[str, int] = {}
 
     def require(reason: str, passed: Mask) -> None:
@@ -233,11 +289,11 @@ def _usable_rows(
                 require(f"wild value of {name}", ~wild_rows(needed[name], usable, options.wild_values == "refuse"))
     if not usable.any():
         reasons = listing(f"{reason} ({count:,})" for reason, count in lost.items())
-        raise InputError(
+        raise NotEstimableError(
             f"No rows are left: {reasons or f'{variables.data.name} has none'}. "
             "Choose columns that are filled for the same people."
         )
-    return np.flatnonzero(usable), lost
+    return usable, lost
 
 
 def _checked_weights(column: Column) -> Floats:

@@ -6,8 +6,9 @@ import numpy as np
 
 from pybridge.arrays import Ints
 from pybridge.columns import Column
-from pybridge.effects.variables import Variables
 from pybridge.errors import InputError, spell
+from pybridge.features.decisions import Decision
+from pybridge.features.variables import Variables
 from pybridge.guessing.guess import Guess
 from pybridge.guessing.repeated import RepeatedUnit, may_identify, repeated_unit
 from pybridge.guessing.roles import named_like_wave
@@ -18,11 +19,12 @@ FEWEST_CLUSTERS = 10
 
 @dataclass(frozen=True, eq=False)
 class RepeatedPersons:
-    #: The id, in the rows used.
+    #: The id, in all rows.
     column: Column
     #: None if the id may be a household's.
     people: int | None
     note: str
+    decision: Decision
 
 
 def make_sampling(
@@ -31,7 +33,7 @@ def make_sampling(
     sampling = Sampling.of(
         rows,
         None if weights is None else weights.values,
-        None if cluster is None else _cluster_numbers(cluster),
+        None if cluster is None else cluster_numbers(cluster),
         None if strata is None else strata.positions(),
     )
     if cluster is not None and sampling.strata is not None:
@@ -63,15 +65,16 @@ def repeated_persons(variables: Variables, rows: Ints, controls: list[str], in_u
     found = repeated_units(variables, rows, controls, in_use)
     if found is None:
         return None
-    column = variables.data.column(found.value.name).take(rows)
+    column = variables.data.column(found.value.name)
     note = found.note(
-        f"Standard errors are clustered by {column.name} ({len(column.levels):,} clusters)",
+        f"Standard errors are clustered by {column.name} ({len(column.take(rows).levels):,} clusters)",
         f"Name other clusters with {spell('effects.cluster')}, or none with {spell('effects.independent_rows', True)}.",
     )
-    return RepeatedPersons(column, found.value.people, note)
+    decision = Decision(column.name, "taken as the clusters", found.reason, "effects.cluster")
+    return RepeatedPersons(column, found.value.people, note, decision)
 
 
-def _cluster_numbers(cluster: Column) -> Ints:
+def cluster_numbers(cluster: Column) -> Ints:
     """A row without an id is a cluster of its own."""
     positions = cluster.positions()
     return np.where(positions < 0, len(positions) + np.arange(len(positions)), positions)
@@ -80,7 +83,7 @@ def _cluster_numbers(cluster: Column) -> Ints:
 def _require_nesting(cluster: Column, sampling: Sampling) -> None:
     """Sampling units are numbered 1, 2 afresh in each stratum; interviewers who work in several are one cluster."""
     assert sampling.strata is not None
-    numbers = len(np.unique(_cluster_numbers(cluster)))
+    numbers = len(np.unique(cluster_numbers(cluster)))
     if sampling.units > numbers > 2 * np.bincount(sampling.strata).max():
         raise InputError(
             f"Some clusters of {cluster.name} span several strata, so the two cannot be combined. "

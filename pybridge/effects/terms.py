@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import product
@@ -14,6 +14,7 @@ import numpy as np
 from pybridge.arrays import Array, Floats, Ints
 from pybridge.columns import Column, plain, show
 from pybridge.errors import InputError, listing, spell
+from pybridge.features.groups import RARE
 from pybridge.guessing.reasons import is_nonanswer
 from pybridge.guessing.yes_no import says_yes, yes_code
 from pybridge.options import Code
@@ -40,6 +41,8 @@ class Factor:
     reference: Any = None
     #: Why the reference is not the first category, if it was not the user's choice.
     note: str = ""
+    #: Whether categories that few people hold were pooled or left out.
+    had_rare: bool = False
 
     @property
     def levels(self) -> list[int | None]:
@@ -54,7 +57,9 @@ class Term:
     @property
     def name(self) -> str:
         return ":".join(
-            f"{factor.name}={factor.categories[level]}" if level and len(factor.categories) > 2 else factor.name
+            f"{factor.name}={factor.categories[level]}"
+            if level and (len(factor.categories) > 2 or factor.had_rare)
+            else factor.name
             for factor, level in self.parts
         )
 
@@ -107,8 +112,13 @@ def _part_label(factor: Factor, level: int | None) -> str:
     return f"{factor.label}: {factor.categories[level]}"
 
 
-def make_factor(column: Column, reference: Code | None, outcome: Floats, as_stored: bool) -> Factor:
-    """`as_stored` leaves numbers unscaled and the first category as the reference, as they would reach hdm."""
+def make_factor(
+    column: Column, reference: Code | None, outcome: Floats, as_stored: bool, rare: Sequence[Any] = ()
+) -> Factor:
+    """`as_stored` leaves numbers unscaled and the first category as the reference, as they would reach hdm.
+
+    The categories with the `rare` codes become one, since their names could point to a person.
+    """
     if column.kind not in ("numeric", "categorical"):
         raise InputError(
             f"The treatment {column.name} is of kind '{column.kind}'. Choose a numeric or categorical column, or set "
@@ -130,17 +140,22 @@ def make_factor(column: Column, reference: Code | None, outcome: Floats, as_stor
             f"Merge some, or take it as a number with {spell('reading.kinds', {column.name: 'numeric'})}.",
             option="effects.treatments",
         )
-    positions = column.positions()
-    labels = column.variable.labels_of(levels.tolist())
+    is_rare = np.array([level in rare for level in levels.tolist()])
+    common = levels[~is_rare]
+    positions = np.where(is_rare, len(common), np.cumsum(~is_rare) - 1)[column.positions()]
+    labels = column.variable.labels_of(common.tolist()) + [RARE] * bool(is_rare.any())
     first, note = 0, ""
     if reference is not None:
-        first = _named_reference(column, reference)
+        first = _named_reference(column, common.tolist(), reference)
     elif not as_stored:
         first, note = _default_reference(column, positions, labels, outcome)
-    order = [first, *(place for place in range(len(levels)) if place != first)]
+    order = [first, *(place for place in range(len(labels)) if place != first)]
     values = np.argsort(order).astype(np.int8)[positions]
     categories = tuple(labels[place] for place in order)
-    return Factor(column.name, column.title, values, categories=categories, reference=plain(levels[first]), note=note)
+    code = plain(common[first])
+    return Factor(
+        column.name, column.title, values, categories=categories, reference=code, note=note, had_rare=bool(rare)
+    )
 
 
 def _number(column: Column, as_stored: bool) -> Factor:
@@ -158,14 +173,13 @@ def _number(column: Column, as_stored: bool) -> Factor:
     return Factor(column.name, column.title, upper, float(levels[1] - levels[0]), 0, tuple(map(show, levels)))
 
 
-def _named_reference(column: Column, reference: Code) -> int:
-    levels = column.levels.tolist()
+def _named_reference(column: Column, levels: list[Any], reference: Code) -> int:
     matches = column.variable.matching([reference], levels)
     if len(matches) != 1:
         raise InputError(
             f"The reference {reference} is not one category of {column.name} in the rows used. "
             f"Choose from {listing(column.variable.labels_of(levels), 10)}.",
-            option="effects.references",
+            option=f"effects.references.{column.name}",
         )
     return int(levels.index(matches[0]))
 
@@ -181,7 +195,7 @@ def _default_reference(column: Column, positions: Ints, labels: list[str], outco
     faults = {"is no answer": np.array([is_nonanswer(label) for label in labels])}
     if len(labels) > 2:  # of two, either is the other's mirror image
         faults |= {"is rare": rare, "has one outcome only": constant}
-    sound = ~np.any(list(faults.values()), axis=0)
+    sound = ~np.any(list(faults.values()), axis=0) & (np.array(labels) != RARE)
     if sound[0] or not sound.any():
         return 0, ""
     fault = next(text for text, applies in faults.items() if applies[0])
@@ -195,7 +209,7 @@ def _default_reference(column: Column, positions: Ints, labels: list[str], outco
 
 def _place_of_no(column: Column, labels: list[str]) -> int | None:
     """Of a yes/no question, which may have further answers such as "don't know"."""
-    if yes := yes_code(column):
+    if RARE not in labels and (yes := yes_code(column)):
         return int(yes.value == column.levels[0])
     answers = [says_yes(label) for label in labels]
     return answers.index(False) if answers.count(False) == answers.count(True) == 1 else None

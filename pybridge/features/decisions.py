@@ -1,5 +1,6 @@
 """The record of what pybridge decided for its user, which every result holds as `decisions`."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -9,6 +10,8 @@ from pybridge.archive import Dataset
 from pybridge.columns import show
 from pybridge.errors import listing, spell
 from pybridge.panels import Panel
+
+LEFT_OUT = "left out"
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ def decision_table(decisions: Iterable[Decision]) -> pd.DataFrame:
 def reading_decisions(files: Iterable[Dataset]) -> Iterator[Decision]:
     """How the files were read, and those of their columns that have been asked for."""
     for file in files:
-        yield from map(_from_sentence, file.remarks)
+        yield from map(from_sentence, file.remarks)
         for name, guesses in list(file.decisions.items()):
             for guess in guesses:
                 codes = f" ({listing(map(show, guess.codes), 10)})" if guess.codes else ""
@@ -46,12 +49,13 @@ def reading_decisions(files: Iterable[Dataset]) -> Iterator[Decision]:
 def panel_decisions(panel: Panel) -> Iterator[Decision]:
     """What was inferred while the panel was built."""
     options = {offer.sentence: offer.option for offer in panel.offers}
-    return (_from_sentence(note, options.get(note)) for note in panel.notes)
+    return (from_sentence(note, option=options.get(note)) for note in panel.notes)
 
 
-def _from_sentence(sentence: str, option: str | None = None) -> Decision:
-    conclusion, _, reason = sentence.partition(", because ")
-    return Decision("", conclusion, reason, option)
+def from_sentence(sentence: str, column: str = "", option: str | None = None) -> Decision:
+    """A decision that was worded as a note."""
+    conclusion, *reason = re.split(", (?:because|since) ", sentence, maxsplit=1)
+    return Decision(column, conclusion, "".join(reason), option)
 
 
 def _as_clause(sentence: str) -> str:

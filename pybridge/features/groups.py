@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from pybridge.arrays import Floats, Ints
+from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import Column, Variable
 from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.panels.grids import Measure, first_known_values
@@ -23,6 +23,7 @@ __all__ = [
     "bands_of_measure",
     "groups_of_column",
     "groups_of_measure",
+    "rare_levels",
     "value_labels",
 ]
 
@@ -83,6 +84,18 @@ def groups_of_column(column: Column) -> Groups:
     positions = column.positions()
     holders = np.bincount(positions[positions >= 0], minlength=len(column.levels))
     return _pooled(column.variable.labels_of(column.levels.tolist()), positions, holders)
+
+
+def rare_levels(column: Column, rows: Mask, people: Ints) -> Mask:
+    """For each of the column's levels, whether some but too few people hold it in these rows.
+
+    `people` numbers each row's person.
+    """
+    positions = column.positions()
+    count = len(column.levels)
+    held = np.unique((people * count + positions)[rows & (positions >= 0)]) % count
+    holders = np.bincount(held, minlength=count)
+    return np.asarray((holders > 0) & (holders < SMALLEST_GROUP))
 
 
 def bands_of_measure(measure: Measure, halved: bool = False) -> Bands:

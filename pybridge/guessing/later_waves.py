@@ -17,6 +17,7 @@ _Names = tuple[str, ...]
 _GESIS = re.compile(r"^(?:([a-z]1[12])[a-z]|([a-z][a-f])[a-z]{2})\d{3}[a-z]$", re.IGNORECASE)
 _YEAR = re.compile(r"[a-z_.]((?:19[5-9]|20[0-4])\d)$", re.IGNORECASE)
 _ANY_WAVE = re.compile(r"\d+|^[a-z](?=[_.])|(?<=[_.])[a-z]$", re.IGNORECASE)
+_AFTER_WAVE = re.compile(r"(after|nach)[_.]?[a-z]*[_.]?\d+$", re.IGNORECASE)
 _BARE_NUMBER = re.compile(r"w_?\d+", re.IGNORECASE)
 #: The stems of numbered questions, such as q5 and item_12, whose numbers are no waves.
 _QUESTION = re.compile(r"[a-z]{0,2}[\d_.]*|(item|var|question|frage)[\d_.]*", re.IGNORECASE)
@@ -37,15 +38,26 @@ class _Scheme:
     starts_with_recruitment: bool = False
 
 
-def too_late(
-    names: Sequence[str], outcome: Sequence[str], treatments: Sequence[str], stated: str | None = None
-) -> dict[str, str]:
-    """Name -> the reason, for the names that point to the outcome's wave or a later one.
+@dataclass(frozen=True)
+class Timeline:
+    """The columns whose names place them before or after the outcome."""
 
-    `outcome` and `treatments` are the columns that these are made from. The outcome's wave is the one stated, or the
-    one in its name. Failing both, it is the one after the treatments' wave.
+    #: Of a wave before the outcome's.
+    early: set[str]
+    #: Of the outcome's wave, or a later one.
+    late: set[str]
+    #: Of the wave in the outcome's name, where that seems to be the wave that the outcome follows.
+    preceding: set[str]
+
+
+def timeline(
+    names: Sequence[str], outcome: Sequence[str], treatments: Sequence[str], stated: str | None = None
+) -> Timeline:
+    """`outcome` and `treatments` are the columns that these are made from.
+
+    The outcome's wave is the one stated, or the one in its name. Failing both, it is the one after the treatments'.
     """
-    late: dict[str, str] = {}
+    found = Timeline(set(), set(), set())
     understood = stated is None
     for scheme in _schemes(tuple(names), tuple(outcome), tuple(treatments)):
         waves = scheme.waves
@@ -58,29 +70,31 @@ def too_late(
             understood |= bool(outcome_waves)
         treatment_waves = [waves[name] for name in treatments if name in waves and scheme.follows_treatments]
         if outcome_waves:
-            first_late = min(outcome_waves)
-            reason = f"its name points to the outcome's wave, {_shown(first_late)}, or a later one"
-            late |= {name: reason for name, wave in waves.items() if wave >= first_late}
+            own = min(outcome_waves)
+            # Nobody drops out at the first wave.
+            is_first = _shown(own) in ("0", "1", "a") and own == min(waves.values())
+            follows = stated is None and (is_first or any(map(_AFTER_WAVE.search, outcome)))
+            found.early.update(name for name, wave in waves.items() if wave < own)
+            (found.preceding if follows else found.late).update(name for name, wave in waves.items() if wave == own)
+            found.late.update(name for name, wave in waves.items() if wave > own)
         elif stated is None and (treatment_waves or (scheme.starts_with_recruitment and waves)):
             last_early = max(treatment_waves, default=min(waves.values()))
-            reason = f"its name points to a wave after {_shown(last_early)}"
-            late |= {name: reason for name, wave in waves.items() if wave > last_early}
+            found.late.update(name for name, wave in waves.items() if wave > last_early)
     if not understood:
         raise InputError(
             f"No column name points to a wave like {stated}. Drop the outcome's wave, and exclude the later columns.",
             option="effects.outcome_wave",
         )
-    return late
+    return found
 
 
-def after_treatment(names: Sequence[str], outcome: Sequence[str], treatment: Sequence[str]) -> dict[str, str]:
-    """Name -> the reason, for the names that point to a wave after that of the columns a treatment is made from."""
-    late: dict[str, str] = {}
+def after_treatment(names: Sequence[str], outcome: Sequence[str], treatment: Sequence[str]) -> set[str]:
+    """The names that point to a wave after that of the columns a treatment is made from."""
+    late: set[str] = set()
     for scheme in _schemes(tuple(names), tuple(outcome), tuple(treatment)):
         own_waves = [scheme.waves[name] for name in treatment if name in scheme.waves]
         if own_waves and (scheme.follows_treatments or any(name in scheme.waves for name in outcome)):
-            reason = f"its name points to a wave after the treatment's, {_shown(max(own_waves))}"
-            late |= {name: reason for name, wave in scheme.waves.items() if wave > max(own_waves)}
+            late.update(name for name, wave in scheme.waves.items() if wave > max(own_waves))
     return late
 
 
@@ -96,7 +110,9 @@ def _schemes(names: _Names, outcome: _Names, treatments: _Names) -> Iterator[_Sc
             return
         if not has_year or is_year(spellings[0]):
             found = waves_in_names(names, template, spellings)
-            yield _Scheme({name: _sortable(str(guess.value.wave)) for name, guess in found.items()})
+            waves = {name: str(guess.value.wave) for name, guess in found.items()}
+            waves |= {name: wave for name, wave in _placed_alike(names, template, True).items() if _leads(template)}
+            yield _Scheme({name: _sortable(wave) for name, wave in waves.items()})
             return
     for name in outcome:
         if waves := _by_month(names, name) or _by_first_letter(names, name):
@@ -135,7 +151,8 @@ def _own_series(names: _Names, outcome: _Names, treatments: _Names) -> Iterator[
                 yield template, [*before, *_run_of_letters(set(alike.values()), spelling)]
         elif template in series:
             yield template, [*earlier, *series[template]]
-        elif earlier:  # dropout_2 beside online_1: the waves run on as far as names are numbered in this manner
+        elif earlier or (_leads(template) and min(map(int, alike.values()), default=99) < int(spelling)):
+            # dropout_2 beside online_1: the waves run on as far as names are numbered in this manner
             yield template, list(set(alike.values()))
     for template, members in series.items():
         if named_like_status(stem(template)):
@@ -154,9 +171,20 @@ def _placed_alike(names: Sequence[str], template: str, numbered: bool) -> dict[s
         pattern = "^" + wave + re.escape(set_off[1])
     elif set_off := re.search("([_.])" + re.escape(WAVE) + "$", template):
         pattern = re.escape(set_off[1]) + wave + "$"
-    else:
+    elif not numbered:
         return {}
+    elif _leads(template):
+        pattern = "^" + re.escape(template.partition(WAVE)[0]) + wave + r"(?=[a-z_.])"
+    elif template.endswith(WAVE):
+        pattern = "[a-z]{3}" + wave + "$"
+    else:
+        pattern = "[_.]" + wave + "[_.]"
     return {name: found[1].lower() for name in names if (found := re.search(pattern, name, re.IGNORECASE))}
+
+
+def _leads(template: str) -> bool:
+    """Whether the wave comes before the stem, as in r2dropout. After a q, the number is a question's."""
+    return bool(re.match(r"[a-pr-z]?" + re.escape(WAVE) + ".", template, re.IGNORECASE))
 
 
 def _run_of_letters(letters: set[str], first: str) -> list[str]:

@@ -8,13 +8,14 @@ from pybridge.columns import Column, plain
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.effects.design import treatments_of
 from pybridge.effects.sampling import repeated_units
-from pybridge.effects.variables import Earlier, Variables
 from pybridge.errors import listing, spell
+from pybridge.features.controls import asked_controls, named_controls
+from pybridge.features.timing import moved_apart
+from pybridge.features.variables import Earlier, Variables
 from pybridge.guessing.roles import named_like_wave
 from pybridge.guessing.waves import in_time_order
 from pybridge.hazard.moments import LATEST, ON_JOINING, TOO_LATE, Moment, mediation_notes
 from pybridge.hazard.sample import Sample
-from pybridge.hazard.timing import moved_apart
 
 
 def table_sample(data: Dataset, options: EffectsOptions) -> Sample:
@@ -27,7 +28,7 @@ def table_sample(data: Dataset, options: EffectsOptions) -> Sample:
     variables = Variables(data, options.variables)
     outcome = variables.find(options.outcome)
     treatments = treatments_of(variables, options)
-    asked = variables.names if options.controls is None else variables.select(options.controls)
+    asked = sorted(asked_controls(variables, options))
     found = repeated_units(variables, np.arange(data.rows), asked, {outcome, *treatments})
     if found is None or found.value.wave is None:
         return as_it_is
@@ -40,11 +41,10 @@ def table_sample(data: Dataset, options: EffectsOptions) -> Sample:
     first_row = _first_rows(people, waves, np.all([column.present for column in columns], axis=0))
     on_joining = options.controls_at == "joining"
     fixed = [column.name for column in columns if on_joining or _is_fixed(column, first_row, waves)]
-    named = [name for name in options.controls or () if name in variables]
-    named = variables.select([*named, *options.keep, *options.pairs, *options.benchmark])
+    named = named_controls(variables, options)
     design = variables.select([name for name in (options.weights, options.cluster, options.strata) if name])
     sources = variables.sources_of_all([outcome, *treatments])
-    others = {outcome, *treatments, *sources, *design, *times, *named, *variables.select(options.exclude)}
+    others = {outcome, *treatments, *sources, *design, *times, *named}
     controls = sorted(set(asked) - others) if fixed else []
     changing = [column.name for column in variables.scan(controls) if _changes(column, first_row)]
     if not changing:
@@ -53,11 +53,15 @@ def table_sample(data: Dataset, options: EffectsOptions) -> Sample:
     moments = [Moment(first_row, ON_JOINING, fixed)]
     if later := [name for name in treatments if name not in fixed]:
         moments.insert(0, Moment(np.arange(data.rows), LATEST, later))
+    earlier = {f"{name} ({ON_JOINING})": Earlier(name, first_row) for name in changing}
+    # A benchmark has to be in the fixed treatments' model.
+    own_names = {each.source: name for name, each in earlier.items()}
+    benchmark = [own_names.get(name, name) for name in variables.select(options.benchmark)]
     return Sample(
         data,
-        options,
+        options.but(benchmark=benchmark),
         barred={name: dict.fromkeys(changing, TOO_LATE) for name in fixed},
-        earlier={f"{name} ({ON_JOINING})": Earlier(name, first_row) for name in changing},
+        earlier=earlier,
         timing_text=(
             f"Controls are taken as known on joining for {listing(fixed)}: from the first {found.value.wave} of each "
             f"{found.value.person}{', apart from those named' if named else ''}."
@@ -93,9 +97,11 @@ def _is_fixed(treatment: Column, first_row: Ints, waves: Ints) -> bool:
     """Or changes alike for everyone, as age does."""
     later = np.flatnonzero(first_row != np.arange(len(first_row)))
     values: Floats = treatment.values if treatment.is_number else treatment.positions() * 1.0
-    span = waves[first_row[later]] * (waves.max() + 1) + waves[later]
-    cohort = np.unique(span, return_inverse=True)[1]
-    return len(later) > 0 and not moved_apart(values[later], values[first_row[later]], cohort)
+    first = first_row[later]
+    at_each_wave = (waves[later] == wave for wave in np.unique(waves[later]))
+    return len(later) > 0 and not any(
+        moved_apart(values[later[at]], values[first[at]], waves[first[at]]) for at in at_each_wave
+    )
 
 
 def _changes(control: Column, first_row: Ints) -> bool:

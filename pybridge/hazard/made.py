@@ -4,11 +4,12 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints
 from pybridge.columns import Variable, show
+from pybridge.features.known import last_known
+from pybridge.features.usable import strata_of
 from pybridge.hazard.outcomes import waves_away
 from pybridge.hazard.sample import RiskSet
 from pybridge.hazard.table import Made
 from pybridge.panels import Panel
-from pybridge.panels.grids import carried_forward
 
 ID = "id"
 WAVE = "wave"
@@ -56,11 +57,11 @@ def sample_design(panel: Panel, people: Ints, waves: Ints) -> dict[str, Made]:
     _, first_row, person = np.unique(people, return_index=True, return_inverse=True)
 
     def at_first_row(grid: Floats) -> Floats:
-        return np.asarray(carried_forward(grid)[people[first_row], waves[first_row]])
+        return last_known(grid, people[first_row], waves[first_row])
 
     design = {}
     if panel.weight is not None:
-        weights = carried_forward(panel.weight)[people, waves]
+        weights = last_known(panel.weight, people, waves)
         design["weights"] = (Variable(_name(recipe.weight), kind="numeric"), weights)
     grid, reference = (panel.household, recipe.household) if panel.cluster is None else (panel.cluster, recipe.cluster)
     if grid is not None:
@@ -69,11 +70,13 @@ def sample_design(panel: Panel, people: Ints, waves: Ints) -> dict[str, Made]:
         clusters = np.where(np.isnan(clusters), alone, clusters)
         design["cluster"] = (Variable(_name(reference), kind="identifier"), clusters[person])
     if panel.strata is not None:
-        strata = at_first_row(panel.strata)
+        measure = strata_of(panel)
+        strata = at_first_row(measure.grid)
         if panel.cluster is None and grid is not None:  # someone who moves in joins the household's stratum
             _, first_member, household = np.unique(clusters, return_index=True, return_inverse=True)
             strata = strata[first_member][household]
-        design["strata"] = (Variable(_name(recipe.strata), kind="identifier"), strata[person])
+        labels = dict(enumerate(measure.categories or ()))
+        design["strata"] = (Variable(_name(recipe.strata), measure.label, labels, kind="identifier"), strata[person])
     return design
 
 

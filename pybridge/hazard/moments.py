@@ -8,8 +8,10 @@ import numpy as np
 from pybridge.arrays import Floats, Ints
 from pybridge.columns import show
 from pybridge.errors import InputError, listing
+from pybridge.features.known import first_answer, last_asked
+from pybridge.features.variables import Earlier
 from pybridge.hazard.sample import RiskSet, Timing
-from pybridge.hazard.series import first_answer, known_at, series_of
+from pybridge.hazard.series import series_of
 from pybridge.hazard.table import Lookup
 
 LATEST = "at the wave before the outcome"
@@ -35,6 +37,8 @@ class TimedControls:
     lookups: dict[str, Lookup]
     #: Treatment -> column -> why it is no control for that treatment.
     barred: dict[str, dict[str, str]]
+    #: The copies, each with the control that it is a copy of.
+    earlier: dict[str, Earlier] = field(default_factory=dict)
 
 
 def moments_of(rows: RiskSet, timings: Mapping[str, Timing], controls_at: str) -> list[Moment]:
@@ -85,13 +89,14 @@ def _add_earlier_copies(timed: TimedControls, rows: RiskSet, name: str, moments:
         grid = series_of(rows.panel, series).grid
     except InputError:  # coded differently from wave to wave, so the table leaves it out
         return
-    values = {moment: known_at(rows.panel, grid, rows.people, moment.waves) for moment in moments}
+    values = {moment: last_asked(rows.panel, grid, rows.people, moment.waves) for moment in moments}
     versions = {moments[0]: name}
     for moment in moments[1:]:
         is_new = not any(_same(values[moment], values[other]) for other in versions)
         if is_new and np.nan_to_num(values[moment]).any():
             versions[moment] = f"{name} ({moment.words})"
             timed.lookups[versions[moment]] = Lookup(series, moment.waves)
+            timed.earlier[versions[moment]] = Earlier(name)
     for moment in moments:
         for other, version in versions.items():
             if (other.waves > moment.waves).any() and not _same(values[moment], values[other]):

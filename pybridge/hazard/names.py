@@ -10,7 +10,7 @@ from pybridge.panels import Panel
 from pybridge.panels.catalogue import PanelColumn
 
 _WAVE_PART = re.compile(rf"(?:(?:^|[_.])[a-z]|[_.]wave|[_.]welle)?_?{re.escape(WAVE)}", re.IGNORECASE)
-_DESIGN_ROLES = ("weight", "cluster", "strata", "household")
+_CLUSTER_ROLES = ("cluster", "household")
 
 
 def panel_columns(
@@ -35,7 +35,7 @@ def panel_columns(
     if at_wave is not None:
         series = {name: source for name, source in series.items() if first_wave(panel, source) <= at_wave}
     hidden = {
-        name for name, source in series.items() if (column := listed(panel, source)) and column.role in _DESIGN_ROLES
+        name for name, source in series.items() if (column := listed(panel, source)) and column.role in _CLUSTER_ROLES
     }
 
     # Keys, the status and single waves of a series are there only on request.

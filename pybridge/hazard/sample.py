@@ -10,13 +10,16 @@ from pybridge.arrays import Ints
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.effects.analysis import Estimates, analyse
 from pybridge.effects.design import Design, make_design
-from pybridge.effects.variables import Earlier
+from pybridge.features.decisions import LEFT_OUT, Decision, from_sentence
+from pybridge.features.groups import Groups, groups_of_column, groups_of_measure
+from pybridge.features.variables import Earlier
 from pybridge.hazard.outcomes import Outcome
+from pybridge.hazard.series import series_of
 from pybridge.hazard.table import Lookup, PersonWaves
 from pybridge.panels import Panel
 from pybridge.progress import Progress, part_of, unwatched
 
-_RECODED = "has codes that change from wave to wave"
+_RECODED = "it has codes that change from wave to wave"
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,16 +65,14 @@ class Sample:
     levels: tuple[str, ...] = ()
     #: Treatment -> control -> why it is left out for that treatment.
     barred: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    #: Column -> why it is among the options' `exclude`, where that was not the user's choice.
-    left_out: Mapping[str, str] = field(default_factory=dict)
-    #: In a plain table, the controls that hold earlier values.
+    #: On the columns that are among the options' `exclude`, where that was not the user's choice, and the like.
+    decisions: tuple[Decision, ...] = ()
+    #: The controls that hold earlier values of others.
     earlier: Mapping[str, Earlier] = field(default_factory=dict)
     #: For each treatment, and for the column that forms subgroups.
     timings: Mapping[str, Timing] = field(default_factory=dict)
     #: The table's name of a column -> where it comes from.
     lookups: Mapping[str, Lookup] = field(default_factory=dict)
-    #: The controls that the user named in full or keeps, which are taken as they are.
-    named_controls: tuple[str, ...] = ()
     #: Which of "weights", "cluster" and "strata" come from the recipe.
     from_recipe: tuple[str, ...] = ()
     #: When the controls were measured, in sentences.
@@ -88,15 +89,35 @@ class Sample:
         rows = self.risk_set
         return rows.panel.warnings(np.unique(rows.waves + 1).tolist()) if rows else []
 
+    def groups_of(self, design: Design, name: str) -> Groups:
+        """A column's groups in the design's rows. A panel's number is cut as in every other analysis of that panel."""
+        column = design.variables.column(name).take(design.rows)
+        if (
+            self.risk_set
+            and column.is_scale
+            and column.name in self.lookups
+            and column.name not in self.options.variables
+        ):
+            measure = series_of(self.risk_set.panel, self.lookups[column.name].series)
+            if not measure.categories:
+                return groups_of_measure(measure, column.values)
+        return groups_of_column(column)
+
     def estimate(self, progress: Progress = unwatched, within: Ints | None = None) -> Estimates:
         """`within` are the only rows to use."""
         return analyse(self.design(part_of(progress, 0, 2), within), part_of(progress, 1, 2))
 
     def design(self, progress: Progress = unwatched, within: Ints | None = None) -> Design:
-        design = make_design(self.data, self.options, self.levels, self.barred, within, self.earlier, progress)
+        persons = self.risk_set.people if self.risk_set else None
+        design = make_design(self.data, self.options, self.levels, self.barred, within, self.earlier, progress, persons)
         recoded = self.data.source.recoded if isinstance(self.data.source, PersonWaves) else []
-        left_out = {**design.controls.left_out, **self.left_out, **dict.fromkeys(recoded, _RECODED)}
-        design = replace(design, controls=replace(design.controls, left_out=left_out))
+        decisions = [*self.decisions, *(Decision(name, LEFT_OUT, _RECODED) for name in recoded)]
+        excluded = (each for each in decisions if each.decision.startswith(LEFT_OUT))
+        left_out = design.controls.left_out | {each.column: each.reason.removeprefix("it ") for each in excluded}
+        if self.timing_text and design.controls.variables:
+            decisions.append(from_sentence(self.timing_text, option="effects.controls_at"))
+        controls = replace(design.controls, left_out=left_out)
+        design = replace(design, controls=controls, decisions=(*design.decisions, *decisions))
         if self.risk_set is not None and self.risk_set.pooled:
             design = replace(design, people=len(np.unique(self.risk_set.people[design.rows])))
         if self.risk_set is not None and not self.options.event:

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pybridge.arrays import Floats, Ints
-from pybridge.hazard.timing import as_known
+from pybridge.features.known import first_answer, measure_named
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure, measure_of
 
@@ -20,7 +19,7 @@ def series_of(panel: Panel, name: str) -> Measure:
         # The values on joining are those at the first answer, and what was missed until then is no part of them.
         missed[np.arange(len(panel.waves)) <= first_answer(panel)[:, None]] = 0
         return Measure("Earlier waves missed", missed)
-    demographic = panel.demographics[name]
+    demographic = measure_named(panel, name)
     return (
         replace(demographic, codes=np.arange(len(demographic.categories), dtype=float))
         if demographic.categories
@@ -31,14 +30,3 @@ def series_of(panel: Panel, name: str) -> Measure:
 def is_worked_out(panel: Panel, name: str) -> bool:
     """The waves missed, or one of the recipe's demographics. A column of the demographic's name outranks it."""
     return name == MISSED or (name in panel.demographics and not panel.data.locate([name]))
-
-
-def first_answer(panel: Panel) -> Ints:
-    """For each person, that wave's position."""
-    return np.asarray(panel.answered.argmax(axis=1))
-
-
-def known_at(panel: Panel, grid: Floats, people: Ints, waves: Ints) -> Floats:
-    """What was known of each person at the wave beside them."""
-    values = grid[people, waves]
-    return as_known(grid, panel.answered)[people, waves] if np.isnan(values).any() else values

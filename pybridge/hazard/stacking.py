@@ -8,80 +8,89 @@ from pybridge.columns import show
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.declarations.reading import Reading
 from pybridge.effects.design import treatments_of
-from pybridge.effects.variables import Variables
-from pybridge.errors import InputError, listing, spell
+from pybridge.errors import InputError, NotEstimableError, listing, spell
+from pybridge.features.controls import asked_controls, named_controls
+from pybridge.features.decisions import LEFT_OUT, Decision
+from pybridge.features.timing import first_recorded, last_renewal
+from pybridge.features.usable import future_in, is_left_out
+from pybridge.features.variables import Variables
 from pybridge.hazard import made
 from pybridge.hazard.moments import mediation_notes, moments_of, timed_controls, timing_text
 from pybridge.hazard.names import first_wave, listed, panel_columns
 from pybridge.hazard.outcomes import named_outcome
 from pybridge.hazard.sample import RiskSet, Sample, Timing
-from pybridge.hazard.series import is_worked_out, series_of
+from pybridge.hazard.series import MISSED, is_worked_out, series_of
 from pybridge.hazard.table import Lookup, Made, person_waves
-from pybridge.hazard.timing import first_recorded, last_renewal
 from pybridge.panels import Panel
 
 #: What the user gives as weights, clusters or strata to do without the recipe's.
 NONE = "none"
 #: These are fixed on joining, though a few people's are recorded differently from wave to wave.
 _INBORN = ("sex", "age")
+_ASKED_LATE = "it was first asked after the treatments"
 _ROLES = ("weights", "cluster", "strata")
 
 
 def panel_sample(panel: Panel, options: EffectsOptions, reading: Reading) -> Sample:
+    """The people at risk at each wave, with each control as it was known when its treatment was measured."""
     rows = risk_set(panel, options)
     design, options = with_design(panel, options, rows)
     own = [*made.keys(panel, rows.people, rows.waves), made.outcome(rows), *made.durations(rows), *design.values()]
     at_wave = None if rows.pooled else int(rows.waves[0])
-    series, hidden = panel_columns(panel, options, [variable.name for variable, _ in own], at_wave)
+    series, on_request = panel_columns(panel, options, [variable.name for variable, _ in own], at_wave)
     title = panel.name if rows.pooled else f"{panel.name} at wave {options.at_wave}"
     table = partial(person_waves, panel, title, rows.people, own, reading=reading)
 
-    # The table with every column at its latest value tells what the options name.
+    # The options are read against the table that has every column at its latest value.
     latest = {name: Lookup(its_series, rows.waves) for name, its_series in series.items()}
     variables = Variables(table(latest), options.variables)
     treatments = treatments_of(variables, options)
+    named = named_controls(variables, options)
+
+    # When each treatment was measured.
     grouping = [variables.find(options.by)] if options.by else []
     timings = {name: _timing(rows, variables.sources(name), series) for name in (*treatments, *grouping)}
     moments = moments_of(rows, {name: timings[name] for name in treatments}, options.controls_at)
 
-    named = _named_controls(variables, options)
-    left_latest = [] if options.controls_at == "joining" else named
+    # Which columns are no controls.
     excluded = {*variables.select(options.exclude), made.ID}
-    excluded |= (hidden | _behind_demographics(panel, series, treatments)).difference(named)
+    excluded |= (on_request | _behind_demographics(panel, series, treatments)) - named
     levels = _levels(rows, excluded | set(treatments))
     excluded |= {made.WAVE, made.TENURE}.difference(levels, named) if rows.pooled else {made.WAVE}
-    asked = set(variables.names if options.controls is None else variables.select(options.controls))
-    asked |= set(variables.select(options.keep))
+    asked = asked_controls(variables, options) - excluded - set(treatments)
+    asked -= set(variables.sources_of_all(treatments)) - named
+    decisions: list[Decision] = []
+    excluded |= _knowing_the_future(panel, variables, options, series, asked, decisions)
 
-    defaults = set(variables.sources_of_all(asked - excluded)) & series.keys()
-    defaults -= set(variables.sources_of_all([*treatments, *left_latest]))
-    late = sorted(name for name in defaults if first_wave(panel, series[name]) > moments[0].waves.max())
+    # A control that the user named keeps its latest value. The others go back to their treatments' time.
+    kept_latest = [] if options.controls_at == "joining" else sorted(named)
+    to_time = set(variables.sources_of_all(asked - excluded)) & series.keys()
+    to_time -= set(variables.sources_of_all([*treatments, *kept_latest]))
+    late = sorted(name for name in to_time if first_wave(panel, series[name]) > moments[0].waves.max())
+    decisions += [Decision(name, LEFT_OUT, _ASKED_LATE, "effects.controls_at") for name in late]
     other_uses = [*options.where, *filter(None, (options.by, options.weights, options.cluster, options.strata))]
     timed = timed_controls(
         rows,
         moments,
-        {name: series[name] for name in sorted(defaults.difference(late))},
+        {name: series[name] for name in sorted(to_time.difference(late))},
         needed_latest=set(variables.sources_of_all(map(variables.find, other_uses))),
     )
+    derived = set(options.variables).difference(kept_latest) & asked
     for bars in timed.barred.values():  # a derived control is as late as what it is made of
-        derived = set(options.variables).difference(left_latest) & asked
         bars |= {name: bars[source] for name in derived for source in variables.sources(name) if source in bars}
 
-    # The earlier copies go by patterns, since a control that is named in full is not screened.
-    copies = [name[:-1] + "?" for name in timed.lookups if name not in series]
-    controls = None if options.controls is None else [*options.controls, *copies]
     return Sample(
         data=table(latest | timed.lookups),
-        options=options.but(controls=controls, exclude=sorted(excluded.union(late))),
+        options=options.but(exclude=sorted(excluded.union(late))),
         risk_set=rows,
         levels=levels,
         barred=timed.barred,
+        decisions=tuple(decisions),
+        earlier=timed.earlier,
         timings=timings,
-        named_controls=tuple(named),
         from_recipe=tuple(design),
         lookups=latest | timed.lookups,
-        timing_text=timing_text(moments, left_latest),
-        left_out=dict.fromkeys(late, "was first asked after the treatments"),
+        timing_text=timing_text(moments, kept_latest),
         notes=(*rows.outcome.notes, *mediation_notes(moments)),
     )
 
@@ -99,7 +108,7 @@ def risk_set(panel: Panel, options: EffectsOptions) -> RiskSet:
         possible = [show(panel.waves[wave]) for wave in np.flatnonzero(at_risk.any(axis=0))]
         where = f"after wave {show(panel.waves[first])}" if first == last else "in these waves"
         remedy = f"Choose among the waves {listing(possible, 12)}." if possible else "Choose another outcome."
-        raise InputError(
+        raise NotEstimableError(
             f"The outcome {outcome.name} is known for nobody {where}: it needs {outcome.among} and a later wave that "
             f"counts. {remedy}",
             option=f"effects.{next(iter(positions), 'outcome') if possible else 'outcome'}",
@@ -128,11 +137,38 @@ def with_design(panel: Panel, options: EffectsOptions, rows: RiskSet) -> tuple[d
     return from_recipe, options.but(**names, independent_rows=not names["cluster"])
 
 
-def _named_controls(variables: Variables, options: EffectsOptions) -> list[str]:
-    """The controls that the user named in full, or keeps in the model."""
-    return sorted(
-        set(variables.select([*(name for name in options.controls or () if name in variables), *options.keep]))
-    )
+def _knowing_the_future(
+    panel: Panel,
+    variables: Variables,
+    options: EffectsOptions,
+    series: dict[str, str],
+    controls: set[str],
+    decisions: list[Decision],
+) -> set[str]:
+    """The controls that the panel's screen leaves out. A derived one knows what its sources know."""
+    sources = {
+        name: [each for each in variables.sources(name) if series.get(each, MISSED) != MISSED] for name in controls
+    }
+    panel.data.preload([series[source] for own in sources.values() for source in own])
+    named = named_controls(variables, options)
+    kept = set(variables.select(options.keep))
+
+    def reason_of(source: str) -> str | None:
+        if variables.data.variable(source).kind == "text":
+            return None
+        try:
+            name = series[source]
+            return future_in(panel, name, lambda: series_of(panel, name).grid, is_worked_out(panel, name))
+        except InputError:  # coded differently from wave to wave, so the table leaves it out
+            return None
+
+    left_out = set()
+    for name in sorted(controls):
+        reason = next(filter(None, map(reason_of, sources[name])), None)
+        option = ("effects.keep" if name in kept else "effects.controls") if name in named else None
+        if is_left_out(panel, name, reason, decisions, option):
+            left_out.add(name)
+    return left_out
 
 
 def _behind_demographics(panel: Panel, series: dict[str, str], treatments: list[str]) -> set[str]:

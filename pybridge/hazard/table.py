@@ -12,8 +12,10 @@ from pybridge.cells import Cells
 from pybridge.columns import Column, Variable, blank
 from pybridge.declarations.reading import Kind, Reading
 from pybridge.errors import InputError
-from pybridge.hazard.series import is_worked_out, known_at, series_of
-from pybridge.hazard.timing import changes
+from pybridge.features.groups import value_labels
+from pybridge.features.known import last_asked
+from pybridge.features.timing import asked_afresh
+from pybridge.hazard.series import is_worked_out, series_of
 from pybridge.panels import Panel
 from pybridge.panels.grids import columns_of, fill, known_by_then
 from pybridge.panels.panel_data import Held
@@ -64,7 +66,8 @@ class PersonWaves(Source):
         if not columns:
             measure = series_of(self._panel, self._lookups[name].series)
             categories = dict(enumerate(measure.categories or ()))
-            return Variable(name, measure.label, categories, kind="categorical" if categories else "numeric")
+            labels = categories or value_labels(measure.variable)
+            return Variable(name, measure.label, labels, kind="categorical" if categories else "numeric")
         labels = {code: label for column in columns for code, label in column.variable.value_labels.items()}
         return Variable(name, columns[0].variable.label, labels, kind=_kind(columns))
 
@@ -96,7 +99,7 @@ class PersonWaves(Source):
         except InputError as refusal:
             self._doubts[name] = refusal
             return np.full(self.rows, np.nan)
-        values = known_at(self._panel, measure.grid, self._people, lookup.waves)
+        values = last_asked(self._panel, measure.grid, self._people, lookup.waves)
         if measure.codes is not None:  # the file's own codes, so that the options can name them
             return np.append(measure.codes, blank(measure.codes, 1)).take(np.nan_to_num(values, nan=-1).astype(int))
         return values.astype("datetime64[D]") if _kind(self._file_columns(name)) == "date" else values
@@ -128,7 +131,7 @@ class PersonWaves(Source):
             rows.some < 0, np.nan, column.cells.take(rows.some.ravel()).array().reshape(rows.some.shape)
         )
         was_asked = (
-            changes(some_values, rows.some_answered)[waves[gaps]] & panel.answered[self._people[gaps], waves[gaps]]
+            asked_afresh(some_values, rows.some_answered)[waves[gaps]] & panel.answered[self._people[gaps], waves[gaps]]
         )
         return cells if was_asked.all() else None
 

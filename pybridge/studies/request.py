@@ -1,7 +1,7 @@
 """What an analysis is given, and how the arguments of any interface become that."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from importlib import import_module
@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pybridge.archive import Data, Dataset, Upload, as_dataset, reading_notes
+from pybridge.archive import Data, Dataset, Upload, as_dataset, summaries
 from pybridge.declarations import Analysis, options_of
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.declarations.reading import Reading
+from pybridge.features.usable import key_of
 from pybridge.hazard.outcomes import needs_waves
 from pybridge.options import Options, without_none
 from pybridge.panels import Panel, load_panel
@@ -59,9 +60,10 @@ class Request:
 
 
 def perform(analysis: Analysis, request: Request) -> "Result":
-    """Run an analysis. Its notes end with what was guessed in reading the columns that it used."""
-    result = import_module(analysis.home).run(request, request.study.analyses[analysis.name])
-    return with_notes(result, _guesses_in_reading(request.data))
+    """Run an analysis. Its notes end with what was guessed in reading the files, and the columns that it names."""
+    options = request.study.analyses[analysis.name]
+    result = import_module(analysis.home).run(request, options)
+    return with_notes(result, _guesses_in_reading(request.data, options))
 
 
 def with_notes(result: Any, notes: Sequence[str]) -> "Result":
@@ -69,13 +71,29 @@ def with_notes(result: Any, notes: Sequence[str]) -> "Result":
     return longer
 
 
-def _guesses_in_reading(data: Dataset | Panel) -> list[str]:
-    if isinstance(data, Panel):
-        recipe = data.recipe
-        keys = [*recipe.id, *recipe.household, *recipe.cluster, *recipe.strata]
-        read_by_recipe = [*recipe.status.column, *recipe.fieldwork.start, *recipe.fieldwork.end]
-        return reading_notes(data.files, [name.replace("{wave}", "*") for name in (*keys, *read_by_recipe)])
-    return _guesses_in_reading(data.source.panel) if isinstance(data.source, CrossSection) else reading_notes([data])
+def _guesses_in_reading(data: Dataset | Panel, options: Options) -> list[str]:
+    """The guesses on all other columns are in the result's decisions."""
+    if isinstance(data, Dataset) and isinstance(data.source, CrossSection):
+        data = data.source.panel
+    named = {key_of(text) for text in _texts_in(list(options.model_dump(exclude={"exclude"}).values()))}
+    files = data.files if isinstance(data, Panel) else [data]
+    series_of = data.data.template_of if isinstance(data, Panel) else str
+    guesses = [
+        (name, found)
+        for file in files
+        for name, found in list(file.decisions.items())
+        if found and not named.isdisjoint([key_of(name), key_of(series_of(name))])
+    ]
+    return [*dict.fromkeys(remark for file in files for remark in file.remarks), *summaries.notes(guesses, 2)]
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from _texts_in([*value, *value.values()])
+    elif isinstance(value, list | tuple):
+        yield from (text for item in value for text in _texts_in(item))
+    elif isinstance(value, str):
+        yield from (value, *value.split(":"))
 
 
 def call(analysis: Analysis, data: Data | Panel, arguments: Mapping[str, Any]) -> "Result":

@@ -17,7 +17,7 @@ from pybridge.features.decisions import Decision, decision_table, panel_decision
 from pybridge.output import DEFAULT_FORMATS, Content, commit, is_among, known_formats, pieces, saving_to, stage
 from pybridge.output import Format as Format
 from pybridge.panels import Panel
-from pybridge.reporting.display import header_and_rows
+from pybridge.reporting.display import as_text, header_and_rows
 from pybridge.reporting.tables import csv_pieces, word_file, xlsx_file
 from pybridge.studies.record import Record, earlier_files, tag_for, with_digest
 from pybridge.studies.study import Study
@@ -113,7 +113,7 @@ class Result:
         return data_files + self.study.named_files
 
     def __repr__(self) -> str:
-        table = self.summary().to_string(index=False, float_format="{:.4g}".format, na_rep="")
+        table = as_text(self.summary())
         parts = [self.heading, *self.warnings, "\n".join(self.findings), table, "\n".join(self.other_notes)]
         return "\n\n".join(filter(None, parts))
 
@@ -135,19 +135,19 @@ class Result:
             earlier = earlier_files(folder / f"run{tag}.json")
             wanted |= {path.suffix[1:] for path in earlier} & set(get_args(Format))
             inputs = self.input_paths
-            written = stage(folder, self._recorded(wanted, tag), inputs)
+            written = stage(folder, self._recorded(wanted, tag, folder), inputs)
             commit(folder, outdated=[path for path in earlier if not is_among(path, inputs)])
         return written
 
-    def _recorded(self, formats: set[str], tag: str) -> Iterator[tuple[str, Content]]:
+    def _recorded(self, formats: set[str], tag: str, folder: Path | None = None) -> Iterator[tuple[str, Content]]:
         """Each file, to be read before the next is asked for, and last the record of them all."""
         digests: dict[str, str] = {}
-        for name, content in self._contents(formats, tag).items():
+        for name, content in self._contents(formats, tag, folder).items():
             yield name, with_digest(name, content, digests)
         record = Record.of(next(iter(self.tables())), self.inputs, self.notes, digests)
         yield f"run{tag}.json", record.model_dump_json(indent=2).encode()
 
-    def _contents(self, formats: set[str], tag: str) -> dict[str, Content]:
+    def _contents(self, formats: set[str], tag: str, folder: Path | None) -> dict[str, Content]:
         from pybridge.reporting.images import IMAGE_FORMATS, image_files
 
         # The charts are begun first and written last, since another core may render them meanwhile.
@@ -167,7 +167,8 @@ class Result:
             from pybridge.reporting.report import html_report
 
             files[f"report{tag}.html"] = html_report(self.sections())
-        return files | charts | {f"rerun{tag}.toml": self.study.to_toml().encode()}
+        study = self.study.saved_in(folder) if folder else self.study
+        return files | charts | {f"rerun{tag}.toml": study.to_toml().encode()}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,37 +5,23 @@ import pandas as pd
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.errors import InputError, spell
+from pybridge.features.groups import groups_of_measure
+from pybridge.features.known import answered_on_joining, joining_wave, known_only_from_answers, on_joining
+from pybridge.features.usable import MOST_CATEGORIES
 from pybridge.panels import Panel
-from pybridge.panels.grids import Measure, carried_forward
-from pybridge.weighting.bands import FEWEST_HOLDERS, RARE, bands_of
+from pybridge.panels.grids import Measure
 
-MOST_CATEGORIES = 60
-#: No figure is shown for fewer people, and fewer respondents are not weighted.
-SMALLEST_GROUP = 20
-UNKNOWN = "unknown"
+__all__ = [
+    "MOST_CATEGORIES",
+    "answered_on_joining",
+    "joining_wave",
+    "known_only_from_answers",
+    "on_joining",
+]
 
 
 def ever_eligible(panel: Panel, waves: list[int] | slice = slice(None)) -> Mask:
     return np.asarray(panel.eligible[:, waves].any(axis=1))
-
-
-def joining_wave(panel: Panel) -> Ints:
-    """Each person's position; the last for those who never joined."""
-    return np.asarray(np.minimum(panel.joined, len(panel.waves) - 1))
-
-
-def on_joining(panel: Panel, grid: Floats) -> Floats:
-    """The latest value by then. A later one would be known only for those who responded later."""
-    return np.asarray(carried_forward(grid)[np.arange(len(grid)), joining_wave(panel)])
-
-
-def answered_on_joining(panel: Panel) -> Mask:
-    return np.asarray(panel.answered[np.arange(len(panel.ids)), joining_wave(panel)])
-
-
-def known_only_from_answers(known: Mask, answered: Mask) -> bool:
-    """Whether a variable is filled less than half as well for those who gave no answers as for the others."""
-    return bool(answered.any() and 2 * known[~answered].sum() < known[answered].mean() * (~answered).sum())
 
 
 def design_weights(panel: Panel, people: Mask) -> Floats:
@@ -68,30 +54,8 @@ def groups(panel: Panel, grid: Floats | None, people: Mask) -> Ints:
 
 def categories(measure: Measure, values: Floats) -> tuple[Ints, list[str]]:
     """Each person's category and the categories' names: a number in about four bands, and "unknown" for the missing."""
-    known = ~np.isnan(values)
-    if measure.categories:
-        names = list(measure.categories)
-        places = np.nan_to_num(values).astype(int)
-        if measure.is_text:  # a rare text may be somebody's own words
-            is_rare = np.bincount(places[known], minlength=len(names)) < FEWEST_HOLDERS
-            places = np.where(is_rare[places], len(names), places)
-            names.append(RARE)
-    else:
-        cuts, names = bands_of(values[known], 4, value_labels(measure))
-        places = np.searchsorted(cuts, values)
-    positions, used = pd.factorize(np.where(known, places, len(names)), sort=True)
-    if len(used) > MOST_CATEGORIES:
-        raise InputError(
-            f"{measure.label} has {len(used)} categories; the limit here is {MOST_CATEGORIES}. "
-            "Choose a coarser variable."
-        )
-    return positions, [[*names, UNKNOWN][place] for place in used]
-
-
-def value_labels(measure: Measure) -> dict[float, str]:
-    """Of a number whose values are labelled, such as income in bands."""
-    variable = measure.variable
-    return {code: variable.label_of(code) for code in variable.value_labels} if variable else {}
+    groups = groups_of_measure(measure, values).with_unknown()
+    return groups.positions, groups.labels
 
 
 def as_numbers(measure: Measure, values: Floats) -> dict[str, Floats]:

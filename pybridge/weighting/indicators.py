@@ -20,7 +20,6 @@ from pybridge.progress import Progress
 from pybridge.weighting import baseline, variables
 from pybridge.weighting.design import true_design_weights
 from pybridge.weighting.predictors import Occasions
-from pybridge.weighting.screening import Screen
 
 _WELL_FILLED = 0.9
 _OPTION = "representativeness.variables"
@@ -71,11 +70,10 @@ class Profile:
 def baseline_columns(panel: Panel) -> Iterator[str]:
     """Find, in the files' order, the columns that nearly everybody had on joining and that give no outcome away."""
     occasions = Occasions.of(panel)
-    screen = Screen(panel, occasions)
     answered = baseline.answered_on_joining(panel)
-    for predictor in variables.as_predictors(variables.candidates(panel, AdjustmentOptions(), {}, {}), occasions):
+    for predictor in variables.as_predictors(variables.candidates(panel, AdjustmentOptions(), {}, []), occasions):
         known = np.isfinite(predictor.numbers_at(occasions.joining[answered]))
-        if known.mean() > _WELL_FILLED and not screen.evidence(predictor).gives_away:
+        if known.mean() > _WELL_FILLED:
             yield predictor.name
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import chdtrc, xlogy
 
 from pybridge.arrays import Floats, Ints
+from pybridge.features.groups import UNKNOWN
 from pybridge.numerics.regression import Prior, expit, fit_logit
 from pybridge.panels.grids import Measure
-from pybridge.weighting.baseline import UNKNOWN
 from pybridge.weighting.predictors import Occasions, Predictor
 from pybridge.weighting.screening import Screen
 

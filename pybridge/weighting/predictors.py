@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.features.groups import UNKNOWN, bands_of_measure
+from pybridge.features.known import joining_wave, known_only_from_answers, last_known
+from pybridge.features.usable import MOST_CATEGORIES
 from pybridge.panels import Panel
-from pybridge.panels.grids import Measure, carried_forward
-from pybridge.weighting.bands import bands_of
-from pybridge.weighting.baseline import MOST_CATEGORIES, UNKNOWN, joining_wave, known_only_from_answers, value_labels
+from pybridge.panels.grids import Measure
 
 #: A number with more distinct values is held as this many quantile bins, so that a code fits a byte.
 _MOST_BINS = 240
-_BANDS = 8
 #: The quantiles at which a number's effect may bend. It is flat beyond the outer ones, so that no outlier counts.
 _KNOTS = (0.01, 0.15, 0.38, 0.62, 0.85, 0.99)
 #: A category that occurs less often gets no column of its own.
@@ -80,39 +80,39 @@ class Predictor:
     is_history: bool = False
     #: For a crossing of two variables, their names.
     parts: tuple[str, ...] = ()
+    #: The bands that lost everybody, each with the band that stands in for it.
+    merged: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of(cls, name: str, measure: Measure, occasions: Occasions) -> "Predictor | None":
         """None if it does not vary."""
-        last_known = carried_forward(measure.grid)[occasions.person, occasions.wave]
-        known = np.isfinite(last_known)
-        if not known.any() or (known.all() and not np.ptp(last_known)):
+        latest = last_known(measure.grid, occasions.person, occasions.wave)
+        known = np.isfinite(latest)
+        if not known.any() or (known.all() and not np.ptp(latest)):
             return None
         first_rows = occasions.first_rows
         from_answers = known_only_from_answers(known[first_rows], occasions.answered[first_rows])
 
         if measure.categories:
             count = len(measure.categories)
-            codes = np.where(known, last_known, count).astype(np.uint8)
+            codes = np.where(known, latest, count).astype(np.uint8)
             shapes = _dummies(np.bincount(codes, minlength=count + 1))
             names = [*measure.categories, UNKNOWN]
             return cls(name, measure.label, codes, shapes, np.arange(count + 1), names, None, None, from_answers)
 
-        # One value for each person, so that a value repeated over the waves does not pass for a common one.
-        first_known = np.full(len(occasions.joining), np.nan)
-        first_known[occasions.person[known][::-1]] = last_known[known][::-1]
-        cuts, names = bands_of(first_known[np.isfinite(first_known)], _BANDS, value_labels(measure))
-        ordered = np.sort(last_known[known])
+        eighths = bands_of_measure(measure, halved=True)
+        cuts, names = eighths.cuts, eighths.labels
+        ordered = np.sort(latest[known])
         levels = ordered[np.append(True, np.diff(ordered) > 0)]
         is_binned = len(levels) > _MOST_BINS
         upper_ends = np.union1d(_quantiles(ordered, np.linspace(0, 1, _MOST_BINS)), cuts) if is_binned else levels
-        codes = np.where(known, np.searchsorted(upper_ends, last_known), len(upper_ends)).astype(np.uint8)
+        codes = np.where(known, np.searchsorted(upper_ends, latest), len(upper_ends)).astype(np.uint8)
         counts = np.bincount(codes, minlength=len(upper_ends) + 1)
         middles = np.minimum(np.cumsum(counts) - (counts + 1) // 2, len(ordered) - 1)
         values = np.append(ordered[middles[:-1]], np.nan)
         shapes = _dummies(counts) if len(levels) <= len(_KNOTS) else _spline(values, ordered, counts)
         bands = np.append(np.searchsorted(cuts, upper_ends), len(names))
-        exact = last_known[occasions.joining] if is_binned else None
+        exact = latest[occasions.joining] if is_binned else None
         return cls(name, measure.label, codes, shapes, bands, [*names, UNKNOWN], values, exact, from_answers)
 
     @property
@@ -122,7 +122,7 @@ class Predictor:
     @cached_property
     def line(self) -> Floats | None:
         """(codes,) A number that has more values than bands, standardised, with far values pulled in; 0 in a gap."""
-        if self.values is None or len(self.values) <= len(self.band_names):
+        if self.values is None or len(self.values) <= len(self.band_names) or self.merged:
             return None
         counts = np.bincount(self.codes, minlength=len(self.values))[:-1]
         ends = np.searchsorted(np.cumsum(counts), np.array([_KNOTS[0], _KNOTS[-1]]) * counts.sum())

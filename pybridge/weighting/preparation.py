@@ -8,6 +8,8 @@ import numpy as np
 from pybridge.arrays import Floats
 from pybridge.declarations.weights import AdjustmentOptions
 from pybridge.errors import InputError
+from pybridge.features import usable
+from pybridge.features.decisions import Decision
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, Groups
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure, carried_forward
@@ -35,24 +37,24 @@ class Predictors:
     selection: Selection
     #: What the balance is shown for: the variables that are used, and others beside them.
     described: list[Predictor]
+    #: On the columns that were no candidates.
+    decisions: list[Decision]
 
     @classmethod
     def of(cls, panel: Panel, options: AdjustmentOptions, steps: Steps) -> "Predictors":
         occasions = Occasions.of(panel)
-        background = variables.background(panel)
+        decisions: list[Decision] = []
         # In a fixed order, so that the weights do not depend on the order in which a study names them.
-        key_measures = background | variables.named(panel, sorted(options.key_variables))
+        key_measures = usable.demographics(panel, decisions) | variables.named(panel, sorted(options.key_variables))
         keys = list(variables.as_predictors(key_measures.items(), occasions))
-        measures = _watched(variables.candidates(panel, options, background, key_measures), steps)
+        measures = _watched(variables.candidates(panel, options, key_measures, decisions), steps)
         candidates = variables.as_predictors(measures, occasions)
         selection = select(panel, occasions, candidates, keys, list(key_measures), np.ones(len(panel.ids), dtype=bool))
 
         described = [*selection.answers, *selection.unused]
-        others = variables.beside(
-            panel, options, key_measures, [*(each.name for each in described), *selection.left_out]
-        )
+        others = variables.beside(panel, options, key_measures, [each.name for each in described])
         described += variables.as_predictors(others, occasions, besides=list(described))
-        return cls(occasions, keys, selection, described)
+        return cls(occasions, keys, selection, described, decisions)
 
 
 def weighable(panel: Panel, design: Design, waves: Iterable[int], since: int | None = None) -> list[int]:

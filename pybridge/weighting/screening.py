@@ -1,22 +1,16 @@
-"""How strongly each variable on its own goes with leaving, and whether it gives the outcome away."""
+"""How strongly each variable on its own goes with leaving."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtrc
 
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.numerics.calibration import sums_by
+from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.features.slips import RECODING_SLIPS, is_absent
 from pybridge.panels import Panel
-from pybridge.weighting.predictors import Occasions, Predictor, explained
+from pybridge.weighting.predictors import Occasions, Predictor
 
-#: A group has no respondents to speak of if it holds at most this share of those expected, of which there are enough.
-_EMPTY_SHARE = 0.02
-_ENOUGH_EXPECTED = 15
-#: A variable gives the outcome away if such groups hold this share of the nonrespondents, or if it explains this share
-#: of the outcome's variance.
-_COVERED = 0.5
-_EXPLAINED = 0.8
 #: A group enters a χ² test if its count of leavers has this variance.
 _TESTABLE = 2
 
@@ -30,7 +24,6 @@ class Evidence:
     in_one_wave: float
     #: Of a number's single values, beyond what its bands explain.
     as_codes: float
-    gives_away: bool
 
     @property
     def strength(self) -> float:
@@ -53,12 +46,7 @@ class Screen:
         ).astype(float)
 
         joiners = occasions.person[occasions.first_rows]
-        self._answered_on_joining = occasions.answered[occasions.first_rows]
         self._never_answered = (answers_to_come[joiners, 0] == 0) * 1.0
-        asked_later = (panel.eligible & (np.arange(self._waves) > panel.joined[:, None]))[joiners]
-        self._asked_later = asked_later.astype(np.float32)
-        self._missed_later = (asked_later & ~panel.answered[joiners]).astype(np.float32)
-        self._share_missed = self._missed_later.sum(axis=1) / np.maximum(asked_later.sum(axis=1), 1)
 
     def evidence(self, predictor: Predictor) -> Evidence:
         band_count = len(predictor.band_names)
@@ -67,8 +55,6 @@ class Screen:
         sizes = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
         losses = [np.bincount(cells, lost, np.prod(shape)).reshape(shape) for lost in self.lost.T]
         on_joining = predictor.band_at(self._occasions.first_rows)
-        gives_away = any(_separates(lost.sum(axis=0), sizes.sum(axis=0)) for lost in losses)
-        gives_away |= self._foretells(predictor, on_joining)
         # The gaps in a later wave's question mostly say who missed that wave, which the response history says better.
         tested = slice(None, -1 if (on_joining == band_count - 1).all() else None)
 
@@ -81,27 +67,43 @@ class Screen:
         if not predictor.from_answers:
             never = np.bincount(on_joining, self._never_answered)
             by_wave.append(float(_surprise(*_excess(never, np.bincount(on_joining)))))
-        return Evidence(max(pooled), max(by_wave), self._as_codes(predictor), gives_away)
+        return Evidence(max(pooled), max(by_wave), self._as_codes(predictor))
 
     def has_dead_end(self, predictor: Predictor) -> bool:
         """Whether all who reach some value leave, as at a panel's age limit."""
-        codes = predictor.codes[self.rows]
-        return bool(_without_respondents(np.bincount(codes, self.lost[:, 0]), np.bincount(codes)).any())
+        return bool(self._loses_everybody(predictor.codes[self.rows], len(predictor.bands)).any())
 
-    def _foretells(self, predictor: Predictor, on_joining: Ints) -> bool:
-        """Whether the value on joining all but says who answers some later wave, or how many of them."""
-        band_count = len(predictor.band_names)
-        if not np.ptp(on_joining):
-            return False
-        # The others are set aside in a band of their own: that their answers are unknown says only that they gave none.
-        counted = self._answered_on_joining | (not predictor.from_answers)
-        bands = np.where(counted & self._asked_later.any(axis=1), on_joining, band_count)
-        sizes = sums_by(bands, band_count + 1, self._asked_later)[:-1]
-        missed = sums_by(bands, band_count + 1, self._missed_later)[:-1]
-        if _separates(missed.T, sizes.T):
-            return True
-        bands, shares = bands[bands < band_count], self._share_missed[bands < band_count]
-        return len(shares) >= _ENOUGH_EXPECTED * band_count and explained(shares[:, None], bands) > _EXPLAINED
+    def with_dead_ends_merged(self, predictor: Predictor) -> Predictor:
+        """Join each band that loses everybody to the likest one that does not, whose respondents stand in for it.
+
+        Of a number that is the nearest band. Of categories it is the one that loses most.
+        """
+        count = len(predictor.band_names)
+        band = predictor.band_at(self.rows)
+        is_dead = self._loses_everybody(band, count)
+        sizes = np.bincount(band, minlength=count)
+        living = np.flatnonzero(~is_dead[:-1] & (sizes[:-1] >= FEWEST_TO_ESTIMATE))
+        if not is_dead[:-1].any() or not len(living):
+            return predictor
+        loss_rate = np.bincount(band, self.lost[:, 0], count)[living] / sizes[living]
+        bands = predictor.bands.copy()
+        shapes = predictor.shapes.copy()
+        names = list(predictor.band_names)
+        merged = []
+        for dead in np.flatnonzero(is_dead[:-1]):
+            distance = 0 if predictor.values is None else np.abs(living - dead)
+            likest = living[np.argmin(distance - loss_rate / 2)]
+            its_codes = np.flatnonzero(predictor.bands == likest)
+            bands[predictor.bands == dead] = likest
+            shapes[predictor.bands == dead] = shapes[its_codes[0] if likest > dead else its_codes[-1]]
+            names[likest] += f" or {names[dead]}"
+            merged.append((predictor.band_names[dead], predictor.band_names[likest]))
+        return replace(predictor, bands=bands, shapes=shapes, band_names=names, merged=tuple(merged))
+
+    def _loses_everybody(self, groups: Ints, count: int) -> Mask:
+        stays = 1 - self.lost[:, 0]
+        expected = np.bincount(groups, minlength=count) * stays.sum() / max(len(stays), 1)
+        return is_absent(np.bincount(groups, stays, count), expected, RECODING_SLIPS)
 
     def _as_codes(self, predictor: Predictor) -> float:
         if not predictor.may_be_codes:
@@ -129,18 +131,3 @@ def _surprise(excess: Floats, variance: Floats) -> Floats:
     chi_squared = np.sum(tested * excess**2 / np.maximum(variance, _TESTABLE), axis=-1)
     p_value = chdtrc(np.maximum(tested.sum(axis=-1) - 1, 1), chi_squared)
     return np.asarray(np.where(p_value > 1e-300, -np.log10(np.maximum(p_value, 1e-300)), 300 + chi_squared / 1000))
-
-
-def _without_respondents(lost: Floats, sizes: Floats) -> Mask:
-    """The groups along the last axis in which no respondent could stand in for those lost."""
-    rate = lost.sum(axis=-1, keepdims=True) / np.maximum(sizes.sum(axis=-1, keepdims=True), 1)
-    expected_respondents = sizes * (1 - rate)
-    is_empty = sizes - lost <= _EMPTY_SHARE * expected_respondents
-    return np.asarray(is_empty & (expected_respondents >= _ENOUGH_EXPECTED))
-
-
-def _separates(lost: Floats, sizes: Floats) -> bool:
-    """Whether, in any row of groups, most nonrespondents are in groups without respondents."""
-    all_lost = lost.sum(axis=-1)
-    stranded = np.sum(lost * _without_respondents(lost, sizes), axis=-1)
-    return bool(np.any((all_lost > 0) & (stranded >= _COVERED * all_lost)))

@@ -44,8 +44,6 @@ class Selection:
     unchosen_width: int
     #: The candidates that were kept but are not used.
     unused: list[Predictor]
-    #: The names of the candidates that give the outcome away.
-    left_out: list[str]
     candidate_count: int
     #: The names of those whose totals are met all but exactly.
     exact: frozenset[str] = frozenset()
@@ -103,11 +101,11 @@ def select(
     """
     screen = Screen(panel, replace(occasions, answered=occasions.answered & members[occasions.person]))
     always = {name.casefold() for name in always}
-    ranked, left_out, widths = _ranked(screen, candidates, always)
+    ranked, widths = _ranked(screen, candidates, always)
     significant = 2 + np.log10(max(len(widths), 1))  # 1%, with Bonferroni's correction
 
     ranked = [(each.as_codes() if evidence.as_codes > significant else each, evidence) for each, evidence in ranked]
-    predictors = [predictor for predictor, _ in ranked]
+    predictors = [screen.with_dead_ends_merged(predictor) for predictor, _ in ranked]
     past = list(history(panel, occasions))
     picked = _lasso_choices(screen, occasions, [*past, *predictors], keys)
     # A lasso over all waves can miss what matters at one wave only.
@@ -135,31 +133,26 @@ def select(
         changing=changing,
         unchosen_width=sum(width for name, width in widths.items() if name not in chosen_names),
         unused=unchosen[len(filling) :],
-        left_out=left_out,
         candidate_count=len(widths),
     )
 
 
 def _ranked(
     screen: Screen, candidates: Iterable[Predictor], always: Collection[str]
-) -> tuple[list[tuple[Predictor, Evidence]], list[str], dict[str, int]]:
-    """The strongest candidates in order; the names of those that give the outcome away; all the others' widths."""
+) -> tuple[list[tuple[Predictor, Evidence]], dict[str, int]]:
+    """The strongest candidates in order, and the widths of all."""
 
     def rank(pair: tuple[Predictor, Evidence]) -> tuple[bool, float]:
         return pair[0].name.casefold() not in always, -pair[1].strength
 
     ranked: list[tuple[Predictor, Evidence]] = []
-    left_out = []
     widths = {}
     for predictor in candidates:
         evidence = screen.evidence(predictor)
-        if evidence.gives_away:
-            left_out.append(predictor.name)
-            continue
         widths[predictor.name] = predictor.width
         insort(ranked, (predictor, evidence), key=rank)
         del ranked[_MOST_KEPT:]
-    return ranked, left_out, widths
+    return ranked, widths
 
 
 def _within(predictors: list[Predictor], columns: float) -> list[Predictor]:

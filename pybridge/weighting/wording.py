@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from pybridge.columns import show
-from pybridge.errors import listing, spell
+from pybridge.errors import spell
 from pybridge.features.decisions import Decision
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.features.usable import future_notes
 from pybridge.panels import Panel
 from pybridge.weighting import baseline
 from pybridge.weighting.balance import coverage, design_effect, row_names
@@ -144,17 +145,17 @@ def selection_notes(estimator: Estimator, predictors: Predictors) -> Iterator[st
         f"Of {counted(predictors.selection.candidate_count, 'variable')}, the weights adjust in full{where} for "
         f"{series(in_full, 8) or 'none'}{in_part}."
     )
-    if left_out := predictors.selection.left_out:
-        yield f"Not used, since each all but says who answered: {listing(sorted(left_out), 15)}."
+    yield from future_notes(predictors.decisions)
 
 
 def decisions(estimator: Estimator, predictors: Predictors) -> Iterator[Decision]:
     panel = estimator.panel
-    for name in predictors.selection.left_out:
-        yield Decision(name, "left out of the weights", "it all but says who answered")
+    yield from predictors.decisions
     keys = {key.name for key in predictors.keys}
     for selection in (group.selection for group in estimator.groups):
         for each in selection.answers:
+            for lost, kept in each.merged:
+                yield Decision(each.name, f"“{lost}” merged with “{kept}”", "nobody with that value answers again")
             if each.name in selection.chosen:
                 reason = (
                     "it is a demographic or key variable"

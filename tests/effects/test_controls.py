@@ -6,6 +6,7 @@ import pytest
 
 import pybridge
 from pybridge import InputError
+from pybridge.archive import as_dataset
 from pybridge.numerics.regression import expit
 
 ROWS = 4000
@@ -151,12 +152,77 @@ def test_a_named_control_is_refused_where_a_patterns_match_is_left_out(random):
             left_out(data, controls=name)
 
 
-def test_restatements_go_and_confounders_that_raise_the_error_stay(random):
+def test_a_recoding_goes_and_a_near_copy_stays(random):
     z = random.standard_normal(ROWS)
     data = confounded(random, np.zeros(ROWS)).assign(d=draw(random, 6 * z), strong=z)
-    data["answered_online"] = (data["d"] == 1) ^ (random.random(ROWS) < 0.03)
-    data["has_internet"] = (data["d"] == 1) ^ (random.random(ROWS) < 0.1)
+    data["answered_online"] = (data["d"] == 1) ^ (random.random(ROWS) < 0.005)
+    data["has_internet"] = (data["d"] == 1) ^ (random.random(ROWS) < 0.04)
+    data["y"] = draw(random, -0.5 - 1.2 * data["has_internet"])
     assert set(left_out(data)) == {"answered_online"}
+    assert pybridge.estimate_effects(data, "y", "d").design.controls.near_copies == [["has_internet"]]
+    assert z_value(data) < 2.5 < 6 < z_value(data, exclude="has_internet")
+
+
+def test_a_question_that_one_category_lacks_stays_in_for_the_others(random):
+    z = random.standard_normal(ROWS)
+    mode = np.where(random.random(ROWS) < 0.05, 2, draw(random, 1.2 * z)).astype(int)
+    data = confounded(random, z, income=np.where(mode == 2, np.nan, z)).assign(d=pd.Categorical(mode))
+    assert left_out(data)["income"].endswith("(for d=2 only)")
+    assert z_value(data) < 2.5
+
+
+@pytest.mark.parametrize("options", [{}, {"strata": "stratum"}])
+def test_strata_are_controls_unless_the_treatment_is_nearly_constant_within_them(random, options):
+    stratum = random.integers(0, 40, ROWS)
+    risk = random.standard_normal(40)
+    assert z_value(confounded(random, risk[stratum], stratum=stratum), **options) < 2.5
+    nested = confounded(random, np.zeros(ROWS), stratum=stratum)
+    nested["d"] = (risk[stratum] > 0) ^ (random.random(ROWS) < 0.03)
+    assert "nearly constant" in left_out(nested, **options)["stratum"]
+
+
+def test_a_design_weight_is_a_control_unless_the_sample_was_drawn_by_its_outcome(random):
+    oversampled = random.random(ROWS) < 0.4
+    data = confounded(random, 2.0 * oversampled - 1, w=np.where(oversampled, 0.5, 1.5), x=random.standard_normal(ROWS))
+    assert z_value(data, weights="w") < 2.5 < 4 < z_value(data, weights="w", exclude="w")
+    assert set(left_out(data.assign(w=np.exp(0.5 * data["y"] + data["x"])), weights="w")) == {"w"}
+
+
+def test_a_clusters_id_is_no_control(random):
+    data = confounded(random, np.zeros(ROWS), team=np.arange(ROWS) % 50, x=random.standard_normal(ROWS))
+    assert pybridge.estimate_effects(data, "y", "d", cluster="team").design.controls.variables == ["x"]
+
+
+def test_an_answer_that_a_few_break_offs_gave_too_is_a_later_column(random):
+    data = confounded(random, random.standard_normal(ROWS))
+    began = (data["y"] == 0) | (random.random(ROWS) < 0.05)
+    assert set(left_out(data.assign(amount=np.where(began, random.poisson(12, ROWS), np.nan)))) == {"amount"}
+
+
+def test_a_category_that_loses_everybody_does_not_cost_its_column(random):
+    willing = random.choice(5, ROWS, p=[0.16, 0.14, 0.2, 0.25, 0.25])
+    data = confounded(random, 2.0 - willing, willing=pd.Categorical(willing))
+    data["y"] = (random.random(ROWS) < np.array([1, 0.5, 0.2, 0.08, 0.02])[willing]) * 1
+    assert not left_out(data)
+    assert z_value(data) < 2.5
+
+
+def test_the_wave_that_an_outcome_follows_gives_controls_unless_its_answers_show_otherwise(random):
+    z = random.standard_normal(ROWS)
+    data = confounded(random, z, income_w1=z).rename(columns={"y": "dropout_w1"})
+    assert pybridge.estimate_effects(data, "dropout_w1", "d").left_out.empty
+    data["mood_w1"] = np.where(data["dropout_w1"] == 0, z, np.nan)
+    assert set(pybridge.estimate_effects(data, "dropout_w1", "d").left_out["column"]) == {"income_w1", "mood_w1"}
+
+
+def test_a_second_model_on_the_same_data_gives_what_a_first_would(survey):
+    data = as_dataset(survey)
+    pybridge.estimate_effects(data, "dropout", "age")
+    shaped = data.kept["candidates"]
+    second = pybridge.estimate_effects(data, "dropout", ["online", "educ"], exclude="x3")
+    assert data.kept["candidates"] is shaped
+    first = pybridge.estimate_effects(survey, "dropout", ["online", "educ"], exclude="x3")
+    pd.testing.assert_frame_equal(second.table, first.table)
 
 
 def test_age_in_any_coding_is_no_control_for_age_in_another(random):
@@ -179,7 +245,7 @@ def test_gaps_that_merely_go_with_a_revealed_treatment_stay(random):
     user = random.random(ROWS) < 0.8
     data = confounded(random, np.zeros(ROWS)).assign(d=user * draw(random, np.ones(ROWS)))
     data["hours_online"] = np.where(user, random.random(ROWS), np.nan)
-    data["email"] = np.where((data["d"] == 1) ^ (random.random(ROWS) < 0.03), random.random(ROWS), np.nan)
+    data["email"] = np.where((data["d"] == 1) ^ (random.random(ROWS) < 0.005), random.random(ROWS), np.nan)
     assert set(left_out(data)) == {"email"}
 
 

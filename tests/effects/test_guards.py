@@ -71,11 +71,10 @@ def test_a_strong_honest_predictor_stays(survey):
     assert "strong" in set(fit.selected["control"])
 
 
-def test_ids_weights_and_text_are_no_controls(survey):
+def test_ids_and_text_are_no_controls(survey):
     rows = np.arange(len(survey))
     extra = {
         "lfd": 5000 + rows[::-1],
-        "dweight_wt": 0.5 + rows % 7 / 6,
         "remark": [f"said {row}" for row in rows],
     }
     fit = effects(survey.assign(**extra, seen=pd.Timestamp("2020-01-01") + pd.to_timedelta(rows % 90, "D")))
@@ -93,7 +92,7 @@ def test_birth_year_beside_age_is_left_out_unless_named(survey):
 
 def test_questions_asked_in_one_mode_only_are_left_out(survey):
     assert (
-        "only in some categories"
+        "only one of the two categories"
         in left_out(effects(survey.assign(browser=survey["x5"].where((survey["online"] == 1) & (survey["x6"] > 0)))))[
             "browser"
         ]
@@ -217,5 +216,7 @@ def test_modules_dealt_out_by_ballot_and_form_do_not_cost_the_form_its_precision
     modules = {name: np.where(np.isin(cell, cells), random.random(len(cell)), np.nan) for name, cells in asked.items()}
     data = survey.assign(form=cell % 2)
     fit = effects(data.assign(**modules), treatments="form")
-    assert left_out(fit) == dict.fromkeys("abcde", "has gaps that, with others, reveal a treatment")
+    assert left_out(fit) == dict.fromkeys(
+        "abcde", "has gaps that, with those of other columns, determine the treatment"
+    )
     assert fit.table["std_error"][0] == pytest.approx(numbers(data, treatments="form")["std_error"].iloc[0], rel=0.02)

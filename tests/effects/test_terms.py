@@ -17,12 +17,21 @@ def with_first(survey, first, rows):
 
 
 @pytest.mark.parametrize(
-    ("first", "rows", "fault", "reference"), [("other", 4, "is rare", "high"), ("Refused", 200, "is no answer", "low")]
+    ("first", "rows", "fault", "reference"), [("other", 6, "is rare", "high"), ("Refused", 200, "is no answer", "low")]
 )
 def test_a_rare_reference_gives_way_to_the_largest_and_a_refusal_to_the_next(survey, first, rows, fault, reference):
     fit = effects(with_first(survey, first, rows), treatments="educ", missing={"educ": []})
     assert fit.table["reference"].tolist() == [reference] * 3
     assert any(fault in note for note in fit.notes)
+
+
+@pytest.mark.parametrize("rare", [["Bishop"], ["Bishop", "Judge", "Judge", "Pilot", "Pilot"]])
+def test_a_category_that_few_people_hold_is_never_named(survey, rare):
+    jobs = np.where(survey["online"] == 1, "Clerk", "Nurse").astype(object)
+    jobs[: len(rare)] = rare
+    fit = effects(survey.drop(columns="online").assign(job=jobs), treatments="job")
+    assert fit.table["term"].tolist() == ["job=Nurse", "job=rare answers"][: 1 + (len(rare) == 5)]
+    assert not any(b"Bishop" in content for content in fit.files(["html"]).values())
 
 
 def test_further_models_take_the_main_ones_reference(survey):

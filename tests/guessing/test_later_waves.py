@@ -3,7 +3,7 @@
 import pytest
 
 from pybridge import InputError
-from pybridge.guessing.later_waves import after_treatment, too_late
+from pybridge.guessing.later_waves import after_treatment, timeline
 
 
 @pytest.mark.parametrize(
@@ -22,6 +22,13 @@ from pybridge.guessing.later_waves import after_treatment, too_late
         ("a12a006a", "a11d054a", "a11c019a", "a12q001a bazq001a"),
         ("resp_jan", "online", "resp_nov resp_dec calls_dec market", "resp_feb calls_feb jan_calls"),
         ("bresp", "aonline", "age ainc children", "cresp binc cinc"),
+        ("r2dropout", "online", "r1age q3income", "r3calls r2mood"),
+        ("dropout2", "online1", "age1 q7", "calls3"),
+        ("x_2_dropout", "x_1_online", "y_1_age", "y_3_calls"),
+        ("q2dropout", "q1online", "q3income", ""),
+        ("dropout_after_w1", "online_w1", "income_w1", "calls_w2"),
+        ("dropout_after_w2", "online", "income_w1 income_w2", "calls_w3"),
+        ("dropout_w2", "incentive_w2", "age", "incentive_w2 calls_w2"),
         ("lost", "online", "cost most", ""),
         ("q5", "q1", "q2 q6 q7", ""),
         ("y_dropout", "x_online", "z_age", ""),
@@ -30,16 +37,16 @@ from pybridge.guessing.later_waves import after_treatment, too_late
 )
 def test_later_waves_are_found_from_the_series_of_the_outcomes_name(outcome, treatment, early, late):
     names = [outcome, treatment, *early.split(), *late.split()]
-    assert set(too_late(names, [outcome], [treatment])) - {outcome} == set(late.split())
+    assert timeline(names, [outcome], [treatment]).late - {outcome} == set(late.split())
 
 
 def test_a_stated_wave_outranks_the_names():
     names = ["dropout_w3", "age_w1", "age_w2"]
-    assert set(too_late(names, ["dropout_w3"], ["age_w1"], "2")) == {"dropout_w3", "age_w2"}
+    assert timeline(names, ["dropout_w3"], ["age_w1"], "2").late == {"dropout_w3", "age_w2"}
     months = ["resp_jan", "resp_feb", "resp_mar"]
-    assert set(too_late(months, ["resp_mar"], [], "Feb")) == {"resp_feb", "resp_mar"}
+    assert timeline(months, ["resp_mar"], [], "Feb").late == {"resp_feb", "resp_mar"}
     with pytest.raises(InputError, match="wave like 2019"):
-        too_late(names, ["dropout_w3"], ["age_w1"], "2019")
+        timeline(names, ["dropout_w3"], ["age_w1"], "2019")
 
 
 def test_the_waves_after_a_treatment():

@@ -7,7 +7,8 @@ import pytest
 import pybridge
 from benchmarks import hazard_designs as designs
 from pybridge.errors import InputError
-from pybridge.hazard.timing import as_known, last_renewal
+from pybridge.features.known import with_skips
+from pybridge.features.timing import last_renewal
 from tests.conftest import RECIPE
 from tests.hazard.conftest import simulated_file, simulated_panel
 
@@ -36,8 +37,17 @@ def test_a_gap_is_filled_only_where_the_question_was_not_put():
     nan = np.nan
     grid = np.array([[1, nan, 2, nan], [3, nan, nan, nan], [5, nan, nan, nan]])
     answered = np.array([[1, 1, 1, 1], [1, 1, 1, 1], [1, 1, 0, 1]], dtype=bool)
-    np.testing.assert_array_equal(as_known(grid, answered), [[1, 1, 2, 2], [3, 3, nan, nan], [5, 5, 5, 5]])
-    assert last_renewal(grid, answered).tolist() == [0, 0, 2, 2]
+    np.testing.assert_array_equal(with_skips(grid, answered), [[1, 1, 2, 2], [3, 3, nan, nan], [5, 5, 5, 5]])
+
+
+def test_a_wave_renews_a_variable_if_more_than_slips_change():
+    random = np.random.default_rng(0)
+    grid = np.repeat(random.integers(0, 2, (2000, 1)), 6, axis=1) * 1.0
+    grid[:500, 3:] = 1 - grid[:500, 3:]
+    miscoded = np.where(random.random(grid.shape) < 0.005, 1 - grid, grid)
+    answered = np.ones(grid.shape, dtype=bool)
+    assert last_renewal(miscoded, answered).tolist() == [0, 0, 0, 3, 3, 3]
+    assert last_renewal((random.random(grid.shape) < 0.02) * 1.0, answered).tolist() == [0, 1, 2, 3, 4, 5]
 
 
 @pytest.fixture(scope="module")
@@ -135,7 +145,8 @@ def test_labels_and_the_recipes_design_come_along(surveyed):
     assert fit.design.sampling.units == fit.rows()["home"].nunique()
     plain = fitted(*surveyed, "mode", weights="none", strata="none", cluster="id")
     assert plain.design.sampled_by == {"cluster": "id"}
-    assert not {"design_weight", "zone", "home"} & set(plain.design.controls.variables)
+    for controls in (fit.design.controls, plain.design.controls):
+        assert {"design_weight", "zone", "home"} & set(controls.variables) == {"design_weight", "zone"}
 
 
 def test_households_are_clusters_at_one_wave_too():
@@ -198,21 +209,6 @@ def test_the_recipes_age_is_a_treatment_and_is_fixed_on_joining(long):
     as_column = pybridge.estimate_effects(pybridge.load_panel(long, id="pid", wave="year"), "dropout", "age")
     np.testing.assert_allclose(fit.table[NUMBERS], as_column.table[NUMBERS], rtol=1e-6)
     assert fit.table["conf_high"][0] < 0
-
-
-def test_columns_made_from_later_waves_are_found_by_their_values():
-    frame, keys, _ = simulated_file("households", people=3000)
-    answered = frame["status"] == designs.RESPONDED
-    hindsight = frame.assign(
-        a=answered.groupby(frame["id"]).transform("sum"),
-        b=(frame["wave"] * answered).groupby(frame["id"]).transform("max"),
-        c=answered.groupby(frame["id"]).transform("last") * 1,
-        d=answered.groupby(frame["id"]).shift(-1).astype(float),
-    )
-    fit = fitted(hindsight, keys)
-    np.testing.assert_allclose(fit.table[NUMBERS], fitted(frame, keys).table[NUMBERS], atol=0.01)
-    assert any("make later response certain" in note for note in fit.notes)
-    assert "a" in fitted(hindsight, keys, keep="a").model_of(0).variables
 
 
 def test_a_few_miscoded_waves_do_not_make_sex_change():

@@ -40,7 +40,7 @@ def test_a_bare_file_is_used_whole_and_noise_does_no_harm(telling):
 def test_a_recipe_that_lists_its_predictors_keeps_to_them(telling):
     responded, minutes = telling
     other = np.random.default_rng(2).normal(size=minutes.shape)
-    listed = {"paradata": ["other"]}
+    listed = {"covariates": ["other"]}
     with_more = among_respondents(panel_from(responded, listed, minutes=minutes, other=other))
     assert with_more == among_respondents(panel_from(responded, listed, other=other))
 
@@ -72,7 +72,7 @@ def test_columns_that_know_the_future_are_named_and_left_out():
     }
     honest = {"reluctance": np.round(reluctance * 1.5), "completed_so_far": responded.cumsum(axis=1)}
     panel = panel_from(responded, **leaks, **honest)
-    assert set(usable_columns(panel).leaks) == set(leaks)
+    assert {each.column for each in usable_columns(panel).decisions} == set(leaks)
     run = backtest(panel, learners="recommended")
     assert any(all(name in note for name in leaks) for note in run.notes)
     assert run.means["auroc_respondents"].item() == among_respondents(panel_from(responded, **honest))
@@ -90,26 +90,6 @@ def test_a_demographic_that_knows_the_future_is_left_out_by_every_learner():
     run = backtest(panel_from(responded, recipe, pay=asked_last), learners=learners)
     pd.testing.assert_frame_equal(run.table, backtest(panel_from(responded), learners=learners).table)
     assert sum("Left out" in note and "income" in note for note in run.notes) == 1
-
-    kept_to = backtest(panel_from(responded, recipe | {"predictors": "listed"}, pay=asked_last), learners="logit")
-    assert kept_to.table["auroc_respondents"].iloc[-1] > 0.95
-    assert any("income" in note and "too good" in note for note in kept_to.notes)
-
-
-def test_keen_members_who_all_happen_to_answer_one_wave_are_no_leak():
-    random = np.random.default_rng(0)
-    keen = np.arange(600)[:, None] < 180
-    responded = random.random((600, 12)) > np.where(keen, 0.025, 0.2)
-    responded[:, 0] = True
-    responded[:180, 2] = True
-    assert usable_columns(panel_from(responded, keen=keen * 1.0)).leaks == []
-
-
-def test_a_group_lost_at_one_wave_is_no_leak():
-    responded = responses(people=1000, waves=5)
-    by_post = np.arange(1000)[:, None] % 4 == 0
-    responded[:, 3:] &= ~by_post
-    assert usable_columns(panel_from(responded, by_post=by_post * 1.0)).leaks == []
 
 
 def test_a_wide_file_gives_the_risks_of_the_long_one(telling):
@@ -138,10 +118,10 @@ def test_an_unusual_change_in_a_number_is_learned_and_moving_in_step_is_none():
     frame = pd.DataFrame({"pid": np.repeat(np.arange(2000), 6), "year": np.tile(years, 2000)})
     frame = frame.assign(responded=responded.ravel() * 1, age=(years - born + late / 2).ravel())
     frame = frame.assign(steady=(years - born).ravel()).sample(frac=0.9, random_state=0)
-    timed, steady = (load_panel(frame, id="pid", wave="year", paradata=name) for name in ("age", "steady"))
+    timed, steady = (load_panel(frame, id="pid", wave="year", covariates=name) for name in ("age", "steady"))
     aurocs = [backtest(panel, learners="recommended").table["auroc"].iloc[2:].mean() for panel in (timed, steady)]
     assert aurocs[0] > aurocs[1] + 0.05
-    track = NumberTrack(steady.paradata["steady"].grid)
+    track = NumberTrack(steady.covariates["steady"].grid)
     for wave in range(6):
         track.record(wave, np.ones(len(steady.ids), dtype=bool))
     assert not track.change.any()

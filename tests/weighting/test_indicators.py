@@ -1,7 +1,5 @@
 """R-indicators and their partials."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +7,6 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 import pybridge
-from pybridge.weighting.bands import bands_of
 from tests.conftest import panel_of, simulated_long
 
 
@@ -80,22 +77,6 @@ def test_the_adjustment_removes_the_spread_that_chance_causes():
 def test_where_everybody_answered_the_partials_are_exactly_zero(large):
     partials = pybridge.representativeness(panel_of(large, weight="design")).partials
     assert (partials.loc[partials["wave"] == 2001, ["unconditional", "conditional"]] == 0).all(axis=None)
-
-
-@pytest.mark.parametrize(("scale", "decimals", "people"), [(1800, 2, 600), (1800, 0, 600), (2, 2, 80), (1800, 2, 5)])
-def test_no_band_ends_at_a_value_that_few_people_hold(scale, decimals, people):
-    for seed in range(20):
-        values = np.round(scale * np.random.default_rng(seed).lognormal(0, 0.5, people), decimals)
-        cuts, names = bands_of(values, 4, {})
-        holders = [np.sum(values == float(number)) for number in re.findall(r"[\d.]+", " ".join(names))]
-        assert not any(0 < count < 5 for count in holders)
-        if people == 600:
-            np.testing.assert_allclose(np.bincount(np.searchsorted(cuts, values)) / people, 0.25, atol=0.13)
-
-
-def test_labelled_numbers_are_named_by_their_labels():
-    values = np.repeat([1.0, 2, 3], 10)
-    assert bands_of(values, 4, {1: "low", 2: "middle", 3: "high"})[1] == ["low", "middle", "high"]
 
 
 def test_sampling_units_may_be_numbered_within_strata():

@@ -158,8 +158,15 @@ def test_a_column_that_says_who_stayed_is_left_out_and_named(large):
     frame = large.assign(stayed=last, waves_done=large.groupby("pid")["responded"].transform("sum"))
     frame = frame.assign(panel_weight=0.7 + large["pid"] % 7 / 10, remark="no. " + large.index.astype(str))
     result = pybridge.weights(pybridge.load_panel(frame, id="pid", wave="year", weight="design", household="hid"))
-    assert set(result.balance["variable"].str.lower()) == {"age", "sex", "minutes", "device"}
-    assert any(note.endswith("says who answered: stayed, waves_done.") for note in result.notes)
+    assert set(result.balance["variable"].str.lower()) == {
+        "age",
+        "sex",
+        "minutes",
+        "device",
+        "design weight",
+        "panel_weight",
+    }
+    assert any("takes part later: stayed, waves_done." in note for note in result.notes)
 
 
 def test_balance_shows_distributions_and_variables_that_were_not_used():

@@ -1,6 +1,6 @@
 """The time it takes to read every cell of a large simulated file, beside pyreadstat.
 
-    python -m benchmarks.reading FOLDER [--rows 1000000] [--format dta --format sav --format declared.sav]
+    python -m benchmarks.reading FOLDER [--rows 1000000] [--format dta --format mixed.sav] [--file YOURS.sav]
 
 The files are written to FOLDER and kept for the next run. Each reader runs in a process of its own.
 """
@@ -8,6 +8,7 @@ The files are written to FOLDER and kept for the next run. Each reader runs in a
 import argparse
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ import pandas as pd
 import pyreadstat
 
 ITEMS = 296
+FORMATS = ["dta", "sav", "declared.sav", "mixed.dta", "mixed.sav"]
 LABELS = {-2: "does not apply", -1: "no answer", 1: "not at all", 7: "completely"}
 #: What each reader imports, and what is timed.
 READERS = {
@@ -48,9 +50,19 @@ def simulated(rows: int) -> pd.DataFrame:
     return pd.DataFrame(keys | {f"item{item}": random.choice(codes, rows) for item in range(ITEMS)})
 
 
+def mixed(rows: int) -> pd.DataFrame:
+    """250 columns of eight-byte numbers without labels, a fifth of them measurements, with gaps and a code of -1."""
+    random = np.random.default_rng(0)
+    draws = [random.normal, lambda size: random.lognormal(7, 1, size).round()]
+    draws += [partial(random.integers, 0, 11)] * 3 + [partial(random.integers, 1, 6)] * 5
+    frame = pd.DataFrame({f"v{place}": draws[place % 10](size=rows) * 1.0 for place in range(250)})
+    return frame.mask(random.random(frame.shape) < 0.04, -1).mask(random.random(frame.shape) < 0.1)
+
+
 def write(path: Path, rows: int) -> None:
-    frame = simulated(rows)
-    labels = dict.fromkeys(frame.columns[4:], LABELS)
+    is_mixed = ".mixed." in path.name
+    frame = mixed(rows) if is_mixed else simulated(rows)
+    labels = {} if is_mixed else dict.fromkeys(frame.columns[4:], LABELS)
     if path.suffix == ".dta":
         frame.to_stata(path, version=118, write_index=False, value_labels=labels)
         return
@@ -70,12 +82,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--format", action="append", choices=["dta", "sav", "declared.sav"])
+    parser.add_argument("--format", action="append", choices=FORMATS)
+    parser.add_argument("--file", action="append", type=Path, help="time these files instead")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    for ending in options.format or ["dta", "sav", "declared.sav"]:
-        path = options.folder / f"simulated_{options.rows}.{ending}"
-        if not path.exists():
+    simulated_files = [options.folder / f"simulated_{options.rows}.{ending}" for ending in options.format or FORMATS]
+    for path in options.file or simulated_files:
+        if not path.exists() and not options.file:
             write(path, options.rows)
         table = pd.DataFrame(measure(reader, path) for reader in READERS)
         table["times_as_fast"] = table["processor_seconds"][0] / table["processor_seconds"]

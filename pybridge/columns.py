@@ -55,11 +55,7 @@ class Variable:
 
     def label_of(self, code: Any) -> str:
         """A code's label without the "[1] " or "1. " that archives put before it; failing that, the code."""
-        label = self.value_labels.get(code, "")
-        prefix = _CODE_PREFIX.match(label)
-        if prefix and str(int(prefix[1] or prefix[2])) == show(code):
-            label = label[prefix.end() :]
-        return label.strip() or show(code)
+        return _without_code(self.value_labels.get(code, ""), code)
 
     def labels_of(self, codes: Iterable[Any]) -> list[str]:
         """Labels that tell the codes apart, even where the file gives two codes one label."""
@@ -188,6 +184,14 @@ class Column:
             kept_levels=distinct(cells.table, self.variable),
             marks=None if self.marks is None else self.marks.take(rows),
         )
+
+
+@lru_cache(maxsize=100_000, typed=True)  # thousands of columns share a few labels
+def _without_code(label: str, code: Any) -> str:
+    prefix = _CODE_PREFIX.match(label)
+    if prefix and str(int(prefix[1] or prefix[2])) == show(code):
+        label = label[prefix.end() :]
+    return label.strip() or show(code)
 
 
 def distinct(cells: Array, variable: Variable | None = None) -> Array:

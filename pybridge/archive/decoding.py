@@ -48,9 +48,9 @@ def decode_column(
     column = _with_text_read(as_stored, conventions, kind) if is_open_text else as_stored
     was_converted = column.is_number and not as_stored.is_number
 
-    column = _with_codes_blanked(column, conventions, kind, user_missing)
-    column = _with_dates_converted(column, conventions, kind)
-    column = _with_kind(column, kind)
+    undated, tally = _with_codes_blanked(column, conventions, kind, user_missing)
+    column = _with_dates_converted(undated, conventions, kind)
+    column = _with_kind(column, kind, tally if column.cells is undated.cells else None)
     if was_converted and conventions.stores_types and column.kind in ("identifier", "text"):
         return decode_column(replace(variable, kind=column.kind), cells, conventions, kind, user_missing)
     return column
@@ -109,7 +109,8 @@ def _with_numbers_as_codes(variable: Variable) -> Variable:
 
 def _with_codes_blanked(
     column: Column, conventions: Conventions, kind: Kind | None, user_missing: Sequence[Code] | None
-) -> Column:
+) -> tuple[Column, Tally]:
+    """Also the values that are left."""
     variable = column.variable
     tally = Tally.of(column.cells, variable)
     codes = tally.values
@@ -133,14 +134,16 @@ def _with_codes_blanked(
 
     cells = column.cells
     if missing:
-        cells = cells.with_table(np.where(_is_among(cells.table, missing), blank(codes, 1), cells.table))
-        codes = codes[~_is_among(codes, missing)]
-    return replace(column, cells=cells, kept_levels=codes, missing=missing, decisions=tuple(decisions))
+        is_missing = tally.is_among(missing)
+        cells = cells.with_table(np.where(_is_among(cells.table, codes[is_missing]), blank(codes, 1), cells.table))
+        tally = tally.where(~is_missing)
+    return replace(column, cells=cells, kept_levels=tally.values, missing=missing, decisions=tuple(decisions)), tally
 
 
-def _is_among(cells: Array, codes: dict[Any, str]) -> Array:
-    wanted = np.array(list(codes), dtype=cells.dtype)
-    return positions_in(wanted, cells) >= 0 if cells.dtype == object else np.isin(cells, wanted)
+def _is_among(cells: Array, codes: Array) -> Array:
+    if cells.dtype == object:
+        return positions_in(codes, cells) >= 0
+    return np.asarray(codes[codes.searchsorted(cells).clip(max=len(codes) - 1)] == cells)
 
 
 def _meaning(code: Any, verdict: Guess[bool], variable: Variable, conventions: Conventions) -> str:
@@ -207,10 +210,10 @@ def _is_plainly_continuous(column: Column) -> bool:
     return bool(np.any(np.floor(first_cells) < first_cells)) and len(distinct(first_cells)) > _MOST_KEPT_LEVELS / 2
 
 
-def _with_kind(column: Column, kind: Kind | None) -> Column:
+def _with_kind(column: Column, kind: Kind | None, tally: Tally | None = None) -> Column:
     if (kind or column.variable.kind) in (None, "numeric") and _is_plainly_continuous(column):
         return replace(column, kind="numeric", kind_reason="numbers without labels")
-    tally = Tally.of(column.cells, column.variable)
+    tally = Tally.of(column.cells, column.variable) if tally is None else tally
     levels = tally.values
     if column.doubt:
         guess: Guess[Kind] = Guess("text", "its numbers can be read in several ways")

@@ -19,7 +19,7 @@ from polars_readstat import scan_readstat
 
 from pybridge.archive.file_layouts import spss_without_user_missing
 from pybridge.archive.origin import DiskFile, Origin
-from pybridge.archive.source import UnreadableError
+from pybridge.archive.source import Batch, UnreadableError
 from pybridge.arrays import Array
 from pybridge.cells import Cells
 from pybridge.errors import InputError
@@ -44,22 +44,23 @@ class LargeFile:
         self._columns = len(schema)
         self.numeric = {name for name, dtype in schema.items() if dtype.is_numeric()}
 
-    def numbers(self, names: Sequence[str]) -> Iterator[Cells]:
+    def numbers(self, names: Sequence[str]) -> Iterator[Batch]:
         """Each column as it is stored, declared missing codes included."""
         for batch in self._batches(names):
             buffers = {name: _Buffer(self._rows) for name in batch}
             with self._giving_up_on_errors():
                 self._fill(buffers)
-            yield from (buffers.pop(name).cells() for name in batch)
+            yield [(name, buffers.pop(name).cells()) for name in batch]
 
     def _fill(self, buffers: dict[str, "_Buffer"]) -> None:
-        wanted = self._scan(keep_declared=not self._user_missing.isdisjoint(buffers)).select(list(buffers))
+        keep_declared = not self._user_missing.isdisjoint(buffers)
+        wanted = self._scan(keep_declared, batch_size=self._chunk_rows).select(list(buffers))
         start = 0
         for chunk in wanted.collect_batches(chunk_size=self._chunk_rows, lazy=True):
             if start + len(chunk) > self._rows:
                 raise UnreadableError
             for series in chunk:
-                buffers[series.name].put(start, series.to_numpy())
+                buffers[series.name].put(start, series)
             start += len(chunk)
         if start < self._rows:
             raise UnreadableError
@@ -92,7 +93,7 @@ class LargeFile:
         size = 0
         for name in names:
             batch.append(name)
-            size += self._rows * (8 if _in_bytes(first_rows[name].to_numpy()) is None else 1)
+            size += self._rows * (8 if _in_bytes(first_rows[name]) is None else 1)
             if size > _BYTES_PER_PASS or name == names[-1]:
                 yield batch
                 batch, size = [], 0
@@ -143,12 +144,14 @@ class _Buffer:
     def __init__(self, rows: int) -> None:
         self._numbers = np.zeros(rows, dtype=np.int8)
 
-    def put(self, start: int, numbers: Array) -> None:
-        if self._numbers.dtype == np.int8:
-            if (small := _in_bytes(numbers)) is None:
-                self._numbers = _NUMBER_OF_BYTE[self._numbers.view(np.uint8)]
-            else:
-                numbers = small
+    def put(self, start: int, chunk: pl.Series) -> None:
+        numbers = _in_bytes(chunk) if self._numbers.dtype == np.int8 else None
+        if numbers is None:
+            numbers = chunk.to_numpy()
+            if self._numbers.dtype == np.int8:
+                so_far = _NUMBER_OF_BYTE[self._numbers[:start].view(np.uint8)]
+                self._numbers = np.empty(len(self._numbers))
+                self._numbers[:start] = so_far
         self._numbers[start : start + len(numbers)] = numbers
 
     def cells(self) -> Cells:
@@ -157,12 +160,12 @@ class _Buffer:
         return Cells.of(self._numbers)
 
 
-def _in_bytes(numbers: Array) -> Array | None:
+def _in_bytes(chunk: pl.Series) -> Array | None:
     """The numbers as bytes, if all are whole and lie from -127 to 127."""
-    if np.fmin.reduce(numbers, initial=0) <= _EMPTY_BYTE or np.fmax.reduce(numbers, initial=0) >= -_EMPTY_BYTE:
-        return None
-    if numbers.dtype.kind != "f":
-        return numbers.astype(np.int8, copy=False)
-    filled = np.fmax(numbers, _EMPTY_BYTE)  # fmax replaces NaN
-    small = filled.astype(np.int8)
-    return small if (small == filled).all() else None
+    numbers = chunk.to_numpy()
+    if chunk.has_nulls():
+        numbers = np.fmax(numbers, _EMPTY_BYTE)  # fmax replaces NaN
+    with np.errstate(invalid="ignore"):
+        small = numbers.astype(np.int8, copy=False)
+    is_exact = (small == numbers).all() and np.count_nonzero(small == _EMPTY_BYTE) == chunk.null_count()
+    return small if is_exact else None

@@ -2,20 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 
 from pybridge.archive.decoding import decode_column
 from pybridge.archive.source import Source
 from pybridge.cells import Cells
+from pybridge.columns import Variable
 from pybridge.declarations.reading import Reading
 from pybridge.guessing.conventions import Conventions
-from pybridge.guessing.high_codes import digits_apart
+from pybridge.guessing.high_codes import LOWEST_UNLABELLED, digits_apart
+from pybridge.guessing.missing import judge_codes
 from pybridge.guessing.tally import SLIP_SHARE, Tally
 from pybridge.guessing.texts import decimal_marks_shown
 
 _MOST_COLUMNS = 2_000
 _MOST_CELLS = 50_000_000
+_BY_ITSELF = Conventions(may_hide_codes=True)
 _FEWEST_ANSWERS = 3
 #: So many columns, and so large a share of the short scales, show a convention. Counts have a gap now and then.
 _FEWEST_COLUMNS = 3
@@ -28,8 +31,8 @@ def conventions_of(source: Source, reading: Reading) -> Conventions:
         may_hide_codes=source.house_codes is not None,
         stores_types=source.stores_types,
         house_codes=source.house_codes or {},
-        plain_codes=others.plain_codes,
-        digit_codes=others.digit_codes,
+        is_plain_code=others.is_plain_code,
+        is_digit_code=others.is_digit_code,
         decimal_mark=others.decimal_mark,
         named_decimal_mark=reading.decimal,
         day_first=reading.day_first,
@@ -37,19 +40,10 @@ def conventions_of(source: Source, reading: Reading) -> Conventions:
     )
 
 
-@dataclass
-class _Uses:
-    #: Missing code -> the number of columns that have it, and of cells.
-    columns: Counter[float] = field(default_factory=Counter)
-    cells: Counter[float] = field(default_factory=Counter)
-    #: 7, 8 or 9 -> the number of columns in which it lies apart, out of the `short_scales`.
-    digits: Counter[float] = field(default_factory=Counter)
-    short_scales: int = 0
-
-
 class _OtherColumns:
     def __init__(self, source: Source) -> None:
         self._source = source
+        self._plain_codes: dict[float, bool] = {}
 
     def decimal_mark(self) -> str | None:
         return self._shown_mark
@@ -60,34 +54,48 @@ class _OtherColumns:
             yield name, cells if isinstance(cells, Cells) else Cells.of(cells)
 
     @cached_property
-    def _uses(self) -> _Uses:
-        """How the columns of numbers use codes, each judged by itself."""
-        uses = _Uses()
-        by_itself = Conventions(may_hide_codes=True)
+    def _numbers(self) -> list[tuple[Variable, Cells]]:
+        """The columns of numbers, with all their codes."""
+        numbers = []
         for name, cells in self._columns():
-            column = decode_column(self._source.variable(name), cells, by_itself)
-            if not column.is_number or not len(column.levels):
-                continue
-            if len(column.levels) >= _FEWEST_ANSWERS:
-                for code in column.missing:
-                    uses.columns[code] += 1
-                    uses.cells[code] += int(column.stored.counts[column.stored.table == code].sum())
-            if len(column.levels) <= 10 + SLIP_SHARE * column.valid and (tally := Tally.of(column.cells)).top <= 9:
-                uses.short_scales += 1
-                uses.digits.update(digits_apart(column.variable.value_labels, tally))
-        return uses
+            variable = self._source.variable(name)
+            if cells.table.dtype == object and not self._source.stores_types:
+                cells = decode_column(variable, cells, _BY_ITSELF, user_missing=[]).cells
+            if cells.table.dtype.kind == "f" and not variable.clock:
+                numbers.append((variable, cells))
+        return numbers
 
-    def plain_codes(self) -> frozenset[float]:
-        """The codes that columns show to be missing by themselves, as -1 beside ages, in more than stray cells."""
-        stray = max(1, SLIP_SHARE * self._source.rows)
-        uses = self._uses
-        return frozenset(
-            code for code, columns in uses.columns.items() if uses.cells[code] > stray or columns >= _FEWEST_COLUMNS
-        )
+    def is_plain_code(self, number: float) -> bool:
+        """Whether columns show a number to be a code by themselves, as -1 beside ages, in more than stray cells."""
+        if number not in self._plain_codes:
+            stray = max(1, SLIP_SHARE * self._source.rows)
+            totals = enumerate(accumulate(self._rows_as_a_code(number)), start=1)
+            self._plain_codes[number] = any(rows > stray or columns >= _FEWEST_COLUMNS for columns, rows in totals)
+        return self._plain_codes[number]
 
-    def digit_codes(self) -> frozenset[float]:
-        needed = max(_FEWEST_COLUMNS, _LEAST_SHARE_WITH_DIGITS * self._uses.short_scales)
-        return frozenset(digit for digit, columns in self._uses.digits.items() if columns >= needed)
+    def _rows_as_a_code(self, number: float) -> Iterator[int]:
+        """For each column in which the number is missing, its rows."""
+        for variable, cells in self._numbers:
+            if rows := int(cells.counts[cells.table == number].sum()):
+                tally = Tally.of(cells)
+                missing = [code for code, verdict in judge_codes(variable, tally, _BY_ITSELF).items() if verdict.value]
+                if number in missing and len(tally) - len(missing) >= _FEWEST_ANSWERS:
+                    yield rows
+
+    def is_digit_code(self, digit: float) -> bool:
+        return digit in self._digit_codes
+
+    @cached_property
+    def _digit_codes(self) -> set[float]:
+        by_column = []
+        for variable, cells in self._numbers:
+            tally = Tally.of(cells)
+            single_digits = tally.where((tally.values >= 0) & (tally.values < LOWEST_UNLABELLED))
+            if len(single_digits) and single_digits.top <= 9:
+                by_column.append(digits_apart(variable.value_labels, single_digits))
+        needed = max(_FEWEST_COLUMNS, _LEAST_SHARE_WITH_DIGITS * len(by_column))
+        uses = Counter(digit for digits in by_column for digit in digits)
+        return {digit for digit, columns in uses.items() if columns >= needed}
 
     @cached_property
     def _shown_mark(self) -> str | None:

@@ -15,6 +15,9 @@ MAX_ROWS = 50_000_000
 MAX_LOADED_CELLS = 1_000_000_000
 MAX_TABLE_BYTES = 2_000_000_000
 
+#: Some columns that were read together, each with its name.
+Batch = list[tuple[str, Cells]]
+
 
 class Source:
     """Metadata at once, cells on request."""

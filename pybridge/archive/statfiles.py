@@ -1,9 +1,10 @@
 """SPSS and Stata files through pyreadstat, with its faults kept from users."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ import pyreadstat
 from pybridge.archive.clocks import clock_of
 from pybridge.archive.file_layouts import spss_rows, stata_is_whole
 from pybridge.archive.origin import Origin
-from pybridge.archive.source import Source, UnreadableError, check_shape, incomplete
+from pybridge.archive.source import Batch, Source, UnreadableError, check_shape, incomplete
 from pybridge.cells import Cells
 from pybridge.columns import Variable
 from pybridge.errors import InputError, spell
@@ -37,6 +38,8 @@ class StatFile(Source):
         self._origin = origin
         self._format = file_format
         self._encoding = encoding
+        #: Judging one column may call for the others, which are then not read a second time.
+        self._in_use: WeakValueDictionary[str, Cells] = WeakValueDictionary()
         with origin.open() as stream:
             rows = spss_rows(stream) if file_format == "sav" else None
             if file_format == "dta" and not stata_is_whole(stream, origin.size):
@@ -88,27 +91,43 @@ class StatFile(Source):
         return labels
 
     def cells(self, names: Sequence[str]) -> Iterator[Cells]:
-        fast = self._for_large_file(names)
-        fast_cells = self._fast_numbers(list(fast))
-        slow_cells = self._lists([name for name in names if name not in fast and not self._is_long_string(name)])
+        in_use = {name: cells for name in names if (cells := self._in_use.get(name)) is not None}
+        unread = [name for name in names if name not in in_use]
+        fast = self._for_large_file(unread)
+        fast_cells = self._remembered(self._fast_batches(list(fast)))
+        slow = [name for name in unread if name not in fast and not self._is_long_string(name)]
+        slow_cells = self._remembered(self._slow_batches(slow))
         for name in names:
-            if name in fast:
-                yield next(fast_cells)
+            if name in in_use:
+                yield in_use[name]
             elif self._is_long_string(name):
                 yield _texts(self._long_strings(name), are_bytes=False)
             else:
-                cells, are_bytes = next(slow_cells)
-                yield _texts(cells, are_bytes) if self._is_text(name) else Cells.of(np.array(cells, dtype=float))
+                yield next(fast_cells if name in fast else slow_cells)
 
-    def _fast_numbers(self, names: list[str]) -> Iterator[Cells]:
+    def _remembered(self, batches: Iterable[Batch]) -> Iterator[Cells]:
+        for batch in batches:
+            self._in_use.update(batch)
+            batch.reverse()
+            while batch:
+                yield batch.pop()[1]
+
+    def _fast_batches(self, names: list[str]) -> Iterator[Batch]:
         done = 0
         try:
-            for cells in self._large_file.numbers(names) if self._large_file else ():
-                yield cells
-                done += 1
+            for batch in self._large_file.numbers(names) if self._large_file else ():
+                done += len(batch)
+                yield batch
         except UnreadableError:
             self._large_file = None
-        yield from (Cells.of(np.array(cells, dtype=float)) for cells, _ in self._lists(names[done:]))
+        yield from self._slow_batches(names[done:])
+
+    def _slow_batches(self, names: list[str]) -> Iterator[Batch]:
+        for lists, are_bytes in self._lists(names):
+            yield [
+                (name, _texts(cells, are_bytes) if self._is_text(name) else Cells.of(np.array(cells, dtype=float)))
+                for name, cells in lists
+            ]
 
     def marks(self, names: Sequence[str]) -> Iterator[tuple[str, Cells]]:
         if self._format != "dta":
@@ -120,7 +139,7 @@ class StatFile(Source):
             fast = {}
         # Under user_missing pyreadstat invents numbers for a plain ".", so only the letters are taken from this read.
         slow = [name for name in names if name not in fast and not self._is_text(name)]
-        for name, (cells, _) in zip(slow, self._lists(slow, user_missing=True), strict=True):
+        for name, cells in (column for lists, _ in self._lists(slow, user_missing=True) for column in lists):
             if str in set(map(type, cells)):
                 yield (
                     name,
@@ -143,16 +162,16 @@ class StatFile(Source):
             return {}
         return dict.fromkeys(name for name in names if name in self._large_file.numeric and not self._is_text(name))
 
-    def _lists(self, names: Sequence[str], **options: Any) -> Iterator[tuple[list[Any], bool]]:
-        """Each column as pyreadstat gives it, and whether its text is undecoded."""
+    def _lists(self, names: Sequence[str], **options: Any) -> Iterator[tuple[list[tuple[str, list[Any]]], bool]]:
+        """Some columns at a time, each with its name and as pyreadstat gives it; and whether text is undecoded."""
         step = max(1, _CELLS_PER_READ // max(self.rows, 1))
         for start in range(0, len(names), step):
-            batch = [self._stored_names[name] for name in names[start : start + step]]
-            data, _, are_bytes = self._read(usecols=list(dict.fromkeys(batch)), **options)
-            for name in batch:
-                if len(data.get(name, ())) != self.rows:
-                    raise incomplete(self._origin.name)
-                yield data.get(name, []), are_bytes
+            batch = names[start : start + step]
+            data, _, are_bytes = self._read(usecols=list({self._stored_names[name] for name in batch}), **options)
+            lists = [(name, data.get(self._stored_names[name], [])) for name in batch]
+            if any(len(cells) != self.rows for _, cells in lists):
+                raise incomplete(self._origin.name)
+            yield lists, are_bytes
 
     def _is_text(self, name: str) -> bool:
         return bool(self._meta.readstat_variable_types[self._stored_names[name]] == "string")

@@ -21,10 +21,10 @@ class Conventions:
     stores_types: bool = True
     #: Code -> label, for the codes that the file labels as missing. See `house_codes`.
     house_codes: Mapping[float, str] = field(default_factory=dict)
-    #: The numbers that other columns show to be codes by themselves, in more than stray cells.
-    plain_codes: Callable[[], frozenset[float]] = frozenset
-    #: Those of 7, 8 and 9 that many columns have unlabelled and apart above a short scale.
-    digit_codes: Callable[[], frozenset[float]] = frozenset
+    #: Whether other columns show a number to be a code by themselves, in more than stray cells.
+    is_plain_code: Callable[[float], bool] = lambda _: False
+    #: Whether many columns have a 7, 8 or 9 unlabelled and apart above a short scale.
+    is_digit_code: Callable[[float], bool] = lambda _: False
     #: The decimal mark that the other columns show.
     decimal_mark: Callable[[], str | None] = lambda: None
     #: The mark that the format makes likely: a file separated by commas has decimal points.
@@ -35,7 +35,7 @@ class Conventions:
 
     def is_code(self, number: float) -> bool:
         """Whether the file uses a number as a missing code."""
-        return number in self.house_codes or number in self.plain_codes()
+        return number in self.house_codes or self.is_plain_code(number)
 
 
 def house_codes(label_sets: Iterable[Mapping[Any, str]]) -> dict[float, str]:

@@ -19,7 +19,7 @@ from pybridge.guessing.tally import Tally
 _SHAPE = re.compile(r"[789]|9+\d|([5-8])\1+|9+\.9+")
 #: Without a label, none that is as likely an amount: 66, 77, 88, 96 to 99, 555, 6666, 991 to 999, 99.99 and so on
 _UNLABELLED_SHAPE = re.compile(r"9[6-9]|99+[1-9]|555+|66+|77+|88+|99+\.9+")
-_LOWEST_UNLABELLED = 66
+LOWEST_UNLABELLED = 66
 #: A number of any shape is a code if it is so many times as large as a whole scale.
 _TIMES_THE_SCALE = 100
 _MOST_CODES = 12
@@ -154,19 +154,19 @@ def unlabelled(labels: Mapping[float, str], tally: Tally, conventions: Conventio
     if not len(tally) or tally.values[-1] < 7:
         return {}
     far = [code for code in beyond_any_scale(tally) if code > 0]
-    verdicts = _shaped_like_codes(tally.without(far), conventions) | dict.fromkeys(far, _FAR_UNLABELLED)
+    verdicts = _shaped_like_codes(tally.without(far), conventions, bool(labels)) | dict.fromkeys(far, _FAR_UNLABELLED)
     verdicts = {code: verdict for code, verdict in verdicts.items() if code not in labels}
     # A lone 9 above 1 to 5 may be a code, or a large household. Many columns do not have such a gap by chance.
     for digit in digits_apart(labels, tally.without(list(verdicts))):
-        verdicts[digit] = _IN_MANY_COLUMNS if digit in conventions.digit_codes() else _UNCLEAR
+        verdicts[digit] = _IN_MANY_COLUMNS if conventions.is_digit_code(digit) else _UNCLEAR
     return verdicts
 
 
-def _shaped_like_codes(tally: Tally, conventions: Conventions) -> dict[float, Guess[bool]]:
+def _shaped_like_codes(tally: Tally, conventions: Conventions, has_labels: bool) -> dict[float, Guess[bool]]:
     """Those that lie over twice as high as the answers reach, and the heaps that are codes in other columns."""
-    if tally.values[-1] < _LOWEST_UNLABELLED:
+    if tally.values[-1] < LOWEST_UNLABELLED:
         return {}
-    high = tally.where(tally.values >= _LOWEST_UNLABELLED)
+    high = tally.where(tally.values >= LOWEST_UNLABELLED)
     # In a column of amounts, only the highest values and the most frequent ones can turn out to be codes.
     is_prominent = high.counts >= np.sort(high.counts)[-_MOST_CODES:][0] + (len(high) > _MOST_CODES)
     is_prominent[-_MOST_CODES:] = True
@@ -182,11 +182,13 @@ def _shaped_like_codes(tally: Tally, conventions: Conventions) -> dict[float, Gu
     for value in tail.values.tolist():  # a long tail goes on without a leap, and a slip lies by itself
         reach = value if value <= 2 * reach else reach
 
+    # Where a column has labels, a number without one is a code only if the file's labels call it so.
+    is_code = conventions.house_codes.__contains__ if has_labels else conventions.is_code
     verdicts = {}
     for code in suspects:
         if code > 2 * reach or (code > 2 * top and tally.is_heap(code, tail)):
             verdicts[code] = _FAR_UNLABELLED
-        elif tally.is_heap(code, tail if code > top + 1 else answers) and conventions.is_code(code):
+        elif tally.is_heap(code, tail if code > top + 1 else answers) and is_code(code):
             verdicts[code] = _USED_ELSEWHERE
     may_be_years = verdicts.keys() == {96, 97, 98, 99} and answers.bottom == 0  # 1996 to 2000 and on, in two digits
     return dict.fromkeys(verdicts, _UNCLEAR) if may_be_years and not conventions.is_code(99) else verdicts

@@ -157,8 +157,8 @@ def _among_negative_values(suspects: list[float], tally: Tally, conventions: Con
     """Where real values reach below zero, a code lies twice as far out as they do, or is a heap where few lie."""
     values = tally.where(~tally.is_among(suspects) | _run_on_from_zero(tally.values))
     reach = max(-values.bottom, values.top)
-    nearby = values.values[np.abs(values.values) <= 2 * reach]
-    reach = max(reach, np.abs(nearby).max(initial=0))
+    sizes = np.abs(values.values)
+    reach = sizes.max(initial=reach, where=sizes <= 2 * reach)  # the tail counts, and a slip beyond it does not
     outside = values.where(values.values < values.bottom)
     verdicts = {}
     for code in (code for code in suspects if not values.rows_of(code)):

@@ -35,11 +35,15 @@ class Tally:
         values = cells.table[filled]
         if cells.slots is None and values.dtype != object:
             values, counts = np.unique(values, return_counts=True)
-        elif values.dtype != object and (values[1:] > values[:-1]).all():
-            counts = cells.counts[filled]
-        else:
+        elif values.dtype == object:
             held, values = values, distinct(values, variable)
             counts = np.bincount(positions_in(values, held), cells.counts[filled], len(values)).astype(np.intp)
+        else:
+            order = values.argsort()
+            values, counts = values[order], cells.counts[filled][order]
+            if (values[1:] == values[:-1]).any():  # as where 1 and 1.0 were different texts
+                values, starts = np.unique(values, return_index=True)
+                counts = np.add.reduceat(counts, starts)
         return cls(values, counts, int(SLIP_SHARE * counts.sum()))
 
     def __len__(self) -> int:
@@ -48,6 +52,10 @@ class Tally:
     @cached_property
     def rows(self) -> int:
         return int(self.counts.sum())
+
+    @cached_property
+    def _rows_up_to(self) -> Ints:
+        return self.counts.cumsum()
 
     @property
     def is_common(self) -> Mask:
@@ -72,7 +80,7 @@ class Tally:
 
     def after_lowest(self, rows: int) -> float:
         """The lowest value that is left when so many rows are set aside from below; infinite if none is."""
-        place = self.counts.cumsum().searchsorted(rows, side="right")
+        place = self._rows_up_to.searchsorted(rows, side="right")
         return float(self.values[place]) if place < len(self) else np.inf
 
     @cached_property

@@ -108,8 +108,9 @@ def test_a_birth_cohort_takes_its_age_effect_from_other_cohorts_alone():
     """Among teenagers the older ones miss more, and among adults the younger."""
 
     def panel(seed, youngest, oldest, slope):
-        ages = np.random.default_rng(seed).integers(youngest, oldest, (4000, 1))
-        responded = responses(seed + 1, people=4000, waves=3, push=slope * (ages - ages.mean()))
+        people = 4000 + seed  # panels of one size would be taken for the same
+        ages = np.random.default_rng(seed).integers(youngest, oldest, (people, 1))
+        responded = responses(seed + 1, people=people, waves=3, push=slope * (ages - ages.mean()))
         recipe = {"name": f"panel {seed}", "demographics": {"age": {"column": "age"}}}
         return panel_from(responded, recipe, age=ages + np.arange(3))
 

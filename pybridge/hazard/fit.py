@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pybridge.archive import Dataset
+from pybridge.columns import plain, show
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.declarations.hazard import Specification
 from pybridge.declarations.reading import Reading
@@ -27,7 +28,9 @@ from pybridge.hazard.sample import Sample
 from pybridge.hazard.stacking import NONE, panel_sample
 from pybridge.hazard.subgroups import GroupEffects, by_column, over_time
 from pybridge.panels import Panel
+from pybridge.panels.cross_section import CrossSection
 from pybridge.progress import Progress, part_of, unwatched
+from pybridge.wording import series
 
 #: Each further model is a whole analysis, and a page holds no more columns.
 MOST_MODELS = 8
@@ -155,7 +158,7 @@ def make_sample(data: Dataset | Panel, options: EffectsOptions, reading: Reading
     if isinstance(data, Panel):
         if options.at_wave is None or options.outcome.casefold() in NAMES:
             return panel_sample(data, options.but(outcome=options.outcome.casefold()), reading)
-        return Sample(data.cross_section(options.at_wave).reread(reading), options)
+        return _answer_at_wave(data, options, reading)
     remedy = f"Open it as a panel, with {spell('panel.id')} and {spell('panel.wave')} or a recipe."
     for name in _ON_PANELS:
         if getattr(options, name) is not None:
@@ -173,7 +176,32 @@ def make_sample(data: Dataset | Panel, options: EffectsOptions, reading: Reading
     return table_sample(data, options if NONE in data else options.but(**without))
 
 
+def _answer_at_wave(panel: Panel, options: EffectsOptions, reading: Reading) -> Sample:
+    """A column as the outcome. Such a user often has a trial, and wants its effect on a later answer."""
+    place = panel.data.position(options.at_wave, spell("effects.at_wave"))
+    wave = panel.waves[place]
+    model = [spell("robustness.outcome", options.outcome), spell("robustness.wave", plain(wave))]
+    advice = (
+        f"use the analysis robustness with {series(model)}. Give it a trial's arm as {spell('robustness.arm')}, "
+        f"and other predictors as {spell('robustness.terms')}."
+    )
+    if place + 1 == len(panel.waves):
+        raise InputError(
+            f"This analysis follows a wave's respondents to the next wave, and wave {show(wave)} is the last. For "
+            f"effects on {options.outcome} at wave {show(wave)}, and whether attrition biases them, {advice}",
+            option="effects.outcome",
+        )
+    note = (
+        f"The outcome is {options.outcome} as answered at wave {show(wave)}, by those who were still in the panel at "
+        f"the next. To allow for attrition, {advice}"
+    )
+    return Sample(panel.cross_section(options.at_wave).reread(reading), options, notes=(note,))
+
+
 def _fit(sample: Sample, estimates: Estimates) -> Fit:
+    if isinstance(source := sample.data.source, CrossSection) and sample.options.outcome.casefold() not in NAMES:
+        label = f"{estimates.design.outcome_label} at wave {show(source.wave)}"
+        estimates = replace(estimates, design=replace(estimates.design, outcome_label=label))
     notes = [*estimates.notes[:1], *_sample_notes(sample, estimates), *estimates.notes[1:]]
     if rows := sample.risk_set:
         said = rows.panel.warnings()

@@ -9,7 +9,7 @@ from pybridge.arrays import Ints, Mask
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.errors import InputError, listing, nearest, spell
 from pybridge.panels import Panel
-from pybridge.panels.nonresponse import Nonresponse
+from pybridge.panels.nonresponse import Nonresponse, gives_reasons
 from pybridge.panels.status import Status
 
 #: Name -> the kind of nonresponse, and how a label calls it.
@@ -60,8 +60,9 @@ def named_outcome(panel: Panel, name: str, misses: int | None = None) -> Outcome
     name = name.casefold()
     if name not in NAMES:
         raise InputError(
-            f"Over a panel's waves the outcome is one of {listing(NAMES, len(NAMES))}, not '{name}'. "
-            f"{nearest(name, NAMES)} For a column as the outcome, name one wave with {spell('effects.at_wave')}.",
+            f"Over a panel's waves the outcome is a kind of participation, not '{name}'. "
+            f"{nearest(name, NAMES)} For an answer that people gave, use the analysis robustness, which allows for "
+            f"attrition, or name the wave whose respondents to use with {spell('effects.at_wave')}.",
             option="effects.outcome",
         )
     if len(panel.waves) < 2:
@@ -141,9 +142,10 @@ def competing(panel: Panel, name: str) -> Outcome:
             option="effects.outcome",
             value="dropout",
         )
-    happened = (panel.nonresponse == kind) & _counted(panel)
-    observed = happened | (panel.answered & _counted(panel))
-    note = f"This compares {name} with a response. A wave missed in any other way is censored."
+    counted = _counted(panel) & np.array([gives_reasons(kinds) for kinds in panel.nonresponse.T])
+    happened = (panel.nonresponse == kind) & counted
+    observed = happened | (panel.answered & counted)
+    note = f"This compares {name} with a response. Other misses, and waves without reasons for a miss, are censored."
     return Outcome(
         name, f"{verb} the next wave", "each wave's respondents", observed, happened, panel.answered, notes=(note,)
     )

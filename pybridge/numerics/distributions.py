@@ -1,6 +1,6 @@
 """Tails and quantiles of the normal, t and χ² distributions.
 
-scipy takes longer to import than a simple sample takes to fit, so it is imported only for finite degrees of freedom.
+scipy takes longer to import than a simple sample takes to fit, so the normal distribution does without it.
 """
 
 import math
@@ -38,8 +38,7 @@ def critical_value(level: float, freedom: Floats | float = np.inf) -> Floats:
 
 
 def chi2_p(statistic: float, freedom: int) -> float:
-    """P(χ² > statistic), by Q(a + 1, x) = Q(a, x) + xᵃ·e⁻ˣ/Γ(a + 1) for a = freedom/2 and x = statistic/2."""
-    x = max(statistic / 2, 1e-300)
-    first = math.erfc(math.sqrt(x)) if freedom % 2 else 0.0  # Q(½, x) or Q(0, x)
-    steps = (math.exp(a * math.log(x) - x - math.lgamma(a + 1)) for a in np.arange(freedom % 2, freedom - 1, 2) / 2)
-    return min(first + sum(steps), 1.0)
+    """P(χ² > statistic)."""
+    from scipy.special import chdtrc
+
+    return float(chdtrc(freedom, max(statistic, 0)))

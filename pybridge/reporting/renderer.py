@@ -7,11 +7,9 @@ import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache, lru_cache
-from pathlib import Path
+from functools import lru_cache
 from typing import Any
 
-import platformdirs
 import vl_convert
 
 from pybridge.text import NOT_XML
@@ -53,24 +51,8 @@ def _end_with_parent() -> None:
 
 
 def _render(spec: dict[str, Any], formats: list[str]) -> dict[str, bytes]:
-    _put_own_font_first()
     svg = _as_svg(json.dumps(_fit_for_xml(spec)))
     return {suffix: _converted(svg, suffix) for suffix in formats}
-
-
-@cache
-def _put_own_font_first() -> None:
-    """On Linux an installed copy of the font would outrank the one in memory, and be opened anew for each letter, which
-    triples a chart's time. So the installed fonts, which other scripts need, are added only after the renderer's own.
-    """
-    if "FONTCONFIG_FILE" in os.environ:
-        return
-    shared = platformdirs.site_data_dir(multipath=True).split(os.pathsep)
-    folders = [*(Path(folder, "fonts") for folder in (*shared, platformdirs.user_data_dir())), Path.home() / ".fonts"]
-    os.environ["FONTCONFIG_FILE"] = str(Path(__file__).with_name("fonts.conf"))
-    for folder in folders:
-        vl_convert.register_font_directory(str(folder))
-    os.environ.pop("FONTCONFIG_FILE", None)
 
 
 def _fit_for_xml(value: Any) -> Any:

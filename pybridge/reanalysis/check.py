@@ -1,15 +1,18 @@
 """The whole check of one model, in the order in which a paper reports it."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from pybridge.declarations.robustness import RobustnessOptions
+from pybridge.declarations.weights import AdjustmentOptions
 from pybridge.features.decisions import Decision
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
 from pybridge.progress import Progress
+from pybridge.reanalysis.first_answers import first_answers
 from pybridge.reanalysis.leavers import Contrast, first_wave_model, missing_cases, who_left
 from pybridge.reanalysis.model import Model
 from pybridge.reanalysis.reweighting import Reweighting, reweight
@@ -59,16 +62,12 @@ class Check:
 def check(panel: Panel, options: RobustnessOptions, progress: Progress) -> Check:
     model = specify(panel.with_design(options.cluster, options.strata), options)
     sample = sample_of(model, options)
-    reweighting = reweight(model, sample, options, progress)
     demographics = variables.background(panel)
+    others = variables.candidates(panel, AdjustmentOptions(predictors=options.predictors), demographics, {})
+    answers = first_answers(model, chain(model.variables(), others))
+    reweighting = reweight(model, sample, answers.values(), options, progress)
     first_wave = first_wave_model(model, sample)
     threshold = options.threshold if options.threshold is not None else 0.0 if _has_natural_zero(model) else np.nan
-    trial = None
-    if sample.trial:
-        others = panel.read(
-            [name for name, column in panel.columns.items() if not column.role and column.first_wave == 0]
-        )
-        trial = check_trial(model, sample, options, demographics, others)
     return Check(
         options=options,
         model=model,
@@ -79,7 +78,7 @@ def check(panel: Panel, options: RobustnessOptions, progress: Progress) -> Check
         reweighting=reweighting,
         threshold=threshold,
         tipping=tipping_points(model, sample, reweighting, first_wave.table, threshold),
-        trial=trial,
+        trial=check_trial(model, sample, options, answers, demographics) if sample.trial else None,
     )
 
 

@@ -15,9 +15,8 @@ from pybridge.reanalysis.model import Rows
 class Estimate:
     rows: Rows
     weights: Floats
-    #: One solution for the terms, and which of its entries the rows determine.
-    slopes: Floats
-    is_known: Mask
+    #: NaN for a term that the rows do not determine.
+    coefficients: Floats
     residuals: Floats
     #: Row × term: what one unit of a row's weighted residual adds to the coefficient.
     instruments: Floats
@@ -25,8 +24,8 @@ class Estimate:
     curvature: Floats
 
     @property
-    def coefficients(self) -> Floats:
-        return np.where(self.is_known, self.slopes, np.nan)
+    def is_known(self) -> Mask:
+        return np.asarray(np.isfinite(self.coefficients))
 
     @property
     def scores(self) -> Floats:
@@ -52,7 +51,9 @@ def estimate(rows: Rows, weights: Floats, is_logit: bool) -> Estimate:
     is_known = fit.estimable(terms)
     instruments = fit.instruments(terms) * is_known / unit
     curvature = expit(fit.index) * expit(-fit.index) if is_logit else np.ones(len(rows))
-    return Estimate(rows, weights, fit.coefficients @ terms, is_known, fit.residuals, instruments, curvature)
+    return Estimate(
+        rows, weights, np.where(is_known, fit.coefficients @ terms, np.nan), fit.residuals, instruments, curvature
+    )
 
 
 def standard_errors(sampling: Sampling, influence: Floats, is_known: Mask) -> Floats:

@@ -5,6 +5,7 @@ person's score, the residual times the regressor, measures just that. So the wei
 people had at the last wave that they answered, besides all that they usually adjust for.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,10 +15,12 @@ from pybridge.arrays import Floats, Mask
 from pybridge.declarations.robustness import RobustnessOptions
 from pybridge.declarations.weights import AdjustmentOptions
 from pybridge.errors import InputError, spell
+from pybridge.features.decisions import Decision
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.numerics.distributions import critical_value, two_sided_p
 from pybridge.progress import Progress
 from pybridge.reanalysis.estimation import Estimate, estimate, joint_p_value, standard_errors
+from pybridge.reanalysis.first_answers import FirstAnswer
 from pybridge.reanalysis.model import Model, Rows
 from pybridge.reanalysis.sample import Sample
 from pybridge.reanalysis.scores import key_scores
@@ -34,14 +37,19 @@ class Reweighting:
     joint_p_value: float
     #: Row × (1 + replicates), for the rows of `weighted`.
     weights: Floats
+    #: The labels of the further variables that the weights adjust for.
+    adjusted_for: list[str]
+    decisions: list[Decision]
     notes: list[str]
 
 
-def reweight(model: Model, sample: Sample, options: RobustnessOptions, progress: Progress) -> Reweighting:
+def reweight(
+    model: Model, sample: Sample, answers: Iterable[FirstAnswer], options: RobustnessOptions, progress: Progress
+) -> Reweighting:
     in_sample = (sample.weights > 0)[:, None]
     rows = model.rows(model.observed & in_sample)
     as_it_is = _estimate(model, rows, sample.weights[rows.people])
-    made = _weights_for(model, sample, as_it_is, options, progress)
+    made = _weights_for(model, sample, key_scores(model, sample, as_it_is, answers), options, progress)
     rows = model.rows(model.weighted & in_sample)
     rows = rows.take(np.isin(rows.waves, list(made.at_wave)))
     weights = np.empty((len(rows), 1 + options.replicates))
@@ -85,7 +93,9 @@ def reweight(model: Model, sample: Sample, options: RobustnessOptions, progress:
         }
     focus = [place for place in model.focus if has_moved[place]]
     joint = joint_p_value(difference[focus], covariance[np.ix_(focus, focus)], freedom)
-    return Reweighting(as_it_is, weighted, pd.DataFrame(columns), joint, weights, made.notes)
+    return Reweighting(
+        as_it_is, weighted, pd.DataFrame(columns), joint, weights, made.adjusted_for, made.decisions, made.notes
+    )
 
 
 def _estimate(model: Model, rows: Rows, weights: Floats) -> Estimate:
@@ -108,7 +118,7 @@ def _estimate(model: Model, rows: Rows, weights: Floats) -> Estimate:
 
 
 def _weights_for(
-    model: Model, sample: Sample, as_it_is: Estimate, options: RobustnessOptions, progress: Progress
+    model: Model, sample: Sample, scores: dict[str, Floats], options: RobustnessOptions, progress: Progress
 ) -> TailoredWeights:
     arms = None
     if sample.trial:
@@ -120,7 +130,7 @@ def _weights_for(
     return tailored_weights(
         sample.panel,
         model.row_waves,
-        scores=key_scores(model, sample, as_it_is),
+        scores=scores,
         answered=_counted_answers(model),
         groups=arms,
         options=adjustment,

@@ -1,11 +1,21 @@
-"""What each person's answers so far say of their part in the model's coefficients."""
+"""What each person's answers so far say of their part in the model's coefficients.
+
+A term's score is the residual times that part of the term which the other terms do not explain. The weighted estimate
+is unbiased if the stayers' weighted scores add up to everybody's. The leavers' scores at the model's wave are unseen,
+so the weights are calibrated on what predicts them.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
-from pybridge.arrays import Floats, Mask
+from pybridge.arrays import Floats, Ints, Mask
 from pybridge.numerics.algebra import solve, weighted_gram
+from pybridge.numerics.regression import fit_linear
 from pybridge.panels.grids import carried_forward
-from pybridge.reanalysis.estimation import Estimate
+from pybridge.reanalysis.estimation import Estimate, estimate
+from pybridge.reanalysis.first_answers import FirstAnswer, predict
 from pybridge.reanalysis.model import Model, Rows
 from pybridge.reanalysis.sample import Sample
 
@@ -13,32 +23,62 @@ from pybridge.reanalysis.sample import Sample
 MOST_SCORES = 12
 
 
-def key_scores(model: Model, sample: Sample, as_it_is: Estimate) -> dict[str, Floats]:
-    """By name, grids of person × wave that are NaN where unknown."""
+def key_scores(model: Model, sample: Sample, as_it_is: Estimate, answers: Iterable[FirstAnswer]) -> dict[str, Floats]:
+    """By name, the grids of person × wave to calibrate on. They are NaN where unknown."""
     earlier = np.arange(len(model.panel.waves)) < model.last
     rows = _latest_rows(model, model.panel.answered & earlier & (sample.weights > 0)[:, None])
     if not len(rows):
         return {}
     weights = sample.weights[rows.people]
-    focus = [place for place in model.focus if np.isfinite(as_it_is.coefficients[place])][:MOST_SCORES]
-    instruments = _partialled(rows.columns, weights)[:, focus] if model.terms else np.empty((len(rows), 0))
-    names = [model.names[place] for place in focus if model.terms]
-    keys = dict(zip(names, instruments.T, strict=True))
-    known = np.isfinite(rows.outcome)
-    if known.any():
+    history = _History(rows, model.waves[0])
+    following = _following_rows(model, rows, as_it_is.rows)
+    keys = {}
+    past_residuals = []
+    if (known := np.isfinite(rows.outcome)).any():
         residuals = np.full(len(rows), np.nan)
-        residuals[known] = _residuals(rows.take(known), weights[known], model.is_logit)
-        keys["residual"] = residuals
-        keys["outcome"] = rows.outcome
-        keys |= {f"score of {name}": residuals * column for name, column in zip(names, instruments.T, strict=True)}
-    grids = {}
+        residuals[known] = estimate(rows.take(known), weights[known], model.is_logit).residuals
+        keys |= {"outcome": rows.outcome, "residual": residuals}
+        past_residuals += history.summaries(np.nan_to_num(residuals))
+    final_residuals = np.full(len(sample.weights), np.nan)
+    final_residuals[as_it_is.rows.people] = as_it_is.residuals
+    if (predicted := predict(answers, final_residuals).values) is not None:
+        past_residuals.append(predicted[rows.people] - np.average(predicted[rows.people], weights=weights))
+    if past_residuals:
+        keys["expected residual"] = _expected(past_residuals, as_it_is.residuals, following)
+
+    instruments = _partialled(rows.columns, weights)
+    for place in [place for place in model.focus if model.terms and as_it_is.is_known[place]][:MOST_SCORES]:
+        name, instrument = model.names[place], instruments[:, place]
+        keys[f"term {name}"] = instrument
+        if "residual" in keys:
+            keys[f"last score of {name}"] = keys["residual"] * instrument
+        if products := [term * residual for term in history.summaries(instrument) for residual in past_residuals]:
+            keys[f"expected score of {name}"] = _expected(products, as_it_is.scores[:, place], following)
+
+    grids = {name: np.full(model.population.shape, np.nan) for name in keys}
     for name, values in keys.items():
-        grids[name] = np.full(model.population.shape, np.nan)
         grids[name][rows.people, rows.waves] = values * model.population[rows.people, rows.waves]
     return grids
 
 
+@dataclass(frozen=True, eq=False)
+class _History:
+    rows: Rows
+    #: The position of the model's first wave.
+    start: int
+
+    def summaries(self, values: Floats) -> list[Floats]:
+        """For each row: its own value, the mean of the person's values so far, and the one at the model's start."""
+        first = np.flatnonzero(self.rows.is_first)[np.cumsum(self.rows.is_first) - 1]
+        places = np.arange(len(values))
+        sums = np.cumsum(values)
+        means = (sums - sums[first] + values[first]) / (places - first + 1)
+        at_start = np.maximum.accumulate(np.where(self.rows.is_first | (self.rows.waves <= self.start), places, 0))
+        return [values, means, values[at_start]]
+
+
 def _latest_rows(model: Model, cases: Mask) -> Rows:
+    """The last known outcome and terms at each of these cells. A term that was never known is at its mean."""
     people, waves = np.nonzero(cases)
     setting = {factor: carried_forward(grid)[people, waves] for factor, grid in model.values.items()}
     columns = np.column_stack([term.column(setting) for term in model.terms] or [np.ones(len(people))])
@@ -47,13 +87,22 @@ def _latest_rows(model: Model, cases: Mask) -> Rows:
     return Rows(people, waves, carried_forward(model.outcome.grid)[people, waves], columns, bool(model.terms))
 
 
+def _following_rows(model: Model, earlier: Rows, fitted: Rows) -> Ints:
+    """For each earlier row, the position of the person's next row in the fitted model, or -1."""
+    count = len(model.panel.waves)
+    places = np.searchsorted(fitted.people * count + fitted.waves, earlier.people * count + earlier.waves, "right")
+    places = np.minimum(places, len(fitted) - 1)
+    return np.where((fitted.people[places] == earlier.people) & (fitted.waves[places] > earlier.waves), places, -1)
+
+
+def _expected(predictors: list[Floats], target: Floats, following: Ints) -> Floats:
+    """For every earlier row, the fit of a regression of the target in the row that follows, among those with one."""
+    columns = np.column_stack([np.ones(len(following)), *predictors])
+    return np.asarray(fit_linear(columns, target[following], (following >= 0) * 1.0).index)
+
+
 def _partialled(columns: Floats, weights: Floats) -> Floats:
+    """Each column's residual from a regression on the others, up to a factor."""
     centred = columns - np.average(columns, axis=0, weights=weights)
     gram = weighted_gram(centred, weights / weights.sum())
     return np.asarray(centred @ solve(gram, np.eye(len(gram))))
-
-
-def _residuals(rows: Rows, weights: Floats, is_logit: bool) -> Floats:
-    from pybridge.reanalysis.estimation import estimate
-
-    return estimate(rows, weights, is_logit).residuals

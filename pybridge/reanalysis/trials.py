@@ -1,32 +1,40 @@
 """A trial under attrition: whether the arms lost different numbers or kinds of people, and bounds on its effects."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from pybridge.arrays import Floats, Mask
+from pybridge.arrays import Floats, Ints, Mask
 from pybridge.declarations.robustness import RobustnessOptions
-from pybridge.errors import InputError, listing, spell
+from pybridge.errors import InputError, spell
 from pybridge.features.decisions import Decision
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
-from pybridge.numerics import matrix
 from pybridge.numerics.arms import Trial
 from pybridge.numerics.distributions import chi2_p
-from pybridge.numerics.selection import Selector
 from pybridge.panels.grids import Measure
 from pybridge.reanalysis import bounds
-from pybridge.reanalysis.estimation import estimate
-from pybridge.reanalysis.leavers import numeric_columns
-from pybridge.reanalysis.model import Model, Rows
+from pybridge.reanalysis.first_answers import FirstAnswer, Prediction, first_answers, predict
+from pybridge.reanalysis.model import Model
 from pybridge.reanalysis.sample import Sample
 from pybridge.reanalysis.variables import find_measure
-from pybridge.weighting.baseline import on_joining
 from pybridge.wording import amount, p_phrase
 
 #: Arms that differ in the first answers with a smaller p-value were presumably treated before they gave them.
 _ALREADY_TREATED = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """What is taken to precede treatment."""
+
+    #: Of the outcome at the model's last wave.
+    prediction: Prediction
+    #: The first answer to the outcome, if that is among it.
+    outcome: FirstAnswer | None
+    #: Set if the arms differed in their first answers, so that only the demographics are left.
+    decision: Decision | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +44,8 @@ class TrialCheck:
     #: By name, the p-values of the tests for differential and selective attrition.
     tests: dict[str, float]
     bounds: pd.DataFrame
-    #: The labels of what the tightened bounds take to precede treatment, and of what the selective tests compare.
-    covariates: list[str]
-    compared: str
+    baseline: Baseline
     scale: tuple[float, float]
-    #: Whether the arms differed in their first answers, so that those were not taken to precede treatment.
-    differed_at_first: bool
     decisions: tuple[Decision, ...]
 
 
@@ -49,121 +53,79 @@ def check_trial(
     model: Model,
     sample: Sample,
     options: RobustnessOptions,
+    answers: Mapping[str, FirstAnswer],
     demographics: Mapping[str, Measure],
-    others: Iterable[tuple[str, Measure]],
 ) -> TrialCheck:
-    """It concerns the outcome at the model's last wave. `others` are further columns that might tighten the bounds."""
+    """It concerns the outcome at the model's last wave. The first `answers` may tighten the bounds."""
     assert sample.trial
     followed = model.population[sample.members, model.last]
     trial = sample.trial.among(followed)
     people = sample.members[followed]
     outcome = model.outcome.grid[people, model.last]
-    known = _FirstAnswers(model, trial, people, outcome)
-    baseline, decisions = _baseline(model, known, options, demographics, others)
-    predicted = known.prediction(baseline)
-    first_outcome = known.of(baseline[model.outcome.name]) if model.outcome.name in baseline else None
-    compared = predicted if first_outcome is None else first_outcome
+    baseline = _baseline(model, trial, people, options, answers, demographics)
+    predicted = None if baseline.prediction.values is None else baseline.prediction.values[people]
+    compared = predicted if baseline.outcome is None else baseline.outcome.values[people]
     scale = _scale(model, options)
     arms = model.terms[0].factors[0].categories
     rows = _bounds(trial, outcome, predicted, scale, options.level)
-    table = pd.DataFrame([{"arm": arms[arm], "term": model.names[arm - 1]} | row for arm, row in rows])
     response, differential = _response(trial, np.isfinite(outcome), arms)
+    decisions = [baseline.decision] if baseline.decision else []
     if not options.scale and not model.outcome.is_binary:
         decided = f"Manski's bounds take its scale to run from {amount(scale[0])} to {amount(scale[1])}"
         decisions.append(Decision(model.outcome.name, decided, "its answers span that range", "robustness.scale"))
     return TrialCheck(
         response=response,
         tests={"differential attrition": differential} | _selective_tests(trial, np.isfinite(outcome), compared),
-        bounds=table,
-        covariates=[found.label for found in baseline.values()],
-        compared="" if compared is None else "predicted outcome" if first_outcome is None else "first outcome",
+        bounds=pd.DataFrame([{"arm": arms[arm], "term": model.names[arm - 1]} | row for arm, row in rows]),
+        baseline=baseline,
         scale=scale,
-        differed_at_first=any(each.option == "robustness.baseline" for each in decisions),
         decisions=tuple(decisions),
     )
 
 
-@dataclass(frozen=True, eq=False)
-class _FirstAnswers:
-    """What was known of the trial's people on joining, and what it says of their outcome."""
-
-    model: Model
-    trial: Trial
-    people: np.ndarray
-    outcome: Floats
-
-    def of(self, found: Measure) -> Floats:
-        """Those who joined at the model's own wave have no earlier answers."""
-        values = on_joining(self.model.panel, found.grid)[self.people]
-        return np.where(self.model.panel.joined[self.people] < self.model.last, values, np.nan)
-
-    def varying(self, measures: Iterable[tuple[str, Measure]]) -> dict[str, Measure]:
-        return {name: found for name, found in measures if len(pd.unique(pd.Series(self.of(found)).dropna())) > 1}
-
-    def predictive(self, measures: Mapping[str, Measure]) -> dict[str, Measure]:
-        """Those that a lasso chooses for the outcome, given the arm."""
-        kinds = [(self.of(found), "categories" if found.categories else "number") for found in measures.values()]
-        columns = [matrix.Predictor(*each) for each in (*kinds, (self.trial.arm * 1.0, "categories"))]  # type: ignore[arg-type]
-        shapes = matrix.build_matrix(columns, len(self.people))
-        is_arm = shapes.predictor == len(measures)
-        selector = Selector(shapes, optional=np.flatnonzero(~is_arm), kept=np.flatnonzero(is_arm))
-        chosen = selector.for_targets(np.nan_to_num(self.outcome)[:, None], np.isfinite(self.outcome) * 1.0)[0]
-        return {
-            name: found for place, (name, found) in enumerate(measures.items()) if place in shapes.predictor[chosen]
-        }
-
-    def prediction(self, measures: Mapping[str, Measure]) -> Floats | None:
-        """The part of the outcome that these predict, apart from the arm. None if there are none."""
-        if not measures:
-            return None
-        columns = [each for found in measures.values() for each in numeric_columns(found, self.of(found)).values()]
-        x = np.nan_to_num(np.transpose(columns) - np.nanmean(columns, axis=1))
-        x = np.column_stack([self.trial.arm[:, None] == np.arange(1, self.trial.arms), x])
-        seen = np.isfinite(self.outcome)
-        rows = Rows(self.people, self.people * 0, self.outcome, x, True).take(seen)
-        fit = estimate(rows, self.trial.weights[seen], is_logit=False)
-        slopes = slice(self.trial.arms - 1, None)
-        return np.asarray(x[:, slopes] @ fit.slopes[slopes])
-
-
 def _baseline(
     model: Model,
-    known: _FirstAnswers,
+    trial: Trial,
+    people: Ints,
     options: RobustnessOptions,
+    answers: Mapping[str, FirstAnswer],
     demographics: Mapping[str, Measure],
-    others: Iterable[tuple[str, Measure]],
-) -> tuple[dict[str, Measure], list[Decision]]:
-    """The variables that are taken to precede treatment. In many trials the first wave follows it, as in STAR."""
-    first_outcome = known.varying([(model.outcome.name, Measure(model.outcome.label, model.outcome.grid))])
+) -> Baseline:
+    """In many trials the first wave already follows treatment, as in Project STAR, and is then no baseline."""
+    outcome, arm = np.full((2, len(model.in_sample)), np.nan)
+    outcome[people], arm[people] = model.outcome.grid[people, model.last], trial.arm
     if options.baseline:
-        named = {name: first_outcome.get(name) or find_measure(model.panel, name) for name in options.baseline}
-        if unknown := [name for name in named if name not in known.varying(named.items())]:
+        answers = _named_answers(model, options.baseline)
+    answers = {name: answer for name, answer in answers.items() if name != options.arm}
+    found = Baseline(predict(answers.values(), outcome, arm), answers.get(model.outcome.name))
+    summaries = [
+        each[people] for each in (found.prediction.values, found.outcome and found.outcome.values) if each is not None
+    ]
+    if options.baseline or not summaries:
+        return found
+    p_value = trial.balance(np.column_stack(summaries)).p_values.min()
+    if not p_value < _ALREADY_TREATED:
+        return found
+    reason = f"the arms already differ in their first answers ({p_phrase(p_value)})"
+    decision = Decision("", "only the demographics are taken to precede treatment", reason, "robustness.baseline")
+    return Baseline(predict(first_answers(model, demographics.items()).values(), outcome, arm), None, decision)
+
+
+def _named_answers(model: Model, names: Sequence[str]) -> dict[str, FirstAnswer]:
+    """The outcome's first answer goes by the outcome's name, even if a wide file gives it another."""
+    own = first_answers(model, [next(model.variables())])
+    named = {}
+    for name in names:
+        found = own if name == model.outcome.name else first_answers(model, [(name, find_measure(model.panel, name))])
+        if not found:
             raise InputError(
-                f"{listing(unknown)} is unknown or the same for all at the first wave, so it was not measured before "
+                f"{name} is unknown or the same for all at the first wave, so it tells nothing of the time before "
                 f"treatment. Leave it out of {spell('robustness.baseline')}.",
                 option="robustness.baseline",
             )
-        return named, []
-    answers = known.varying((model.regressors | dict(demographics) | dict(others)).items())
-    answers.pop(str(options.arm), None)
-    chosen = first_outcome | known.predictive(first_outcome | _without_copies(known, answers, first_outcome))
-    if not chosen:
-        return {}, []
-    summaries = [known.prediction(chosen), *map(known.of, first_outcome.values())]
-    p_value = known.trial.balance(np.column_stack(summaries)).p_values.min()
-    if not p_value < _ALREADY_TREATED:
-        return chosen, []
-    decided = "only the demographics are taken to precede treatment"
-    reason = f"the arms already differ in their first answers ({p_phrase(p_value)})"
-    return known.varying(demographics.items()), [Decision("", decided, reason, "robustness.baseline")]
-
-
-def _without_copies(
-    known: _FirstAnswers, measures: Mapping[str, Measure], of: Mapping[str, Measure]
-) -> dict[str, Measure]:
-    taken = [known.of(found) for found in of.values()]
-    is_new = lambda found: not any(np.array_equal(known.of(found), each, equal_nan=True) for each in taken)  # noqa: E731
-    return {name: found for name, found in measures.items() if name not in of and is_new(found)}
+        is_own = any(np.array_equal(found[name].values, each.values, equal_nan=True) for each in own.values())
+        named |= own if is_own else found
+    return named
 
 
 def _scale(model: Model, options: RobustnessOptions) -> tuple[float, float]:

@@ -91,8 +91,8 @@ def assumptions(check: Check) -> str:
             f"everybody's response in one direction. Manski's assume only that the outcome lies from {low} to {high}. "
             "Both have Imbens–Manski intervals."
         )
-        if check.trial.covariates:
-            names = series(map(quoted, check.trial.covariates))
+        if check.trial.baseline.prediction.labels:
+            names = series(map(quoted, check.trial.baseline.prediction.labels))
             sentences.append(f"The tightened bounds also assume that treatment had not affected {names}.")
     return " ".join(sentences)
 
@@ -121,7 +121,7 @@ def bounds_of(check: Check, place: int) -> pd.DataFrame:
     if not check.trial:
         return pd.DataFrame(columns=["method"])
     bounds = check.trial.bounds[check.trial.bounds["term"] == check.model.names[place]]
-    return bounds if check.trial.covariates else bounds[bounds["method"] != "lee-covariates"]
+    return bounds if check.trial.baseline.prediction.labels else bounds[bounds["method"] != "lee-covariates"]
 
 
 def _heading(check: Check, place: int) -> str:
@@ -269,13 +269,13 @@ def _trial_tests(trial: TrialCheck) -> str:
     )
     differential = trial.tests["differential attrition"]
     sentence += "." if np.isnan(differential) else f" (differential attrition, {p_phrase(differential)})."
-    if trial.differed_at_first:
+    if trial.baseline.decision:
         sentence += " The arms already differed in their first answers, which are therefore not taken as a baseline."
     if "selective attrition" not in trial.tests:
         return sentence
     what = (
         "the first answer to the outcome"
-        if trial.compared == "first outcome"
+        if trial.baseline.outcome
         else "the outcome as predicted at baseline"
     )
     return (

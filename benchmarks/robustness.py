@@ -23,7 +23,7 @@ IMPUTATIONS = 5
 
 
 def check(design, sample, present, seed):
-    panel = pybridge.load_panel(designs.as_long(sample, present), id="id", wave="wave")
+    panel = pybridge.load_panel(designs.as_long(designs.as_seen(design, sample), present), id="id", wave="wave")
     return pybridge.robustness(panel, design.outcome, design.terms, replicates=REPLICATES, seed=seed, **design.options)
 
 
@@ -34,28 +34,24 @@ def bias(design, folder, runs):
     for run in range(runs):
         sample, present = designs.draw(design, folder, np.random.default_rng(run))
         row = check(design, sample, present, run).table.set_index("term").loc[design.term]
-        full = designs.coefficient(design, sample, np.ones(present.shape))
-        by_hand = designs.coefficient(design, sample, designs.hand_made_weights(sample, present))
-        rows.append(
-            (
-                full,
-                row["unweighted"],
-                by_hand,
-                row["estimate"],
-                row["conf_low"] <= truth <= row["conf_high"],
-                row["std_error"],
-            )
-        )
-    full, as_it_is, by_hand, ours, covers, errors = np.array(rows, dtype=float).T
-    planted = np.mean(as_it_is - full)
+        weights = {
+            "full": np.ones(present.shape),
+            "by_hand": designs.hand_made_weights(design, sample, present),
+            "informed": designs.hand_made_weights(design, sample, present, knows_the_rule=True),
+        }
+        rows.append(row.to_dict() | {name: designs.coefficient(design, sample, each) for name, each in weights.items()})
+    found = pd.DataFrame(rows)
+    planted = (found["unweighted"] - found["full"]).mean()
+    errors = {name: np.sqrt(np.mean((found[name] - truth) ** 2)) for name in ("estimate", "by_hand", "informed")}
     return {
-        "bias in SE": planted / full.std(),
-        "left": np.mean(ours - full) / planted,
-        "±": np.std(ours - full) / np.sqrt(runs) / abs(planted),
-        "left by hand": np.mean(by_hand - full) / planted,
-        "coverage": covers.mean(),
-        "SE / SD": errors.mean() / ours.std(),
-        "RMSE / by hand": np.sqrt(np.mean((ours - truth) ** 2) / np.mean((by_hand - truth) ** 2)),
+        "bias in SE": planted / found["full"].std(),
+        "left": (found["estimate"] - found["full"]).mean() / planted,
+        "±": (found["estimate"] - found["full"]).sem() / abs(planted),
+        "left by hand": (found["by_hand"] - found["full"]).mean() / planted,
+        "coverage": ((found["conf_low"] <= truth) & (truth <= found["conf_high"])).mean(),
+        "SE / SD": found["std_error"].mean() / found["estimate"].std(),
+        "RMSE / by hand": errors["estimate"] / errors["by_hand"],
+        "RMSE / informed": errors["estimate"] / errors["informed"],
     }
 
 
@@ -63,7 +59,7 @@ def under_random_dropout(design, folder, runs):
     truth = designs.truth(design, folder)
     rows = []
     for run in range(runs):
-        sample, present = designs.draw(design, folder, np.random.default_rng(run), designs.at_random)
+        sample, present = designs.draw(design, folder, np.random.default_rng(run), strength=0)
         result = check(design, sample, present, run)
         row = result.table.set_index("term").loc[design.term]
         length = (row["conf_high"] - row["conf_low"]) / (row["unweighted_conf_high"] - row["unweighted_conf_low"])
@@ -73,15 +69,16 @@ def under_random_dropout(design, folder, runs):
     return pd.DataFrame(rows).astype(float).mean().to_dict()
 
 
-def imputed(samples):
+def imputed(design, samples):
     """For each (sample, present), some completed samples from mice with its defaults on the wide table."""
     with tempfile.TemporaryDirectory() as folder:
         for run, (sample, present) in enumerate(samples):
             fixed = [name for name, grid in sample.items() if (grid == grid[:, :1]).all()]
             wide = {
                 f"{name}.{wave}": np.where(present[:, wave], grid[:, wave], np.nan)
-                for name, grid in sample.items()
+                for name, grid in designs.as_seen(design, sample).items()
                 for wave in range(1 if name in fixed else present.shape[1])
+                if np.isfinite(grid[0, wave])
             }
             pd.DataFrame(wide).to_csv(Path(folder) / f"{run}.csv", index=False)
         script = Path(__file__).with_name("robustness_mice.R")
@@ -101,7 +98,7 @@ def beside_mice(design, folder, runs):
     truth = designs.truth(design, folder)
     samples = [designs.draw(design, folder, np.random.default_rng(run)) for run in range(runs)]
     rows = []
-    for run, ((sample, present), completed) in enumerate(zip(samples, imputed(samples), strict=True)):
+    for run, ((sample, present), completed) in enumerate(zip(samples, imputed(design, samples), strict=True)):
         everybody = np.ones(present.shape)
         row = check(design, sample, present, run).table.set_index("term").loc[design.term]
         pooled = np.mean([designs.coefficient(design, each, everybody) for each in completed])
@@ -125,4 +122,4 @@ if __name__ == "__main__":
         design = designs.DESIGNS[number]
         figures = parts[given.part](design, given.folder, given.runs)
         shown = "; ".join(f"{name} {value:.3f}" for name, value in figures.items())
-        print(f"{number} {design.panel}, {design.kind}, {design.leaving}: {shown}", flush=True)
+        print(f"{number} {design.panel}, {design.kind}, {' × '.join(design.leaving)}: {shown}", flush=True)

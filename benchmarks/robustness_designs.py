@@ -1,7 +1,6 @@
 """Real people who answered every wave, models of them, and planted rules by which they leave."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from scipy.special import expit
 PEOPLE = 3000
 #: The share that is left at the last wave.
 STAYING = 0.55
+STRENGTH = 0.6
 
 
 def _read(folder, name):
@@ -72,109 +72,44 @@ class Design:
     terms: list[str]
     #: The term whose coefficient is measured.
     term: str
-    leaving: str
-    #: From a wave's answers, and the first wave's, to the log-odds of leaving after it.
-    rule: Callable
-    options: dict = field(default_factory=dict)
+    #: The log-odds of leaving after a wave rise with the product of these answers to it, each standardised.
+    leaving: tuple[str, ...]
 
     @property
     def model(self):
-        return self.options.get("model", "wave")
+        return next((model for model in ("pooled", "change", "within") if model in self.kind), "wave")
 
+    @property
+    def options(self):
+        return {"model": self.model} | ({"arm": "arm"} if self.kind == "trial" else {})
 
-def _crossed(first, second, strength=0.6):
-    return lambda now, start: strength * z(now[first]) * z(now[second])
-
-
-def _alone(column, strength=0.7):
-    return lambda now, start: strength * z(now[column])
-
-
-def _changed(first, second, strength=0.7):
-    def rule(now, start):
-        changes = [now[name] - start[name] for name in (first, second)]
-        return strength * z(changes[0]) * z(changes[1]) if np.ptp(changes[0]) else 0 * changes[0]
-
-    return rule
+    def product(self, sample, wave):
+        return np.prod([z(sample[name][:, wave]) for name in self.leaving], axis=0)
 
 
 _HEALTH = ["income", "female", "age"]
 _PRACTICE = ["health", "female", "age"]
 _GSS = ["educ", "female", "age"]
 DESIGNS = [
-    Design("SOEP health", "linear", "hsat", _HEALTH, "income", "outcome × term", _crossed("hsat", "income")),
-    Design("SOEP health", "logit", "doctor", _HEALTH, "female", "outcome × term", _crossed("doctor", "female")),
-    Design(
-        "SOEP health",
-        "pooled",
-        "hsat",
-        _HEALTH,
-        "female",
-        "outcome × term",
-        _crossed("hsat", "female"),
-        {"model": "pooled"},
-    ),
-    Design("SOEP health", "mean", "hsat", [], "mean", "the outcome", _alone("hsat")),
-    Design(
-        "SOEP practice",
-        "linear",
-        "satisfaction",
-        _PRACTICE,
-        "health",
-        "outcome × term",
-        _crossed("satisfaction", "health"),
-    ),
-    Design("SOEP practice", "linear", "earnings", _GSS, "female", "outcome × term", _crossed("earnings", "female")),
-    Design(
-        "SOEP practice",
-        "change",
-        "satisfaction",
-        _GSS,
-        "female",
-        "outcome × term",
-        _crossed("satisfaction", "female"),
-        {"model": "change"},
-    ),
-    Design(
-        "SOEP practice",
-        "within",
-        "satisfaction",
-        ["health"],
-        "health",
-        "change in both",
-        _changed("satisfaction", "health"),
-        {"model": "within"},
-    ),
-    Design("GSS 2006", "linear", "income", _GSS, "educ", "outcome × term", _crossed("income", "educ")),
-    Design(
-        "GSS 2006",
-        "interaction",
-        "attend",
-        ["female:age"],
-        "female:age",
-        "outcome × both",
-        lambda now, start: 0.6 * z(now["attend"]) * z(now["female"]) * z(now["age"]),
-    ),
-    Design(
-        "GSS 2006",
-        "pooled logit",
-        "married",
-        _GSS,
-        "female",
-        "outcome × term",
-        _crossed("married", "female"),
-        {"model": "pooled"},
-    ),
-    Design("SCE", "linear", "p_move", ["owner", "age"], "owner", "the outcome", _alone("p_move")),
-    Design("SCE", "trial", "p_unemp_up", [], "arm", "outcome × arm", _crossed("p_unemp_up", "arm"), {"arm": "arm"}),
+    Design("SOEP health", "linear", "hsat", _HEALTH, "income", ("hsat", "income")),
+    Design("SOEP health", "logit", "doctor", _HEALTH, "female", ("doctor", "female")),
+    Design("SOEP health", "pooled", "hsat", _HEALTH, "female", ("hsat", "female")),
+    Design("SOEP health", "mean", "hsat", [], "mean", ("hsat",)),
+    Design("SOEP practice", "linear", "satisfaction", _PRACTICE, "health", ("satisfaction", "health")),
+    Design("SOEP practice", "linear", "earnings", _GSS, "female", ("earnings", "female")),
+    Design("SOEP practice", "change", "satisfaction", _GSS, "female", ("satisfaction", "female")),
+    Design("SOEP practice", "within", "satisfaction", ["health", "age"], "age", ("satisfaction",)),
+    Design("GSS 2006", "linear", "income", _GSS, "educ", ("income", "educ")),
+    Design("GSS 2006", "linear", "attend", ["female:age"], "female:age", ("attend", "female", "age")),
+    Design("GSS 2006", "pooled logit", "married", _GSS, "female", ("married", "female")),
+    Design("SCE", "linear", "p_move", ["owner", "age"], "owner", ("p_move",)),
+    Design("SCE", "within", "p_unemp_up", ["finances"], "finances", ("p_unemp_up", "finances")),
+    Design("SCE", "trial", "p_unemp_up", [], "arm", ("p_unemp_up", "arm")),
+    Design("SOEP practice", "asked once", "satisfaction", ["female", "age"], "female", ("health", "female")),
 ]
 
 
-def at_random(now, start):
-    return np.zeros(len(now["age"]))
-
-
-def draw(design, folder, random, rule=None, people=PEOPLE):
+def draw(design, folder, random, strength=STRENGTH, people=PEOPLE):
     """A sample drawn with replacement, and person × wave who is still there. `arm` is random and has no effect."""
     grids = population(design.panel, folder)
     drawn = random.integers(len(grids["age"]), size=people)
@@ -184,11 +119,20 @@ def draw(design, folder, random, rule=None, people=PEOPLE):
         sample["arm"] = np.repeat(random.integers(2, size=(people, 1)), waves, axis=1).astype(float)
     present = np.ones((people, waves), dtype=bool)
     for wave in range(waves - 1):
-        index = (rule or design.rule)(*({name: grid[:, at] for name, grid in sample.items()} for at in (wave, 0)))
+        index = strength * design.product(sample, wave)
         rate = 1 - STAYING ** (1 / (waves - 1))
         level = brentq(lambda level, index, rate: expit(level + index).mean() - rate, -10, 10, (index, rate))
         present[:, wave + 1] = present[:, wave] & (random.random(people) > expit(level + index))
     return sample, present
+
+
+def as_seen(design, sample):
+    """The sample without an outcome's earlier answers, if the design asks it once."""
+    if design.kind != "asked once":
+        return sample
+    grid = sample[design.outcome].copy()
+    grid[:, :-1] = np.nan
+    return sample | {design.outcome: grid}
 
 
 def as_long(sample, present):
@@ -229,11 +173,15 @@ def truth(design, folder):
     return 0.0 if "arm" in design.options else coefficient(design, grids, np.ones(grids["age"].shape))
 
 
-def hand_made_weights(sample, present):
-    """As a careful user makes them: wave by wave, a logit of staying on all of the last answers."""
+def hand_made_weights(design, sample, present, knows_the_rule=False):
+    """As a careful user makes them: wave by wave, a logit of staying on all of the last answers.
+
+    Somebody who knew the rule would add its product.
+    """
     weights = np.ones(present.shape)
     for wave in range(1, present.shape[1]):
-        x = sm.add_constant(np.column_stack([grid[:, wave - 1] for grid in sample.values()]))
+        answers = [grid[:, wave - 1] for grid in as_seen(design, sample).values() if np.isfinite(grid[0, wave - 1])]
+        x = sm.add_constant(np.column_stack(answers + [design.product(sample, wave - 1)] * knows_the_rule))
         there = present[:, wave - 1]
         fit = sm.Logit(present[there, wave], x[there]).fit(disp=0)
         weights[:, wave] = weights[:, wave - 1] / fit.predict(x)

@@ -9,6 +9,7 @@ import pandas as pd
 from pybridge.declarations.robustness import RobustnessOptions
 from pybridge.declarations.weights import AdjustmentOptions
 from pybridge.features.decisions import Decision
+from pybridge.features.named import background
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
 from pybridge.progress import Progress
@@ -20,7 +21,7 @@ from pybridge.reanalysis.sample import Sample, sample_of
 from pybridge.reanalysis.specification import specify
 from pybridge.reanalysis.tipping import tipping_points
 from pybridge.reanalysis.trials import TrialCheck, check_trial
-from pybridge.weighting import variables
+from pybridge.weighting.variables import candidates
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +63,8 @@ class Check:
 def check(panel: Panel, options: RobustnessOptions, progress: Progress) -> Check:
     model = specify(panel.with_design(options.cluster, options.strata), options)
     sample = sample_of(model, options)
-    demographics = variables.background(panel)
-    others = variables.candidates(panel, AdjustmentOptions(predictors=options.predictors), demographics, {})
+    demographics = background(panel)
+    others = candidates(model.panel, AdjustmentOptions(predictors=options.predictors), demographics, [])
     answers = first_answers(model, chain(model.variables(), others))
     reweighting = reweight(model, sample, answers.values(), options, progress)
     first_wave = first_wave_model(model, sample)

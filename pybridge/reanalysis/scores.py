@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.features.known import last_known
 from pybridge.numerics.algebra import solve, weighted_gram
 from pybridge.numerics.regression import fit_linear
-from pybridge.panels.grids import carried_forward
 from pybridge.reanalysis.estimation import Estimate, estimate
 from pybridge.reanalysis.first_answers import FirstAnswer, predict
 from pybridge.reanalysis.model import Model, Rows
@@ -80,11 +80,11 @@ class _History:
 def _latest_rows(model: Model, cases: Mask) -> Rows:
     """The last known outcome and terms at each of these cells. A term that was never known is at its mean."""
     people, waves = np.nonzero(cases)
-    setting = {factor: carried_forward(grid)[people, waves] for factor, grid in model.values.items()}
+    setting = {factor: last_known(grid, people, waves) for factor, grid in model.values.items()}
     columns = np.column_stack([term.column(setting) for term in model.terms] or [np.ones(len(people))])
     known = np.isfinite(columns)
     columns = np.where(known, columns, np.nansum(columns, axis=0) / np.maximum(known.sum(axis=0), 1))
-    return Rows(people, waves, carried_forward(model.outcome.grid)[people, waves], columns, bool(model.terms))
+    return Rows(people, waves, last_known(model.outcome.grid, people, waves), columns, bool(model.terms))
 
 
 def _following_rows(model: Model, earlier: Rows, fitted: Rows) -> Ints:

@@ -1,7 +1,7 @@
 """A trial under attrition: whether the arms lost different numbers or kinds of people, and bounds on its effects."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -94,21 +94,29 @@ def _baseline(
     """In many trials the first wave already follows treatment, as in Project STAR, and is then no baseline."""
     outcome, arm = np.full((2, len(model.in_sample)), np.nan)
     outcome[people], arm[people] = model.outcome.grid[people, model.last], trial.arm
+
+    def resting_on(chosen: Mapping[str, FirstAnswer]) -> Baseline:
+        others = [answer for name, answer in chosen.items() if name != options.arm]
+        return Baseline(predict(others, outcome, arm), chosen.get(model.outcome.name))
+
     if options.baseline:
-        answers = _named_answers(model, options.baseline)
-    answers = {name: answer for name, answer in answers.items() if name != options.arm}
-    found = Baseline(predict(answers.values(), outcome, arm), answers.get(model.outcome.name))
-    summaries = [
-        each[people] for each in (found.prediction.values, found.outcome and found.outcome.values) if each is not None
-    ]
-    if options.baseline or not summaries:
-        return found
-    p_value = trial.balance(np.column_stack(summaries)).p_values.min()
-    if not p_value < _ALREADY_TREATED:
-        return found
+        return resting_on(_named_answers(model, options.baseline))
+    # One column that treatment did affect, such as attendance, should not cost the first answer to the outcome.
+    for chosen in (answers, first_answers(model, [next(model.variables()), *demographics.items()])):
+        found = resting_on(chosen)
+        p_value = _balance_p_value(trial, people, found)
+        if not p_value < _ALREADY_TREATED:
+            return found
     reason = f"the arms already differ in their first answers ({p_phrase(p_value)})"
     decision = Decision("", "only the demographics are taken to precede treatment", reason, "robustness.baseline")
-    return Baseline(predict(first_answers(model, demographics.items()).values(), outcome, arm), None, decision)
+    return replace(resting_on(first_answers(model, demographics.items())), outcome=None, decision=decision)
+
+
+def _balance_p_value(trial: Trial, people: Ints, baseline: Baseline) -> float:
+    """The smaller of those for the predicted outcome and for its first answer, among all who were assigned."""
+    summaries = (baseline.prediction.values, baseline.outcome.values if baseline.outcome else None)
+    columns = [values[people] for values in summaries if values is not None]
+    return float(trial.balance(np.column_stack(columns)).p_values.min()) if columns else np.nan
 
 
 def _named_answers(model: Model, names: Sequence[str]) -> dict[str, FirstAnswer]:

@@ -12,6 +12,9 @@ from pybridge.columns import Column, Variable, show
 from pybridge.errors import InputError, listing, spell
 from pybridge.features.decisions import Decision
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.features.known import measure_named
+from pybridge.features.slips import TIMING_SLIPS
+from pybridge.features.variables import rows_with
 from pybridge.guessing.wave_names import WAVE
 from pybridge.guessing.yes_no import yes_code
 from pybridge.options import Code
@@ -19,8 +22,6 @@ from pybridge.panels import Panel
 from pybridge.panels.grids import Measure, carried_forward, measure
 from pybridge.wording import quoted
 
-#: A variable that a smaller share of some group has at a wave counts as not asked of that group.
-_SLIPS = 0.05
 _WAVE_IN_NAME = re.compile(rf"([_.](wave|w|t)?_?)?{re.escape(WAVE)}_?", re.IGNORECASE)
 
 
@@ -53,7 +54,7 @@ def find_measure(panel: Panel, name: str) -> Measure:
         return Measure("Wave", positions, tuple(map(show, panel.waves)), np.array([*map(show, panel.waves)], object))
     series = (each for each in panel.columns if _WAVE_IN_NAME.sub("", each).casefold() == name.casefold())
     found = next(series, None)
-    return panel.measure(name) if found is None else _labelled_as_series(panel.measure(found), name)
+    return measure_named(panel, name) if found is None else _labelled_as_series(panel.measure(found), name)
 
 
 def find_outcome(panel: Panel, name: str, event: Sequence[Code]) -> Outcome:
@@ -94,7 +95,7 @@ def without_copies_of_the_last(panel: Panel, outcome: Outcome, last: int) -> Out
     had_it = (lost & np.isfinite(grid[:, :last])).sum(axis=0)
     differs = (np.abs(grid[:, :last] - grid[:, [last]]) > 0).sum(axis=0)
     size = np.isfinite(grid[:, :last]).sum(axis=0)
-    is_copy = (had_it < _SLIPS * lost.sum(axis=0)) & (differs < _SLIPS * size)
+    is_copy = (had_it < TIMING_SLIPS * lost.sum(axis=0)) & (differs < TIMING_SLIPS * size)
     if not is_copy.any():
         return outcome
     grid[:, np.flatnonzero(is_copy)] = np.nan
@@ -108,7 +109,7 @@ def carried_where_unasked(panel: Panel, found: Measure) -> Measure:
     known = carried_forward(found.grid)
     could_repeat = panel.answered[:, 1:] & np.isfinite(known[:, :-1])
     repeated = (could_repeat & np.isfinite(found.grid[:, 1:])).sum(axis=0)
-    is_unasked = np.append(False, repeated < _SLIPS * could_repeat.sum(axis=0))
+    is_unasked = np.append(False, repeated < TIMING_SLIPS * could_repeat.sum(axis=0))
     return replace(found, grid=np.where(is_unasked, known, found.grid))
 
 
@@ -125,8 +126,6 @@ def as_column(name: str, found: Measure, cells: Floats, categorical: bool = Fals
 
 def has_codes(name: str, found: Measure, wanted: Sequence[Code]) -> Mask:
     """Person × wave: whether the last known value is one of these codes."""
-    from pybridge.effects.variables import rows_with
-
     grid = carried_forward(found.grid)
     known = np.isfinite(grid)
     fits = np.zeros(grid.shape, dtype=bool)

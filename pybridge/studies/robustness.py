@@ -101,7 +101,7 @@ class Robustness(PanelResult):
         return [*self.findings, robustness_text.assumptions(self.check)]
 
     def decided(self) -> Iterable[Decision]:
-        return self.check.decisions
+        return [*self.check.decisions, *self.check.reweighting.decisions]
 
     def overview(self) -> dict[str, object]:
         counts = self.missing.drop(columns="wave").sum().to_dict()

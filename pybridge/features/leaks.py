@@ -7,14 +7,14 @@ all of it. A leak that is less than perfect cannot be seen.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.cells import Cells
-from pybridge.features.slips import RECODING_SLIPS, TIMING_SLIPS, are_slips, is_absent
+from pybridge.features.slips import EVIDENCE, RECODING_SLIPS, TIMING_SLIPS, are_slips, is_absent
 from pybridge.panels import Panel
 from pybridge.panels.grids import carried_forward
 
@@ -38,8 +38,47 @@ _QUANTILES = np.linspace(0, 1, 21)
 
 
 @dataclass(frozen=True, eq=False)
+class _Values:
+    """A column's values in the rows of some transitions, sorted into cells."""
+
+    cell: Ints
+    #: For each cell, its number of rows and whether it holds the gaps.
+    sizes: Ints
+    is_gap: Mask
+
+    @classmethod
+    def of(cls, values: Floats) -> _Values:
+        """A common value always has a cell of its own."""
+        packed = Cells.of(values)
+        if packed.slots is not None and len(packed.table) <= 256:
+            return cls(packed.slots.astype(np.intp), packed.counts, np.isnan(packed.table))
+        known = np.sort(values[np.isfinite(values)])
+        points = np.unique(known[(_QUANTILES * (len(known) - 1)).astype(int)]) if len(known) else known
+        edges = np.append(np.column_stack([points, np.nextafter(points, np.inf)]), np.nan)
+        cell = np.searchsorted(edges, values, side="right")
+        return cls(cell, np.bincount(cell, minlength=len(edges) + 1), np.arange(len(edges) + 1) == len(edges))
+
+    @cached_property
+    def holders(self) -> list[Mask]:
+        """The cells of those who have a value. The commonest of many may stand for none, as a weight of 0 does."""
+        held = self.sizes * ~self.is_gap
+        beside_commonest = held > 0
+        beside_commonest[held.argmax()] = False
+        has_gaps = held.sum() < len(self.cell)
+        return [held > 0] * bool(has_gaps) + [beside_commonest] * bool(beside_commonest.sum() > 2)
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether it has two values, slips aside."""
+        return bool(np.sort(self.sizes * ~self.is_gap)[:-2].sum() <= RECODING_SLIPS * len(self.cell))
+
+
+@dataclass(frozen=True, eq=False)
 class _Counts:
-    """For each of some groups, along the last axis."""
+    """Outcome × wave × group, with the sum over the waves as one more wave.
+
+    The two outcomes are to miss the next wave, and never to answer again.
+    """
 
     people: Floats
     losses: Floats
@@ -51,26 +90,28 @@ class _Counts:
         return is_absent(self.losses, self.expected, TIMING_SLIPS)
 
     @property
-    def stayers(self) -> Floats:
-        return np.asarray(self.people - self.losses)
+    def has_no_losses(self) -> Mask:
+        """Slips aside. A group of which less than one loss is expected would have none by chance."""
+        return np.asarray((self.expected >= 1) & are_slips(self.losses, self.expected, TIMING_SLIPS))
+
+    def of_groups(self, groups: slice) -> _Counts:
+        return _Counts(self.people[..., groups], self.losses[..., groups], self.expected[..., groups])
 
     def joined(self, members: Mask) -> _Counts:
         """Some of the groups as one."""
         return _Counts(*((each * members).sum(axis=-1, keepdims=True) for each in vars(self).values()))
 
-    def wave_by_wave_and_pooled(self) -> _Counts:
-        """From outcome × wave × group, with the sum over the waves as one more wave.
+    def by_own_record(self) -> _Counts:
+        """At a single wave, expect no more of a group than it loses at the other waves.
 
-        At a single wave, no more is expected of a group than it loses at the other waves. Keen people may all happen to
-        answer one wave, and those whom a failed mailing spared answer no better than usual.
+        Keen people may all happen to answer one wave, and those whom a failed mailing spared answer as they always do.
         """
-        has_losses = ~are_slips(self.losses, self.expected, TIMING_SLIPS)
-        people = (self.people * has_losses).sum(axis=1, keepdims=True)
-        own_rate = (self.losses * has_losses).sum(axis=1, keepdims=True) / np.maximum(people, 1)
-        expected = np.where(people > 0, np.minimum(self.expected, own_rate * self.people), self.expected)
-        by_wave = (self.people, self.losses, expected)
-        pooled = (each.sum(axis=1, keepdims=True) for each in vars(self).values())
-        return _Counts(*(np.concatenate(pair, axis=1) for pair in zip(by_wave, pooled, strict=True)))
+        people, losses, expected = (each[:, :-1] for each in vars(self).values())
+        has_losses = ~are_slips(losses, expected, TIMING_SLIPS)
+        elsewhere = (people * has_losses).sum(axis=1, keepdims=True)
+        own_rate = (losses * has_losses).sum(axis=1, keepdims=True) / np.maximum(elsewhere, 1)
+        expected = np.where(elsewhere > 0, np.minimum(expected, own_rate * people), expected)
+        return replace(self, expected=np.concatenate([expected, self.expected[:, -1:]], axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,41 +125,38 @@ class Transitions:
     #: 0 for those who answer the next wave, 1 for those who miss it and return, 2 for those who never answer again.
     fate: Ints
 
-    def reason(self, values: Floats, most_slips: float = 1) -> str | None:
-        """Why the rows' values give their fate away as a whole column; None if they do not.
+    def judge(self, values: _Values, most_slips: float = 1) -> tuple[str | None, Mask]:
+        """Why the values give the rows' fate away as a whole column, if they do; and where one value does so.
 
-        One value of two may do so for only half of the stayers, if its losses are under `most_slips` of those expected.
+        The second answer marks the waves after which some value never misses. One value of two gives the fate away
+        even for only half of the stayers, if its losses are under `most_slips` of those expected.
         """
-        cells, unknown = _cells(values)
-        by_wave = self._counts(cells, len(unknown))
-        sizes = np.bincount(cells, minlength=len(unknown))
-        held = ~unknown & (sizes > 0)
-        for holders in _holders(sizes, unknown):
-            if by_wave.joined(holders).wave_by_wave_and_pooled().is_certain.any():
-                return HELD_BY_STAYERS
+        counts = self._counts(values)
+        nowhere = np.zeros(counts.people.shape[1] - 1, dtype=bool)
+        if (counts.has_no_losses * counts.expected).sum(axis=-1).max() < EVIDENCE:  # as with most columns
+            return None, nowhere
+        counts = counts.by_own_record()
+        cells = counts.of_groups(slice(len(values.sizes)))
+        if counts.of_groups(slice(len(values.sizes), None)).is_certain.any():
+            return HELD_BY_STAYERS, nowhere
 
-        counts = by_wave.wave_by_wave_and_pooled()
-        # Many cells in which less than one loss is expected would have none by chance.
-        without_losses = (counts.expected >= 1) & are_slips(counts.losses, counts.expected, TIMING_SLIPS)
-        loyal = counts.joined(without_losses)
-        stayers = counts.stayers.sum(axis=-1, keepdims=True)
-        tells_all = loyal.stayers >= _NEARLY_ALL * stayers
-        is_flag = np.sort(sizes[held])[:-2].sum() <= RECODING_SLIPS * len(cells)
-        tells_half = is_flag & (loyal.stayers >= stayers / 2) & (loyal.losses <= most_slips * loyal.expected)
-        return TELLS_WHO if (loyal.is_certain & (tells_all | tells_half)).any() else None
+        loyal = cells.joined(cells.has_no_losses)
+        coverage = (loyal.people - loyal.losses) / np.maximum((cells.people - cells.losses).sum(-1, keepdims=True), 1)
+        tells_half = values.is_flag & (coverage >= 0.5) & (loyal.losses <= most_slips * loyal.expected)
+        if (loyal.is_certain & ((coverage >= _NEARLY_ALL) | tells_half)).any():
+            return TELLS_WHO, nowhere
+        is_certain = np.asarray(cells.is_certain.any(axis=(0, 2)))
+        return None, is_certain[:-1] | is_certain[-1]
 
-    def certain_rows(self, cells: Ints) -> Mask:
-        """The rows of the waves after which some value never misses."""
-        counts = self._counts(cells, cells.max() + 1).wave_by_wave_and_pooled()
-        is_certain = np.asarray(counts.is_certain.any(axis=(0, 2)))
-        return np.asarray(is_certain[self.wave] | is_certain[-1])
-
-    def _counts(self, cells: Ints, size: int) -> _Counts:
-        """Outcome × wave × cell. The outcomes are to miss the next wave, and never to answer again."""
+    def _counts(self, values: _Values) -> _Counts:
+        """The groups are the cells, and then each set of holders."""
         waves, kinds, _ = self._table.shape
-        rows = np.bincount(self._kind + cells * (waves * kinds), minlength=size * waves * kinds)
-        sums = np.moveaxis(rows.reshape(size, waves, kinds).swapaxes(0, 1) @ self._table, 2, 0)
-        return _Counts(sums[[0, 0]], sums[1:3], sums[3:])
+        size = len(values.sizes)
+        rows = np.bincount(self._kind + values.cell * (waves * kinds), minlength=size * waves * kinds).reshape(size, -1)
+        rows = np.vstack([rows, *(members @ rows for members in values.holders)]).reshape(-1, waves, kinds)
+        sums = (rows.swapaxes(0, 1) @ self._table).transpose(2, 0, 1)
+        sums = np.concatenate([sums, sums.sum(axis=1, keepdims=True)], axis=1)
+        return _Counts(sums[:2], sums[2:4], sums[4:])
 
     @cached_property
     def _kind(self) -> Ints:
@@ -127,15 +165,15 @@ class Transitions:
 
     @cached_property
     def _table(self) -> Floats:
-        """Wave × kind of row × 5: a 1, the two outcomes, and their rates among those with the same history."""
+        """Wave × kind of row × 6: what a row adds to the people, losses and expected losses of both outcomes."""
         shape = (self.wave.max() + 1, _MOST_EARLIER_MISSES + 1, 3)
         rows = np.bincount(self._kind, minlength=np.prod(shape)).reshape(shape)
-        outcomes = np.array([[0.0, 0], [1, 0], [1, 1]])
-        rates = rows @ outcomes / np.maximum(rows.sum(axis=2, keepdims=True), 1)
-        table = np.ones((*shape, 5))
-        table[..., 1:3] = outcomes
-        table[..., 3:] = rates[:, :, None]
-        return table.reshape(shape[0], -1, 5)
+        losses = np.array([[0.0, 0], [1, 0], [1, 1]])
+        rates = rows @ losses / np.maximum(rows.sum(axis=2, keepdims=True), 1)
+        table = np.ones((*shape, 6))
+        table[..., 2:4] = losses
+        table[..., 4:] = rates[:, :, None]
+        return table.reshape(shape[0], -1, 6)
 
 
 class PanelScreen:
@@ -146,26 +184,33 @@ class PanelScreen:
         self._answers_to_come = np.cumsum(panel.answered[:, ::-1], axis=1)[:, ::-1]
         self._respondents = self._transitions(panel.answered)
         self._not_yet_heard = self._transitions(panel.invited & (np.cumsum(panel.answered, axis=1) == 0))
+        last_outcome = len(panel.waves) - 1 - panel.at_risk[:, ::-1].argmax(axis=1)
+        #: For each of the respondents' rows, whether the person answered the last wave that had an outcome for them.
+        self._stays = panel.answered[self._respondents.person, last_outcome[self._respondents.person]]
 
     def reason(self, grid: Floats) -> str | None:
         """Why the column knows the future; None if it does not."""
         rows = self._respondents
-        if not len(rows.person) or not rows.fate.any():
+        if not rows.fate.any():
             return None
         if _is_recorded_once(grid):
             grid = carried_forward(grid)
-        values = grid[rows.person, rows.wave]
-        if reason := rows.reason(values):
+        numbers = grid[rows.person, rows.wave]
+        values = _Values.of(numbers)
+        reason, is_certain = rows.judge(values)
+        if reason:
             return reason
-        if self._counts_participation(values):
+        if is_certain.any() and self._counts_participation(values.cell, is_certain[rows.wave]):
             return COUNTS
-        return HELD_BY_LEAVERS if self._is_held_by_leavers(grid, values) else None
+        few_holders = (cells for cells in values.holders if 2 * (values.sizes @ cells) < len(numbers))
+        marks_leavers = any(self._marks_leavers(grid, numbers, cells[values.cell]) for cells in few_holders)
+        return HELD_BY_LEAVERS if marks_leavers else None
 
     def comes_with_first_answer(self, grid: Floats) -> bool:
         """Whether it tells who of the silent so far will answer, as a copy of their first answer does."""
         rows = self._not_yet_heard
-        values = grid[rows.person, rows.wave]
-        return bool(rows.fate.any() and np.isfinite(values).any() and rows.reason(values))
+        numbers = grid[rows.person, rows.wave]
+        return bool(np.isfinite(numbers).any() and rows.judge(_Values.of(numbers))[0])
 
     def _transitions(self, exposed: Mask) -> Transitions:
         panel = self._panel
@@ -178,12 +223,8 @@ class PanelScreen:
         misses_next = ~panel.answered[person, wave + 1]
         return Transitions(person, wave, history, misses_next * (1 + (self._answers_to_come[person, wave + 1] == 0)))
 
-    def _counts_participation(self, values: Floats) -> bool:
-        """Whether some value never misses, and the others follow the record of participation too."""
-        cells, _ = _cells(values)
-        is_taken = self._respondents.certain_rows(cells)
-        if not is_taken.any():
-            return False
+    def _counts_participation(self, cell: Ints, is_taken: Mask) -> bool:
+        """Whether, in these rows, all the values follow the record of participation."""
         panel = self._panel
         person = self._respondents.person[is_taken]
         wave = self._respondents.wave[is_taken]
@@ -198,43 +239,36 @@ class PanelScreen:
         ]
         # Within a wave and a cohort, since the date of joining honestly limits the number of answers.
         cohort = wave * len(panel.waves) + panel.joined[person]
-        return max(explained(fact * 1.0, cells[is_taken], cohort) for fact in record) > NEAR_COPY
+        return max(explained(fact * 1.0, cell[is_taken], cohort) for fact in record) > NEAR_COPY
 
-    def _is_held_by_leavers(self, grid: Floats, values: Floats) -> bool:
-        """Whether a fixed value marks only people who leave, as a year of death or a reason for leaving does.
+    def _marks_leavers(self, grid: Floats, numbers: Floats, holds: Mask) -> bool:
+        """Whether a fixed value that a minority holds marks those who leave, as a year of death or a reason does.
 
         A value that changes may do so honestly, since its holder may just have said that they will stop.
         """
-        rows = self._respondents
-        cells, unknown = _cells(values)
-        for holders in _holders(np.bincount(cells, minlength=len(unknown)), unknown):
-            holds = holders[cells]
-            if holds.mean() < 0.5 and (self._all_leave(holds) or self._earliest_stop(holds, values)):
-                changes = np.fmin.reduce(grid, axis=1) < np.fmax.reduce(grid, axis=1)
-                return bool(changes[rows.person[holds]].mean() <= TIMING_SLIPS + RECODING_SLIPS * grid.shape[1])
-        return False
+        rows = np.flatnonzero(holds)
+        if len(rows) < EVIDENCE or not (self._all_leave(rows) or self._earliest_stop(rows, numbers[rows])):
+            return False
+        own = grid[self._respondents.person[rows]]
+        changes = np.fmin.reduce(own, axis=1) < np.fmax.reduce(own, axis=1)
+        return bool(changes.mean() <= TIMING_SLIPS + RECODING_SLIPS * grid.shape[1])
 
-    def _all_leave(self, holds: Mask) -> bool:
-        people = np.unique(self._respondents.person[holds])
-        stays = self._stays_to_the_end
-        return bool(is_absent(stays[people].sum(), len(people) * stays[self._respondents.person].mean(), TIMING_SLIPS))
+    def _all_leave(self, rows: Ints) -> bool:
+        if 2 * self._stays[rows].mean() > self._stays.mean():
+            return False
+        once_each = rows[np.unique(self._respondents.person[rows], return_index=True)[1]]
+        return bool(is_absent(self._stays[once_each].sum(), len(once_each) * self._stays.mean(), TIMING_SLIPS))
 
-    def _earliest_stop(self, holds: Mask, values: Floats) -> bool:
+    def _earliest_stop(self, rows: Ints, numbers: Floats) -> bool:
         """Whether, wave after wave, the holders of the lowest value stop. Later dates may lie past the panel's end."""
-        wave = self._respondents.wave[holds]
+        wave = self._respondents.wave[rows]
         lowest = np.full(len(self._panel.waves), np.inf)
-        np.minimum.at(lowest, wave, values[holds])
-        is_due = values[holds] == lowest[wave]
+        np.minimum.at(lowest, wave, numbers)
+        due = rows[numbers == lowest[wave]]
+        if lowest[wave[0]] == lowest[wave[-1]]:
+            return False
         answers = self._respondents.fate == 0
-        is_moving = len(np.unique(values[holds][is_due])) > 1
-        return bool(is_moving and is_absent(answers[holds][is_due].sum(), is_due.sum() * answers.mean(), TIMING_SLIPS))
-
-    @cached_property
-    def _stays_to_the_end(self) -> Mask:
-        """For each person, whether they answered the last wave that had an outcome for them."""
-        panel = self._panel
-        last = len(panel.waves) - 1 - panel.at_risk[:, ::-1].argmax(axis=1)
-        return np.asarray(panel.answered[np.arange(len(last)), last])
+        return bool(is_absent(answers[due].sum(), len(due) * answers.mean(), TIMING_SLIPS))
 
 
 def gives_outcome_away(values: Floats, outcome: Floats) -> bool:
@@ -243,10 +277,8 @@ def gives_outcome_away(values: Floats, outcome: Floats) -> bool:
     Real predictors come close in one direction: of those who missed the last wave, 99% may miss the next.
     """
     zeros = np.zeros(len(outcome), dtype=int)
-    return any(
-        Transitions(zeros, zeros, zeros, 2 * (outcome == lost)).reason(values, most_slips=RECODING_SLIPS)
-        for lost in (0, 1)
-    )
+    either_way = (Transitions(zeros, zeros, zeros, 2 * (outcome == lost)) for lost in (0, 1))
+    return any(rows.judge(_Values.of(values), most_slips=RECODING_SLIPS)[0] for rows in either_way)
 
 
 def explained(values: Floats, groups: Ints, within: Ints | None = None) -> float:
@@ -262,24 +294,6 @@ def _residual_variance(values: Floats, groups: Ints) -> float:
     return float(residuals @ residuals / (len(values) - len(sizes))) if len(values) > len(sizes) else np.inf
 
 
-def _cells(values: Floats) -> tuple[Ints, Mask]:
-    """Each row's cell, and for each cell whether it holds the gaps. A common value has a cell of its own."""
-    packed = Cells.of(values)
-    if packed.slots is not None and len(packed.table) <= 256:
-        return packed.slots.astype(np.intp), np.isnan(packed.table)
-    known = np.sort(values[np.isfinite(values)])
-    points = np.unique(known[(_QUANTILES * (len(known) - 1)).astype(int)]) if len(known) else known
-    edges = np.append(np.column_stack([points, np.nextafter(points, np.inf)]), np.nan)
-    return np.searchsorted(edges, values, side="right"), np.arange(len(edges) + 1) == len(edges)
-
-
-def _holders(sizes: Ints, unknown: Mask) -> list[Mask]:
-    """The cells of those who have a value. The commonest of many values may stand for none, as a weight of 0 does."""
-    held = ~unknown & (sizes > 0)
-    beside_commonest = held & (np.arange(len(sizes)) != np.argmax(sizes * held))
-    return [held] * bool(sizes[unknown].any()) + [beside_commonest] * bool(beside_commonest.sum() > 2)
-
-
 def _is_recorded_once(grid: Floats) -> bool:
-    records = np.count_nonzero(np.isfinite(grid), axis=1)
+    records = np.isfinite(grid) @ np.ones(grid.shape[1], dtype=np.float32)
     return bool(np.count_nonzero(records > 1) <= TIMING_SLIPS * np.count_nonzero(records))

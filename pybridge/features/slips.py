@@ -9,14 +9,14 @@ RECODING_SLIPS = 0.01
 #: The share of the group concerned that may contradict when something was measured.
 TIMING_SLIPS = 0.05
 #: The log-likelihood ratio that rules out chance. No case where 15 are expected happens once in three million groups.
-_EVIDENCE = 15
+EVIDENCE = 15
 
 
 def is_absent(observed: Floats, expected: Floats, slips: float) -> Mask:
     """Whether the cases that were observed are mere slips, where so many were expected that this is no chance."""
     log_ratio = np.log(np.maximum(expected, 1) / np.maximum(observed, 1))
     evidence = expected - observed - observed * log_ratio
-    return np.asarray(are_slips(observed, expected, slips) & (evidence >= _EVIDENCE))
+    return np.asarray(are_slips(observed, expected, slips) & (evidence >= EVIDENCE))
 
 
 def are_slips(observed: Floats, expected: Floats, slips: float) -> Mask:

@@ -155,11 +155,11 @@ def as_flag(address: str, value: object) -> str:
     option = find_option(address)
     if option is None or not has_flag(option):
         is_word = isinstance(value, str) and value.isidentifier()
-        return "--set " + _quoted(f"{name}={'…' if value is None else value if is_word else toml_literal(value)}")
+        return "--set " + quoted(f"{name}={'…' if value is None else value if is_word else toml_literal(value)}")
     flag = _names(table, option)[0]
     if option.shape == "switch":
         return f"--no-{flag[2:]}" if value is False else flag
-    return " ".join(f"{flag} {_quoted(entry)}" for entry in _entries(value)) or flag
+    return " ".join(f"{flag} {quoted(entry)}" for entry in _entries(value)) or flag
 
 
 def _entries(value: object) -> list[str]:
@@ -175,7 +175,7 @@ def _entries(value: object) -> list[str]:
     return entries
 
 
-def _quoted(word: str) -> str:
+def quoted(word: str) -> str:
     """In double quotes, which work in Windows' shells too, unless a shell would act on something inside them."""
     if re.fullmatch(r"[\w.,:=/+…-]+", word):
         return word

@@ -1,20 +1,25 @@
 """The data that a command is given, and the folder that it writes to."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pybridge.cli.console import progress_bar
-from pybridge.cli.flags import Flag, settings, values_of
-from pybridge.declarations import Reading
+from pybridge.cli.flags import Flag, as_flag, quoted, settings, values_of
+from pybridge.declarations import Reading, find_option
 from pybridge.errors import InputError
+from pybridge.literals import toml_literal
 from pybridge.output import known_formats
 from pybridge.shipped import located
 
 if TYPE_CHECKING:
     from pybridge.panels import Panel
+
+#: The keys of a recipe that --set takes as a,b too.
+_LISTS = ("waves", "skip_outcomes", "files", "more_files", "answers", "covariates", "paradata", "items", "future")
 
 FILE = click.Argument(["file"])
 FILE_HELP = "FILE is a data file, a folder or zip of such files, a recipe (.toml), or example:NAME."
@@ -55,8 +60,37 @@ FORMATS = Flag(
 def panel_keys(arguments: Mapping[str, Any], apart_from: Collection[str] = ()) -> dict[str, Any]:
     """The arguments of `load_panel` that the flags and --set gave, apart from the keys that an analysis has taken."""
     keys = {key: value for key, value in settings(arguments["settings"]).items() if key not in apart_from}
+    keys |= {key: _items(keys[key]) for key in _LISTS if isinstance(keys.get(key), str)}
     reading = values_of("reading", arguments) | {key: keys.pop(key) for key in Reading.model_fields if key in keys}
     return keys | values_of("panel", arguments) | ({"reading": reading} if reading else {})
+
+
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",")]
+
+
+@contextmanager
+def readings_as_commands(file: str, out: Path | None = None) -> Iterator[None]:
+    """A refusal that comes with readings of the file ends with the whole command for each."""
+    from pybridge.panels import LayoutError
+
+    def command(options: Mapping[str, Any]) -> str:
+        words = [_as_words(key, value) for key, value in options.items() if value != {}]
+        return " ".join(["pybridge panel", quoted(file), *words, *([f"--out {quoted(str(out))}"] if out else [])])
+
+    try:
+        yield
+    except LayoutError as error:
+        raise InputError(error.worded(command)) from None
+
+
+def _as_words(key: str, value: Any) -> str:
+    """A flag where there is one that can hold the value, and else --set."""
+    address = f"reading.{key}" if key in Reading.model_fields else f"panel.{key}"
+    option = find_option(address)
+    if option and option.shape == "value" and isinstance(value, list | dict):
+        return "--set " + quoted(f"{key}={toml_literal(value)}")
+    return as_flag(address, value)
 
 
 def open_panel(file: str, keys: Mapping[str, Any]) -> "Panel":
@@ -67,5 +101,5 @@ def open_panel(file: str, keys: Mapping[str, Any]) -> "Panel":
     location = located(file)
     if is_recipe_file(location) and read_toml(location).keys() & {"panel", "data"}:
         raise InputError(f"{location.name} is a study, not a recipe. Use `pybridge run`.")
-    with progress_bar("Reading"):
+    with progress_bar("Reading"), readings_as_commands(file):
         return load_panel(location, **keys)

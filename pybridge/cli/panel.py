@@ -7,7 +7,7 @@ import click
 
 from pybridge.cli.console import progress_bar, say, show_table
 from pybridge.cli.flags import Command, Flag, flags_for
-from pybridge.cli.inputs import FILE, SET, open_panel, panel_keys
+from pybridge.cli.inputs import FILE, SET, open_panel, panel_keys, readings_as_commands
 from pybridge.errors import InputError
 from pybridge.options import toml_text
 from pybridge.output import write_files
@@ -19,16 +19,13 @@ _OUT = Flag(["--out"], "Save the recipe as this new file.", metavar="RECIPE.toml
 @click.command(cls=Command, params=[FILE, _OUT, *flags_for("panel", "reading"), SET])
 def panel(file: str, out: Path | None, **arguments: Any) -> None:
     """Draft a recipe for a panel's files, and count invited, responded and exited by wave."""
-    from pybridge.panels import Recipe, build_panel
+    from pybridge.panels.draft import draft
     from pybridge.panels.loading import is_recipe_file
-    from pybridge.panels.recipe import expand
 
     if not is_recipe_file(location := located(file)):
-        with progress_bar("Drafting"):
-            draft = _draft(location, panel_keys(arguments))
-        _show_draft(draft, out)  # first, so that a draft that does not fit can be mended
-        with progress_bar("Reading"):
-            loaded = build_panel(Recipe.parse(expand(draft, None), table="panel"))
+        with progress_bar("Reading"), readings_as_commands(file, out):
+            keys, loaded = draft(location, panel_keys(arguments))
+        _show_draft(keys, out)
     elif out:
         raise InputError(f"{location.name} is a recipe already, so there is nothing to save. Leave out --out.")
     else:
@@ -38,7 +35,7 @@ def panel(file: str, out: Path | None, **arguments: Any) -> None:
     show_table(loaded.table.dropna(axis=1, how="all"))
     say(*loaded.notes)
     for offer in loaded.offers:
-        if offer.option == "panel.dropped":
+        if offer.option == "panel.dropped" and offer.value:
             say("", "In a recipe, these lines name that group:", *toml_text({"dropped": offer.value}).splitlines())
     if not loaded.dates:
         say(
@@ -47,23 +44,13 @@ def panel(file: str, out: Path | None, **arguments: Any) -> None:
         )
 
 
-def _draft(location: Path, keys: dict[str, Any]) -> dict[str, Any]:
-    from pybridge.archive import Reading
-    from pybridge.panels.draft import draft_recipe
-    from pybridge.panels.recipe import keys_for_responded, overlay
+def _show_draft(keys: dict[str, Any], out: Path | None) -> None:
+    from pybridge.archive.origin import relative_path
 
-    responded = keys.pop("responded", None)
-    if built_in := keys.pop("recipe", None):
-        found = {"based_on": built_in} | (keys_for_responded(responded) if responded else {})
-    else:
-        reading = Reading.parse(keys.get("reading", {}), table="reading")
-        found = draft_recipe(location, reading, keys.pop("id", None), keys.pop("wave", None), responded)
-    return overlay({"format": 1, "path": location.resolve().as_posix()} | found, keys)
-
-
-def _show_draft(draft: dict[str, Any], out: Path | None) -> None:
-    text = "# A draft: check it against the codebook and the field report.\n" + toml_text(draft)
     target = out and (out if out.suffix.lower() == ".toml" else out / "recipe.toml").expanduser()
+    path = relative_path(keys["path"], target.parent) if target else Path(keys["path"]).as_posix()
+    text = "# A draft: check it against the codebook and the field report.\n"
+    text += toml_text({"format": 1} | keys | {"path": path})
     if target:
         if target.exists():
             raise InputError(f"{target} exists already, and may hold your edits. Choose another name.")

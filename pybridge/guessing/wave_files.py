@@ -26,6 +26,7 @@ _NO_WAVE = re.compile(
 _SEPARATORS = " -_."
 #: Numbers up to this may count waves, weeks or months. Larger ones must lie close together, or be years.
 _LARGEST_COUNT = 60
+_LEAST_LOST = 10
 
 
 def waves_of_files(stems: Sequence[str]) -> Guess[dict[str, str]] | None:
@@ -67,6 +68,16 @@ def waves_by_dates(dates: Mapping[str, Mapping[str, Array]]) -> Guess[dict[str, 
     in_time, column = orders.popitem()
     waves = {stem: str(place) for place, stem in enumerate(in_time, start=1)}
     return Guess(waves, f"the dates in {column} put the files in this order")
+
+
+def waves_by_people(people: Mapping[str, set[str]]) -> Guess[dict[str, str]] | None:
+    """File -> its place in time from 1, if each holds only people of the one before, and clearly fewer."""
+    largest_first = sorted(people, key=lambda stem: -len(people[stem]))
+    for earlier, later in pairwise(people[stem] for stem in largest_first):
+        if len(earlier - later) < _LEAST_LOST or len(later - earlier) > 0.01 * len(later):
+            return None
+    waves = {stem: str(place) for place, stem in enumerate(largest_first, start=1)}
+    return Guess(waves, "each file holds only people of the one before")
 
 
 def varying_parts(stems: Sequence[str]) -> dict[str, str]:

@@ -23,7 +23,7 @@ _NUMBER = re.compile(r"\d+")
 _LETTER_PLACES = (r"^([a-z])[_.]", r"[_.]([a-z])$")
 _MOST_PROBES = 8
 #: A column is empty for a wave's nonrespondents if they hold at most this share of the cells expected of them.
-_EMPTY_SHARE = 0.02
+_EMPTY_SHARE = 0.05
 _LEAST_EXPECTED = 15
 
 
@@ -86,6 +86,14 @@ def templates_of(name: str) -> list[tuple[str, str]]:
 def stem(template: str) -> str:
     """age, of age_{wave}, w{wave}_age or r{wave}age."""
     return re.sub(r"((^|[_.])(w|wave|welle|t|r)?)?\{wave\}[_.]?", "", template, flags=re.IGNORECASE)
+
+
+def unmarked(template: str) -> set[str]:
+    """The names that a series' column may have where it is not marked with a wave: mood, of mood_w{wave}."""
+    wave = re.escape(WAVE)
+    marks = (rf"[\W_]?{wave}|{wave}[\W_]?", rf"[\W_][a-zA-Z]+{wave}|^[a-zA-Z]+{wave}[\W_]", rf"[a-zA-Z]{wave}")
+    names = {re.sub(mark, "", template).strip("_. ") for mark in marks}
+    return {name for name in names if name and WAVE not in name}
 
 
 def _with_wave(name: str, start: int, end: int) -> str:

@@ -2,6 +2,7 @@
 
 from pybridge.panels.building import build_panel
 from pybridge.panels.cohorts import Cohort
+from pybridge.panels.finding.trying import LayoutError, TriedReading
 from pybridge.panels.grids import Measure
 from pybridge.panels.loading import load_panel
 from pybridge.panels.nonresponse import Nonresponse
@@ -9,4 +10,15 @@ from pybridge.panels.panel import Panel
 from pybridge.panels.recipe import Recipe
 from pybridge.panels.status import Status
 
-__all__ = ["Cohort", "Measure", "Nonresponse", "Panel", "Recipe", "Status", "build_panel", "load_panel"]
+__all__ = [
+    "Cohort",
+    "LayoutError",
+    "Measure",
+    "Nonresponse",
+    "Panel",
+    "Recipe",
+    "Status",
+    "TriedReading",
+    "build_panel",
+    "load_panel",
+]

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from pybridge.archive import Data
+from pybridge.archive import Data, Dataset
 from pybridge.arrays import Floats, Ints
 from pybridge.errors import InputError, listing, spell
 from pybridge.guessing.status_words import named_like_status
@@ -24,11 +24,11 @@ from pybridge.panels.sources import open_files
 from pybridge.panels.status import Status, answered, invited, missed, recorded
 
 
-def build_panel(recipe: Recipe, source: Data | None = None) -> Panel:
+def build_panel(recipe: Recipe, source: Data | list[Dataset] | None = None, notes: Notes | None = None) -> Panel:
     """`source` stands in for the recipe's path. Codes and cohorts that are read off the files go into its recipe."""
-    notes = Notes()
+    notes = notes or Notes()
     main, more = open_files(recipe, source, notes)
-    if not recipe.status.column and all("responded" in file for file in main):
+    if not recipe.status.column and not recipe.answers and all("responded" in file for file in main):
         recipe = recipe.but(status=recipe.status.but(column="responded"))
         notes.add("The column 'responded' says who responded.")
     data = gather(recipe, main, more, notes)
@@ -40,7 +40,7 @@ def build_panel(recipe: Recipe, source: Data | None = None) -> Panel:
     data = _with_late_cohorts(data, stated, notes)
     dated = {wave: dated[wave] for wave in data.waves if wave in dated}
 
-    settled = invitations.settle(data, stated, notes)
+    settled = invitations.settle(data, stated, dated, notes)
     status = settled.status
     checks.check_is_panel(data, status)
     data = _with_participation(data, status)
@@ -98,7 +98,7 @@ def _with_status_codes(data: PanelData, notes: Notes) -> PanelData:
         columns = columns_of(data.require(codes.column, "status.column"))
         codes = with_plain_kinds(completed(codes, columns, notes), columns, notes)
         return replace(data, recipe=data.recipe.but(status=codes))
-    if unused := next(filter(named_like_status, data.names), None):
+    if not data.recipe.answers and (unused := next(filter(named_like_status, data.names), None)):
         notes.offer(
             f"Every row counts as a response. If {unused} says who responded, use {spell('panel.responded', unused)}.",
             "panel.status",

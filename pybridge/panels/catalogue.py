@@ -40,9 +40,10 @@ class PanelColumn:
 def list_columns(data: PanelData) -> dict[str, PanelColumn]:
     """Every column but the id, the wave, the status and those that tell of the future."""
     recipe = data.recipe
-    hidden = _located(data, [*recipe.id, *recipe.wave, *recipe.status.column, *recipe.status.kinds.column])
-    future = [wildcard(pattern) for pattern in recipe.future]
     roles = {name: role for role, reference in recipe.roles.items() for name in _located(data, reference)}
+    hidden = _located(data, [*recipe.id, *recipe.wave, *recipe.status.column, *recipe.status.kinds.column])
+    hidden |= _located(data, recipe.id_columns) - roles.keys()
+    future = [wildcard(pattern) for pattern in recipe.future]
     concepts = {
         name: str(concept)
         for concept, mappings in recipe.demographics.items()
@@ -105,6 +106,12 @@ def groupings(
         counts = [np.inf if column.kept_levels is None else len(column.kept_levels) for column in columns]
         if 1 < max(counts) <= most_groups:
             yield name, found
+
+
+def glance(data: PanelData, names: Sequence[str]) -> Iterator[tuple[str, Measure]]:
+    """As many of the columns as a quick search reaches."""
+    affordable = max(1, _CELLS_SEARCHED // max(file.rows for file in data.files))
+    return ((name, found) for name, _, found in _measures(data, names[:affordable], False, _scan_unnoted))
 
 
 def _measures(

@@ -1,12 +1,16 @@
 """Patterns of response that betray a wrong column, or a cohort that was not yet invited."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from pybridge.arrays import Ints
+from pybridge.columns import show
 from pybridge.errors import InputError, spell
+from pybridge.panels.mending import Mend, MendableError
 from pybridge.panels.panel_data import PanelData
+from pybridge.panels.recipe import ROW_NUMBER
 from pybridge.panels.status import Status, answered, has_row, invited
 
 _TIMES_USUAL = 3
@@ -17,7 +21,7 @@ _LEAST_RETENTION = 0.02
 def check_is_panel(data: PanelData, status: Ints) -> None:
     """Refuse the response patterns that only a wrong id, wave or status column gives."""
     people, waves = status.shape
-    if waves > max(people, 100):
+    if waves > max(people, 100) and ROW_NUMBER not in data.recipe.wave:
         raise InputError(
             f"{people:,} people in {waves:,} waves make no panel. Check that id and wave are not swapped.",
             option="panel.id",
@@ -38,17 +42,19 @@ def check_is_panel(data: PanelData, status: Ints) -> None:
     cut_off = (people_in >= _LEAST_PEOPLE) & (recurring <= _LEAST_RETENTION * people_in)
     if cut_off.any():
         wave = cut_off.argmax()
-        raise InputError(
+        others = [show(other) for other in compress(data.waves, ~cut_off)]
+        message = (
             f"{'Hardly any' if recurring[wave] else 'No'} id of wave {data.waves[wave]} is in any other wave, so its "
-            "people would count twice. Write the ids the same way in every wave, or leave that wave out with "
-            f"{spell('panel.waves')}.",
-            option="panel.id",
+            f"people would count twice. Check that {spell('panel.id')} is the same for a person in every wave."
         )
+        if len(others) < 2:
+            raise InputError(message, option="panel.id")
+        remedy = f"Or leave that wave out with {spell('panel.waves', others)}."
+        raise MendableError(f"{message} {remedy}", Mend("only the waves that share people", {"waves": others}))
     if not data.recipe.status.column and np.array_equal(answers, invited(status)) and rows[:, -1].all():
         raise InputError(
             "Everyone has a row in every wave, so the rows do not show who missed one. Name the column that does with "
-            f"{spell('panel.responded')}, or a question that every respondent answers, as in "
-            f"{spell('panel.responded', 'COLUMN=*')}.",
+            f"{spell('panel.responded')}, or questions that only respondents answer with {spell('panel.answers')}.",
             option="panel.responded",
         )
 
@@ -61,8 +67,7 @@ def late_entries(status: Ints, waves: list[Any]) -> list[str]:
     return [
         f"Sudden entry at wave {waves[wave]}: {entries[wave]:,} people answer for the first time "
         f"({entries[wave - 1]:,} did at wave {waves[wave - 1]}), and their earlier waves count as missed. If they are "
-        f"a refreshment cohort, give its column and first wave with {spell('panel.cohorts')}, or delete its "
-        "earlier rows."
+        f"a refreshment cohort, give its column and first wave with {spell('panel.cohorts')}."
         for wave in range(2, len(waves))
         if entries[wave] >= max(_LEAST_PEOPLE, _TIMES_USUAL * entries[wave - 1])
     ]

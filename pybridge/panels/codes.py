@@ -119,7 +119,8 @@ def completed(stated: StatusCodes, columns: Sequence[Column], notes: Notes) -> S
         raise InputError(
             f"{name} holds codes whose meaning is not plain: "
             f"{described(column, [code for code in unclear if holder[code] is column])}. Name those of a response, "
-            f"as in {spell('panel.responded', f'{name}=CODE,CODE')}, or list every code with {spell('panel.status')}.",
+            f"as in {spell('panel.responded', f'{name}={_commonest(column)}')}, or list every code with "
+            f"{spell('panel.status')}.",
             option="panel.responded",
         )
     if not understood.items() <= {1: "responded", 0: "not_responded"}.items():
@@ -145,6 +146,14 @@ def with_plain_kinds(stated: StatusCodes, columns: Sequence[Column], notes: Note
     worded = [f"{text} as {kind.replace('_', '-')}" for kind, codes in kinds.items() for text in codes.values()]
     notes.add(f"The kinds of nonresponse are read from the labels: {listing(worded, 20)}.")
     return stated.but(kinds={kind: list(codes) for kind, codes in kinds.items()})
+
+
+def _commonest(column: Column) -> str:
+    """The code to show in an example; 1 where even the commonest is rare, and so may be one person's own."""
+    tally = column.stored.tally()
+    return (
+        show(tally.idxmax()) if tally.max() >= _LEAST_ROWS_QUOTED and tally.idxmax() not in _rare_texts(column) else "1"
+    )
 
 
 def _rare_texts(column: Column) -> set[str]:

@@ -140,7 +140,7 @@ def _expanded(data: PanelData, pattern: str) -> list[str]:
     if "*" not in pattern:
         return []
     recipe = data.recipe
-    reserved = [*recipe.future, *recipe.id, *recipe.wave, *recipe.status.column]
+    reserved = [*recipe.future, *recipe.id_columns, *recipe.wave, *recipe.status.column]
     spellings = ((name, data.template_of(name)) for name in data.names if data.wave_of(name) != len(data.waves))
     return [
         template

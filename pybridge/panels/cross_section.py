@@ -100,7 +100,7 @@ def _known_columns(data: PanelData, wave: int, taken: Iterable[str]) -> tuple[di
     spelled: dict[str, str] = {}
     later = []
     for part in _slices_up_to(data, wave):
-        keys = {find_column(part.data, name) for name in (*recipe.id, *recipe.wave)}
+        keys = {find_column(part.data, name) for name in (*recipe.id_columns, *recipe.wave)}
         names = [name for name in part.data.names if name not in keys and name.casefold() not in made]
         names = [name for name in names if not any(pattern.fullmatch(name) for pattern in future)]
         first_waves = data.first_waves(part, names)

@@ -1,5 +1,6 @@
 """A panel's own demographics on the common scales that let panels train for each other."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,14 @@ _MOST_IMPOSSIBLE = 0.01
 _MOST_UNKNOWN = 0.1
 
 
-def harmonise(data: PanelData, dated: dict[Any, Period], invited: Mask, notes: Notes) -> dict[str, Measure]:
+def harmonise(
+    data: PanelData, dated: dict[Any, Period], invited: Mask, notes: Notes, only: str | None = None
+) -> dict[str, Measure]:
+    """Each of the recipe's demographics, or `only` one."""
     measures = {}
     for concept, alternatives in data.recipe.demographics.items():
+        if only not in (None, concept):
+            continue
         title = concept.replace("_", " ")
         grid = None
         for mapping in alternatives:
@@ -49,10 +55,13 @@ def harmonise(data: PanelData, dated: dict[Any, Period], invited: Mask, notes: N
 def _on_common_scale(
     data: PanelData, concept: str, mapping: Demographic, dated: dict[Any, Period], notes: Notes
 ) -> Floats:
+    named_missing = {name.casefold() for file in data.files for name in file.reading.missing}
+
     def numbers(column: Column) -> Floats:
         if concept not in CATEGORIES and not mapping.values:
             return _amounts(column, concept, mapping)
-        number_of = _number_of_code(column, concept, mapping, data.recipe.check_labels)
+        marked = column.missing if column.name.casefold() in named_missing else {}
+        number_of = _number_of_code(column, concept, mapping, marked, data.recipe.check_labels)
         if unknown := [code for code in column.levels.tolist() if code not in number_of]:
             _excuse_unknown_codes(column, unknown, concept, mapping, notes)
         return translate(column.raw, number_of)
@@ -79,9 +88,14 @@ def _amounts(column: Column, concept: str, mapping: Demographic) -> Floats:
     return np.where(np.isin(values, ignored), np.nan, values + mapping.plus)
 
 
-def _number_of_code(column: Column, concept: str, mapping: Demographic, check_labels: bool) -> dict[Any, float]:
-    """For the stored codes that the recipe lists. One that it lists by number is an answer, whatever it looks like."""
-    stored = distinct(column.raw).tolist()
+def _number_of_code(
+    column: Column, concept: str, mapping: Demographic, marked: Collection[Any], check_labels: bool
+) -> dict[Any, float]:
+    """For the stored codes that the recipe lists.
+
+    One that it lists by number is an answer whatever it looks like, unless the user has marked it as missing.
+    """
+    stored = [code for code in distinct(column.raw).tolist() if code not in marked]
     if concept not in CATEGORIES:
         numbers = {code: mapping.values[show(code)] + mapping.plus for code in stored if show(code) in mapping.values}
         return numbers | dict.fromkeys(column.variable.matching(mapping.ignore, stored), np.nan)
@@ -117,4 +131,4 @@ def _blank_impossible(values: Floats, concept: str, mapping: Demographic, invite
 
 
 def _misfit(message: str, concept: str) -> InputError:
-    return InputError(f"{message} in {spell(f'panel.demographics.{concept}')}.", option="panel.demographics")
+    return InputError(f"{message} in {spell(f'panel.demographics.{concept}')}.", option=f"panel.demographics.{concept}")

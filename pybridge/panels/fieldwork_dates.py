@@ -11,9 +11,11 @@ from dateutil.relativedelta import relativedelta
 from pybridge.arrays import Floats
 from pybridge.columns import Column, show
 from pybridge.errors import InputError, listing, spell
+from pybridge.guessing.dates import readings
 from pybridge.guessing.waves import DAY, Period, epoch_of_days, in_time_order, likely_order, own_periods
 from pybridge.panels.grids import days, fill
-from pybridge.panels.lookup import key_column
+from pybridge.panels.keys import wave_column
+from pybridge.panels.mending import MendableError, day_or_month_first, orders
 from pybridge.panels.notes import Notes
 from pybridge.panels.panel_data import PanelData
 
@@ -93,20 +95,20 @@ def overlaps(waves: list[Any], dated: dict[Any, Period]) -> list[str]:
 def _undated_order(data: PanelData) -> list[Any]:
     if waves := in_time_order(data.waves):
         return waves
-    if data.recipe.layout == "long":
+    if data.recipe.layout == "long" and (column := wave_column(data.files[0], data.recipe.wave)):
         # A factor's levels give the order, unless nobody has put them in one.
-        levels = list(key_column(data.files[0], data.recipe.wave, "wave").variable.value_labels)
+        levels = list(column.variable.value_labels)
         if set(data.waves) <= set(levels) and levels not in (sorted(levels), sorted(levels, key=str.casefold)):
             return sorted(data.waves, key=levels.index)
     rows = Counter[Any]()
     for part in data.slices:
         rows[part.wave] += len(part.rows) * part.shows_presence
     largest_first = [wave for wave, _ in rows.most_common() if wave in data.positions]
-    raise InputError(
+    as_they_appear = [wave for wave in rows if wave in data.positions]
+    raise MendableError(
         f"The order of the waves {listing(data.waves)} cannot be told from their names. "
         f"Give their dates, or list them in order with {spell('panel.waves')}.",
-        option="panel.waves",
-        value=[show(wave) for wave in likely_order(largest_first)],
+        *orders(*(list(map(show, likely_order(order))) for order in (largest_first, as_they_appear))),
     )
 
 
@@ -167,6 +169,8 @@ def _as_days(column: Column) -> Floats:
     """Days since 1970. A column that the recipe names as dates may have lost its format, and hold day numbers."""
     if column.is_number and column.valid and (epoch := epoch_of_days(column.levels.tolist())):
         return np.asarray(np.floor(column.values) + (epoch - _EPOCH).days)
+    if column.levels.dtype == object and len(readings(column.levels)) > 1:
+        raise day_or_month_first(column.name)
     if column.valid and column.levels.dtype.kind != "M":
         raise InputError(
             f"{column.name} does not hold dates. Name another column, or list the waves' dates with "

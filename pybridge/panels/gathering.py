@@ -1,7 +1,8 @@
 """Files into slices over one list of people, refusing those that do not fit together."""
 
 from collections import defaultdict
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,19 @@ from pybridge.arrays import Array
 from pybridge.columns import distinct, one_type, positions_in, show
 from pybridge.errors import InputError, listing, spell
 from pybridge.guessing.waves import ascending
-from pybridge.panels.lookup import absent_column, find_column, key_column
+from pybridge.panels.keys import identified_rows, person_ids
+from pybridge.panels.lookup import absent_column, find_column
+from pybridge.panels.mending import Mend, MendableError
 from pybridge.panels.notes import Notes
 from pybridge.panels.panel_data import PanelData, WaveSlice
 from pybridge.panels.recipe import Recipe
 from pybridge.panels.splitting import Piece, split
+from pybridge.wording import counted
 
 MAX_WAVES = 1_000
 MAX_PERSON_WAVES = 200_000_000
-_LARGEST_SINGLE_PRECISION_ID = 2**24
+#: More duplicates than this share of a wave point to a wrong id, and not to people who answered twice.
+_MOST_DUPLICATED = 0.2
 
 
 def gather(recipe: Recipe, main: list[Dataset], more: list[Dataset], notes: Notes) -> PanelData:
@@ -27,12 +32,13 @@ def gather(recipe: Recipe, main: list[Dataset], more: list[Dataset], notes: Note
     files = [*main, *more]
     for data in files:  # each pass over a file costs about the same, however many columns it fetches
         data.load(filter(None, (find_column(data, name) for name in recipe.references)))
-    id_of_row = dict(zip(files, one_type([_person_ids(data, recipe) for data in files]), strict=True))
-    ids = distinct(np.concatenate([id_of_row[data] for data in main]))
+    id_of_row = dict(zip(files, one_type([person_ids(data, recipe.id) for data in files]), strict=True))
+    identified = {data: identified_rows(data, id_of_row[data], recipe, notes) for data in files}
+    ids = distinct(np.concatenate([id_of_row[data][identified[data]] for data in main]))
     pieces = split(main, more, recipe, notes)
     spellings = {piece.wave: piece.spelling for data in main for piece in pieces[data]}
     if not spellings:
-        raise absent_column(recipe.status.column, "status.column", main)
+        raise absent_column(recipe.status.column or recipe.answers, "status.column", main)
     _check_size(len(ids), len(spellings))
     slices = []
     for data in files:
@@ -44,23 +50,27 @@ def gather(recipe: Recipe, main: list[Dataset], more: list[Dataset], notes: Note
         for piece in pieces[data] or every_wave:
             rows = piece.rows[person_of_row[piece.rows] >= 0]
             slices.append(WaveSlice(data, piece.wave, piece.spelling, rows, person_of_row[rows], shows_presence))
-    _check_files_connect(id_of_row, slices)
+    _check_files_connect({data: id_of_row[data][identified[data]] for data in files}, slices)
+    if recipe.duplicates:
+        slices = _without_duplicates(slices, recipe.duplicates, notes)
     _check_no_repeats(slices, recipe)
     if ids.dtype.kind == "f" and not np.any(ids % 1):
         ids = ids.astype(np.int64)
     return PanelData(recipe, ids, ascending(list(spellings)), slices)
 
 
-def _person_ids(data: Dataset, recipe: Recipe) -> Array:
-    column = key_column(data, recipe.id, "id")
-    ids = column.raw
-    if column.variable.single_precision and np.abs(ids).max() > _LARGEST_SINGLE_PRECISION_ID:
-        raise InputError(
-            f"{column.name} is stored as a 4-byte float, which rounds ids above {_LARGEST_SINGLE_PRECISION_ID:,} so "
-            "that different people's ids repeat. Use an id stored as long, double or text.",
-            option="panel.id",
+def _without_duplicates(slices: list[WaveSlice], keep: Literal["first", "last"], notes: Notes) -> list[WaveSlice]:
+    kept = []
+    left_out: set[tuple[Dataset, int]] = set()
+    for part in slices:
+        repeats = pd.Index(part.people).duplicated(keep)
+        kept.append(replace(part, rows=part.rows[~repeats], people=part.people[~repeats]))
+        left_out.update((part.data, row) for row in part.rows[repeats].tolist())
+    if left_out:
+        notes.add(
+            f"Of a person's rows for one wave the {keep} counts, which leaves out {counted(len(left_out), 'row')}."
         )
-    return ids
+    return kept
 
 
 def _check_size(people: int, waves: int) -> None:
@@ -83,12 +93,18 @@ def _check_files_connect(id_of_row: dict[Dataset, Array], slices: list[WaveSlice
         beside_others = any(part.wave in own_waves for part in slices if part.data is not data and part.shows_presence)
         if appearances[ids].max() == 1 and not beside_others:
             other = next(file for file in own_ids if file is not data)
-            raise InputError(
+            message = (
                 f"No id of {data.name} is in another file. Its ids have {_form(ids)}, and those of {other.name} have "
                 f"{_form(own_ids[other])}. Check that {spell('panel.id')} names the same column in each, written the "
-                "same way, leading zeros included.",
-                option="panel.id",
+                "same way, leading zeros included."
             )
+            rest = list(
+                dict.fromkeys(part.data.name for part in slices if part.shows_presence and part.data is not data)
+            )
+            if len(own_ids) < 3 or not own_waves:
+                raise InputError(message, option="panel.id")
+            remedy = f"If it is no wave, leave it out with {spell('panel.files', rest)}."
+            raise MendableError(f"{message} {remedy}", Mend(f"{data.name} left out", {"files": rest}))
 
 
 def _check_no_repeats(slices: list[WaveSlice], recipe: Recipe) -> None:
@@ -109,12 +125,14 @@ def _check_no_repeats(slices: list[WaveSlice], recipe: Recipe) -> None:
             )
         rows_in = {part.data.name: part.rows[part.people == repeated[0]] + 1 for part in parts}
         places = [f"rows {listing(rows)} of {name}" for name, rows in rows_in.items() if len(rows)]
-        raise InputError(
-            f"{len(repeated):,} ids have duplicate rows for wave {wave}; the first is in {' and '.join(places)}. Keep "
-            f"one row for each person and wave, and check that {spell('panel.id')} names the person, not the "
-            "household.",
-            option="panel.id",
+        message = (
+            f"{len(repeated):,} ids have duplicate rows for wave {wave}; the first is in {' and '.join(places)}. Check "
+            f"that {spell('panel.id')} names the person, not the household."
         )
+        if len(parts) > 1 or len(repeated) > _MOST_DUPLICATED * len(parts[0].rows):
+            raise InputError(message, option="panel.id")
+        mends = [Mend(f"each person's {which} row in a wave", {"duplicates": which}) for which in ("first", "last")]
+        raise MendableError(f"{message} If it does, say which row counts with {spell('panel.duplicates')}.", *mends)
 
 
 def _form(ids: Array) -> str:

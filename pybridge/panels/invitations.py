@@ -5,13 +5,16 @@ whether it records misses. Given the design, a person's status at a wave follows
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.errors import spell
 from pybridge.guessing.guess import Guess
+from pybridge.guessing.waves import Period
 from pybridge.panels import stops
+from pybridge.panels.age_limit import ageing_out
 from pybridge.panels.cohorts import cohort_starts
 from pybridge.panels.notes import Notes
 from pybridge.panels.panel_data import PanelData
@@ -37,7 +40,7 @@ class Invitations:
     rotation: RotationPlan | None
 
 
-def settle(data: PanelData, stated: Floats, notes: Notes) -> Invitations:
+def settle(data: PanelData, stated: Floats, dated: dict[Any, Period], notes: Notes) -> Invitations:
     """`stated` is person × wave, and NaN where the files give no status."""
     recipe = data.recipe
     outside, starting = cohort_starts(data)
@@ -55,6 +58,9 @@ def settle(data: PanelData, stated: Floats, notes: Notes) -> Invitations:
         unexplained = np.isnan(stated) | (stated == Status.NOT_RESPONDED)
         stated[rotation.resting(len(data.waves)) & unexplained] = Status.NOT_INVITED
     group_end = stops.named_groups_end(data, joined)
+    if ageing := ageing_out(data, dated, answers, notes):
+        stated[ageing.too_old & ~answered(stated)] = Status.INELIGIBLE
+        group_end = np.minimum(group_end, ageing.last_wave)
     # A user who says that the panel does not rotate has said that its cohorts' ends are no design.
     if may_infer and (rotation or not recipe.rotation):
         planned = np.minimum(rotation_end, group_end)
@@ -73,7 +79,8 @@ def _absences(data: PanelData, stated: Floats, closed: slice, planned_end: Float
     codes = data.recipe.status
     absent = np.full(data.shape, Status[(codes.absent or "not_responded").upper()], dtype=np.int8)
     guess = Guess(absent, "the recipe says so", "user")
-    if codes.column and not codes.absent and (reason := _why_misses_are_recorded(stated[:, closed], planned_end)):
+    states_misses = bool(codes.column or data.recipe.answers)
+    if states_misses and not codes.absent and (reason := _why_misses_are_recorded(stated[:, closed], planned_end)):
         # An empty status straight after an answer is still a miss. After a miss, it ends the invitations.
         after_no_answer = np.zeros(data.shape, dtype=bool)
         after_no_answer[:, 1:] = ~answered(stated[:, :-1])

@@ -1,22 +1,25 @@
 """From what the user gives to a recipe."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
-from pybridge.archive import Data, Dataset, Upload
-from pybridge.archive.origin import name_of, origins
-from pybridge.declarations.reading import Kind
-from pybridge.errors import InputError, spell
+from pybridge.archive import Data, Dataset, Upload, as_dataset
+from pybridge.archive.origin import origins
+from pybridge.declarations.reading import Kind, Reading
+from pybridge.errors import InputError
 from pybridge.options import Code, without_none
 from pybridge.panels.building import build_panel
+from pybridge.panels.finding.layout import Keys
+from pybridge.panels.finding.trying import Files, find_panel
 from pybridge.panels.panel import Panel
 from pybridge.panels.recipe import Recipe, built_in, keys_for_responded, overlay, read_recipe
-from pybridge.panels.sources import recognise
+from pybridge.panels.sources import named_files, recognise, without_index
+from pybridge.shipped import located
 
 Names = str | Sequence[str]
 
@@ -44,9 +47,11 @@ def load_panel(
     encoding: str | None = None,
     decimal: Literal[".", ","] | None = None,
     sheet: str | None = None,
+    day_first: bool | None = None,
+    header: bool | None = None,
     kinds: Mapping[str, Kind] | None = None,
     missing: Mapping[str, Code | Sequence[Code]] | None = None,
-    **recipe_keys: Any,
+    **more_keys: Any,
 ) -> Panel:
     """Open a panel: each person's status at each wave, with dates and covariates.
 
@@ -92,7 +97,7 @@ def load_panel(
         The column with the days from a wave's start to the answer.
     encoding, decimal, sheet, kinds, missing
         How the files are read, as in `read_archive`.
-    **recipe_keys
+    **more_keys
         Any other key of a recipe, such as `status`, `cohorts`, `dropped` or `demographics`.
 
     Returns
@@ -109,63 +114,71 @@ def load_panel(
     >>> pybridge.load_panel(rows, id="pid", wave="year").table["responded"].tolist()
     [2, 1, 2]
     """
-    named = {
-        "id": id,
-        "wave": wave,
-        "waves": waves,
-        "dates": dates,
-        "weight": weight,
-        "household": household,
-        "cluster": cluster,
-        "strata": strata,
-        "covariates": covariates,
-        "paradata": paradata,
-        "exit_after": exit_after,
-        "rotation": rotation,
-        "open_wave": open_wave,
-        "interview_date": interview_date,
-        "days_late": days_late,
-    }
-    keys = without_none(named | recipe_keys)
-    reading = {"encoding": encoding, "decimal": decimal, "sheet": sheet, "kinds": kinds, "missing": missing}
-    if reading := without_none(reading):
-        keys = overlay(keys, {"reading": reading})
-    if responded:
-        keys = overlay(keys, keys_for_responded(responded))
+    arguments = without_none(locals() | more_keys)
+    keys = recipe_keys({key: value for key, value in arguments.items() if key not in ("data", "recipe", "more_keys")})
+    if isinstance(data, str):
+        data = located(data)
     if is_recipe_file(data):
         path = Path(str(data)).expanduser()
         return build_panel(Recipe.parse(overlay(read_recipe(path), keys), path.name))
-    keys = _defaults(data, keys) if recipe is None else overlay(built_in(recipe), keys)
-    if isinstance(data, str | os.PathLike):
-        return build_panel(Recipe.parse(keys | {"path": str(Path(data).expanduser().resolve())}, table="panel"))
-    if isinstance(data, Dataset) and data.path:
-        keys = overlay({"name": Path(data.name).stem, "path": data.path, "reading": data.reading.given()}, keys)
-    return build_panel(Recipe.parse(keys, table="panel"), data)
+    return open_data(data, keys, recipe)
+
+
+def recipe_keys(arguments: Keys) -> Keys:
+    """The keys of a recipe that some arguments of `load_panel` stand for."""
+    keys = dict(arguments)
+    if reading := {name: keys.pop(name) for name in Reading.model_fields if name in keys}:
+        keys = overlay(keys, {"reading": reading})
+    if responded := keys.pop("responded", None):
+        keys = overlay(keys, keys_for_responded(responded))
+    return keys
 
 
 def is_recipe_file(data: object) -> bool:
     return isinstance(data, str | os.PathLike) and str(data).lower().endswith(".toml")
 
 
-def _defaults(data: Data, keys: dict[str, Any]) -> dict[str, Any]:
-    """The user's keys over what the files' names imply: a built-in recipe, or a name and a layout."""
+def open_data(data: Data, keys: Keys, recipe: str | None = None, is_draft: bool = False) -> Panel:
+    """By a built-in recipe if one is named or knows the files, and else by the layout that their values show."""
+    files = _files(data)
+    if known := recipe or ("id" not in keys and built_in_for(data)):
+        place = {key: value for key, value in files.place.items() if key != "name"}
+        whole = Recipe.parse(overlay(place, overlay(built_in(known), keys)), table="panel")
+        return build_panel(whole, files.open(whole))
+    return find_panel(files, keys, is_draft)
+
+
+def built_in_for(data: Data) -> str | None:
+    """The built-in recipe whose files these are."""
     if isinstance(data, pd.DataFrame):
-        file_names = []
-    elif isinstance(data, Dataset):
-        file_names = [data.name]
-    elif isinstance(data, str | os.PathLike | Upload):
-        location = data if isinstance(data, Upload) else Path(data)
-        file_names = [origin.name for origin in origins(location)]
-    else:
+        return None
+    if isinstance(data, Dataset):
+        return recognise([data.name])
+    return recognise([origin.name for origin in origins(data if isinstance(data, Upload) else Path(data))])
+
+
+def _files(data: Data) -> Files:
+    if isinstance(data, pd.DataFrame):
+        data = as_dataset(without_index(data))
+    if isinstance(data, Dataset):
+        place = {"name": Path(data.name).stem, "path": data.path, "reading": data.reading.given()} if data.path else {}
+        return Files(data.name, "data", _opener(data), place)
+    if isinstance(data, Upload):
+        return Files(data.name, "data", _opener(data), {"name": Path(data.name).stem})
+    if not isinstance(data, str | os.PathLike):
         raise InputError(f"Expected a recipe, a file's path or a pandas DataFrame, not {type(data).__name__}.")
-    if "id" not in keys:
-        if known := recognise(file_names):
-            return overlay(built_in(known), keys)
-        raise InputError(
-            f"Name the person and wave columns with {spell('panel.id')} and {spell('panel.wave')}, or give a recipe.",
-            option="panel.id",
-        )
-    if isinstance(data, pd.DataFrame | Dataset):
-        return keys
-    layout = {"layout": "files"} if len(file_names) > 1 and "wave" not in keys else {}
-    return {"name": Path(name_of(location)).stem} | layout | keys
+    path = Path(data).expanduser().resolve()
+    return Files(path.name, repr(str(data)), _opener(path), {"name": path.stem, "path": str(path)})
+
+
+def _opener(data: Data) -> Callable[[Recipe], list[Dataset]]:
+    """Trying several layouts opens the files once."""
+    opened: dict[str, list[Dataset]] = {}
+
+    def open_files(recipe: Recipe) -> list[Dataset]:
+        choice = recipe.model_dump_json(include={"reading", "files", "more_files"})
+        if choice not in opened:
+            opened[choice] = named_files(recipe, data)
+        return opened[choice]
+
+    return open_files

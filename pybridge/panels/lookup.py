@@ -4,9 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-import numpy as np
-import pandas as pd
-
 from pybridge.archive import Dataset
 from pybridge.columns import Column, wildcard
 from pybridge.errors import InputError, listing, nearest
@@ -55,22 +52,3 @@ def absent_column(reference: Sequence[str], key: str, files: Sequence[Dataset]) 
         f"{nearest(reference[0].removeprefix('label:'), names)}",
         option=f"panel.{key.partition('.')[0]}" if " " not in key else None,
     )
-
-
-def key_column(data: Dataset, reference: Sequence[str], key: str) -> Column:
-    """The id or the wave column, which no row may leave empty."""
-    name = next(filter(None, (find_column(data, candidate) for candidate in reference)), None)
-    if name is None:
-        raise absent_column(reference, key, [data])
-    column = data.column(name)
-    if key != "id":  # an id is only compared, so it needs no one reading
-        column.check()
-    if not data.rows:
-        raise InputError(f"{data.name} has no rows. Export it again.")
-    if empty := np.flatnonzero(pd.isna(column.raw if key == "id" else column.values)).tolist():
-        raise InputError(
-            f"{name} is empty in {len(empty):,} rows of {data.name} (rows {listing(row + 1 for row in empty)}). "
-            "Fill it in or delete those rows.",
-            option=f"panel.{key}",
-        )
-    return column

@@ -8,10 +8,10 @@ from typing import Any
 
 from pybridge.archive import Dataset
 from pybridge.arrays import Array, Ints, Mask
-from pybridge.columns import Column, show
+from pybridge.columns import Column, show, wildcard
 from pybridge.errors import InputError, nearest
 from pybridge.guessing.guess import Guess
-from pybridge.guessing.wave_names import WAVE, WaveInName, wave_by_gaps, waves_in_names
+from pybridge.guessing.wave_names import MARKED, WAVE, WaveInName, unmarked, wave_by_gaps, waves_in_names
 from pybridge.guessing.waves import wave_value
 from pybridge.panels.lookup import absent_column, find_column
 from pybridge.panels.recipe import Recipe
@@ -137,8 +137,42 @@ class PanelData:
     def waves_in_names(self) -> dict[str, Guess[WaveInName]]:
         if self.recipe.layout != "wide":
             return {}
-        template = next(name for name in self.recipe.status.column if WAVE in name)
-        return waves_in_names(self.names, template, {part.spelling for part in self.slices}, self._wave_of_gaps)
+        spellings = {part.spelling for part in self.slices}
+        if template := self.recipe.wave_template:
+            found = waves_in_names(self.names, template, spellings, self._wave_of_gaps)
+            found |= self._unmarked_first_wave(template, found)
+        else:  # the file does not number its waves, so a bare number in a name is an item's
+            found = waves_in_names(filter(MARKED.search, self.names), f"w{WAVE}", spellings)
+        for name, wave in self._listed_waves.items():
+            if name not in found or found[name].value.wave != wave:
+                found[name] = Guess(WaveInName(wave, name), "the recipe says so", "user")
+        return found
+
+    def _unmarked_first_wave(self, template: str, found: dict[str, Guess[WaveInName]]) -> dict[str, Guess[WaveInName]]:
+        """Where the first wave's names have no suffix, mood beside mood_2 opens the series mood_{wave}."""
+        first = next(part for part in self.slices if part.wave == self.waves[0])
+        if not self.recipe.waves or find_column(first.data, template.replace(WAVE, first.spelling)):
+            return {}
+        spelled = {name.casefold(): name for name in self.names}
+        complete = {guess.value.template for guess in found.values() if guess.value.wave == first.wave}
+        reason = "it is the name of a later wave's column without the wave"
+        return {
+            spelled[name.casefold()]: Guess(WaveInName(first.wave, series), reason, "wording")
+            for series in dict.fromkeys(guess.value.template for guess in found.values())
+            for name in unmarked(series)
+            if name.casefold() in spelled and series not in complete
+        }
+
+    @cached_property
+    def _listed_waves(self) -> dict[str, int | str]:
+        """Name -> its wave, for the columns that the recipe gives to one."""
+        listed = {}
+        for wave, patterns in self.recipe.wave_columns.items():
+            for pattern in patterns:
+                if not (names := list(filter(wildcard(pattern).fullmatch, self.names))):
+                    raise absent_column([pattern], "wave_columns", self.files)
+                listed |= dict.fromkeys(names, wave_value(wave))
+        return listed
 
     @cached_property
     def _serving_several_waves(self) -> set[Dataset]:
@@ -188,5 +222,7 @@ class PanelData:
         if WAVE in candidate:
             in_series = name or self._series.get((candidate.casefold(), part.wave))
             return in_series if in_series and in_series in part.data else None
+        if name in self._listed_waves and candidate in self.recipe.status.column:
+            return name if self._listed_waves[name] == part.wave else None
         measured = self.wave_of(name) if name else None
         return None if measured is not None and measured > self.positions[part.wave] else name

@@ -23,6 +23,8 @@ CATEGORIES: dict[str, dict[str, int]] = {
     "marital_status": {"not_married": 0, "married": 1},
     "employment": {"not_employed": 0, "employed": 1},
 }
+#: In place of the id, the row's number; in place of the wave, its number among its person's rows. Stata calls both so.
+ROW_NUMBER = "_n"
 BUILT_IN = ("gesis", "gip", "soep", "mcs", "freda")
 
 
@@ -162,6 +164,17 @@ class Demographic(Options):
     optional: bool = option(False, "Optional", "Whether to go on without it if the column is absent or does not fit.")
 
 
+class AgeLimit(Options):
+    """Those who pass it leave the population, and are no dropouts."""
+
+    oldest: int = option(REQUIRED, "Oldest age", "The last age at which people are asked; 0 if there is none.", ge=0)
+    column: ColumnRef = _columns("Age column", "A column of ages or years of birth, if the demographics have none.")
+
+
+def _oldest_age(value: Any) -> Any:
+    return value if isinstance(value, dict | AgeLimit) else {"oldest": value}
+
+
 class Recipe(Options):
     format: Annotated[int, AfterValidator(current_format)] = option(1, "Format", "The version of the recipe format.")
     name: str = option("", "Name", "The panel's name in results.")
@@ -172,8 +185,16 @@ class Recipe(Options):
     )
     files: Several[str] = option(["*"], "Files", "Patterns for the names of the files that say who took part.")
     more_files: Several[str] = option([], "More files", "Patterns for the names of files that only add columns.")
-    id: ColumnRef = _columns("Person id", "The column that identifies a person.", REQUIRED)
-    wave: ColumnRef = _columns("Wave", "The wave column of a long file.")
+    id: ColumnRef = _columns(
+        "Person id", 'The column that identifies a person; "a+b" for several, or "_n" for the row number.', REQUIRED
+    )
+    wave: ColumnRef = _columns("Wave", 'The wave column of a long file, or "_n" to number each person\'s rows.')
+    drop_unidentified: bool = option(
+        False, "Drop unidentified rows", "Leave out the rows without an id or a wave, however many they are."
+    )
+    duplicates: Literal["first", "last"] | None = option(
+        None, "Duplicate rows", "Which of a person's rows for one wave counts. By default they are refused."
+    )
     wave_pattern: Regex | None = option(
         None,
         "Wave pattern",
@@ -183,9 +204,15 @@ class Recipe(Options):
     wave_in_columns: Regex | None = option(
         None, "Wave in columns", "A search in column names, for files whose name does not tell the wave."
     )
+    wave_columns: dict[Key, Several[str]] = option(
+        {}, "Columns of each wave", "For a wave of a wide file, its columns, where their names do not tell."
+    )
     waves: Several[Key] = option([], "Waves", "The waves to use, in order.", picks="wave")
     open_wave: bool = option(False, "Last wave is open", "The last wave is still in the field, and is no outcome.")
     status: StatusCodes = option(StatusCodes(), "Status", "The column that says who responded, and its codes.")
+    answers: Several[str] = _columns(
+        "Answers", "Where there is no status column, a person responded if any of these holds a value."
+    )
     dates: dict[Key, tuple[date, date]] = option({}, "Dates", "Each wave's first and last day.")
     fieldwork: Fieldwork = option(Fieldwork(), "Fieldwork", "Dates from columns, or from a regular schedule.")
     interview_date: ColumnRef = _columns("Interview date", "The column with the day on which a person answered.")
@@ -193,6 +220,9 @@ class Recipe(Options):
     cohorts: Cohorts | None = option(None, "Cohorts", "The recruitment cohorts.")
     rotation: Annotated[Rotation, BeforeValidator(_planned_waves)] | None = option(
         None, "Rotation", "How many waves a rotating panel keeps a person. By default the answers tell."
+    )
+    age_limit: Annotated[AgeLimit, BeforeValidator(_oldest_age)] | None = option(
+        None, "Age limit", "The last age at which people belong to the population. By default the answers tell."
     )
     exit_after: int | None = option(None, "Exit rule", "People leave the panel after this many misses in a row.", gt=0)
     dropped: list[Dropped] = option([], "Dropped groups", "Groups that the panel stopped inviting.")
@@ -238,19 +268,30 @@ class Recipe(Options):
         }
 
     @property
+    def id_columns(self) -> list[str]:
+        """The candidates for the id, with each part of one that has several columns."""
+        return list(dict.fromkeys([*self.id, *(part.strip() for name in self.id for part in name.split("+"))]))
+
+    @property
+    def wave_template(self) -> str | None:
+        """The name by which a wide file shows how its columns hold the wave, as "resp_{wave}"."""
+        return next((name for name in (*self.status.column, *self.answers) if "{wave}" in name), None)
+
+    @property
     def references(self) -> list[str]:
         """Every column that building the panel may read."""
         mapped = [mapping for mappings in self.demographics.values() for mapping in mappings]
         in_tables = [self.status.column, self.status.kinds.column, *(group.column for group in self.dropped)]
         in_tables += [mapping.column for mapping in mapped]
-        lists = (self.id, self.wave, self.days_late, self.covariates, self.paradata, *self.roles.values(), *in_tables)
+        keys = (self.id_columns, self.wave, self.answers)
+        lists = (*keys, self.days_late, self.covariates, self.paradata, *self.roles.values(), *in_tables)
         return [name for reference in lists for name in reference]
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if self.layout == "long" and not self.wave:
             raise ValueError(f"a long file needs its wave column: name it with {spell('panel.wave')}")
-        if self.layout == "wide" and not any("{wave}" in name for name in self.status.column):
+        if self.layout == "wide" and not self.wave_template and not self.wave_columns:
             raise ValueError(f"a wide file needs its status columns, as in {spell('panel.responded', 'resp_{wave}')}")
         for concept, alternatives in self.demographics.items():
             allowed = [*CATEGORIES[concept], "other"] if concept in CATEGORIES else []

@@ -17,7 +17,7 @@ from pybridge.panels.status import last_answers
 _LEAST_COHORTS = 3
 _LEAST_RESPONDENTS = 5
 #: A cohort has stopped when no more than this share of it answers; a few interviews are always booked wrongly.
-STRAGGLERS = 0.02
+STRAGGLERS = 0.05
 #: Response is high at a cohort's last wave if it is this share of the wave before, and this share of the cohort.
 _OF_WAVE_BEFORE = 0.5
 _OF_COHORT = 0.2

@@ -14,12 +14,14 @@ from pybridge.columns import plain, show, wildcard
 from pybridge.errors import InputError, listing, spell
 from pybridge.guessing.dates import readings
 from pybridge.guessing.guess import Guess
-from pybridge.guessing.wave_files import MARKED, varying_parts, waves_by_dates, waves_of_files
+from pybridge.guessing.wave_files import MARKED, varying_parts, waves_by_dates, waves_by_people, waves_of_files
 from pybridge.guessing.wave_names import WAVE
-from pybridge.guessing.waves import MONTH_NAME, in_time_order, wave_value, without_arms
-from pybridge.panels.lookup import find_column, key_column
+from pybridge.guessing.waves import MONTH_NAME, ascending, in_time_order, wave_value, without_arms
+from pybridge.panels.keys import numbers_within, person_ids, wave_column
+from pybridge.panels.lookup import absent_column
+from pybridge.panels.mending import Mend, MendableError, day_or_month_first, orders
 from pybridge.panels.notes import Notes
-from pybridge.panels.recipe import Recipe
+from pybridge.panels.recipe import ROW_NUMBER, Recipe
 
 #: What {wave} may stand for in a status column's name; the first that fits two columns is taken.
 _WAVE_IN_STATUS_NAME = (r"\d+", "[a-z]", MONTH_NAME, "[a-z]{2}", "[a-z][a-z0-9]*")
@@ -50,29 +52,39 @@ def split(main: list[Dataset], more: list[Dataset], recipe: Recipe, notes: Notes
 
 
 def _by_wave_column(data: Dataset, recipe: Recipe, notes: Notes, optional: bool) -> list[Piece]:
-    if optional and not any(find_column(data, name) for name in recipe.wave):
+    column = wave_column(data, recipe.wave)
+    if column is None and optional:
         return []
-    column = key_column(data, recipe.wave, "wave")
+    people = pd.factorize(person_ids(data, recipe.id))[0]
+    if column is None:
+        if ROW_NUMBER not in recipe.wave:
+            raise absent_column(recipe.wave, "wave", [data])
+        rows = np.flatnonzero(people >= 0)
+        numbers = numbers_within(people[rows])
+        return _pieces(list(range(1, numbers.max() + 2)), numbers, rows)
     waves = [plain(wave) for wave in column.levels]
-    wave_of_row = column.positions()
-    people = pd.factorize(key_column(data, recipe.id, "id").raw)[0]
+    rows = np.flatnonzero((people >= 0) & column.present)
+    wave_of_row = column.positions()[rows]
+    people = people[rows]
     if len(waves) > _MANY_WAVES and not recipe.waves:
         _check_waves_are_shared(column.name, wave_of_row, people)
     if column.levels.dtype == object:
         if len(readings(column.levels)) > 1:
-            raise InputError(
-                f"The dates in {column.name}, such as {waves[0]}, can be read as day/month or as month/day. "
-                "Write them as 2024-12-31.",
-                option="panel.wave",
-            )
+            raise day_or_month_first(column.name)
         if not set(recipe.waves) & set(waves) and (shared := without_arms(waves, wave_of_row, people)):
             merged, names = pd.factorize(pd.Series(shared.value))
             conclusion = f"The {len(waves)} values of {column.name} count as {len(names)} waves"
             notes.add(shared.note(conclusion, f"To keep them apart, list them with {spell('panel.waves')}."))
             waves = names.tolist()
             wave_of_row = merged[wave_of_row]
-    rows_by_wave = np.split(np.argsort(wave_of_row, kind="stable"), np.cumsum(np.bincount(wave_of_row))[:-1])
-    pieces = [Piece(wave, show(wave), rows) for wave, rows in zip(waves, rows_by_wave, strict=True)]
+    return _pieces(waves, wave_of_row, rows)
+
+
+def _pieces(waves: list[Any], wave_of_row: Ints, rows: Ints) -> list[Piece]:
+    """The `rows` of each wave that has any, in the order in which the waves first appear."""
+    ends = np.cumsum(np.bincount(wave_of_row, minlength=len(waves)))
+    rows_by_wave = np.split(rows[np.argsort(wave_of_row, kind="stable")], ends[:-1])
+    pieces = [Piece(wave, show(wave), own) for wave, own in zip(waves, rows_by_wave, strict=True) if len(own)]
     return sorted(pieces, key=lambda piece: piece.rows[0])
 
 
@@ -89,16 +101,29 @@ def _check_waves_are_shared(name: str, wave_of_row: Ints, person_of_row: Ints) -
 
 
 def _in_column_names(files: list[Dataset], recipe: Recipe) -> dict[Dataset, list[str]]:
-    templates = [name for name in (*recipe.status.column, *recipe.covariates) if WAVE in name]
-    templates = [name for name in templates if "*" not in name or name in recipe.status.column]
+    keys = (*recipe.status.column, *recipe.answers)
+    templates = [name for name in (*keys, *recipe.covariates) if WAVE in name and ("*" not in name or name in keys)]
     # Waves that the recipe leaves out are found too, so that their columns are known to be theirs.
     patterns = ["|".join([*map(re.escape, recipe.waves), pattern]) for pattern in _WAVE_IN_STATUS_NAME]
     readings = []
     for pattern in [recipe.wave_pattern] if recipe.wave_pattern else patterns:
-        readings.append({data: _spellings(data, templates, pattern) for data in files})
+        spellings = {data: _spellings(data, templates, pattern) for data in files}
+        readings.append(_with_unmarked_waves(spellings, recipe))
         if sum(map(len, readings[-1].values())) > 1:
             return readings[-1]
     return readings[0]
+
+
+def _with_unmarked_waves(spellings: dict[Dataset, list[str]], recipe: Recipe) -> dict[Dataset, list[str]]:
+    """Add the waves that no name holds: those whose columns the recipe lists, and a first wave without a suffix."""
+    found = {wave_value(spelling) for own in spellings.values() for spelling in own}
+    unmarked = [
+        wave for wave in dict.fromkeys([*recipe.waves[:1], *recipe.wave_columns]) if wave_value(wave) not in found
+    ]
+    if not found and not recipe.wave_columns:
+        return spellings
+    holders = [data for data, own in spellings.items() if own] or list(spellings)[:1]
+    return {data: [*unmarked, *own] if data is holders[0] else own for data, own in spellings.items()}
 
 
 def _spellings(data: Dataset, templates: list[str], wave_pattern: str) -> list[str]:
@@ -127,12 +152,13 @@ def _in_file_names(main: list[Dataset], more: list[Dataset], recipe: Recipe, not
                 wave for wave, _ in Counter(_searched(recipe.wave_in_columns, data.names)).most_common(1)
             ]
         if not spellings[data] and data in main:
-            raise InputError(
+            in_time = list(map(show, ascending(list({wave_value(wave) for wave in waves.values()}))))
+            raise MendableError(
                 f"The name of {data.name} does not say which wave it holds. List it among the waves, in order, with "
                 f"{spell('panel.waves')}, or use {spell('panel.wave_pattern')}. If it only adds columns, list it "
                 f"under {spell('panel.more_files')}.",
-                option="panel.more_files",
-                value=[*recipe.more_files, data.name],
+                *orders([stem, *in_time], [*in_time, stem]),
+                Mend(f"{data.name} only adding columns", {"more_files": [*recipe.more_files, data.name]}),
             )
     return spellings
 
@@ -155,11 +181,10 @@ def _guessed_waves(files: dict[str, Dataset], recipe: Recipe, notes: Notes) -> d
     if recipe.wave_in_columns:
         return {}
     largest_first = [parts[stem] for stem in sorted(stems, key=lambda stem: -files[stem].rows)]
-    raise InputError(
+    raise MendableError(
         f"The names of the files do not tell the order of the waves. List {listing(largest_first, 12)} in order with "
         f"{spell('panel.waves')}, or use {spell('panel.wave_pattern')}.",
-        option="panel.waves",
-        value=largest_first,
+        *orders(largest_first, list(parts.values())),
     )
 
 
@@ -174,8 +199,10 @@ def _borne_out(
         return by_name
     if by_dates := waves_by_dates(_shared_dates(files)):
         return by_name if name_order == list(by_dates.value) else by_dates
+    people = {stem: set(map(show, pd.unique(person_ids(files[stem], recipe.id)))) for stem in name_order or files}
+    if not by_name:
+        return waves_by_people(people)
     # A wave that holds everybody is the first.
-    people = {stem: set(map(show, pd.unique(key_column(files[stem], recipe.id, "id").raw))) for stem in name_order}
     everybody = len(set().union(*people.values()))
     shares = [len(people[stem]) / everybody for stem in name_order]
     return None if shares and everybody >= _LEAST_PEOPLE and shares[0] < 0.9 and max(shares) > 0.98 else by_name

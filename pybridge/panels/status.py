@@ -1,15 +1,18 @@
 """The statuses that a person can have at a wave, and those that the files state."""
 
 from enum import IntEnum
+from itertools import compress
 
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.columns import Column, distinct
-from pybridge.errors import InputError, spell
+from pybridge.columns import Column, distinct, show
+from pybridge.errors import spell
 from pybridge.panels.codes import check_against_labels, status_of_codes
+from pybridge.panels.covariates import references_of
 from pybridge.panels.grids import empty_grid, fill, translate
-from pybridge.panels.panel_data import PanelData
+from pybridge.panels.mending import Mend, MendableError
+from pybridge.panels.panel_data import Held, PanelData
 
 
 class Status(IntEnum):
@@ -61,11 +64,29 @@ def has_row(data: PanelData) -> Mask:
 
 def recorded(data: PanelData) -> Floats:
     """Person × wave: the status that the files state, and NaN where they have no row or an empty cell."""
+    recipe = data.recipe
+    if not recipe.status.column:
+        return _by_answers(data)
+    grid = _by_status_column(data)
+    unstated = np.asarray(np.isnan(grid).all(axis=0))
+    if recipe.layout == "wide":  # a first wave seldom has a status column
+        lacking = ~np.isin(np.arange(len(data.waves)), [wave for _, wave, _ in data.columns(recipe.status.column)])
+        if lacking.any():
+            grid[:, lacking] = _by_answers(data)[:, lacking]
+            unstated = np.asarray(np.isnan(grid).all(axis=0))
+    # Only the last waves may be empty, as those that are yet to be fielded are.
+    if unstated.any() and not unstated[unstated.argmax() :].all():
+        fielded = [show(wave) for wave in compress(data.waves, ~unstated)]
+        raise MendableError(
+            f"Wave {data.waves[unstated.argmax()]} has no status in '{recipe.status.column[0]}' for anyone. Add that "
+            f"wave's column to {spell('panel.status.column')}, or leave it out with {spell('panel.waves', fielded)}.",
+            Mend("only the waves that have a status", {"waves": fielded}),
+        )
+    return grid
+
+
+def _by_status_column(data: PanelData) -> Floats:
     codes = data.recipe.status
-    if not codes.column:
-        grid = empty_grid(data)
-        grid[has_row(data)] = Status.RESPONDED
-        return grid
 
     def statuses(column: Column) -> Floats:
         # Where any answer at all shows a response, a missing code is no answer.
@@ -75,14 +96,35 @@ def recorded(data: PanelData) -> Floats:
             check_against_labels(column, assigned, "status")
         return translate(cells, {code: Status[group.upper()] for code, group in assigned.items()})
 
-    grid = fill(data, data.require(codes.column, "status.column"), statuses)
-    # Only the last waves may be empty, as those that are yet to be fielded are.
-    known = np.asarray(~np.isnan(grid).all(axis=0))
-    if not known.all() and known[known.argmin() :].any():
-        raise InputError(
-            f"Wave {data.waves[known.argmin()]} has no status in '{codes.column[0]}' for anyone. Fill it in, add "
-            f"that wave's column to {spell('panel.status.column')}, or list the waves to use with "
-            f"{spell('panel.waves')}.",
-            option="panel.waves",
-        )
+    return fill(data, data.require(codes.column, "status.column"), statuses)
+
+
+def _by_answers(data: PanelData) -> Floats:
+    """A response is a row with an answer, or any row where the recipe names no answers."""
+    rows = has_row(data)
+    grid = empty_grid(data)
+    is_wide = data.recipe.layout == "wide"
+    if not data.recipe.answers and not is_wide:
+        grid[rows] = Status.RESPONDED
+        return grid
+    # Where everyone has a row for every wave, an empty one shows no invitation.
+    if not rows.all():
+        grid[rows] = Status.NOT_RESPONDED
+    asked = set()
+    for part, wave, column in _answers(data):
+        grid[part.people[column.present[part.rows]], wave] = Status.RESPONDED
+        asked.add(wave)
+    for wave in set(range(1 if is_wide else len(data.waves))) - asked:
+        grid[rows[:, wave], wave] = Status.RESPONDED
     return grid
+
+
+def _answers(data: PanelData) -> list[Held]:
+    """The columns whose values show a response, each at the wave at which it was asked."""
+    recipe = data.recipe
+    listed = [pattern for patterns in recipe.wave_columns.values() for pattern in patterns]
+    references = references_of(data, recipe.answers or listed, "answers")
+    held = data.columns([name for reference in references for name in reference])
+    if recipe.layout != "wide":
+        return list(held)
+    return [(part, wave, column) for part, wave, column in held if (data.wave_of(column.name) or 0) == wave]

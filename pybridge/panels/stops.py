@@ -90,24 +90,26 @@ def _wave_of_stop(answers: Mask, members: Mask) -> int | None:
     return wave if others[wave + 1] >= max(_LEAST_IN_GROUP, _LEAST_OF_COHORT * others[wave]) else None
 
 
-def sudden_stops(data: PanelData, answers: Mask, misses: Mask, explained: Collection[int]) -> list[Stop]:
+def sudden_stops(data: PanelData, answers: Mask, misses: Mask, skipped: Collection[int]) -> list[Stop]:
     """The waves at which a whole group, or far more people than usual, fell silent for good."""
     waves = answers.shape[1]
     last_answer = last_answers(answers)
     asked = {wave: answers[:, wave - 1] & (answers[:, wave] | misses[:, wave]) for wave in range(1, waves)}
-    asked = {wave: people for wave, people in asked.items() if people.any() and wave not in explained}
+    asked = {wave: people for wave, people in asked.items() if people.any()}
     silences = _shares_still_silent(answers, asked)
     losses = {}
     for wave, people in asked.items():
         # Near the end, a pause cannot be told from a stop, so other waves are judged over as short a time.
-        others = [shares[min(waves - wave, len(shares)) - 1] for other, shares in silences.items() if other != wave]
+        usual_waves = [other for other in silences if other != wave and other not in skipped]
+        others = [silences[other][min(waves - wave, len(silences[other])) - 1] for other in usual_waves]
         usual = float(np.median(others)) if len(others) >= 2 else None
         losses[wave] = _Loss(wave, people, people & (last_answer < wave), usual)
 
-    stops = {stop.wave: stop for stop in reversed(list(_stopped_groups(data, list(losses.values()))))}
+    unexplained = [loss for wave, loss in losses.items() if wave not in skipped]
+    stops = {stop.wave: stop for stop in reversed(list(_stopped_groups(data, unexplained)))}
     for wave, loss in losses.items():
         if wave not in stops and wave > 1 and loss.is_sudden:  # the first step is steep in every panel
-            stops[wave] = _unexplained(data, loss)
+            stops[wave] = _unexplained(data, loss, is_skipped=wave in skipped)
     return [stops[wave] for wave in sorted(stops)]
 
 
@@ -122,11 +124,11 @@ def staggered_start(data: PanelData, rotation: RotationPlan, answers: Mask, join
         if np.count_nonzero(lost & first) < _LEAST_LOST or not later.any():
             continue
         if lost[first].mean() > 1.5 * lost[later].mean() + 0.1:
-            example = {"waves": rotation.waves, "tenure": "COLUMN"}
             sentence = (
                 "Those of the first wave leave much faster than later recruits, so some had probably begun before the "
-                "files do, and their rotating out counts as dropout. Name the column that counts each person's waves, "
-                f"as in {spell('panel.rotation', example)}, or give the rotation group's column as group."
+                "files do, and their rotating out counts as dropout. Name the column that counts each person's waves "
+                f"with {spell('panel.rotation.tenure')}, or their rotation group's with "
+                f"{spell('panel.rotation.group')}."
             )
             stops.append(Stop(wave, Offer(sentence, "panel.rotation", None)))
     return stops
@@ -201,15 +203,21 @@ def _offer_to_drop(data: PanelData, name: str, codes_at: dict[int, list[Any]]) -
     return Offer(sentence, "panel.dropped", dropped)
 
 
-def _unexplained(data: PanelData, loss: _Loss) -> Stop:
+def _unexplained(data: PanelData, loss: _Loss, is_skipped: bool) -> Stop:
     before = show(data.waves[loss.wave - 1])
     wave = show(data.waves[loss.wave])
     counted = f"{loss.lost.sum():,} of wave {before}'s respondents ({loss.share:.1%}, usually {loss.usual:.1%})"
-    group = [{"column": "COLUMN", "codes": ["CODE"], "after": before}]
+    if is_skipped:
+        sentence = (
+            f"Wave {wave} is left out of predictions and effects, but weights and rates count as dropouts "
+            f"{counted}, who never answer again. If they were no longer invited, name their group with "
+            f"{spell('panel.dropped')}."
+        )
+        return Stop(loss.wave, Offer(sentence, "panel.dropped", None))
     skipped = [*data.recipe.skip_outcomes, wave]
     remedy = (
-        f"If they were no longer invited, name their group with {spell('panel.dropped', group)}, or use "
-        f"{spell('panel.skip_outcomes', skipped)}."
+        f"If they were no longer invited, name their group with {spell('panel.dropped')}. To leave the wave out of "
+        f"predictions and effects, use {spell('panel.skip_outcomes', skipped)}."
     )
     if loss.wave == len(data.waves) - 1 and not data.recipe.open_wave:
         sentence = (

@@ -92,7 +92,7 @@ def test_a_drafted_recipe_feeds_the_other_commands(run):
         ("effects survey.sav --outcome age --treatment online --out out", "not binary"),
         ("effects survey.sav --outcome dropout --treatment age --out out --format eps", "no format 'eps'"),
         ("effects survey.sav --outcome dropout --treatment age --out long.dta", "Cannot write to long.dta"),
-        ("backtest long.dta --out out", "--id and --wave"),
+        ("backtest survey.sav --out out", "--id and --wave"),
         (f"backtest {PANEL} --learner forest --out out", "random-forest"),
         (f"weights {PANEL} --total 4", "COLUMN:GROUP=N"),
         (f"train {PANEL} --out survey.sav", "is no pybridge model"),

@@ -56,5 +56,5 @@ def test_a_draft_finds_dates_years_and_years_of_birth(tmp_path, long, dated_by):
 )
 def test_a_demographic_is_drafted_right_or_not_at_all(tmp_path, long, name, labels, expected):
     rows = long[["pid", "year", "responded"]].assign(**{name: long["pid"] % 3 + 1})
-    found = draft(tmp_path, rows, {name: dict(enumerate(labels, start=1))} if labels else None)["demographics"]
+    found = draft(tmp_path, rows, {name: dict(enumerate(labels, start=1))} if labels else None).get("demographics", {})
     assert [mapping.get("codes", "amounts") for mapping in found.values()] == ([expected] if expected else [])

@@ -202,7 +202,7 @@ def test_a_sudden_loss_that_no_column_marks_is_pointed_at():
     rows = simulated_long(people=2000, waves=9)
     rows.loc[(rows["year"] >= 2005) & (rows["pid"] % 5 == 0), "responded"] = 0
     assert [warning[:33] for warning in load_panel(rows, **KEYS).warnings()] == ["Sudden, lasting drop at wave 2005"]
-    assert not load_panel(rows, **KEYS, skip_outcomes=2005).warnings()
+    assert "weights and rates count as dropouts" in load_panel(rows, **KEYS, skip_outcomes=2005).warnings()[0]
 
 
 def test_a_refreshment_cohort_in_a_full_grid_joins_at_its_first_wave_or_is_pointed_at(long):

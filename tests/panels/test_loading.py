@@ -149,7 +149,6 @@ def test_no_later_column_of_a_wide_file_enters_a_cross_section(status, waves):
         assert draft_recipe(Upload("f.csv", frame.to_csv().encode()), Reading(), None, None, None)["status"] == {
             "column": status,
             "responded": [1],
-            "not_responded": [],
         }
 
 
@@ -185,14 +184,18 @@ def test_a_cross_section_holds_one_waves_respondents_and_their_next_outcome(long
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (lambda d: pd.concat([d, d[:1]]), {}, r"rows for wave 2001; the first is in rows 1, 3001 of [^\d]*$"),
+        (
+            lambda d: pd.concat([d, d[:1]]),
+            {},
+            r"rows for wave 2001; the first is in rows 1, 3001 of the data frame\. Check",
+        ),
         (lambda d: d.assign(pid=(d["pid"] + 35_000_000).astype("float32")), {}, "4-byte float"),
-        (lambda d: d.assign(pid=d["pid"].mask(d.index == 3)), {}, r"pid is empty in 1 rows .*rows 4"),
+        (lambda d: d.assign(pid=d["pid"].mask(d.index % 10 == 3)), {}, r"pid is empty in 300 rows .*rows 4"),
         (lambda d: d.assign(responded=d["responded"].mask(d.index == 3, 7)), {}, "meaning is not plain: 7"),
-        (lambda d: d.assign(responded=2 - d["responded"]), {}, "not plain: 2.*responded=CODE,CODE"),
-        (lambda d: d.assign(dropout=1 - d["responded"]), {"responded": "dropout"}, "not plain: 0, 1"),
+        (lambda d: d.assign(responded=2 - d["responded"]), {}, "not plain: 2.*responded=1"),
+        (lambda d: d[["pid", "year"]].assign(dropout=1 - d["responded"]), {"responded": "dropout"}, "not plain: 0, 1"),
         (lambda d: d.assign(responded=d["responded"].mask(d["year"] == 2001)), {}, "Wave 2001 has no status"),
-        (lambda d: d.drop(columns="responded"), {}, "Everyone has a row in every wave"),
+        (lambda d: d[["pid", "year"]], {}, "Everyone has a row in every wave"),
         (lambda d: d.assign(pid=d.index), {}, "Only 0.0% of one wave's respondents"),
         (lambda d: d.assign(pid=d["year"], year=d["pid"]), {}, "swapped"),
         (lambda d: d.assign(year=d["year"].map(lambda year: f"{13 - year % 100}/{year % 100:02}")), {}, "order of the"),

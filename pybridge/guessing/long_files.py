@@ -1,0 +1,250 @@
+"""The person and the wave of a long file: the columns that together identify a row. Names only break ties."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+
+from pybridge.arrays import Ints, Mask
+from pybridge.columns import Column, plain
+from pybridge.guessing.gaps import StatusColumn, answers_among, are_empty_together, status_columns
+from pybridge.guessing.roles import may_be_person_id, named_like_wave
+from pybridge.guessing.waves import own_periods
+
+_MOST_WAVES = 1_000
+#: The share of rows in which a key may be empty, and the share that may repeat another row's keys.
+_SLIPS = 0.05
+#: People recur if they have this many rows on average.
+_LEAST_ROWS_EACH = 1.15
+#: Rows with the same keys that chance must have made, before their absence shows anything.
+_LEAST_EXPECTED_TIES = 5
+_PEOPLE_TESTED = 500
+#: A column with this many times the values of another that serves as the wave is an age or an interview date.
+_TIMES_THE_WAVES = 3
+_MOST_IN_HOUSEHOLD = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Key:
+    """One column, or several, as a way to sort rows into groups."""
+
+    columns: tuple[Column, ...]
+    #: Each row's group from 0, and -1 where it has none.
+    of_row: Ints
+
+    @classmethod
+    def of(cls, *columns: Column) -> "Key":
+        first, *others = (pd.factorize(column.raw)[0] for column in columns)
+        for other in others:
+            combined = np.where((first < 0) | (other < 0), np.nan, first * (other.max() + 1) + other)
+            first = pd.factorize(combined)[0]
+        return cls(columns, first)
+
+    @property
+    def name(self) -> str:
+        return "+".join(column.name for column in self.columns)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.bincount(self.of_row[self.of_row >= 0])
+
+    @property
+    def count(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def recurs(self) -> bool:
+        return self.count > 1 and self.sizes.mean() >= _LEAST_ROWS_EACH
+
+    @cached_property
+    def tested_rows(self) -> Ints:
+        """The rows of some groups from all over the file."""
+        return np.flatnonzero((self.of_row >= 0) & (self.of_row % max(1, self.count // _PEOPLE_TESTED) == 0))
+
+    def keeps(self, column: Column) -> bool:
+        """Whether a column differs between groups and not within them, as a year of birth does for people."""
+        values = pd.factorize(column.cells.take(self.tested_rows).array())[0]
+        groups = self.of_row[self.tested_rows][values >= 0]
+        values = values[values >= 0]
+        repeats = len(groups) - len(np.unique(groups))
+        changes = _distinct_pairs(groups, values) - len(np.unique(groups))
+        return bool(repeats and values.max() > 0 and changes <= _SLIPS * repeats)
+
+
+@dataclass(frozen=True, eq=False)
+class LongKeys:
+    person: Key
+    #: None where nothing but their order tells a person's rows apart.
+    wave: Key | None
+    #: Whether the wave's name or values say that it is one.
+    is_named: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class EmptyRows:
+    """The rows of a long file that hold no answers."""
+
+    answers: list[Column]
+    has_answer: Mask
+    status: StatusColumn | None
+    #: False if other answers vary in those rows, so that the empty ones may be a block of filtered questions.
+    hold_nothing_else: bool
+
+
+def long_keys(columns: Sequence[Column], person: Key | None, wave: Key | None) -> list[LongKeys]:
+    """The readings of a table as a long file, likeliest first. `person` and `wave` are those that the user named."""
+    keys = [Key.of(column) for column in columns if _could_be_key(column)]
+    people = [person] if person else [key for key in keys if key.recurs and key.columns[0].kind != "date"]
+    waves = [wave] if wave else [key for key in keys if key.recurs and key.count <= _MOST_WAVES]
+    pairs = [(one, time) for one in people for time in waves if _identify_rows(one, time)]
+    pairs = [(one, time) for one, time in pairs if person or wave or not _are_swapped(one, time, columns)]
+    if not pairs and not person:
+        pairs = list(_with_line_numbers(people, waves, keys))
+    if not pairs:
+        return []
+    best = max(dict.fromkeys(one for one, _ in pairs), key=lambda one: _rank_as_person(one, pairs, columns))
+    return _likeliest_waves(best, [time for one, time in pairs if one is best])
+
+
+def person_without_wave(columns: Sequence[Column]) -> Key | None:
+    """The person of a diary whose rows only have time stamps: a recurring key that other columns go with."""
+    keys = [Key.of(column) for column in columns if _could_be_key(column)]
+    recurring = [key for key in keys if key.count >= 10 and key.sizes.mean() >= 2]
+    named = [key for key in recurring if may_be_person_id(key.columns[0].variable)]
+    return max(named, key=lambda key: (sum(map(key.keeps, columns)), key.count), default=None)
+
+
+def empty_rows(columns: Sequence[Column], person: Key, wave_of_row: Ints) -> EmptyRows | None:
+    """The rows in which most of what changes from wave to wave is empty, if there are such."""
+    if not columns:
+        return None
+    filled = np.column_stack([column.present for column in columns])
+    core = answers_among(filled)
+    if not len(core) or not are_empty_together(filled[:, core]):
+        return None
+    has_answer = filled[:, core].any(axis=1)
+    answers = [columns[position] for position in core]
+    others = [column for column in columns if column not in answers]
+    statuses = status_columns(columns, has_answer)
+    explaining = [status.column for status in statuses]
+    changing = [column for column in columns if column not in explaining and _changes(column, person, wave_of_row)]
+    elsewhere = [column for column in changing if column in others and len(column.take(~has_answer).levels) > 1]
+    own = [column for column in changing if column in answers]
+    status = statuses[0] if statuses else None
+    if len(own) <= len(elsewhere) and not (status and status.is_worded):
+        return None
+    return EmptyRows(answers, has_answer, status, hold_nothing_else=not elsewhere)
+
+
+def _could_be_key(column: Column) -> bool:
+    stored = column.stored
+    has_fractions = stored.table.dtype.kind == "f" and np.any(stored.table % 1 > 0)
+    is_filled = stored.counts.sum(where=stored.filled()) >= len(column) / 2
+    return bool(is_filled and (not has_fractions or named_like_wave(column.variable)))
+
+
+def _distinct_pairs(first: Ints, second: Ints) -> int:
+    return len(np.unique(first * (second.max(initial=0) + 1) + second))
+
+
+def _ties(person: Key, wave: Key) -> tuple[int, int]:
+    """Among the tested rows: how many repeat another's person and wave, and how many rows have both."""
+    rows = person.tested_rows[wave.of_row[person.tested_rows] >= 0]
+    return len(rows) - _distinct_pairs(person.of_row[rows], wave.of_row[rows]), len(rows)
+
+
+def _identify_rows(person: Key, wave: Key) -> bool:
+    if wave.columns[0] in person.columns or np.quantile(person.sizes, 0.8) > wave.count:
+        return False
+    is_named = may_be_person_id(person.columns[0].variable) and named_like_wave(wave.columns[0].variable)
+    if not is_named and np.mean((person.of_row < 0) | (wave.of_row < 0)) > _SLIPS:
+        return False
+    ties, rows = _ties(person, wave)
+    if ties > _SLIPS * rows:
+        return False
+    sizes = np.bincount(person.of_row[person.tested_rows])
+    expected = np.sum(sizes * (sizes - 1) / 2) * np.sum((wave.sizes / wave.sizes.sum()) ** 2)
+    return bool(is_named or (expected >= _LEAST_EXPECTED_TIES and ties <= expected / 5))
+
+
+def _are_swapped(person: Key, wave: Key, columns: Sequence[Column]) -> bool:
+    """People outnumber waves, except in a diary, where names tell, or the facts that stay the same for a person."""
+    if max(person.count, wave.count) > _MOST_WAVES or min(person.count, wave.count) < 10:
+        return person.count < wave.count
+
+    def likeness(key: Key) -> tuple[int, int, int]:
+        by_name = may_be_person_id(key.columns[0].variable) - _is_time(key)
+        return by_name, sum(map(key.keeps, columns)), key.count
+
+    return likeness(person) < likeness(wave)
+
+
+def _with_line_numbers(households: list[Key], waves: list[Key], keys: list[Key]) -> Iterator[tuple[Key, Key]]:
+    """Ids of two columns: a household, and a number that counts its members."""
+    counters = [key for key in keys if 1 < key.count <= _MOST_IN_HOUSEHOLD and _counts_from_one(key.columns[0])]
+    times = [wave for wave in waves if _is_time(wave)] or waves[:10]
+    for household in sorted(households, key=lambda key: -key.count)[:5]:
+        for line in counters[:20]:
+            person = Key.of(*household.columns, *line.columns)
+            if line.count < household.count < person.count and person.recurs:
+                yield from ((person, time) for time in times if _identify_rows(person, time))
+
+
+def _counts_from_one(column: Column) -> bool:
+    """As line numbers do: whole numbers from 1, each no more common than the one before."""
+    if not column.is_number or column.levels[:1].tolist() != [1]:
+        return False
+    counts = np.bincount(column.positions() + 1)[1:]
+    return bool(np.all(counts[1:4] <= 1.2 * counts[:-1][:3]))
+
+
+def _rank_as_person(person: Key, pairs: list[tuple[Key, Key]], columns: Sequence[Column]) -> tuple[float, ...]:
+    waves = [wave for one, wave in pairs if one is person]
+    fewest = min(waves, key=lambda wave: wave.count)
+    is_named = may_be_person_id(person.columns[0].variable)
+    lasting = sum(map(person.keeps, columns))
+    return any(map(_is_time, waves)), is_named, -_ties(person, fewest)[0], lasting, -person.count
+
+
+def _likeliest_waves(person: Key, waves: list[Key]) -> list[LongKeys]:
+    """An age, a tenure and an interview date also tell a person's rows apart. Several remain only if nothing says."""
+    fewest = min(wave.count for wave in waves)
+    ranks = {wave: named_like_wave(wave.columns[0].variable) for wave in waves}
+    few = [wave for wave in waves if wave.count < _TIMES_THE_WAVES * fewest or ranks[wave] == 1]
+    few.sort(key=lambda wave: (not _is_time(wave), ranks[wave] or np.inf, wave.count))
+    if _is_time(few[0]):
+        return [LongKeys(person, few[0], is_named=True)]
+    repeated = {later for earlier, later in permutations(few, 2) if _repeats(later, earlier, few)}
+    return [LongKeys(person, wave) for wave in few if wave not in repeated]
+
+
+def _repeats(wave: Key, other: Key, order: list[Key]) -> bool:
+    """Whether a column sorts the rows just as an earlier one does."""
+    return order.index(other) < order.index(wave) and np.array_equal(wave.of_row, other.of_row)
+
+
+def _is_time(key: Key) -> bool:
+    column = key.columns[0]
+    if named_like_wave(column.variable):
+        return True
+    periods = own_periods([plain(level) for level in column.levels]) if key.count <= _MOST_WAVES else None
+    return bool(periods and not periods.is_inferred and not _is_year_of_birth(key))
+
+
+def _is_year_of_birth(key: Key) -> bool:
+    return key.columns[0].is_number and key.count > 50
+
+
+def _changes(column: Column, person: Key, wave_of_row: Ints) -> bool:
+    """Whether it rises for some and falls for others at the same wave, as answers do and ages and dates do not."""
+    rows = person.tested_rows[column.present[person.tested_rows]]
+    rows = rows[np.lexsort((wave_of_row[rows], person.of_row[rows]))]
+    steps = np.sign(np.diff(column.take(rows).positions()))
+    same_person = np.diff(person.of_row[rows]) == 0
+    wave_pairs = wave_of_row[rows[:-1]] * (wave_of_row.max() + 1) + wave_of_row[rows[1:]]
+    rising, falling = (wave_pairs[same_person & (steps == sign)] for sign in (1, -1))
+    against = min(np.isin(rising, falling).sum(), np.isin(falling, rising).sum())
+    return bool(against > 0.01 * same_person.sum())

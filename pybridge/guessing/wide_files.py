@@ -1,0 +1,242 @@
+"""The waves of a wide file: groups of columns that are empty together. Names suggest groups, and put them in order."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+import numpy as np
+
+from pybridge.arrays import Mask
+from pybridge.columns import Column
+from pybridge.guessing.gaps import answers_among, are_empty_together, fewest_columns, groups_empty_together
+from pybridge.guessing.wave_names import MARKED, WAVE, templates_of, unmarked
+from pybridge.guessing.waves import in_time_order, is_year, own_periods, wave_value
+
+#: The spelling of a first wave whose names have no suffix.
+_UNMARKED = ""
+_OUTER_WORD = (r"(?<=[\W_])[^\W_]+$", r"^[^\W_]+(?=[\W_])", r"(?<=[a-z])[A-Z][a-z]+$", r"^[A-Za-z][a-z]+(?=[A-Z])")
+_MOST_PATTERNS = 12
+_MOST_SERIES = 40
+#: Two sets of respondents are the same if they differ in no more than this share of the rows.
+_SLIPS = 0.01
+#: A first wave holds at least this share of the file's people, unless its name says that it is the first.
+_NEARLY_ALL = 0.9
+_LEAST_RETENTION = 0.6
+#: A wave this many times the size of the one before has a refreshment sample, or is no wave.
+_MOST_GROWTH = 1.5
+
+#: Template -> spelling of the wave -> name.
+_Series = dict[str, dict[str, str]]
+#: Names -> those columns.
+Load = Callable[[Sequence[str]], list[Column]]
+
+
+@dataclass(frozen=True, eq=False)
+class WideWaves:
+    """One reading of a wide file."""
+
+    #: The waves in order, each with the rows that have an answer.
+    has_answer: dict[str, Mask]
+    #: A few of the questions that between them show every response: templates, or the names in `columns`.
+    answers: list[str] = field(default_factory=list)
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    #: How many columns bear it out.
+    support: int = 0
+    #: False if filtered questions, or questions about each child, could look the same.
+    is_certain: bool = False
+    #: Whether the names hold years, or a word for wave.
+    is_marked: bool = False
+
+
+def waves_by_series(names: Sequence[str], load: Load) -> list[WideWaves]:
+    """The readings in which waves repeat questions, as mood_1, mood_2 or mood, mood_post do; the best first."""
+    patterns = _by_spellings(names)
+    likeliest = sorted(patterns, key=lambda spellings: -len(patterns[spellings]))[:_MOST_PATTERNS]
+    samples = {spellings: _sample(patterns[spellings]) for spellings in likeliest}
+    load([name for series in samples.values() for members in series.values() for name in members.values()])
+    found = [(spellings, waves) for spellings in likeliest if (waves := _borne_out(samples[spellings], names, load))]
+    readings: list[WideWaves] = []
+    for spellings, waves in sorted(found, key=lambda pair: (-len(pair[0]), -pair[1].support)):
+        # Questions that only some waves ask show responses too.
+        shorter = {key: own for other, _ in found if other < spellings for key, own in samples[other].items()}
+        fuller = _borne_out(samples[spellings] | shorter, names, load) if shorter else None
+        best = fuller if fuller and _is_part_of(waves, fuller) else waves
+        if not any(_is_part_of(best, reading) for reading in readings):
+            readings.append(best)
+    readings.sort(key=lambda reading: (not reading.is_certain, -reading.support))
+    return [reading for reading in readings if 2 * reading.support > readings[0].support]
+
+
+def waves_by_gaps(columns: Sequence[Column]) -> list[WideWaves]:
+    """The readings in which everyone was in the first wave, and later waves ask other questions."""
+    filled = np.column_stack([column.present for column in columns])
+    groups = [group for group in groups_empty_together(filled) if filled[:, group].any(axis=1).mean() > 0.2]
+    groups.sort(key=len, reverse=True)
+    if not groups:
+        return []
+    large = sorted((group for group in groups if 2 * len(group) >= len(groups[0])), key=lambda group: group[0])
+    choices = [large, *([group] for group in groups[:2] if len(large) > 1 or group is not groups[0])]
+    readings = []
+    for choice in choices:
+        has_answer = {"1": np.ones(len(filled), dtype=bool)}
+        witnesses: dict[str, list[str]] = {"1": []}
+        for wave, group in zip(_numbers([[columns[at].name for at in group] for group in choice]), choice, strict=True):
+            has_answer[wave] = filled[:, group].any(axis=1)
+            witnesses[wave] = [columns[group[at]].name for at in fewest_columns(filled[:, group])]
+        support = sum(map(len, choice))
+        # Follow-up questions close a file, whereas filtered ones lie among the others.
+        follow_one_another = all(earlier[-1] < later[0] for earlier, later in pairwise(choice))
+        close_the_file = support >= max(3, _NEARLY_ALL * (len(columns) - choice[0][0]))
+        readings.append(WideWaves(has_answer, [], witnesses, support, follow_one_another and close_the_file))
+    return readings[:1] if readings[0].is_certain else [replace(one, is_certain=False) for one in readings]
+
+
+def _numbers(groups: list[list[str]]) -> list[str]:
+    """The later waves' numbers: those that their names mark, or else 2, 3 and so on."""
+    marks = [Counter(int(found[1]) for name in names if (found := MARKED.search(name))) for names in groups]
+    numbers = [mark.most_common(1)[0][0] for mark in marks if mark]
+    are_marked = len(numbers) == len(groups) and all(earlier < later for earlier, later in pairwise([1, *numbers]))
+    return list(map(str, numbers if are_marked else range(2, len(groups) + 2)))
+
+
+def _cuts(name: str) -> Iterator[tuple[str, str]]:
+    """Each way to read a wave into a name: a number, or its first or last word."""
+    yield from templates_of(name)
+    for pattern in _OUTER_WORD:
+        if word := re.search(pattern, name):
+            yield name[: word.start()] + WAVE + name[word.end() :], word[0].lower()
+
+
+def _by_spellings(names: Sequence[str]) -> dict[frozenset[str], _Series]:
+    """The series of names that differ in one place, sorted by what they have there."""
+    spelled = {name.casefold(): name for name in names}
+    written: dict[str, str] = {}
+    series: _Series = defaultdict(dict)
+    for name in names:
+        for template, spelling in _cuts(name):
+            if re.search(r"[^\W\d_]", template.replace(WAVE, "")):
+                series[written.setdefault(template.casefold(), template)][spelling] = name
+    patterns: dict[frozenset[str], _Series] = defaultdict(dict)
+    for template, members in series.items():
+        bare = {spelled[name.casefold()] for name in unmarked(template) if name.casefold() in spelled}
+        if bare := bare - set(members.values()):
+            members[_UNMARKED] = max(bare, key=len)
+        if len(members) > 1 and not _are_item_numbers(list(members)):
+            patterns[frozenset(members)][template] = members
+    return patterns
+
+
+def _are_item_numbers(spellings: list[str]) -> bool:
+    """Long numbers count questions, unless they are dates."""
+    long_numbers = [spelling for spelling in spellings if spelling.isdecimal() and len(spelling) > 4]
+    return bool(long_numbers) and not own_periods(long_numbers)
+
+
+def _sample(series: _Series) -> _Series:
+    return dict(list(series.items())[:: -(-len(series) // _MOST_SERIES)])
+
+
+def _borne_out(series: _Series, names: Sequence[str], load: Load) -> WideWaves | None:
+    """The waves of these series, if each wave's columns are empty together and no two waves have the same gaps."""
+    if 2 * sum(_ask_the_same(load(list(members.values()))) for members in series.values()) <= len(series):
+        return None
+    spellings = list(dict.fromkeys(spelling for members in series.values() for spelling in members))
+    has_answer = {}
+    answers: list[str] = []
+    for spelling in spellings:
+        templates = [template for template in series if spelling in series[template]]
+        filled = np.column_stack([column.present for column in load([series[one][spelling] for one in templates])])
+        core = answers_among(filled)
+        # A wave is complete if its columns have no gaps in common, or if few of them have any.
+        if not len(core) or not are_empty_together(filled[:, core]) or _is_complete(filled, spelling, spellings):
+            core = np.arange(len(templates))
+        has_answer[spelling] = filled[:, core].any(axis=1)
+        answers += [templates[core[at]] for at in fewest_columns(filled[:, core])]
+    order, is_ordered = _in_order(has_answer, next(iter(series.values())), names)
+    masks = [has_answer[spelling] for spelling in order]
+    pairs = list(pairwise(masks))
+    repeats = sum(_are_the_same(earlier, later) and not later.all() for earlier, later in pairs)
+    recovers = sum(later.sum() > _MOST_GROWTH * earlier.sum() for earlier, later in pairs)
+    if not all(mask.any() for mask in masks) or all(_are_the_same(*pair) for pair in pairs):
+        return None
+    is_marked = all(is_year(one) or MARKED.search(next(iter(series)).replace(WAVE, one)) for one in order if one)
+    if not is_marked and (recovers > 1 or 3 * repeats >= len(pairs)):
+        return None
+    starts_whole = masks[0].mean() >= _NEARLY_ALL and masks[-1].mean() < masks[0].mean() - 0.05
+    if len(series) == 1 and not (is_marked or starts_whole):
+        return None
+    support = sum(map(len, series.values()))
+    # A roster of household members also thins out, but faster.
+    retention = np.median([later.sum() / earlier.sum() for earlier, later in pairs])
+    is_like_a_panel = (
+        masks[0].mean() >= _NEARLY_ALL and not recovers and (len(pairs) == 1 or retention > _LEAST_RETENTION)
+    )
+    first = _first_wave(order[1:]) if order[0] == _UNMARKED else order[0]
+    return WideWaves(
+        dict(zip([first, *order[1:]], masks, strict=True)),
+        answers=list(dict.fromkeys(answers)),
+        support=support,
+        is_certain=is_ordered and (is_marked or (len(series) > 1 and is_like_a_panel and 10 * support >= len(names))),
+        is_marked=is_marked,
+    )
+
+
+def _ask_the_same(columns: list[Column]) -> bool:
+    """Whether columns could be one question at several waves: of one type, and if numbers, over ranges that meet."""
+    levels = [column.levels for column in columns if column.valid]
+    if len(levels) < 2 or len({own.dtype for own in levels}) > 1:
+        return False
+    return (
+        levels[0].dtype.kind != "f"
+        or sum(one[0] <= other[-1] and other[0] <= one[-1] for one, other in pairwise(levels)) > 0
+    )
+
+
+def _is_complete(filled: Mask, spelling: str, spellings: list[str]) -> bool:
+    """In the first wave any answer counts. In a later one, a column without gaps may be a fact carried over."""
+    is_first = spelling == (_UNMARKED if _UNMARKED in spellings else spellings[0])
+    return is_first or filled.all(axis=0).mean() > 0.5
+
+
+def _in_order(has_answer: dict[str, Mask], members: dict[str, str], names: Sequence[str]) -> tuple[list[str], bool]:
+    """The spellings in time, and whether that order is certain."""
+    first = [_UNMARKED] if _UNMARKED in has_answer else []
+    marked = [spelling for spelling in has_answer if spelling != _UNMARKED]
+    by_size = sorted(marked, key=lambda spelling: -has_answer[spelling].sum())
+    by_place = sorted(
+        marked, key=lambda spelling: names.index(members[spelling]) if spelling in members else len(names)
+    )
+    spelling_of = {wave_value(spelling): spelling for spelling in marked}
+    by_name = [spelling_of[wave] for wave in in_time_order(list(spelling_of)) or []]
+    # 1216, 0617 are months, and bl, fu or pre, post only look like codes that run with the alphabet.
+    counts_plainly = all(is_year(one) or len(one) == 1 or (one.isdecimal() and int(one) < 100) for one in marked)
+    if len(by_name) == len(marked) and (counts_plainly or by_name == by_place):
+        return first + by_name, True
+    is_nested = all(
+        (has_answer[later] <= has_answer[earlier]).mean() > 1 - _SLIPS for earlier, later in pairwise(by_size)
+    )
+    if by_place == by_size or is_nested:
+        return first + by_size, True
+    return first + by_place, False
+
+
+def _first_wave(later: list[str]) -> str:
+    """A name for the wave before these."""
+    is_counted = all(spelling.isdecimal() for spelling in later) and 0 < int(later[0]) < 3
+    return str(int(later[0]) - 1) if is_counted else "first"
+
+
+def _are_the_same(one: Mask, other: Mask) -> bool:
+    return bool((one != other).mean() <= _SLIPS)
+
+
+def _is_part_of(reading: WideWaves, larger: WideWaves) -> bool:
+    """Whether each of a reading's waves is one of the larger's, but for item nonresponse."""
+
+    def is_within(own: Mask, other: Mask) -> bool:
+        return bool((own & ~other).mean() <= _SLIPS and own.sum() >= 0.75 * other.sum())
+
+    waves = larger.has_answer.values()
+    return all(any(is_within(own, other) for other in waves) for own in reading.has_answer.values())

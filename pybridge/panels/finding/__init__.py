@@ -1,0 +1,1 @@
+"""From files and whatever the user has named to a panel: the layout is found from the values, and tried."""

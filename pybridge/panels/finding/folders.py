@@ -1,0 +1,165 @@
+"""The readings of a folder or zip: one table with others beside it, or a file for each wave."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from pybridge.archive import Dataset
+from pybridge.columns import wildcard
+from pybridge.errors import listing
+from pybridge.guessing.gaps import answers_among, are_empty_together, fewest_columns
+from pybridge.guessing.linking import Link, could_be_ids, link
+from pybridge.guessing.roles import named_like_wave
+from pybridge.guessing.wave_files import waves_of_files
+from pybridge.options import as_list
+from pybridge.panels.finding.layout import Given, Layout, hinted_probe
+from pybridge.panels.finding.long import named_status
+from pybridge.panels.finding.table import table_layouts
+from pybridge.panels.keys import id_names
+from pybridge.panels.probing import look_at
+from pybridge.panels.recipe import ROW_NUMBER
+
+_COLUMNS_FOR_ID = 40
+_MOST_TABLES_TRIED = 3
+
+
+def folder_layouts(files: list[Dataset], given: Given) -> list[Layout]:
+    typical = _typical(files, given)
+    if given.layout in ("long", "wide"):
+        return [_beside(layout, typical, files, given) for layout in table_layouts(typical, given)]
+    names_tell = bool(waves_of_files([Path(data.name).stem for data in files]))
+    by_files = _file_a_wave(files, typical, given, names_tell)
+    if by_files and (names_tell or given.layout or given.recipe.waves or given.recipe.wave_pattern):
+        return by_files
+    whole = [_beside(layout, typical, files, given) for layout in table_layouts(typical, given)]
+    if by_files and not any(layout.is_certain for layout in whole):
+        return by_files
+    if any(layout.is_certain and layout.keys.get("id") != ROW_NUMBER for layout in whole):
+        return whole
+    largest = sorted(files, key=_cells, reverse=True)[:_MOST_TABLES_TRIED]
+    alone = [_alone(data).and_also(layout) for data in largest for layout in table_layouts(data, given)[:1]]
+    return alone if len(alone) == 1 else [layout.in_doubt() for layout in alone]
+
+
+def _cells(data: Dataset) -> int:
+    return data.rows * len(data.names)
+
+
+def _typical(files: list[Dataset], given: Given) -> Dataset:
+    """A file with the named columns that shares most with the others, and so is a wave's; else the largest."""
+    largest = max(data.rows for data in files)
+    sizeable = [data for data in files if 20 * data.rows >= largest]  # unlike codebooks, which share their columns
+    holders = Counter(name for data in sizeable for name in data.names)
+    template = given.recipe.wave_template
+    named = [*given.recipe.wave, *([template.replace("{wave}", "*")] if template else [])]
+
+    def rank(data: Dataset) -> tuple[bool, bool, int, int]:
+        has_named = any(wildcard(pattern).fullmatch(name) for pattern in named for name in data.names)
+        has_wave = any(named_like_wave(data.variable(name)) for name in data.names)
+        return has_named, has_wave, sum(holders[name] > 1 for name in data.names) // 3, _cells(data)
+
+    return max(sizeable, key=rank)
+
+
+def _alone(data: Dataset) -> Layout:
+    return Layout({"files": [data.name]}, (f"{data.name} alone",))
+
+
+def _beside(layout: Layout, typical: Dataset, files: list[Dataset], given: Given) -> Layout:
+    """Other long files that ask other questions of the same people only add columns."""
+    if layout.keys.get("id") == ROW_NUMBER:
+        return _alone(typical).and_also(layout)
+    if given.id or "more_files" in given.keys or layout.keys.get("layout") != "long":
+        return layout
+    keys = {layout.keys["id"], *(given.recipe.wave or [layout.keys["wave"]])}
+    with_keys = [data for data in files if data is not typical and all(key in data for key in keys)]
+    modules = [data.name for data in with_keys if not set(data.names) & set(typical.names) - keys]
+    return layout.and_also(Layout({"more_files": modules})) if modules else layout
+
+
+def _file_a_wave(files: list[Dataset], typical: Dataset, given: Given, names_tell: bool) -> list[Layout]:
+    with_id = [data for data in files if id_names(data, given.id) is not None]
+    if len(with_id) > 1:
+        person = Layout({})
+    elif found := _link(files, given):
+        with_id = [data for data in files if data.name in found.ids]
+        reference = _reference(found, with_id)
+        person = Layout({"id": reference}, (f"{listing(dict.fromkeys(found.ids.values()), 3)} as the person",))
+        person = person if found.is_certain or given.id else person.in_doubt()
+        if len(with_id) < len(files):
+            person = person.and_also(_without_strangers(files, with_id, reference))
+    else:
+        return []
+    wave = None if given.layout or (names_tell and not given.trusts_names) else _wave_of_each_file(with_id)
+    if wave:
+        waves = Layout({"layout": "long", "wave": wave}, (f"{wave} as the wave",))
+    else:
+        waves = Layout({"layout": "files"}, () if given.id and not person.found else ("a file for each wave",))
+    return [person.and_also(waves).and_also(_status(with_id, typical, given))]
+
+
+def _link(files: list[Dataset], given: Given) -> Link | None:
+    """A file that has the id which the user named is linked by that column."""
+    named = {data: id_names(data, given.id) for data in files}
+    if given.id and not any(named.values()):
+        return None
+    columns = {
+        data: look_at(data, named[data] or []) or hinted_probe(data, _COLUMNS_FOR_ID) for data in files if data.rows
+    }
+    return link({data.name: could_be_ids(own) for data, own in columns.items()})
+
+
+def _reference(found: Link, files: list[Dataset]) -> str | list[str]:
+    """The id's one name, a pattern that finds it in every file, or else all its names."""
+    names = list(dict.fromkeys(found.ids.values()))
+    if len(set(map(str.casefold, names))) == 1:
+        return names[0]
+    pattern = re.sub(r"\d+", "*", names[0])
+    is_exact = all(list(filter(wildcard(pattern).fullmatch, data.names)) == [found.ids[data.name]] for data in files)
+    return pattern if is_exact else names
+
+
+def _without_strangers(files: list[Dataset], linked: list[Dataset], reference: str | list[str]) -> Layout:
+    """A table may have a column of the id's name and share no people, as a list of regions does."""
+    asked = {name for data in linked for name in data.names}
+    others = [data for data in files if data not in linked and id_names(data, as_list(reference)) is not None]
+    # One that asks the waves' questions is a wave whose ids are at fault, and is refused as such.
+    strangers = [data for data in others if 2 * len(asked.intersection(data.names)) <= len(data.names)]
+    if not strangers:
+        return Layout({})
+    kept = [data.name for data in files if data in linked or (data in others and data not in strangers)]
+    note = f"Left out, since they share no people with the others: {listing(data.name for data in strangers)}."
+    return Layout({"files": kept}, notes=(note,))
+
+
+def _wave_of_each_file(files: list[Dataset]) -> str | None:
+    """A column named like a wave that has one value in each file, and not the same in all."""
+    ranked = sorted((rank, name) for name in files[0].names if (rank := named_like_wave(files[0].variable(name))))
+    for _, name in ranked:
+        values = [tuple(look_at(data, [name])[0].levels) for data in files if name in data]
+        if all(len(own) == 1 for own in values) and len(set(values)) > 1:
+            return name
+    return None
+
+
+def _status(files: list[Dataset], typical: Dataset, given: Given) -> Layout:
+    """Where every wave's file lists everybody, a column or the empty answers must say who responded."""
+    if given.settles_status or given.status_column:
+        return Layout({})
+    lists_everybody = len({data.rows for data in files}) == 1
+    if (given.trusts_names or lists_everybody) and (by_name := named_status(files, typical.names)):
+        return by_name[0]
+    answers = dict.fromkeys(name for data in files for name in _answers(data)) if lists_everybody else {}
+    return Layout({"answers": list(answers)}, ("a row without answers as a miss",)) if answers else Layout({})
+
+
+def _answers(data: Dataset) -> list[str]:
+    """A few columns that show who answered, if most of a file's columns are empty together."""
+    columns = hinted_probe(data)
+    filled = np.column_stack([column.present for column in columns])
+    core = answers_among(filled)
+    if 2 * len(core) < len(columns) - 1 or not len(core) or not are_empty_together(filled[:, core]):
+        return []
+    return [columns[core[position]].name for position in fewest_columns(filled[:, core])]

@@ -1,0 +1,167 @@
+"""The readings of a table with a row for each person and wave."""
+
+import numpy as np
+
+from pybridge.archive import Dataset
+from pybridge.arrays import Ints
+from pybridge.columns import Column
+from pybridge.errors import spell
+from pybridge.guessing.gaps import fewest_columns, status_columns
+from pybridge.guessing.long_files import EmptyRows, Key, LongKeys, empty_rows, long_keys, person_without_wave
+from pybridge.guessing.roles import named_like_wave
+from pybridge.guessing.status_words import named_like_status
+from pybridge.panels.finding.layout import (
+    Given,
+    Layout,
+    best_named_status,
+    by_status,
+    hinted_probe,
+    plain_table,
+    status_table,
+)
+from pybridge.panels.keys import id_names, numbers_within
+from pybridge.panels.lookup import find_column
+from pybridge.panels.probing import look_at
+from pybridge.panels.recipe import ROW_NUMBER
+from pybridge.wording import counted
+
+#: Where the user named the id and the wave, fewer columns are searched for the status.
+_COLUMNS_FOR_STATUS = 60
+#: So many columns must be empty together before a row that is there counts as a miss.
+_LEAST_ANSWERS = 3
+_SLIPS = 0.01
+
+
+def long_layouts(data: Dataset, given: Given) -> list[Layout]:
+    """Those whose wave is named like one, or holds years or dates, are certain even beside a wide reading."""
+    person = _named_key(data, id_names(data, given.id))
+    wave = _named_key(data, [name for one in given.recipe.wave if (name := find_column(data, one))][:1])
+    counts_rows = ROW_NUMBER in given.recipe.wave and not wave
+    if (given.id and not person) or (given.recipe.wave and not wave and not counts_rows):
+        return []
+    if person and (wave or counts_rows):
+        readings = [LongKeys(person, wave, is_named=True)]
+    elif counts_rows:
+        readings = _without_wave(data, person)
+    else:
+        readings = long_keys(hinted_probe(data), person, wave)
+    layouts = [layout for keys in readings for layout in _with_status(data, keys, given)]
+    return layouts if len(readings) == 1 else [layout.in_doubt() for layout in layouts]
+
+
+def diary_layouts(data: Dataset, given: Given) -> list[Layout]:
+    """The last resort: each person's rows are their waves, in the file's order."""
+    readings = _without_wave(data, _named_key(data, id_names(data, given.id)))
+    return [layout.in_doubt() for keys in readings for layout in _with_status(data, keys, given)]
+
+
+def named_wave(data: Dataset) -> str | None:
+    """The column that is named most like a wave, to say what is wrong with a file that has no sound reading."""
+    ranked = sorted((rank, name) for name in data.names if (rank := named_like_wave(data.variable(name))))
+    return next((column.name for column in look_at(data, [name for _, name in ranked]) if len(column.levels) > 1), None)
+
+
+def named_status(files: list[Dataset], names: list[str]) -> list[Layout]:
+    """The column that is named like a status and whose codes are plain, if there is one."""
+    tables = []
+    for name in filter(named_like_status, names):
+        tables.append(plain_table(name, [look_at(data, [name])[0] for data in files if name in data]))
+    return [by_status(table)] if (table := best_named_status(tables)) else []
+
+
+def _named_key(data: Dataset, names: list[str] | None) -> Key | None:
+    return Key.of(*look_at(data, names)) if names and data.rows else None
+
+
+def _without_wave(data: Dataset, person: Key | None) -> list[LongKeys]:
+    person = person or person_without_wave(hinted_probe(data))
+    return [LongKeys(person, None)] if person and person.recurs else []
+
+
+def _with_status(data: Dataset, keys: LongKeys, given: Given) -> list[Layout]:
+    placed = Layout({"layout": "long"}, rests_on_time=keys.is_named)
+    if not given.id:
+        placed = placed.and_also(Layout({"id": keys.person.name}, (f"{keys.person.name} as the person",)))
+    if not given.recipe.wave:
+        wave = f"{keys.wave.name} as the wave" if keys.wave else "each person's rows, in the file's order, as the waves"
+        placed = placed.and_also(Layout({"wave": keys.wave.name if keys.wave else ROW_NUMBER}, (wave,)))
+    if len(keys.person.columns) > 1 and not given.id and not keys.is_named:
+        placed = placed.in_doubt()
+    return [placed.and_also(status) for status in _statuses(data, keys, given)]
+
+
+def _statuses(data: Dataset, keys: LongKeys, given: Given) -> list[Layout]:
+    """Who responded: by a column that says when the answers are empty, by the answers, or by having a row."""
+    named = given.status_column and find_column(data, given.status_column)
+    if given.settles_status or (given.status_column and not named):
+        return [Layout({})]
+    if named and plain_table(named, look_at(data, [named])):
+        return [Layout({})]
+    if not named and "responded" in data and not given.trusts_names:
+        return [Layout({})]
+    wave_of_row = keys.wave.columns[0].positions() if keys.wave else numbers_within(keys.person.of_row)
+    is_full_grid = data.rows >= keys.person.count * (wave_of_row.max() + 1)
+    empty = empty_rows(_other_columns(data, keys, given), keys.person, wave_of_row)
+    if named:
+        statuses = status_columns(look_at(data, [named]), empty.has_answer) if empty else []
+        table = status_table(named, statuses) if statuses else None
+        return [
+            Layout({"status": table}, (f"the codes of {named} by when the answers are empty",)) if table else Layout({})
+        ]
+    may_trust_name = given.trusts_names or not given.recipe.wave or is_full_grid
+    by_name = named_status([data], data.names) if may_trust_name or empty else []
+    if by_name and (may_trust_name or (empty and empty.status)):
+        return by_name
+    if not empty:
+        return [Layout({})]
+    found = _by_values(empty)
+    is_worded = empty.status is not None and empty.status.is_worded
+    if is_worded or (is_full_grid and empty.hold_nothing_else) or _are_plainly_misses(empty, keys.person, wave_of_row):
+        return found
+    if is_full_grid:
+        return [layout.in_doubt() for layout in found]
+    if len(empty.answers) < _LEAST_ANSWERS and not empty.status:
+        return [Layout({})]
+    if keys.wave is None:
+        return [*found, Layout({"status": {"column": []}}, ("every row as a response",))]
+    return [Layout({}, notes=(_rows_count_as_responses(empty),))]
+
+
+def _other_columns(data: Dataset, keys: LongKeys, given: Given) -> list[Column]:
+    columns = hinted_probe(data, _COLUMNS_FOR_STATUS) if given.id and given.recipe.wave else hinted_probe(data)
+    taken = {column.name for key in (keys.person, keys.wave) if key for column in key.columns}
+    return [column for column in columns if column.name not in taken and column.valid]
+
+
+def _by_values(empty: EmptyRows) -> list[Layout]:
+    by_answers = Layout({"answers": _witnesses(empty)}, ("a row without answers as a miss",))
+    table = empty.status and status_table(empty.status.column.name, [empty.status])
+    if not table or not empty.status:
+        return [by_answers]
+    if empty.status.disagreement <= _SLIPS or empty.status.is_worded:
+        return [by_status(table)]
+    return [by_status(table, is_certain=False), by_answers.in_doubt()]
+
+
+def _witnesses(empty: EmptyRows) -> list[str]:
+    filled = np.column_stack([column.present for column in empty.answers])
+    return [empty.answers[position].name for position in fewest_columns(filled)]
+
+
+def _are_plainly_misses(empty: EmptyRows, person: Key, wave_of_row: Ints) -> bool:
+    """People join a panel by answering, whereas a block of filtered questions is empty at their first wave too."""
+    in_time = np.lexsort((wave_of_row, person.of_row))
+    first_rows = in_time[np.unique(person.of_row[in_time], return_index=True)[1]]
+    starts_with_answers = (~empty.has_answer[first_rows]).mean() <= 0.1 * (~empty.has_answer).mean()
+    is_enough = empty.status is not None or len(empty.answers) >= _LEAST_ANSWERS
+    return bool(empty.hold_nothing_else and is_enough and starts_with_answers)
+
+
+def _rows_count_as_responses(empty: EmptyRows) -> str:
+    status = empty.status
+    option = spell("panel.responded", status.column.name) if status else spell("panel.answers", _witnesses(empty))
+    rows = counted(int(np.count_nonzero(~empty.has_answer)), "row")
+    return (
+        f"Every row counts as a response, though {counted(len(empty.answers), 'column')} are empty together in {rows}. "
+        f"If those rows are misses, use {option}."
+    )

@@ -1,0 +1,36 @@
+"""The changes to a recipe that would mend a refusal, so that they can be tried before they are offered."""
+
+from typing import Any, NamedTuple
+
+from pybridge.errors import InputError, spell
+
+
+class Mend(NamedTuple):
+    #: What it does, as a phrase that completes "With ...".
+    phrase: str
+    keys: dict[str, Any]
+
+
+class MendableError(InputError):
+    """A refusal that an option would mend. The likeliest mend comes first, and gives the `option` and its `value`."""
+
+    def __init__(self, message: str, *mends: Mend) -> None:
+        table, (key, value) = "panel", next(iter(mends[0].keys.items()))
+        if key == "reading":
+            table, (key, value) = key, next(iter(value.items()))
+        super().__init__(message, option=f"{table}.{key}", value=value)
+        self.mends = mends
+
+
+def day_or_month_first(name: str) -> MendableError:
+    return MendableError(
+        f"The dates in {name} can be read as day/month or as month/day. Say which with "
+        f"{spell('reading.day_first', True)} or {spell('reading.day_first', False)}.",
+        *(Mend(f"the {unit} first", {"reading": {"day_first": unit == "day"}}) for unit in ("day", "month")),
+    )
+
+
+def orders(*candidates: list[str]) -> list[Mend]:
+    """A mend for each distinct order of the waves. Two waves have only two orders, so both are given."""
+    tried = [*candidates, *([candidates[0][::-1]] if len(candidates[0]) == 2 else [])]
+    return [Mend(f"the order {', '.join(order)}", {"waves": list(order)}) for order in dict.fromkeys(map(tuple, tried))]

@@ -12,7 +12,6 @@ from pybridge.columns import Column, ReadingGuess, distinct, show
 from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.errors import listing, spell
 from pybridge.guessing.identifiers import named_like_id
-from pybridge.guessing.roles import design_role, may_be_design
 from pybridge.guessing.yes_no import yes_code
 
 _MOST_FREQUENCIES = 200
@@ -49,8 +48,6 @@ def summary(column: Column, marks: Cells | None) -> dict[str, Any]:
         for code, meaning, rows in _missing_counts(column, marks)
     ]
     notes = [_sentence(decision) for decision in column.decisions]
-    if may_be_design(column.variable) and (role := design_role(column)):
-        notes.append(role.note(f"It is taken as a {role.value} and is no default control"))
     if column.kind == "categorical" and (yes := yes_code(column)) and yes.value == levels[0]:
         notes.append(yes.note("The lower code is taken as yes"))
     if column.doubt:

@@ -38,6 +38,10 @@ class Columns:
     def notes(self) -> list[str]:
         return usable.future_notes(self.decisions)
 
+    def covariates_of(self, panel: Panel) -> dict[str, Measure]:
+        """Those that the recipe lists for every learner."""
+        return {name: self.measures[name] for name in panel.covariates if name in self.listed}
+
     def only_listed(self) -> Columns:
         return replace(self, measures={name: self.measures[name] for name in self.listed}, is_whole_file=False)
 

@@ -13,6 +13,7 @@ import pandas as pd
 from pybridge.arrays import Floats
 from pybridge.declarations.backtest import BacktestOptions
 from pybridge.errors import InputError, spell
+from pybridge.features.decisions import Decision
 from pybridge.numerics.regression import expit
 from pybridge.panels import Panel
 from pybridge.panels.status import Status
@@ -82,6 +83,8 @@ class Results:
     notes: list[str]
     #: For each target, the variables that carry its recommended model before the last tested wave.
     spreads: dict[Panel, pd.DataFrame] = field(default_factory=dict)
+    #: Which columns were left out of the predictors, and why.
+    decisions: list[Decision] = field(default_factory=list)
 
     def outcome(self, task: Task) -> WaveOutcome:
         return self.outcomes[task.target, task.wave]
@@ -113,6 +116,8 @@ class Experiment:
         for panel in self.panels:
             _check_has_nonresponse(panel)
         self._listed = {panel: listed_columns(panel) for panel in self.panels}
+        #: For the targets of the recommended model, what was decided about all columns.
+        self._usable: dict[Panel, Columns] = {}
         self.tasks = [
             Task(target, source, rule, wave, available(source, target, rule, wave))
             for target in self.targets
@@ -131,7 +136,10 @@ class Experiment:
             self._unavailable["gradient-boosting"] = reason
         self._groupings = {target: groupings(target, options.subgroups) for target in self.targets}
         #: The study's predictors, by panel and wave.
-        self.known = {panel: study_snapshots(panel, self._listed[panel].demographics) for panel in self.panels}
+        self.known = {
+            panel: study_snapshots(panel, listed.demographics, listed.covariates_of(panel))
+            for panel, listed in self._listed.items()
+        }
         self._source_fits: dict[tuple[Panel, tuple[float, ...]], list[Coefficients]] = {}
 
     def run(self, runner: Runner) -> Results:
@@ -150,7 +158,10 @@ class Experiment:
 
         # The recommended model comes first, since every other is compared with it.
         self._score_models(results, report)
-        results.notes += [note for columns in self._listed.values() for note in columns.notes]
+        for panel in self.panels:
+            columns = self._usable.get(panel, self._listed[panel])
+            results.notes += self.about(panel, columns.notes)
+            results.decisions += columns.decisions
         for task in scored:
             if "missed-last" in self.learners and task.rule == OWN:
                 outcome = results.outcome(task)
@@ -231,11 +242,12 @@ class Experiment:
             return
         for target in self.targets:
             columns = usable_columns(target)
+            self._usable[target] = columns.only_listed()
             features = transferable_features(target, columns)
             prior = starting_point(self.model, features, [target])
             model_notes = starting_notes(self.model, target, features, looks_back=True)
             shocks = passing_shocks(target.answered, target.status == Status.NOT_RESPONDED)
-            notes += [*self.about(target, shock_notes(target, shocks)), *columns.notes, *model_notes]
+            notes += [*self.about(target, shock_notes(target, shocks)), *model_notes]
             if "recommended" in self.learners:
                 notes += self.about(target, choice_note(columns))
             source_fits = {

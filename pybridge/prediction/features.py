@@ -75,18 +75,20 @@ class Snapshot:
         return self.x[:, [places[name] for name in names]][rows]
 
 
-def study_snapshots(panel: Panel, demographics: Mapping[str, Measure]) -> dict[int, Snapshot]:
+def study_snapshots(
+    panel: Panel, demographics: Mapping[str, Measure], covariates: Mapping[str, Measure]
+) -> dict[int, Snapshot]:
     """The predictors of Collins and Kern (2025) before each wave but the first, by the wave's position."""
     history = History(len(panel.ids))
     demographic_tracks = {name: Track(measure.grid) for name, measure in demographics.items()}
-    covariate_tracks = {name: Track(measure.grid) for name, measure in panel.covariates.items()}
+    covariate_tracks = {name: Track(measure.grid) for name, measure in covariates.items()}
 
     def valued(people: Ints) -> Valued:
         yield from _study_history(history, people)
         for name, measure in demographics.items():
             values = demographic_tracks[name].latest[people]
             yield Feature(name, measure.label, DEMOGRAPHICS), centred_rank(values) if name == "income" else values
-        for name, measure in panel.covariates.items():
+        for name, measure in covariates.items():
             values = covariate_tracks[name].latest[people]
             if not measure.categories:
                 yield Feature(f"covariate:{name}", measure.label, COVARIATES), values

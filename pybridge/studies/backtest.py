@@ -48,6 +48,7 @@ class Backtest(Result):
     #: The variables of `recommended` before the last tested wave, by how far each moves the respondents' log-odds.
     predictors: pd.DataFrame
     notes: tuple[str, ...]
+    on_columns: tuple[Decision, ...]
     experiment: Experiment
     study: Study
     inputs: list[Dataset]
@@ -122,6 +123,9 @@ class Backtest(Result):
         if len(self.transfer):
             return [*on_borrowing(self.transfer, self.transfer_by_wave), *how_well(own)]
         return [*how_well(own), *(what_carries_the_model(self.predictors) if len(self.predictors) else [])]
+
+    def decided(self) -> Iterable[Decision]:
+        return self.on_columns
 
     def _decided_on_opening(self) -> Iterable[Decision]:
         of_panels = (decision for panel in self.experiment.panels for decision in panel_decisions(panel))
@@ -213,6 +217,7 @@ def run(request: Request, options: BacktestOptions) -> Backtest:
         subgroups=results.table("subgroups"),
         predictors=results.predictors(),
         notes=tuple(dict.fromkeys(notes)),
+        on_columns=tuple(results.decisions),
         experiment=experiment,
         study=Study(panel=request.panel.recipe, sources=[each.recipe for each in request.sources], backtest=options),
         inputs=[data for panel in panels for data in panel.files],

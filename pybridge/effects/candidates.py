@@ -73,14 +73,23 @@ class Candidates:
         is_wanted = np.array([item.name in wanted for item in self.items], dtype=bool)
         return np.flatnonzero(is_wanted[self.matrix.predictor])
 
-    def only(self, names: set[str]) -> "Candidates":
-        places = [place for place, item in enumerate(self.items) if item.name in names]
-        matrix = self.matrix.subset(self.columns_of(names))
+    def closeness_to(self, outcome: Floats) -> Floats:
+        """Each item's sum of squared covariances with the outcome, which no name, unit or order of rows changes."""
+        standard = (outcome - outcome.mean()) / (outcome.std() or 1)
+        covariances = self.matrix.cross(standard[:, None])[:, 0] / len(outcome)
+        return np.round(np.bincount(self.matrix.predictor, covariances**2, len(self.items)), 12)
+
+    def at(self, places: list[int]) -> "Candidates":
+        """These items, in this order."""
+        new_place = np.full(len(self.items), -1)
+        new_place[places] = np.arange(len(places))
+        owners = new_place[self.matrix.predictor]
+        columns = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
         matrix = replace(
-            matrix,
-            sources=[matrix.sources[place] for place in places],
-            predictor=np.searchsorted(places, matrix.predictor),
-            fences=matrix.fences[places],
+            self.matrix.subset(columns),
+            sources=[self.matrix.sources[place] for place in places],
+            predictor=owners[columns],
+            fences=self.matrix.fences[places],
         )
         return Candidates(matrix, [self.items[place] for place in places])
 
@@ -103,6 +112,7 @@ def candidates_for(
     wanted: Wanted,
     treatments: list[str],
     rows: Ints | slice,
+    outcome: Floats,
     curved: bool,
     progress: Progress,
 ) -> tuple[Candidates, dict[str, str]]:
@@ -119,12 +129,14 @@ def candidates_for(
         unusable: dict[str, str] = {}
         variables.prefetch(names)
         usable = _usable_columns(variables, options, wanted, names, unusable, progress)
-        height = data.rows if isinstance(rows, slice) else len(rows)
-        shaped = _Shaped(key, set(names), _make_candidates(variables, usable, rows, height, curved), unusable)
+        shaped = _Shaped(key, set(names), _make_candidates(variables, usable, rows, len(outcome), curved), unusable)
         data.kept["candidates"] = shaped
     names_wanted = set(wanted.names)
     reasons = {name: reason for name, reason in shaped.unusable.items() if name in names_wanted}
-    return shaped.candidates.only(names_wanted), reasons
+    places = [place for place, item in enumerate(shaped.candidates.items) if item.name in names_wanted]
+    if options.method != "hdm":  # of columns that say the same a lasso takes the first, so names must not order them
+        places.sort(key=(-shaped.candidates.closeness_to(outcome)).__getitem__)
+    return shaped.candidates.at(places), reasons
 
 
 def values_of(variables: Variables, names: list[str], rows: Ints | slice, places: list[int]) -> Iterator[Floats]:

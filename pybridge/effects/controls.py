@@ -95,7 +95,7 @@ def make_controls(
     # With every control kept, the user has written down the model.
     curved = options.shapes == "flexible" and options.method != "hdm" and not wanted.kept.issuperset(wanted.names)
     treatments = [factor.name for factor in factors]
-    candidates, unusable = candidates_for(variables, options, wanted, treatments, rows, curved, progress)
+    candidates, unusable = candidates_for(variables, options, wanted, treatments, rows, outcome, curved, progress)
     names = [item.name for item in candidates.items]
     values = partial(values_of, variables, names, rows)
 

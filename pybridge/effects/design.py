@@ -134,7 +134,8 @@ def make_design(
         persons = cluster_numbers(person.column) if persons is None and people else persons
         notes.append(person.note)
         decisions.append(person.decision)
-        wanted = wanted.without(person.column.name)
+        if people or person.column.kind == "identifier":  # a name alone removes no column
+            wanted = wanted.without(person.column.name)
 
     rare = _rare_categories(variables, options, [needed[name] for name in treatments], usable, persons, lost, decisions)
     rows = np.flatnonzero(usable) if within is None else within[usable[within]]

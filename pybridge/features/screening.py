@@ -24,6 +24,7 @@ from pybridge.numerics.shapes import Shape
 _SAME_AS_TOTAL = 0.995
 #: Below this sum of squared correlations, a candidate is neither a recoding nor a near copy.
 _WORTH_A_LOOK = 0.3
+_DUMMIES = (Shape.LEVEL, Shape.EITHER, Shape.GAP, Shape.VALUE)
 
 #: From positions among the matrix's predictors to their values in its rows, as numbers with NaN in the gaps.
 Values = Callable[[list[int]], Iterator[Floats]]
@@ -108,12 +109,22 @@ def against_treatments(
             if treatment.categories == 2:
                 by_category = np.hstack([totals - by_category, by_category])
             _bar_filtered(by_term, matrix, by_category, np.bincount(treatment.values), ignored)
-        closeness = _by_predictor(matrix, np.square(correlations[:, own]).sum(axis=1))
-        _bar_recodings(by_term, treatment, np.flatnonzero((closeness > _WORTH_A_LOOK) & ~ignored), values_of)
+        is_close = _is_close(matrix, np.square(correlations[:, own]).sum(axis=1), bool(treatment.categories))
+        _bar_recodings(by_term, treatment, np.flatnonzero(is_close & ~ignored), values_of)
         if treatment.categories:
             _bar_routed(by_term, matrix, together[:, own], correlations[:, own], ignored)
         verdicts.append([Verdicts(each.barred, each.near_copies - each.barred.keys()) for each in by_term])
     return verdicts
+
+
+def _is_close(matrix: Matrix, squares: Floats, to_categories: bool) -> Mask:
+    """For each predictor, from its columns' squared correlations with a treatment.
+
+    The curves of one number all say much the same of another, so they count singly and must say more.
+    """
+    is_dummy = np.isin(matrix.shape, _DUMMIES) | to_categories
+    has_close_curve = _by_predictor(matrix, 1.0 * (squares > 2 * _WORTH_A_LOOK)) > 0
+    return np.asarray(has_close_curve | (_by_predictor(matrix, squares * is_dummy) > _WORTH_A_LOOK))
 
 
 def _against_binary(values: Floats, outcome: Floats) -> bool | None:
@@ -136,7 +147,7 @@ def _against_number(values: Floats, outcome: Floats) -> bool | None:
 
 def _has_one_outcome_beside_a_value(matrix: Matrix, sums: Floats, sizes: Floats) -> Mask:
     """For each predictor, whether the rows outside its gaps, or outside one of its values, all have one outcome."""
-    dummies = np.flatnonzero(np.isin(matrix.shape, [Shape.GAP, Shape.LEVEL, Shape.VALUE]))
+    dummies = np.flatnonzero(np.isin(matrix.shape, _DUMMIES))
     outside = sizes - sums[dummies]
     expected = np.outer(outside.sum(axis=1), sizes / sizes.sum())
     has_one = is_absent(outside, expected, TIMING_SLIPS).any(axis=1)

@@ -18,10 +18,9 @@ from pybridge.declarations.reading import Reading
 from pybridge.features.usable import key_of
 from pybridge.hazard.outcomes import needs_waves
 from pybridge.options import Options, without_none
-from pybridge.panels import Panel, load_panel
+from pybridge.panels import LayoutError, Panel, load_panel
 from pybridge.panels.cross_section import CrossSection
 from pybridge.panels.loading import is_recipe_file
-from pybridge.panels.sources import recognise
 from pybridge.progress import Progress, unwatched
 from pybridge.studies.study import Study, locate, with_paths
 
@@ -120,12 +119,16 @@ def call(analysis: Analysis, data: Data | Panel, arguments: Mapping[str, Any]) -
 
 
 def _with_the_outcome(data: Data, reading: Reading, options: Options) -> Dataset | Panel:
-    """The plain table; but the files of a built-in recipe are a panel if only their waves can give the outcome."""
+    """The plain table; but it is a panel if only its waves can give the outcome."""
     table = as_dataset(data, reading)
-    is_known = table.path and recognise([file.name for file in table.files])
-    if is_known and isinstance(options, EffectsOptions) and needs_waves(table, options):
-        return load_panel(str(table.path), reading=table.reading.given())
-    return table
+    if not (isinstance(options, EffectsOptions) and needs_waves(table, options)):
+        return table
+    try:
+        return load_panel(str(table.path), reading=table.reading.given()) if table.path else load_panel(table)
+    except LayoutError:
+        raise
+    except InputError:  # it is no panel, so the analysis says which column it lacks
+        return table
 
 
 def forget_checkpoints(folder: Path) -> None:

@@ -26,7 +26,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 QUIET += ["--disable-gpu", "--disable-software-rasterizer"]
 #: In milliseconds. The first fit on a machine compiles the lassos.
 PATIENCE = int(os.environ.get("PYBRIDGE_TEST_PATIENCE", 180_000))
-_MENU_OF = dict(zip(Question, ["Causes", "Prediction", "Fieldwork", "Publishing", "Your finding"], strict=False))
+_MENU_OF = dict(zip(Question, ["Causes", "Prediction", "Fieldwork", "Publishing", "Your finding"], strict=True))
 #: A page's title -> the menu that holds it.
 MENUS = {analysis.title: _MENU_OF[analysis.question] for analysis in FUNCTIONS.values()}
 MENUS["Starting model"] = "Prediction"
@@ -197,9 +197,9 @@ class Visitor:
         box = self.open_list(label)
         if box.is_editable() and box.get_attribute("inputmode") != "none":
             box.fill(text)
-        others = re.compile("^Select" if new else "^(Select|Add)")
-        self.page.get_by_role("option").filter(has_text=text).filter(has_not_text=others).first.click()
-        self._close_list()
+        offered = self.page.get_by_role("option").filter(has_text=f"Add: {text}" if new else text)
+        offered.filter(has_not_text=re.compile("^Select" if new else "^(Select|Add)")).first.click()
+        self.settle()
 
     def _close_list(self):
         self.page.mouse.click(self.page.viewport_size["width"] - 4, 70)
@@ -208,7 +208,7 @@ class Visitor:
     def remove(self, text):
         """Take a choice off a list of several."""
         self.page.get_by_role("button", name=f"Remove {text}").first.click()
-        self._close_list()
+        self.settle()
 
     def field(self, label):
         return self.page.get_by_role("textbox", name=label).or_(self.page.get_by_role("searchbox", name=label)).first
@@ -232,6 +232,12 @@ class Visitor:
         content = Path(download.value.path()).read_bytes()
         self.settle()
         return content
+
+    def name_of_download(self, text):
+        with self.page.expect_download() as download:
+            self.page.get_by_role("button", name=text).first.click()
+        self.settle()
+        return download.value.suggested_filename
 
     def table(self, name, delay=0):
         return pd.read_csv(io.BytesIO(self.download(name, delay)))

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import streamlit as st
 
+from pybridge.archive import Dataset
 from pybridge.declarations import Analysis, options_of
 from pybridge.panels import Panel
+from pybridge.panels.notes import Offer
 from pybridge.studies.result import Result
 from views import derive
+from views.automatic import say_what_was_chosen
 from views.catalogue import PanelCatalogue
 from views.declared import show_form
 from views.draft import Draft, filled
@@ -41,23 +44,36 @@ def page(analysis: Analysis, layout: Layout) -> None:
     # The data is read here, so that progress and refusals show in the middle of the page.
     data = derive.data(draft, analysis)
     with st.sidebar, errors_in_place():
-        layout.form(Form(draft, (analysis.name,), analysis.options))
+        layout.form(Form(draft, (analysis.name,), analysis.options, analysis.name))
     given = filled(draft.get(analysis.name) or {})
     declared = options_of(analysis.options).values()
     required = [option.title for option in declared if option.required and not given.get(option.name)]
-    if lacking := [f"“{label}”" for label in dict.fromkeys([*tab().unanswered, *required])]:
-        draft.check_readable(analysis.name)
-        st.text(analysis.summary)
-        st.info(literal(f"Fill in {' and '.join(lacking)} on the left."))
-        return
+    result = None
     try:
+        if lacking := [f"“{label}”" for label in dict.fromkeys([*tab().unanswered, *required])]:
+            draft.check_readable(analysis.name)
+            st.text(analysis.summary)
+            st.info(literal(f"Fill in {' and '.join(lacking)} on the left."))
+            return
         result = derive.result(draft, analysis)
     except NotStartedError:
         st.text(analysis.summary)
         return
+    finally:
+        say_what_was_chosen(draft, result)
     draft.include_unless_taken_out(analysis.name)
-    show_warnings(draft, result.warnings, data.offers if isinstance(data, Panel) else ())
+    show_warnings(draft, result.warnings, _offers(analysis, data))
     layout.result(draft, analysis.name, result)
+
+
+def _offers(analysis: Analysis, data: Dataset | Panel) -> list[Offer]:
+    """The changes to the recipe that would change this result. Weights and rates leave no wave out."""
+    offers = list(data.offers) if isinstance(data, Panel) else []
+    if analysis.name in ("effects", "backtest", "score"):
+        return offers
+    return [
+        Offer(each.sentence, "panel.dropped", None) if each.option == "panel.skip_outcomes" else each for each in offers
+    ]
 
 
 def needs_data(draft: Draft | None) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from pybridge.archive import Column, Dataset
@@ -47,7 +48,9 @@ class Catalogue:
         return found
 
     def categories(self, name: str) -> Sequence[str]:
-        """Of a variable of the panel; none for a number."""
+        """Of a variable of the panel; none for a number. Those of "sex*region" are all pairs, such as "male*north"."""
+        if "*" in name:
+            return ["*".join(cell) for cell in product(*map(self.categories, name.split("*")))]
         with suppress(InputError):
             return (self.panel and self.panel.measure(name).categories) or ()
         return ()

@@ -7,7 +7,7 @@ from pybridge.r.bridge import RMissingError
 from pybridge.r.validation import Validation
 from pybridge.studies.result import Result
 from views import derive
-from views.downloads import download
+from views.downloads import download, file_name
 from views.messages import literal, show_notes
 from views.results import show_chart, show_table
 from views.workspace import open_draft, tab
@@ -44,5 +44,5 @@ def _show(check: Result) -> None:
     show_notes(note for note in check.notes if note != check.verdict)
     show_chart("validation", check.plot())
     show_table("validation", check.table, check.summary())
-    download("This analysis as a study file", "effects study.toml", lambda: check.study.to_toml().encode())
-    st.code('pybridge validate "effects study.toml"', "shell")
+    download("This analysis as a study file", "effects-study.toml", lambda: check.study.to_toml().encode())
+    st.code(f"pybridge validate {file_name('effects-study.toml')}", "shell")

@@ -8,10 +8,13 @@ import streamlit as st
 
 from pybridge.archive import Column, Dataset, Reading
 from pybridge.columns import plain
+from pybridge.columns import show as show_code
 from pybridge.declarations import options_of
 from pybridge.declarations.reading import Kind
+from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.reporting.data_charts import distribution
 from pybridge.reporting.tables import csv_file, xlsx_file
+from pybridge.wording import amount, counted
 from views import derive
 from views.catalogue import Catalogue, code_titles
 from views.declared import show_field
@@ -22,14 +25,14 @@ from views.messages import errors_in_place, literal
 from views.results import show_chart, show_table
 
 _LISTED_COLUMNS = 100
-_HOW_TO_READ = ("encoding", "decimal", "sheet")
+_HOW_TO_READ = [name for name in Reading.model_fields if name not in ("kinds", "missing")]
 
 
 def show(draft: Draft) -> None:
     reading = Form(draft, draft.reading, Reading)
     finder = st.sidebar.container()
     with st.sidebar:
-        if fold := reading.section("Encoding, decimal mark and sheet", _HOW_TO_READ):
+        if fold := reading.section("How the file is read", _HOW_TO_READ):
             with fold:
                 for name in _HOW_TO_READ:
                     show_field(reading, options_of(Reading)[name], Catalogue([]))
@@ -50,6 +53,10 @@ def _find_column(draft: Draft, data: Dataset) -> str | None:
     if words != draft.display.get("search", ""):
         draft.display |= {"search": words, "column": None}
     found = data.search(words)
+    is_exact = found["name"].str.casefold() == words.strip().casefold()
+    others = len(found) - is_exact.sum()
+    if is_exact.any() and not (others and st.checkbox(f"Also list {counted(others, 'other match', 'other matches')}")):
+        found = found[is_exact]
     listed = found.head(_LISTED_COLUMNS)
     rest = f", of which the first {_LISTED_COLUMNS} are listed" if len(found) > len(listed) else ""
     st.caption(f"Columns found: {len(found):,}{rest}.")
@@ -88,9 +95,19 @@ def _column(reading: Form, data: Dataset, name: str) -> None:
     with right, errors_in_place():
         _missing_codes(reading.within("missing"), column)
         reading.draft.check_readable(str(reading.address[0]))
+    if column.kind == "numeric" and column.is_number and column.valid >= SMALLEST_GROUP:
+        st.text(_summary(column))
     show_table("frequencies", data.frequencies(name))
     if len(column.levels):
         show_chart("distribution", distribution(column, data.simulated))
+
+
+def _summary(column: Column) -> str:
+    """What Stata's summarize gives."""
+    values = pd.Series(column.values[column.present])
+    low, high = (show_code(round(float(end), 4)) for end in (values.min(), values.max()))
+    spread = f"Mean {amount(values.mean(), 5)}, standard deviation {amount(values.std(), 5)}"
+    return f"{spread}, from {low} to {high}, in {counted(len(values), 'row')}."
 
 
 def _missing_codes(missing: Form, column: Column) -> None:

@@ -1,6 +1,7 @@
 """The form that follows from a declaration: a field for each option, by its type and what it picks."""
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -11,6 +12,7 @@ import streamlit as st
 
 from pybridge.declarations import Option, options_of
 from pybridge.declarations.analysis import alternatives, items_of, leaves_of
+from pybridge.declarations.backtest import LEARNER_TITLES, RULE_TITLES
 from pybridge.errors import InputError
 from pybridge.options import Options, as_list
 from pybridge.reporting.display import column_title
@@ -25,7 +27,10 @@ Special = Mapping[str, Callable[[], object] | None]
 MORE = "More options"
 #: Words that an option takes beside the panel's waves or columns.
 _COHORT = {"cohort": "cohort · the recruitment cohorts"}
-_WORDS = {"weights.wave": {"all": "All waves"}, "rates.by": _COHORT, "release.by": _COHORT}
+_WORDS = {"weights.wave": {"all": "All waves"}, "weights.by": _COHORT, "rates.by": _COHORT, "release.by": _COHORT}
+_PLAIN_NAMES = LEARNER_TITLES | RULE_TITLES
+#: Lists that can take all matches at once. In the others, Enter takes the best match.
+_TAKE_MANY = ("exclude", "keep", "pairs", "predictors", "covariates", "paradata", "items", "future", "answers")
 #: A form with no more fields in sight starts with its first section open.
 _FEW_FIELDS = 2
 
@@ -54,7 +59,7 @@ def show_field(form: Form, option: Option, catalogue: Catalogue, key: str | int 
     name = option.name if key is None else key
     leaves = leaves_of(option.annotation)
     option = replace(option, title=option.title or column_title(option.name))
-    more = {"help": option.help or None} | more
+    more = {"help": option.help or None, "rule": _rule(option)} | more
     if option.shape == "table":
         _table(form, option, catalogue, name)
     elif inner := inner_options(option):
@@ -64,7 +69,7 @@ def show_field(form: Form, option: Option, catalogue: Catalogue, key: str | int 
     elif bool in leaves and not isinstance(form.get(name), list):
         form.switch(option.title, name, **more)
     elif option.picks == "code":
-        named = form.get("column") or form.draft.get(*form.address[:-1], "column") or []
+        named = form.get("column") or form.get("outcome") or form.draft.get(*form.address[:-1], "column") or []
         columns = [column for reference in as_list(named) for column in catalogue.columns(reference)]
         form.codes(option.title, name, columns, code_titles(columns, with_missing=True), **more)
     elif choices := _WORDS.get(form.option(name), {}) | _choices(option, catalogue):
@@ -79,9 +84,15 @@ def show_field(form: Form, option: Option, catalogue: Catalogue, key: str | int 
         form.typed(option.title, name, placeholder=_unset(option), **more)
 
 
+def _rule(option: Option) -> str:
+    """The sentence of an option's help that says how its value is chosen when none is given."""
+    found = re.search(r"by default.*?(?=[.;](?: |$))", option.help, re.IGNORECASE)
+    return f"B{found[0][1:]}." if found and option.default in (None, []) else ""
+
+
 def _unset(option: Option) -> str:
     """What an empty field means."""
-    return "Automatic" if "default" in option.help else "None"
+    return "Automatic" if _rule(option) else "None"
 
 
 def _dates(text: str) -> date | list[date]:
@@ -94,7 +105,12 @@ def _dates(text: str) -> date | list[date]:
 
 def _choices(option: Option, catalogue: Catalogue) -> dict[Any, str]:
     leaves = leaves_of(option.annotation)
-    words = {word: str(word) for leaf in leaves if get_origin(leaf) is Literal for word in get_args(leaf)}
+    words = {
+        word: _PLAIN_NAMES.get(word, str(word))
+        for leaf in leaves
+        if get_origin(leaf) is Literal
+        for word in get_args(leaf)
+    }
     if option.picks == "column":
         return words | catalogue.titles
     if option.picks == "wave":
@@ -105,6 +121,7 @@ def _choices(option: Option, catalogue: Catalogue) -> dict[Any, str]:
 def _pick(form: Form, option: Option, name: str | int, choices: dict[Any, str], **more: Any) -> None:
     if option.shape == "list":
         can_be_pattern = option.picks is not None and not option.required
+        more = {"select_all": 1000 if option.name in _TAKE_MANY else False} | more
         more = {"placeholder": "Type a name or a label" if option.required else _unset(option)} | more
         form.several(option.title, name, choices, accept_new_options=can_be_pattern, **more)
     else:
@@ -122,7 +139,8 @@ def _table(form: Form, option: Option, catalogue: Catalogue, name: str | int) ->
     by_column = option.picks in ("column", "file")
     choices = catalogue.titles if by_column else catalogue.waves if option.picks == "wave" else []
     placeholder = "Choose variables" if by_column else "Type a name and press Enter"
-    keys = form.keys(option.title, name, choices, accept_new_options=True, help=option.help, placeholder=placeholder)
+    look: dict[str, Any] = {"accept_new_options": True, "help": option.help, "placeholder": placeholder}
+    keys = form.keys(option.title, name, choices, option.entry_default, **look)
     entry = replace(option, annotation=items_of(table_type)[0], picks=None, help="", default=None, required=False)
     table = form.within(name)
     for key in keys:
@@ -130,11 +148,22 @@ def _table(form: Form, option: Option, catalogue: Catalogue, name: str | int) ->
             _by_category(table, key, option.title, catalogue.categories(key))
         elif by_column and entry.shape == "list":
             table.codes(f"Codes of {key}", key, catalogue.columns(key))
+        elif by_column and (codes := code_titles(catalogue.columns(key))):
+            table.one(f"{option.title}: {key}", key, codes, shown=None if table.get(key) == {} else table.get(key))
+        elif entry.shape == "value":
+            title = f"Cost of {key}" if option.entry_default is not None else f"{option.title}: {key}"
+            save = partial(_set_entry, table, key, option.entry_default)
+            show_field(table, replace(entry, title=title), catalogue, key, save=save)
         else:
             show_field(table, replace(entry, title=f"{option.title}: {key}"), catalogue, key)
 
 
-def _by_category(table: Form, variable: str, title: str, categories: Iterable[str]) -> None:
+def _set_entry(table: Form, key: str, default: Any, value: Any) -> None:
+    """A key stays in its table when its field is emptied."""
+    table.draft.edit(table.at(key), next(each for each in (value, default, {}) if each is not None))
+
+
+def _by_category(table: Form, variable: str, title: str, categories: Sequence[str]) -> None:
     """A number for each category. A numeric variable has none, so the visitor types ranges."""
     if not categories:
         table.keys(
@@ -142,7 +171,8 @@ def _by_category(table: Form, variable: str, title: str, categories: Iterable[st
         )
     numbers = table.within(variable)
     for category in dict.fromkeys([*numbers.given, *categories] if not categories else [*categories, *numbers.given]):
-        numbers.number(f"{title} for {variable}: {category}", category)
+        save = None if category in categories else partial(_set_entry, numbers, category, None)
+        numbers.number(f"{title} for {variable}: {category}", category, save=save)
 
 
 def _nested(form: Form, option: Option, catalogue: Catalogue, name: str | int, inner: type[Options]) -> None:

@@ -3,6 +3,7 @@
 Each is kept with the values and the files' stamps that it came from, so an edit or a changed file is never missed.
 """
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,10 @@ from pybridge.studies.effects import Effects
 from pybridge.studies.request import Request, perform
 from pybridge.studies.result import Result
 from pybridge.studies.study import Study
+from views import shared_weights
 from views.draft import PROPOSAL, Draft, OtherStudyError, filled
 from views.locations import Location, MovedError, locate, locate_data
+from views.regrouping import follow_groups
 from views.work import computed
 from views.workspace import tab, workspace
 
@@ -112,12 +115,16 @@ def sources(draft: Draft) -> list[Draft]:
 def study(draft: Draft, analyses: list[str]) -> Study:
     """The study file with these analyses."""
     draft.check_readable("reading", *analyses)
+    if "effects" in analyses and draft.file_codes:
+        with suppress(InputError):  # a study whose data is at fault can still be saved
+            follow_groups(draft, effects_files(draft))
     values = {key: filled(draft.get(key)) for key in ("data", "reading", "compare")}
     if draft.has_panel:
         values["panel"] = recipe(draft)
     values["sources"] = [recipe(source) for source in sources(draft)]
     for name in analyses:
-        values[name] = ANALYSES[name].options.parse(filled(draft.get(name) or {}), table=name)
+        options = filled(shared_weights.own_options(draft, name, analyses))
+        values[name] = ANALYSES[name].options.parse(options, table=name)
     return Study.parse(values)
 
 
@@ -131,14 +138,27 @@ def data(draft: Draft, analysis: Analysis) -> Dataset | Panel:
     return table(draft) if is_on_table(draft, analysis) else panel(draft)
 
 
+def effects_files(draft: Draft) -> list[Dataset]:
+    """The tables whose columns the effects' options name."""
+    source = data(draft, ANALYSES["effects"])
+    if isinstance(source, Dataset):
+        return [source]
+    if wave := draft.get("effects", "at_wave"):
+        return [computed(draft, "section", (source, wave), lambda _: source.cross_section(wave), "Reading")]
+    return source.files
+
+
 def result(draft: Draft, analysis: Analysis) -> Result:
-    part = study(draft, [analysis.name]).only(analysis.name)
+    names = {analysis.name}
+    if analysis.name in shared_weights.USERS:  # what any of them checks for bias is adjusted for in all
+        names |= {"weights", *(name for name in draft.analyses if name in shared_weights.USERS)}
+    part = study(draft, sorted(names)).only(analysis.name)
     options = part.analyses[analysis.name]
     if not isinstance(options, EffectsOptions):
         return _performed(draft, analysis, part)
     # The scale changes what is shown and saved, not the fit.
     fit = _performed(draft, analysis, part.model_copy(update={analysis.name: options.but(scale="log-odds")}))
-    if isinstance(fit, Effects) and options.scale in scales_of(fit):
+    if isinstance(fit, Effects) and options.scale in scales_of(fit.estimates):
         return computed(draft, "scale", (fit, options.scale), lambda _: fit.on_scale(options.scale))
     return fit
 
@@ -147,7 +167,7 @@ def _performed(draft: Draft, analysis: Analysis, part: Study) -> Result:
     own = data(draft, analysis)
     other_drafts = sources(draft) if analysis.takes_sources else []
     others = [panel_of_another(source) for source in other_drafts]
-    inputs = (part, own, others, _stamps_of_options(draft, analysis))
+    inputs = (part, own, others, _stamps_of_options(draft, analysis, part))
     uploads = dict(draft.uploads)
 
     def work(progress: Progress) -> Result:
@@ -177,11 +197,11 @@ def panel_of_another(other: Draft) -> Panel:
         raise OtherStudyError(other, error) from None
 
 
-def _stamps_of_options(draft: Draft, analysis: Analysis) -> list[Any]:
+def _stamps_of_options(draft: Draft, analysis: Analysis, part: Study) -> list[Any]:
     """The state of each file that an option names. This is also where a visitor is kept to the permitted folder."""
     stamps: list[Any] = []
     for name, option in options_of(analysis.options).items():
-        for path in as_list(draft.get(analysis.name, name)):
+        for path in as_list(getattr(part.analyses[analysis.name], name)):
             if option.picks != "file" or not isinstance(path, str) or path == "none":
                 continue
             try:

@@ -4,6 +4,7 @@ Streamlit's own button hands over what was on the page before the click, althoug
 that was typed. So a click here first draws the page anew, and the file is made from that very page.
 """
 
+import re
 import secrets
 from collections.abc import Callable
 from functools import partial
@@ -13,10 +14,13 @@ import streamlit as st
 
 from pybridge.archive.origin import SUFFIXES
 from views.messages import errors_in_place, literal
-from views.workspace import run_script, tab
+from views.workspace import open_draft, run_script, tab
 
 
-def download(label: str, name: str, content: Callable[[], bytes], key: str = "", **look: Any) -> None:
+def download(
+    label: str, name: str, content: Callable[[], bytes], key: str = "", as_named: bool = False, **look: Any
+) -> None:
+    """The file is named after the study, unless it is to be saved `as_named`."""
     key = f"download {key or name}"
 
     look = {"type": "tertiary", "icon": ":material/download:"} | look
@@ -25,13 +29,19 @@ def download(label: str, name: str, content: Callable[[], bytes], key: str = "",
         with errors_in_place():
             with st.spinner("Making the file…"):
                 made = content()
-            _hand_over(name, made)
+            _hand_over(name if as_named else file_name(name), made)
         tab().wanted_file = ""
 
 
+def file_name(name: str) -> str:
+    """Such as "gss-study.toml". A table's starts with "pybridge-", so that it is never taken for a panel's wave."""
+    draft = open_draft()
+    study = re.sub(r"\.[a-z]{2,7}$", "", draft.name) if draft else ""
+    parts = ["pybridge" * name.endswith(SUFFIXES), *re.findall(r"\w+", study)[:8], name]
+    return "-".join(filter(None, parts))
+
+
 def _hand_over(name: str, content: bytes) -> None:
-    if name.endswith(SUFFIXES):  # so that it is taken for no wave if it is saved among a panel's files
-        name = f"pybridge-{name}"
     key = f"hand-over-{secrets.token_hex(4)}"
     with st.container(key=key):  # hidden by the style sheet
         st.download_button("Save", content, name, key=f"{key} file", on_click="ignore")

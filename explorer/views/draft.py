@@ -55,6 +55,8 @@ class Draft:
     models: list[str] = field(default_factory=list)
     #: What each choice among a variable's categories means in the file's own codes; see `regrouping`.
     file_codes: dict[Address, Any] = field(default_factory=dict)
+    #: Option -> what the latest result chose for it, in words.
+    chosen: dict[str, str] = field(default_factory=dict)
     history: History = field(default_factory=History)
 
     def __post_init__(self) -> None:

@@ -7,14 +7,17 @@ import pandas as pd
 import streamlit as st
 
 from pybridge.declarations.effects import EffectsOptions
+from pybridge.options import as_list
 from pybridge.reporting import effect_charts
 from pybridge.reporting.effect_scales import scales_of
 from pybridge.reporting.effect_tables import side_by_side_table
 from pybridge.reporting.effect_text import method_paragraph
 from pybridge.studies.effects import Effects
 from pybridge.studies.result import Result
+from pybridge.wording import series
 from views.draft import Draft
 from views.fields import Form, pills, view
+from views.messages import edit_button
 from views.results import Tabs, own_word_file, show_chart, show_findings, show_overview, show_result, show_table
 from views.work import computed
 
@@ -42,7 +45,12 @@ def show(draft: Draft, name: str, fit: Result) -> None:
 
 def _overview(draft: Draft, fit: Effects) -> None:
     def forest() -> None:
-        scales = {scale: _SCALES[scale] for scale in scales_of(fit)}
+        if controls := fit.suggested_exclude:
+            exclude = partial(
+                draft.edit, ("effects", "exclude"), [*as_list(draft.get("effects", "exclude") or []), *controls]
+            )
+            edit_button(draft, f"Estimate without {series(controls)}", exclude)
+        scales = {scale: _SCALES[scale] for scale in scales_of(fit.estimates)}
         if len(scales) > 1:
             look: dict[str, Any] = {"widget": st.radio, "horizontal": True, "label_visibility": "collapsed"}
             Form(draft, ("effects",), EffectsOptions).one("Scale", "scale", scales, shown=fit.scale, **look)
@@ -50,7 +58,7 @@ def _overview(draft: Draft, fit: Effects) -> None:
 
     show_overview(fit, forest)
     st.subheader("Method", anchor=False)
-    st.text(method_paragraph(fit))
+    st.text(method_paragraph(fit.estimates))
 
 
 def _over_the_waves(draft: Draft, fit: Effects) -> None:
@@ -74,7 +82,7 @@ def _comparisons(draft: Draft, fit: Effects) -> None:
     name = pills(draft, "comparison", {name: title for name, title in _COMPARISONS.items() if name in tables})
     if name == "side_by_side":
         show_chart(name, fit.plot_side_by_side())
-        paper = side_by_side_table(fit, fit.scale)
+        paper = side_by_side_table(fit.estimates, fit.scale)
         cells = pd.DataFrame(paper.rows, columns=["term", *paper.header[1:]])
         show_table(name, fit.side_by_side, cells, word=partial(own_word_file, fit, name))
     elif name == "by_group":
@@ -82,7 +90,7 @@ def _comparisons(draft: Draft, fit: Effects) -> None:
         show_table("by_group_tests", fit.by_group_tests)
     else:
         if name == "subgroups":
-            show_chart(name, effect_charts.subgroup_forest(fit, fit.simulated))
+            show_chart(name, effect_charts.subgroup_forest(fit.estimates, fit.simulated))
         show_table(name, tables[name])
 
 
@@ -95,7 +103,8 @@ def _sensitivity(draft: Draft, fit: Effects) -> None:
     key_columns = ["label", "estimate", "robustness_value", "benchmark", "bound_low", "bound_high"]
     show_table("sensitivity", fit.sensitivity, fit.sensitivity[key_columns])
     st.subheader("The controls that moved this term most", anchor=False)
-    show_table("moved_by", fit.moved_by, fit.moved_by[fit.moved_by["term"] == term].drop(columns="term"))
+    moved = fit.moved_by[fit.moved_by["term"] == term]
+    show_table("moved_by", fit.moved_by, moved[["control", "contribution", "std_error", "error_ratio"]])
 
 
 def _diagnostics(draft: Draft, fit: Effects) -> None:
@@ -124,5 +133,5 @@ def _refits(draft: Draft, fit: Effects, name: str) -> None:
 
     table = computed(draft, name, fit, lambda _: refit())
     draw = effect_charts.comparison_chart if name == "other_controls" else effect_charts.penalty_chart
-    show_chart(name, draw(fit, table, fit.simulated))
+    show_chart(name, draw(fit.estimates, table, fit.simulated))
     show_table(name, table)

@@ -12,7 +12,7 @@ from pybridge.archive import Column, Dataset
 from pybridge.declarations import ANALYSES, options_of
 from pybridge.declarations.effects import Derived, EffectsOptions
 from pybridge.declarations.hazard import Specification
-from pybridge.effects.variables import Variables, rows_with
+from pybridge.effects.variables import rows_with
 from pybridge.errors import InputError
 from pybridge.hazard.outcomes import NAMES
 from pybridge.options import as_list
@@ -23,7 +23,7 @@ from views.declared import show_form
 from views.draft import filled
 from views.fields import Form
 from views.messages import literal
-from views.work import computed
+from views.regrouping import StudyVariable, follow_groups, study_variable
 
 _MEANINGS = {
     "dropout": "missed the next wave",
@@ -31,12 +31,14 @@ _MEANINGS = {
     "return": "answered again after a miss",
 }
 _OUTCOMES = {name: f"{name} · {_MEANINGS.get(name, 'this kind of miss at the next wave')}" for name in NAMES}
+#: The options that stand elsewhere than their declarations say, or earlier.
 _SECTIONS = {
     "": ("outcome", "event", "treatments", "interactions"),
     "References and groups of values": ("references", "variables"),
-    "Controls": ("controls", "exclude", "keep", "shapes", "weak_confounders", "pairs", "squares", "outcome_wave"),
+    "Controls": ("controls",),
     "Rows and sample design": ("where", "weights", "cluster", "strata", "independent_rows", "wild_values"),
-    "Method": ("model", "method", "penalty", "level", "folds", "repeats", "seed"),
+    "Method": ("model", "method"),
+    "For a paper": ("groups",),
 }
 _OF_PANELS = ("from_wave", "to_wave", "misses", "controls_at")
 
@@ -98,15 +100,14 @@ class _Choices:
     def __init__(self, form: Form, data: Dataset | Panel) -> None:
         self._form = form
         self._is_panel = isinstance(data, Panel)
+        self._files = derive.effects_files(form.draft)
+        follow_groups(form.draft, self._files)
         self.catalogue: Catalogue
         if isinstance(data, Dataset):
-            self._files = [data]
             self.catalogue = Catalogue(self._files)
-        elif wave := form.get("at_wave"):
-            self._files = [computed(form.draft, "section", (data, wave), lambda _: data.cross_section(wave), "Reading")]
+        elif form.get("at_wave"):
             self.catalogue = Catalogue(self._files, data)
         else:
-            self._files = data.files
             self.catalogue = PanelCatalogue(data, made={"waves_missed": "Earlier waves missed"})
         self._titles = {name: name for name in form.get("variables")} | self.catalogue.titles
 
@@ -121,16 +122,17 @@ class _Choices:
         """A loaded study may use another letter case than the file."""
         return next((data.find(name) for data in self._files if name in data), name)
 
-    def _column(self, name: str) -> Column | None:
-        """As the analysis sees it, with its values grouped. If there is none, the analysis says why."""
-        recipes = {key: Derived.parse(recipe) for key, recipe in filled(self._form.get("variables")).items()}
-        if "{wave}" in name and (members := self.catalogue.columns(name)):  # the first stands for its series
-            recipes = {members[0].name: recipes[name]} if name in recipes else {}
-            name = members[0].name
-        for data in self._files:
-            with suppress(InputError):
-                return Variables(data, recipes).column(name)
-        return None
+    def _variable(self, name: str) -> StudyVariable | None:
+        return study_variable(self._form.draft, self._files, name)
+
+    @staticmethod
+    def _categories(form: Form, label: str, name: str, variable: StudyVariable, **more: Any) -> None:
+        """The file's codes beside their labels or, of a grouped variable, the names of its categories."""
+        if not variable.is_grouped:
+            form.codes(label, name, [variable.column], **more)
+            return
+        titles = {word: variable.column.variable.label_of(number) for number, word in variable.names().items()}
+        form.codes(label, name, [], titles, variable.named(form.get(name) or []), **more | {"can_type": False})
 
     @property
     def _treatments(self) -> list[str]:
@@ -147,17 +149,17 @@ class _Choices:
 
     def event(self) -> None:
         name = self._form.get("outcome")
-        if (self._is_panel and name in _OUTCOMES) or (column := self._column(name)) is None:
+        if (self._is_panel and name in _OUTCOMES) or (variable := self._variable(name)) is None:
             return
-        codes = code_titles([column])
-        is_binary = len(codes) == 2
-        self._form.codes(
+        is_binary = len(variable.column.levels) == 2
+        self._categories(
+            self._form,
             "Event",
             "event",
-            [column],
-            codes,
+            variable,
             can_type=not is_binary,
-            placeholder="Yes, or else the higher value" if is_binary else "Choose codes, unless the model is linear",
+            placeholder="Automatic" if is_binary else "Choose codes, unless the model is linear",
+            rule="By default yes, or else the higher value." * is_binary,
             help="The codes whose odds are explained, such as those for dropping out.",
         )
 
@@ -168,7 +170,6 @@ class _Choices:
             self._titles,
             self._treatments,
             then=self._drop_what_was_theirs,
-            select_all=50,
             placeholder="Type a name or a label",
             help="The variables whose effects you want. All other usable columns are candidate controls.",
         )
@@ -197,21 +198,22 @@ class _Choices:
         references = self._form.within("references")
         stored = {self._spelled(name): name for name in references.given}
         for name in self._treatments:
-            column = self._column(name)
-            if column is None or (column.kind != "categorical" and name not in stored):
+            variable = self._variable(name)
+            if variable is None or (variable.column.kind != "categorical" and name not in stored):
                 continue
-            column = self._in_rows_used(column)
-            titles = code_titles([column])
-            keys = {code: code for code in titles}
-            if name in map(self._spelled, filled(self._form.get("variables"))):  # its codes are mere positions
-                titles = {code: column.variable.label_of(code) for code in titles}
-                keys = {code: grouping.reference_to(code, label) for code, label in titles.items()}
+            used = self._in_rows_used(variable.column)
             entry = stored.get(name, name)
             shown = references.get(entry)
-            if shown is not None:
-                shown = next((keys[code] for code in column.variable.matching([shown], titles)), shown)
-            choices = {keys[code]: title for code, title in titles.items()}
-            references.one(f"Reference of {name}", entry, choices, "Automatic: the result names it", shown=shown)
+            if variable.is_grouped:
+                names = variable.names()
+                choices = {names[number]: used.variable.label_of(number) for number in used.levels.tolist()}
+                shown = None if shown is None else variable.named(shown)[0]
+            else:
+                choices = code_titles([used])
+                shown = None if shown is None else next(iter(used.variable.matching([shown], choices)), shown)
+            references.one(
+                f"Reference of {name}", entry, choices, "Automatic", shown=shown, rule="By default the first."
+            )
 
     def _in_rows_used(self, column: Column) -> Column:
         if len(self._files) > 1:
@@ -219,25 +221,30 @@ class _Choices:
         used = np.ones(self._files[0].rows, dtype=bool)
         for name, codes in filled(self._form.get("where")).items():
             with suppress(InputError):
-                used &= rows_with(self._filter_column(name), as_list(codes))
+                used &= rows_with(self._filter_variable(name).column, as_list(codes))
         return column.take(np.flatnonzero(used))
 
-    def _filter_column(self, name: str) -> Column:
-        """Rows are chosen by the file's own codes, which no grouping renumbers."""
-        column = next(iter(self.catalogue.columns(name)), None) or self._column(name)
-        if column is None:
-            raise InputError(f"There is no column {name}.", option="effects.where")
-        return column
+    def _filter_variable(self, name: str) -> StudyVariable:
+        """A column's rows are chosen by the file's own codes, whatever has been merged."""
+        if columns := self.catalogue.columns(name):
+            return StudyVariable(columns[0], columns[0], Derived())
+        if variable := self._variable(name):
+            return variable
+        raise InputError(f"There is no column {name}.", option="effects.where")
 
     def rows(self) -> None:
         made = {"wave": "wave", "time_in_panel": "time_in_panel"} if self._is_panel else {}
+        where = self._form.within("where")
         for name in self._form.keys("Rows to use", "where", made | self._titles, placeholder="All rows"):
-            columns = [] if name in made else [self._filter_column(name)]
-            self._form.within("where").codes(f"Codes of {name} to use", name, columns)
+            if name in made:
+                where.codes(f"Codes of {name} to use", name, [])
+            else:
+                self._categories(where, f"Codes of {name} to use", name, self._filter_variable(name))
 
     def design(self, name: str) -> None:
         option = options_of(EffectsOptions)[name]
-        self._form.one(option.title, name, {"none": "None"} | self._titles, "The panel's, if any", help=option.help)
+        choices = {"none": "None"} | self._titles
+        self._form.one(option.title, name, choices, "Automatic", help=option.help, rule="By default the panel's.")
 
     def further_outcomes(self) -> None:
         option = options_of(EffectsOptions)["beside"]
@@ -265,7 +272,11 @@ class _Choices:
         st.caption("Type a word of a name or label and select all matches, or enter a pattern such as a11\\*.")
         if not has_none:
             help_text = options_of(EffectsOptions)["controls"].help
-            look: dict[str, Any] = {"accept_new_options": True, "placeholder": "All other usable columns"}
+            look: dict[str, Any] = {
+                "accept_new_options": True,
+                "select_all": 1000,
+                "placeholder": "All other usable columns",
+            }
             form.several("Controls", "controls", self._titles, help=help_text, **look)
 
         def choose_none(none: bool) -> None:

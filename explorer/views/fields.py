@@ -12,13 +12,13 @@ from streamlit.delta_generator import DeltaGenerator
 from pybridge.archive import Column
 from pybridge.codes import parse_codes
 from pybridge.columns import plain, show
-from pybridge.declarations import ANALYSES
 from pybridge.errors import InputError
 from pybridge.guessing.numerals import parse_number
 from pybridge.options import Options, as_list
 from views.catalogue import code_titles
 from views.draft import PROPOSAL, Address, Draft, Unreadable
 from views.messages import change_to, literal
+from views.shared_weights import kept_at
 from views.workspace import Place, later, one_step, tab
 
 #: Stands for a value that the caller leaves to the draft, since None is a value too.
@@ -33,9 +33,14 @@ class Form:
     address: Address
     #: Where the defaults are declared.
     options: type[Options] | None = None
+    #: The analysis that an edit here brings into the study.
+    analysis: str = ""
 
     def within(self, name: str | int, options: type[Options] | None = None) -> "Form":
-        return replace(self, address=(*self.address, name), options=options)
+        return replace(self, address=self.at(name), options=options)
+
+    def at(self, name: str | int) -> Address:
+        return kept_at((*self.address, name))
 
     @property
     def given(self) -> Any:
@@ -47,26 +52,26 @@ class Form:
         return None if isinstance(default, Options) else default
 
     def get(self, name: str | int) -> Any:
-        value = self.draft.get(*self.address, name)
+        value = self.draft.get(*self.at(name))
         return self.default(name) if value is None else value
 
     def set(self, name: str | int, value: Any) -> None:
         """An empty value brings the default back, unless that is a list which the visitor is emptying."""
         default = self.default(name)
         is_default = value in ("", {}) or value == default or (value == [] and not default)
-        self.draft.edit((*self.address, name), None if is_default else value)
+        self.draft.edit(self.at(name), None if is_default else value)
 
     def option(self, name: str | int) -> str:
         """As messages name it."""
-        keys = (*self.address, name)
+        keys = self.at(name)
         if keys[:2] == ("panel", "reading"):
             keys = keys[1:]
         return ".".join("panel" if key == PROPOSAL else str(key) for key in keys)
 
     def change(self, edit: Callable[[], object], step: str) -> None:
         """Make an edit that the visitor asked for. Undo will name it as `step`."""
-        if self.address and self.address[0] in ANALYSES:
-            self.draft.include(str(self.address[0]))
+        if self.analysis:
+            self.draft.include(self.analysis)
         with one_step(self.draft, step):
             edit()
 
@@ -84,9 +89,13 @@ class Form:
         save: Callable[[Any], object] | None = None,
         then: Callable[[], object] | None = None,
         step: str = "",
+        rule: str = "",
         **look: Any,
     ) -> Any:
-        """`save` stands in for storing the widget's value, and `then` follows a change."""
+        """`save` stands in for storing the widget's value, and `then` follows a change.
+
+        `rule` says how the analysis chooses a value while the field is empty.
+        """
         key = repr((self.draft.key, *self.address, name, label))
         if st.session_state.get(key, _STORED) != shown:  # setting it every time would wipe text that is being typed
             st.session_state[key] = shown
@@ -99,7 +108,10 @@ class Form:
         if look.get("help"):
             look["help"] = literal(look["help"])
         widget(literal(label), key=key, on_change=later(partial(self.change, edit, step or change_to(label))), **look)
-        tab().places[self.option(name)] = Place(label, st.empty())
+        below = st.empty()
+        place = tab().places[self.option(name)] = Place(label, below, rule=rule if shown in ("", []) else "")
+        if place.rule:
+            below.caption(literal(self.draft.chosen.get(self.option(name), rule)))
         return shown
 
     def switch(self, label: str, name: str | int, shown: Any = _STORED, **more: Any) -> bool:
@@ -116,7 +128,7 @@ class Form:
         **more: Any,
     ) -> None:
         """Text that `read` makes a value of. If it cannot, the text stays in the field and no result is given."""
-        address = (*self.address, name)
+        address = self.at(name)
 
         def store(text: str) -> None:
             self.draft.discard_typed(address)
@@ -137,7 +149,13 @@ class Form:
 
     def number(self, label: str, name: str | int, whole: bool = False, **more: Any) -> None:
         """Typed as text, since a browser's number field drops what follows a second point or a comma."""
-        self.typed(label, name, lambda text: plain(parse_number(text, whole)), **more)
+        read = share_from if self._is_share(name) else partial(parse_number, whole=whole)
+        self.typed(label, name, lambda text: plain(read(text)), **more)
+
+    def _is_share(self, name: str | int) -> bool:
+        info = self.options.model_fields.get(str(name)) if self.options else None
+        limits = [getattr(each, bound, None) for each in (info.metadata if info else ()) for bound in ("le", "lt")]
+        return any(limit is not None and limit <= 1 for limit in limits)
 
     def one(
         self,
@@ -157,7 +175,7 @@ class Form:
         titles = ({"": none} if none else {}) | _titles(choices, [] if shown is None else [shown])
         more |= {"options": list(titles), "format_func": lambda choice: titles.get(choice, choice)}
         if widget is st.selectbox:
-            more = {"filter_mode": "contains", "placeholder": "Choose one"} | more
+            more = {"placeholder": "Choose one"} | more
             if shown is None and not none:  # a list that starts empty can be cleared with Escape, unless it is required
                 more |= {"index": None, "required": True}
                 tab().unanswered.append(label)
@@ -174,8 +192,10 @@ class Form:
         stored = self.get(name) if shown is _STORED else shown
         chosen = [] if stored in (None, {}) else as_list(stored)
         titles = _titles(choices, chosen)
-        # The usual filter is fuzzy, so that "select all matches" would take columns that nobody asked for.
-        look: dict[str, Any] = {"filter_mode": "contains", "wrap": True, "placeholder": "None"}
+        # The usual filter puts the best match first, for Enter. But "select all matches" needs a strict one.
+        selects_all = more.pop("select_all", False)
+        look: dict[str, Any] = {"wrap": True, "placeholder": "None", "select_all": selects_all}
+        look["filter_mode"] = "contains" if selects_all else "fuzzy"
         look |= {"options": list(titles), "format_func": lambda choice: titles.get(choice, choice)}
         self.ask(st.multiselect, label, name, chosen, **look | more)
         return chosen
@@ -197,7 +217,7 @@ class Form:
         chosen = list(dict.fromkeys(code for word in as_list(stored or []) for code in _named(word, columns, offered)))
         store = save or partial(self.set, name)
         with st.container(gap="xxsmall"):
-            self.several(label, name, offered, chosen, save=store, filter_mode=None, select_all=False, **more)
+            self.several(label, name, offered, chosen, save=store, filter_mode=None, **more)
             if can_type:
                 self.typed(
                     f"Add to: {label}",
@@ -211,16 +231,16 @@ class Form:
                 )
         return chosen
 
-    def keys(self, label: str, name: str | int, choices: Iterable[str], **more: Any) -> list[str]:
-        """The keys of a table, each of which gets fields of its own. Their entries start empty."""
+    def keys(self, label: str, name: str | int, choices: Iterable[str], start: Any = None, **more: Any) -> list[str]:
+        """The keys of a table, each of which gets fields of its own. Their entries start with `start`, or empty."""
         table = self.within(name)
 
         def store(keys: list[str]) -> None:
             for key in table.given.keys() - set(keys):
                 table.set(key, None)
-            self.set(name, {key: table.given.get(key, {}) for key in keys})
+            self.set(name, {key: table.given.get(key, {} if start is None else start) for key in keys})
 
-        return self.several(label, name, choices, list(table.given), save=store, select_all=False, **more)
+        return self.several(label, name, choices, list(table.given), save=store, **more)
 
     def section(self, label: str, names: Iterable[str], starts_open: bool = False) -> DeltaGenerator | None:
         """A fold for these options; None while it is closed, since each list of columns is sent whole."""
@@ -230,13 +250,19 @@ class Form:
             tab().sections_to_open.discard(key)
             st.session_state[key] = True
         fold = st.expander(label, starts_open, key=key, on_change="rerun")
-        if any(self.draft.get(*self.address, name) not in (None, {}) for name in names):
+        if any(self.draft.get(*self.at(name)) not in (None, {}) for name in names):
             # A dot says that something is set inside. Changing the fold's label or icon would close it.
             st.html(f"<style>.st-key-{key} summary p::after {{ content: ' ●'; color: #0072B2; }}</style>")
         if fold.open:
             return fold
         tab().places |= {self.option(name): Place(label, None, key) for name in names}
         return None
+
+
+def share_from(text: str) -> float:
+    """0.95, 95 and 95% are the same share."""
+    number = parse_number(text.removesuffix("%"))
+    return round(number / 100, 12) if text.endswith("%") or 1 < number <= 100 else number
 
 
 def _titles(choices: Iterable[Any], stored: Sequence[Any]) -> dict[Any, str]:

@@ -1,6 +1,6 @@
 """Merging categories, cutting a number into groups, and naming each group."""
 
-import re
+import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,12 +9,12 @@ import numpy as np
 import streamlit as st
 
 from pybridge.archive import Column
-from pybridge.codes import parse_codes
-from pybridge.columns import plain
+from pybridge.codes import parse_codes, ranges_named
 from pybridge.columns import show as show_code
 from pybridge.declarations.effects import Derived
 from pybridge.errors import InputError
 from pybridge.options import as_list
+from pybridge.wording import series
 from views.catalogue import Catalogue, code_titles
 from views.fields import Form
 from views.messages import literal
@@ -31,10 +31,16 @@ def show(effects: Form, catalogue: Catalogue) -> None:
         "Group the values of",
         "variables",
         treatments | catalogue.titles,
-        accept_new_options=True,
-        placeholder="Choose a column, or name a new one",
-        help="A column's groups take its place. To keep the column as well, type a name for a new variable.",
+        placeholder="Choose a column",
+        help="A column's groups take its place. To keep the column as well, name a new variable below.",
     )
+
+    def add(name: str | None) -> None:
+        if name and name not in names:
+            effects.draft.edit((*effects.at("variables"), name), {})
+
+    look: dict[str, Any] = {"placeholder": "Or name a new variable", "label_visibility": "collapsed"}
+    effects.typed("New variable", "new variable", shown="", save=add, **look)
     for name in names:
         with st.container(border=True):
             _variable(effects, name, catalogue)
@@ -51,14 +57,14 @@ def _variable(effects: Form, name: str, catalogue: Catalogue) -> None:
     column = next(iter(catalogue.columns(form.get("column") or name)), None)
     if column is None:
         return
-    editor = _Editor(effects, form, name, column, {title: as_list(rule) for title, rule in rules.items()})
+    editor = _Editor(form, name, column, {title: as_list(rule) for title, rule in rules.items()})
     if column.kind == "numeric":
         form.typed(
             f"Cut {name} after",
             "cuts",
             parse_codes,
             shown="",
-            save=lambda ends: editor.store(cut(column, ends)) if ends else None,
+            save=lambda ends: form.set("categories", cut(column, ends)) if ends else None,
             placeholder="Such as 29, 44, 59",
             help="The highest value of each group but the last.",
         )
@@ -74,25 +80,56 @@ def cut(column: Column, ends: list[Any]) -> Groups:
     if not all(isinstance(end, int | float) for end in ends):
         raise InputError("Type the highest value of each group, such as 29, 44, 59.")
     ends = sorted(set(ends))
-    is_whole = not np.any(np.append(column.levels, ends) % 1)
-    groups: Groups = {f"up to {show_code(ends[0])}": [f"..{show_code(ends[0])}"]}
-    for below, end in zip(ends, [*ends[1:], None], strict=True):
-        start = show_code(below + 1 if is_whole else below)
-        if end is None:
-            groups[f"{start} or more" if is_whole else f"over {start}"] = [f"{start}.."]
-        else:
-            groups[f"{'' if is_whole else 'over '}{start} to {show_code(end)}"] = [f"{start}..{show_code(end)}"]
-    return groups
+    step = 1 if _is_whole(column, ends) else 0
+    starts = ["", *(show_code(end + step) for end in ends)]
+    ranges = [[f"{start}..{end}"] for start, end in zip(starts, [*map(show_code, ends), ""], strict=True)]
+    return dict(zip(own_names(column, ranges), ranges, strict=True))
 
 
-def reference_to(code: Any, label: str) -> Any:
-    """A category goes by its label, which no later grouping changes, unless that would be read as a code."""
-    return plain(code) if re.fullmatch(r"[-+\d.,\s]+", label) else label
+def _is_whole(column: Column, ends: list[float]) -> bool:
+    return not np.any(np.append(column.levels, [end for end in ends if math.isfinite(end)]) % 1)
+
+
+def _spans(members: list[Any]) -> list[tuple[float, float]]:
+    return [span for member in members for span in ranges_named(show_code(member))]
+
+
+def _span_in_words(low: float, high: float, without_low: bool = False) -> str:
+    start, end = (show_code(each) if math.isfinite(each) else "" for each in (low, high))
+    if not start:
+        return f"up to {end}" if end else "all values"
+    if not end:
+        return f"over {start}" if without_low else f"{start} or more"
+    return start if low == high else f"{'over ' * without_low}{start} to {end}"
+
+
+def own_names(column: Column, groups: list[list[Any]]) -> list[str]:
+    """What each group is called unless the visitor names it: its categories' labels, or its ranges in words."""
+    if column.kind != "numeric":
+        return [" + ".join(map(column.variable.label_of, members)) for members in groups]
+    names: list[str] = []
+    taken_ends: set[float] = set()
+    for members in groups:
+        spans = _spans(members)
+        words = [_span_in_words(low, high, low in taken_ends) for low, high in spans]
+        names.append(" + ".join(words or map(str, members)))
+        taken_ends |= {high for _, high in spans}
+    return names
+
+
+def check_apart(column: Column, members: list[Any], others: Groups) -> None:
+    """Ranges of a number with fractions may share an end, which goes to the earlier group."""
+    for title, theirs in others.items():
+        pairs = [(own, other) for own in _spans(members) for other in _spans(theirs)]
+        shared = [(max(own[0], other[0]), min(own[1], other[1])) for own, other in pairs]
+        overlaps = [(low, high) for low, high in shared if low < high or (low == high and _is_whole(column, [low]))]
+        if overlaps:
+            values = series(_span_in_words(low, high) for low, high in overlaps)
+            raise InputError(f"The group “{title}” already holds {values}. Change that group too, or cut anew.")
 
 
 @dataclass(frozen=True)
 class _Editor:
-    effects: Form
     form: Form
     name: str
     column: Column
@@ -119,41 +156,25 @@ class _Editor:
             if members:
                 self.form.typed(f"Name of group {place + 1}", f"name {place}", str, title, partial(self._rename, title))
 
-    def _own_name(self, members: list[Any]) -> str:
-        return " + ".join(map(self.column.variable.label_of, members))
+    def _given_names(self) -> dict[str, str]:
+        """Each group's name if the visitor gave it, and else an empty one."""
+        own = own_names(self.column, list(self.groups.values()))
+        return {title: "" if title == usual else title for title, usual in zip(self.groups, own, strict=True)}
 
     def _set_members(self, title: str, members: list[Any] | None) -> None:
-        """A group that the visitor has not named goes by its members."""
-        is_named = title and title != self._own_name(self.groups[title])
-        self._replace(title, title if is_named else self._own_name(members or []), members or [])
+        if self.column.kind == "numeric":
+            others = {other: held for other, held in self.groups.items() if other != title}
+            check_apart(self.column, members or [], others)
+        self._store(self.groups | {title: members or []}, self._given_names())
 
     def _rename(self, title: str, new: str | None) -> None:
-        new = new or self._own_name(self.groups[title])
-        if new != title and new in self.groups:
-            raise InputError(f"Another group is called {new}. Give each a name of its own.")
-        self._replace(title, new, self.groups[title])
+        self._store(self.groups, self._given_names() | {title: new or ""})
 
-    def _replace(self, title: str, new: str, members: list[Any]) -> None:
-        groups = {new if old == title else old: codes for old, codes in (self.groups | {title: members}).items()}
-        self.store({name: codes for name, codes in groups.items() if codes}, renamed={title: new})
-
-    def store(self, groups: Groups, renamed: dict[str, str] | None = None) -> None:
-        """A grouped variable numbers its categories anew. Its reference stays the same category, if that remains."""
-        references = self.effects.within("references")
-        chosen = references.get(self.name)
-        label = self._categories(self.groups).get(chosen, chosen)
-        label = (renamed or {}).get(label, label)
-        self.form.set("categories", groups)
-        code = next((code for code, text in self._categories(groups).items() if text == label), None)
-        references.set(self.name, None if code is None else reference_to(code, label))
-
-    def _categories(self, groups: Groups) -> dict[Any, str]:
-        """Code -> label, as the analysis numbers them: the groups, then the values that are in none."""
-        codes = self.column.levels.tolist()
-        variable = self.column.variable
-        if not groups:
-            return dict(zip(codes, variable.labels_of(codes), strict=True))
-        grouped = set(variable.matching([code for members in groups.values() for code in members], codes))
-        rest = variable.labels_of(code for code in codes if code not in grouped)
-        otherwise = self.form.get("otherwise")
-        return dict(enumerate([*groups, *([otherwise] if otherwise else rest)]))
+    def _store(self, groups: Groups, given_names: dict[str, str]) -> None:
+        """A group that the visitor has not named goes by its members, as they are now."""
+        groups = {title: members for title, members in groups.items() if members}
+        own = own_names(self.column, list(groups.values()))
+        names = [given_names.get(title) or usual for title, usual in zip(groups, own, strict=True)]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"Another group is called {twice[0]}. Give each a name of its own.")
+        self.form.set("categories", dict(zip(names, groups.values(), strict=True)))

@@ -19,6 +19,7 @@ from pybridge.panels.recipe import Recipe, built_in, keys_for_responded, overlay
 from pybridge.reporting.display import column_title
 from views.draft import PROPOSAL, Address, Draft, OtherStudyError
 from views.locations import Location, MovedError, as_upload, ask_for_path, attach, permitted
+from views.shared_weights import kept_at
 from views.work import NotStartedError, forget_failures
 from views.workspace import Place, later, one_step, open_draft, run_script, tab, workspace
 
@@ -155,7 +156,7 @@ def _unused_key(name: str) -> str:
 
 def _place_of(option: str) -> Place | None:
     """The field of the option; else the nearest one within it, or around it."""
-    option = _SAME_FIELD.get(option, option)
+    option = ".".join(map(str, kept_at(tuple(_SAME_FIELD.get(option, option).split(".")))))
     places = tab().places
     within = (place for name, place in places.items() if name.startswith(f"{option}."))
     around = (places[name] for name in sorted(places, reverse=True) if option.startswith(f"{name}."))
@@ -207,22 +208,23 @@ def _offer_default(draft: Draft, option: str, message: str) -> None:
     """Of an option with an entry for each variable, only the entry at fault goes back to its default."""
     table, name, entry = (*option.split(".", 2), "", "")[:3]
     declared = options_of(TABLES[table]).get(name) if table in ANALYSES else None
-    given = draft.get(table, name)
+    address = kept_at((table, name))
+    given = draft.get(*address)
     if declared is None or declared.required or given is None:
         return
     if not isinstance(given, dict):
-        _edit_button(draft, "Use the default", partial(draft.edit, (table, name), None))
+        edit_button(draft, "Use the default", partial(draft.edit, address, None))
         return
     named = [key for key in given if re.search(rf"(?<!\w){re.escape(key)}(?!\w)", entry or message, re.IGNORECASE)]
     for key in named:
-        _edit_button(draft, f"Use the default for {key}", partial(draft.edit, (table, name, key), None))
+        edit_button(draft, f"Use the default for {key}", partial(draft.edit, (*address, key), None))
 
 
 def mend_button(draft: Draft, option: str, value: object) -> None:
-    _edit_button(draft, f"Set “{label_of(option)}” to {in_words(value)}", partial(_mend, draft, option, value))
+    edit_button(draft, f"Set “{label_of(option)}” to {in_words(value)}", partial(_mend, draft, option, value))
 
 
-def _edit_button(draft: Draft, label: str, edit: Callable[[], object]) -> None:
+def edit_button(draft: Draft, label: str, edit: Callable[[], object]) -> None:
     def make() -> None:
         with one_step(draft, f"the click on “{label}”"):
             edit()
@@ -236,12 +238,15 @@ def show_warnings(draft: Draft, warnings: Iterable[str], offers: Iterable[Offer]
     for warning in warnings:
         with st.container(key=_unused_key("caution"), gap="xsmall"):
             st.text(warning)
-            if offer := proposed.get(warning):
+            offer = proposed.get(warning)
+            if offer and offer.value is None:
+                _link_to(draft, InputError(warning, option=offer.option))
+            elif offer:
                 mend_button(draft, offer.option, offer.value)
 
 
 def _mend(draft: Draft, option: str, value: Any) -> None:
-    table, *keys = option.split(".")
+    table, *keys = map(str, kept_at(tuple(option.split("."))))
     recipe = "panel" if draft.has_panel else PROPOSAL
     root: Address = {"reading": draft.reading, "panel": (recipe,)}.get(table, (table,))
     if option in ("panel.responded", "panel.recipe"):

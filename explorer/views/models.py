@@ -71,7 +71,7 @@ def _in_use(draft: Draft) -> None:
     model = load_model(path and locate(draft, path))
     if model:
         show_notes(model.card())
-        download("Save this model", Path(path or "model.json").name, model.to_json)
+        download("Save this model", Path(path or "model.json").name, model.to_json, as_named=True)
 
 
 def _train(draft: Draft) -> None:

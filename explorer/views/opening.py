@@ -8,10 +8,12 @@ import pybridge
 from pybridge.archive import Upload
 from pybridge.archive.origin import origins
 from pybridge.declarations import ANALYSES, options_of
+from pybridge.declarations.weights import with_shared_weights
 from pybridge.errors import InputError
 from pybridge.options import as_list, parse_toml, read_toml
 from pybridge.panels.recipe import Recipe, expand, read_recipe
 from pybridge.studies.study import Study, study_from
+from views import shared_weights
 from views.draft import INCLUDED, Address, Draft
 from views.locations import Location, allowed_folder, attach, permitted, takes_paths
 from views.workspace import tab, workspace
@@ -80,6 +82,7 @@ class _TomlFile:
             values["panel"] = self._recipe(values["panel"])
         values["sources"] = [self._recipe(source) for source in as_list(values.get("sources", []))]
         study = study_from(values, self._folder, self._location.name, permitted)
+        with_shared_weights(study.analyses)  # refuses tables that disagree
         given = study.model_dump(include=set(Study.model_fields) - {"sources"}, exclude_defaults=True)
         given |= {name: options.given() for name, options in study.analyses.items()}
         given[INCLUDED] = dict.fromkeys(study.analyses, True)
@@ -108,6 +111,7 @@ class _TomlFile:
 
     def _as_draft(self, name: str, values: dict[str, Any]) -> Draft:
         draft = Draft(name, values, example_folder=self._example_folder)
+        shared_weights.gather(draft)
         data: list[Address] = [("data",), ("panel", "path")]
         owners = [self._take_open_file(draft, address, workspace().drafts.values()) for address in data]
         # Other files come only from a study of the same data, since many a study has a model.json.

@@ -31,7 +31,7 @@ from views.workspace import tab
 
 _LAYOUTS = {"long": "A row for each person and wave", "wide": "A row for each person", "files": "A file for each wave"}
 _ABSENT = {"not_responded": "A missed wave", "not_invited": "Not invited", "exited": "Has left the panel"}
-_PER_WAVE = "Where each wave has its own column, {wave} stands for the wave, as in resp_{wave}."
+_PER_WAVE = "A name such as resp_{wave} stands for each wave’s column. Write others into the recipe as text, below."
 _SECTIONS = {
     "Files and waves": ("files", "more_files", "waves", "wave_pattern", "wave_in_columns"),
     "Sample design": ("weight", "household", "cluster", "strata", "cohorts"),
@@ -147,7 +147,7 @@ def _field(form: Form, name: str, catalogue: Catalogue) -> None:
             option.title, name, {"*": "All files"} | dict(zip(names, names, strict=True)), accept_new_options=True
         )
     elif name in _ONE_COLUMN:
-        form.one(option.title, name, catalogue.titles, none="None", help=option.help, accept_new_options=True)
+        form.one(option.title, name, _with_series(form, catalogue), none="None", help=option.help)
     else:
         show_field(form, option, catalogue)
 
@@ -176,7 +176,7 @@ def _status(form: Form, catalogue: Catalogue, titles: dict[str, str]) -> None:
             form.set("status", _guess(form).get("status", {"column": name}))
 
     none = "" if is_wide else "Whoever has a row"
-    name = status.one(WHO_RESPONDED, "column", titles, none, save=choose, accept_new_options=True, help=_PER_WAVE)
+    name = status.one(WHO_RESPONDED, "column", titles, none, save=choose, help=_PER_WAVE)
     options = options_of(StatusCodes)
     if fold := status.section("What its codes mean", options.keys() - {"column"}):
         with fold:
@@ -200,7 +200,7 @@ def _demographic(demographics: Form, concept: str, catalogue: Catalogue, titles:
     for place, form in enumerate(forms):
         label = f"{title}, where that is empty ({place})" if place else title
         save = partial(_choose_demographic, form)
-        name = form.one(label, "column", titles, "None", save=save, accept_new_options=True, help=_PER_WAVE)
+        name = form.one(label, "column", titles, "None", save=save, help=_PER_WAVE)
         if name and concept in CATEGORIES:
             with st.container(border=True):
                 columns = catalogue.columns(name)

@@ -1,6 +1,7 @@
 """Showing a result: its findings and main chart first, then its tables, other charts, files and code."""
 
 import io
+import re
 import zipfile
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,9 +9,11 @@ from html import escape
 from itertools import accumulate
 from typing import get_args
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
+from pybridge.declarations.backtest import LEARNER_TITLES, RULE_TITLES
 from pybridge.output import Format
 from pybridge.reporting.display import column_title, header_and_rows
 from pybridge.reporting.images import IMAGE_FORMATS, images, spec_of
@@ -18,12 +21,14 @@ from pybridge.reporting.style import Chart
 from pybridge.reporting.tables import csv_file, word_file, xlsx_file
 from pybridge.studies.code import reproduction
 from pybridge.studies.result import PanelResult, Result
-from views.downloads import download
+from views.downloads import download, file_name
 from views.draft import Draft
 from views.fields import pills, tabs
 from views.messages import errors_in_place, literal, show_notes
 from views.work import computed
 
+#: A longer table scrolls in a box of its own.
+_ROWS_IN_SIGHT = 40
 _MOST_ROWS = 300
 _MOST_COLUMNS = 30
 #: Findings stand above the chart while they come to no more characters than this. The others follow it.
@@ -39,6 +44,7 @@ def show_result(draft: Draft, name: str, result: Result, more: Tabs | None = Non
     if len(result.charts()) > 1:
         pages.setdefault("More charts", partial(_other_charts, draft, name, result))
     pages.setdefault("Tables", partial(_all_tables, draft, name, result))
+    pages.setdefault("Decisions", partial(_decisions, result))
     pages.setdefault("Export and code", partial(show_export, draft, name, result))
     drawn = {title: draw for title, draw in pages.items() if draw}
     drawn[tabs(draft, f"tab {name}", drawn)]()
@@ -58,6 +64,10 @@ def show_with_files_first(draft: Draft, name: str, result: Result) -> None:
 
 def show_overview(result: Result, chart: Callable[[], None] | None = None, omit: Sequence[str] = ()) -> None:
     """`chart` draws in place of the main chart, and `omit` names columns for which the summary has no room."""
+    tables = result.tables()
+    of_people = [name for name, table in tables.items() if has_people(table)]
+    for name in of_people[:1]:
+        show_files_of_people(result, name, tables[name])
     findings = result.findings
     leading = max(1, sum(length <= _LEADING_TEXT for length in accumulate(map(len, findings))))
     show_findings(findings[:leading])
@@ -68,10 +78,8 @@ def show_overview(result: Result, chart: Callable[[], None] | None = None, omit:
             name, draw = next(iter(charts.items()))
             show_chart(name, draw())
     show_notes(findings[leading:])
-    tables = result.tables()
-    for name, table in tables.items():
-        if has_people(table):
-            show_files_of_people(result, name, table)
+    for name in of_people[1:]:
+        show_files_of_people(result, name, tables[name])
     name, table = next(iter(tables.items()))
     if has_people(table):
         show_table("summary", result.summary())
@@ -79,12 +87,22 @@ def show_overview(result: Result, chart: Callable[[], None] | None = None, omit:
         show_table(
             name,
             table,
-            result.summary().drop(columns=list(omit), errors="ignore"),
+            in_plain_words(result.summary().drop(columns=list(omit), errors="ignore")),
             word=partial(own_word_file, result, name),
         )
     if notes := [note for note in result.other_notes if note not in findings]:
         st.subheader("Notes", anchor=False)
         show_notes(notes)
+
+
+def in_plain_words(table: pd.DataFrame) -> pd.DataFrame:
+    return table.replace({"learner": LEARNER_TITLES, "rule": RULE_TITLES})
+
+
+def _decisions(result: Result) -> None:
+    st.caption("What pybridge decided for you, and why. Where you know better, change the field in the last column.")
+    table = result.decisions.rename(columns={"reason": "because", "option": "field"})
+    show_table("decisions", result.decisions, table)
 
 
 def show_findings(findings: list[str]) -> None:
@@ -94,7 +112,7 @@ def show_findings(findings: list[str]) -> None:
 
 
 def has_people(table: pd.DataFrame) -> bool:
-    return "id" in table
+    return "id" in table or "household" in table
 
 
 def own_word_file(result: Result, name: str) -> bytes | None:
@@ -165,11 +183,15 @@ def show_table(
     if summary.empty:
         st.caption("This table has no rows.")
         return
-    header, rows = header_and_rows(summary.iloc[:_MOST_ROWS, :_MOST_COLUMNS])
+    # Findings are about the latest wave, so a long table by wave starts with that.
+    is_turned = len(summary) > _ROWS_IN_SIGHT and "wave" in summary
+    ordered = summary.iloc[np.argsort(-pd.factorize(summary["wave"])[0], kind="stable")] if is_turned else summary
+    header, rows = header_and_rows(ordered.iloc[:_MOST_ROWS, :_MOST_COLUMNS])
     cut = ""
     if (len(rows), len(header)) != summary.shape:
         cut = f"The first {len(rows):,} of {len(summary):,} rows and {len(header)} of {summary.shape[1]:,} columns."
-        st.caption(f"{cut} Excel and the CSV file have all.")
+    if is_turned or cut:
+        st.caption("The latest wave comes first. " * is_turned + (cut and f"{cut} Excel and the CSV file have all."))
     st.html(_as_html(header, rows, summary))
     sheets = {name[:31]: summary} | ({} if shown is None else {"in full": table})
     with st.container(horizontal=True):
@@ -188,7 +210,8 @@ def _as_html(header: Sequence[str], rows: Sequence[Sequence[str]], table: pd.Dat
 
     head = line("th", header)
     body = "".join(line("td", texts) for texts in rows)
-    return f"<div class=pybridge-table tabindex=0><table><thead>{head}</thead><tbody>{body}</tbody></table></div>"
+    box = "pybridge-table long" if len(rows) > _ROWS_IN_SIGHT else "pybridge-table"
+    return f"<div class='{box}' tabindex=0><table><thead>{head}</thead><tbody>{body}</tbody></table></div>"
 
 
 def show_whole_downloads(draft: Draft, name: str, result: Result) -> None:
@@ -205,15 +228,23 @@ def show_whole_downloads(draft: Draft, name: str, result: Result) -> None:
     with st.container(horizontal=True):
         download("All tables and charts, in every format", f"{name}.zip", everything)
         for file, content in others.items():
-            download(file, file, partial(bytes, content), key=f"other {file}")
+            download(file, file, partial(_reading_the_downloads, result, file, content), key=f"other {file}")
+
+
+def _reading_the_downloads(result: Result, file: str, content: bytes) -> bytes:
+    """The lines for Stata, SPSS and R, with the tables that they read under the names which their downloads have."""
+    if not file.endswith((".do", ".sps", ".R")):
+        return content
+    tables = "|".join(map(re.escape, result.tables()))
+    return re.sub(rf"\b(?:{tables})\.(?:csv|dta|sav)\b", lambda found: file_name(found[0]), content.decode()).encode()
 
 
 def show_export(draft: Draft, name: str, result: Result) -> None:
     """Every file of a result, and the code that gives it again."""
     show_whole_downloads(draft, name, result)
-    download("This analysis as a study file", f"{name} study.toml", lambda: result.study.to_toml().encode())
+    download("This analysis as a study file", f"{name}-study.toml", lambda: result.study.to_toml().encode())
     if draft.uploads:
         st.caption("The study names an uploaded file by its name alone. Keep the two in one folder.")
-    for language, code in reproduction(result.study, f"{name} study.toml").items():
+    for language, code in reproduction(result.study, file_name(f"{name}-study.toml")).items():
         st.caption(language)
         st.code(code, {"Command": "shell"}.get(language, language.lower()), wrap_lines=True)

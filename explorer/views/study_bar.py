@@ -140,7 +140,8 @@ def _report(draft: Draft) -> bytes:
         raise InputError("The study has no result yet. Run an analysis first.")
     draft.requested |= {ANALYSES[name].function for name in names}
     try:
-        return html_report([section for name in names for section in _sections(draft, name)])
+        sections = [section for name in names for section in _sections(draft, name)]
+        return html_report(sections, title=f"Report on {draft.name}")
     finally:
         draft.requested.clear()
 

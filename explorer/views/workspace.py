@@ -71,6 +71,8 @@ class Place:
     below: DeltaGenerator | None
     #: The key of the closed section that holds it.
     section: str = ""
+    #: Of a field that is left on "Automatic": how its value is chosen.
+    rule: str = ""
 
 
 @dataclass(eq=False)

@@ -5,6 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from pybridge.declarations.backtest import RULE_TITLES
+
 
 def test_a_study_whose_data_has_moved_offers_to_locate_it(visitor, saved, survey_file):
     visitor.open(saved({"data": "gone/survey.sav", "effects": {"treatments": ["age"], "level": 0.9}}))
@@ -74,7 +76,52 @@ def test_a_fault_in_a_closed_section_opens_it(visitor, saved, survey_file):
 def test_the_run_button_comes_back_when_rules_and_source_are_removed(visitor, saved, recipe):
     backtest = {"learners": ["missed-last"]}
     visitor.open(saved({"panel": recipe, "sources": [recipe | {"name": "other"}], "backtest": backtest}))
-    for choice in ("latest-available", "life-cycle", "other"):
+    for choice in (RULE_TITLES["latest-available"], RULE_TITLES["life-cycle"], "other"):
         visitor.remove(choice)
     visitor.click("Run the backtest")
     assert set(visitor.table("metrics.csv")["learner"]) == {"missed-last"}
+
+
+@pytest.mark.usefixtures("nothing_open")
+def test_go_to_leads_to_the_field_in_the_study_that_has_the_fault(visitor, saved, recipe, long, tmp_path):
+    long.assign(year=long["year"] - 2000).to_csv(tmp_path / "undated.csv", index=False)
+    source = {"name": "undated", "path": "undated.csv", "id": "pid", "wave": "year"}
+    visitor.open(saved({"panel": recipe, "sources": [source], "backtest": {"learners": ["logit"]}}))
+    visitor.click("Run the backtest")
+    visitor.press("Go to “Dates” of undated")
+    assert visitor.list("Open study").input_value() == "undated"
+    expect(visitor.form.get_by_text("needs fieldwork dates")).to_be_in_viewport()
+
+    visitor.pick("Open study", "home")
+    visitor.go("Wave in the field")
+    visitor.press("Go to “Interview date”")
+    expect(visitor.list("Interview date")).to_be_in_viewport()
+
+
+def test_a_fault_in_a_demographic_stands_below_that_one(visitor, saved, recipe):
+    faulty = recipe["demographics"] | {"sex": {"column": "sex", "codes": {"male": [1], "female": [1]}}}
+    visitor.open(saved(recipe | {"demographics": faulty}, "home.toml"))
+    assert visitor.list("Sex").bounding_box()["y"] < visitor.form.get_by_test_id("stAlert").bounding_box()["y"]
+
+
+def test_a_warning_offers_only_what_changes_the_page_that_shows_it(visitor, saved, long, tmp_path):
+    stops = (long["pid"] * 7919 % 101 < 45) & (long["year"] >= 2004)
+    long[~stops & (long["responded"] == 1)][["pid", "year"]].to_csv(tmp_path / "drop.csv", index=False)
+    visitor.open(saved({"panel": {"path": "drop.csv", "id": "pid", "wave": "year"}, "rates": {}}))
+    visitor.sees("Sudden, lasting drop")
+    assert not re.search("COLUMN|CODE|Set “Waves left out”", visitor.main.inner_text())
+    visitor.press("Go to “Dropped groups”")
+    expect(visitor.form.get_by_text("Sudden, lasting drop")).to_be_in_viewport()
+    visitor.press("Set “Waves left out”")
+    visitor.go("Response rates")
+    visitor.sees("Sudden, lasting drop")
+
+
+def test_a_missing_code_reaches_the_demographics(visitor, saved, recipe):
+    visitor.open(saved({"panel": recipe, "rates": {"by": "sex"}}))
+    visitor.go("Data")
+    visitor.click("Codebook")
+    visitor.type("Search names", "sex")
+    visitor.pick("Missing codes", "1 · male")
+    visitor.go("Response rates")
+    assert "male" not in {group.split()[-1] for group in visitor.table("rates.csv")["group"]}

@@ -9,7 +9,7 @@ from pybridge.declarations import ANALYSES
 from pybridge.reporting.tables import csv_file
 from tests.conftest import simulated_long
 
-_OTHER_INTERFACES = re.compile(r"--[a-z]|\[\[|\[\{|load_panel|`|\b[a-z_]+=(?:\s|$|['\"\[\d])")
+_OTHER_INTERFACES = re.compile(r"--[a-z]|\[\[|\[\{|load_panel|`|\b(?:COLUMN|NAME|CODE)\b|\b[a-z_]+=(?:\s|$|['\"\[\d])")
 #: The share of its own width at which a chart is drawn.
 _CHART_SCALE = "svg => svg.getBoundingClientRect().width / svg.viewBox.baseVal.width"
 

@@ -12,8 +12,8 @@ from pybridge.archive import Column, Dataset
 from pybridge.declarations import ANALYSES, options_of
 from pybridge.declarations.effects import Derived, EffectsOptions
 from pybridge.declarations.hazard import Specification
-from pybridge.effects.variables import rows_with
 from pybridge.errors import InputError
+from pybridge.features.variables import rows_with
 from pybridge.hazard.outcomes import NAMES
 from pybridge.options import as_list
 from pybridge.panels import Panel

@@ -15,8 +15,8 @@ from pybridge.archive import Column, Dataset
 from pybridge.arrays import Mask
 from pybridge.columns import distinct, plain, show
 from pybridge.declarations.effects import Derived, EffectsOptions
-from pybridge.effects.variables import Variables, rows_with
 from pybridge.errors import InputError
+from pybridge.features.variables import Variables, rows_with
 from pybridge.options import as_list
 from pybridge.wording import series
 from views.catalogue import Catalogue

@@ -115,6 +115,7 @@ def test_new_entries_of_a_table_can_be_typed_into(visitor, saved, recipe):
 def test_one_set_of_weights_serves_all_publishing_pages(visitor, saved, recipe, tmp_path):
     bias = {"variables": ["minutes"], "replicates": 20, "totals": {"sex": {"male": 300, "female": 700}}}
     visitor.open(saved({"panel": recipe, "bias": bias}))
+    visitor.reveal("bias.trim")
     visitor.type("Cap", "1.2")
     visitor.press("Run")
     on_bias = visitor.table("bias_weights.csv").query("wave == 2005")["weight"]

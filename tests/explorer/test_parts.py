@@ -8,8 +8,8 @@ import pytest
 
 import pybridge
 from pybridge.archive import as_dataset
-from pybridge.effects.variables import rows_with
 from pybridge.errors import spell, spelled
+from pybridge.features.variables import rows_with
 from views.draft import Draft, filled
 from views.grouping import cut
 from views.jobs import Job

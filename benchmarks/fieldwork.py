@@ -23,9 +23,9 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import pybridge
-from pybridge.fieldwork.population import groupings
 from pybridge.panels import Panel
 from pybridge.prediction.coming import coming_wave
+from pybridge.weighting.grouping import groups_by
 
 _USUAL = {"id": "id", "wave": "wave", "responded": "responded"}
 PANELS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -79,13 +79,13 @@ def group_forecasts(folder: Path) -> pd.DataFrame:
     rows = []
     for name, by in {"TAPS": "AGE", "NLSY97": "race", "Open Play diary": "educ"}.items():
         whole = load(folder, name)
-        grouping = groupings(whole, [by])[0]
+        grouping = groups_by(whole, [by], "forecast.by")
         for origin in range(3, len(whole.waves) - 1, 3):
             table = pybridge.forecast(whole.up_to(origin), min(6, len(whole.waves) - 1 - origin), by=by).table
             members = whole.members(origin + 1)
             total = table[table["group"] == "all"].set_index("ahead")["expected"]
             for row in table.query("group != 'all' and members >= 100").itertuples():
-                own = members & (grouping.group == grouping.names.index(row.group))
+                own = members & (grouping.positions == grouping.labels.index(row.group))
                 actual = whole.answered[own, origin + row.ahead].sum()
                 share = whole.answered[own, origin].sum() / whole.answered[members, origin].sum()
                 errors = {"error": row.expected / actual - 1, "rival's error": share * total[row.ahead] / actual - 1}

@@ -9,6 +9,7 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import pybridge
@@ -58,15 +59,19 @@ def load(long: pd.DataFrame) -> Panel:
     return pybridge.load_panel(long, id="id", wave="wave", responded="responded")
 
 
-def young_forecasts(long: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """From the file as it was after two, three and four waves. The dates of the coming waves are not given."""
+def cuts(long: pd.DataFrame) -> Iterator[tuple[Panel, np.ndarray]]:
+    """The file as it was after two, three and four waves, with how many of its people answered each wave after."""
     waves = sorted(long["wave"].unique())
     for length in range(2, min(5, len(waves))):
         so_far = long[long["wave"].isin(waves[:length])]
         counts = long[long["id"].isin(so_far["id"])].groupby("wave")["responded"].sum()
-        actual = counts.reindex(waves[length : length + HORIZON], fill_value=0).to_numpy()
-        table = pybridge.forecast(load(so_far), len(actual), level=LEVEL).table
-        yield table.assign(waves=length, actual=actual)
+        yield load(so_far), counts.reindex(waves[length : length + HORIZON], fill_value=0).to_numpy()
+
+
+def young_forecasts(long: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """The dates of the coming waves are not given."""
+    for panel, actual in cuts(long):
+        yield pybridge.forecast(panel, len(actual), level=LEVEL).table.assign(waves=len(panel.waves), actual=actual)
 
 
 def all_forecasts(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:

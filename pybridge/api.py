@@ -348,7 +348,8 @@ def forecast(
     panel: PanelLike,
     horizon: int = 6,
     *,
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
+    coming_dates: str | Sequence[str] | None = None,
     target: float | None = None,
     effective: bool = False,
     probability: float = 0.9,
@@ -371,7 +372,10 @@ def forecast(
     horizon
         How many waves to forecast.
     by
-        A variable, as it stood when people joined, for a forecast of each group.
+        Variables, as they stood on joining, or cohort, for a forecast of each group. Several are crossed.
+    coming_dates
+        The first day of each coming wave, such as 2027-03-01, or its year. By default those that the recipe lists,
+        and then the waves are as far apart as the last two.
 
     Parameters: target
     ------------------
@@ -439,6 +443,7 @@ def score(
     wave: str | None = None,
     responded: str | None = None,
     covariates: str | Sequence[str] | None = None,
+    coming_date: str | None = None,
     model: str | os.PathLike[str] | None = None,
     seed: int = 0,
     progress: Progress | None = None,
@@ -487,6 +492,9 @@ def score(
 
     Parameters: further options
     ---------------------------
+    coming_date
+        Its first day, such as 2027-03-01, or its year. By default as the recipe lists it, or else as long after the
+        last wave as that was after the one before.
     model
         A saved model to start from, or none. By default the shipped one.
     seed

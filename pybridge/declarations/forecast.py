@@ -1,13 +1,23 @@
 """How many will answer the coming waves, and how many to recruit."""
 
 from pybridge.declarations.analysis import Analysis, Question
-from pybridge.options import Options, option
+from pybridge.options import Key, Options, Several, option
 
 
 class ForecastOptions(Options):
     horizon: int = option(6, "Waves ahead", "How many waves to forecast.", ge=1, le=60)
-    by: str | None = option(
-        None, "Group by", "A variable, as it stood when people joined, for a forecast of each group.", picks="column"
+    by: Several[str] = option(
+        [],
+        "Groups",
+        "Variables, as they stood on joining, or cohort, for a forecast of each group. Several are crossed.",
+        picks="column",
+    )
+    coming_dates: Several[Key] = option(
+        [],
+        "Dates of coming waves",
+        "The first day of each coming wave, such as 2027-03-01, or its year. By default those that the recipe lists, "
+        "and then the waves are as far apart as the last two.",
+        flag="coming-date",
     )
     target: float | None = option(
         None, "Target", "The number of respondents that every wave should reach.", section="Target", ge=1, le=1e9

@@ -84,6 +84,13 @@ class ScoreOptions(Options):
         section="Whom to choose",
         ge=0,
     )
+    coming_date: Key | None = option(
+        None,
+        "Date of the coming wave",
+        "Its first day, such as 2027-03-01, or its year. By default as the recipe lists it, or else as long after the "
+        "last wave as that was after the one before.",
+        advanced=True,
+    )
     model: str | None = option(
         None,
         "Starting model",

@@ -6,7 +6,7 @@ that is overlooked biases the effect, and a cluster that is overlooked understat
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -36,6 +36,8 @@ class DesignColumn:
     values: Array
     #: Whether it was certainly known before the lots were drawn, so that adjusting for it cannot hide an effect.
     precedes_lots: bool = False
+    #: Gives the reason if it knows the future. That takes time, so it is asked only of columns that go with the arm.
+    knows_future: Callable[[], str | None] = lambda: None
 
     @cached_property
     def groups(self) -> Ints:
@@ -109,7 +111,7 @@ class AssignmentDesign:
         for column in columns:
             screened += 1
             strength = max(_association(self.trial.arm, groups) for groups in (column.groups, column.blocks()))
-            if strength > _WORTH_TESTING:
+            if strength > _WORTH_TESTING and not column.knows_future():
                 suspects.append((strength, column))
         return [column for _, column in sorted(suspects, key=lambda pair: -pair[0])], screened
 

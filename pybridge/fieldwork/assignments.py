@@ -13,13 +13,13 @@ from pybridge.archive import Dataset
 from pybridge.arrays import Array, Floats, Ints
 from pybridge.columns import show
 from pybridge.errors import InputError, listing, nearest, spell
+from pybridge.features.known import last_known
 from pybridge.fieldwork.contacts import HELD_OUT
+from pybridge.guessing.arms import is_control_label
 from pybridge.panels import Panel
-from pybridge.panels.grids import latest
 from pybridge.wording import quoted
 
 MOST_ARMS = 20
-_HELD_OUT_WORDS = re.compile(r"h[oe]ld[ _-]?out|control( group)?|untreated|none|no|false|0", re.IGNORECASE)
 #: A saved CSV file puts an apostrophe before text that a spreadsheet would run as a formula.
 _DEFUSED = re.compile(r"^'(?=\s*[=@+-])")
 _OTHER_COLUMNS = {"wave", "after_wave", "stratum", "block", "risk", "cost"}
@@ -48,13 +48,8 @@ class Assignment:
 
 def read_assignment(panel: Panel, data: Dataset, arm_column: str | None, wave: str | None) -> Assignment:
     """From a table of ids and arms."""
-    id_column = _first_present(data, [*panel.recipe.id[:1], "id"])
-    if id_column is None:
-        raise InputError(
-            f"{data.name} has no column of ids. Call it id, or as in the panel. Its columns: {listing(data.names)}.",
-            option="evaluate.assignment",
-        )
-    arm_column = _arm_column(data, id_column, arm_column)
+    id_columns = _id_columns(panel, data)
+    arm_column = _arm_column(data, id_columns, arm_column)
     arms = _texts(data, arm_column, labelled=True)
     rows = np.flatnonzero(arms != "")
     if not len(rows):
@@ -67,7 +62,7 @@ def read_assignment(panel: Panel, data: Dataset, arm_column: str | None, wave: s
     stratum_column = _first_present(data, ["stratum"])
     table = pd.DataFrame(
         {
-            "person": _people(panel, data, id_column, rows),
+            "person": _people(panel, data, id_columns, rows),
             "wave": waves[waves >= 0],
             "arm": arms[rows],
             "stratum": _texts(data, stratum_column)[rows] if stratum_column else "",
@@ -84,7 +79,7 @@ def read_assignment(panel: Panel, data: Dataset, arm_column: str | None, wave: s
             f"the arms were given, with {spell('evaluate.wave')}.",
             option="evaluate.wave",
         )
-    taken = {name.casefold() for name in (id_column, arm_column, *panel.recipe.wave, "wave", "after_wave", "cost")}
+    taken = {name.casefold() for name in (*id_columns, arm_column, *panel.recipe.wave, "wave", "after_wave", "cost")}
     further = data.scan(name for name in data.names if name.casefold() not in taken)
     others = pd.DataFrame({column.name: column.raw[rows] for column in further}, index=table.index)
     notes = () if dated else (_undated_note(panel, f"The assignment ({data.name})"),)
@@ -95,7 +90,7 @@ def assignment_in_panel(panel: Panel, column: str, wave: str | None) -> Assignme
     """From a column of the panel itself: each person's latest value by the wave."""
     position = _last_wave(panel) if wave is None else _position(panel, wave)
     measure = panel.measure(column)
-    values = latest(measure.grid, position)
+    values = last_known(measure.grid, np.arange(len(panel.ids)), position)
     recruited = panel.joined <= position
     people = np.flatnonzero(recruited & ~np.isnan(values))
     if not len(people):
@@ -154,7 +149,7 @@ def held_out_arm(arms: Sequence[str], named: str | None) -> str:
             raise InputError(f"No arm is called {named}. {nearest(named, arms)}", option="evaluate.held_out")
         fitting = [named]
     else:
-        fitting = [HELD_OUT] if HELD_OUT in arms else list(filter(_HELD_OUT_WORDS.fullmatch, arms))
+        fitting = [HELD_OUT] if HELD_OUT in arms else list(filter(is_control_label, arms))
     if len(arms) < 2:
         raise InputError(
             f"Everybody in the assignment is in one arm, so there is nobody to compare with. Give the whole list "
@@ -175,7 +170,20 @@ def _first_present(data: Dataset, names: Sequence[str]) -> str | None:
     return next((spelled[name.casefold()] for name in names if name.casefold() in spelled), None)
 
 
-def _arm_column(data: Dataset, id_column: str, named: str | None) -> str:
+def _id_columns(panel: Panel, data: Dataset) -> list[str]:
+    """The column or columns that make the panel's own id, or else the one called id."""
+    for candidate in (*panel.recipe.id, "id"):
+        for parts in ([candidate], candidate.split("+")):
+            found = [name for part in parts if (name := _first_present(data, [part.strip()]))]
+            if len(found) == len(parts):
+                return found
+    raise InputError(
+        f"{data.name} has no column of ids. Call it id, or as in the panel. Its columns: {listing(data.names)}.",
+        option="evaluate.assignment",
+    )
+
+
+def _arm_column(data: Dataset, id_columns: list[str], named: str | None) -> str:
     if named:
         return data.find(named)
     if usual := _first_present(data, ["arm", "action"]):
@@ -185,7 +193,7 @@ def _arm_column(data: Dataset, id_column: str, named: str | None) -> str:
             f"This list assigns nobody: it was made without {spell('score.budget')} and {spell('score.holdout')}.",
             option="evaluate.assignment",
         )
-    others = [name for name in data.names if name != id_column and name.casefold() not in _OTHER_COLUMNS]
+    others = [name for name in data.names if name not in id_columns and name.casefold() not in _OTHER_COLUMNS]
     if len(others) != 1:
         raise InputError(
             f"Which column of {data.name} holds the arm? Name it with {spell('evaluate.arm')}.", option="evaluate.arm"
@@ -214,8 +222,8 @@ def _numbers(data: Dataset, name: str, rows: Ints, most: float) -> Floats:
     return np.asarray(cells)
 
 
-def _people(panel: Panel, data: Dataset, id_column: str, rows: Ints) -> Ints:
-    ids = _texts(data, id_column)[rows]
+def _people(panel: Panel, data: Dataset, id_columns: list[str], rows: Ints) -> Ints:
+    ids = map("+".join, zip(*(_texts(data, name)[rows] for name in id_columns), strict=True))
     known = [show(each) for each in panel.ids]
     positions = {text: position for position, text in enumerate(known)}
     # A spreadsheet drops leading zeros, which is harmless as long as the ids stay distinct.

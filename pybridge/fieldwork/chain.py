@@ -1,8 +1,9 @@
 """Response histories as a Markov chain, whose chances of a miss are learned wave by wave.
 
 A person's state is a short summary of their history. The log-odds of a miss are a linear function of the state's
-traits, plus a deviation for the state, plus a shock for the wave. The two levels (after an answer, after a miss) drift
-from wave to wave, so a change that lasts is followed and one that passes is not. docs/methods/fieldwork.md has more.
+traits and of the time since the last wave, plus a deviation for the state and a shock for the wave. The two levels
+(after an answer, after a miss) drift from wave to wave, so a change that lasts is followed and one that passes is not.
+docs/methods/fieldwork.md has more.
 """
 
 from __future__ import annotations
@@ -10,33 +11,41 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
+from math import lgamma
 from typing import NamedTuple
 
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.fieldwork.attendance import Attendance
-from pybridge.numerics.regression import Prior, expit, fit_logit
+from pybridge.fieldwork.participation import Participation
+from pybridge.fieldwork.priors import Priors
+from pybridge.numerics.regression import Prior, expit, fit_logit, logit
 
 _REMEMBERED = 4
 _LONGEST_RUN = 16
-#: Each trait's prior mean and standard deviation, in log-odds of a miss. The means are round averages of public panels.
-_PRIOR = {
-    "answered last": (-1.4, 1.0),
-    "missed last": (0.5, 1.0),
-    "new": (-1.0, 3.0),
-    "log of answers in a row": (-0.45, 0.1),
-    "log of misses in a row": (1.6, 0.1),
-    "recent misses before an answer": (0.45, 0.1),
-    "recent answers before a miss": (-0.3, 0.1),
-    "never answered": (1.0, 0.1),
-}
-_STATE_SD = 0.25
-#: Covariances of the two levels, each a common part and a part of their own: of one wave's shock, and of their drift.
-_SHOCK = 0.15**2 + 0.08**2 * np.eye(2)
-_DRIFT = 0.05**2 + 0.07**2 * np.eye(2)
-#: The levels of real panels creep up by about this much a wave.
-_WEAR = 0.01
+#: These two depend on whom a file holds and whom a panel invites, so other panels say next to nothing about them.
+_VAGUE_TRAITS = {"new": (-1.0, 3.0), "never answered": (1.0, 2.0)}
+#: The two levels come first.
+TRAITS = (
+    "answered last",
+    "missed last",
+    "log of answers in a row",
+    "log of misses in a row",
+    "recent misses before an answer",
+    "further recent answers before a miss",
+    *_VAGUE_TRAITS,
+)
+#: The prior of the last coefficient, that of the log of the time between waves. It is 1 if people drop out at a steady
+#: rate in time, and 0 if only invitations wear them out.
+_INTERVAL_PRIOR = (0.5, 0.35)
+#: The correlation of the two levels' shocks, and of their drifts.
+LEVEL_CORRELATION = np.array([[1, 0.5], [0.5, 1]])
+#: The prior probability that a panel never hears again from those who miss, without an exit rule and with one.
+_NO_RETURNS, _NO_RETURNS_DESPITE_RULE = 1 / 3, 0.005
+#: Beta priors of the share who return after a first miss: where they may, and where only slips in the file say so.
+_RETURNS, _SLIPS = (2, 3), (1, 1000)
+#: In an open wave, those who return may be this much slower or faster than the others, in log-odds.
+_OPEN_WAVE_SD = 0.5
 #: A state's rate of leaving is shrunk towards the common one as if by this many misses.
 _LEAVING_PRIOR = 10
 
@@ -59,7 +68,7 @@ class State(NamedTuple):
             return {
                 "missed last": 1,
                 "log of misses in a row": np.log(self.run),
-                "recent answers before a miss": self.recent.count(False),
+                "further recent answers before a miss": max(self.recent.count(False) - 1, 0),
                 "never answered": not self.ever_answered,
             }
         return {
@@ -78,6 +87,7 @@ class States:
     #: State × coefficient: the traits, then a dummy for each state.
     design: Floats
     answered_last: Mask
+    ever_answered: Mask
     misses_in_a_row: Ints
     #: Invited at least twice, so past the first wave, which in many files everybody answers by construction.
     seasoned: Mask
@@ -85,21 +95,59 @@ class States:
     def __len__(self) -> int:
         return len(self.design)
 
+    @property
+    def missed_last(self) -> Mask:
+        return np.asarray(self.misses_in_a_row > 0)
+
+    def design_after(self, interval: float) -> Floats:
+        """With a last column for the log of the time since the wave before."""
+        return np.column_stack([self.design, np.log(interval) * (self.answered_last | self.missed_last)])
+
 
 @cache
 def states() -> States:
     reached = [State()]
     for state in reached:
         reached += [following for following in map(state.after, (False, True)) if following not in reached]
-    traits = np.array([[state.traits().get(name, 0) for name in _PRIOR] for state in reached], dtype=float)
+    traits = np.array([[state.traits().get(name, 0) for name in TRAITS] for state in reached], dtype=float)
     return States(
         after_answer=np.array([reached.index(state.after(False)) for state in reached]),
         after_miss=np.array([reached.index(state.after(True)) for state in reached]),
         design=np.hstack([traits, np.eye(len(reached))]),
         answered_last=np.array([state.recent[:1] == (False,) for state in reached]),
+        ever_answered=np.array([state.ever_answered for state in reached]),
         misses_in_a_row=np.array([state.run * (state.recent[:1] == (True,)) for state in reached]),
         seasoned=np.array([len(state.recent) > 1 for state in reached]),
     )
+
+
+@dataclass(frozen=True, eq=False)
+class Transitions:
+    """One wave's outcomes. All but `state` are counts by the state that people had before it."""
+
+    answers: Ints
+    misses: Ints
+    #: The misses that ended a membership before the design would have.
+    leavers: Ints
+    #: Each person's state after the wave.
+    state: Ints
+
+
+def transitions(participation: Participation, passed_over: Collection[int]) -> list[Transitions]:
+    """For each wave. Those `passed_over` change nobody's state, and count only if they are still open."""
+    table = states()
+    state = np.zeros(len(participation.answered), dtype=np.int16)
+    waves = []
+    for wave in range(participation.waves):
+        answered, missed = participation.answered[:, wave], participation.missed[:, wave]
+        left = missed & ~participation.stays[:, wave] & (participation.planned_end > wave)
+        counts = wave == participation.open_wave or not (wave in passed_over or wave in participation.skipped)
+        by_state = [counts * np.bincount(state[people], minlength=len(table)) for people in (answered, missed, left)]
+        if wave not in passed_over:
+            following = np.select([answered, missed], [table.after_answer[state], table.after_miss[state]], state)
+            state = following.astype(np.int16)
+        waves.append(Transitions(by_state[0], by_state[1], by_state[2], state))
+    return waves
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,68 +156,110 @@ class Chain:
 
     #: Each person's state.
     state: Ints
-    #: By state: the log-odds of missing the next wave.
-    log_odds: Floats
+    #: The posterior of the coefficients for the next wave, in the order of `States.design_after`.
+    mean: Floats
+    covariance: Floats
     #: By state: the chance that a miss ends the membership.
     leaving: Floats
+    #: The probability that this is a panel to which nobody returns after a miss.
+    no_returns: float
 
-    def chances(self, horizon: int, shift: float = 0) -> Floats:
-        """Wave ahead × state: the probability of an answer, with `shift` added to all log-odds.
-
-        v₁(s) = 1 − r(s), and vₕ(s) = (1 − r(s)) vₕ₋₁(s after an answer) + r(s) (1 − leaving(s)) vₕ₋₁(s after a miss).
-        """
-        risk = expit(self.log_odds + shift)
-        rows = [1 - risk]
-        for _ in range(horizon - 1):
-            by_answer = (1 - risk) * rows[-1][states().after_answer]
-            by_miss = risk * (1 - self.leaving) * rows[-1][states().after_miss]
-            rows.append(by_answer + by_miss)
-        return np.array(rows)
+    def log_odds(self, interval: float) -> Floats:
+        """By state: of missing a wave that comes after this interval, in a panel to which people return."""
+        return np.asarray(states().design_after(interval) @ self.mean)
 
 
-def learn(attendance: Attendance, passed_over: Collection[int]) -> list[Chain]:
-    """The chain after each wave, from that wave and earlier ones alone. Waves `passed_over` change nothing."""
+def answer_chances(risk: Floats, leaving: Floats) -> Floats:
+    """From the chance of a miss at each coming wave to the chance of an answer at it, given the state today.
+
+    Both are wave ahead × state × any number of variants. Working back from wave h, where v(s) = 1 − rₕ(s), each earlier
+    wave j gives v(s) ← (1 − rⱼ(s)) v(s after an answer) + rⱼ(s) (1 − leaving(s)) v(s after a miss).
+    """
     table = states()
-    mean = np.append([mean for mean, _ in _PRIOR.values()], np.zeros(len(table)))
-    covariance = np.diag(np.append([sd for _, sd in _PRIOR.values()], np.full(len(table), _STATE_SD)) ** 2)
-    covariance[0, 1] = covariance[1, 0] = 0.3
-    state = np.zeros(len(attendance.answered), dtype=np.int16)
-    misses_so_far = np.zeros(len(table))
-    leavers_so_far = np.zeros(len(table))
+    chances = 1 - risk
+    for step in reversed(range(len(risk) - 1)):
+        later = chances[step + 1 :]
+        by_miss = risk[step] * (1 - leaving[:, None]) * later[:, table.after_miss]
+        chances[step + 1 :] = (1 - risk[step]) * later[:, table.after_answer] + by_miss
+    return chances
+
+
+def learn(participation: Participation, waves: list[Transitions], priors: Priors) -> list[Chain]:
+    """The chain after each wave, from that wave and earlier ones alone."""
+    table = states()
+    of_traits = [{**priors.traits, **_VAGUE_TRAITS}[name] for name in TRAITS]
+    mean, spread = np.array([*of_traits, *[(0, priors.state_sd)] * len(table), _INTERVAL_PRIOR]).T
+    covariance = np.diag(spread**2)
+    shock = priors.shock_sd**2 * LEVEL_CORRELATION
+    answers_so_far, asked_so_far, misses_so_far, leavers_so_far = np.zeros((4, len(table)))
     chains = []
-    for wave in range(attendance.waves):
-        answered = attendance.answered[:, wave]
-        missed = attendance.missed[:, wave]
-        if wave not in passed_over:
-            if wave not in attendance.skipped and (answered | missed).any():
-                answers = np.bincount(state[answered], minlength=len(table))
-                misses = np.bincount(state[missed], minlength=len(table))
-                mean, covariance = _updated(mean, covariance, answers, misses)
-                unplanned = missed & ~attendance.stays[:, wave] & (attendance.planned_end > wave)
-                misses_so_far += misses
-                leavers_so_far += np.bincount(state[unplanned], minlength=len(table))
-            state = np.select([answered, missed], [table.after_answer[state], table.after_miss[state]], state)
-            state = state.astype(np.int16)
-        leaving = _leaving(misses_so_far, leavers_so_far, attendance.exit_after)
-        chains.append(Chain(state, table.design @ mean, leaving))
+    for wave, outcomes in enumerate(waves):
+        design = table.design_after(float(participation.interval_before(wave)))
+        answers, asked = outcomes.answers * 1.0, outcomes.answers + outcomes.misses * 1.0
+        is_open = wave == participation.open_wave
+        if is_open:
+            answers, asked = _absentees_so_far(answers, asked, expit(design @ mean))
+            shock = shock + _OPEN_WAVE_SD**2 * np.eye(2)
+        else:
+            misses_so_far += outcomes.misses
+            leavers_so_far += outcomes.leavers
+        answers_so_far += answers
+        asked_so_far += asked
+        no_returns = _chance_of_no_returns(answers_so_far, asked_so_far, participation.exit_after)
+        if no_returns > 0.5:  # then the absentees say nothing of the wave, nor of the levels
+            asked = asked * ~table.missed_last
+        if asked.any():
+            mean, covariance = _updated(mean, covariance, design, answers, asked, shock)
+            if not is_open:
+                mean[:2] += priors.wear
+                covariance[:2, :2] += priors.drift_sd**2 * LEVEL_CORRELATION
+        leaving = _leaving(misses_so_far, leavers_so_far, participation.exit_after)
+        chains.append(Chain(outcomes.state, mean, covariance, leaving, no_returns))
     return chains
 
 
-def _updated(mean: Floats, covariance: Floats, answers: Ints, misses: Ints) -> tuple[Floats, Floats]:
-    """One step of a Kalman filter: Laplace's approximation after the wave's counts by state, and then the drift."""
-    asked = answers + misses
+def _absentees_so_far(answers: Floats, asked: Floats, risk: Floats) -> tuple[Floats, Floats]:
+    """An open wave's counts for those who missed the wave before, as if only a part of them had been asked yet.
+
+    That part is the share of their expected answers that the last wave's respondents have given so far.
+    """
+    table = states()
+    progress = answers[table.answered_last].sum() / max((asked * (1 - risk))[table.answered_last].sum(), 1)
+    returns = answers * table.missed_last
+    return returns, np.maximum(min(progress, 1) * asked * table.missed_last, returns)
+
+
+def _chance_of_no_returns(answers: Floats, asked: Floats, exit_after: int | None) -> float:
+    """By Bayes' rule, from the returns so far and the former respondents who stayed away after their first miss.
+
+    Those who never answered do not count against returns, since many panels drop them and keep other absentees.
+    """
+    table = states()
+    returned = answers[table.missed_last].sum()
+    stayed_away = (asked - answers)[(table.misses_in_a_row == 1) & table.ever_answered].sum()
+
+    def log_evidence(a: float, b: float) -> float:
+        return _log_beta(a + returned, b + stayed_away) - _log_beta(a, b)
+
+    prior = _NO_RETURNS if exit_after is None else _NO_RETURNS_DESPITE_RULE
+    return float(expit(logit(np.array(prior)) + log_evidence(*_SLIPS) - log_evidence(*_RETURNS)))
+
+
+def _log_beta(a: float, b: float) -> float:
+    return lgamma(a) + lgamma(b) - lgamma(a + b)
+
+
+def _updated(
+    mean: Floats, covariance: Floats, design: Floats, answers: Floats, asked: Floats, shock: Floats
+) -> tuple[Floats, Floats]:
+    """One step of a Kalman filter: Laplace's approximation to the posterior after a wave's counts by state."""
     seen = asked > 0
-    design = states().design[seen]
-    with_shocks = np.hstack([design, design[:, :2]])
+    with_shocks = np.hstack([design[seen], design[seen, :2]])
     precision = np.pad(np.linalg.inv(covariance), (0, 2))
-    precision[-2:, -2:] = np.linalg.inv(_SHOCK)
+    precision[-2:, -2:] = np.linalg.inv(shock)
     prior = Prior(np.append(mean, [0, 0]), precision)
-    fit = fit_logit(with_shocks, misses[seen] / asked[seen], asked[seen] * 1.0, prior=prior, tolerance=1e-3)
-    next_mean = fit.coefficients[:-2].copy()
-    next_mean[:2] += _WEAR
-    next_covariance = np.linalg.inv(fit.hessian)[:-2, :-2]
-    next_covariance[:2, :2] += _DRIFT
-    return next_mean, next_covariance
+    fit = fit_logit(with_shocks, 1 - answers[seen] / asked[seen], asked[seen], prior=prior, tolerance=1e-3)
+    return fit.coefficients[:-2].copy(), np.linalg.inv(fit.hessian)[:-2, :-2]
 
 
 def _leaving(misses: Floats, leavers: Floats, exit_after: int | None) -> Floats:

@@ -13,7 +13,7 @@ from pybridge.declarations.score import ScoreOptions
 from pybridge.errors import InputError, nearest, spell
 from pybridge.fieldwork.contacts import CONTACT, HELD_OUT, ContactPool, plan_contacts
 from pybridge.fieldwork.evaluated_arms import EvaluatedArms
-from pybridge.fieldwork.population import Population, households
+from pybridge.fieldwork.population import Population, describing_variables, households
 from pybridge.fieldwork.power import Allocation, design_effect, household_correlation
 from pybridge.panels import Panel
 from pybridge.prediction.coming import ComingWave
@@ -108,7 +108,7 @@ def _worth(members: Members, options: ScoreOptions) -> Callable[[Floats], Floats
     panel = members.panel
     eligible = panel.eligible[:, -1] & panel.planned(len(panel.waves))
     eligible[members.people] = True
-    population = Population.of(panel, eligible, options.variables)
+    population = Population.of(panel, eligible, describing_variables(panel, options.variables, [], "score.variables"))
     if not population.labels:
         raise InputError(
             f"No column of {panel.name} looks like age, sex or education. Name the variables to even out with "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,13 @@ import pandas as pd
 from pybridge.arrays import Floats
 from pybridge.declarations.evaluate import EvaluateOptions
 from pybridge.errors import InputError, nearest
+from pybridge.features.known import last_known, on_joining
+from pybridge.features.named import background
+from pybridge.features.usable import future_in
 from pybridge.fieldwork.assignment_design import AssignmentDesign, DesignColumn
 from pybridge.fieldwork.assignments import Assignment
 from pybridge.fieldwork.evaluation import could_answer, treated_arms, whole_trial
 from pybridge.panels import Panel, catalogue
-from pybridge.panels.grids import carried_forward
-from pybridge.weighting import baseline, variables
 
 #: A column that is new at an experiment's wave may belong to its design if this share of nonrespondents has a value.
 _FILLED_FOR_ALL = 0.95
@@ -56,11 +58,11 @@ def assignment_design(
 def _use_sample_design(design: AssignmentDesign, panel: Panel, rows: pd.DataFrame, settled: set[str]) -> None:
     """The recipe's sampling units and strata, as they were on joining."""
     people = rows["person"].to_numpy()
-    strata = None if panel.strata is None else baseline.on_joining(panel, panel.strata)[people]
+    strata = None if panel.strata is None else on_joining(panel, panel.strata)[people]
     if panel.household is not None:
         design.clusters.append(panel.recipe.household[0])
     if panel.cluster is not None:
-        units = baseline.on_joining(panel, panel.cluster)[people]
+        units = on_joining(panel, panel.cluster)[people]
         if strata is not None:  # many files number the units anew in each stratum
             numbers = pd.MultiIndex.from_arrays([strata, units]).factorize()[0]
             units = np.where(np.isnan(units), np.nan, numbers)
@@ -86,12 +88,13 @@ def _candidates(
     yield DesignColumn("wave of joining", panel.joined[people], precedes_lots=True)
     if rows["dated"].all() and wave.min() > 0:
         yield DesignColumn("response at the wave before", panel.answered[people, wave - 1], precedes_lots=True)
-    background = variables.background(panel)
-    for name, measure in catalogue.groupings(panel.data, wave.max() + 1):
+    demographics = background(panel)
+    for name, measure in catalogue.groupings(panel.data, wave.max() + 1, most_groups=np.inf):
         if name.casefold() != (arm_column or "").casefold():
             described = panel.columns[name]
-            is_background = bool(name in background or described.demographic or described.role)
-            yield DesignColumn(name, _as_at_the_lots(panel, rows, measure.grid), is_background)
+            is_background = bool(name in demographics or described.demographic or described.role)
+            future = partial(future_in, panel, name, partial(np.asarray, measure.grid), is_demographic=False)
+            yield DesignColumn(name, _as_at_the_lots(panel, rows, measure.grid), is_background, future)
 
 
 def _as_at_the_lots(panel: Panel, rows: pd.DataFrame, grid: Floats) -> Floats:
@@ -101,7 +104,7 @@ def _as_at_the_lots(panel: Panel, rows: pd.DataFrame, grid: Floats) -> Floats:
     """
     people, wave = rows["person"].to_numpy(), rows["wave"].to_numpy()
     joined = np.minimum(panel.joined[people], wave)
-    before = carried_forward(grid)[people, np.where(rows["dated"], np.maximum(wave - 1, joined), joined)]
+    before = last_known(grid, people, np.where(rows["dated"], np.maximum(wave - 1, joined), joined))
     if not np.isnan(before).all():
         return np.asarray(before)
     then = grid[people, wave]

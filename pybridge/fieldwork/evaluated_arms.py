@@ -13,11 +13,12 @@ from pydantic import AfterValidator, Field, FiniteFloat
 from pybridge.archive import Upload
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.errors import InputError, listing
+from pybridge.features.known import last_known
+from pybridge.features.named import named
 from pybridge.fieldwork.uplift import RISK, Moderator, UpliftModel
 from pybridge.options import Options, current_format
 from pybridge.panels import Panel
-from pybridge.panels.grids import Measure, carried_forward
-from pybridge.weighting import variables
+from pybridge.panels.grids import Measure
 
 FILE_NAME = "evaluation.json"
 _MOST_BYTES = 5_000_000
@@ -119,10 +120,8 @@ class EvaluatedArms(Options):
         """Person × arm: what each arm adds to the chance of answering the coming wave."""
         uplifts = [self.arms[arm].uplift for arm in arms]
         names = {name for uplift in uplifts for name in uplift.variables} - {RISK, MISSED_LAST}
-        background = variables.background(panel) if names else {}
-        measures = {name: background[name] for name in names if name in background}
         try:
-            measures |= variables.named(panel, sorted(names - set(measures)))
+            measures = named(panel, sorted(names))
         except InputError as error:
             raise InputError(
                 f"The evaluation rests on {listing(sorted(names))}, and {panel.name} cannot give them all: {error}",
@@ -141,7 +140,7 @@ def moderators(
     """
 
     def before(grid: Floats) -> Floats:
-        return np.where(waves > 0, carried_forward(grid)[people, waves - 1], np.nan)
+        return np.where(waves > 0, last_known(grid, people, waves - 1), np.nan)
 
     known = {name: Moderator(found.label, before(found.grid), found.categories) for name, found in measures.items()}
     outcome = np.select([panel.answered, missed], [0, 1], np.nan)

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.features.groups import FEWEST_TO_ESTIMATE, SMALLEST_GROUP
-from pybridge.fieldwork.population import Grouping, Population
+from pybridge.features.groups import FEWEST_TO_ESTIMATE, SMALLEST_GROUP, Groups
+from pybridge.fieldwork.population import Population
 from pybridge.numerics.arms import Trial
 from pybridge.numerics.distributions import critical_value
 from pybridge.numerics.regression import Prior, expit, fit_logit, logit
@@ -102,17 +102,17 @@ class Experiments:
             if len(rows)
         )
 
-    def balance(self, groupings: Sequence[Grouping]) -> tuple[pd.DataFrame, float]:
+    def balance(self, groupings: Sequence[tuple[str, Groups]]) -> tuple[pd.DataFrame, float]:
         """Each arm against the held out on the predicted risk and on each group's share, and the joint test's p-value.
 
         Means are in per cent, with the blocks mixed alike in every arm.
         """
         people = self.rows["person"].to_numpy()
         columns = {("predicted risk", ""): self.rows["risk"].to_numpy()}
-        for grouping in groupings:
-            sizes = np.bincount(grouping.group[people], minlength=len(grouping.names))
+        for label, groups in groupings:
+            sizes = np.bincount(groups.positions[people], minlength=len(groups.labels))
             for place in np.flatnonzero(sizes >= SMALLEST_GROUP):
-                columns[grouping.label, grouping.names[place]] = (grouping.group[people] == place) * 1.0
+                columns[label, groups.labels[place]] = (groups.positions[people] == place) * 1.0
         columns = {key: values for key, values in columns.items() if np.ptp(values) > 1e-9}
         if not columns:
             return pd.DataFrame(), np.nan

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.features import usable
+from pybridge.features.decisions import Decision
+from pybridge.features.groups import Groups, groups_of_measure
+from pybridge.features.known import last_known, on_joining
+from pybridge.features.named import background, named
 from pybridge.numerics.regression import Prior, Regression, expit, fit_logit
 from pybridge.panels import Panel
-from pybridge.panels.grids import latest
-from pybridge.weighting import baseline, variables
+from pybridge.panels.grids import Measure
+from pybridge.weighting import baseline
 from pybridge.weighting.indicators import Profile
 
 #: The group of a row that is about everybody.
@@ -29,10 +34,10 @@ class Population:
     labels: list[str]
 
     @classmethod
-    def of(cls, panel: Panel, people: Mask, names: Sequence[str]) -> Population:
-        """Described by the named variables, else by the demographics, else by nothing."""
-        if names or variables.background(panel):
-            profile = Profile.of(panel, names)
+    def of(cls, panel: Panel, people: Mask, names: Collection[str]) -> Population:
+        """Described by the variables that `describing_variables` gave, of which there may be none."""
+        if names:
+            profile = Profile.of(panel, list(names))
             people = people & ~profile.undescribed
             dummies = profile.dummies(people)
             labels = profile.labels
@@ -64,21 +69,24 @@ class Population:
         return float(chance.sum() * (chance @ final**2) / (chance @ final) ** 2)
 
 
-@dataclass(frozen=True, eq=False)
-class Grouping:
-    label: str
-    names: list[str]
-    #: Each person's position in `names`.
-    group: Ints
+def describing_variables(
+    panel: Panel, names: Sequence[str], decisions: list[Decision], option: str = ""
+) -> dict[str, Measure]:
+    """The variables that `option` names, or else the demographics known on joining. None of them knows the future."""
+    measures = named(panel, names) or {
+        name: measure
+        for name, measure in background(panel).items()
+        if np.isfinite(on_joining(panel, measure.grid)).any()
+    }
+    return dict(usable.screened(panel, measures.items(), decisions, names, option))
 
 
-def groupings(panel: Panel, names: Sequence[str]) -> list[Grouping]:
-    """By each named variable or else each demographic, as it stood when people joined; numbers in quarters."""
-    found = []
-    for measure in (variables.named(panel, names) or variables.background(panel)).values():
-        group, group_names = baseline.categories(measure, baseline.on_joining(panel, measure.grid))
-        found.append(Grouping(measure.label, group_names, group))
-    return found
+def groups_on_joining(panel: Panel, measures: Mapping[str, Measure]) -> list[tuple[str, Groups]]:
+    """Each variable's label, and everybody's group by it."""
+    return [
+        (measure.label, groups_of_measure(measure, on_joining(panel, measure.grid)).with_unknown())
+        for measure in measures.values()
+    ]
 
 
 def households(panel: Panel, wave: int) -> Ints:
@@ -86,5 +94,5 @@ def households(panel: Panel, wave: int) -> Ints:
     own = -1.0 - np.arange(len(panel.ids))
     if panel.household is None:
         return np.arange(len(own))
-    household = latest(panel.household, wave)
+    household = last_known(panel.household, np.arange(len(own)), wave)
     return np.asarray(np.unique(np.where(np.isnan(household), own, household), return_inverse=True)[1])

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from pybridge.arrays import Array, Ints, Mask
+from pybridge.features.known import last_known
 from pybridge.panels import Panel, Status
-from pybridge.panels.grids import latest
 from pybridge.prediction.coming import ComingWave
 from pybridge.prediction.contributions import Predictor
 from pybridge.prediction.features import CHANGES, HISTORY, HOUSEHOLD, ITEMS
+from pybridge.wording import amount
 
 #: On the log-odds scale: a smaller push is not worth naming.
 _NOTABLE = 0.1
@@ -76,7 +77,7 @@ def _sentences(panel: Panel, missed: Mask, people: Ints, predictor: Predictor) -
     if predictor.measure is None or predictor.measure.is_date:  # a count of days would tell a reader nothing
         return f"{subject} raises the risk."
 
-    known = latest(predictor.measure.grid, len(panel.waves) - 1).astype(float)
+    known = last_known(predictor.measure.grid, np.arange(len(panel.ids)), len(panel.waves) - 1)
     places, values = pd.factorize(known[people])
     if predictor.measure.categories:
         states = [f"“{predictor.measure.categories[int(value)]}”" for value in values]
@@ -90,7 +91,7 @@ def _sentences(panel: Panel, missed: Mask, people: Ints, predictor: Predictor) -
 
 
 def _number(value: float) -> str:
-    return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return f"{value:.0f}" if abs(value) >= 1000 else amount(value, 4)  # a year takes no comma
 
 
 @cache

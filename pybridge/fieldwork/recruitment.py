@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.fieldwork.attendance import Attendance
+from pybridge.fieldwork.participation import Participation
 
 #: Later entrants stand for new recruits at any tenure where this many of them were seen.
 _ENOUGH_ENTRANTS = 100
@@ -17,7 +17,7 @@ _BISECTIONS = 14
 _LEAST_YIELD = 1e-3
 
 
-def retention_curve(attendance: Attendance, shocks: Collection[int], trend: float, is_invited: Mask) -> Floats:
+def retention_curve(participation: Participation, shocks: Collection[int], trend: float, is_invited: Mask) -> Floats:
     """The share of recruits who answer their first wave, their second, and so on, as the panel's own did.
 
     Each step is the ratio of respondents at two successive tenures, among people seen at both. Those who joined after
@@ -25,20 +25,20 @@ def retention_curve(attendance: Attendance, shocks: Collection[int], trend: floa
     longest tenure seen, the panel's `trend` (log growth a wave) carries on. `is_invited` says, for each of a
     recruit's waves, whether the design invites them.
     """
-    ordinary = np.array([wave for wave in range(attendance.waves) if wave not in shocks])
-    first = np.searchsorted(ordinary, attendance.joined)
-    recruited = (attendance.answered | attendance.missed).any(axis=1)
+    ordinary = np.array([wave for wave in range(participation.waves) if wave not in shocks])
+    first = np.searchsorted(ordinary, participation.joined)
+    recruited = (participation.answered | participation.missed).any(axis=1)
     earlier = np.ones(len(first), dtype=bool)
     steps = np.ones(len(is_invited))
     for tenure in np.flatnonzero(is_invited):
         wave = ordinary[np.minimum(first + tenure, len(ordinary) - 1)]
         cells = (np.arange(len(wave)), wave)
-        seen = recruited & (first + tenure < len(ordinary)) & (wave <= attendance.planned_end)
-        seen &= ~attendance.excused[cells] & ~np.isin(wave, list(attendance.skipped))
-        entrants = seen & (attendance.joined > 0)
+        seen = recruited & (first + tenure < len(ordinary)) & (wave <= participation.planned_end)
+        seen &= ~participation.excused[cells] & ~np.isin(wave, list(participation.skipped))
+        entrants = seen & (participation.joined > 0)
         if np.count_nonzero(entrants & earlier) >= _ENOUGH_ENTRANTS:
             seen = entrants
-        answered = attendance.answered[cells]
+        answered = participation.answered[cells]
         before = np.count_nonzero(seen & earlier)
         steps[tenure] = np.count_nonzero(seen & answered) / before if before else np.exp(trend)
         earlier = answered
@@ -46,7 +46,7 @@ def retention_curve(attendance: Attendance, shocks: Collection[int], trend: floa
 
 
 @dataclass(frozen=True, eq=False)
-class Futures:
+class SimulatedWaves:
     """Simulated paths of the panel. The grids are draw × wave ahead."""
 
     #: The respondents among today's members.
@@ -78,35 +78,35 @@ class Plan:
         return float((self.paths >= needed).all(axis=1).mean())
 
 
-def plan_recruitment(futures: Futures, needed: Floats, probability: float, every: int) -> Plan:
+def plan_recruitment(simulated: SimulatedWaves, needed: Floats, probability: float, every: int) -> Plan:
     """The fewest and latest recruits with which all waves reach `needed` with this probability.
 
     A refreshment serves `every` waves. Each is sized to be safe in one share of the draws, and that share is raised
     until the whole plan is safe enough.
     """
-    nobody = Plan(np.zeros(len(needed), dtype=int), futures.respondents)
+    nobody = Plan(np.zeros(len(needed), dtype=int), simulated.respondents)
     if nobody.safety(needed) >= probability:
         return nobody
     too_low = probability
     enough = 1.0
     for _ in range(_BISECTIONS):
         middle = (too_low + enough) / 2
-        if _just_in_time(futures, needed, middle, every).safety(needed) >= probability:
+        if _just_in_time(simulated, needed, middle, every).safety(needed) >= probability:
             enough = middle
         else:
             too_low = middle
-    return _just_in_time(futures, needed, enough, every)
+    return _just_in_time(simulated, needed, enough, every)
 
 
-def _just_in_time(futures: Futures, needed: Floats, safety: float, every: int) -> Plan:
-    paths = futures.respondents.copy()
+def _just_in_time(simulated: SimulatedWaves, needed: Floats, safety: float, every: int) -> Plan:
+    paths = simulated.respondents.copy()
     recruits = np.zeros(len(needed), dtype=int)
     safe_so_far = np.logical_and.accumulate(paths >= needed, axis=1).mean(axis=0) >= safety
     wave = int(safe_so_far.sum())
-    span = max(min(every, int(np.cumprod(futures.curve > 0).sum())), 1)  # up to the recruits' first rest or their end
+    span = max(min(every, int(np.cumprod(simulated.curve > 0).sum())), 1)  # up to the recruits' first rest or their end
     for first in range(wave, len(needed), span):
         served = slice(first, first + span)
-        per_recruit = futures.per_recruit(first)
+        per_recruit = simulated.per_recruit(first)
         wanted = (needed - paths)[:, served] / np.maximum(per_recruit[:, served], _LEAST_YIELD)
         recruits[first] = np.ceil(np.quantile(wanted.max(axis=1, initial=0), safety, method="higher"))
         paths += recruits[first] * per_recruit

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 
 from pybridge.columns import show
 from pybridge.errors import spell
+from pybridge.features.decisions import Decision
 from pybridge.panels import Panel
 from pybridge.prediction.shocks import shock_notes
+from pybridge.wording import quoted
 
 
 def unfinished_wave(panel: Panel, shocks: Mapping[int, float]) -> list[str]:
@@ -28,6 +30,8 @@ def waves_ahead(count: int) -> str:
     return "1 wave ahead" if count == 1 else f"{count} waves ahead"
 
 
-def amount(value: float) -> str:
-    """A cost, in whatever unit the user counts."""
-    return f"{value:,.0f}" if value >= 100 or value == round(value) else f"{value:.3g}"
+def as_sentence(decision: Decision) -> str:
+    """A decision that bears on the result, for its notes."""
+    subject = f"{quoted(decision.column)} is " if decision.column else ""
+    remedy = f"; {spell(decision.option)} changes that" if decision.option else ""
+    return f"{subject}{decision.decision}, because {decision.reason}{remedy}."

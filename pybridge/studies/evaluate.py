@@ -16,7 +16,8 @@ from pybridge.declarations.reading import Reading
 from pybridge.declarations.score import UNIT_COST
 from pybridge.errors import InputError, listing, nearest, spell
 from pybridge.features.decisions import Decision
-from pybridge.fieldwork import evaluated_arms
+from pybridge.features.usable import future_notes
+from pybridge.fieldwork import evaluated_arms, remarks
 from pybridge.fieldwork.assignment_design import AssignmentDesign
 from pybridge.fieldwork.assignments import (
     Assignment,
@@ -30,16 +31,17 @@ from pybridge.fieldwork.contacts import HELD_OUT
 from pybridge.fieldwork.design_columns import assignment_design
 from pybridge.fieldwork.evaluated_arms import EvaluatedArm, EvaluatedArms, moderators
 from pybridge.fieldwork.evaluation import Experiments, baseline_risk, could_answer, too_alike, trial_of
-from pybridge.fieldwork.population import Population, groupings, households
+from pybridge.fieldwork.population import Population, describing_variables, groups_on_joining, households
 from pybridge.fieldwork.uplift import RISK, fit_uplift
 from pybridge.panels import Panel
+from pybridge.panels.grids import Measure
+from pybridge.prediction.columns import usable_columns
 from pybridge.prediction.coming import past_risks
 from pybridge.prediction.shocks import passing_shocks
 from pybridge.reporting.display import POINTS, with_units
 from pybridge.studies.field_result import FieldResult
 from pybridge.studies.request import Request
 from pybridge.studies.result import Result
-from pybridge.weighting import variables
 from pybridge.wording import amount, counted, fixed, interval, p_phrase, quoted, series, signed
 
 if TYPE_CHECKING:
@@ -132,10 +134,14 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
     _check_response_varies(panel, assignment.rows)
 
     waves = np.unique(assignment.rows["wave"]).tolist()
-    populations = {wave: Population.of(panel, panel.eligible[:, wave], options.variables) for wave in waves}
+    on_columns: list[Decision] = []
+    variables = describing_variables(panel, options.variables, on_columns, "evaluate.variables")
+    populations = {wave: Population.of(panel, panel.eligible[:, wave], variables) for wave in waves}
     labels = populations[waves[0]].labels
     household = households(panel, max(waves[0] - 1, 0))
-    rows = assignment.rows.assign(risk=_risks(request, assignment.rows), cluster=household[assignment.rows["person"]])
+    rows = assignment.rows.assign(
+        risk=_risks(request, assignment.rows, on_columns), cluster=household[assignment.rows["person"]]
+    )
     unpredicted = [wave for wave in waves if labels and too_alike(rows.loc[rows["wave"] == wave, "risk"].to_numpy())]
     for wave in unpredicted:
         own = rows[rows["wave"] == wave]
@@ -150,9 +156,9 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
 
     table = experiments.effects(_costs(rows, held_out, options))
     titles = {arm: assignment.title(arm) for arm in experiments.arms}
-    evaluated = _evaluated_arms(request, experiments, table, options)
+    evaluated = _evaluated_arms(request, experiments, table, variables, options.seed)
     r_indicator = experiments.on_r_indicator(populations, household) if labels else pd.DataFrame()
-    balance, balance_p_value = experiments.balance(groupings(panel, options.variables))
+    balance, balance_p_value = experiments.balance(groups_on_joining(panel, variables))
     at_waves = f"at wave{'s' * (len(waves) > 1)} {series(show(panel.waves[wave]) for wave in waves)}"
     sentences = [_effect_sentence(row, titles[str(row.arm)], at_waves, options.level) for row in table.itertuples()]
     sentences += [_r_indicator_sentence(row, titles[str(row.arm)]) for row in r_indicator.itertuples()]
@@ -164,11 +170,12 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
     notes = [
         *doubts,
         *assignment.notes,
-        *(_decision_sentence(each) for each in decisions if not each.decision.startswith("not used")),
+        *(remarks.as_sentence(each) for each in decisions if not each.decision.startswith("not used")),
         *([method] if design.blocks or design.clusters else []),
         *(note for note in panel.notes if note not in panel.warnings()),
         *([] if drawn_by_score else [_ONLY_IF_RANDOM]),
         *_notes(experiments, labels, bool(unpredicted and rows["dated"].all())),
+        *future_notes(on_columns),
         *evaluated.assumptions(titles),
     ]
     return Evaluation(
@@ -178,7 +185,7 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
         request.study,
         doubts=doubts,
         sentences=(*sentences, *([] if is_unbalanced else on_balance)),
-        own_decisions=tuple(decisions),
+        own_decisions=(*decisions, *on_columns),
         tiers=experiments.by_tier(),
         later=experiments.by_wave_later(),
         experiments=experiments.by_experiment() if len(waves) > 1 else pd.DataFrame(),
@@ -238,7 +245,7 @@ def _as_assignment(given: Data | Result) -> Dataset:
     return as_dataset(given, Reading(sheet="risk"))
 
 
-def _risks(request: Request, rows: pd.DataFrame) -> pd.Series:
+def _risks(request: Request, rows: pd.DataFrame, decisions: list[Decision]) -> pd.Series:
     """The assignment's own, else as predicted from the waves before. Those without one get their wave's mean.
 
     An undated arm may have changed the waves before, and a risk predicted from them would take up its effect.
@@ -247,6 +254,7 @@ def _risks(request: Request, rows: pd.DataFrame) -> pd.Series:
     to_predict = risk.isna() & rows["dated"]
     if to_predict.any():
         past = past_risks(request.panel, int(rows.loc[to_predict, "wave"].max()), request.progress)
+        decisions += usable_columns(request.panel).decisions
         for wave, known in past.items():
             lacking = to_predict & (rows["wave"] == wave)
             risk[lacking] = rows.loc[lacking, "person"].map(pd.Series(known.risk, known.people))
@@ -298,10 +306,9 @@ def _costs(rows: pd.DataFrame, held_out: str, options: EvaluateOptions) -> dict[
 
 
 def _evaluated_arms(
-    request: Request, experiments: Experiments, table: pd.DataFrame, options: EvaluateOptions
+    request: Request, experiments: Experiments, table: pd.DataFrame, measures: dict[str, Measure], seed: int
 ) -> EvaluatedArms:
     panel = experiments.panel
-    measures = variables.named(panel, options.variables) or variables.background(panel)
     arms = {}
     labels = {RISK: "predicted risk"}
     effects: list[Any] = list(table.itertuples())
@@ -312,7 +319,7 @@ def _evaluated_arms(
         earliest = np.where(rows["dated"], rows["wave"], np.minimum(rows["wave"], panel.joined[people] + 1))
         known = moderators(panel, measures, panel.missed, people, earliest)
         uplift = fit_uplift(
-            trial_of(rows), rows["answered"].to_numpy(), rows["risk"].to_numpy(), row.effect / 100, known, options.seed
+            trial_of(rows), rows["answered"].to_numpy(), rows["risk"].to_numpy(), row.effect / 100, known, seed
         )
         labels |= {name: known[name].label for name in uplift.variables if name in known}
         arms[row.arm] = EvaluatedArm(
@@ -369,12 +376,6 @@ def _method_sentence(design: AssignmentDesign) -> str:
 def _held_out_decision(held_out: str, named: str | None) -> Iterator[Decision]:
     if held_out not in (named, HELD_OUT):
         yield Decision("", f"The arm {quoted(held_out)} is taken as held out", "of its name", "evaluate.held_out")
-
-
-def _decision_sentence(decision: Decision) -> str:
-    subject = f"{quoted(decision.column)} is " if decision.column else ""
-    remedy = f"; {spell(decision.option)} changes that" if decision.option else ""
-    return f"{subject}{decision.decision}, because {decision.reason}{remedy}."
 
 
 def _short_waves(panel: Panel, waves: list[int]) -> Iterator[str]:

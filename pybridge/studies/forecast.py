@@ -12,14 +12,21 @@ from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import show
 from pybridge.declarations.forecast import ForecastOptions
 from pybridge.errors import InputError, listing, spell
+from pybridge.features.decisions import Decision
 from pybridge.fieldwork import remarks
-from pybridge.fieldwork.attendance import Attendance
-from pybridge.fieldwork.forecasting import Outlook, Projection, track_record
-from pybridge.fieldwork.population import EVERYBODY, Population, groupings
-from pybridge.fieldwork.recruitment import Futures, plan_recruitment, retention_curve
+from pybridge.fieldwork.coming_dates import coming_dates, spacing_decisions
+from pybridge.fieldwork.forecasting import Forecaster
+from pybridge.fieldwork.participation import Participation
+from pybridge.fieldwork.population import EVERYBODY, Population, describing_variables
+from pybridge.fieldwork.predictive import Predictive, log_odds_of
+from pybridge.fieldwork.recruitment import SimulatedWaves, plan_recruitment, retention_curve
+from pybridge.fieldwork.track_record import track_record
 from pybridge.panels import Panel
+from pybridge.reporting.display import with_units
 from pybridge.studies.field_result import FieldResult
 from pybridge.studies.request import Request
+from pybridge.weighting.grouping import groups_by
+from pybridge.wording import counted, percent
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
@@ -55,11 +62,12 @@ class Forecast(FieldResult):
         return [
             *self.findings,
             "Each member's response history is carried forward by a Markov chain learned from the panel's waves, and "
-            "the total is drawn towards the panel's trend. The intervals follow from the method's past errors.",
+            "the total is drawn towards the panel's trend. The intervals allow for what the panel has not yet "
+            "shown, and are scaled by the method's past errors on it.",
         ]
 
     def summary(self) -> pd.DataFrame:
-        return self.table.round({"expected": 0, "effective": 0, "chance_below": 2})
+        return with_units(self.table, **dict.fromkeys(("expected", "effective"), "people"))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"recruitment": self.recruitment, "forecast_accuracy": self.accuracy, "past_forecasts": self.past}
@@ -85,23 +93,25 @@ def run(request: Request, options: ForecastOptions) -> Forecast:
     panel = request.panel
     _check(panel, options)
     whole = panel.with_open_wave or panel
-    attendance = Attendance.of(whole)
-    record = track_record(attendance, whole is not panel, options.horizon, options.level, request.progress)
+    dates = coming_dates(panel, options.coming_dates, "forecast.coming_dates")
+    participation = Participation.of(panel, dates)
+    record = track_record(participation, options.horizon, options.level, request.progress)
     today = record.today
     past = record.past.assign(
         **{name: [whole.waves[wave] for wave in record.past[name]] for name in ("origin", "wave")}
     )
 
     ahead = np.arange(1, options.horizon + 1)
-    people = np.array([attendance.due(today.origin, today.origin + step) for step in ahead.tolist()])
+    people = today.members(ahead)
     if not people.any():
         raise InputError(f"Everybody has left {panel.name}. Check the exit rule, the rotation and the status codes.")
-    projection = today.projection(people, ahead)
-    table = _table(projection, ahead, options.level)
+    predictive = today.predictive(people, ahead)
+    table = _table(predictive, ahead, options.level)
     history = _history(whole, today, EVERYBODY, np.ones(len(whole.ids), dtype=bool))
-    sentences = [_headline(panel, table, options.level)]
+    sentences = [_headline(panel, table, options.level), *_scenario_sentences(predictive, options.level)]
+    decisions = [*spacing_decisions(panel, dates, options.horizon, "forecast.coming_dates"), *_returns_decision(today)]
     doubts = (*remarks.unfinished_wave(panel, today.shocks), *panel.warnings())
-    notes = [*doubts, *_notes(panel, today, past)]
+    notes = [*doubts, *map(remarks.as_sentence, decisions), *_notes(panel, today, past)]
 
     recruitment = pd.DataFrame()
     if options.target:
@@ -110,22 +120,23 @@ def run(request: Request, options: ForecastOptions) -> Forecast:
             design_effect, note = _design_effects(whole, today, people, ahead)
             notes.append(note)
         needed = options.target * design_effect
-        errors = projection.errors(_DRAWS, np.random.default_rng(options.seed))
+        paths = predictive.paths(_DRAWS, np.random.default_rng(options.seed))
+        luck = log_odds_of(paths, predictive.members) - log_odds_of(predictive.expected, predictive.members)
         is_invited = (ahead <= (panel.rotation or np.inf)) & ~np.isin(ahead, panel.rests)
-        curve = retention_curve(attendance, today.shocks, today.trend, is_invited)
-        futures = Futures(projection.count(errors), errors * projection.spread, curve)
+        curve = retention_curve(participation, today.shocks, today.growth_a_wave, is_invited)
+        simulated = SimulatedWaves(paths, luck, curve)
         if options.effective:
-            table["effective"] = projection.expected / design_effect
-        table["chance_below"] = (futures.respondents < needed).mean(axis=0)
-        recruitment = _recruitment(panel, futures, projection, needed, options)
+            table["effective"] = predictive.expected / design_effect
+        table["chance_below"] = (simulated.respondents < needed).mean(axis=0)
+        recruitment = _recruitment(panel, simulated, predictive, needed, options)
         sentences += _target_sentences(panel, table, recruitment, options)
         if recruitment["recruit"].any():
             notes.append(_recruits_note(curve))
     if options.by:
-        table, history = _with_groups(whole, today, people, projection, table, history, options)
+        table, history = _with_groups(whole, today, people, predictive, table, history, options)
     sentences += _record_sentences(past, options.level)
 
-    bands = [_table(projection, ahead, level).assign(level=level) for level in sorted({0.5, options.level})]
+    bands = [_table(predictive, ahead, level).assign(level=level) for level in sorted({0.5, options.level})]
     return Forecast(
         table,
         tuple(dict.fromkeys(notes)),
@@ -137,6 +148,7 @@ def run(request: Request, options: ForecastOptions) -> Forecast:
         recruitment,
         doubts=doubts,
         sentences=tuple(sentences),
+        own_decisions=tuple(decisions),
     )
 
 
@@ -159,20 +171,20 @@ def _check(panel: Panel, options: ForecastOptions) -> None:
         )
 
 
-def _table(projection: Projection, ahead: Ints, level: float) -> pd.DataFrame:
-    low, high = projection.interval(level)
+def _table(predictive: Predictive, ahead: Ints, level: float) -> pd.DataFrame:
+    low, high = predictive.interval(level)
     return pd.DataFrame(
         {
             "ahead": ahead,
-            "expected": projection.expected,
-            "low": np.floor(low).astype(int),
-            "high": np.ceil(high).astype(int),
-            "members": projection.members.astype(int),
+            "expected": predictive.expected,
+            "low": low.astype(int),
+            "high": high.astype(int),
+            "members": predictive.members.astype(int),
         }
     )
 
 
-def _history(panel: Panel, today: Outlook, group: str, people: Mask) -> pd.DataFrame:
+def _history(panel: Panel, today: Forecaster, group: str, people: Mask) -> pd.DataFrame:
     waves = np.arange(len(panel.waves))
     return pd.DataFrame(
         {
@@ -187,33 +199,31 @@ def _history(panel: Panel, today: Outlook, group: str, people: Mask) -> pd.DataF
 
 def _with_groups(
     panel: Panel,
-    today: Outlook,
+    today: Forecaster,
     people: Mask,
-    overall: Projection,
+    overall: Predictive,
     table: pd.DataFrame,
     history: pd.DataFrame,
     options: ForecastOptions,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    assert options.by
-    grouping = groupings(panel, [options.by])[0]
+    groups = groups_by(panel, options.by, "forecast.by")
     ahead = table["ahead"].to_numpy()
-    members = [grouping.group == place for place in range(len(grouping.names))]
-    parts = [outlook.projection(people & outlook.group, ahead) for outlook in today.by_group(grouping.group)]
+    members = [groups.positions == place for place in range(len(groups.labels))]
+    parts = [own.predictive(people & own.group, ahead) for own in today.by_group(groups.positions)]
     # The groups' own terms move the total a little, and the total is the better forecast.
     to_total = overall.expected / np.maximum(sum(part.expected for part in parts), 1e-9)
     tables = [table.assign(group=EVERYBODY)]
     histories = [history]
-    for name, own, part in zip(grouping.names, members, parts, strict=True):
+    for name, own, part in zip(groups.labels, members, parts, strict=True):
         label = f"{name} (group)" if name == EVERYBODY else name
-        scaled = replace(part, expected=np.minimum(part.expected * to_total, part.members))
-        tables.append(_table(scaled, ahead, options.level).assign(group=label))
+        tables.append(_table(part.times(to_total), ahead, options.level).assign(group=label))
         histories.append(_history(panel, today, label, own))
     return pd.concat(tables, ignore_index=True)[["group", *table]], pd.concat(histories, ignore_index=True)
 
 
-def _design_effects(panel: Panel, today: Outlook, people: Mask, ahead: Ints) -> tuple[Floats, str]:
+def _design_effects(panel: Panel, today: Forecaster, people: Mask, ahead: Ints) -> tuple[Floats, str]:
     """The respondents for each unit of effective size, by wave ahead, and a note on how they were found."""
-    population = Population.of(panel, panel.eligible[:, -1] | people[0], [])
+    population = Population.of(panel, panel.eligible[:, -1] | people[0], describing_variables(panel, [], []))
     effects: list[float] = []
     for step, chance in zip(ahead.tolist(), today.chances(people, ahead), strict=True):
         staying = panel.planned(today.origin + step, today.origin)
@@ -229,10 +239,10 @@ def _design_effects(panel: Panel, today: Outlook, people: Mask, ahead: Ints) -> 
 
 
 def _recruitment(
-    panel: Panel, futures: Futures, projection: Projection, needed: Floats, options: ForecastOptions
+    panel: Panel, simulated: SimulatedWaves, predictive: Predictive, needed: Floats, options: ForecastOptions
 ) -> pd.DataFrame:
     every = options.recruit_every or (1 if panel.rotation else options.horizon)
-    plan = plan_recruitment(futures, needed, options.probability, every)
+    plan = plan_recruitment(simulated, needed, options.probability, every)
     if plan.safety(needed) < options.probability:
         raise InputError(
             f"No recruitment keeps {panel.name} at the target, since next to none of its recruits answer.",
@@ -243,7 +253,7 @@ def _recruitment(
         {
             "ahead": np.arange(1, options.horizon + 1),
             "recruit": plan.recruits,
-            "expected": projection.expected + np.convolve(plan.recruits, futures.curve)[: options.horizon],
+            "expected": predictive.expected + np.convolve(plan.recruits, simulated.curve)[: options.horizon],
             "low": np.floor(low).astype(int),
             "high": np.ceil(high).astype(int),
             "needed": needed,
@@ -253,13 +263,37 @@ def _recruitment(
 
 
 def _headline(panel: Panel, table: pd.DataFrame, level: float) -> str:
-    ends = [f"{row.expected:,.0f} ({row.low:,} to {row.high:,})" for row in table.iloc[[0, -1]].itertuples(index=False)]
+    ends = [_with_interval(table.iloc[place]) for place in (0, -1)]
     last = f", and {ends[1]} to answer {remarks.waves_ahead(len(table))}" if len(table) > 1 else ""
     coming = "the wave after the open one" if panel.with_open_wave else "the coming wave"
     return (
         f"Wave {show(panel.waves[-1])} had {panel.answered[:, -1].sum():,} respondents. Of today's members, "
         f"expect {ends[0]} to answer {coming}{last}. The intervals are {level:.0%}."
     )
+
+
+def _scenario_sentences(predictive: Predictive, level: float) -> Iterator[str]:
+    if len(predictive.scenarios) < 2:
+        return
+    ahead = np.arange(len(predictive.members)) + 1
+    with_returns, without = (
+        _table(Predictive(predictive.members, [replace(scenario, probability=1)]), ahead, level).iloc[0]
+        for scenario in predictive.scenarios
+    )
+    yield (
+        "The panel has not yet shown whether people return after a miss, and the forecast allows for both. If they do, "
+        f"expect {_with_interval(with_returns)} in the coming wave, and if not {_with_interval(without)}. "
+        f"{spell('panel.exit_after', 1)} says that they are not asked again, and a larger number that they are."
+    )
+
+
+def _with_interval(row: pd.Series) -> str:
+    return f"{row['expected']:,.0f} ({row['low']:,.0f} to {row['high']:,.0f})"
+
+
+def _returns_decision(today: Forecaster) -> Iterator[Decision]:
+    if True not in today.scenarios and today.participation.exit_after != 1:
+        yield Decision("", "Those who miss a wave are not expected back", "next to none have returned so far")
 
 
 def _target_sentences(
@@ -274,14 +308,14 @@ def _target_sentences(
     else:
         yield (
             f"The panel is expected to stay above {target} throughout; at the last wave of the forecast, the chance "
-            f"that it is below is {table['chance_below'].iloc[-1]:.0%}."
+            f"that it is below is {percent(table['chance_below'].iloc[-1])}."
         )
     steps = recruitment[recruitment["recruit"] > 0]
     goal = f"To keep every wave at the target with a probability of {options.probability:.0%}"
     if steps.empty:
         yield f"{goal}, nobody need be recruited."
         return
-    first = f"{steps['recruit'].iloc[0]:,} people, to start {remarks.waves_ahead(steps['ahead'].iloc[0])}"
+    first = f"{counted(steps['recruit'].iloc[0], 'person')}, to start {remarks.waves_ahead(steps['ahead'].iloc[0])}"
     rest = f", and {steps['recruit'].iloc[1:].sum():,} more later, as the recruitment table shows" * (len(steps) > 1)
     yield f"{goal}, recruit {first}{rest}."
 
@@ -315,7 +349,7 @@ def _record_sentences(past: pd.DataFrame, level: float) -> Iterator[str]:
         )
 
 
-def _notes(panel: Panel, today: Outlook, past: pd.DataFrame) -> Iterator[str]:
+def _notes(panel: Panel, today: Forecaster, past: pd.DataFrame) -> Iterator[str]:
     yield from remarks.earlier_shocks(panel.with_open_wave or panel, today.shocks)
     yield from panel.notes
     if past.empty:

@@ -13,14 +13,20 @@ from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import show
 from pybridge.declarations.monitor import MonitorOptions
 from pybridge.errors import InputError, spell
+from pybridge.features.decisions import Decision
+from pybridge.features.groups import SMALLEST_GROUP
+from pybridge.features.named import named
 from pybridge.fieldwork import remarks
-from pybridge.fieldwork.population import groupings
+from pybridge.fieldwork.interview_days import check_days_vary, no_days_named
+from pybridge.fieldwork.next_wave import next_wave
+from pybridge.fieldwork.open_wave import LATEST_WAVES, OpenWave, dated_waves, open_wave
+from pybridge.fieldwork.population import describing_variables, groups_on_joining
 from pybridge.fieldwork.reasons import misses_in_a_row
-from pybridge.fieldwork.returns import LATEST_WAVES, Prospects, dated_waves, prospects
 from pybridge.numerics.distributions import normal_quantile
 from pybridge.panels import Panel
+from pybridge.prediction.columns import usable_columns
 from pybridge.prediction.coming import coming_wave
-from pybridge.prediction.metrics import SMALLEST_GROUP
+from pybridge.reporting.display import with_units
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
 
@@ -35,7 +41,7 @@ _LABELS = {
     "missed_in_a_row": "Waves missed since the last answer",
 }
 _MOST_DAYS_SHOWN = 120
-#: Each replayed panel without its last wave, kept so that another day refits nothing.
+#: Each panel without its last wave, kept so that another day refits nothing.
 _BEFORE_LAST: WeakKeyDictionary[Panel, Panel] = WeakKeyDictionary()
 
 
@@ -50,13 +56,18 @@ class Monitor(PanelResult):
     returns: pd.DataFrame
     #: Each group's response so far, in percent, against what its members' pasts lead one to expect.
     groups: pd.DataFrame
+    #: What was decided about the columns from which the risks are predicted.
+    own_decisions: tuple[Decision, ...]
+
+    def decided(self) -> tuple[Decision, ...]:
+        return self.own_decisions
 
     @property
     def findings(self) -> list[str]:
         final: Any = next(self.final.itertuples())
         level = self.study.options(MonitorOptions).level
         return [
-            f"By day {final.day:g}, wave {show(final.wave)} has {final.answered:,} answers from {final.invited:,} "
+            f"By day {show(final.day)}, wave {show(final.wave)} has {final.answered:,} answers from {final.invited:,} "
             f"invited ({final.answered / final.invited:.0%}); the last waves had {final.earlier_rate:.0f}% by then. "
             f"Expect {final.expected:,.0f} in the end ({level:.0%} interval {final.low:,} to {final.high:,}).",
             *_group_sentences(self.groups),
@@ -66,7 +77,7 @@ class Monitor(PanelResult):
         return {name: self.final[name].iloc[0] for name in self.final.columns}
 
     def summary(self) -> pd.DataFrame:
-        return self.final.drop(columns="earlier_rate").round({"expected": 0})
+        return with_units(self.final.drop(columns="earlier_rate"), expected="people")
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"open_cases": self.table, "final_count": self.final, "returns": self.returns}
@@ -96,7 +107,8 @@ def run(request: Request, options: MonitorOptions) -> Monitor:
     if options.day is not None:
         answered[:, last] &= ~(days[:, last] > day)
 
-    closed = _BEFORE_LAST.setdefault(panel, panel.up_to(last - 1)) if is_replay else request.panel
+    before = _BEFORE_LAST.setdefault(panel, panel.up_to(last - 1))
+    closed = before if is_replay else request.panel
     model = request.file(options.model) if options.model else None
     coming = coming_wave(closed, model, progress=request.progress)
     past = {wave: known for wave, known in coming.past.items() if wave not in coming.shocks}
@@ -107,9 +119,11 @@ def run(request: Request, options: MonitorOptions) -> Monitor:
             "how returns come in."
         )
     people = np.flatnonzero(panel.invited[:, last])
-    risk_before = np.full(len(panel.ids), _newcomers_risk(closed))
-    risk_before[coming.people] = coming.risk
-    outlook = prospects(days, answered, past, people, risk_before[people], day, options.seed)
+    risk = np.full(len(panel.ids), _newcomers_risk(closed))
+    risk[coming.people] = coming.risk
+    forecast = next_wave(before, panel.dates.get(panel.waves[last], ())[:1])
+    risk_with_returns = forecast.calibrated(people, risk[people], with_returns=True)
+    outlook = open_wave(days, answered, past, people, risk_with_returns, forecast, day, options.seed)
 
     is_in = answered[people, last]
     low, high = np.quantile(outlook.totals, [(1 - options.level) / 2, (1 + options.level) / 2], method="nearest")
@@ -129,7 +143,7 @@ def run(request: Request, options: MonitorOptions) -> Monitor:
         {
             "id": panel.ids[people],
             "risk": outlook.risk,
-            "risk_before": risk_before[people],
+            "risk_before": forecast.calibrated(people, risk[people]),
             "missed_in_a_row": misses_in_a_row(answered[people, :last], panel.missed[people, :last]),
         }
     )[~is_in]
@@ -151,6 +165,7 @@ def run(request: Request, options: MonitorOptions) -> Monitor:
         final=pd.DataFrame([final]),
         returns=_returns(panel, days, answered, earlier, day),
         groups=_groups(panel, people, is_in, outlook, options),
+        own_decisions=tuple(usable_columns(closed).decisions),
     )
 
 
@@ -163,11 +178,8 @@ def _days(panel: Panel, is_replay: bool, options: MonitorOptions) -> Floats:
             value=True,
         )
     if panel.days_to_answer is None:
-        raise InputError(
-            f"To follow the field, name the column with each interview's date ({spell('panel.interview_date')}) or "
-            f"its days since the wave began ({spell('panel.days_late')}).",
-            option="panel.interview_date",
-        )
+        raise no_days_named(panel)
+    check_days_vary(panel, panel.days_to_answer)
     if len(panel.waves) < 3:
         raise InputError(f"{panel.name} needs two closed waves before the one to follow, to know how returns come in.")
     dated = np.isfinite(panel.days_to_answer[panel.answered[:, -1], -1])
@@ -211,7 +223,7 @@ def _returns(panel: Panel, days: Floats, answered: Mask, earlier: list[int], day
     return pd.concat(curves, ignore_index=True)
 
 
-def _groups(panel: Panel, people: Ints, is_in: Mask, outlook: Prospects, options: MonitorOptions) -> pd.DataFrame:
+def _groups(panel: Panel, people: Ints, is_in: Mask, outlook: OpenWave, options: MonitorOptions) -> pd.DataFrame:
     due = outlook.due
     cases = pd.DataFrame(
         {
@@ -222,10 +234,10 @@ def _groups(panel: Panel, people: Ints, is_in: Mask, outlook: Prospects, options
         }
     )
     parts = []
-    for grouping in groupings(panel, options.by):
-        grouped = cases.groupby(grouping.group[people])
-        part = grouped.mean().assign(invited=grouped.size(), variable=grouping.label)
-        parts.append(part.assign(group=[grouping.names[place] for place in part.index]))
+    for label, own in groups_on_joining(panel, named(panel, options.by) or describing_variables(panel, [], [])):
+        grouped = cases.groupby(own.positions[people])
+        part = grouped.mean().assign(invited=grouped.size(), variable=label)
+        parts.append(part.assign(group=[own.labels[place] for place in part.index]))
     if not parts:
         return pd.DataFrame()
     groups = pd.concat(parts)
@@ -261,17 +273,17 @@ def _notes(
 ) -> Iterator[str]:
     if is_replay:
         yield (
-            f"Wave {show(panel.waves[-1])} is closed, and is shown as it stood on day {day:g}. It ended with "
+            f"Wave {show(panel.waves[-1])} is closed, and is shown as it stood on day {show(day)}. It ended with "
             f"{panel.answered[:, -1].sum():,} respondents."
         )
     elif options.day is None:
         yield (
-            f"Day {day:g} has the latest interview and is taken as complete; {spell('monitor.day')} names another. "
+            f"Day {show(day)} has the latest interview and is taken as complete; {spell('monitor.day')} names another. "
             "The first day is day 0."
         )
     undated = np.count_nonzero(panel.answered[:, -1] & ~np.isfinite(days[:, -1]))
     if undated and options.day is not None:
-        yield f"{undated:,} of this wave's interviews have no date, and count as in by day {day:g}."
+        yield f"{undated:,} of this wave's interviews have no date, and count as in by day {show(day)}."
     first, last = (show(panel.waves[wave]) for wave in (earlier[0], earlier[-1]))
     compared = f"waves {first} to {last}" if len(earlier) > 1 else f"wave {last}"
     yield f"The forecast takes this wave to stay open as long as {compared}, with the same reminders."

@@ -17,17 +17,21 @@ from pybridge.columns import show
 from pybridge.declarations.score import ScoreOptions
 from pybridge.errors import InputError, listing, spell
 from pybridge.fieldwork import evaluated_arms, remarks
+from pybridge.fieldwork.coming_dates import coming_dates, spacing_decisions
 from pybridge.fieldwork.contact_list import Members, actions, allocations_of, arm_costs
 from pybridge.fieldwork.contacts import HELD_OUT
 from pybridge.fieldwork.evaluated_arms import EvaluatedArms
 from pybridge.fieldwork.gains import gains_curves, within_reach
+from pybridge.fieldwork.next_wave import can_forecast, next_wave
 from pybridge.fieldwork.power import POWER, Allocation, power_table
 from pybridge.fieldwork.reasons import own_misses, reasons
 from pybridge.output import DEFAULT_FORMATS, write_files
+from pybridge.prediction.columns import usable_columns
 from pybridge.prediction.coming import coming_wave
+from pybridge.reporting.display import with_units
 from pybridge.studies.field_result import FieldResult
 from pybridge.studies.request import Request
-from pybridge.wording import quoted
+from pybridge.wording import amount, counted, quoted
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
@@ -75,7 +79,8 @@ class Scores(FieldResult):
     def prose(self) -> list[str]:
         return [
             *self.findings,
-            "Risks come from a logit on response history and earlier answers, updated by every wave.",
+            "Risks come from a logit on response history and earlier answers, updated by every wave. They are "
+            "shifted to add up to the forecast for the coming wave.",
         ]
 
     def summary(self) -> pd.DataFrame:
@@ -88,7 +93,8 @@ class Scores(FieldResult):
         counts = {"people": 1, "expected_misses": self.table["risk"]}
         if "action" in self.table:
             counts["to_contact"] = ~self.table["action"].isin(["", HELD_OUT])
-        return pd.DataFrame(counts).groupby(bands, observed=False).sum().round().astype(int).reset_index()
+        table = pd.DataFrame(counts).groupby(bands, observed=False).sum().reset_index()
+        return with_units(table, expected_misses="people")
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"contacts": self.contacts, "power": self.power, "gains": self.gains}
@@ -145,13 +151,20 @@ def run(request: Request, options: ScoreOptions) -> Scores:
     whole = panel.with_open_wave or panel
     model = request.file(options.model) if options.model else None
     coming = coming_wave(whole, model, last_wave_open=whole is not panel, progress=request.progress)
-    missed = own_misses(whole, [*coming.shocks, *range(len(panel.waves), len(whole.waves))])
+    dates = coming_dates(panel, [options.coming_date] if options.coming_date else [], "score.coming_date")
+    risk, shocks = coming.risk, coming.shocks
+    if can_forecast(panel):
+        forecast = next_wave(panel, dates)
+        risk = forecast.calibrated(coming.people, risk)
+        shocks = {wave: share for wave, share in shocks.items() if wave in forecast.shocks}
+    spacing = tuple(spacing_decisions(panel, dates, 1, "score.coming_date"))
+    missed = own_misses(whole, [*shocks, *range(len(panel.waves), len(whole.waves))])
     random = np.random.default_rng(options.seed)
-    order = np.lexsort((random.random(len(coming.risk)), -coming.risk))  # ties are drawn, so low ids are not favoured
+    order = np.lexsort((random.random(len(risk)), -risk))  # ties are drawn, so low ids are not favoured
     order = order[whole.planned(len(whole.waves))[coming.people[order]]]  # the design may rest some
     people = coming.people[order]
     reachable = within_reach(whole.answered[people], missed[people], options.answered_within)
-    members = Members(whole, coming, people, coming.risk[order], reachable, missed)
+    members = Members(whole, coming, people, risk[order], reachable, missed)
     table = pd.DataFrame(
         {
             "id": whole.ids[people],
@@ -161,8 +174,8 @@ def run(request: Request, options: ScoreOptions) -> Scores:
         }
     )
     sentences = [_headline(members)]
-    doubts = (*remarks.unfinished_wave(panel, coming.shocks), *panel.warnings())
-    notes = [*doubts, *remarks.earlier_shocks(whole, coming.shocks), *panel.notes]
+    doubts = (*remarks.unfinished_wave(panel, shocks), *panel.warnings())
+    notes = [*doubts, *map(remarks.as_sentence, spacing), *remarks.earlier_shocks(whole, shocks), *panel.notes]
     if coming.basis:
         notes.append(" ".join(coming.basis))
     notes += coming.notes
@@ -188,6 +201,7 @@ def run(request: Request, options: ScoreOptions) -> Scores:
         allocations,
         doubts=doubts,
         sentences=tuple(sentences),
+        own_decisions=(*spacing, *usable_columns(whole).decisions),
     )
 
 
@@ -217,10 +231,8 @@ def _plan_sentences(
     chosen = table[table["action"].isin(list(costs))]
     arms = listing((f"{people:,} {arm}" for arm, people in chosen["action"].value_counts().items()), 20)
     arms = f" ({arms})" if len(costs) > 1 else ""
-    spent = (
-        f" for {remarks.amount(chosen['cost'].sum())} of {remarks.amount(options.budget)}" if "cost" in table else ""
-    )
-    whom = "1 person" if len(chosen) == 1 else f"{len(chosen):,} people"
+    spent = f" for {amount(chosen['cost'].sum())} of {amount(options.budget)}" if "cost" in table else ""
+    whom = counted(len(chosen), "person")
     held_out = (table["action"] == HELD_OUT).sum()
     if chosen.empty:
         yield "Contact nobody."
@@ -240,7 +252,7 @@ def _plan_sentences(
             "testing another."
         )
         return
-    each = remarks.amount(chosen["cost"].sum() / added)
+    each = amount(chosen["cost"].sum() / added)
     doubt = " The experiment leaves open that it adds none." * all(arm.conf_low <= 0 for arm in used)
     yield f"By the evaluation, this adds about {added:,.0f} respondents, at a cost of {each} each.{doubt}"
 

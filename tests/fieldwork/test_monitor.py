@@ -1,6 +1,7 @@
 """A wave that is still in the field."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -89,3 +90,17 @@ def test_no_group_is_behind_in_a_wave_that_starts_late_for_all(field, delay):
     delayed = days.copy()
     delayed[:, -1] += delay
     assert not pybridge.monitor(cut(answered, delayed, 4), day=4).groups["slower_than_usual"].any()
+
+
+def test_a_column_of_lateness_is_proposed_and_a_scheduled_day_refused(field):
+    answered, days = field[0][:300], field[1][:300]
+    own_start = np.arange(300)[:, None] % 20 + 30 * np.arange(7)
+    scheduled = np.datetime64("2024-01-01") + own_start.astype("timedelta64[D]")
+    frame = frame_of(answered, day=scheduled, days_late=np.where(answered, days, np.nan))
+    with pytest.raises(InputError, match="give days_late='days_late'"):
+        pybridge.monitor(load(frame), day=3)
+    with pytest.raises(InputError, match=r"day holds the scheduled day.*days_late='days_late'"):
+        pybridge.monitor(load(frame, interview_date="day"), day=3)
+    frame["came_in"] = frame["day"] + pd.to_timedelta(frame.pop("days_late"), "D")
+    with pytest.raises(InputError, match="give interview_date='came_in'"):
+        pybridge.monitor(load(frame), day=3)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 
 import pybridge
 from pybridge import InputError
@@ -22,7 +23,11 @@ def test_scoring_a_panel_cut_before_its_last_wave_gives_the_backtests_prediction
         "wave == 2006 and learner == 'recommended'"
     )
     scores = pybridge.score(panel_of(long[long["year"] < 2006], exit_after=2)).table
-    assert scores.set_index("id")["risk"].to_dict() == expected.set_index("id")["risk"].to_dict()
+    assert set(scores["id"]) == set(expected["id"])
+    # But for two shifts in log-odds, which make them add up to the forecast: one after an answer, one after a miss.
+    shifts = logit(scores.set_index("id")["risk"]) - logit(expected.set_index("id")["risk"])
+    assert shifts.round(5).nunique() == 2
+    assert shifts.abs().max() < 0.3
     assert scores["rank"].tolist() == list(range(1, len(scores) + 1))
     assert scores["risk"].is_monotonic_decreasing
 

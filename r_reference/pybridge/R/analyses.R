@@ -25,15 +25,17 @@ backtest <- function(data, id = NULL, wave = NULL, responded = NULL,
 }
 
 forecast <- function(data, horizon = 6, id = NULL, wave = NULL, responded = NULL,
-    covariates = NULL, by = NULL, target = NULL, effective = FALSE, probability = 0.9,
-    recruit_every = NULL, design_effect = NULL, level = 0.9, seed = 0) {
+    covariates = NULL, by = NULL, coming_dates = NULL, target = NULL,
+    effective = FALSE, probability = 0.9, recruit_every = NULL, design_effect = NULL,
+    level = 0.9, seed = 0) {
   given <- as.list(environment())
   run_analysis("forecast", given, c("id", "wave", "responded", "covariates"))
 }
 
 score <- function(data, id = NULL, wave = NULL, responded = NULL, covariates = NULL,
     budget = 0, holdout = NULL, arms = NULL, detect = 5, evaluation = NULL,
-    strategy = "risk", variables = NULL, answered_within = 3, model = NULL, seed = 0) {
+    strategy = "risk", variables = NULL, answered_within = 3, coming_date = NULL,
+    model = NULL, seed = 0) {
   given <- as.list(environment())
   run_analysis("score", given, c("id", "wave", "responded", "covariates"))
 }

@@ -5,8 +5,9 @@
 \description{Forecast how many of today's members will answer each coming wave, and how many to recruit.}
 \usage{
 forecast(data, horizon = 6, id = NULL, wave = NULL, responded = NULL,
-    covariates = NULL, by = NULL, target = NULL, effective = FALSE, probability = 0.9,
-    recruit_every = NULL, design_effect = NULL, level = 0.9, seed = 0)
+    covariates = NULL, by = NULL, coming_dates = NULL, target = NULL,
+    effective = FALSE, probability = 0.9, recruit_every = NULL, design_effect = NULL,
+    level = 0.9, seed = 0)
 }
 \arguments{
   \item{data}{A panel(), or what that takes as its data.}
@@ -15,7 +16,8 @@ forecast(data, horizon = 6, id = NULL, wave = NULL, responded = NULL,
   \item{wave}{The wave column of a long file.}
   \item{responded}{A column of 1 and 0 or yes and no; "code=11,12" for other codes; "resp_\{wave\}" in a wide file.}
   \item{covariates}{Predictors for every learner.}
-  \item{by}{A variable, as it stood when people joined, for a forecast of each group.}
+  \item{by}{Variables, as they stood on joining, or cohort, for a forecast of each group. Several are crossed.}
+  \item{coming_dates}{The first day of each coming wave, such as 2027-03-01, or its year. By default those that the recipe lists, and then the waves are as far apart as the last two.}
   \item{target}{The number of respondents that every wave should reach.}
   \item{effective}{The target is an effective sample size after weighting.}
   \item{probability}{The probability with which the recruitment plan keeps all the waves at the target or above.}

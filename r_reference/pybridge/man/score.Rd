@@ -6,7 +6,7 @@
 \usage{
 score(data, id = NULL, wave = NULL, responded = NULL, covariates = NULL, budget = 0,
     holdout = NULL, arms = NULL, detect = 5, evaluation = NULL, strategy = "risk",
-    variables = NULL, answered_within = 3, model = NULL, seed = 0)
+    variables = NULL, answered_within = 3, coming_date = NULL, model = NULL, seed = 0)
 }
 \arguments{
   \item{data}{A panel(), or what that takes as its data.}
@@ -22,6 +22,7 @@ score(data, id = NULL, wave = NULL, responded = NULL, covariates = NULL, budget 
   \item{strategy}{Whether the contacts should add as many respondents as possible (risk) or even out the panel. The choices are "risk", "representativeness".}
   \item{variables}{The variables on which the panel should be representative. By default the demographics.}
   \item{answered_within}{Pass over people who missed this many waves in a row; 0 passes over nobody.}
+  \item{coming_date}{Its first day, such as 2027-03-01, or its year. By default as the recipe lists it, or else as long after the last wave as that was after the one before.}
   \item{model}{A saved model to start from, or none. By default the shipped one.}
   \item{seed}{The seed for everything random.}
 }

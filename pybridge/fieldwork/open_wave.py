@@ -3,7 +3,8 @@
 A person answers at all with probability p and, if so, by today with probability F. Given no answer yet, they still
 answer with probability p (1 − F) / (1 − p F). The wave may be better or worse than predicted, which shifts the log-odds
 of p, and faster or slower, which shifts those of F. Today's count cannot tell the two apart, so earlier waves say how
-much each is apt to vary, and the answer is averaged over their joint posterior.
+much each is apt to vary, and the answer is averaged over their joint posterior. Those who missed the last wave have a
+further shift of their own, which may be so large that none of them returns.
 """
 
 from __future__ import annotations
@@ -14,6 +15,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.fieldwork.next_wave import NextWave, adding_up_to
+from pybridge.fieldwork.predictive import DEGREES
 from pybridge.numerics.regression import Prior, expit, fit_logit, logit
 from pybridge.numerics.softmax import softmax
 from pybridge.prediction.coming import WaveRisks
@@ -24,17 +27,19 @@ _EARLIER_WAVES = 8
 LATEST_WAVES = 3
 #: Each new wave leaves this share of the weight of a person's earlier days.
 _MEMORY = 0.8
-#: Before the panel has a record: the spread of a wave's level and speed in log-odds, and what that counts for in waves.
-_LEVEL_SD, _SPEED_SD, _PRIOR_WAVES = 0.15, 0.5, 2
-_DEGREES = 4
+#: Before the panel has a record: the spread of a wave's speed in log-odds, and what that counts for in waves.
+_SPEED_SD, _PRIOR_WAVES = 0.5, 2
+#: Absentees are often fielded apart, so their speed may differ from the others' by this much in log-odds.
+_ABSENTEES_PACE = 2.0
 #: The shifts that are tried, in units of their spread; closer together near 0.
 _GRID = np.sinh(np.linspace(-3, 3, 81))
+_RETURN_GRID = _GRID[10:-10:6]
 _DRAWS = 4000
 
 
 @dataclass(frozen=True, eq=False)
-class Prospects:
-    """For the people invited to the open wave."""
+class OpenWave:
+    """What to expect of the people who were invited to it."""
 
     #: The chance of never answering, given no answer yet; 0 for those who have answered.
     risk: Floats
@@ -56,89 +61,118 @@ class _Timing:
     speeds: Floats
     #: The log-odds without an intercept.
     log_odds: Floats
-    #: As in `Prospects`.
+    #: As in `OpenWave`.
     habit: Floats
     habit_variance: Floats
 
 
-def prospects(
-    days: Floats, answered: Mask, past: Mapping[int, WaveRisks], people: Ints, risk: Floats, day: float, seed: int
-) -> Prospects:
-    """`days` and `answered` are person × wave, with the open wave last. `risk` is that of `people` before it began."""
+@dataclass(frozen=True, eq=False)
+class _Counts:
+    """For some people, in each cell of level × speed: the evidence of their count so far, and the count to come."""
+
+    log_likelihood: Floats
+    mean_later: Floats
+    variance_later: Floats
+
+
+def open_wave(
+    days: Floats,
+    answered: Mask,
+    past: Mapping[int, WaveRisks],
+    people: Ints,
+    risk: Floats,
+    forecast: NextWave,
+    day: float,
+    seed: int,
+) -> OpenWave:
+    """`days` and `answered` are person × wave, with the open wave last.
+
+    `risk` is that of `people` before the wave began, if this is a panel to which absentees return.
+    """
     timing = _timing(days, answered, past, people, risk, day)
+    speed, speed_sd = _coming_speed(timing.speeds)
     # The first prediction knew nothing of this panel, so its error says little of later ones.
-    level_sd = _spread([_level(wave) for wave in past.values()][1:][-_EARLIER_WAVES:], _LEVEL_SD)
-    # Speeds wander from wave to wave, so the best guess leans on the last, and its past errors give the spread.
-    guess = timing.speeds[0]
-    surprises = []
-    for speed in timing.speeds[1:]:
-        surprises.append(speed - guess)
-        guess = (guess + speed) / 2
-    speed_sd = _spread(surprises, _SPEED_SD)
+    level_sd = _mean_size([_level(wave) for wave in past.values()][1:][-_EARLIER_WAVES:], forecast.level_sd)
+    is_in, absent = answered[people, -1], forecast.absent[people]
+    log_odds_ever = _log_odds_of_answer(risk) + level_sd * _GRID[:, None]  # level × person
+    by_today = expit(timing.log_odds + speed + speed_sd * _GRID[:, None])  # speed × person
+    return_shifts = [*forecast.return_sd * _RETURN_GRID, -np.inf]
 
-    log_odds_ever = _log_odds_of_answer(risk)
-    log_odds_by_today = timing.log_odds + guess
-    is_in = answered[people, -1]
-    ever = expit(log_odds_ever + level_sd * _GRID[:, None])  # level × person
-    by_today = expit(log_odds_by_today + speed_sd * _GRID[:, None])  # speed × person
+    others = _counts(expit(log_odds_ever[:, ~absent]), by_today[:, ~absent], is_in[~absent].sum())
+    ever_if_absent = [expit(log_odds_ever[:, absent] + shift) for shift in return_shifts]
+    absentees = [_counts(ever, by_today[:, absent], is_in[absent].sum(), _ABSENTEES_PACE) for ever in ever_if_absent]
+    # From here on, the cells are return × level × speed.
+    return_prior = np.append((1 - forecast.no_returns) * _prior(_RETURN_GRID), forecast.no_returns)
+    log_prior = np.log(np.einsum("r,l,s->rls", return_prior, _prior(_GRID), _prior(_GRID)) + 1e-300)
+    posterior = softmax(log_prior + others.log_likelihood + [each.log_likelihood for each in absentees])
+    mean_later = others.mean_later + np.array([each.mean_later for each in absentees])
+    variance_later = others.variance_later + np.array([each.variance_later for each in absentees])
 
-    # These are level × speed. Only the count is evidence: who exactly is in would tell level from speed too, but only
-    # if p and F were right for every kind of person.
-    mean_in = ever @ by_today.T
-    variance_in = mean_in - ever**2 @ (by_today**2).T + 0.25
-    mean_later = ever @ (1 - by_today).T
-    variance_later = mean_later - ever**2 @ ((1 - by_today) ** 2).T
-    covariance = -(ever**2) @ (by_today * (1 - by_today)).T
-    # The count that a cell stands for varies within it, which matters where the panel is large.
-    variance_in += sum(step**2 for step in np.gradient(mean_in)) / 12
-    excess = is_in.sum() - mean_in
-    log_prior = np.log(np.gradient(_GRID)) - (_DEGREES + 1) / 2 * np.log1p(_GRID**2 / _DEGREES)
-    log_likelihood = -(excess**2 / variance_in + np.log(variance_in)) / 2
-    posterior = softmax(log_likelihood + np.add.outer(log_prior, log_prior))
-
-    # The two counts are about jointly normal in each cell.
-    mean_later = mean_later + covariance / variance_in * excess
-    variance_later = np.maximum(variance_later - covariance**2 / variance_in, 0)
     random = np.random.default_rng(seed)
     cells = random.choice(posterior.size, _DRAWS, p=posterior.ravel())
     later = random.normal(mean_later.ravel()[cells], np.sqrt(variance_later.ravel()[cells]))
     later = np.clip(later, 0, np.count_nonzero(~is_in))
 
-    chance_ever = posterior.sum(axis=1) @ ever
-    chance_by_today = posterior.sum(axis=0) @ by_today
-    odds_of_never = (1 - chance_ever + 1e-9) / (chance_ever * (1 - chance_by_today) + 1e-9)
+    chance_ever = posterior.sum(axis=(0, 2)) @ expit(log_odds_ever)
+    chance_ever[absent] = np.einsum("rl,rlp->p", posterior.sum(axis=2), ever_if_absent)
+    chance_by_today = posterior.sum(axis=(0, 1)) @ by_today
+    never_given_silence = (1 - chance_ever + 1e-9) / (1 - chance_ever * chance_by_today + 1e-9)
     final_risk = np.zeros(len(people))
-    final_risk[~is_in] = _adding_up_to(np.log(odds_of_never[~is_in]), np.count_nonzero(~is_in) - later.mean())
-    totals = is_in.sum() + later.round().astype(int)
-    due = _adding_up_to(logit(np.clip(chance_ever * chance_by_today, 1e-9, 1 - 1e-9)), is_in.sum())
-    return Prospects(final_risk, due, timing.habit, timing.habit_variance, totals)
+    final_risk[~is_in] = adding_up_to(never_given_silence[~is_in], np.count_nonzero(~is_in) - later.mean())
+    due = adding_up_to(chance_ever * chance_by_today, is_in.sum())
+    return OpenWave(final_risk, due, timing.habit, timing.habit_variance, is_in.sum() + later.round().astype(int))
 
 
-def _spread(errors: Sequence[float], prior: float) -> float:
-    """Their mean size, which is the scale of a t distribution with 4 degrees of freedom."""
+def _counts(ever: Floats, by_today: Floats, count_in: int, pace_sd: float = 0) -> _Counts:
+    """`ever` is level × person and `by_today` speed × person. The counts so far and to come are about jointly normal.
+
+    Only the count is evidence: who exactly is in would tell level from speed too, but only if p and F were right for
+    every kind of person.
+    """
+    mean_in = ever @ by_today.T
+    mean_later = ever @ (1 - by_today).T
+    variance_in = mean_in - ever**2 @ (by_today**2).T + 0.25
+    variance_in += (pace_sd * mean_in * mean_later / (mean_in + mean_later + 1e-9)) ** 2  # by the delta method
+    variance_later = mean_later - ever**2 @ ((1 - by_today) ** 2).T
+    covariance = -(ever**2) @ (by_today * (1 - by_today)).T
+    # The count that a cell stands for varies within it, which matters where the panel is large.
+    variance_in += sum(step**2 for step in np.gradient(mean_in)) / 12
+    excess = count_in - mean_in
+    return _Counts(
+        -(excess**2 / variance_in + np.log(variance_in)) / 2,
+        mean_later + covariance / variance_in * excess,
+        np.maximum(variance_later - covariance**2 / variance_in, 0),
+    )
+
+
+def _prior(grid: Floats) -> Floats:
+    """The probability of each point's surroundings under Student's t."""
+    return softmax(np.log(np.gradient(grid)) - (DEGREES + 1) / 2 * np.log1p(grid**2 / DEGREES))
+
+
+def _coming_speed(speeds: Floats) -> tuple[float, float]:
+    """Speeds wander, so the best guess leans on the last wave's. Gives it and its spread."""
+    guess = speeds[0]
+    errors = []
+    for speed in speeds[1:]:
+        errors.append(speed - guess)
+        guess = (guess + speed) / 2
+    return float(guess), _mean_size(errors, _SPEED_SD)
+
+
+def _mean_size(errors: Sequence[float], prior: float) -> float:
+    """Shrunk towards the prior. The mean size is the scale of a t distribution with 4 degrees of freedom."""
     return float((_PRIOR_WAVES * prior + np.abs(errors).sum()) / (_PRIOR_WAVES + len(errors)))
-
-
-def _adding_up_to(log_odds: Floats, total: float) -> Floats:
-    """The probabilities, all shifted alike in log-odds so that they have this sum."""
-    low, high = -50.0, 50.0
-    for _ in range(40):
-        middle = (low + high) / 2
-        if expit(log_odds + middle).sum() < total:
-            low = middle
-        else:
-            high = middle
-    return np.asarray(expit(log_odds + low))
-
-
-def _log_odds_of_answer(risk: Floats) -> Floats:
-    return np.asarray(-logit(np.clip(risk, 1e-4, 1 - 1e-4)))
 
 
 def _level(wave: WaveRisks) -> float:
     """By how much the log-odds of an answer were above their prediction, after one Newton step."""
     risk = wave.risk[wave.asked]
     return float(np.sum(risk - wave.missed[wave.asked]) / (np.sum(risk * (1 - risk)) + 1))
+
+
+def _log_odds_of_answer(risk: Floats) -> Floats:
+    return np.asarray(-logit(np.clip(risk, 1e-4, 1 - 1e-4)))
 
 
 def _timing(

@@ -1,6 +1,7 @@
 """The whole check of one model, in the order in which a paper reports it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -52,6 +53,15 @@ class Check:
             **(self.trial.tests if self.trial else {}),
         }
         return pd.DataFrame({"test": list(p_values), "p_value": list(p_values.values())}).dropna(ignore_index=True)
+
+    @property
+    def has_missing_cases(self) -> bool:
+        return bool((self.missing["complete"] < self.missing["eligible"]).any())
+
+    @cached_property
+    def has_first_wave_of_own_kind(self) -> bool:
+        """False if a model of change had no earlier change to look at, so that the first level stood in."""
+        return self.model.first_rows()[1]
 
     @property
     def bounds_are_on_same_scale(self) -> bool:

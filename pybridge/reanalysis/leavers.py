@@ -31,13 +31,14 @@ class Contrast:
 
 def missing_cases(model: Model, sample: Sample) -> pd.DataFrame:
     """For each of the model's waves, who is a complete case, who did not answer, and who skipped a variable."""
-    population = model.population[:, model.row_waves] & (sample.weights > 0)[:, None]
-    answered = model.panel.answered[:, model.row_waves]
+    waves = [model.last] if model.form == "change" else model.waves
+    population = model.population[:, waves] & (sample.weights > 0)[:, None]
+    answered = model.panel.answered[:, waves]
     if model.form == "change":
         answered = answered & model.panel.answered[:, [model.waves[0]]]
-    observed = model.observed[:, model.row_waves] & population
+    observed = model.observed[:, waves] & population
     counts = {
-        "wave": [model.panel.waves[wave] for wave in model.row_waves],
+        "wave": [model.panel.waves[wave] for wave in waves],
         "eligible": population.sum(axis=0),
         "complete": observed.sum(axis=0),
         "attrition": (population & ~answered).sum(axis=0),
@@ -59,7 +60,7 @@ def who_left(model: Model, sample: Sample, measures: Mapping[str, Measure]) -> C
     weights = sample.weights[people]
     rows, scores = [], []
     for name, found in measures.items():
-        for category, values in numeric_columns(found, found.grid[people, earlier[people].argmax(axis=1)]).items():
+        for category, values in _numeric_columns(found, found.grid[people, earlier[people].argmax(axis=1)]).items():
             known = np.isfinite(values)
             if min((known & stays).sum(), (known & ~stays).sum()) < FEWEST_TO_ESTIMATE or not np.ptp(values[known]):
                 continue
@@ -104,7 +105,7 @@ def first_wave_model(model: Model, sample: Sample) -> Contrast:
     return Contrast(table, joint, int(stays.sum()), int((~stays).sum()))
 
 
-def numeric_columns(found: Measure, values: Floats) -> dict[str, Floats]:
+def _numeric_columns(found: Measure, values: Floats) -> dict[str, Floats]:
     """A number as it is, under ""; else a dummy for each category, or for the second of two. NaN stays NaN."""
     if not found.categories:
         return {"": values}

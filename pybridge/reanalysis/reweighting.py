@@ -23,8 +23,11 @@ from pybridge.reanalysis.estimation import Estimate, estimate, joint_p_value, st
 from pybridge.reanalysis.first_answers import FirstAnswer
 from pybridge.reanalysis.model import Model, Rows
 from pybridge.reanalysis.sample import Sample
-from pybridge.reanalysis.scores import key_scores
+from pybridge.reanalysis.scores import EXPECTED_RESIDUAL, key_scores
 from pybridge.weighting.tailored import TailoredWeights, tailored_weights
+
+#: In standard errors. Where nobody is missing, the two estimates differ by less than this.
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,8 @@ class Reweighting:
     joint_p_value: float
     #: Row × (1 + replicates), for the rows of `weighted`.
     weights: Floats
+    #: Whether earlier answers told anything of the model's residuals.
+    has_scores: bool
     #: The labels of the further variables that the weights adjust for.
     adjusted_for: list[str]
     decisions: list[Decision]
@@ -49,7 +54,9 @@ def reweight(
     in_sample = (sample.weights > 0)[:, None]
     rows = model.rows(model.observed & in_sample)
     as_it_is = _estimate(model, rows, sample.weights[rows.people])
-    made = _weights_for(model, sample, key_scores(model, sample, as_it_is, answers), options, progress)
+    scores = key_scores(model, sample, as_it_is, answers)
+    made = _weights_for(model, sample, scores, options, progress)
+
     rows = model.rows(model.weighted & in_sample)
     rows = rows.take(np.isin(rows.waves, list(made.at_wave)))
     weights = np.empty((len(rows), 1 + options.replicates))
@@ -59,43 +66,56 @@ def reweight(
 
     # One Newton step from the full sample's fit stands in for each refit, and cannot fail for a rare category.
     shifts = weights[:, 1:].T @ weighted.scores
-    shifts_as_it_is = made.design[:, 1:].T @ (as_it_is.influence(len(sample.weights)) / _positive(made.design[:, :1]))
-    errors = np.where(np.isfinite(weighted.coefficients), np.sqrt(np.mean(shifts**2, axis=0)), np.nan)
-    errors_as_it_is = standard_errors(
-        sample.sampling, as_it_is.influence(len(sample.weights)), np.isfinite(as_it_is.coefficients)
-    )
+    influence = as_it_is.influence(len(sample.weights))
+    shifts_as_it_is = made.design[:, 1:].T @ (influence / _positive(made.design[:, :1]))
     # The replicates' own noise adds to that of having few clusters.
     freedom = 1 / (1 / sample.degrees_of_freedom + 1 / options.replicates)
-    has_moved = np.abs(weighted.coefficients - as_it_is.coefficients) > 1e-6 * errors_as_it_is
-    difference = (weighted.coefficients - as_it_is.coefficients) * has_moved
-    covariance = (shifts - shifts_as_it_is).T @ (shifts - shifts_as_it_is) / options.replicates
-    difference_errors = np.where(np.isfinite(difference), np.sqrt(covariance.diagonal()), np.nan)
 
-    margins = critical_value(options.level, freedom) * errors
-    margins_as_it_is = critical_value(options.level, sample.degrees_of_freedom) * errors_as_it_is
-    with np.errstate(invalid="ignore", divide="ignore"):
-        columns = {
-            "term": model.names,
-            "label": model.labels,
-            "contrast": [term.contrast for term in model.terms] or [""],
-            "unweighted": as_it_is.coefficients,
-            "unweighted_std_error": errors_as_it_is,
-            "unweighted_conf_low": as_it_is.coefficients - margins_as_it_is,
-            "unweighted_conf_high": as_it_is.coefficients + margins_as_it_is,
-            "estimate": weighted.coefficients,
-            "std_error": errors,
-            "conf_low": weighted.coefficients - margins,
-            "conf_high": weighted.coefficients + margins,
-            "p_value": two_sided_p(weighted.coefficients / errors, freedom),
-            "difference": difference,
-            "difference_std_error": difference_errors,
-            "difference_p_value": two_sided_p(difference / difference_errors, freedom),
-        }
-    focus = [place for place in model.focus if has_moved[place]]
-    joint = joint_p_value(difference[focus], covariance[np.ix_(focus, focus)], freedom)
-    return Reweighting(
-        as_it_is, weighted, pd.DataFrame(columns), joint, weights, made.adjusted_for, made.decisions, made.notes
+    errors_as_it_is = standard_errors(sample.sampling, influence, as_it_is.is_known)
+    before = _inference(as_it_is.coefficients, errors_as_it_is, sample.degrees_of_freedom, options.level)
+    after = _inference(weighted.coefficients, _spread(shifts), freedom, options.level)
+    has_moved = np.abs(weighted.coefficients - as_it_is.coefficients) > _ROUNDING * errors_as_it_is
+    difference = (weighted.coefficients - as_it_is.coefficients) * has_moved
+    difference_shifts = (shifts - shifts_as_it_is) * has_moved
+    moved = _inference(difference, _spread(difference_shifts), freedom, options.level)
+    focus = difference_shifts[:, model.focus]
+
+    names = {"term": model.names, "label": model.labels, "contrast": [term.contrast for term in model.terms] or [""]}
+    parts = (
+        pd.DataFrame(names),
+        before.add_prefix("unweighted_").rename(columns={"unweighted_estimate": "unweighted"}),
+        after,
+        moved[["estimate", "std_error", "p_value"]].add_prefix("difference_"),
     )
+    return Reweighting(
+        as_it_is=as_it_is,
+        weighted=weighted,
+        table=pd.concat(parts, axis=1).rename(columns={"difference_estimate": "difference"}),
+        joint_p_value=joint_p_value(difference[model.focus], focus.T @ focus / len(focus), freedom),
+        weights=weights,
+        has_scores=EXPECTED_RESIDUAL in scores,
+        adjusted_for=made.adjusted_for,
+        decisions=made.decisions,
+        notes=made.notes,
+    )
+
+
+def _spread(shifts: Floats) -> Floats:
+    """The standard errors, from replicate × term: how far each replicate's estimate lies from the full sample's."""
+    return np.asarray(np.sqrt(np.mean(shifts**2, axis=0)))
+
+
+def _inference(estimates: Floats, errors: Floats, freedom: float, level: float) -> pd.DataFrame:
+    errors = np.where(np.isnan(estimates), np.nan, errors)
+    margins = critical_value(level, freedom) * errors
+    columns = {
+        "estimate": estimates,
+        "std_error": errors,
+        "conf_low": estimates - margins,
+        "conf_high": estimates + margins,
+        "p_value": two_sided_p(estimates / np.where(errors > 0, errors, np.nan), freedom),
+    }
+    return pd.DataFrame(columns)
 
 
 def _estimate(model: Model, rows: Rows, weights: Floats) -> Estimate:

@@ -21,6 +21,7 @@ from pybridge.reanalysis.sample import Sample
 
 #: The scores of at most so many terms are calibrated on. Each one more adds to the weights' variance.
 MOST_SCORES = 12
+EXPECTED_RESIDUAL = "expected residual"
 
 
 def key_scores(model: Model, sample: Sample, as_it_is: Estimate, answers: Iterable[FirstAnswer]) -> dict[str, Floats]:
@@ -44,7 +45,7 @@ def key_scores(model: Model, sample: Sample, as_it_is: Estimate, answers: Iterab
     if (predicted := predict(answers, final_residuals).values) is not None:
         past_residuals.append(predicted[rows.people] - np.average(predicted[rows.people], weights=weights))
     if past_residuals:
-        keys["expected residual"] = _expected(past_residuals, as_it_is.residuals, following)
+        keys[EXPECTED_RESIDUAL] = _expected(past_residuals, as_it_is.residuals, following)
 
     instruments = _partialled(rows.columns, weights)
     for place in [place for place in model.focus if model.terms and as_it_is.is_known[place]][:MOST_SCORES]:

@@ -16,28 +16,27 @@ def tipping_points(
 
         everybody's coefficient = (1 − s) × the stayers' + s × the leavers',
 
-    exactly in a linear model with one term, and otherwise to first order. Solving that for the leavers' coefficient
-    gives what the weights assume of them, and what they would need to move the estimate to the threshold, or to move
-    the nearer end of its interval there. `threshold` is NaN if there is none.
+    exactly in a linear model with one term, and otherwise to first order. Solving that for the gap, the leavers'
+    coefficient less the stayers', gives the gap that the weights assume, and the one that would move the estimate or
+    the nearer end of its interval to the threshold. `threshold` is NaN if there is none.
     """
     table = reweighting.table
     share = _missing_share(model, sample, reweighting)
     stayers, weighted = table["unweighted"].to_numpy(), table["estimate"].to_numpy()
     nearer_end = np.where(weighted > threshold, table["conf_low"], table["conf_high"])
 
-    def leavers_for(everybody: Floats | float) -> Floats:
-        return np.asarray(stayers + (everybody - stayers) / np.where(share > 1e-6, share, np.nan))
+    def gap_for(everybody: Floats | float) -> Floats:
+        return np.asarray((everybody - stayers) / np.where(share > 1e-6, share, np.nan))
 
     earlier = first_wave.set_index("term").reindex(table["term"])
     columns = {
         "term": table["term"],
         "missing_share": share,
         "stayers": stayers,
-        "leavers_assumed": leavers_for(weighted),
-        "leavers_needed": leavers_for(threshold),
-        "leavers_needed_for_interval": leavers_for(weighted + threshold - nearer_end),
-        "gap_needed": leavers_for(threshold) - stayers,
-        "gap_needed_for_interval": leavers_for(weighted + threshold - nearer_end) - stayers,
+        "leavers_needed": stayers + gap_for(threshold),
+        "gap_needed": gap_for(threshold),
+        "gap_needed_for_interval": gap_for(weighted + threshold - nearer_end),
+        "gap_assumed": gap_for(weighted),
         "first_wave_gap": earlier["gap"].to_numpy(dtype=float),
         "first_wave_gap_std_error": earlier["gap_std_error"].to_numpy(dtype=float),
     }

@@ -61,7 +61,7 @@ def model_in_words(check: Check) -> str:
 
 def findings(check: Check) -> list[str]:
     """One short passage for each step of the check."""
-    if not (check.missing["complete"] < check.missing["eligible"]).any():
+    if not check.has_missing_cases:
         return [_missing(check), *(_as_it_is(check, place) + "." for place in reported(check)[:_MOST_TERMS])]
     terms = reported(check)[:_MOST_TERMS]
     passages = [
@@ -76,13 +76,16 @@ def findings(check: Check) -> list[str]:
 
 
 def assumptions(check: Check) -> str:
-    own = "the model's variables and its scores" if check.first_wave.leavers else "the model's regressors"
-    within = ", within each arm," if check.trial else ""
+    if not check.has_missing_cases:
+        return ""
+    within = " within each arm" * bool(check.trial)
+    scores = "the scores of the model" if check.model.terms else "the outcome"
+    adjusted = [scores] * check.reweighting.has_scores + check.reweighting.adjusted_for
+    including = f", including {series(adjusted)}" if adjusted else ""
     sentences = [
-        f"The weights were made{within} by inverse probability weighting and calibration on what was last known of "
-        f"each person, including {own}. They remove the bias only if, given those answers, being missing does not "
-        f"depend on the unseen outcome; no test can show that. Their errors come from {check.options.replicates} "
-        "bootstrap replicates."
+        f"The weights are inverse probabilities of staying, calibrated{within} on what was last known of each "
+        f"person{including}. They remove the bias only if, given that, being missing does not depend on the unseen "
+        f"answers, which no test can show. Their errors come from {check.options.replicates} bootstrap replicates."
     ]
     if check.trial:
         low, high = map(amount, check.trial.scale)
@@ -98,7 +101,7 @@ def assumptions(check: Check) -> str:
 
 
 def paragraph(check: Check) -> str:
-    return " ".join([*findings(check), assumptions(check)])
+    return " ".join([*findings(check), assumptions(check)]).strip()
 
 
 def table_for_print(check: Check) -> tuple[list[str], list[list[str]], str]:
@@ -141,9 +144,15 @@ def _term_rows(check: Check, place: int) -> Iterator[list[str]]:
     shown = numbers_for(check, place)
     row = check.reweighting.table.iloc[place]
     unweighted = shown.between(row["unweighted_conf_low"], row["unweighted_conf_high"])
-    yield ["As it is", shown(row["unweighted"]), shown(row["unweighted_std_error"]), unweighted, ""]
+    yield [
+        "As it is",
+        shown(row["unweighted"]),
+        shown(row["unweighted_std_error"]),
+        unweighted,
+        p_text(row["unweighted_p_value"]),
+    ]
     weighted = shown.between(row["conf_low"], row["conf_high"])
-    yield ["Weighted for attrition", shown(row["estimate"]), shown(row["std_error"]), weighted, ""]
+    yield ["Weighted for attrition", shown(row["estimate"]), shown(row["std_error"]), weighted, p_text(row["p_value"])]
     difference = [shown(row["difference"]), shown(row["difference_std_error"]), "", p_text(row["difference_p_value"])]
     yield ["Weighted less as it is", *difference]
     if (first := _first_row(check, place)) is not None:
@@ -202,7 +211,7 @@ def _subject(check: Check, place: int) -> str:
 
 def _first_wave(check: Check, terms: list[int]) -> str:
     parts = []
-    is_own_kind = check.model.first_rows()[1]
+    is_own_kind = check.has_first_wave_of_own_kind
     for place in terms:
         if (row := _first_row(check, place)) is not None:
             shown = numbers_for(check, place)
@@ -234,31 +243,30 @@ def _weighted(check: Check, place: int) -> str:
 
 
 def _tipping(check: Check, place: int) -> str:
+    """Every gap is the leavers' value less the stayers', so that the needed, the assumed and the seen one compare."""
     shown, row = numbers_for(check, place), check.tipping.iloc[place]
-    estimate = check.reweighting.table.iloc[place]
-    if np.isnan(row["leavers_assumed"]):
+    if np.isnan(row["gap_assumed"]):
         return ""
-    subject, threshold = _subject(check, place), amount(check.threshold)
-    at_first = ""
-    if np.isfinite(row["first_wave_gap"]) and check.model.first_rows()[1]:
-        error = shown(row["first_wave_gap_std_error"])
-        at_first = f" At first they differed by {shown(row['first_wave_gap'])} (SE {error})."
+    beside = f"the weights imply a gap of {shown(row['gap_assumed'])}"
+    if np.isfinite(row["first_wave_gap"]) and check.has_first_wave_of_own_kind:
+        beside += f", and the first answers showed {shown(row['first_wave_gap'])}"
+        beside += f" (SE {shown(row['first_wave_gap_std_error'])})"
     if np.isnan(check.threshold):
         return (
-            f"The weights imply a mean of {shown(row['leavers_assumed'])} among the leavers, which differs from the "
-            f"stayers' by {shown(row['leavers_assumed'] - row['stayers'])}. Each unit by which that is wrong moves the "
-            f"mean by {fixed(row['missing_share'], 2)}.{at_first}"
+            f"Between the leavers' mean and the stayers', {beside}. Each unit by which the true gap is larger raises "
+            f"the mean by {fixed(row['missing_share'], 2)}."
         )
+    estimate = check.reweighting.table.iloc[place]
+    subject, threshold = _subject(check, place), amount(check.threshold)
     for_interval = shown(row["gap_needed_for_interval"])
     if estimate["conf_low"] <= check.threshold <= estimate["conf_high"]:
         return (
-            f"The interval of {subject} includes {threshold}. To exclude it, the leavers' would have to be "
-            f"{shown(row['leavers_needed_for_interval'])}, and so differ from the stayers' by {for_interval}.{at_first}"
+            f"For the interval of {subject} to exclude {threshold}, the leavers' value would have to differ from the "
+            f"stayers' by {for_interval}; {beside}."
         )
     return (
-        f"To bring {subject} to {threshold}, the leavers' would have to be {shown(row['leavers_needed'])}, and so "
-        f"differ from the stayers' by {shown(row['gap_needed'])}; a difference of {for_interval} would bring its "
-        f"interval to {threshold}.{at_first}"
+        f"For {subject} to be {threshold}, the leavers' value would have to differ from the stayers' by "
+        f"{shown(row['gap_needed'])}, or by {for_interval} for its interval to reach {threshold}; {beside}."
     )
 
 
@@ -273,11 +281,7 @@ def _trial_tests(trial: TrialCheck) -> str:
         sentence += " The arms already differed in their first answers, which are therefore not taken as a baseline."
     if "selective attrition" not in trial.tests:
         return sentence
-    what = (
-        "the first answer to the outcome"
-        if trial.baseline.outcome
-        else "the outcome as predicted at baseline"
-    )
+    what = "the first answer to the outcome" if trial.baseline.outcome else "the outcome as predicted at baseline"
     return (
         f"{sentence} The test of selective attrition, which compares the arms on {what} among stayers and among "
         f"leavers, gives {p_phrase(trial.tests['selective attrition'])}."

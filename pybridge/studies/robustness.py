@@ -98,7 +98,7 @@ class Robustness(PanelResult):
         return robustness_text.findings(self.check)
 
     def prose(self) -> list[str]:
-        return [*self.findings, robustness_text.assumptions(self.check)]
+        return [*self.findings, *filter(None, [robustness_text.assumptions(self.check)])]
 
     def decided(self) -> Iterable[Decision]:
         return [*self.check.decisions, *self.check.reweighting.decisions]
@@ -170,7 +170,7 @@ def _notes(found: Check) -> Iterator[str]:
     if unused := len(found.reweighting.as_it_is.rows) - len(found.reweighting.weighted.rows):
         cause = "that come after a person's first gap" if model.form == "within" else "of waves with few respondents"
         yield f"The weighted estimate leaves out {counted(unused, 'row')} {cause}; the weights stand in for them."
-    if not len(found.first_wave.table) and np.isfinite(found.tipping["leavers_assumed"]).any():
+    if not len(found.first_wave.table) and np.isfinite(found.tipping["gap_assumed"]).any():
         yield "Too few stayers or leavers gave the model's variables at an earlier wave for it to be fitted there."
     if found.trial and not found.trial.baseline.prediction.labels:
         yield (

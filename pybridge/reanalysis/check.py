@@ -1,5 +1,6 @@
 """The whole check of one model, in the order in which a paper reports it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -11,14 +12,14 @@ from pybridge.declarations.robustness import RobustnessOptions
 from pybridge.declarations.weights import AdjustmentOptions
 from pybridge.features.decisions import Decision
 from pybridge.features.named import background
+from pybridge.features.usable import Named
 from pybridge.panels import Panel
-from pybridge.panels.grids import Measure
 from pybridge.progress import Progress
-from pybridge.reanalysis.first_answers import first_answers
 from pybridge.reanalysis.leavers import Contrast, first_wave_model, missing_cases, who_left
 from pybridge.reanalysis.model import Model
-from pybridge.reanalysis.reweighting import Reweighting, reweight
+from pybridge.reanalysis.reweighting import Reweighting, estimate_as_it_is, reweight
 from pybridge.reanalysis.sample import Sample, sample_of
+from pybridge.reanalysis.scores import key_scores, predicting_residuals
 from pybridge.reanalysis.specification import specify
 from pybridge.reanalysis.tipping import tipping_points
 from pybridge.reanalysis.trials import TrialCheck, check_trial
@@ -71,12 +72,18 @@ class Check:
 
 
 def check(panel: Panel, options: RobustnessOptions, progress: Progress) -> Check:
-    model = specify(panel.with_design(options.cluster, options.strata), options)
+    panel = panel.with_design(options.cluster, options.strata)
+    model = specify(panel, options)
     sample = sample_of(model, options)
     demographics = background(panel)
-    others = candidates(model.panel, AdjustmentOptions(predictors=options.predictors), demographics, [])
-    answers = first_answers(model, chain(model.variables(), others))
-    reweighting = reweight(model, sample, answers.values(), options, progress)
+
+    def usable() -> Iterable[Named]:
+        others = candidates(panel, AdjustmentOptions(predictors=options.predictors), demographics, [])
+        return chain(model.variables(), demographics.items(), others)
+
+    as_it_is = estimate_as_it_is(model, sample)
+    predictive = predicting_residuals(model, as_it_is, usable)
+    reweighting = reweight(model, sample, as_it_is, key_scores(model, sample, as_it_is, predictive), options, progress)
     first_wave = first_wave_model(model, sample)
     threshold = options.threshold if options.threshold is not None else 0.0 if _has_natural_zero(model) else np.nan
     return Check(
@@ -84,22 +91,14 @@ def check(panel: Panel, options: RobustnessOptions, progress: Progress) -> Check
         model=model,
         sample=sample,
         missing=missing_cases(model, sample),
-        who_left=who_left(model, sample, _described(model, demographics)),
+        who_left=who_left(model, sample, chain(model.variables(), demographics.items(), predictive.items())),
         first_wave=first_wave,
         reweighting=reweighting,
         threshold=threshold,
         tipping=tipping_points(model, sample, reweighting, first_wave.table, threshold),
-        trial=check_trial(model, sample, options, answers, demographics) if sample.trial else None,
+        trial=check_trial(model, sample, options, usable(), demographics) if sample.trial else None,
     )
 
 
 def _has_natural_zero(model: Model) -> bool:
     return bool(model.terms) or model.form == "change"
-
-
-def _described(model: Model, demographics: dict[str, Measure]) -> dict[str, Measure]:
-    """The model's variables, and the demographics that are not among them under another name."""
-    own = dict(model.variables())
-    taken = {name.casefold() for name in own}
-    taken |= {column.demographic for name, column in model.panel.columns.items() if name.casefold() in taken}
-    return own | {name: found for name, found in demographics.items() if name.casefold() not in taken}

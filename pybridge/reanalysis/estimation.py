@@ -62,7 +62,7 @@ def standard_errors(sampling: Sampling, influence: Floats, is_known: Mask) -> Fl
 
 def joint_p_value(values: Floats, covariance: Floats, freedom: float) -> float:
     """Wald's test that all known values are 0, with Hotelling's allowance for a covariance that was estimated."""
-    from scipy.special import fdtrc
+    from scipy.special import chdtrc, fdtrc
 
     known = np.flatnonzero(np.isfinite(values) & (covariance.diagonal() > 0))
     kept = known[independent(covariance[np.ix_(known, known)], 1e-8)] if len(known) else known
@@ -70,4 +70,6 @@ def joint_p_value(values: Floats, covariance: Floats, freedom: float) -> float:
     if not len(kept) or remaining < 1:
         return np.nan
     statistic = values[kept] @ np.linalg.solve(covariance[np.ix_(kept, kept)], values[kept])
+    if np.isinf(freedom):
+        return float(chdtrc(len(kept), statistic))
     return float(fdtrc(len(kept), remaining, statistic * remaining / (len(kept) * freedom)))

@@ -1,16 +1,17 @@
 """Who is missing from the model, and how those who left differed while they were still there."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from pybridge.arrays import Floats, Mask
+from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import show
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, groups_of_measure
+from pybridge.features.usable import Named
 from pybridge.numerics.distributions import two_sided_p
-from pybridge.panels.grids import Measure
+from pybridge.panels.grids import Measure, first_known_values
 from pybridge.reanalysis.estimation import estimate, joint_p_value, standard_errors
 from pybridge.reanalysis.model import Model
 from pybridge.reanalysis.sample import Sample
@@ -47,34 +48,40 @@ def missing_cases(model: Model, sample: Sample) -> pd.DataFrame:
     return pd.DataFrame(counts)
 
 
-def who_left(model: Model, sample: Sample, measures: Mapping[str, Measure]) -> Contrast:
+def who_left(model: Model, sample: Sample, measures: Iterable[Named]) -> Contrast:
     """The first answers of those who are complete cases at the last wave, against those of the others.
 
-    The tests are score tests with the design's variance. Unlike Wald's, they keep their level for rare categories.
+    The tests are score tests, with the variance that holds if people leave at random. Unlike Wald's, they keep their
+    level for rare categories. Clusters add the covariances of their members' scores.
     """
-    earlier = model.panel.answered[:, : model.last]
-    if not earlier.any():
+    people = np.flatnonzero((model.panel.joined < model.last) & _followed(model, sample))
+    if not len(people):
         return Contrast(pd.DataFrame(columns=_WHO_LEFT))
-    people = np.flatnonzero(earlier.any(axis=1) & _followed(model, sample))
     stays = model.observed[people, model.last]
     weights = sample.weights[people]
-    rows, scores = [], []
-    for name, found in measures.items():
-        for category, values in _numeric_columns(found, found.grid[people, earlier[people].argmax(axis=1)]).items():
+    rows, columns = [], []
+    for name, found, first in _first_answers(model, people, measures):
+        for category, values in _numeric_columns(found, first).items():
             known = np.isfinite(values)
             if min((known & stays).sum(), (known & ~stays).sum()) < FEWEST_TO_ESTIMATE or not np.ptp(values[known]):
                 continue
             label = f"{found.label}: {category}" if category else found.label
             rows.append((name, category, label, *_standardised_difference(values[known], stays[known], weights[known])))
-            scores.append(np.zeros(len(sample.weights)))
-            scores[-1][people[known]] = _covariance_scores(values[known], stays[known], weights[known])
+            columns.append(weights * np.nan_to_num(values - np.average(values[known], weights=weights[known])))
     if not rows:
         return Contrast(pd.DataFrame(columns=_WHO_LEFT))
-    totals = np.sum(scores, axis=1)
-    covariance = sample.sampling.covariance(np.transpose(scores))
-    table = pd.DataFrame(rows, columns=_WHO_LEFT[:-1])
-    table["p_value"] = two_sided_p(totals / np.sqrt(covariance.diagonal()), sample.degrees_of_freedom)
-    joint = joint_p_value(totals, covariance, sample.degrees_of_freedom)
+    centred = np.transpose(columns)
+    rate = np.average(stays, weights=weights)
+    scores = np.zeros((len(sample.weights), len(rows)))
+    scores[people] = centred * (rate - stays)[:, None]
+    covariance = rate * (1 - rate) * centred.T @ centred
+    freedom = np.inf
+    if sample.sampling.cluster is not None:
+        covariance += sample.sampling.covariance(scores) - scores.T @ scores
+        freedom = sample.degrees_of_freedom
+    errors = np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), np.nan))
+    table = pd.DataFrame(rows, columns=_WHO_LEFT[:-1]).assign(p_value=two_sided_p(scores.sum(axis=0) / errors, freedom))
+    joint = joint_p_value(scores.sum(axis=0), covariance, freedom)
     return Contrast(table, joint, int(stays.sum()), int((~stays).sum()))
 
 
@@ -105,6 +112,16 @@ def first_wave_model(model: Model, sample: Sample) -> Contrast:
     return Contrast(table, joint, int(stays.sum()), int((~stays).sum()))
 
 
+def _first_answers(model: Model, people: Ints, measures: Iterable[Named]) -> Iterator[tuple[str, Measure, Floats]]:
+    """Each measure with its first known values before the last wave, unless one before it had that name or column."""
+    columns = model.panel.columns
+    seen = set()
+    for name, found in measures:
+        if name.casefold() not in seen and found.label not in seen:
+            yield name, found, first_known_values(found.grid[people, : model.last]).astype(float)
+        seen |= {name.casefold(), found.label, columns[name].demographic if name in columns else name}
+
+
 def _numeric_columns(found: Measure, values: Floats) -> dict[str, Floats]:
     """A number as it is, under ""; else a dummy for each category, or for the second of two. NaN stays NaN."""
     if not found.categories:
@@ -127,8 +144,3 @@ def _standardised_difference(values: Floats, stays: Mask, weights: Floats) -> tu
     squares = (values - np.where(stays, *means)) ** 2
     variance = np.mean([np.average(squares[group], weights=weights[group]) for group in (stays, ~stays)])
     return means[0], means[1], (means[1] - means[0]) / np.sqrt(variance) if variance else np.nan
-
-
-def _covariance_scores(values: Floats, stays: Mask, weights: Floats) -> Floats:
-    centred = values - np.average(values, weights=weights)
-    return np.asarray(weights * (np.average(stays, weights=weights) - stays) * centred)

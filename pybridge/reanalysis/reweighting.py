@@ -5,7 +5,6 @@ person's score, the residual times the regressor, measures just that. So the wei
 people had at the last wave that they answered, besides all that they usually adjust for.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,10 +19,9 @@ from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.numerics.distributions import critical_value, two_sided_p
 from pybridge.progress import Progress
 from pybridge.reanalysis.estimation import Estimate, estimate, joint_p_value, standard_errors
-from pybridge.reanalysis.first_answers import FirstAnswer
 from pybridge.reanalysis.model import Model, Rows
 from pybridge.reanalysis.sample import Sample
-from pybridge.reanalysis.scores import EXPECTED_RESIDUAL, key_scores
+from pybridge.reanalysis.scores import EXPECTED_RESIDUAL
 from pybridge.weighting.tailored import TailoredWeights, tailored_weights
 
 #: In standard errors. Where nobody is missing, the two estimates differ by less than this.
@@ -48,16 +46,23 @@ class Reweighting:
     notes: list[str]
 
 
+def estimate_as_it_is(model: Model, sample: Sample) -> Estimate:
+    """The model on its complete cases, under the design weights alone."""
+    rows = model.rows(model.observed & (sample.weights > 0)[:, None])
+    return _estimate(model, rows, sample.weights[rows.people])
+
+
 def reweight(
-    model: Model, sample: Sample, answers: Iterable[FirstAnswer], options: RobustnessOptions, progress: Progress
+    model: Model,
+    sample: Sample,
+    as_it_is: Estimate,
+    scores: dict[str, Floats],
+    options: RobustnessOptions,
+    progress: Progress,
 ) -> Reweighting:
-    in_sample = (sample.weights > 0)[:, None]
-    rows = model.rows(model.observed & in_sample)
-    as_it_is = _estimate(model, rows, sample.weights[rows.people])
-    scores = key_scores(model, sample, as_it_is, answers)
     made = _weights_for(model, sample, scores, options, progress)
 
-    rows = model.rows(model.weighted & in_sample)
+    rows = model.rows(model.weighted & (sample.weights > 0)[:, None])
     rows = rows.take(np.isin(rows.waves, list(made.at_wave)))
     weights = np.empty((len(rows), 1 + options.replicates))
     for wave, of_wave in made.at_wave.items():

@@ -5,18 +5,20 @@ is unbiased if the stayers' weighted scores add up to everybody's. The leavers' 
 so the weights are calibrated on what predicts them.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.features.known import last_known
+from pybridge.features.usable import Named
 from pybridge.numerics.algebra import solve, weighted_gram
 from pybridge.numerics.regression import fit_linear
+from pybridge.panels.grids import Measure
 from pybridge.reanalysis.estimation import Estimate, estimate
-from pybridge.reanalysis.first_answers import FirstAnswer, predict
 from pybridge.reanalysis.model import Model, Rows
+from pybridge.reanalysis.prediction import answers_from, predict
 from pybridge.reanalysis.sample import Sample
 
 #: The scores of at most so many terms are calibrated on. Each one more adds to the weights' variance.
@@ -24,7 +26,24 @@ MOST_SCORES = 12
 EXPECTED_RESIDUAL = "expected residual"
 
 
-def key_scores(model: Model, sample: Sample, as_it_is: Estimate, answers: Iterable[FirstAnswer]) -> dict[str, Floats]:
+def predicting_residuals(model: Model, as_it_is: Estimate, usable: Callable[[], Iterable[Named]]) -> dict[str, Measure]:
+    """The variables whose last earlier answers predict the model's residuals. `usable` goes through them all anew."""
+    if not model.last:
+        return {}
+    is_last = as_it_is.rows.waves == model.last
+    people = as_it_is.rows.people[is_last]
+    answers = answers_from(usable(), lambda grid: last_known(grid, people, model.last - 1))
+    chosen = predict(answers, as_it_is.residuals[is_last]).answers
+    measures: dict[str, Measure] = {}
+    for name, found in usable():
+        if name in chosen:
+            measures.setdefault(name, found)
+    return measures
+
+
+def key_scores(
+    model: Model, sample: Sample, as_it_is: Estimate, predictive: Mapping[str, Measure]
+) -> dict[str, Floats]:
     """By name, the grids of person × wave to calibrate on. They are NaN where unknown."""
     earlier = np.arange(len(model.panel.waves)) < model.last
     rows = _latest_rows(model, model.panel.answered & earlier & (sample.weights > 0)[:, None])
@@ -40,10 +59,10 @@ def key_scores(model: Model, sample: Sample, as_it_is: Estimate, answers: Iterab
         residuals[known] = estimate(rows.take(known), weights[known], model.is_logit).residuals
         keys |= {"outcome": rows.outcome, "residual": residuals}
         past_residuals += history.summaries(np.nan_to_num(residuals))
-    final_residuals = np.full(len(sample.weights), np.nan)
-    final_residuals[as_it_is.rows.people] = as_it_is.residuals
-    if (predicted := predict(answers, final_residuals).values) is not None:
-        past_residuals.append(predicted[rows.people] - np.average(predicted[rows.people], weights=weights))
+    answers = answers_from(predictive.items(), lambda grid: last_known(grid, rows.people, rows.waves))
+    predicted = predict(answers, np.where(following >= 0, as_it_is.residuals[following], np.nan)).values
+    if predicted is not None:
+        past_residuals.append(predicted - np.average(predicted, weights=weights))
     if past_residuals:
         keys[EXPECTED_RESIDUAL] = _expected(past_residuals, as_it_is.residuals, following)
 

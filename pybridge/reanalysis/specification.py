@@ -14,7 +14,7 @@ from pybridge.features.decisions import Decision
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.guessing.arms import is_control_label
 from pybridge.options import Code
-from pybridge.panels import Panel
+from pybridge.panels import Panel, Status
 from pybridge.panels.grids import Measure, first_known_values
 from pybridge.reanalysis.model import Model
 from pybridge.reanalysis.variables import (
@@ -24,6 +24,8 @@ from pybridge.reanalysis.variables import (
     find_measure,
     find_outcome,
     has_codes,
+    label_at,
+    series_named,
     without_copies_of_the_last,
 )
 from pybridge.weighting.baseline import design_weights
@@ -33,12 +35,15 @@ _MOST_ARMS = 20
 
 
 def specify(panel: Panel, options: RobustnessOptions) -> Model:
+    if options.arm:
+        panel = _with_everybody_assigned(panel, options.arm)
     outcome = find_outcome(panel, options.outcome, options.event)
     last = _last_wave(panel, outcome, options)
     outcome = without_copies_of_the_last(panel, outcome, last)
     waves = _waves(panel, outcome, options, last)
+    outcome = replace(outcome, title=label_at(panel, outcome.series, waves) or outcome.title)
     names, pairs = _names_and_pairs(panel, options)
-    regressors = {name: _regressor(panel, name, options) for name in names}
+    regressors = {name: _regressor(panel, name, options, waves) for name in names}
     in_sample = design_weights(panel, panel.eligible[:, waves].any(axis=1)) > 0
     if options.arm:
         in_sample &= np.isfinite(regressors[options.arm].grid[:, 0])
@@ -70,6 +75,16 @@ def specify(panel: Panel, options: RobustnessOptions) -> Model:
         focus=_focus(terms, options),
         decisions=(*outcome.decisions, *_reference_decisions([factor for factor, _ in made.values()], options)),
     )
+
+
+def _with_everybody_assigned(panel: Panel, arm: str) -> Panel:
+    """Whoever has an arm is in the trial, though a panel may count people only from their first answer on."""
+    is_assigned = np.logical_or.accumulate(np.isfinite(find_measure(panel, arm).grid), axis=1)
+    is_missing = is_assigned & (panel.status == Status.NOT_RECRUITED)
+    if not is_missing.any():
+        return panel
+    status = np.where(is_missing, Status.NOT_RESPONDED, panel.status).astype(panel.status.dtype)
+    return replace(panel, status=status, cohorts=[])
 
 
 def _assigned_arm(panel: Panel, name: str) -> Measure:
@@ -151,10 +166,11 @@ def _names_and_pairs(panel: Panel, options: RobustnessOptions) -> tuple[list[str
     return list(dict.fromkeys(names)), pairs
 
 
-def _regressor(panel: Panel, name: str, options: RobustnessOptions) -> Measure:
-    return (
-        _assigned_arm(panel, name) if name == options.arm else carried_where_unasked(panel, find_measure(panel, name))
-    )
+def _regressor(panel: Panel, name: str, options: RobustnessOptions, waves: list[int]) -> Measure:
+    if name == options.arm:
+        return _assigned_arm(panel, name)
+    found = carried_where_unasked(panel, find_measure(panel, name))
+    return replace(found, label=label_at(panel, series_named(panel, name), waves) or found.label)
 
 
 def _subgroup(panel: Panel, options: RobustnessOptions, first: int) -> Mask:

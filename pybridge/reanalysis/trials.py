@@ -1,6 +1,6 @@
 """A trial under attrition: whether the arms lost different numbers or kinds of people, and bounds on its effects."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,12 +11,14 @@ from pybridge.declarations.robustness import RobustnessOptions
 from pybridge.errors import InputError, spell
 from pybridge.features.decisions import Decision
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.features.known import on_joining
+from pybridge.features.usable import Named
 from pybridge.numerics.arms import Trial
 from pybridge.numerics.distributions import chi2_p
 from pybridge.panels.grids import Measure
 from pybridge.reanalysis import bounds
-from pybridge.reanalysis.first_answers import FirstAnswer, Prediction, first_answers, predict
 from pybridge.reanalysis.model import Model
+from pybridge.reanalysis.prediction import Answer, Prediction, answers_from, predict
 from pybridge.reanalysis.sample import Sample
 from pybridge.reanalysis.variables import find_measure
 from pybridge.wording import amount, p_phrase
@@ -32,7 +34,7 @@ class Baseline:
     #: Of the outcome at the model's last wave.
     prediction: Prediction
     #: The first answer to the outcome, if that is among it.
-    outcome: FirstAnswer | None
+    outcome: Answer | None
     #: Set if the arms differed in their first answers, so that only the demographics are left.
     decision: Decision | None = None
 
@@ -53,16 +55,16 @@ def check_trial(
     model: Model,
     sample: Sample,
     options: RobustnessOptions,
-    answers: Mapping[str, FirstAnswer],
+    usable: Iterable[Named],
     demographics: Mapping[str, Measure],
 ) -> TrialCheck:
-    """It concerns the outcome at the model's last wave. The first `answers` may tighten the bounds."""
+    """It concerns the outcome at the model's last wave. The `usable` variables may tighten the bounds."""
     assert sample.trial
     followed = model.population[sample.members, model.last]
     trial = sample.trial.among(followed)
     people = sample.members[followed]
     outcome = model.outcome.grid[people, model.last]
-    baseline = _baseline(model, trial, people, options, answers, demographics)
+    baseline = _baseline(model, trial, people, options, usable, demographics)
     predicted = None if baseline.prediction.values is None else baseline.prediction.values[people]
     compared = predicted if baseline.outcome is None else baseline.outcome.values[people]
     scale = _scale(model, options)
@@ -88,43 +90,51 @@ def _baseline(
     trial: Trial,
     people: Ints,
     options: RobustnessOptions,
-    answers: Mapping[str, FirstAnswer],
+    usable: Iterable[Named],
     demographics: Mapping[str, Measure],
 ) -> Baseline:
     """In many trials the first wave already follows treatment, as in Project STAR, and is then no baseline."""
     outcome, arm = np.full((2, len(model.in_sample)), np.nan)
     outcome[people], arm[people] = model.outcome.grid[people, model.last], trial.arm
 
-    def resting_on(chosen: Mapping[str, FirstAnswer]) -> Baseline:
-        others = [answer for name, answer in chosen.items() if name != options.arm]
+    def resting_on(chosen: Mapping[str, Answer]) -> Baseline:
+        others = {name: answer for name, answer in chosen.items() if name != options.arm}
         return Baseline(predict(others, outcome, arm), chosen.get(model.outcome.name))
 
     if options.baseline:
         return resting_on(_named_answers(model, options.baseline))
     # One column that treatment did affect, such as attendance, should not cost the first answer to the outcome.
-    for chosen in (answers, first_answers(model, [next(model.variables()), *demographics.items()])):
-        found = resting_on(chosen)
+    for measures in (usable, [next(model.variables()), *demographics.items()]):
+        found = resting_on(_first_answers(model, measures))
         p_value = _balance_p_value(trial, people, found)
         if not p_value < _ALREADY_TREATED:
             return found
     reason = f"the arms already differ in their first answers ({p_phrase(p_value)})"
     decision = Decision("", "only the demographics are taken to precede treatment", reason, "robustness.baseline")
-    return replace(resting_on(first_answers(model, demographics.items())), outcome=None, decision=decision)
+    return replace(resting_on(_first_answers(model, demographics.items())), outcome=None, decision=decision)
+
+
+def _first_answers(model: Model, measures: Iterable[Named]) -> dict[str, Answer]:
+    """Those who joined at the model's own wave have no earlier answers."""
+    has_earlier = model.in_sample & (model.panel.joined < model.last)
+    return answers_from(measures, lambda grid: np.where(has_earlier, on_joining(model.panel, grid), np.nan))
 
 
 def _balance_p_value(trial: Trial, people: Ints, baseline: Baseline) -> float:
-    """The smaller of those for the predicted outcome and for its first answer, among all who were assigned."""
+    """The least of those for the predicted outcome, its first answer and the gaps, among all who were assigned."""
+    used = [*baseline.prediction.answers.values(), *filter(None, [baseline.outcome])]
+    gaps = np.isnan([answer.values[people] for answer in used]).sum(axis=0)
     summaries = (baseline.prediction.values, baseline.outcome.values if baseline.outcome else None)
-    columns = [values[people] for values in summaries if values is not None]
+    columns = [values[people] for values in summaries if values is not None] + [gaps * 1.0] * bool(np.ptp(gaps))
     return float(trial.balance(np.column_stack(columns)).p_values.min()) if columns else np.nan
 
 
-def _named_answers(model: Model, names: Sequence[str]) -> dict[str, FirstAnswer]:
+def _named_answers(model: Model, names: Sequence[str]) -> dict[str, Answer]:
     """The outcome's first answer goes by the outcome's name, even if a wide file gives it another."""
-    own = first_answers(model, [next(model.variables())])
+    own = _first_answers(model, [next(model.variables())])
     named = {}
     for name in names:
-        found = own if name == model.outcome.name else first_answers(model, [(name, find_measure(model.panel, name))])
+        found = own if name == model.outcome.name else _first_answers(model, [(name, find_measure(model.panel, name))])
         if not found:
             raise InputError(
                 f"{name} is unknown or the same for all at the first wave, so it tells nothing of the time before "

@@ -28,13 +28,21 @@ _WAVE_IN_NAME = re.compile(rf"([_.](wave|w|t)?_?)?{re.escape(WAVE)}_?", re.IGNOR
 @dataclass(frozen=True, eq=False)
 class Outcome:
     name: str
-    label: str
+    title: str
+    #: The answers that count as yes, where the title does not say.
+    event: str
+    #: Its series in a wide file.
+    series: str | None
     #: Person × wave, and NaN for those who did not answer. A yes/no outcome is 1 or 0.
     grid: Floats
     is_binary: bool
     #: The position of the wave that its column's name points to, as math3 does in a wide file.
     named_wave: int | None
     decisions: tuple[Decision, ...]
+
+    @property
+    def label(self) -> str:
+        return f"{self.title}: {self.event}" if self.event else self.title
 
     @property
     def asked(self) -> list[int]:
@@ -52,27 +60,47 @@ def find_measure(panel: Panel, name: str) -> Measure:
     if name.casefold() == "wave":
         positions = np.tile(np.arange(len(panel.waves), dtype=float), (len(panel.ids), 1))
         return Measure("Wave", positions, tuple(map(show, panel.waves)), np.array([*map(show, panel.waves)], object))
-    series = (each for each in panel.columns if _WAVE_IN_NAME.sub("", each).casefold() == name.casefold())
-    found = next(series, None)
-    return measure_named(panel, name) if found is None else _labelled_as_series(panel.measure(found), name)
+    return measure_named(panel, series_named(panel, name) or name)
+
+
+def series_named(panel: Panel, name: str) -> str | None:
+    """The series of a wide file, such as math{wave}, that a name such as math stands for. A column outranks it."""
+    if WAVE in name:
+        return name
+    if panel.data.locate([name]):
+        return None
+    return next((each for each in panel.columns if WAVE in each and _stem(each).casefold() == name.casefold()), None)
+
+
+def label_at(panel: Panel, series: str | None, waves: Sequence[int]) -> str | None:
+    """The label that a series has at all of these waves, or else its stem. Its first column's may name another year."""
+    if series is None:
+        return None
+    located = ((part, name) for part, name in panel.data.locate([series]) if panel.data.positions[part.wave] in waves)
+    labels = {part.data.variable(name).label for part, name in located}
+    return (labels.pop() if len(labels) == 1 else "") or _stem(series)
+
+
+def _stem(series: str) -> str:
+    return _WAVE_IN_NAME.sub("", series)
 
 
 def find_outcome(panel: Panel, name: str, event: Sequence[Code]) -> Outcome:
     """One column of a wide file's series stands for the whole series, since the earlier answers are needed too."""
-    found, named_wave = _outcome_measure(panel, name)
+    found, series, named_wave = _outcome_measure(panel, name)
     grid = np.where(panel.answered, found.grid, np.nan)
     known = np.isfinite(grid)
     if not known.any():
         raise InputError(f"No respondent has a value of {name}. Choose another outcome.", option="robustness.outcome")
     column = as_column(name, found, grid[known])
-    label = found.label
+    event_label = ""
     decisions = []
     is_binary = bool(event) or (len(column.levels) == 2 and (column.kind != "numeric" or column.levels[1] == 1))
     if is_binary:
         yes = _codes_for_yes(column, event)
         grid[known] = np.isin(column.values, yes)
         if column.variable.value_labels or yes != [1]:
-            label = f"{label}: {' or '.join(column.variable.labels_of(yes))}"
+            event_label = " or ".join(column.variable.labels_of(yes))
         if not event and yes != [1]:
             decided = f"{quoted(column.variable.label_of(yes[0]))} counts as yes"
             decisions.append(Decision(name, decided, "it says yes, or is the higher of two", "robustness.event"))
@@ -85,7 +113,7 @@ def find_outcome(panel: Panel, name: str, event: Sequence[Code]) -> Outcome:
     elif found.categories:
         grid[known] = column.values
         decisions.append(Decision(name, "its codes are taken as a scale", "it is the outcome", "robustness.event"))
-    return Outcome(name, label, grid, is_binary, named_wave, tuple(decisions))
+    return Outcome(name, found.label, event_label, series, grid, is_binary, named_wave, tuple(decisions))
 
 
 def without_copies_of_the_last(panel: Panel, outcome: Outcome, last: int) -> Outcome:
@@ -133,24 +161,20 @@ def has_codes(name: str, found: Measure, wanted: Sequence[Code]) -> Mask:
     return fits
 
 
-def _outcome_measure(panel: Panel, name: str) -> tuple[Measure, int | None]:
+def _outcome_measure(panel: Panel, name: str) -> tuple[Measure, str | None, int | None]:
+    """The measure, the series to which it belongs, and the position of the wave that its name points to."""
     located = panel.data.locate([name])
-    own_name = located[0][1] if located and WAVE not in name else name
-    template = panel.data.template_of(own_name)
-    wave = panel.data.wave_of(own_name)
-    if template != own_name and template in panel.columns:
-        return _labelled_as_series(panel.measure(template), name), wave or None
+    if not located or WAVE in name:
+        return find_measure(panel, name), series_named(panel, name), None
+    template = panel.data.template_of(located[0][1])
+    if template != located[0][1] and template in panel.columns:
+        return panel.measure(template), template, panel.data.wave_of(located[0][1]) or None
     found = find_measure(panel, name)
-    if panel.recipe.layout == "wide" and located and WAVE not in name:
-        # A single column of a wide file is one answer, and not the same answer at every later wave.
-        wave = int(np.isfinite(found.grid).any(axis=0).argmax())
-        return replace(found, grid=np.where(np.arange(len(panel.waves)) == wave, found.grid, np.nan)), wave
-    return found, None
-
-
-def _labelled_as_series(found: Measure, name: str) -> Measure:
-    """Without a label, a series would go by the name of its first column."""
-    return found if found.variable and found.variable.label else replace(found, label=name)
+    if panel.recipe.layout != "wide":
+        return found, None, None
+    # A single column of a wide file is one answer, and not the same answer at every later wave.
+    wave = int(np.isfinite(found.grid).any(axis=0).argmax())
+    return replace(found, grid=np.where(np.arange(len(panel.waves)) == wave, found.grid, np.nan)), None, wave
 
 
 def _as_at(panel: Panel, found: Measure, wave: int) -> Measure:

@@ -94,8 +94,8 @@ def assumptions(check: Check) -> str:
             f"everybody's response in one direction. Manski's assume only that the outcome lies from {low} to {high}. "
             "Both have Imbens–Manski intervals."
         )
-        if check.trial.baseline.prediction.labels:
-            names = series(map(quoted, check.trial.baseline.prediction.labels))
+        if check.trial.baseline.prediction.answers:
+            names = series(quoted(each.label) for each in check.trial.baseline.prediction.answers.values())
             sentences.append(f"The tightened bounds also assume that treatment had not affected {names}.")
     return " ".join(sentences)
 
@@ -124,7 +124,7 @@ def bounds_of(check: Check, place: int) -> pd.DataFrame:
     if not check.trial:
         return pd.DataFrame(columns=["method"])
     bounds = check.trial.bounds[check.trial.bounds["term"] == check.model.names[place]]
-    return bounds if check.trial.baseline.prediction.labels else bounds[bounds["method"] != "lee-covariates"]
+    return bounds if check.trial.baseline.prediction.answers else bounds[bounds["method"] != "lee-covariates"]
 
 
 def _heading(check: Check, place: int) -> str:

@@ -172,7 +172,12 @@ def _notes(found: Check) -> Iterator[str]:
         yield f"The weighted estimate leaves out {counted(unused, 'row')} {cause}; the weights stand in for them."
     if not len(found.first_wave.table) and np.isfinite(found.tipping["gap_assumed"]).any():
         yield "Too few stayers or leavers gave the model's variables at an earlier wave for it to be fitted there."
-    if found.trial and not found.trial.baseline.prediction.labels:
+    if found.trial and (ineligible := len(found.sample.members) - found.trial.response["assigned"].sum()):
+        yield (
+            f"Left out of the trial: {counted(ineligible, 'person')} whom the panel does not count at that wave, as "
+            "after a death. The bounds assume that the arm had no part in this."
+        )
+    if found.trial and not found.trial.baseline.prediction.answers:
         yield (
             "Nothing that is known to precede treatment predicts the outcome, so the tightened bounds are the plain "
             f"ones and selective attrition is not tested. Name such variables with {spell('robustness.baseline')}."

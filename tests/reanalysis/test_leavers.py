@@ -46,7 +46,7 @@ def test_under_random_dropout_the_first_wave_tests_keep_their_level():
         sample = sample_of(model, options)
         first = first_wave_model(model, sample)
         statistics += list(first.table["difference"] / first.table["std_error"])
-        p_values += [first.joint_p_value, who_left(model, sample, dict(model.variables())).joint_p_value]
+        p_values += [first.joint_p_value, who_left(model, sample, model.variables()).joint_p_value]
     assert 0.85 < np.std(statistics) < 1.15
     assert 0.42 < np.mean(p_values) < 0.58
 

@@ -115,3 +115,13 @@ def test_the_example_trial_is_biased_as_it_is_and_right_when_weighted():
     row = pybridge.robustness(pybridge.example("trial"), "wellbeing", arm="arm").table.iloc[0]
     assert row["unweighted_conf_high"] < EFFECT
     assert row["conf_low"] < EFFECT < row["conf_high"]
+
+
+def test_those_who_were_assigned_and_never_answered_count_as_missing():
+    wide = trial().pivot(index=["pid", "arm"], columns="year", values="y").add_prefix("y_").reset_index()
+    wide.loc[(wide["arm"] == 0) & (wide["pid"] % 4 == 0), ["y_2001", "y_2002"]] = np.nan
+    wide.loc[wide["pid"] % 7 == 0, "y_2002"] = np.nan
+    panel = pybridge.load_panel(wide, id="pid", waves=[2001, 2002], answers=["y_{wave}"])
+    result = pybridge.robustness(panel, "y", arm="arm", replicates=20)
+    assert list(result.arms["assigned"]) == list(wide["arm"].value_counts().sort_index())
+    assert result.tests.set_index("test").loc["differential attrition", "p_value"] < 0.001

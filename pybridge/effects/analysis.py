@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pybridge.arrays import Floats
-from pybridge.effects import estimators, hdm, inference, remarks
+from pybridge.effects import estimability, estimators, hdm, inference
 from pybridge.effects.design import Design
 from pybridge.effects.estimators import Solution
 from pybridge.effects.margins import margin_columns, subgroup_contrasts
@@ -39,7 +39,6 @@ class Estimates:
     left_out: pd.DataFrame
     #: Whether some coefficients are Firth's, since events are few for the controls chosen.
     bias_reduced: bool
-    notes: tuple[str, ...]
     design: Design
     #: The final regressions: one, or several if terms differ in their controls. There are none under method "hdm".
     models: list[Model]
@@ -67,7 +66,7 @@ class Estimates:
     @property
     def controls_chosen(self) -> int:
         """How many control columns the models hold, without the levels and the sums of weak controls."""
-        return _count(self.selected)
+        return len(set(self.selected["control"]) - {WEAK})
 
     def model_of(self, term: int) -> Model:
         """The model that the term at this position is reported from."""
@@ -93,8 +92,8 @@ def analyse(design: Design, progress: Progress = unwatched) -> Estimates:
     options = design.options
     unadjusted = Sandwich(design, fit_unadjusted(design), after_selection=False)
     answer = _as_hdm(design) if options.method == "hdm" else _by_selection(design, unadjusted.fit, progress)
-    problems = remarks.all_problems(answer.solution, answer.problems)
-    remarks.require_an_estimate(design, problems)
+    problems = estimability.all_problems(answer.solution, answer.problems)
+    estimability.require_an_estimate(design, problems)
 
     one_if_estimated = np.where([not problem for problem in problems], 1.0, np.nan)
     to_own_units = one_if_estimated / design.units
@@ -124,7 +123,6 @@ def analyse(design: Design, progress: Progress = unwatched) -> Estimates:
         selected=selected,
         left_out=pd.DataFrame({"column": list(left_out), "reason": list(left_out.values())}),
         bias_reduced=any(model.bias_reduced for model in answer.models),
-        notes=tuple(remarks.notes_on(design, answer.models, numbers, problems, _count(selected))),
         design=design,
         models=answer.models,
         influence=spread.influence * to_own_units,
@@ -136,10 +134,6 @@ def _unadjusted_columns(unadjusted: Sandwich) -> dict[str, Floats]:
     numbers = estimators.reported(unadjusted)
     names = {"estimate": "", "std_error": "_std_error", "conf_low": "_low", "conf_high": "_high", "p_value": "_p_value"}
     return {f"unadjusted{ending}": numbers[source] for source, ending in names.items()}
-
-
-def _count(selected: pd.DataFrame) -> int:
-    return len(set(selected["control"]) - {WEAK})
 
 
 def _table(design: Design, numbers: dict[str, Floats], problems: list[str]) -> pd.DataFrame:
@@ -180,9 +174,9 @@ def _by_selection(design: Design, unadjusted: Regression, progress: Progress) ->
 
 def _from_model(model: Model, step_done: Callable[[], None]) -> _Answer:
     design = model.design
-    problems = remarks.unestimable(model)
+    problems = estimability.unestimable(model)
     if len(design.controls.sets) == 1:
-        remarks.require_an_estimate(design, problems)
+        estimability.require_an_estimate(design, problems)
     if design.options.method == "optimal-instrument":
         solution = estimators.optimal_instrument(model)
     elif design.options.method == "cross-fit":

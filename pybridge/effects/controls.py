@@ -22,8 +22,6 @@ from pybridge.numerics.matrix import Matrix
 from pybridge.numerics.shapes import Shape
 from pybridge.progress import Progress
 
-DESIGN = "is a weight, stratum or sampling unit"
-
 
 @dataclass(frozen=True, eq=False)
 class ControlSet:

@@ -5,8 +5,8 @@ import numpy as np
 from pybridge.arrays import Floats
 from pybridge.columns import Column
 from pybridge.declarations.effects import EffectsOptions
-from pybridge.effects.variables import rows_with
 from pybridge.errors import InputError, NotEstimableError, listing, spell
+from pybridge.features.variables import rows_with
 from pybridge.guessing.yes_no import says_yes
 
 

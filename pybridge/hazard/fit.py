@@ -1,9 +1,10 @@
 """One model's estimates with what a paper shows beside them."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,7 @@ from pybridge.effects.design import Design
 from pybridge.effects.diagnostics import unadjusted_table
 from pybridge.effects.large_change import LargeChange, large_change
 from pybridge.effects.sensitivity import benchmark_of, sensitivity
-from pybridge.errors import InputError, NotEstimableError, listing, nearest, spell
-from pybridge.hazard.hindsight import estimate_without_hindsight
+from pybridge.errors import InputError, NotEstimableError, nearest, spell
 from pybridge.hazard.long_table import table_sample
 from pybridge.hazard.outcomes import NAMES, needs_waves
 from pybridge.hazard.retention import Retention, retention
@@ -29,12 +29,23 @@ from pybridge.hazard.stacking import NONE, panel_sample
 from pybridge.hazard.subgroups import GroupEffects, by_column, over_time
 from pybridge.panels import Panel
 from pybridge.panels.cross_section import CrossSection
-from pybridge.progress import Progress, part_of, unwatched
+from pybridge.progress import Progress, part_of
 from pybridge.wording import series
 
 #: Each further model is a whole analysis, and a page holds no more columns.
 MOST_MODELS = 8
 _ON_PANELS = ("at_wave", "from_wave", "to_wave", "misses")
+
+
+@dataclass(frozen=True, eq=False)
+class WithoutCopies:
+    """A term estimated again, without the controls that come close to being copies of it."""
+
+    term: str
+    #: Those of them that its model holds.
+    controls: list[str]
+    #: The term's row in the table of the new fit.
+    row: dict[Hashable, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +72,43 @@ class Details:
         return large_change(self.estimates.table, self.moved_by, self.estimates.design.options.level)
 
     @cached_property
+    def without_copies(self) -> WithoutCopies | None:
+        """For the term that the controls change most if it has near copies, or else for the clearest that has."""
+        estimates = self.estimates
+        table = estimates.table.dropna(subset="estimate").sort_values("p_value", kind="stable")
+        held = {
+            table["term"][place]: sorted(set(estimates.design.controls.near_copies[place]) & set(model.variables))
+            for place in table.index
+            for model in estimates.models
+            if place in model.terms
+        }
+        changed = [self.large_change.term] if self.large_change else []
+        term = next((term for term in (*changed, *held) if held[term]), None)
+        if term is None:
+            return None
+        options = self.sample.options
+        excluded = [*options.exclude, *self.names_in_options(held[term])]
+        again = replace(self.sample, options=options.but(exclude=excluded, benchmark=[])).estimate().table
+        rows = again[again["term"] == term].dropna(subset="estimate").to_dict("records")
+        return WithoutCopies(term, held[term], rows[0]) if rows else None
+
+    @property
+    def suggested_exclude(self) -> list[str]:
+        """The controls that the first finding names, as `exclude` takes them."""
+        change, copies = self.large_change, self.without_copies
+        controls = change.controls if change else []
+        if copies and (not change or change.term == copies.term):
+            controls = [*controls, *copies.controls]
+        return self.names_in_options(controls)
+
+    def names_in_options(self, controls: list[str]) -> list[str]:
+        """What `exclude` takes to leave these controls out: the columns behind earlier values and products."""
+        items = {item.name: item for item in self.estimates.design.controls.candidates.items}
+        names = [name for control in controls for name in items[control].factors or [control]]
+        earlier = self.sample.earlier
+        return list(dict.fromkeys(earlier[name].source if name in earlier else name for name in names))
+
+    @cached_property
     def over_time(self) -> GroupEffects | None:
         return over_time(self.sample, self.estimates) if self.sample.pooled else None
 
@@ -83,16 +131,6 @@ class Fit(Estimates):
     #: Heading -> why that further model has no estimates.
     failed: dict[str, str]
 
-    def names_in_options(self, controls: list[str]) -> list[str]:
-        """What `exclude` takes to leave these controls out: the columns behind earlier values and products."""
-        items = {item.name: item for item in self.design.controls.candidates.items}
-        names = [name for control in controls for name in items[control].factors or [control]]
-        lookups = self.sample.lookups
-        first_of_series = {lookup.series: name for name, lookup in reversed(lookups.items())}
-        sources = {name: first_of_series[lookup.series] for name, lookup in lookups.items()}
-        sources |= {name: earlier.source for name, earlier in self.sample.earlier.items()}
-        return list(dict.fromkeys(sources.get(name, name) for name in names))
-
 
 def fit_effects(data: Dataset | Panel, options: EffectsOptions, reading: Reading, progress: Progress) -> Fit:
     further = _further_models(options)
@@ -110,7 +148,7 @@ def fit_effects(data: Dataset | Panel, options: EffectsOptions, reading: Reading
         with _in_model(heading, options, failed):
             samples[heading] = make_sample(data, its_options, reading)
 
-    sample, estimates = estimate_without_hindsight(sample, part_of(progress, 0, parts))
+    estimates = sample.estimate(part_of(progress, 0, parts))
     benchmark_of(estimates.design)  # a mistake in it is refused now, and not when the result is saved
     within_groups = by_column(sample, estimates, part_of(progress, 1, parts)) if options.by else None
     others = {}
@@ -134,7 +172,7 @@ def _in_model(heading: str, options: EffectsOptions, failed: dict[str, str]) -> 
 
 def _beside(main: Design, sample: Sample, progress: Progress) -> Fit:
     """A further model takes the main one's references, wherever its own rows have both outcomes in that category."""
-    sample, estimates = estimate_without_hindsight(sample, progress)
+    estimates = sample.estimate(progress)
     design = estimates.design
     wanted = {factor.name: factor for factor in main.factors if factor.reference is not None}
     references = {}
@@ -145,7 +183,7 @@ def _beside(main: Design, sample: Sample, progress: Progress) -> Fit:
                 references[factor.name] = wanted[factor.name].reference
     if references:
         sample = replace(sample, options=sample.options.but(references=sample.options.references | references))
-        sample, estimates = estimate_without_hindsight(sample, unwatched)
+        estimates = sample.estimate()
     return _fit(sample, estimates)
 
 
@@ -202,25 +240,8 @@ def _fit(sample: Sample, estimates: Estimates) -> Fit:
     if isinstance(source := sample.data.source, CrossSection) and sample.options.outcome.casefold() not in NAMES:
         label = f"{estimates.design.outcome_label} at wave {show(source.wave)}"
         estimates = replace(estimates, design=replace(estimates.design, outcome_label=label))
-    notes = [*estimates.notes[:1], *_sample_notes(sample, estimates), *estimates.notes[1:]]
-    if rows := sample.risk_set:
-        said = rows.panel.warnings()
-        general = [note for note in rows.panel.notes if note not in said]
-        notes = [*sample.warnings, *notes, *general]
-    fields = vars(replace(estimates, notes=tuple(notes)))
-    return Fit(**fields, sample=sample, details=Details(sample, estimates), within_groups=None, others={}, failed={})
-
-
-def _sample_notes(sample: Sample, estimates: Estimates) -> list[str]:
-    notes = [sample.timing_text] if estimates.design.controls.variables else []
-    notes += sample.notes
-    if sample.from_recipe:
-        used = [f"{estimates.design.sampled_by[role]} as the {role}" for role in sample.from_recipe]
-        without = spell(f"effects.{sample.from_recipe[0]}", NONE)
-        notes.append(f"From the recipe, these are used: {listing(used)}. To do without one, use {without} or the like.")
-    if sample.pooled and sample.options.method == "hdm":
-        notes.append("hdm knows no clusters, so its standard errors take a person's waves as independent.")
-    return list(filter(None, notes))
+    details = Details(sample, estimates)
+    return Fit(**vars(estimates), sample=sample, details=details, within_groups=None, others={}, failed={})
 
 
 def _further_models(options: EffectsOptions) -> dict[str, EffectsOptions]:

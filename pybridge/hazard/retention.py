@@ -17,11 +17,11 @@ from pybridge.effects.analysis import Estimates
 from pybridge.effects.design import Design, make_design
 from pybridge.effects.inference import pointwise
 from pybridge.effects.models import fit_model, fit_unadjusted
-from pybridge.effects.variables import Variables
 from pybridge.errors import InputError
+from pybridge.features.groups import SMALLEST_GROUP, Groups
+from pybridge.features.variables import Variables
 from pybridge.hazard import made, survival
 from pybridge.hazard.adjustment import adjusted_curves, balance
-from pybridge.hazard.groups import Groups, groups_of
 from pybridge.hazard.outcomes import Outcome, dropout, followed
 from pybridge.hazard.sample import Sample, Timing
 from pybridge.hazard.survival import Curve
@@ -31,8 +31,6 @@ from pybridge.numerics.sampling import Sampling
 from pybridge.options import Code
 
 MOST_GROUPS = 12
-#: A smaller group gets no curve, which would show single people's histories.
-FEWEST_PEOPLE = 10
 #: With a larger share of people unlike anyone in a group, its adjusted figures are flagged.
 MOST_UNMATCHED = 0.05
 RESPONDING = "responding"
@@ -114,11 +112,11 @@ def _for_variable(
     histories = _histories(sample, outcome, people, start[people], last)
     design = _at_start(sample, name, people, start[people], np.asarray(histories.event.any(axis=1)), chosen)
     histories = _Histories(*(grid[design.rows] for grid in vars(histories).values()))
-    groups = _groups(design)
+    groups = _groups(sample, design)
     members = {label: groups.positions == place for place, label in enumerate(groups.labels)}
-    members = {label: member for label, member in members.items() if np.count_nonzero(member) >= FEWEST_PEOPLE}
+    members = {label: member for label, member in members.items() if np.count_nonzero(member) >= SMALLEST_GROUP}
     if groups.labels[0] not in members or len(members) < 2:
-        raise InputError(f"The reference, or every other group, has under {FEWEST_PEOPLE} people.")
+        raise InputError(f"The reference, or every other group, has under {SMALLEST_GROUP} people.")
     curves, differences = _tables(design, histories, members, measure)
     since = "joining" if timing.first <= panel.joined.min() else f"wave {show(panel.waves[timing.first])}"
     about = {"variable": name, "label": design.factors[0].label, "since": since}
@@ -219,11 +217,11 @@ def _known_by_answering(columns: list[Column], answered: Mask, counted: Mask) ->
     return {column.name for column in columns if column.present[silent].mean() < column.present[answered].mean() / 2}
 
 
-def _groups(design: Design) -> Groups:
+def _groups(sample: Sample, design: Design) -> Groups:
     """The reference comes first."""
     factor = design.factors[0]
     if not factor.categories:
-        return groups_of(design.variables.column(factor.name).take(design.rows))
+        return sample.groups_of(design, factor.name)
     if len(factor.categories) > MOST_GROUPS:
         raise InputError(f"It has over {MOST_GROUPS} categories.")
     return Groups(list(factor.categories), factor.values.astype(int))

@@ -17,7 +17,7 @@ from pybridge.effects.inference import wald_tests
 from pybridge.effects.terms import Factor
 from pybridge.effects.variance import rescaled
 from pybridge.errors import InputError, spell
-from pybridge.hazard.groups import Groups, groups_of
+from pybridge.features.groups import Groups
 from pybridge.hazard.sample import Sample
 from pybridge.progress import Progress, unwatched
 
@@ -50,7 +50,7 @@ def by_column(sample: Sample, whole: Estimates, progress: Progress) -> GroupEffe
     design = whole.design
     assert design.options.by
     column = design.variables.column(design.options.by).take(design.rows)
-    groups = groups_of(column) if column.kind in ("numeric", "categorical") else None
+    groups = sample.groups_of(design, column.name) if column.kind in ("numeric", "categorical") else None
     if groups is None or not 2 <= len(groups.labels) <= MOST_SUBGROUPS:
         raise InputError(
             f"{column.name} has {len(column.levels):,} values in the rows used, and subgroups need 2 to "

@@ -10,7 +10,7 @@ import pandas as pd
 from pybridge.effects.large_change import LargeChange
 from pybridge.effects.terms import Term
 from pybridge.errors import spell
-from pybridge.hazard.fit import Fit
+from pybridge.hazard.fit import Fit, WithoutCopies
 from pybridge.hazard.moments import ON_JOINING
 from pybridge.hazard.retention import MOST_UNMATCHED, RESPONDING
 from pybridge.hazard.subgroups import ALL, GroupEffects
@@ -30,20 +30,23 @@ _FOLLOWED = 0.25
 def findings(fit: Fit) -> list[str]:
     """A large change by the controls leads, and then come the clearest terms. What qualifies them fills the rest."""
     change = fit.details.large_change
-    leading = [_on_large_change(fit, change)] if change else []
+    copies = fit.details.without_copies
+    leading = {change.term: _on_large_change(fit, change)} if change else {}
+    if copies:
+        leading.setdefault(copies.term, _on_copies(fit, copies))
     closing = [*_on_subgroups(fit), *_on_time(fit)]
     table = fit.table.dropna(subset="estimate").sort_values("p_value", kind="stable")
-    untold = table[table["term"] != change.term] if change else table
-    on_terms = _on_terms(fit, untold, MOST_FINDINGS - len(leading) - len(closing), after_others=bool(change))
+    untold = table[~table["term"].isin(list(leading))]
+    on_terms = _on_terms(fit, untold, MOST_FINDINGS - len(leading) - len(closing), after_others=bool(leading))
 
     clearest = table.iloc[0]
     is_clear = clearest["p_value"] < 1 - fit.design.options.level
     qualifying = chain(
-        () if change else _on_lost_precision(fit),
+        () if leading else _on_lost_precision(fit),
         _on_retention(fit, clearest["variable"]) if is_clear or len(table) == 1 else (),
         filter(None, (sensitivity_sentence(fit, term) for term in [clearest["term"]] if is_clear and fit.models)),
     )
-    needed = [*leading, *on_terms, *closing]
+    needed = [*leading.values(), *on_terms, *closing]
     return [*needed, *islice(qualifying, max(MOST_FINDINGS - len(needed), 0))][:MOST_FINDINGS]
 
 
@@ -56,19 +59,38 @@ def _on_large_change(fit: Fit, change: LargeChange) -> str:
         f"The controls change the result for {quoted(full_labels(fit)[change.term])}{scope}.",
         f"Its {_measure(fit)} for {quoted(fit.design.outcome_label)} is {before} without them, and {after} with them.",
     ]
-    if not change.controls:
-        return " ".join([*sentences, "Many controls each make a small part of the difference."])
-    share = "Most" if change.share > 0.5 else "Part"
-    is_one = len(change.controls) == 1
-    option = spell("effects.exclude", fit.names_in_options(change.controls))
-    sentences += [
-        f"{share} of the difference comes from {series(_named(fit, name) for name in change.controls)}.",
-        f"If {'it follows from the treatment or restates' if is_one else 'they follow from the treatment or restate'} "
-        f"it, leave {'it' if is_one else 'them'} out with {option}.",
-    ]
+    if change.controls:
+        names = series(_named(fit, name) for name in change.controls)
+        sentences.append(f"{'Most' if change.share > 0.5 else 'Part'} of the difference comes from {names}.")
+    else:
+        sentences.append("Many controls each make a small part of the difference.")
+    if (copies := fit.details.without_copies) and copies.term == change.term:
+        sentences.append(_without_copies(fit, copies))
+    if suggested := fit.details.suggested_exclude:
+        sentences.append(_how_to_leave_out(suggested))
     if change.further:
         sentences.append(f"The controls also change {counted(change.further, 'other term')} much.")
     return " ".join(sentences)
+
+
+def _on_copies(fit: Fit, copies: WithoutCopies) -> str:
+    place = fit.table["term"].tolist().index(copies.term)
+    as_it_is = _on_term(fit, fit.design.terms[place], fit.table.to_dict("records")[place])
+    remedy = _how_to_leave_out(fit.details.names_in_options(copies.controls))
+    return f"{as_it_is} {_without_copies(fit, copies)} {remedy}"
+
+
+def _without_copies(fit: Fit, copies: WithoutCopies) -> str:
+    names = series((_named(fit, name) for name in copies.controls), 3)
+    which = "a control that nearly copies" if len(copies.controls) == 1 else "controls that nearly copy"
+    return f"Without {names}, {which} the treatment, the {_measure(fit)} is {_with_interval(fit, copies.row)}."
+
+
+def _how_to_leave_out(names: list[str]) -> str:
+    option = spell("effects.exclude", names)
+    if len(names) == 1:
+        return f"If that control follows from the treatment or restates it, leave it out with {option}."
+    return f"If these controls follow from the treatment or restate it, leave them out with {option}."
 
 
 def _on_terms(fit: Fit, table: pd.DataFrame, room: int, after_others: bool) -> list[str]:
@@ -250,9 +272,8 @@ def _retention_sentence(fit: Fit, row: pd.Series) -> str:
 def _on_lost_precision(fit: Fit) -> Iterator[str]:
     table = fit.details.moved_by.dropna(subset="error_ratio")
     for row in table[table["error_ratio"] >= _LARGE_ERROR_RATIO].sort_values("error_ratio").tail(1).to_dict("records"):
-        option = spell("effects.exclude", fit.names_in_options([row["control"]]))
         yield (
             f"The control {_named(fit, row['control'])} makes the standard error of "
-            f"{quoted(full_labels(fit)[row['term']])} {fixed(row['error_ratio'], 1)} times as large. If it follows "
-            f"from the treatment or restates it, leave it out with {option}."
+            f"{quoted(full_labels(fit)[row['term']])} {fixed(row['error_ratio'], 1)} times as large. "
+            + _how_to_leave_out(fit.details.names_in_options([row["control"]]))
         )

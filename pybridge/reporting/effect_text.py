@@ -9,7 +9,7 @@ from pybridge.effects.terms import Factor
 from pybridge.hazard import made
 from pybridge.hazard.fit import Fit
 from pybridge.hazard.subgroups import GroupEffects
-from pybridge.wording import counted, p_phrase, quoted
+from pybridge.wording import counted, p_phrase, quoted, series
 
 NO_GROUP = "Treatments"
 SURVIVORS = (
@@ -23,6 +23,7 @@ _METHODS = {
     "hdm": "the double-selection recipe of hdm 0.3.2",
 }
 _SHORT_METHODS = {"cross-fit": "cross-fit partialling-out", "hdm": "hdm's recipe"}
+_SINGULARS = {"people": "person", "person-waves": "person-wave", "rows": "row", "events": "event"}
 _LEVELS = {made.WAVE: "each wave", made.TENURE: "each time in the panel", made.AWAY: "each length of absence"}
 
 
@@ -84,9 +85,14 @@ def design_text(fit: Fit) -> dict[str, str]:
     return {role: "person" if fit.sample.risk_set and name == made.ID else name for role, name in named.items()}
 
 
+def counted_sample(fit: Fit) -> str:
+    """Such as "1,220 people, 6,306 person-waves and 540 events"."""
+    return series(counted(count, _SINGULARS[what]) for what, count in counts(fit).items())
+
+
 def sample_text(fit: Fit) -> str:
     """One line for under a table's or a figure's title: people, events, waves, restriction and weights."""
-    parts = [", ".join(f"{count:,} {what}" for what, count in counts(fit).items())]
+    parts = [counted_sample(fit)]
     if waves := waves_text(fit):
         parts.append(f"at risk after {'waves' if ' to ' in waves else 'wave'} {waves}")
     return "; ".join([*parts, *_design_phrases(fit)]) + "."

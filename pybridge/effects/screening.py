@@ -1,3 +1,0 @@
-"""Moved to the features."""
-
-LEAKS = "gives the outcome away"

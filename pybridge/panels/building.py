@@ -48,7 +48,7 @@ def build_panel(recipe: Recipe, source: Data | list[Dataset] | None = None, note
     answers = answered(status)
     misses = missed(status)
     joined = (status == Status.NOT_RECRUITED).sum(axis=1)
-    nonresponse, kinds = kinds_of_misses(data, misses)
+    nonresponse, kinds = kinds_of_misses(data, status)
     demographics = harmonise(data, dated, invited(status), notes)
     covariates.references_of(data, recipe.items, "items")  # refuses an absent item now, though items are read later
     notes.add(*fieldwork_dates.absent_columns(data, dated), *fieldwork_dates.overlaps(data.waves, dated))

@@ -4,11 +4,12 @@ from enum import IntEnum
 
 import numpy as np
 
-from pybridge.arrays import Floats, Ints, Mask
+from pybridge.arrays import Floats, Ints
 from pybridge.columns import Column, distinct
 from pybridge.panels.codes import listed_codes
 from pybridge.panels.grids import fill, translate
 from pybridge.panels.panel_data import PanelData
+from pybridge.panels.status import Status, missed
 
 _STRAY_SHARE = 0.05
 
@@ -25,8 +26,9 @@ class Nonresponse(IntEnum):
     UNSPECIFIED = 6
 
 
-def kinds_of_misses(data: PanelData, misses: Mask) -> tuple[Ints, tuple[Nonresponse, ...]]:
+def kinds_of_misses(data: PanelData, status: Ints) -> tuple[Ints, tuple[Nonresponse, ...]]:
     """Person × wave: the kind of each miss. And the kinds that the recipe and the files tell apart."""
+    misses = missed(status)
     codes = data.recipe.status.kinds
     told_apart = tuple(Nonresponse[kind.upper()] for kind, listed in codes.groups.items() if listed)
     kinds = np.where(misses, Nonresponse.UNSPECIFIED, Nonresponse.NONE).astype(np.int8)
@@ -42,6 +44,10 @@ def kinds_of_misses(data: PanelData, misses: Mask) -> tuple[Ints, tuple[Nonrespo
     stated = fill(data, data.require(reference or ["status.column"], "status.kinds.column"), numbers)
     known = misses & ~np.isnan(stated)
     kinds[known] = stated[known]
+    withdrew = misses & ~known & (status == Status.EXITED)
+    # Whoever withdraws after an answer has refused. In a wave without other reasons, that alone would tell nothing.
+    has_reasons = np.array([gives_reasons(of_wave) for of_wave in np.where(withdrew, Nonresponse.NONE, kinds).T])
+    kinds[withdrew & has_reasons & known.any()] = Nonresponse.REFUSAL
     # Codes that no miss has tell nothing apart, and would make the cooperation rate 100%.
     return kinds, told_apart if known.any() or not misses.any() else ()
 

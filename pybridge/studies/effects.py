@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from pybridge.archive import Dataset
+from pybridge.arrays import Floats
 from pybridge.declarations.effects import EffectsOptions, Scale
 from pybridge.effects import diagnostics
 from pybridge.effects.design import Design
+from pybridge.effects.models import Model
 from pybridge.errors import InputError, nearest, spell
 from pybridge.features.decisions import Decision, from_sentence, panel_decisions
 from pybridge.hazard.fit import Fit, fit_effects
@@ -122,6 +124,18 @@ class Effects(Result):
     @property
     def sample(self) -> Sample:
         return self.estimates.sample
+
+    @property
+    def influence(self) -> Floats:
+        """Row used × term: each row's share in the estimate's error."""
+        return self.estimates.influence
+
+    @property
+    def models(self) -> list[Model]:
+        return self.estimates.models
+
+    def model_of(self, term: int) -> Model:
+        return self.estimates.model_of(term)
 
     def contrast(self, weights: Mapping[str, float]) -> pd.Series:
         """A linear combination of terms, such as {"educ=high": 1, "educ=medium": -1}."""
@@ -277,7 +291,7 @@ class Effects(Result):
             "nobs": len(design.outcome),
             **sizes,
             "terms": len(design.terms),
-            "controls_chosen": self.estimates.controls_chosen,
+            "controls_chosen": self.controls_chosen,
             "model": design.options.model,
             "method": design.options.method,
             **effect_text.design_text(self.estimates),
@@ -294,7 +308,7 @@ class Effects(Result):
             tables |= {"retention": self.retention, "retention_difference": self.retention_difference}
         if self.estimates.details.over_time:
             tables |= {"over_time": self.over_time, "over_time_tests": self.over_time_tests}
-        if self.estimates.models:
+        if self.models:
             tables |= {"sensitivity": self.sensitivity, "moved_by": self.moved_by}
         if self.study.compare:
             tables["compared"] = effect_text.against(self.estimates, self.study.compare)
@@ -319,7 +333,7 @@ class Effects(Result):
                 charts[f"retention_{place}" if place > 1 else "retention"] = partial(self.plot_retention, variable)
         if (over_time := self.estimates.details.over_time) and over_time.table["estimate"].notna().any():
             charts["over_time"] = self.plot_over_time
-        if self.estimates.models and self.sensitivity["robustness_value"].notna().any():
+        if self.models and self.sensitivity["robustness_value"].notna().any():
             charts["sensitivity"] = self.plot_sensitivity
         if self.design.options.diagnose:
             charts["other_controls"] = lambda: draw.comparison_chart(self.estimates, self.comparison, self.simulated)

@@ -106,3 +106,32 @@ def test_many_clear_terms_give_four_findings_at_most():
     fit = pybridge.estimate_effects(frame.drop(columns="score"), "y", ["degree", "income", "x0", "x1", "x2"])
     assert len(fit.findings) <= 4
     assert all(f"“{name}" in " ".join(fit.findings) for name in ("degree", "income", "x0"))
+
+
+def test_a_near_copy_stays_in_and_the_finding_gives_the_estimate_without_it():
+    frame = mediated(6)[["y", "school", "x0"]]
+    frame["reported"] = np.abs(frame["school"] - (np.random.default_rng(0).random(len(frame)) < 0.04))
+    fit = pybridge.estimate_effects(frame, "y", "school")
+    without = pybridge.estimate_effects(frame, "y", "school", exclude="reported").table.iloc[0]
+    assert fit.suggested_exclude == ["reported"]
+    assert f"the odds ratio is {without['odds_ratio']:.2f} (95% CI {without['odds_low']:.2f} to" in fit.findings[0]
+
+
+def test_notes_beyond_five_are_among_the_decisions():
+    frame = mediated(7).assign(left=lambda frame: frame["y"], team=lambda frame: frame.index % 20)
+    frame["x1"] = frame["x1"].mask(frame.index < 9)
+    frame["x2"] += 5
+    options = {"where": {"x3": "-2.."}, "cluster": "team", "interactions": "x1:x2", "exclude": "score"}
+    fit = pybridge.estimate_effects(frame, "y", ["school", "x1", "x2"], **options)
+    assert len(fit.notes) == 5
+    assert fit.decisions["decision"].str.contains("centred at their means").any()
+
+
+def test_a_further_outcome_without_events_costs_only_its_column():
+    frame = mediated(8).drop(columns="score").assign(never=0.0, seldom=lambda frame: (frame.index < 3) * 1.0)
+    fit = pybridge.estimate_effects(frame, "y", "school", beside=["never", "seldom"], controls="x*")
+    assert fit.table["estimate"].notna().all()
+    assert any("“never” has no estimates" in note and "“seldom” has no estimates" in note for note in fit.notes)
+    assert fit.more_files({"tex"})["side_by_side.tex"].count(b"not estimable") == 2
+    with pytest.raises(pybridge.InputError, match="nevre"):
+        pybridge.estimate_effects(frame, "y", "school", beside="nevre")

@@ -78,6 +78,11 @@ def test_each_kind_of_nonresponse_censors_the_others():
     assert rows_of("aaranaa", "noncontact") == "0..1.0"
 
 
+def test_withdrawing_straight_after_an_answer_is_a_refusal():
+    assert rows_of("aaawwww", "refusal") == "001..."
+    assert rows_of("aaawwww", "noncontact") == "00...."
+
+
 def test_a_skipped_wave_has_no_outcome():
     assert rows_of("aaraaaa", "dropout", skip_outcomes=[3]) == "0..000"
 

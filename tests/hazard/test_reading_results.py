@@ -13,6 +13,7 @@ from scipy import stats
 
 import pybridge
 from pybridge.reporting.display import cell_format
+from pybridge.reporting.effect_findings import _on_term
 from pybridge.reporting.effect_tables import journal_table, side_by_side_table
 from pybridge.reporting.images import images, spec_of
 from pybridge.reporting.tables import xlsx_file
@@ -52,11 +53,10 @@ def test_the_forest_plot_holds_the_tables_numbers_under_their_headings(survey):
 
 def test_findings_say_per_what_and_where_an_effect_holds(survey):
     data = survey.assign(incentive=10 + 10 * survey["online"], days=365 * survey["age"]).drop(columns=["online", "age"])
-    fit = pybridge.estimate_effects(data, "dropout", ["incentive", "days"], interactions="incentive:days", controls=[])
-    incentive, days = (
-        next(sentence for sentence in fit.findings if sentence.startswith(f"Each further unit of “{name}”"))
-        for name in ("incentive", "days")
-    )
+    fit = pybridge.estimate_effects(data, "dropout", ["incentive", "days"], interactions="incentive:days")
+    rows = fit.table.to_dict("records")
+    incentive, days = (_on_term(fit.estimates, fit.design.terms[place], rows[place]) for place in (0, 1))
+    assert incentive.startswith("Each further unit of “incentive”")
     assert "where “days” is at its mean" in incentive
     assert f"odds ratio {fit.table['odds_ratio'][1]:.6f}" in days
 

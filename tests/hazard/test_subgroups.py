@@ -42,7 +42,7 @@ def test_groups_that_share_their_clusters_are_correlated(survey):
     )
     covariance = pybridge.estimate_effects(
         twice, "dropout", "online", by="copy", cluster="home"
-    ).within_groups.covariance
+    ).estimates.within_groups.covariance
     assert covariance[0, 1] == pytest.approx(covariance[0, 0], rel=0.02)
 
 

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from pybridge.errors import InputError, nearest
+from pybridge.errors import InputError, nearest, spell
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+#: The options of `load_panel` that an analysis takes too, so that a long table needs no second call.
+_PANEL_OPTIONS = ("id", "wave", "responded", "covariates")
 
 
 def checked(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
@@ -30,9 +32,21 @@ def run(function: str, arguments: dict[str, Any]) -> Any:
     from pybridge.studies.request import call
 
     analysis = FUNCTIONS[function]
-    defaults = {name: option.default for name, option in options_of(analysis.options).items()}
+    declared = options_of(analysis.options)
+    defaults = {name: option.default for name, option in declared.items()}
     given = {name: value for name, value in arguments.items() if not _same(value, defaults.get(name))}
-    return call(analysis, given.pop("data" if analysis.takes_table else "panel", ""), given)
+    data = given.pop("data" if analysis.takes_table else "panel", "")
+    layout = {name: given.pop(name) for name in list(given) if name in _PANEL_OPTIONS and name not in declared}
+    return call(analysis, _as_laid_out(data, {name: value for name, value in layout.items() if value is not None}), given)
+
+
+def _as_laid_out(data: Any, layout: dict[str, Any]) -> Any:
+    """Open the data as a panel, if the call names its id, wave or the like."""
+    from pybridge.panels import Panel, load_panel
+
+    if layout and isinstance(data, Panel):
+        raise InputError(f"This panel is already open. Give {spell(f'panel.{next(iter(layout))}')} to load_panel.")
+    return load_panel(data, **layout) if layout else data
 
 
 def _same(value: object, default: object) -> bool:

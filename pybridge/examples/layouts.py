@@ -261,10 +261,20 @@ def _netto(people: People, waves: int, random: np.random.Generator) -> Array:
     return netto
 
 
+def _with_partners_moving_in(netto: Array, people: People, random: np.random.Generator) -> Array:
+    """Some adults have no rows until a wave that they and their household's first member both answer."""
+    first_member = np.searchsorted(people.household, people.household)
+    arrival = random.integers(1, netto.shape[1], len(people))
+    everybody = np.arange(len(people))
+    both_answer = np.isin(netto[[everybody, first_member], arrival], (10, 12)).all(axis=0)
+    moves_in = (first_member != everybody) & (people.age >= 17) & both_answer & (random.random(len(people)) < 0.3)
+    return np.where(moves_in[:, None] & (np.arange(netto.shape[1]) < arrival[:, None]), 0, netto)
+
+
 def _soep(people: People, random: np.random.Generator) -> _Files:
-    """Long files to join. Households respond together, and children have rows before they are first interviewed."""
+    """Long files to join. Households respond together, partners move in, and children have rows before interviews."""
     years = np.arange(1984, 2005)
-    grid = _netto(people, len(years), random)
+    grid = _with_partners_moving_in(_netto(people, len(years), random), people, random)
     person, wave = np.nonzero(grid)
     netto = grid[person, wave]
     interviewed = np.isin(netto, (10, 12))

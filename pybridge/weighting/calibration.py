@@ -13,7 +13,7 @@ from pybridge.weighting.replicates import WeightSet
 from pybridge.weighting.response import Adjusted
 from pybridge.weighting.sample import Sample, merged
 from pybridge.weighting.selection import Selection
-from pybridge.weighting.trimming import Cap, Trimming
+from pybridge.weighting.trimming import HIGH_CAP, Cap, Trimming
 
 #: Cohorts are calibrated together until they have this many respondents for each column, and this many in all.
 _RESPONDENTS_A_COLUMN = 5
@@ -38,8 +38,8 @@ class Calibration:
         self._start[intact] = self._design[intact]
 
         self._blocks = list(_blocks(occasions, selection, sample))
-        full = [each.full[:, None] for each in (adjusted.design, adjusted.on_joining, adjusted.at_wave)]
-        self._totals = [block.totals(*full)[:, 0] for block in self._blocks]
+        on_joining = [each.full[:, None] for each in (adjusted.design, adjusted.on_joining)]
+        self._baseline_totals = [block.baseline_totals(*on_joining) for block in self._blocks]
         self._warm_starts: list[WarmStart | None] = [None] * len(self._blocks)
 
     def weights(self, trimming: Trimming) -> Floats:
@@ -47,18 +47,14 @@ class Calibration:
         cap = Cap(trimming.cap, self._design.full, self._cohort)
         weights = self._to_cohort_totals(cap.applied(self._shrunk(trimming.shrinkage)))
         ceilings = cap.ceilings(weights)
-        for place, (block, totals) in enumerate(zip(self._blocks, self._totals, strict=True)):
+        for place, (block, totals) in enumerate(zip(self._blocks, self._totals(trimming), strict=True)):
             start = weights[block.members] / block.unit
-            calibrated, self._warm_starts[place] = calibrate(
-                start,
-                block.x,
-                totals,
-                block.ridge,
-                ceilings[block.members] / block.unit if trimming.cap < np.inf else None,
-                self._warm_starts[place],
-                self._tolerance,
+            limits = ceilings[block.members] / block.unit if cap.is_finite else None
+            warm = self._warm_starts[place]
+            found, self._warm_starts[place] = calibrate(
+                start, block.x, totals, block.ridge, limits, warm, self._tolerance
             )
-            weights[block.members] = calibrated * block.unit
+            weights[block.members] = found * block.unit
         # Calibration moves the median a little, so the cap is applied once more.
         return self._to_cohort_totals(cap.applied(weights))
 
@@ -79,16 +75,35 @@ class Calibration:
             shrunk += trimming.shrinkage * (to_cohort_totals(self._design.replicates) - shrunk)
         replicates = WeightSet(self._shrunk(trimming.shrinkage), shrunk).moved_to(weights).replicates
 
-        drawn = [each.replicates for each in (adjusted.design, adjusted.on_joining, adjusted.at_wave)]
-        for block, totals in zip(self._blocks, self._totals, strict=True):
+        ceilings = self._design.moved_to(self._loose_ceilings(trimming)).replicates
+        capped = np.minimum(self._start.replicates, ceilings)
+        for block, totals in zip(self._blocks, self._totals(trimming), strict=True):
+            baseline = block.baseline_totals(adjusted.design.replicates, adjusted.on_joining.replicates)
             full = weights[block.members] / block.unit
             own = replicates[block.members]
             # Each replicate may fall as short of its totals as the ridge and the cap leave the full sample.
             shortfall = totals - full @ block.x
-            gaps = block.totals(*drawn) - shortfall[:, None] - block.x.T @ own / block.unit
+            gaps = (
+                block.totals(baseline, self._start.replicates, capped)
+                - shortfall[:, None]
+                - block.x.T @ own / block.unit
+            )
             recalibrate(own, block.x, gaps, block.ridge, inverse_hessian(block.x, full, block.ridge), block.unit)
             replicates[block.members] = own
         return WeightSet(weights, to_cohort_totals(replicates))
+
+    def _totals(self, trimming: Trimming) -> list[Floats]:
+        """Give each block's targets in the full sample."""
+        start = self._start.full
+        capped = np.minimum(start, self._loose_ceilings(trimming))
+        pairs = zip(self._blocks, self._baseline_totals, strict=True)
+        return [block.totals(baseline, start[:, None], capped[:, None])[:, 0] for block, baseline in pairs]
+
+    def _loose_ceilings(self, trimming: Trimming) -> Floats:
+        """Limit the weights that set the targets for the latest answers, which a few huge ones would make erratic."""
+        if trimming.cap == np.inf:
+            return np.full(len(self._cohort), self._cohort_totals.sum())
+        return Cap(max(trimming.cap, HIGH_CAP), self._design.full, self._cohort).ceilings(self._start.full)
 
     def _shrunk(self, shrinkage: float) -> Floats:
         flat = self._to_cohort_totals(self._design.full)
@@ -111,7 +126,7 @@ class Block:
         rows = occasions.joining[sample.people[people]]
         cohort = sample.cohort[people]
         self._people = people
-        self._stayers = people[stayed]
+        stayers = people[stayed]
         self._cohorts = cohort[:, None] == np.unique(cohort[stayed])
         self._cohorts_of_stayers = self._cohorts[stayed] * 1.0
         banded = [bands for each in selection.answers if (bands := each.as_bands(rows[stayed])).width > 1]
@@ -123,10 +138,13 @@ class Block:
         ]
         self._baseline = [*banded, *lines]
         self._on_joining = columns_at(self._baseline, rows)
-        self._latest = columns_at(selection.changing, occasions.row[sample.people[self._stayers], sample.wave])
+        self._latest = columns_at(selection.changing, occasions.row[sample.people[stayers], sample.wave])
+
+        is_exact = np.array([each.name in selection.exact for each in selection.changing], dtype=bool)
+        self._is_exact = np.repeat(is_exact, [each.width for each in selection.changing])
 
         #: The respondents' positions among all respondents.
-        self.members = (np.cumsum(sample.responded) - 1)[self._stayers]
+        self.members = (np.cumsum(sample.responded) - 1)[stayers]
         self.unit = float(sample.design_weights[people].sum() / stayed.sum())
         first = columns_at(self._baseline, rows[stayed], leading=self._cohorts_of_stayers)
         #: (members, columns)
@@ -135,8 +153,8 @@ class Block:
         ridge = selection.ridge([*self._baseline, *selection.changing], variances(self.x[:, cohorts:]))
         self.ridge = np.append(np.full(cohorts, EXACT), ridge)
 
-    def totals(self, design: Floats, on_joining: Floats, at_wave: Floats) -> Floats:
-        """Give the targets (columns, sets) for several sets of the response model's weights (sample, sets)."""
+    def baseline_totals(self, design: Floats, on_joining: Floats) -> Floats:
+        """Give the targets (columns, sets) for the cohorts and the answers on joining, from weights (sample, sets)."""
         everybody = design[self._people]
         # Answers are known only of those who gave some, who stand in for the others.
         described = on_joining[self._people]
@@ -153,12 +171,25 @@ class Block:
             # The bands add up to `size`, so that one with no respondent left is shared among all the others.
             totals.append(sums * scales.setdefault(predictor.name, _ratio(size, sums.sum(axis=0))))
             start += predictor.width
+        return np.vstack(totals)
 
-        # The latest answers stay where the response model put them, whatever is trimmed or calibrated here.
-        reached = at_wave[self._stayers]
-        members = self._cohorts_of_stayers.astype(reached.dtype)
-        reached *= members @ _ratio(cohorts, members.T @ reached).astype(reached.dtype)
-        return np.vstack([*totals, self._latest.T @ reached])
+    def totals(self, baseline: Floats, adjusted: Floats, capped: Floats) -> Floats:
+        """Add the targets for the latest answers, which stay where the response model's weights put them.
+
+        `adjusted` are those weights (respondents, sets), and `capped` the same without their few huge values.
+        """
+        cohorts = self._cohorts_of_stayers.astype(adjusted.dtype)
+        cohort_totals = baseline[: cohorts.shape[1]]
+
+        def latest(weights: Floats) -> Floats:
+            own = weights[self.members]
+            own *= cohorts @ _ratio(cohort_totals, cohorts.T @ own).astype(own.dtype)
+            return np.asarray(self._latest.T @ own)
+
+        totals = latest(capped)
+        if self._is_exact.any():
+            totals[self._is_exact] = latest(adjusted)[self._is_exact]
+        return np.vstack([baseline, totals])
 
 
 def _blocks(occasions: Occasions, selection: Selection, sample: Sample) -> Iterator[Block]:

@@ -42,7 +42,8 @@ class Households:
         is_asked = panel.eligible.any(axis=1)
         is_unweighted = (design_weights == 0) & zero_may_enter
         cohort = cohort_numbers(panel)
-        has_named_cohorts = bool(panel.recipe.cohorts and panel.recipe.cohorts.column) and len(panel.cohorts) > 1
+        plan = panel.recipe.cohorts
+        has_named_cohorts = bool(plan and plan.column and panel.data.locate(plan.column))
         is_young = _too_young_to_be_drawn(panel, first_asked)
 
         weights = design_weights.copy()
@@ -69,9 +70,8 @@ class Households:
 
             heirs = enters & is_young & (is_unweighted | (panel.weight is None))
             if heirs.any():
-                # Only households that are still in the panel report such people, and they stand for the others too.
-                mean_weights = _means_by(home[hosts], weights[hosts], count)
-                weights[heirs] = mean_weights[home[heirs]] / _share_left(panel, wave, hosts, home, weights)
+                weights[heirs] = _means_by(home[hosts], weights[hosts], count)[home[heirs]]
+                weights[heirs] *= _unseen_factor(panel, wave, hosts, heirs, home, weights)
             came_of_age |= enters & is_young
             moved_in |= enters & ~is_young
             weights[moved_in] = 0
@@ -145,16 +145,21 @@ def _is_unknown(panel: Panel) -> Mask:
     return np.array([*(cohort.name == "unknown" for cohort in panel.cohorts), True])
 
 
-def _share_left(panel: Panel, wave: int, hosts: Mask, home: Ints, weights: Floats) -> float:
-    """Give the weighted share of the eligible hosts who live in a household that answered the wave."""
-    answers = np.bincount(home, panel.answered[:, wave]) > 0
+def _unseen_factor(panel: Panel, wave: int, hosts: Mask, heirs: Mask, home: Ints, weights: Floats) -> float:
+    """Give the factor by which those who come of age stand for their like in households that no longer answer."""
+    answers = (np.bincount(home, hosts & panel.answered[:, wave]) > 0)[home]
     eligible = hosts & panel.eligible[:, wave]
-    return float(np.average(answers[home[eligible]], weights=weights[eligible]) or 1) if eligible.any() else 1
+    if not weights[heirs & answers].any():
+        return 1
+    share_of_heirs = np.average(answers[heirs], weights=weights[heirs])
+    share_of_hosts = np.average(answers[eligible], weights=weights[eligible])
+    return max(float(share_of_heirs / share_of_hosts), 1)
 
 
 def _too_young_to_be_drawn(panel: Panel, first_asked: Ints) -> Mask:
     """Find those who were listed before they were first asked, or who enter in a heap at the panel's lowest age."""
-    was_listed = first_asked > panel.joined
+    assert panel.household is not None
+    was_listed = (np.isfinite(panel.household) & (np.arange(len(panel.waves)) < first_asked[:, None])).any(axis=1)
     ages = _ages_when_first_asked(panel, first_asked)
     if np.isnan(ages).all():
         return np.asarray(was_listed)

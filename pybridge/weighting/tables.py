@@ -164,26 +164,24 @@ class Weighting:
             shared[counted] = rake(shared[counted], estimator.raking.margins(wave, people[counted]))[0]
         household, own = households.weights_of(panel, wave, people, shared)
 
-        ids = self._household_ids(wave)[people[np.unique(household, return_index=True)[1]]]
-        frame = _with_replicates(pd.DataFrame({"household": ids, "household_weight": own.full}), own.replicates)
-        tables = {"households": frame[pd.notna(ids)]}
+        assert panel.household is not None
+        # Somebody whose household is unknown has the weight of a household of one, but no row here.
+        numbers = latest(panel.household, wave)[people[np.unique(household, return_index=True)[1]]]
+        known = np.isfinite(numbers)
+        frame = pd.DataFrame({"household": self._household_ids[numbers[known].astype(int)]})
+        tables = {"households": _with_replicates(frame.assign(household_weight=own.full[known]), own.replicates[known])}
         if households.moved_in.any() and shared.replicates.size:
             frame = pd.DataFrame({"id": panel.ids[people], "cross_sectional_weight": shared.full})
             tables["cross_sectional"] = _with_replicates(frame, shared.replicates)
         return {"cross_sectional_weight": shared.full, "household_weight": own.full[household]}, tables
 
-    def _household_ids(self, wave: int) -> Array:
-        """Give each person's last known household, as the files name it."""
-        panel = self.estimator.panel
-        assert panel.household is not None
-        numbers = latest(panel.household, wave)
-        return np.asarray(pd.Series(self._household_names).reindex(np.nan_to_num(numbers, nan=-1).astype(int)))
-
     @cached_property
-    def _household_names(self) -> Array:
+    def _household_ids(self) -> Array:
+        """The files' own id for each of the panel's household numbers."""
         data = self.estimator.panel.data
         columns = columns_of(data.require(data.recipe.household, "household"))
-        return distinct(np.concatenate(one_type([column.values for column in columns])))
+        ids = distinct(np.concatenate(one_type([column.values for column in columns])))
+        return ids.astype(int) if ids.dtype.kind == "f" and not (ids % 1).any() else ids
 
     @cached_property
     def _design_columns(self) -> dict[str, Array]:

@@ -14,7 +14,8 @@ from pybridge.weighting.selection import Selection
 #: The caps that are tried, as multiples of a cohort's median adjustment, and then the shrinkages.
 CAPS = (20, 10, 5, 3)
 _SHRINKAGES = (0.25, 0.5)
-_HIGH_CAP = 10
+#: A cap from this multiple on touches only a few huge weights.
+HIGH_CAP = 10
 #: Calibration moves the median a little, so a capped weight may end this much under its cap.
 _NEARLY = 0.01
 #: The error is estimated for an outcome that shares this much of its variance with the answer that suffers most,
@@ -90,7 +91,7 @@ def least_error(
         shares = weights / weights.sum()
         change = (shares - reference).astype(answers.dtype)
         # A few huge weights move some answer far by chance alone, so against a high cap the evidence must be strong.
-        chance = 2 * np.log(2 * answers.shape[1] + 2) if trimming.cap >= _HIGH_CAP and not trimming.shrinkage else 1
+        chance = 2 * np.log(2 * answers.shape[1] + 2) if trimming.cap >= HIGH_CAP and not trimming.shrinkage else 1
         squared_bias = np.max((change @ answers) ** 2 - chance * (change**2 @ squares), initial=0)
         unseen_bias = _UNSEEN_CORRELATION * np.sum(change @ adjustment)
         variance = shares @ shares

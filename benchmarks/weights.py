@@ -28,11 +28,13 @@ from benchmarks.timing import seconds
 from benchmarks.weights_designs import DESIGNS, UNSEEN
 from pybridge.declarations.weights import AdjustmentOptions
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, groups_of_measure
+from pybridge.features.known import on_joining
+from pybridge.features.usable import MOST_CATEGORIES
 from pybridge.numerics.regression import fit_logit
 from pybridge.panels.grids import latest
 from pybridge.studies.request import Request
 from pybridge.studies.study import Study
-from pybridge.studies.weights import Job
+from pybridge.studies.weights import WeightingRun
 from pybridge.weighting import baseline
 from pybridge.weighting.balance import design_effect
 from pybridge.weighting.cross_validation import CrossValidation
@@ -195,12 +197,12 @@ def held_out(given):
         measures = {
             name: measure
             for name, measure in panel.read(name for name, each in panel.columns.items() if not each.demographic)
-            if len(measure.categories or ()) <= baseline.MOST_CATEGORIES
+            if len(measure.categories or ()) <= MOST_CATEGORIES
         }
 
         def estimator(predictors, panel=panel):
             options = AdjustmentOptions(predictors=predictors)
-            return Job.of(Request(Study(), panel), options, by=[], wave=None).weighting.estimator
+            return WeightingRun.of(Request(Study(), panel), options, by=[], wave=None).weighting.estimator
 
         narrow = estimator(list(panel.demographics)).weigh(last)
         default = estimator([])
@@ -213,7 +215,7 @@ def held_out(given):
             weights = np.zeros((4, len(people)))
             weights[0] = wide.base_weights
             weights[1:, responded] = [wide.base_weights[responded], narrow.final.full, blind[name]]
-            for category, values in baseline.as_numbers(measure, baseline.on_joining(panel, measure.grid)).items():
+            for category, values in baseline.as_numbers(measure, on_joining(panel, measure.grid)).items():
                 known = np.isfinite(values[people])
                 values = values[people][known]
                 if known[responded].sum() >= FEWEST_TO_ESTIMATE and np.ptp(values):
@@ -244,7 +246,7 @@ def speed(given):
 
         columns = {"design": baseline.design_weights(panel, panel.eligible.any(axis=1)), "joined": panel.joined}
         for name, measure in measures.items():
-            codes = groups_of_measure(measure, baseline.on_joining(panel, measure.grid)).with_unknown().positions
+            codes = groups_of_measure(measure, on_joining(panel, measure.grid)).with_unknown().positions
             # R's calibration fails on a category that a replicate leaves empty, so rare ones join the largest.
             sizes = np.bincount(codes)
             codes = np.where(sizes[codes] < 50, sizes.argmax(), codes)

@@ -37,7 +37,8 @@ def run(function: str, arguments: dict[str, Any]) -> Any:
     given = {name: value for name, value in arguments.items() if not _same(value, defaults.get(name))}
     data = given.pop("data" if analysis.takes_table else "panel", "")
     layout = {name: given.pop(name) for name in list(given) if name in _PANEL_OPTIONS and name not in declared}
-    return call(analysis, _as_laid_out(data, {name: value for name, value in layout.items() if value is not None}), given)
+    layout = {name: value for name, value in layout.items() if value is not None}
+    return call(analysis, _as_laid_out(data, layout), given)
 
 
 def _as_laid_out(data: Any, layout: dict[str, Any]) -> Any:

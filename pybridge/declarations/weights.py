@@ -39,6 +39,14 @@ class AdjustmentOptions(Options):
         flag="key",
         section="Adjustment",
     )
+    checked_variables: Several[str] = option(
+        [],
+        "Checked variables",
+        "What the study checks for bias. These are key variables too, unless they tell who takes part later.",
+        picks="column",
+        flag="checked",
+        advanced=True,
+    )
     trim: float | None = option(
         None,
         "Cap",
@@ -107,13 +115,13 @@ class WeightOptions(AdjustmentOptions):
 
 
 #: The options that define a study's one set of weights, beside the groups.
-SHARED = tuple(name for name in AdjustmentOptions.model_fields if name != "replicates")
+SHARED = tuple(name for name in AdjustmentOptions.model_fields if name not in ("replicates", "checked_variables"))
 #: The tables of a study that hand out those weights, each with its name for the groups.
 _GROUPS_KEY = {"weights": "by", "bias": "weights_by", "release": "weights_by"}
 
 
 def with_shared_weights(analyses: Mapping[str, Options]) -> dict[str, Options]:
-    """Give every table the weights' options that any of them sets, and make what is checked for bias a key variable."""
+    """Give every table the weights' options that any of them sets, and the variables that any of them checks."""
     tables = {name: analyses[name].given() for name in _GROUPS_KEY if name in analyses}
     if len(tables) < 2:
         return dict(analyses)
@@ -133,8 +141,12 @@ def with_shared_weights(analyses: Mapping[str, Options]) -> dict[str, Options]:
             set_in.setdefault(key, name)
     groups = shared.pop("by", [])
     totals = {key.removeprefix("totals."): shared.pop(key) for key in list(shared) if key.startswith("totals.")}
-    keys = [key for table in tables.values() for key in (*table.get("key_variables", []), *table.get("variables", []))]
-    shared |= {"totals": totals, "key_variables": list(dict.fromkeys(keys))}
+
+    def united(*keys: str) -> list[str]:
+        return list(dict.fromkeys(name for table in tables.values() for key in keys for name in table.get(key, [])))
+
+    shared |= {"totals": totals, "key_variables": united("key_variables")}
+    shared["checked_variables"] = united("checked_variables", "variables")
     return dict(analyses) | {name: analyses[name].but(**shared, **{_GROUPS_KEY[name]: groups}) for name in tables}
 
 

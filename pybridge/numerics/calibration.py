@@ -30,7 +30,7 @@ def calibrate(
     warm: WarmStart | None = None,
     tolerance: float = FINE,
 ) -> tuple[Floats, WarmStart]:
-    """The weights w = min(start·exp(x'β), cap) under which X'w + ridge·β = totals (Deville and Särndal 1992).
+    """Find the weights w = min(start·exp(x'β), cap) under which X'w + ridge·β = totals (Deville and Särndal 1992).
 
     `start` is (n,), should average about 1 and may hold zeros. `x` is (n, p). A total of a dummy with m people is met
     to the share m / (m + ridge), so a total that only extreme weights could meet is met in part.
@@ -106,7 +106,7 @@ def recalibrate(replicates: Floats, x: Floats, gaps: Floats, ridge: Floats, inve
 
 
 def rake(weights: Floats, margins: Sequence[Ints], shares: Sequence[Floats]) -> tuple[Floats, Floats]:
-    """Iterative proportional fitting of several sets of weights (n, R) at once. Each set keeps its sum.
+    """Rake several sets of weights (n, R) at once, by iterative proportional fitting. Each set keeps its sum.
 
     A margin is each person's category (n,), and has the shares (categories, R) to reach. A category in which a set
     has no weight is passed over. Returns the weights, and each set's largest miss of a share.
@@ -161,7 +161,7 @@ def rake_within(
 
 
 def sums_by(groups: Ints, count: int, values: Floats) -> Floats:
-    """The sums (count, R) of the rows of `values` (n, R) in each group."""
+    """Add up the rows of `values` (n, R) in each group, which gives (count, R)."""
     from scipy.sparse import csr_array
 
     rows = len(groups)
@@ -170,7 +170,7 @@ def sums_by(groups: Ints, count: int, values: Floats) -> Floats:
 
 
 def crossed(categories: Ints) -> Ints:
-    """Each row's combination of categories (n, variables), numbered from 0 in their order."""
+    """Number each row's combination of categories (n, variables), from 0 and in their order."""
     cells = np.zeros(len(categories), dtype=int)
     for column in categories.T:
         cells = np.unique(cells * (column.max() + 1) + column, return_inverse=True)[1]

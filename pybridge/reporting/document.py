@@ -60,7 +60,7 @@ class Table:
 
     @cached_property
     def columns(self) -> list[tuple[str, ...]]:
-        """Each with its title first."""
+        """The table's columns, each with its title first."""
         return list(zip(self.header, *(row for row in self.rows if len(row) == len(self.header)), strict=True))
 
     @cached_property
@@ -138,7 +138,7 @@ class Document:
         return content.getvalue()
 
     def _numbered(self) -> Iterator[tuple[str, int, Block]]:
-        """Each block with its kind, and its number among those of its kind."""
+        """Give each block with its kind, and its number among those of its kind."""
         counts: Counter[str] = Counter()
         for block in self.blocks:
             kind = type(block).__name__
@@ -183,7 +183,7 @@ def _add_table(file: Any, table: Table) -> None:
 
 
 def _widths(table: Table) -> list[float]:
-    """In centimetres. No number and no word of a title is broken; the columns of text share what is left, and wrap."""
+    """Give widths in centimetres that break no number and no word of a title. Columns of text share what is left."""
     needed = [
         _CELL_MARGINS_CM + _CHARACTER_CM * max(len(text) for text in ("", *title.split(), *cells))
         for title, *cells in table.columns

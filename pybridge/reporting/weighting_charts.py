@@ -41,12 +41,12 @@ def _labels(names: pd.Series) -> list[str]:
 
 
 def _around_zero(values: pd.Series, least: float) -> alt.Scale:
-    """Never so narrow that a trifle looks like a finding."""
+    """The scale is never so narrow that a trifle looks like a finding."""
     return alt.Scale(domain=[min(-least, float(values.min())), max(least, float(values.max()))], nice=True)
 
 
 def _dots(data: pd.DataFrame, x: alt.X, number_format: str) -> alt.LayerChart:
-    """A row for each label, with a linked dot for each other column. The first column is drawn on top."""
+    """Draw a row for each label, with a linked dot for each other column. The first column is drawn on top."""
     series = list(data.columns.drop("label"))
     long = data.melt("label", series[::-1], var_name="weights", value_name="value").dropna()
     base = alt.Chart(long).encode(x=x, y=alt.Y("label:N", sort=data["label"].tolist(), axis=label_axis()))
@@ -94,7 +94,7 @@ def raking(table: pd.DataFrame, wave: object, simulated: bool) -> Chart:
 
 
 def _lines(long: pd.DataFrame, y: alt.Y, number_format: str, title: alt.TitleParams) -> Chart:
-    """From the columns wave, series and value."""
+    """Draw lines from the columns wave, series and value."""
     return (
         alt.Chart(long.assign(wave=long["wave"].map(show)).dropna())
         .mark_line(point=True)
@@ -140,7 +140,7 @@ def rates_by_group(table: pd.DataFrame, simulated: bool) -> Chart:
 
 
 def flows(table: pd.DataFrame, simulated: bool) -> Chart:
-    """A bar for each wave, and between the bars a ribbon for each flow."""
+    """Draw a bar for each wave, and between the bars a ribbon for each flow."""
     waves = list(dict.fromkeys(table["wave"]))
     order = {state: place for place, state in enumerate([*STATES, NEW])}
     data = table.assign(
@@ -192,7 +192,7 @@ def flows(table: pd.DataFrame, simulated: bool) -> Chart:
 
 
 def bias(table: pd.DataFrame, level: float, simulated: bool) -> Chart:
-    """A plot for each mean or share."""
+    """Draw a plot for each mean or share."""
     keys = [table["variable"], row_names(table, "label")]
     estimates = table.assign(estimate=table.groupby(keys, sort=False).ngroup(), name=keys[1])
     rows = estimates[estimates["estimate"].isin(_most_shifted(estimates))]

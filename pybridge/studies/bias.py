@@ -12,12 +12,13 @@ from pybridge.declarations.bias import BiasOptions
 from pybridge.errors import InputError, spell
 from pybridge.features.decisions import Decision
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.features.named import as_categories_if_labelled, background, named
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
-from pybridge.studies.weights import Job, Weights
-from pybridge.weighting import variables, wording
+from pybridge.studies.weights import WeightingRun, Weights
+from pybridge.weighting import wording
 from pybridge.weighting.balance import row_names
 from pybridge.weighting.bias import COLUMNS, NEWCOMERS, WEAK_PROXY, BiasCheck, non_answers
 from pybridge.weighting.pattern_mixture import WEAKEST_PROXY
@@ -91,8 +92,8 @@ class Bias(PanelResult):
 
 def run(request: Request, options: BiasOptions) -> Bias:
     measures = _measures(request.panel, options)
-    joining = [name for name in options.variables if name not in options.key_variables]
-    job = Job.of(request, options.but(key_variables=[*options.key_variables, *joining]), options.weights_by, "all")
+    checked = list(dict.fromkeys([*options.checked_variables, *options.variables]))
+    job = WeightingRun.of(request, options.but(checked_variables=checked), options.weights_by, "all")
     weighting = job.weighting
     check = BiasCheck(weighting.estimator, weighting.predictors, measures, options.folds, options.level, options.seed)
     rows: dict[int, list[dict[str, Any]]] = {}
@@ -103,14 +104,12 @@ def run(request: Request, options: BiasOptions) -> Bias:
     weights = job.run(check_wave)
     table = _table([row for wave in weighting.waves for row in rows[wave]], measures, weights)
     notes = [*job.notes, *wording.selection_notes(weighting.estimator, weighting.predictors)]
-    if options.variables:
-        notes.append(f"Whatever is checked for bias is a key variable of the weights: {series(options.variables, 15)}.")
     return Bias(table, (*notes, *_notes(measures, table)), weights.panel, request.study, weights, options.level)
 
 
 def _measures(panel: Panel, options: BiasOptions) -> dict[str, Measure]:
-    measures = variables.named(panel, options.variables or options.key_variables) or {
-        name: variables.as_categories_if_labelled(measure) for name, measure in variables.background(panel).items()
+    measures = named(panel, options.variables or options.key_variables) or {
+        name: as_categories_if_labelled(measure) for name, measure in background(panel).items()
     }
     if not measures:
         raise InputError(

@@ -12,10 +12,10 @@ from pybridge.columns import show
 from pybridge.declarations.rates import RateOptions
 from pybridge.errors import spell
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.features.known import answered_on_joining, on_joining
 from pybridge.panels import Nonresponse, Panel
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
-from pybridge.weighting import baseline
 from pybridge.weighting.design import nonresponse_in, true_design_weights
 from pybridge.weighting.grouping import groups_by, one_group_notes
 from pybridge.weighting.rates import available_rates, flows_table, rates_table
@@ -110,7 +110,7 @@ def run(request: Request, options: RateOptions) -> Rates:
         table = rates_table(panel, groups.positions, groups.labels, weights)
         notes += one_group_notes(panel, options.by, groups)
     if panel.weight is not None and weights is None:
-        clause = nonresponse_in(panel, baseline.on_joining(panel, panel.weight))
+        clause = nonresponse_in(panel, on_joining(panel, panel.weight))
         notes.append(f"No rate is weighted by {panel.recipe.weight[0]}, which is no design weight: {clause}.")
     return Rates(table, tuple(notes), panel, request.study, overall, flows_table(panel))
 
@@ -118,7 +118,7 @@ def run(request: Request, options: RateOptions) -> Rates:
 def _newcomers_note(panel: Panel, overall: pd.DataFrame) -> Iterator[str]:
     """A file that holds only the recruits who answered lifts the rate of every wave that has recruits."""
     late = (panel.joined > 0) & (panel.joined < len(panel.waves))
-    if not late.any() or not baseline.answered_on_joining(panel)[late].all():
+    if not late.any() or not answered_on_joining(panel)[late].all():
         return
     wave = panel.joined[late].max()
     newcomers = np.count_nonzero(panel.joined == wave)

@@ -13,12 +13,12 @@ from pybridge.declarations.release import ReleaseOptions
 from pybridge.declarations.representativeness import RepresentativenessOptions
 from pybridge.errors import InputError, spell
 from pybridge.features.decisions import Decision
+from pybridge.features.named import background
 from pybridge.panels import Panel
 from pybridge.reporting.display import with_units
 from pybridge.studies import bias, rates, representativeness, weights
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult, Result
-from pybridge.weighting import variables
 from pybridge.weighting.design import unused_design_weights
 from pybridge.weighting.indicators import baseline_columns
 
@@ -104,7 +104,7 @@ def run(request: Request, options: ReleaseOptions) -> Release:
     left = bias.run(request, options)
     # Never the variables that are checked, or the indicator would change with the question that is asked.
     profile = options.indicator_variables
-    if not profile and not variables.background(panel):
+    if not profile and not background(panel):
         profile = list(islice(baseline_columns(panel), _INDICATOR_COLUMNS))
     evenness = representativeness.run(request, RepresentativenessOptions(variables=profile, level=options.level))
     notes = dict.fromkeys(note for part in (left.weights, response, evenness, left) for note in part.notes)

@@ -21,15 +21,15 @@ from pybridge.studies.result import PanelResult
 from pybridge.weighting import wording
 from pybridge.weighting.balance import least_balanced
 from pybridge.weighting.declaring import design_lines, is_plain_name
-from pybridge.weighting.design import Design
+from pybridge.weighting.design import SampleDesign
 from pybridge.weighting.grouping import groups_by, one_group_notes
-from pybridge.weighting.preparation import Predictors, estimator_of, weighable
+from pybridge.weighting.preparation import Auxiliaries, estimator_of, weighable
 from pybridge.weighting.previous import OPTION as PREVIOUS
 from pybridge.weighting.previous import REPLICATE, Published
 from pybridge.weighting.raking import Raking
 from pybridge.weighting.schedule import Steps, in_turn
 from pybridge.weighting.tables import WavePart, Weighting
-from pybridge.wording import series
+from pybridge.wording import counted, series
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
@@ -167,7 +167,7 @@ class Weights(PanelResult):
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class WeightingRun:
     """A study's one set of weights, ready to be made. Weights, bias and release all start from it."""
 
     request: Request
@@ -179,7 +179,7 @@ class Job:
     @classmethod
     def of(
         cls, request: Request, options: AdjustmentOptions, by: Sequence[str], wave: str | None, since: str | None = None
-    ) -> "Job":
+    ) -> "WeightingRun":
         panel = request.panel.with_design(options.cluster, options.strata)
         request = replace(request, data=panel)
         first = None if since is None else panel.position(since)
@@ -194,7 +194,7 @@ class Job:
         wanted = list(range(first or 0, last + 1)) if stacked else [last]
 
         published = _published(request, options)
-        design = Design.of(panel, wanted, _replicates(options, published), options.seed)
+        design = SampleDesign.of(panel, wanted, _replicates(options, published), options.seed)
         design = published.lined_up(design, panel) if published else design
         kept = [each for each in wanted if published and each in published.waves]
         waves = sorted({*weighable(panel, design, wanted, first), *kept})
@@ -204,17 +204,13 @@ class Job:
         runs = (2 if stacked and first is None else 1) * (len(groups.labels) if groups else 1)
         steps = Steps(request.progress, total=max(runs * sum(each + 1 for each in new), 1))
         raking = Raking.of(panel, new, options.totals, _totals_file(request, options))
-        predictors = Predictors.of(panel, options, steps)
+        predictors = Auxiliaries.of(panel, options, steps)
         estimator = estimator_of(panel, design, predictors, groups, options.trim, raking, steps)
 
         notes = wording.opening_notes(panel, waves[-1]) + (one_group_notes(panel, by, groups) if groups else [])
         if passed_over := [show(panel.waves[each]) for each in wanted if each not in waves]:
             notes.append(
                 f"Wave {series(passed_over)} has no weights, since fewer than {FEWEST_TO_ESTIMATE} people answered."
-            )
-        if options.key_variables:
-            notes.append(
-                f"The weights' key variables, beside any demographics, are {series(options.key_variables, 15)}."
             )
         return cls(request, Weighting(estimator, predictors, waves, stacked, first, published), steps, notes)
 
@@ -248,7 +244,7 @@ class Job:
 
 
 def run(request: Request, options: WeightOptions) -> Weights:
-    return Job.of(request, options, options.by, options.wave, options.since).run()
+    return WeightingRun.of(request, options, options.by, options.wave, options.since).run()
 
 
 def _totals_file(request: Request, options: AdjustmentOptions) -> Dataset | None:
@@ -290,7 +286,7 @@ def _replicates(options: AdjustmentOptions, published: Published | None) -> int:
     count = published.replicates.shape[1] if published else 0
     if count and options.given().get("replicates", count) != count:
         raise InputError(
-            f"The published weights have {count:,} replicates, and new waves need as many. "
+            f"The published weights have {counted(count, 'replicate')}, and new waves need as many. "
             f"Leave out {spell('weights.replicates')}.",
             option="weights.replicates",
             value=count,

@@ -10,7 +10,7 @@ from pybridge.arrays import Floats, Ints
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, RARE
 from pybridge.weighting.estimator import Estimator, WaveWeights
 from pybridge.weighting.margins import Margin
-from pybridge.weighting.predictors import Occasions, Predictor
+from pybridge.weighting.predictors import Auxiliary, Occasions
 from pybridge.weighting.preparation import EVERYBODY
 
 _ROLES = ["used", "chosen", "raked"]
@@ -25,7 +25,7 @@ def design_effect(weights: Floats) -> float:
     return float(np.count_nonzero(weights) * (weights @ weights) / weights.sum() ** 2)
 
 
-def balance_table(estimator: Estimator, wave: WaveWeights, shown: Sequence[Predictor]) -> pd.DataFrame:
+def balance_table(estimator: Estimator, wave: WaveWeights, shown: Sequence[Auxiliary]) -> pd.DataFrame:
     """Give a row for each group and each category or band of each variable on joining, and for each number's mean.
 
     A raked variable is shown for everybody, in the categories of its totals, as it stands at the wave.
@@ -73,7 +73,7 @@ def least_balanced(table: pd.DataFrame, count: int) -> pd.DataFrame:
     return pd.concat([table[is_raked].head(2 * count), varied.head(max(count - is_raked.sum(), count // 2))])
 
 
-def _rows(predictor: Predictor, occasions: Occasions, people: Ints, weights: Floats) -> Iterator[dict[str, Any]]:
+def _rows(predictor: Auxiliary, occasions: Occasions, people: Ints, weights: Floats) -> Iterator[dict[str, Any]]:
     """`weights` are the eligible's, and the respondents' before, before raking and after. Gaps do not count."""
     codes = predictor.codes[occasions.joining[people]]
     size = len(predictor.bands)

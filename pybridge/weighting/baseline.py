@@ -25,7 +25,7 @@ def ever_eligible(panel: Panel, waves: list[int] | slice = slice(None)) -> Mask:
 
 
 def design_weights(panel: Panel, people: Mask) -> Floats:
-    """For everybody; they must be known for `people`. A weight of 0 marks somebody who is no part of the sample."""
+    """Give everybody's design weight, which must be known for `people`. Somebody with 0 is no part of the sample."""
     if panel.weight is None:
         return np.ones(len(panel.ids))
     weights = on_joining(panel, panel.weight)
@@ -40,12 +40,12 @@ def design_weights(panel: Panel, people: Mask) -> Floats:
 
 
 def clusters(panel: Panel) -> Floats | None:
-    """The grid of the recipe's sampling units, or else of its households."""
+    """Give the grid of the recipe's sampling units, or else of its households."""
     return panel.household if panel.cluster is None else panel.cluster
 
 
 def groups(panel: Panel, grid: Floats | None, people: Mask) -> Ints:
-    """The group of each of `people` on joining, numbered from 0. A person without one is a group of their own."""
+    """Number the groups of `people` on joining from 0. A person without one is a group of their own."""
     if grid is None:
         return np.arange(people.sum())
     numbers = pd.factorize(on_joining(panel, grid)[people], sort=True)[0]
@@ -59,7 +59,7 @@ def categories(measure: Measure, values: Floats) -> tuple[Ints, list[str]]:
 
 
 def as_numbers(measure: Measure, values: Floats) -> dict[str, Floats]:
-    """A number as it is, under ""; else a dummy for each category, or for the second of two. NaN stays NaN."""
+    """Give a number as it is, under ""; else a dummy for each category, or for the second of two. NaN stays NaN."""
     if not measure.categories:
         return {"": values}
     first = 1 if len(measure.categories) == 2 else 0

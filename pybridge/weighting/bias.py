@@ -9,15 +9,15 @@ import numpy as np
 
 from pybridge.arrays import Floats, Mask
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, RARE, SMALLEST_GROUP
+from pybridge.features.known import on_joining
 from pybridge.guessing.reasons import is_reason
 from pybridge.numerics.distributions import critical_value
 from pybridge.panels.grids import Measure, carried_forward
-from pybridge.weighting import baseline
 from pybridge.weighting.cross_validation import CrossValidation
 from pybridge.weighting.estimator import Estimator, WaveWeights
 from pybridge.weighting.pattern_mixture import cross_fitted, if_unseen, is_known, means
 from pybridge.weighting.predictors import columns_at
-from pybridge.weighting.preparation import Predictors
+from pybridge.weighting.preparation import Auxiliaries
 from pybridge.weighting.replicates import WeightSet, std_error
 from pybridge.weighting.sample import Sample
 
@@ -50,7 +50,7 @@ class BiasCheck:
     def __init__(
         self,
         estimator: Estimator,
-        predictors: Predictors,
+        predictors: Auxiliaries,
         measures: Mapping[str, Measure],
         folds: int,
         level: float,
@@ -64,7 +64,7 @@ class BiasCheck:
             name: np.where(np.isin(measure.grid, list(non_answers(measure))), np.nan, measure.grid)
             for name, measure in measures.items()
         }
-        self._first_answers = {name: baseline.on_joining(estimator.panel, grid) for name, grid in grids.items()}
+        self._first_answers = {name: on_joining(estimator.panel, grid) for name, grid in grids.items()}
         self._grids = {name: _lasting(grid) for name, grid in grids.items()}
         self._cross_validation = CrossValidation(estimator, measures, folds)
         self._fold_of_person = np.random.default_rng(seed).permutation(len(estimator.panel.ids)) % folds
@@ -85,7 +85,7 @@ class BiasCheck:
         newcomers = panel.joined[sample.people] == sample.wave
         proxies = self._proxies(asked, sample, newcomers)
         # Published weights cannot be made again.
-        blind = self._cross_validation.weights(wave) if wave.trimmings else {}
+        blind = self._cross_validation.weights(wave) if wave.is_new else {}
 
         for name, answers in asked.items():
             values = answers.values
@@ -108,7 +108,7 @@ class BiasCheck:
                     "unweighted": plain[place, 0],
                     "unweighted_std_error": std_error(plain[place]),
                     "design_weighted": design_weighted[place, 0],
-                    "before_raking": before_raking[place, 0] if wave.trimmings else np.nan,
+                    "before_raking": before_raking[place, 0] if wave.is_new else np.nan,
                     "weighted": estimates[place, 0],
                     "std_error": std_error(estimates[place]),
                     "low": low,

@@ -6,6 +6,7 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.features.known import on_joining
 from pybridge.panels.grids import Measure
 from pybridge.weighting import baseline
 from pybridge.weighting.estimator import Estimator, WaveWeights
@@ -31,14 +32,14 @@ class CrossValidation:
 
     def weights(self, wave: WaveWeights) -> dict[str, Floats]:
         """Give for each variable the wave's weights before raking, made again without it under the same trimming."""
-        blind = [each.adjust(wave.sample.wave, trimmings=wave.trimmings).final.full for each in self._estimators]
+        blind = [each.adjust(wave.sample.wave, like=wave).final.full for each in self._estimators]
         return {name: weights for fold, weights in zip(self._folds, blind, strict=True) for name in fold}
 
 
 def _recodings(estimator: Estimator, measure: Measure) -> Iterator[str]:
     """Find the predictors that restate a variable, more finely or more coarsely."""
     joining = estimator.occasions.joining
-    first_answers = baseline.on_joining(estimator.panel, measure.grid)
+    first_answers = on_joining(estimator.panel, measure.grid)
     known = np.isfinite(first_answers) & (joining >= 0)
     if known.sum() < FEWEST_TO_ESTIMATE:
         return

@@ -40,7 +40,11 @@ class _File:
     @property
     def weight(self) -> str:
         """The column that the replicates belong to."""
-        return "weight" if "weight" in self.table else next(name for name in self.table if name.endswith("_weight"))
+        return (
+            "weight"
+            if "weight" in self.table
+            else next(name for name in self.table.columns if name.endswith("_weight"))
+        )
 
     @property
     def replicates(self) -> int:

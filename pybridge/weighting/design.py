@@ -7,6 +7,7 @@ import numpy as np
 from pybridge.arrays import Floats, Mask
 from pybridge.columns import Variable, show
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, SMALLEST_GROUP
+from pybridge.features.known import answered_on_joining, joining_wave, on_joining
 from pybridge.guessing.roles import design_role, may_be_design
 from pybridge.numerics.sampling import Sampling
 from pybridge.panels import Panel
@@ -19,7 +20,7 @@ _NEARLY_ALL = 0.95
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class SampleDesign:
     #: (people,) 0 marks somebody who is no member of the sample.
     weights: Floats
     sampling: Sampling
@@ -29,7 +30,9 @@ class Design:
     households: Households | None
 
     @classmethod
-    def of(cls, panel: Panel, waves: list[int], replicates: int, seed: int, zero_may_enter: bool = True) -> "Design":
+    def of(
+        cls, panel: Panel, waves: list[int], replicates: int, seed: int, zero_may_enter: bool = True
+    ) -> "SampleDesign":
         """With `zero_may_enter`, somebody of weight 0 in a sampled household is taken to have entered it."""
         weights = baseline.design_weights(panel, baseline.ever_eligible(panel, waves))
         households = None
@@ -49,8 +52,10 @@ def nonresponse_in(panel: Panel, weights: Floats) -> str:
             return False
         return bool(is_zero[missed].mean() >= _NEARLY_ALL and is_zero[answered].mean() < 0.5)
 
-    started = baseline.answered_on_joining(panel)
-    if marks(panel.missed[np.arange(len(weights)), baseline.joining_wave(panel)], started):
+    started = answered_on_joining(panel)
+    missed_first = panel.missed[np.arange(len(weights)), joining_wave(panel)]
+    # Only those who joined at the same waves are compared, since all who later enter a household may have 0.
+    if marks(missed_first, started & np.isin(panel.joined, panel.joined[missed_first])):
         return "it is 0 for those who missed their first wave"
     for wave, name in enumerate(panel.waves):
         if marks(started & panel.missed[:, wave], panel.answered[:, wave]):
@@ -76,7 +81,7 @@ def unused_design_weights(panel: Panel) -> list[str]:
             continue
         part, stored = panel.data.locate([name])[0]
         if (role := design_role(part.data.column(stored))) and role.value == "weight":
-            weights = baseline.on_joining(panel, panel.measure(name).grid)
+            weights = on_joining(panel, panel.measure(name).grid)
             if (weights[baseline.ever_eligible(panel)] >= 0).all() and not nonresponse_in(panel, weights):
                 found.append(name)
     return found
@@ -87,7 +92,7 @@ def sampling_of(panel: Panel) -> Sampling:
     cluster_grid = baseline.clusters(panel)
     cluster = None if cluster_grid is None else baseline.groups(panel, cluster_grid, everybody)
     if panel.strata is not None:
-        strata = np.nan_to_num(baseline.on_joining(panel, panel.strata), nan=-np.inf)  # the unknown are one stratum
+        strata = np.nan_to_num(on_joining(panel, panel.strata), nan=-np.inf)  # the unknown are one stratum
         return Sampling.of(len(panel.ids), cluster=cluster, strata=strata)
     # Each cohort was drawn on its own, so that its size is no matter of chance. A cluster is of its earliest member's.
     units = np.arange(len(panel.ids)) if cluster is None else cluster

@@ -13,11 +13,12 @@ from pybridge.numerics.calibration import FINE, ROUGH
 from pybridge.numerics.newton import ConvergenceError
 from pybridge.panels import Panel
 from pybridge.weighting.calibration import Calibration
-from pybridge.weighting.design import Design, cohort_factors
+from pybridge.weighting.design import SampleDesign, cohort_factors
+from pybridge.weighting.margins import Margin
 from pybridge.weighting.predictors import Occasions
-from pybridge.weighting.raking import Margin, Raking, rake
+from pybridge.weighting.raking import Raking, rake
 from pybridge.weighting.replicates import WeightSet
-from pybridge.weighting.response import ResponseModel
+from pybridge.weighting.response import ResponseModel, StepFit
 from pybridge.weighting.sample import Sample
 from pybridge.weighting.selection import Selection
 from pybridge.weighting.trimming import Cap, Trimming, least_error
@@ -38,6 +39,14 @@ class Group:
 
 
 @dataclass(frozen=True, eq=False)
+class GroupFit:
+    """How one group's weights were made at one wave."""
+
+    steps: Mapping[int, StepFit]
+    trimming: Trimming
+
+
+@dataclass(frozen=True, eq=False)
 class WaveWeights:
     """A wave's weights after each step. All but `base_weights` are over the sample's respondents."""
 
@@ -48,8 +57,8 @@ class WaveWeights:
     final: WeightSet
     margins: list[Margin]
     #: By the name of each group that has respondents. It is empty for weights that were published before.
-    trimmings: Mapping[str, Trimming] = field(default_factory=dict)
-    #: What `before_raking` would be with neither cap nor shrinkage.
+    fits: Mapping[str, GroupFit] = field(default_factory=dict)
+    #: What `before_raking` would be with neither cap nor shrinkage, unless the trimming was taken from other weights.
     untrimmed: Floats | None = None
     #: The cap that the final weights meet, which raking may have raised.
     cap: Cap | None = None
@@ -58,6 +67,10 @@ class WaveWeights:
     def respondents(self) -> Ints:
         """Their positions in the panel."""
         return np.asarray(self.sample.people[self.sample.responded])
+
+    @property
+    def is_new(self) -> bool:
+        return bool(self.fits)
 
     @cached_property
     def caps_reached(self) -> Floats:
@@ -73,7 +86,7 @@ class Estimator:
 
     panel: Panel
     occasions: Occasions
-    design: Design
+    design: SampleDesign
     groups: Sequence[Group]
     #: The cap that the user named. Without one, the trimming of least estimated error is chosen.
     cap: float | None
@@ -95,45 +108,46 @@ class Estimator:
         return replace(adjusted, final=final, margins=margins, cap=cap)
 
     def adjust(
-        self, wave: int, unbroken_from: Ints | int | None = None, trimmings: Mapping[str, Trimming] | None = None
+        self, wave: int, unbroken_from: Ints | int | None = None, like: WaveWeights | None = None
     ) -> WaveWeights:
-        """Adjust the design weights for attrition in each group, under the given trimmings if there are any."""
+        """Adjust the design weights for attrition in each group, with the trimming of any weights to be `like`."""
         sample = self.sample(wave, unbroken_from)
         respondents = sample.people[sample.responded]
         weights = WeightSet.zeros(len(respondents), self.design.draws.shape[1])
         untrimmed = np.zeros(len(respondents))
         caps = np.zeros(len(respondents))
         cohorts = np.zeros(len(respondents), dtype=int)
-        chosen = {}
+        fits = {}
         for group in self.groups:
             own = group.members[respondents]
             if own.any():
                 own_sample = self.sample(wave, unbroken_from, group.members)
-                given = trimmings[group.name] if trimmings else Trimming(self.cap) if self.cap else None
-                weights[own], untrimmed[own], chosen[group.name] = self._adjust_group(group, own_sample, given)
-                caps[own] = chosen[group.name].cap
+                model = like.fits[group.name] if like else None
+                weights[own], untrimmed[own], fits[group.name] = self._adjust_group(group, own_sample, model)
+                caps[own] = fits[group.name].trimming.cap
                 cohorts[own] = cohorts.max() + 1 + own_sample.cohort[own_sample.responded]
 
         factors = cohort_factors(self.panel, sample, weights.full)
         base_weights = sample.design_weights * factors
         weights = weights.times(factors[sample.responded])
         cap = Cap(caps, base_weights[sample.responded], cohorts)
-        return WaveWeights(
-            sample, base_weights, weights, weights, [], chosen, untrimmed * factors[sample.responded], cap
-        )
+        return WaveWeights(sample, base_weights, weights, weights, [], fits, untrimmed * factors[sample.responded], cap)
 
-    def _adjust_group(
-        self, group: Group, sample: Sample, trimming: Trimming | None
-    ) -> tuple[WeightSet, Floats, Trimming]:
-        """Give the respondents' weights, what those would be untrimmed, and the trimming."""
+    def _adjust_group(self, group: Group, sample: Sample, like: GroupFit | None) -> tuple[WeightSet, Floats, GroupFit]:
+        """Give the respondents' weights, what those would be untrimmed, and how they were made."""
         design = WeightSet.drawn(sample.design_weights, self.design.draws[sample.people])
         try:
-            adjusted = group.model.adjust(sample, design, self.step_done)
+            adjusted = group.model.adjust(sample, design, like.steps if like else {}, self.step_done)
             calibration = Calibration(self.occasions, group.selection, sample, adjusted, group.model.tolerance)
             weights_under = cache(calibration.weights)
-            trimming = trimming or least_error(weights_under, self.occasions, group.selection, sample)
+            if like:
+                trimming = like.trimming
+            elif self.cap:
+                trimming = Trimming(self.cap)
+            else:
+                trimming = least_error(weights_under, self.occasions, group.selection, sample)
             weights = calibration.with_replicates(weights_under(trimming), trimming)
-            return weights, weights_under(Trimming()), trimming
+            return weights, weights_under(trimming if like else Trimming()), GroupFit(adjusted.fits, trimming)
         except ConvergenceError:
             raise InputError(
                 f"The calibration of wave {show(self.panel.waves[sample.wave])} did not converge. Name fewer variables "

@@ -6,9 +6,11 @@ import numpy as np
 
 from pybridge.errors import InputError
 from pybridge.features.groups import UNKNOWN, Groups, groups_of_measure
+from pybridge.features.known import on_joining
+from pybridge.features.named import named
 from pybridge.numerics.calibration import crossed
 from pybridge.panels import Panel
-from pybridge.weighting import baseline, variables
+from pybridge.weighting import baseline
 from pybridge.weighting.sample import cohort_numbers
 from pybridge.wording import quoted, series
 
@@ -22,8 +24,8 @@ def groups_by(panel: Panel, names: Sequence[str], option: str) -> Groups:
         if _means_cohorts(panel, name):
             sides.append(Groups([*(cohort.name for cohort in panel.cohorts), UNKNOWN], cohort_numbers(panel)))
             continue
-        for measure in variables.named(panel, [name]).values():
-            sides.append(groups_of_measure(measure, baseline.on_joining(panel, measure.grid)).with_unknown())
+        for measure in named(panel, [name]).values():
+            sides.append(groups_of_measure(measure, on_joining(panel, measure.grid)).with_unknown())
     table = np.column_stack([side.positions for side in sides])
     positions = crossed(table)
     if positions.max() >= _MOST_GROUPS:

@@ -11,6 +11,8 @@ from pybridge.arrays import Floats, Ints, Mask
 from pybridge.declarations.weights import AdjustmentOptions
 from pybridge.errors import InputError, listing, spell
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, groups_of_measure
+from pybridge.features.known import answered_on_joining, known_only_from_answers, on_joining
+from pybridge.features.named import background, named
 from pybridge.numerics.calibration import crossed
 from pybridge.numerics.distributions import critical_value
 from pybridge.numerics.regression import expit, fit_logit
@@ -40,21 +42,21 @@ class Profile:
 
     @classmethod
     def of(cls, panel: Panel, names: Sequence[str]) -> "Profile":
-        measures = list((variables.named(panel, names) or variables.background(panel)).values())
+        measures = list((named(panel, names) or background(panel)).values())
         if not measures:
             raise InputError(
                 f"No column of {panel.name} looks like age, sex or education. Name the baseline variables with "
                 f"{spell(_OPTION)}.",
                 option=_OPTION,
             )
-        values = [baseline.on_joining(panel, measure.grid) for measure in measures]
+        values = [on_joining(panel, measure.grid) for measure in measures]
         known = ~np.isnan(np.column_stack(values))
         empty = [measure.label for measure, filled in zip(measures, known.any(axis=0), strict=True) if not filled]
         if empty and (names or not known.any()):
             raise InputError(f"{listing(empty)} is empty in everybody's first wave. Name variables known by then.")
 
-        answered = baseline.answered_on_joining(panel)
-        from_answers = [baseline.known_only_from_answers(column, answered) for column in known.T]
+        answered = answered_on_joining(panel)
+        from_answers = [known_only_from_answers(column, answered) for column in known.T]
         undescribed = ~answered & ~known[:, from_answers].all(axis=1)
         groups = [groups_of_measure(*pair).with_unknown() for pair in zip(measures, values, strict=True)]
         codes = np.column_stack([each.positions for each in groups])
@@ -70,7 +72,7 @@ class Profile:
 def baseline_columns(panel: Panel) -> Iterator[str]:
     """Find, in the files' order, the columns that nearly everybody had on joining and that give no outcome away."""
     occasions = Occasions.of(panel)
-    answered = baseline.answered_on_joining(panel)
+    answered = answered_on_joining(panel)
     for predictor in variables.as_predictors(variables.candidates(panel, AdjustmentOptions(), {}, []), occasions):
         known = np.isfinite(predictor.numbers_at(occasions.joining[answered]))
         if known.mean() > _WELL_FILLED:

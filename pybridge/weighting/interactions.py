@@ -10,7 +10,7 @@ from pybridge.arrays import Floats, Ints
 from pybridge.features.groups import UNKNOWN
 from pybridge.numerics.regression import Prior, expit, fit_logit
 from pybridge.panels.grids import Measure
-from pybridge.weighting.predictors import Occasions, Predictor
+from pybridge.weighting.predictors import Auxiliary, Occasions
 from pybridge.weighting.screening import Screen
 
 #: So many variables are tried in pairs, and so many pairs are taken.
@@ -21,8 +21,8 @@ _GROUPS = 4
 _LEVEL = 0.01
 
 
-def interactions(screen: Screen, occasions: Occasions, predictors: list[Predictor]) -> list[Predictor]:
-    """The crossings that predict never answering again beyond their two main effects."""
+def interactions(screen: Screen, occasions: Occasions, predictors: list[Auxiliary]) -> list[Auxiliary]:
+    """Find the crossings that predict never answering again beyond their two main effects."""
     crossable = [each for each in predictors if each.values is not None or len(each.bands) <= 2 * _GROUPS]
     # A dead end looks like an interaction with everything, and crossing it would pile its weight on its neighbours.
     coarse = [_coarse(each) for each in crossable if not screen.has_dead_end(each)]
@@ -36,8 +36,8 @@ def interactions(screen: Screen, occasions: Occasions, predictors: list[Predicto
     return [crossing for crossing in crossings if crossing]
 
 
-def _coarse(predictor: Predictor) -> Predictor:
-    """With a number's bands joined in twos."""
+def _coarse(predictor: Auxiliary) -> Auxiliary:
+    """Join a number's bands in twos."""
     names = predictor.band_names[:-1]
     if predictor.values is None or len(names) <= _GROUPS:
         return predictor
@@ -47,7 +47,7 @@ def _coarse(predictor: Predictor) -> Predictor:
 
 
 def _p_value(first: Ints, second: Ints, lost: Floats) -> float:
-    """Of the deviance of a logit with main effects only, in the table of the two."""
+    """Test the deviance of a logit with main effects only, in the table of the two."""
     width = second.max() + 1
     cell = first * width + second
     sizes = np.bincount(cell)
@@ -65,12 +65,12 @@ def _p_value(first: Ints, second: Ints, lost: Floats) -> float:
     return float(chdtrc(freedom, deviance))
 
 
-def _crossed(first: Predictor, second: Predictor, occasions: Occasions) -> Predictor | None:
+def _crossed(first: Auxiliary, second: Auxiliary, occasions: Occasions) -> Auxiliary | None:
     cells = first.bands[first.codes] * len(second.band_names) + second.bands[second.codes]
     grid = np.full(occasions.row.shape, np.nan, order="F")
     grid[occasions.person, occasions.wave] = cells
     names = tuple(f"{one}; {other}" for one in first.band_names for other in second.band_names)
     measure = Measure(f"{first.label} × {second.label}", grid, names)
-    crossing = Predictor.of(f"{first.name} × {second.name}", measure, occasions)
+    crossing = Auxiliary.of(f"{first.name} × {second.name}", measure, occasions)
     from_answers = first.from_answers or second.from_answers
     return crossing and replace(crossing, from_answers=from_answers, parts=(first.name, second.name))

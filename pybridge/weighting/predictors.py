@@ -55,8 +55,8 @@ class Occasions:
 
 
 @dataclass(frozen=True, eq=False)
-class Predictor:
-    """A variable as codes, with tables that turn a code into what a model or a report needs.
+class Auxiliary:
+    """An auxiliary variable as codes, with tables that turn a code into what a model or a report needs.
 
     The codes are in the order of the values, and the last one stands for "unknown".
     """
@@ -84,8 +84,8 @@ class Predictor:
     merged: tuple[tuple[str, str], ...] = ()
 
     @classmethod
-    def of(cls, name: str, measure: Measure, occasions: Occasions) -> "Predictor | None":
-        """None if it does not vary."""
+    def of(cls, name: str, measure: Measure, occasions: Occasions) -> "Auxiliary | None":
+        """Code a measure's last known values, or give None if they do not vary."""
         latest = last_known(measure.grid, occasions.person, occasions.wave)
         known = np.isfinite(latest)
         if not known.any() or (known.all() and not np.ptp(latest)):
@@ -139,11 +139,11 @@ class Predictor:
         return not (self.values[:-1] % 1).any()
 
     def rests_on(self, names: Collection[str]) -> bool:
-        """Whether it is one of these variables, named in lower case, or a crossing with one."""
+        """Say whether it is one of these variables, named in lower case, or a crossing with one."""
         return any(name.casefold() in names for name in (self.name, *self.parts))
 
     def numbers_at(self, rows: Ints) -> Floats:
-        """A number's values, or the positions of categories; NaN where unknown."""
+        """Give a number's values, or the positions of categories; NaN where unknown."""
         positions = np.append(np.arange(len(self.bands) - 1), np.nan)
         return np.asarray((positions if self.values is None else self.values)[self.codes[rows]])
 
@@ -151,7 +151,7 @@ class Predictor:
         return np.asarray(self.bands[self.codes[rows]])
 
     def changes(self, occasions: Occasions) -> bool:
-        """Whether later answers say much that those on joining do not. An age that merely rises does not."""
+        """Say whether later answers say much that those on joining do not. An age that merely rises does not."""
         first_rows = occasions.joining[occasions.person]
         later = (first_rows != np.arange(len(first_rows))) & (self.codes[first_rows] < len(self.bands) - 1)
         first = self.codes[first_rows[later]]
@@ -162,21 +162,21 @@ class Predictor:
             return True
         return bool(np.corrcoef(self.line[first], self.line[latest])[0, 1] < 1 - _FEW_CHANGES)
 
-    def as_on_joining(self, occasions: Occasions) -> "Predictor":
-        """Under the same name, with each person's first value at all of their occasions."""
+    def as_on_joining(self, occasions: Occasions) -> "Auxiliary":
+        """Give each person their first value at all of their occasions, under the same name."""
         return replace(self, codes=self.codes[occasions.joining[occasions.person]], is_history=True)
 
-    def as_codes(self) -> "Predictor":
-        """With a dummy for each value in place of the spline."""
+    def as_codes(self) -> "Auxiliary":
+        """Replace the spline by a dummy for each value."""
         return replace(self, shapes=_dummies(np.bincount(self.codes, minlength=len(self.shapes))))
 
-    def as_bands(self, rows: Ints) -> "Predictor":
-        """With a dummy for each category or band that occurs at these occasions."""
+    def as_bands(self, rows: Ints) -> "Auxiliary":
+        """Replace the shapes by a dummy for each category or band that occurs at these occasions."""
         return replace(self, shapes=(self.bands[:, None] == np.flatnonzero(np.bincount(self.band_at(rows)))) * 1.0)
 
 
-def columns_at(predictors: Sequence[Predictor], rows: Ints, leading: Floats | None = None) -> Floats:
-    """(rows, columns) The predictors' shapes side by side, after any `leading` columns, in single precision."""
+def columns_at(predictors: Sequence[Auxiliary], rows: Ints, leading: Floats | None = None) -> Floats:
+    """Set the predictors' shapes side by side, after any `leading` columns, in single precision."""
     start = 0 if leading is None else leading.shape[1]
     x = np.empty((len(rows), start + sum(predictor.width for predictor in predictors)), dtype=np.float32, order="F")
     if leading is not None:
@@ -189,21 +189,21 @@ def columns_at(predictors: Sequence[Predictor], rows: Ints, leading: Floats | No
 
 
 def variances(x: Floats) -> Floats:
-    """Of each column, without a copy of x."""
+    """Give each column's variance, without a copy of x."""
     means = np.ones(len(x), dtype=x.dtype) @ x / len(x)
     return np.asarray(np.maximum(np.vecdot(x.T, x.T) / len(x) - means**2, 0))
 
 
 def explained(values: Floats, groups: Ints) -> float:
-    """The share of the variance of the columns of `values` that lies between the groups; 0 if they have none."""
+    """Give the share of the variance of the columns of `values` that lies between the groups; 0 if they have none."""
     centred = values - values.mean(axis=0)
     sizes = np.maximum(np.bincount(groups), 1)
     between = sum(np.sum(np.bincount(groups, column) ** 2 / sizes) for column in centred.T)
     return float(between / np.sum(centred**2)) if np.ptp(values, axis=0).any() else 0.0
 
 
-def history(panel: Panel, occasions: Occasions) -> Iterator[Predictor]:
-    """How each person has taken part so far."""
+def history(panel: Panel, occasions: Occasions) -> Iterator[Auxiliary]:
+    """Describe how each person has taken part so far."""
     missed = panel.eligible & ~panel.answered
     waves_so_far = np.cumsum(panel.eligible, axis=1)
     missed_before = np.column_stack([np.zeros(len(missed)), missed[:, :-1]])
@@ -213,7 +213,7 @@ def history(panel: Panel, occasions: Occasions) -> Iterator[Predictor]:
         "share of items unanswered": panel.item_nonresponse,
     }
     for name, grid in grids.items():
-        if grid is not None and (predictor := Predictor.of(name, Measure(name, grid), occasions)):
+        if grid is not None and (predictor := Auxiliary.of(name, Measure(name, grid), occasions)):
             yield replace(predictor, from_answers=True, is_history=True)
 
 
@@ -222,7 +222,7 @@ def _quantiles(ordered: Floats, shares: Floats) -> Floats:
 
 
 def _dummies(counts: Ints) -> Floats:
-    """One for every code, so that a ridge treats all alike; of two codes, one for the second."""
+    """Make a dummy for every code, so that a ridge treats all alike; of two codes, one for the second."""
     common = np.flatnonzero(counts >= _FEWEST_OCCASIONS)
     if np.count_nonzero(counts) == len(common) == 2:
         common = common[1:]
@@ -230,7 +230,7 @@ def _dummies(counts: Ints) -> Floats:
 
 
 def _spline(values: Floats, ordered: Floats, counts: Ints) -> Floats:
-    """A tent at each knot. Together they give any broken line through the knots."""
+    """Put a tent at each knot. Together they give any broken line through the knots."""
     knots = np.unique(_quantiles(ordered, np.array(_KNOTS)))
     tents = [np.interp(values, knots, peak) for peak in np.eye(len(knots))]
     flags = [np.isnan(values)] if counts[-1] >= _FEWEST_OCCASIONS else []

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 import numpy as np
 
@@ -11,12 +12,14 @@ from pybridge.errors import InputError
 from pybridge.features import usable
 from pybridge.features.decisions import Decision
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, Groups
+from pybridge.features.known import last_known
+from pybridge.features.named import named
 from pybridge.panels import Panel
-from pybridge.panels.grids import Measure, carried_forward
+from pybridge.panels.grids import Measure
 from pybridge.weighting import variables
-from pybridge.weighting.design import Design
+from pybridge.weighting.design import SampleDesign
 from pybridge.weighting.estimator import Estimator, group_of
-from pybridge.weighting.predictors import Occasions, Predictor
+from pybridge.weighting.predictors import Auxiliary, Occasions
 from pybridge.weighting.raking import Raking
 from pybridge.weighting.sample import respondents
 from pybridge.weighting.schedule import Steps
@@ -27,25 +30,29 @@ EVERYBODY = "all"
 
 
 @dataclass(frozen=True, eq=False)
-class Predictors:
+class Auxiliaries:
     """The variables of a panel's weights."""
 
     occasions: Occasions
     #: The demographics and the key variables that were named.
-    keys: list[Predictor]
+    keys: list[Auxiliary]
     #: The choice for the whole panel. Each group chooses among the candidates that this one kept.
     selection: Selection
     #: What the balance is shown for: the variables that are used, and others beside them.
-    described: list[Predictor]
+    described: list[Auxiliary]
     #: On the columns that were no candidates.
     decisions: list[Decision]
+    #: The names of the keys that are keys because the study checks them for bias.
+    checked: list[str]
 
     @classmethod
-    def of(cls, panel: Panel, options: AdjustmentOptions, steps: Steps) -> "Predictors":
+    def of(cls, panel: Panel, options: AdjustmentOptions, steps: Steps) -> "Auxiliaries":
         occasions = Occasions.of(panel)
         decisions: list[Decision] = []
-        # In a fixed order, so that the weights do not depend on the order in which a study names them.
-        key_measures = usable.demographics(panel, decisions) | variables.named(panel, sorted(options.key_variables))
+        checked = dict(usable.screened(panel, named(panel, options.checked_variables).items(), decisions))
+        given = checked | named(panel, options.key_variables)
+        # In a fixed order, so that the weights do not depend on where or in which order a study names them.
+        key_measures = usable.demographics(panel, decisions) | dict(sorted(given.items(), key=itemgetter(0)))
         keys = list(variables.as_predictors(key_measures.items(), occasions))
         measures = _watched(variables.candidates(panel, options, key_measures, decisions), steps)
         candidates = variables.as_predictors(measures, occasions)
@@ -54,12 +61,12 @@ class Predictors:
         described = [*selection.answers, *selection.unused]
         others = variables.beside(panel, options, key_measures, [each.name for each in described])
         described += variables.as_predictors(others, occasions, besides=list(described))
-        return cls(occasions, keys, selection, described, decisions)
+        return cls(occasions, keys, selection, described, decisions, list(checked))
 
 
-def weighable(panel: Panel, design: Design, waves: Iterable[int], since: int | None = None) -> list[int]:
+def weighable(panel: Panel, design: SampleDesign, waves: Iterable[int], since: int | None = None) -> list[int]:
     """Keep the waves that have enough respondents of positive design weight."""
-    counts = {wave: np.count_nonzero(design.weights[respondents(panel, wave, since)]) for wave in waves}
+    counts = {wave: int(np.count_nonzero(design.weights[respondents(panel, wave, since)])) for wave in waves}
     if max(counts.values()) < FEWEST_TO_ESTIMATE:
         raise InputError(
             f"Only {counted(max(counts.values()), 'person')} answered, too few to weight; {FEWEST_TO_ESTIMATE} are "
@@ -70,8 +77,8 @@ def weighable(panel: Panel, design: Design, waves: Iterable[int], since: int | N
 
 def estimator_of(
     panel: Panel,
-    design: Design,
-    predictors: Predictors,
+    design: SampleDesign,
+    predictors: Auxiliaries,
     groups: Groups | None,
     cap: float | None,
     raking: Raking,
@@ -96,11 +103,11 @@ def estimator_of(
     return Estimator(panel, occasions, design, own, cap, raking, steps.advance)
 
 
-def _as_lines(grids: Mapping[str, Floats], occasions: Occasions) -> Iterator[Predictor]:
+def _as_lines(grids: Mapping[str, Floats], occasions: Occasions) -> Iterator[Auxiliary]:
     """Each number enters as it is, standardised, with no value binned or pulled in, and with a flag for its gaps."""
     for name, grid in grids.items():
-        if predictor := Predictor.of(f"score of {name}", Measure(name, grid), occasions):
-            values = carried_forward(grid)[occasions.person, occasions.wave]
+        if predictor := Auxiliary.of(f"score of {name}", Measure(name, grid), occasions):
+            values = last_known(grid, occasions.person, occasions.wave)
             gaps = np.isnan(values)
             line = np.where(gaps, 0, (values - np.nanmean(values)) / (np.nanstd(values) or 1))
             shapes = np.column_stack([line, gaps] if gaps[occasions.answered].any() else [line])

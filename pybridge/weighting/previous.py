@@ -11,7 +11,7 @@ from pybridge.columns import show
 from pybridge.errors import InputError, listing, spell
 from pybridge.numerics.calibration import sums_by
 from pybridge.panels import Panel
-from pybridge.weighting.design import Design, cohort_factors
+from pybridge.weighting.design import SampleDesign, cohort_factors
 from pybridge.weighting.estimator import Estimator, WaveWeights
 from pybridge.weighting.replicates import WeightSet
 from pybridge.weighting.sample import cohort_numbers
@@ -98,7 +98,7 @@ class Published:
             sample, sample.design_weights * cohort_factors(panel, sample, uncombined), weights, weights, []
         )
 
-    def lined_up(self, design: Design, panel: Panel) -> Design:
+    def lined_up(self, design: SampleDesign, panel: Panel) -> SampleDesign:
         """Give the design with the bootstrap draws that made the published replicates.
 
         The seed gives the same draws only while the panel has the same people. Otherwise they are read off the

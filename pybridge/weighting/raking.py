@@ -9,10 +9,10 @@ import pandas as pd
 from pybridge.archive import Dataset
 from pybridge.arrays import Floats, Ints
 from pybridge.errors import InputError, spell
+from pybridge.features.known import last_known, measure_named
 from pybridge.numerics import calibration
 from pybridge.panels import Panel
-from pybridge.panels.grids import Measure, latest
-from pybridge.weighting import variables
+from pybridge.panels.grids import Measure
 from pybridge.weighting.margins import CROSSED, Margin
 from pybridge.weighting.replicates import WeightSet
 from pybridge.weighting.totals import Totals, population, totals_by_wave
@@ -43,7 +43,7 @@ class Raking:
         measures = {}
         for name in dict.fromkeys(each.variable for own in totals.values() for each in own):
             parts = [name] if name in panel.columns else [part.strip() for part in name.split(CROSSED)]
-            measures[name] = {part: variables.measure_of(panel, part) for part in parts}
+            measures[name] = {part: measure_named(panel, part) for part in parts}
         return cls(panel.waves, totals, measures)
 
     def margins(self, wave: int, respondents: Ints) -> list[Margin]:
@@ -51,7 +51,7 @@ class Raking:
         margins = []
         for totals in self.totals.get(wave, []):
             measures = self.measures[totals.variable]
-            values = [latest(measure.grid, wave)[respondents] for measure in measures.values()]
+            values = [last_known(measure.grid, respondents, wave) for measure in measures.values()]
             margins.append(Margin.of(totals, measures, values, self.waves[wave]))
         return margins
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.features.known import answered_on_joining
 from pybridge.panels import Nonresponse, Panel, Status
 from pybridge.panels.nonresponse import gives_reasons
-from pybridge.weighting import baseline
 
 #: Where a person stands at a wave, in the order in which the chart stacks them.
 STATES = ("answered", "missed", "not invited", "left the panel", "out of scope")
@@ -59,8 +59,8 @@ def _shown(panel: Panel) -> list[str]:
 
 
 def _cases(panel: Panel) -> Iterator[dict[str, Mask]]:
-    """For each wave, who is counted under each heading."""
-    answered_on_joining = baseline.answered_on_joining(panel)
+    """Say for each wave who is counted under each heading."""
+    answered_first = answered_on_joining(panel)
     all_eligible = panel.eligible
     ever_missed = np.zeros(len(panel.ids), dtype=bool)
     answered_before = np.zeros(len(panel.ids), dtype=bool)
@@ -71,7 +71,7 @@ def _cases(panel: Panel) -> Iterator[dict[str, Mask]]:
         answered = panel.answered[:, wave]
         eligible = all_eligible[:, wave]
         ever_missed = ever_missed | (eligible & ~answered)
-        started = eligible & answered_on_joining
+        started = eligible & answered_first
         yield {
             "eligible": eligible,
             "issued": answered | panel.missed[:, wave],
@@ -96,7 +96,7 @@ def _cases(panel: Panel) -> Iterator[dict[str, Mask]]:
 
 
 def _sums(panel: Panel, groups: Ints, count: int, weights: Floats) -> pd.DataFrame:
-    """A row for each wave and group, and a column for each heading."""
+    """Add up the weights, in a row for each wave and group and a column for each heading."""
     by_wave = [
         {heading: np.bincount(groups[who], weights[who], count) for heading, who in cases.items()}
         for cases in _cases(panel)

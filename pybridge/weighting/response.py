@@ -8,7 +8,7 @@ Where nobody returns, this is the usual product of inverse propensities. Where p
 returning, whose propensities would be tiny: somebody who comes back has simply not left.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,6 +29,16 @@ _COHORT_RIDGE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
+class StepFit:
+    selection: Selection
+    #: What the step multiplies each weight by; 0 for those who leave.
+    factors: Floats
+    #: Where the two searches ended. There is no logit if hardly anybody leaves.
+    logit: WarmStart | None
+    calibration: WarmStart
+
+
+@dataclass(frozen=True, eq=False)
 class Adjusted:
     """The weights that the response model gives, with an entry for each member of the sample."""
 
@@ -37,6 +47,8 @@ class Adjusted:
     on_joining: WeightSet
     #: The respondents of the target wave stand for the whole sample, and the others have 0.
     at_wave: WeightSet
+    #: By the wave of each step at which some left and some stayed.
+    fits: dict[int, StepFit]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +65,6 @@ class RiskSet:
     stays: Mask
 
 
-@dataclass(frozen=True, eq=False)
-class StepFit:
-    #: What the step multiplies each weight by; 0 for those who leave.
-    factors: Floats
-    calibration: WarmStart
-
-
 class ResponseModel:
     def __init__(self, occasions: Occasions, selection: Selection, tolerance: float) -> None:
         self.occasions = occasions
@@ -68,8 +73,14 @@ class ResponseModel:
         # Unless somebody returns or joins, a target wave's steps are those of the wave before, and one more.
         self._last_fits: dict[tuple[int, bool], tuple[list[Floats | Ints | Mask], StepFit]] = {}
 
-    def adjust(self, sample: Sample, design: WeightSet, step_done: Callable[[], None]) -> Adjusted:
-        """Take the steps in turn, from joining to the wave before the sample's."""
+    def adjust(
+        self, sample: Sample, design: WeightSet, near: Mapping[int, StepFit], step_done: Callable[[], None]
+    ) -> Adjusted:
+        """Take the steps in turn, from joining to the wave before the sample's.
+
+        The searches start from any `near` fits, which are those of the same sample with more variables.
+        """
+        fits = {}
         weights = design.copy()
         on_joining = design
         for at_risk in _risk_sets(self.occasions, sample):
@@ -77,21 +88,22 @@ class ResponseModel:
                 # Those who never answered can be compared only on what is known of them unasked.
                 selection = self.selection if at_risk.wave >= 0 else self.selection.known_unasked()
                 step = Step(selection, at_risk, weights[at_risk.members])
-                weights[at_risk.members] = step.apply(self._fit(step, sample.is_longitudinal))
+                fits[at_risk.wave] = self._fit(step, sample.is_longitudinal, near.get(at_risk.wave))
+                weights[at_risk.members] = step.apply(fits[at_risk.wave])
             weights.full[at_risk.members[~at_risk.stays]] = 0
             weights.replicates[at_risk.members[~at_risk.stays]] = 0
             if at_risk.wave < 0:
                 on_joining = weights.copy()
             step_done()
-        return Adjusted(design, on_joining, weights)
+        return Adjusted(design, on_joining, weights, fits)
 
-    def _fit(self, step: "Step", is_longitudinal: bool) -> StepFit:
+    def _fit(self, step: "Step", is_longitudinal: bool, near: StepFit | None) -> StepFit:
         """Fit the step, unless it was last fitted to the very same people and weights."""
         key = (step.at_risk.wave, is_longitudinal)
         inputs = [step.at_risk.rows, step.at_risk.cohort, step.at_risk.stays, step.weights.full]
         last_inputs, fit = self._last_fits.get(key, ([], None))
         if fit is None or not all(map(np.array_equal, inputs, last_inputs)):
-            fit = step.fit(self.tolerance)
+            fit = step.fit(self.tolerance, near)
             self._last_fits[key] = (inputs, fit)
         return fit
 
@@ -118,12 +130,21 @@ class Step:
     #: The weights of those at risk, before this step.
     weights: WeightSet
 
-    def fit(self, tolerance: float) -> StepFit:
+    def fit(self, tolerance: float, near: StepFit | None) -> StepFit:
+        stays = self.at_risk.stays
         before = self.weights.full / self.weights.full.mean()
-        inverse_propensities = self.at_risk.stays / self._propensities(before)
+        logit, calibration = self._warm_starts(near) if near else (None, None)
+        chances = np.full(len(before), np.average(stays, weights=before))
+        if 1 - chances[0] >= _LOSS_FOR_A_LOGIT:
+            x = self._x[:, self._with_leading(self.selection.chosen_columns)]
+            # A unit normal prior keeps a small category's propensity away from 0.
+            precision = np.append(EXACT, np.ones(x.shape[1] - 1))
+            chances, logit = propensities(x, stays, before, precision, logit)
         totals = before.astype(self._x.dtype) @ self._x
-        after, end = calibrate(before * inverse_propensities, self._x, totals, self._ridge, tolerance=tolerance)
-        return StepFit(after / before, end)
+        after, calibration = calibrate(
+            before * stays / chances, self._x, totals, self._ridge, None, calibration, tolerance
+        )
+        return StepFit(self.selection, after / before, logit, calibration)
 
     def apply(self, fit: StepFit) -> WeightSet:
         """Each replicate takes the full sample's factors, and is then calibrated to its own totals."""
@@ -136,15 +157,13 @@ class Step:
             recalibrate(after.replicates, self._x, gaps, self._ridge, fit.calibration.inverse, unit)
         return after
 
-    def _propensities(self, weights: Floats) -> Floats:
-        """Estimate each person's chance of staying from the cohort and the chosen variables."""
-        share = weights @ self.at_risk.stays / weights.sum()
-        if 1 - share < _LOSS_FOR_A_LOGIT:
-            return np.full(len(weights), share)
-        x = self._x[:, np.append(np.ones(self._leading.shape[1], dtype=bool), self.selection.chosen_columns)]
-        # A unit normal prior keeps a small category's propensity away from 0.
-        precision = np.append(EXACT, np.ones(x.shape[1] - 1))
-        return propensities(x, self.at_risk.stays, weights, precision)[0]
+    def _warm_starts(self, near: StepFit) -> tuple[WarmStart | None, WarmStart]:
+        kept = near.selection.columns_shared_with(self.selection)
+        logit = near.logit and near.logit.keeping(self._with_leading(kept[near.selection.chosen_columns]))
+        return logit, near.calibration.keeping(self._with_leading(kept))
+
+    def _with_leading(self, columns: Mask) -> Mask:
+        return np.append(np.ones(self._leading.shape[1], dtype=bool), columns)
 
     @cached_property
     def _leading(self) -> Mask:

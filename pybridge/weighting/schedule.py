@@ -24,7 +24,7 @@ _SECONDS_BETWEEN_REPORTS = 0.1
 
 @dataclass
 class Steps:
-    """Counts the hand-overs that are done. Any thread may advance it, but only the caller's own reports."""
+    """It counts the response model's steps. Any thread may advance it, but only the caller's own reports."""
 
     progress: Progress
     total: int
@@ -48,7 +48,7 @@ class Steps:
 def in_turn(
     weigh: Callable[[int], _Weighted], waves: Sequence[int], people: int, steps: Steps
 ) -> Iterator[Iterator[_Weighted]]:
-    """Each wave's weights in order. While the caller uses one of a large panel's, the next few are made."""
+    """Give each wave's weights in order. While the caller uses one of a large panel's, the next few are made."""
     threads = min(numba.config.NUMBA_NUM_THREADS, _MOST_THREADS)  # type: ignore[attr-defined]
     ahead = threads if people >= _WORTH_THREADS else 0
 

@@ -9,7 +9,7 @@ from pybridge.arrays import Floats, Ints, Mask
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.features.slips import RECODING_SLIPS, is_absent
 from pybridge.panels import Panel
-from pybridge.weighting.predictors import Occasions, Predictor
+from pybridge.weighting.predictors import Auxiliary, Occasions
 
 #: A group enters a χ² test if its count of leavers has this variance.
 _TESTABLE = 2
@@ -48,7 +48,7 @@ class Screen:
         joiners = occasions.person[occasions.first_rows]
         self._never_answered = (answers_to_come[joiners, 0] == 0) * 1.0
 
-    def evidence(self, predictor: Predictor) -> Evidence:
+    def evidence(self, predictor: Auxiliary) -> Evidence:
         band_count = len(predictor.band_names)
         cells = self.wave * band_count + predictor.band_at(self.rows)
         shape = (self._waves, band_count)
@@ -62,19 +62,19 @@ class Screen:
         by_wave = [0.0]
         for lost in losses:
             excess, variance = _excess(lost[:, tested], sizes[:, tested])
-            pooled.append(float(_surprise(excess.sum(axis=0), variance.sum(axis=0))))
-            by_wave.append(float(_surprise(excess, variance).max() - np.log10(self._waves)))
+            pooled.append(float(_minus_log_p(excess.sum(axis=0), variance.sum(axis=0))))
+            by_wave.append(float(_minus_log_p(excess, variance).max() - np.log10(self._waves)))
         if not predictor.from_answers:
             never = np.bincount(on_joining, self._never_answered)
-            by_wave.append(float(_surprise(*_excess(never, np.bincount(on_joining)))))
+            by_wave.append(float(_minus_log_p(*_excess(never, np.bincount(on_joining)))))
         return Evidence(max(pooled), max(by_wave), self._as_codes(predictor))
 
-    def has_dead_end(self, predictor: Predictor) -> bool:
-        """Whether all who reach some value leave, as at a panel's age limit."""
+    def has_dead_end(self, predictor: Auxiliary) -> bool:
+        """Say whether all who reach some value leave, as at a panel's age limit."""
         return bool(self._loses_everybody(predictor.codes[self.rows], len(predictor.bands)).any())
 
-    def with_dead_ends_merged(self, predictor: Predictor) -> Predictor:
-        """Join each band that loses everybody to the likest one that does not, whose respondents stand in for it.
+    def with_dead_ends_merged(self, predictor: Auxiliary) -> Auxiliary:
+        """Join each band that loses everybody to the most similar one that does not, whose respondents stand in for it.
 
         Of a number that is the nearest band. Of categories it is the one that loses most.
         """
@@ -92,12 +92,12 @@ class Screen:
         merged = []
         for dead in np.flatnonzero(is_dead[:-1]):
             distance = 0 if predictor.values is None else np.abs(living - dead)
-            likest = living[np.argmin(distance - loss_rate / 2)]
-            its_codes = np.flatnonzero(predictor.bands == likest)
-            bands[predictor.bands == dead] = likest
-            shapes[predictor.bands == dead] = shapes[its_codes[0] if likest > dead else its_codes[-1]]
-            names[likest] += f" or {names[dead]}"
-            merged.append((predictor.band_names[dead], predictor.band_names[likest]))
+            closest = living[np.argmin(distance - loss_rate / 2)]
+            its_codes = np.flatnonzero(predictor.bands == closest)
+            bands[predictor.bands == dead] = closest
+            shapes[predictor.bands == dead] = shapes[its_codes[0] if closest > dead else its_codes[-1]]
+            names[closest] += f" or {names[dead]}"
+            merged.append((predictor.band_names[dead], predictor.band_names[closest]))
         return replace(predictor, bands=bands, shapes=shapes, band_names=names, merged=tuple(merged))
 
     def _loses_everybody(self, groups: Ints, count: int) -> Mask:
@@ -105,7 +105,7 @@ class Screen:
         expected = np.bincount(groups, minlength=count) * stays.sum() / max(len(stays), 1)
         return is_absent(np.bincount(groups, stays, count), expected, RECODING_SLIPS)
 
-    def _as_codes(self, predictor: Predictor) -> float:
+    def _as_codes(self, predictor: Auxiliary) -> float:
         if not predictor.may_be_codes:
             return 0
         codes = predictor.codes[self.rows]
@@ -116,17 +116,17 @@ class Screen:
         basis = np.column_stack([np.ones(len(sizes)), predictor.shapes])
         coefficients = np.linalg.lstsq(basis * root[:, None], lost / np.maximum(root, 1))[0]
         rate = np.clip(basis @ coefficients, 0.01, 0.99)
-        return float(_surprise(lost - sizes * rate, sizes * rate * (1 - rate)))
+        return float(_minus_log_p(lost - sizes * rate, sizes * rate * (1 - rate)))
 
 
 def _excess(lost: Floats, sizes: Floats) -> tuple[Floats, Floats]:
-    """Each group's leavers beyond the rate of all groups along the last axis, and the variance of that by chance."""
+    """Count each group's leavers beyond the rate of all groups along the last axis, and give that count's variance."""
     rate = lost.sum(axis=-1, keepdims=True) / np.maximum(sizes.sum(axis=-1, keepdims=True), 1)
     return lost - sizes * rate, sizes * rate * (1 - rate)
 
 
-def _surprise(excess: Floats, variance: Floats) -> Floats:
-    """−log₁₀ p of Pearson's χ² over the last axis. Past the smallest p that a float holds, χ² breaks ties."""
+def _minus_log_p(excess: Floats, variance: Floats) -> Floats:
+    """Give −log₁₀ p of Pearson's χ² over the last axis. Past the smallest p that a float holds, χ² breaks ties."""
     tested = variance >= _TESTABLE
     chi_squared = np.sum(tested * excess**2 / np.maximum(variance, _TESTABLE), axis=-1)
     p_value = chdtrc(np.maximum(tested.sum(axis=-1) - 1, 1), chi_squared)

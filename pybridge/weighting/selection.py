@@ -13,7 +13,7 @@ from pybridge.numerics import matrix
 from pybridge.numerics.selection import Selector
 from pybridge.panels import Panel
 from pybridge.weighting.interactions import interactions
-from pybridge.weighting.predictors import Occasions, Predictor, history
+from pybridge.weighting.predictors import Auxiliary, Occasions, history
 from pybridge.weighting.screening import Evidence, Screen
 
 #: Of more candidates, only this many are kept: those that go most with leaving.
@@ -35,21 +35,21 @@ _LEAST_RIDGE = 1
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    used: list[Predictor]
+    used: list[Auxiliary]
     #: The names of those that predict leaving or a key variable, and of the key variables among the candidates.
     chosen: frozenset[str]
     #: The chosen whose answers change. Each is used twice: as last known, and as on joining.
-    changing: list[Predictor]
+    changing: list[Auxiliary]
     #: How many columns all the candidates that were not chosen have.
     unchosen_width: int
     #: The candidates that were kept but are not used.
-    unused: list[Predictor]
+    unused: list[Auxiliary]
     candidate_count: int
     #: The names of those whose totals are met all but exactly.
     exact: frozenset[str] = frozenset()
 
     @property
-    def answers(self) -> list[Predictor]:
+    def answers(self) -> list[Auxiliary]:
         return [predictor for predictor in self.used if not predictor.is_history]
 
     @cached_property
@@ -57,7 +57,11 @@ class Selection:
         is_chosen = np.array([predictor.name in self.chosen for predictor in self.used], dtype=bool)
         return np.repeat(is_chosen, [predictor.width for predictor in self.used])
 
-    def ridge(self, predictors: Sequence[Predictor], variances: Floats) -> Floats:
+    def columns_shared_with(self, other: "Selection") -> Mask:
+        is_shared = np.array([predictor in other.used for predictor in self.used], dtype=bool)
+        return np.repeat(is_shared, [predictor.width for predictor in self.used])
+
+    def ridge(self, predictors: Sequence[Auxiliary], variances: Floats) -> Floats:
         """Give the ridge for each column of these predictors, from the columns' variances."""
         scales = dict.fromkeys(self.chosen, self.chosen_columns.sum()) | dict.fromkeys(self.exact, 0)
         by_predictor = [scales.get(each.name, _UNCHOSEN_RIDGE * self.unchosen_width) for each in predictors]
@@ -75,7 +79,7 @@ class Selection:
         """Keep the variables that are known even of those who never answered."""
         return self.without({predictor.name.casefold() for predictor in self.used if predictor.from_answers})
 
-    def with_exact(self, predictors: Sequence[Predictor]) -> "Selection":
+    def with_exact(self, predictors: Sequence[Auxiliary]) -> "Selection":
         """Add variables whose last known values are calibrated on at every step."""
         names = {each.name for each in predictors}
         return replace(
@@ -90,8 +94,8 @@ class Selection:
 def select(
     panel: Panel,
     occasions: Occasions,
-    candidates: Iterable[Predictor],
-    keys: Sequence[Predictor],
+    candidates: Iterable[Auxiliary],
+    keys: Sequence[Auxiliary],
     always: Collection[str],
     members: Mask,
 ) -> Selection:
@@ -138,14 +142,14 @@ def select(
 
 
 def _ranked(
-    screen: Screen, candidates: Iterable[Predictor], always: Collection[str]
-) -> tuple[list[tuple[Predictor, Evidence]], dict[str, int]]:
-    """The strongest candidates in order, and the widths of all."""
+    screen: Screen, candidates: Iterable[Auxiliary], always: Collection[str]
+) -> tuple[list[tuple[Auxiliary, Evidence]], dict[str, int]]:
+    """Give the strongest candidates in order, and the widths of all."""
 
-    def rank(pair: tuple[Predictor, Evidence]) -> tuple[bool, float]:
+    def rank(pair: tuple[Auxiliary, Evidence]) -> tuple[bool, float]:
         return pair[0].name.casefold() not in always, -pair[1].strength
 
-    ranked: list[tuple[Predictor, Evidence]] = []
+    ranked: list[tuple[Auxiliary, Evidence]] = []
     widths = {}
     for predictor in candidates:
         evidence = screen.evidence(predictor)
@@ -155,15 +159,15 @@ def _ranked(
     return ranked, widths
 
 
-def _within(predictors: list[Predictor], columns: float) -> list[Predictor]:
-    """The first few, with no more than this many columns."""
+def _within(predictors: list[Auxiliary], columns: float) -> list[Auxiliary]:
+    """Take the first few, with no more than this many columns."""
     return predictors[: np.count_nonzero(np.cumsum([each.width for each in predictors]) <= columns)]
 
 
 def _lasso_choices(
-    screen: Screen, occasions: Occasions, offered: list[Predictor], keys: Sequence[Predictor]
+    screen: Screen, occasions: Occasions, offered: list[Auxiliary], keys: Sequence[Auxiliary]
 ) -> set[str]:
-    """Linear lassos on the answered occasions of all waves, with a dummy for each wave in every model."""
+    """Fit linear lassos on the answered occasions of all waves, with a dummy for each wave in every model."""
     if len(screen.rows) < FEWEST_TO_ESTIMATE or not offered:
         return set()
     most_rows = min(_LASSO_ROWS, _LASSO_CELLS // len(offered))

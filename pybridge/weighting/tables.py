@@ -12,10 +12,11 @@ from pybridge.arrays import Array, Floats, Ints
 from pybridge.columns import distinct, one_type
 from pybridge.errors import InputError, spell
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
-from pybridge.panels.grids import columns_of, latest
+from pybridge.features.known import last_known
+from pybridge.panels.grids import columns_of
 from pybridge.weighting.balance import RAKING_COLUMNS, balance_table, design_effect
 from pybridge.weighting.estimator import Estimator, WaveWeights
-from pybridge.weighting.preparation import Predictors
+from pybridge.weighting.preparation import Auxiliaries
 from pybridge.weighting.previous import Published
 from pybridge.weighting.raking import rake, raking_table
 from pybridge.weighting.replicates import WeightSet
@@ -60,7 +61,7 @@ class Weighting:
     """The waves that are to be weighted, and all that it takes."""
 
     estimator: Estimator
-    predictors: Predictors
+    predictors: Auxiliaries
     waves: Sequence[int]
     #: Whether all waves were asked for. Only then do the tables have a column for the wave, and longitudinal weights.
     stacked: bool
@@ -98,9 +99,9 @@ class Weighting:
             own = published.rows(wave)
             # Columns that were not published are filled in.
             places = pd.Index(people).get_indexer(pd.Index(published.person[own]))
-            rows = rows.reindex(places, fill_value=0).reset_index(drop=True)
+            rows = rows.assign(id=0).reindex(places, fill_value=0).reset_index(drop=True)
             rows = rows.assign(
-                **{name: published.table[name].to_numpy()[own] for name in rows if name in published.table}
+                **{name: published.table[name].to_numpy()[own] for name in columns if name in published.table}
             )
             made = np.where(places[:, None] >= 0, replicates[places], 0)
             replicates = published.replicates[own] if published.replicates.size else made
@@ -166,7 +167,7 @@ class Weighting:
 
         assert panel.household is not None
         # Somebody whose household is unknown has the weight of a household of one, but no row here.
-        numbers = latest(panel.household, wave)[people[np.unique(household, return_index=True)[1]]]
+        numbers = last_known(panel.household, people[np.unique(household, return_index=True)[1]], wave)
         known = np.isfinite(numbers)
         frame = pd.DataFrame({"household": self._household_ids[numbers[known].astype(int)]})
         tables = {"households": _with_replicates(frame.assign(household_weight=own.full[known]), own.replicates[known])}
@@ -227,7 +228,6 @@ def _replicate_matrix(rows: int, replicates: int) -> Floats:
 def _summary(wave: WaveWeights, rows: pd.DataFrame) -> dict[str, Any]:
     weights = rows["weight"].to_numpy()
     effect = design_effect(weights)
-    is_new = bool(wave.trimmings)
     summary = {
         "eligible": len(wave.sample.people),
         "respondents": np.count_nonzero(weights),
@@ -236,8 +236,8 @@ def _summary(wave: WaveWeights, rows: pd.DataFrame) -> dict[str, Any]:
         "design_effect": effect,
         "effective_size": np.count_nonzero(weights) / effect,
         "cap": wave.caps_reached.max() if len(wave.caps_reached) else np.nan,
-        "capped": len(wave.caps_reached) if is_new else np.nan,
-        "shrinkage": max((each.shrinkage for each in wave.trimmings.values()), default=np.nan),
+        "capped": len(wave.caps_reached) if wave.is_new else np.nan,
+        "shrinkage": max((each.trimming.shrinkage for each in wave.fits.values()), default=np.nan),
     }
     if "longitudinal_weight" in rows:
         unbroken = rows["longitudinal_weight"].to_numpy()

@@ -13,8 +13,8 @@ from pybridge.features.groups import Groups
 from pybridge.panels import Panel, Status
 from pybridge.progress import Progress, unwatched
 from pybridge.weighting import wording
-from pybridge.weighting.design import Design
-from pybridge.weighting.preparation import Predictors, estimator_of, weighable
+from pybridge.weighting.design import SampleDesign
+from pybridge.weighting.preparation import Auxiliaries, estimator_of, weighable
 from pybridge.weighting.raking import Raking
 from pybridge.weighting.replicates import WeightSet
 from pybridge.weighting.schedule import Steps, in_turn
@@ -50,7 +50,7 @@ def tailored_weights(
     """
     options = options or AdjustmentOptions()
     panel = panel.with_design(options.cluster, options.strata)
-    design = Design.of(panel, list(waves), options.replicates, options.seed, zero_may_enter=False)
+    design = SampleDesign.of(panel, list(waves), options.replicates, options.seed, zero_may_enter=False)
     if answered is not None and (incomplete := panel.answered & ~answered).any():
         panel = replace(
             panel, status=np.where(incomplete, Status.NOT_RESPONDED, panel.status).astype(panel.status.dtype)
@@ -63,7 +63,7 @@ def tailored_weights(
 
     steps = Steps(progress, sum(wave + 1 for wave in waves) * (len(within.labels) if within else 1))
     raking = Raking.of(panel, waves, options.totals, as_dataset(options.totals_file) if options.totals_file else None)
-    predictors = Predictors.of(panel, options, steps)
+    predictors = Auxiliaries.of(panel, options, steps)
     estimator = estimator_of(panel, design, predictors, within, options.trim, raking, steps, scores)
     at_wave = {}
     with in_turn(estimator.weigh, waves, len(panel.ids), steps) as weighted:

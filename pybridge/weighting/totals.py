@@ -21,7 +21,7 @@ _FILE = "weights.totals_file"
 
 @dataclass(frozen=True)
 class Totals:
-    """One variable's."""
+    """The totals of one variable, or of several that are crossed."""
 
     variable: str
     #: A category's label or code, or a range -> its count or share.
@@ -40,7 +40,7 @@ class Totals:
 def totals_by_wave(
     panel: Panel, waves: list[int], given: Mapping[str, Mapping[str, float]], file: Dataset | None
 ) -> dict[int, list[Totals]]:
-    """The checked totals of each of these waves. Those that name no wave hold for all."""
+    """Give the checked totals of each of these waves. Those that name no wave hold for all."""
     for_all = {name: Totals(name, amounts) for name, amounts in given.items()}
     from_file = _read(file, panel) if file else {}
     if twice := {name for totals in from_file.values() for name in totals} & set(for_all):
@@ -61,7 +61,7 @@ def totals_by_wave(
 
 
 def population(totals: list[Totals]) -> float | None:
-    """What the weights are to add up to; None if only shares are given."""
+    """Give what the weights are to add up to, or None if only shares are given."""
     return next((each.sum for each in totals if not each.are_shares), None)
 
 
@@ -85,7 +85,7 @@ def _check(totals: list[Totals], where: str) -> None:
 
 
 def _read(file: Dataset, panel: Panel) -> dict[int | None, dict[str, Totals]]:
-    """A wave's position, or None for all waves -> variable -> its totals."""
+    """Give each variable's totals under the position of their wave, or under None if they hold for all."""
     amount_columns = [name for name in _AMOUNTS if name in file]
     if "variable" not in file or "category" not in file or not amount_columns:
         raise InputError(

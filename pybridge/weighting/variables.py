@@ -12,7 +12,7 @@ from pybridge.features.named import as_categories_if_labelled, background, each_
 from pybridge.features.usable import Named
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
-from pybridge.weighting.predictors import Occasions, Predictor
+from pybridge.weighting.predictors import Auxiliary, Occasions
 
 __all__ = ["as_categories_if_labelled", "background", "measure_of", "named"]
 
@@ -23,7 +23,7 @@ _MOST_BESIDE = 60
 def candidates(
     panel: Panel, options: AdjustmentOptions, keys: Mapping[str, Measure], decisions: list[Decision]
 ) -> Iterator[Named]:
-    """The named predictors. Or else the key variables, the recipe's columns, and as a rule every usable one."""
+    """Give the named predictors, or else the key variables, the recipe's columns, and as a rule every usable one."""
     if options.predictors:
         measures = each_named(panel, options.predictors)
         return usable.screened(panel, measures, decisions, options.predictors, "weights.predictors")
@@ -42,7 +42,7 @@ def candidates(
 def beside(
     panel: Panel, options: AdjustmentOptions, given: Mapping[str, Measure], seen: Collection[str]
 ) -> Iterator[Named]:
-    """Variables that were no candidates, whose balance shows what the weights do for those that they never saw."""
+    """Give variables that were no candidates, whose balance shows what the weights do for those never seen."""
     if not options.predictors and usable.uses_whole_file(panel):
         return
     taken = {name.casefold() for name in seen}
@@ -61,12 +61,12 @@ def beside(
 
 
 def as_predictors(
-    measures: Iterable[Named], occasions: Occasions, besides: Iterable[Predictor] = ()
-) -> Iterator[Predictor]:
-    """Those that vary, less exact copies of an earlier one or of one of `besides`."""
+    measures: Iterable[Named], occasions: Occasions, besides: Iterable[Auxiliary] = ()
+) -> Iterator[Auxiliary]:
+    """Code the measures that vary, and pass over exact copies of an earlier one or of one of `besides`."""
     seen = {hashlib.sha256(predictor.codes.tobytes()).digest() for predictor in besides}
     for name, measure in measures:
-        if predictor := Predictor.of(name, measure, occasions):
+        if predictor := Auxiliary.of(name, measure, occasions):
             digest = hashlib.sha256(predictor.codes.tobytes()).digest()
             if digest not in seen:
                 seen.add(digest)
@@ -74,7 +74,7 @@ def as_predictors(
 
 
 def _once_each(measures: Iterable[Named]) -> Iterator[Named]:
-    """The first under each name, whatever its case."""
+    """Keep the first under each name, whatever its case."""
     seen = set()
     for name, measure in measures:
         if name.casefold() not in seen:

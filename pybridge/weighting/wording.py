@@ -9,14 +9,14 @@ from pybridge.columns import show
 from pybridge.errors import spell
 from pybridge.features.decisions import Decision
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.features.known import on_joining
 from pybridge.features.usable import future_notes
 from pybridge.panels import Panel
-from pybridge.weighting import baseline
 from pybridge.weighting.balance import coverage, design_effect, row_names
 from pybridge.weighting.design import nonresponse_in, unused_design_weights
 from pybridge.weighting.estimator import Estimator, WaveWeights
 from pybridge.weighting.predictors import explained
-from pybridge.weighting.preparation import Predictors
+from pybridge.weighting.preparation import Auxiliaries
 from pybridge.weighting.sample import cohort_numbers, respondents
 from pybridge.weighting.tables import Tables, Weighting
 from pybridge.wording import amount, counted, percent, quoted, series
@@ -135,7 +135,7 @@ def adjusted_for(estimator: Estimator) -> list[str]:
     return list(dict.fromkeys(labels))
 
 
-def selection_notes(estimator: Estimator, predictors: Predictors) -> Iterator[str]:
+def selection_notes(estimator: Estimator, predictors: Auxiliaries) -> Iterator[str]:
     yield from _design_notes(estimator)
     in_full = adjusted_for(estimator)
     used = {each.label for group in estimator.groups for each in group.selection.answers if not each.parts}
@@ -145,10 +145,13 @@ def selection_notes(estimator: Estimator, predictors: Predictors) -> Iterator[st
         f"Of {counted(predictors.selection.candidate_count, 'variable')}, the weights adjust in full{where} for "
         f"{series(in_full, 8) or 'none'}{in_part}."
     )
+    if checked := predictors.checked:
+        subject = "it is a key variable" if len(checked) == 1 else "they are key variables"
+        yield f"The study checks {series(checked, 15)} for bias, so {subject} of the weights."
     yield from future_notes(predictors.decisions)
 
 
-def decisions(estimator: Estimator, predictors: Predictors) -> Iterator[Decision]:
+def decisions(estimator: Estimator, predictors: Auxiliaries) -> Iterator[Decision]:
     panel = estimator.panel
     yield from predictors.decisions
     keys = {key.name for key in predictors.keys}
@@ -179,7 +182,7 @@ def _design_notes(estimator: Estimator) -> Iterator[str]:
         unused = unused_design_weights(panel)
         seen = f", although {series(unused, last='or')} looks like one" if unused else ""
         yield f"No design weight was named{seen}, so everybody starts from 1. Name one with {spell('panel.weight')}."
-    elif clause := nonresponse_in(panel, baseline.on_joining(panel, panel.weight)):
+    elif clause := nonresponse_in(panel, on_joining(panel, panel.weight)):
         yield f"{panel.recipe.weight[0]} is no design weight, since {clause}. It is taken to adjust for them already."
 
 
@@ -221,9 +224,9 @@ def _outsider_notes(weighting: Weighting) -> Iterator[str]:
     design = weighting.estimator.design
     people = respondents(panel, weighting.waves[-1], weighting.since)
     at_wave = f"At wave {show(panel.waves[weighting.waves[-1]])}"
-    outsiders = np.count_nonzero(design.weights[people] == 0)
+    outsiders = int((design.weights[people] == 0).sum())
     if households := design.households:
-        if moved_in := np.count_nonzero(households.moved_in[people]):
+        if moved_in := int(households.moved_in[people].sum()):
             outsiders -= moved_in
             alone = np.count_nonzero(households.without_hosts(panel, weighting.waves[-1])[people])
             unless = f", but for {alone:,} who no longer live with a sample member" if alone else ""
@@ -231,7 +234,7 @@ def _outsider_notes(weighting: Weighting) -> Iterator[str]:
                 f"{at_wave}, {counted(moved_in, 'respondent')} had moved into a sampled household. Their weight is 0, "
                 f"and their cross_sectional_weight is a share of the household's{unless}."
             )
-        if came_of_age := np.count_nonzero(households.came_of_age[people]):
+        if came_of_age := int(households.came_of_age[people].sum()):
             yield (
                 f"{at_wave}, {counted(came_of_age, 'respondent')} had come of age in a sampled household. They add to "
                 "the population, and inherit the household's design weight unless they have their own."
@@ -272,7 +275,7 @@ def _cohort_notes(panel: Panel, wave: WaveWeights) -> Iterator[str]:
 def _spread_notes(estimator: Estimator, wave: WaveWeights) -> Iterator[str]:
     """Say which predictors the design effect is paid for."""
     sample = wave.sample
-    if not wave.trimmings:
+    if not wave.is_new:
         return
     logs = np.log(wave.before_raking.full / wave.base_weights[sample.responded])
     if logs.var() < 0.01:
@@ -295,8 +298,8 @@ def _trimming_notes(estimator: Estimator, tables: Tables) -> Iterator[str]:
     if len(caps := wave.caps_reached):
         count = "One adjustment is" if len(caps) == 1 else f"{len(caps):,} adjustments are"
         done.append(f"{count} capped at {series(map(amount, np.unique(caps)), last='or')} times the cohort's median")
-    if shrinkages := {name: each.shrinkage for name, each in wave.trimmings.items() if each.shrinkage}:
-        in_all = len(shrinkages) == len(wave.trimmings)
+    if shrinkages := {name: share for name, fit in wave.fits.items() if (share := fit.trimming.shrinkage)}:
+        in_all = len(shrinkages) == len(wave.fits)
         subject = "all adjustments" if in_all else f"the adjustments in {series(map(quoted, shrinkages))}"
         shares = series(map(percent, sorted(set(shrinkages.values()))), last="or")
         done.append(f"{subject} are shrunk by {shares} towards the cohort's mean")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from pybridge.numerics import newton
 from pybridge.numerics.calibration import EXACT, calibrate, crossed, propensities, rake, recalibrate
 from pybridge.numerics.regression import Prior, expit, fit_logit
 
@@ -75,3 +76,9 @@ def test_raking_keeps_the_odds_ratio_and_reports_what_it_cannot_meet():
 
 def test_combinations_are_numbered_in_order():
     assert crossed(np.array([[1, 0], [0, 5], [1, 0], [0, 2]])).tolist() == [2, 1, 2, 0]
+
+
+def test_a_search_that_runs_out_of_steps_raises(problem, monkeypatch):
+    monkeypatch.setattr(newton, "_MOST_STEPS", 2)
+    with pytest.raises(newton.ConvergenceError):
+        calibrate(*problem, np.full(4, EXACT))

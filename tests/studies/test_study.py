@@ -96,8 +96,6 @@ def test_a_study_of_every_analysis_opens_whole_with_its_list_model_and_evaluatio
         stored = tomllib.loads(file.read_text(encoding="utf-8"))[name]
         in_use = tomllib.loads(result.study.to_toml())[name]
         files = {"model", "evaluation", "assignment"}
-        if name in ("weights", "bias", "release"):  # what one of them checks is a key variable of all
-            stored["key_variables"] = ["age"]
         if name == "weights":  # it never changed them
             del stored["folds"]
         assert {key: in_use[key] for key in stored.keys() - files} == {

@@ -102,3 +102,43 @@ def test_percentages_may_be_written_as_a_spreadsheet_does(panel, tmp_path, cells
     (tmp_path / "totals.csv").write_text("variable,category,percent\nsex,male,{}\nsex,female,{}\n".format(*cells))
     plain = pybridge.weights(panel, totals={"sex": {"male": 0.49, "female": 0.51}})
     pd.testing.assert_frame_equal(pybridge.weights(panel, totals_file=tmp_path / "totals.csv").table, plain.table)
+
+
+def test_crossed_margins_are_met_cell_by_cell(frame, panel):
+    cells = {"male*..39": 0.2, "male*40..": 0.3, "female * ..49": 0.4, "female * 50+": 0.1}
+    result = pybridge.weights(panel, totals={"sex*age": cells, "device": TOTALS["device"]}, replicates=3)
+    given = answers(frame, result.table)
+    is_old = given["age"] >= np.where(given["sex"] == 1, 40, 50)
+    sums = result.table.filter(regex="^(weight|replicate_)").groupby([given["sex"], is_old]).sum()
+    np.testing.assert_allclose(sums.T, [[2000, 3000, 4000, 1000]] * 4, rtol=1e-5)
+    assert result.raking["category"][:2].tolist() == ["male, up to 39", "male, 40 and over"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ({"male*..39": 0.2, "male*40..": 0.3, "female*..39": 0.5}, r"leave out female\*40\.\., where"),
+        ({"male*..39": 0.2, "male*30..": 0.3, "female*18..": 0.5}, "overlap"),
+        ({"male": 0.5, "female*18..": 0.5}, "a category of each variable"),
+    ],
+)
+def test_crossed_margins_that_do_not_cover_everybody_once_are_refused(panel, cells, message):
+    with pytest.raises(InputError, match=message):
+        pybridge.weights(panel, totals={"sex*age": cells})
+
+
+def test_raking_stays_within_the_cap_or_names_the_margin_that_cannot(frame, panel):
+    totals = {"sex": {"male": 0.5, "female": 0.5}, "age": {"..29": 0.22, "30..": 0.78}}
+    free, capped = (pybridge.weights(panel, totals=totals, trim=trim).table for trim in (100, 3))
+    assert free["weight"].max() > 3.2 * free["weight"].median()
+    assert capped["weight"].max() == pytest.approx(3 * capped["weight"].median())
+    assert np.average(answers(frame, capped)["age"] < 30, weights=capped["weight"]) == pytest.approx(0.22)
+    with pytest.raises(InputError, match=r"totals of Age cannot be met with no adjustment above 1\.5 times"):
+        pybridge.weights(panel, totals=totals, trim=1.5)
+
+
+def test_a_cap_that_was_not_named_rises_to_let_the_totals_be_met(frame, panel):
+    result = pybridge.weights(panel, totals={"age": {"..24": 0.5, "25..": 0.5}})
+    weights = result.table["weight"]
+    assert np.average(answers(frame, result.table)["age"] < 25, weights=weights) == pytest.approx(0.5)
+    assert not weights.max() / weights.median() > result.waves["cap"].item() * (1 + 1e-9)

@@ -309,3 +309,51 @@ def test_any_small_panel_with_enough_respondents_is_weighted(seed, people, waves
     assert (table["weight"] > 0).all()
     assert table.drop(columns="id").ge(0).all(axis=None)
     np.testing.assert_allclose(table.groupby("wave")["weight"].agg(["size", "sum"]), counts)
+
+
+def test_within_groups_each_groups_respondents_stand_for_it():
+    people = People(np.random.default_rng(0), 4000, 2)
+    moods = {f"q{number}": np.round(people.noise(1), 2) for number in range(4)}
+    simulation = people.follow(
+        people.sex, lambda wave: expit(1 + 0.4 * sum(moods.values()) * (1 - 2 * people.sex)), **moods
+    )
+    result = pybridge.weights(simulation.panel(), by="sex", replicates=5)
+    stayers = result.table["id"].astype(int)
+    for sex in (0, 1):
+        weights = result.table["weight"] * (people.sex[stayers] == sex)
+        assert weights.sum() == pytest.approx((people.sex == sex).sum())
+        for mood in moods.values():
+            assert np.average(mood[stayers], weights=weights) == pytest.approx(mood[people.sex == sex].mean(), abs=0.02)
+    before = result.balance.query("variable == 'q0' and category == ''").set_index("group")["gap_before"]
+    assert before["0"] > 0.05 > -0.05 > before["1"]
+    pd.testing.assert_frame_equal(pybridge.weights(simulation.panel(), by=["sex"], replicates=5).table, result.table)
+
+
+def test_groups_with_few_respondents_or_none_are_named():
+    people = People(np.random.default_rng(0), 600, 2)
+    place = np.array(["city", "isle", "reef"])[np.digitize(np.arange(600), [580, 592])]
+    result = pybridge.weights(
+        people.follow(people.sex, lambda wave: 0.7 * (place != "reef"), place=place).panel(), by="place"
+    )
+    assert result.table["weight"].sum() == pytest.approx(592)
+    assert {"Nobody in “reef” answered, so nobody stands for them."} < set(result.notes)
+    assert any("Fewer than 20 people answered in “isle”" in note for note in result.notes)
+
+
+def test_no_cap_is_chosen_that_would_bias_an_answer():
+    """Capping these weights at 3 would lower their variance, and lose half of the hard-to-reach group."""
+    simulation = simulated("rare_group", 3000)
+    result = pybridge.weights(simulation.panel())
+    migrant = simulation.frame.query("wave == 1")["migrant"].to_numpy()
+    share = np.average(migrant[result.table["id"].astype(int)], weights=result.table["weight"])
+    assert share == pytest.approx(migrant.mean(), abs=0.005)
+
+
+def test_replicates_repeat_the_last_calibration():
+    """A replicate's draws are its weights at the first wave, which everybody answered."""
+    people = People(np.random.default_rng(0), 3000, 2)
+    panel = people.follow(people.sex, lambda wave: 0.5).panel()
+    table = pybridge.weights(panel, wave="all", replicates=50, key_variables="age", trim=1.2).table
+    weights = table.filter(like="replicate_")
+    shares = weights.mul(people.age[table["id"].astype(int)] > 50, axis=0).groupby(table["wave"]).sum() / 3000
+    assert (shares.loc[2] - shares.loc[1]).std() < 0.2 * shares.loc[1].std()

@@ -5,8 +5,9 @@
 \description{Make attrition weights for one wave or all, and show the balance before and after.}
 \usage{
 attrition_weights(data, wave = NULL, since = NULL, by = NULL, predictors = NULL,
-    key_variables = NULL, trim = NULL, totals = NULL, totals_file = NULL,
-    previous = NULL, replicates = 0, cluster = NULL, strata = NULL, seed = 0)
+    key_variables = NULL, checked_variables = NULL, trim = NULL, totals = NULL,
+    totals_file = NULL, previous = NULL, replicates = 0, cluster = NULL,
+    strata = NULL, seed = 0)
 }
 \arguments{
   \item{data}{A panel(), or what that takes as its data.}
@@ -15,6 +16,7 @@ attrition_weights(data, wave = NULL, since = NULL, by = NULL, predictors = NULL,
   \item{by}{Make the weights within groups such as arms, regions or cohort, so that each one's respondents stand for it.}
   \item{predictors}{The variables that the weights may adjust for. By default all usable columns, or the recipe's covariates.}
   \item{key_variables}{What the survey is about. They, the demographics and whatever predicts any of these are adjusted for.}
+  \item{checked_variables}{What the study checks for bias. These are key variables too, unless they tell who takes part later.}
   \item{trim}{Cap each adjustment at this multiple of its cohort's median, even after raking. By default the cap of least estimated error.}
   \item{totals}{Known totals or shares to rake to, for each label, code or range of a variable. Cross variables, and their categories, with a star between them. Give a named vector or list.}
   \item{totals_file}{A table with the columns variable, category, and total, share or percent; and wave, if they differ by wave.}

@@ -6,10 +6,10 @@
 \usage{
 release(data, variables = NULL, id = NULL, wave = NULL, responded = NULL,
     covariates = NULL, by = NULL, indicator_variables = NULL,
-    no_design_weight = FALSE, predictors = NULL, key_variables = NULL, trim = NULL,
-    totals = NULL, totals_file = NULL, previous = NULL, replicates = 100,
-    cluster = NULL, strata = NULL, seed = 0, weights_by = NULL, level = 0.95,
-    folds = 5)
+    no_design_weight = FALSE, predictors = NULL, key_variables = NULL,
+    checked_variables = NULL, trim = NULL, totals = NULL, totals_file = NULL,
+    previous = NULL, replicates = 100, cluster = NULL, strata = NULL, seed = 0,
+    weights_by = NULL, level = 0.95, folds = 5)
 }
 \arguments{
   \item{data}{A panel(), or what that takes as its data.}
@@ -23,6 +23,7 @@ release(data, variables = NULL, id = NULL, wave = NULL, responded = NULL,
   \item{no_design_weight}{Start everybody from a weight of 1, although a column looks like a design weight.}
   \item{predictors}{The variables that the weights may adjust for. By default all usable columns, or the recipe's covariates.}
   \item{key_variables}{What the survey is about. They, the demographics and whatever predicts any of these are adjusted for.}
+  \item{checked_variables}{What the study checks for bias. These are key variables too, unless they tell who takes part later.}
   \item{trim}{Cap each adjustment at this multiple of its cohort's median, even after raking. By default the cap of least estimated error.}
   \item{totals}{Known totals or shares to rake to, for each label, code or range of a variable. Cross variables, and their categories, with a star between them. Give a named vector or list.}
   \item{totals_file}{A table with the columns variable, category, and total, share or percent; and wave, if they differ by wave.}

@@ -670,6 +670,7 @@ def weights(
     replicates: int = 0,
     cluster: str | None = None,
     strata: str | None = None,
+    checked_variables: str | Sequence[str] | None = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Weights:
@@ -717,6 +718,8 @@ def weights(
 
     Parameters: further options
     ---------------------------
+    checked_variables
+        What the study checks for bias. These are key variables too, unless they tell who takes part later.
     seed
         The seed for everything random.
     progress
@@ -866,6 +869,7 @@ def attrition_bias(
     responded: str | None = None,
     covariates: str | Sequence[str] | None = None,
     folds: int = 5,
+    checked_variables: str | Sequence[str] | None = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Bias:
@@ -927,6 +931,8 @@ def attrition_bias(
     ---------------------------
     folds
         The folds for cross-validating the bias that is left.
+    checked_variables
+        What the study checks for bias. These are key variables too, unless they tell who takes part later.
     seed
         The seed for everything random.
     progress
@@ -972,6 +978,7 @@ def release(
     wave: str | None = None,
     responded: str | None = None,
     covariates: str | Sequence[str] | None = None,
+    checked_variables: str | Sequence[str] | None = None,
     seed: int = 0,
     folds: int = 5,
     progress: Progress | None = None,
@@ -1038,6 +1045,8 @@ def release(
 
     Parameters: further options
     ---------------------------
+    checked_variables
+        What the study checks for bias. These are key variables too, unless they tell who takes part later.
     seed
         The seed for everything random.
     folds

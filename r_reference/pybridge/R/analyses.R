@@ -54,9 +54,9 @@ evaluate <- function(data, assignment = NULL, arm = NULL, held_out = NULL,
 }
 
 attrition_weights <- function(data, wave = NULL, since = NULL, by = NULL,
-    predictors = NULL, key_variables = NULL, trim = NULL, totals = NULL,
-    totals_file = NULL, previous = NULL, replicates = 0, cluster = NULL,
-    strata = NULL, seed = 0) {
+    predictors = NULL, key_variables = NULL, checked_variables = NULL, trim = NULL,
+    totals = NULL, totals_file = NULL, previous = NULL, replicates = 0,
+    cluster = NULL, strata = NULL, seed = 0) {
   given <- as.list(environment())
   run_analysis("weights", given)
 }
@@ -75,19 +75,19 @@ representativeness <- function(data, variables = NULL, id = NULL, wave = NULL,
 
 attrition_bias <- function(data, variables = NULL, id = NULL, wave = NULL,
     responded = NULL, covariates = NULL, replicates = 100, weights_by = NULL,
-    level = 0.95, folds = 5, predictors = NULL, key_variables = NULL, trim = NULL,
-    totals = NULL, totals_file = NULL, previous = NULL, cluster = NULL, strata = NULL,
-    seed = 0) {
+    level = 0.95, folds = 5, predictors = NULL, key_variables = NULL,
+    checked_variables = NULL, trim = NULL, totals = NULL, totals_file = NULL,
+    previous = NULL, cluster = NULL, strata = NULL, seed = 0) {
   given <- as.list(environment())
   run_analysis("bias", given, c("id", "wave", "responded", "covariates"))
 }
 
 release <- function(data, variables = NULL, id = NULL, wave = NULL, responded = NULL,
     covariates = NULL, by = NULL, indicator_variables = NULL,
-    no_design_weight = FALSE, predictors = NULL, key_variables = NULL, trim = NULL,
-    totals = NULL, totals_file = NULL, previous = NULL, replicates = 100,
-    cluster = NULL, strata = NULL, seed = 0, weights_by = NULL, level = 0.95,
-    folds = 5) {
+    no_design_weight = FALSE, predictors = NULL, key_variables = NULL,
+    checked_variables = NULL, trim = NULL, totals = NULL, totals_file = NULL,
+    previous = NULL, replicates = 100, cluster = NULL, strata = NULL, seed = 0,
+    weights_by = NULL, level = 0.95, folds = 5) {
   given <- as.list(environment())
   run_analysis("release", given, c("id", "wave", "responded", "covariates"))
 }

@@ -80,7 +80,8 @@ class LargeFile:
 
     @property
     def _chunk_rows(self) -> int:
-        return max(1_000, _CELLS_PER_CHUNK // self._columns)
+        """A chunk costs something for each column, so a very wide file's are made larger."""
+        return max(_CELLS_PER_CHUNK // self._columns, min(8_000, 4 * _CELLS_PER_CHUNK // self._columns), 1_000)
 
     def _batches(self, names: Sequence[str]) -> Iterator[list[str]]:
         """As many columns as fit in memory together, since each pass over the file costs about the same."""

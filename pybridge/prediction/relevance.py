@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -42,10 +43,10 @@ class Evidence:
     #: Whether it has been seen to go with one of the leading columns.
     linked: bool = False
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The number of its features that vary."""
-        return int(np.count_nonzero(np.diag(self.information) > 1e-3))
+        return int(np.count_nonzero(self.information.diagonal() > 1e-3))
 
 
 def updated(
@@ -63,20 +64,22 @@ def updated(
     totals = {}
     ranks = {}
     for name, x, coefficients in columns:
-        centred = x - share @ x
-        weighted = centred * root_weight
+        weighted = x - share @ x
+        own_score = residual @ weighted
+        weighted *= root_weight
         information = (weighted.T @ weighted).astype(float)
         # The column's own part is added back, so that it is judged against all the other predictors.
-        score = residual @ centred + information @ coefficients
+        score = own_score + information @ coefficients
         if name in evidence:
             score = score + evidence[name].score
             information = information + evidence[name].information
-        totals[name] = (score, information, _log_bayes_factors(score, information))
+        totals[name] = (score, information)
         ranks[name] = x[::step, 0].copy()
-    linked = _linked(np.array(list(ranks.values())), np.array([factors.max() for _, _, factors in totals.values()]))
+    log_factors = _log_factors_of_all(list(totals.values()))
+    linked = _linked(np.array(list(ranks.values())), log_factors.max(axis=1))
     return {
-        name: Evidence(*totals[name], linked=is_linked or (name in evidence and evidence[name].linked))
-        for name, is_linked in zip(totals, linked.tolist(), strict=True)
+        name: Evidence(*totals[name], factors, linked=is_linked or (name in evidence and evidence[name].linked))
+        for name, factors, is_linked in zip(totals, log_factors, linked.tolist(), strict=True)
     }
 
 
@@ -100,13 +103,24 @@ def prior_sds(evidence: Mapping[str, Evidence]) -> dict[str, float]:
     return {name: chosen[name] for name in evidence if name in chosen}
 
 
+def _log_factors_of_all(totals: list[tuple[Floats, Floats]]) -> Floats:
+    """Column × σ, from each column's U and I. Columns with equally many features are worked out together."""
+    sizes = np.array([len(score) for score, _ in totals])
+    log_factors = np.empty((len(totals), len(_SDS)))
+    for size in np.unique(sizes):
+        places = np.flatnonzero(sizes == size)
+        scores, informations = zip(*(totals[place] for place in places), strict=True)
+        log_factors[places] = _log_bayes_factors(np.array(scores), np.array(informations))
+    return log_factors
+
+
 def _log_bayes_factors(score: Floats, information: Floats) -> Floats:
     """log BF(σ) = Σ_k [σ² z_k² / (1 + σ² λ_k) − log(1 + σ² λ_k)] / 2, where I = V diag(λ) V' and z = V'U."""
     eigenvalues, eigenvectors = np.linalg.eigh(information)
-    rotated = eigenvectors.T @ score
+    rotated = score[..., None, :] @ eigenvectors
     variances = _SDS[:, None] ** 2
-    inflation = 1 + variances * np.maximum(eigenvalues, 0)
-    return np.asarray((variances * rotated**2 / inflation - np.log(inflation)).sum(axis=1) / 2)
+    inflation = 1 + variances * np.maximum(eigenvalues[..., None, :], 0)
+    return np.asarray((variances * rotated**2 / inflation - np.log(inflation)).sum(axis=-1) / 2)
 
 
 def _posterior_chances(log_factors: Floats) -> Floats:

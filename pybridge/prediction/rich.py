@@ -42,6 +42,7 @@ _SCALES = {
     " change squared": 0.3,
     " unrest": 0.3,
 }
+_CHANGES = (" change", " change squared", " unrest")
 
 
 class Memory:
@@ -57,7 +58,9 @@ class Memory:
         #: The odd waves whose misses `_history` passes over.
         self._excused: set[int] = set()
         self._demographics = {name: _track(measure) for name, measure in columns.demographics.items()}
-        self._columns = {name: _track(measure) for name, measure in columns.measures.items()}
+        #: Each column that has been asked for, with the number of waves that it has taken in.
+        self._columns: dict[str, tuple[Track, int]] = {}
+        self._recruited = panel.status != Status.NOT_RECRUITED
         self._is_birth_cohort = "age" in columns.demographics and _are_of_one_cohort(
             columns.demographics["age"].grid[:, 0]
         )
@@ -69,9 +72,9 @@ class Memory:
     def advance(self) -> None:
         """Take in one more wave."""
         status = self.panel.status[:, self.wave]
-        recruited = status != Status.NOT_RECRUITED
+        recruited = self._recruited[:, self.wave]
         self._history.record(status)
-        for track in (*self._demographics.values(), *self._columns.values()):
+        for track in self._demographics.values():
             track.record(self.wave, recruited)
         if self._household:
             self._household.record(self.wave, recruited)
@@ -82,7 +85,15 @@ class Memory:
         self.people = np.flatnonzero(self.panel.members(self.wave))
 
     def columns_so_far(self) -> list[str]:
-        return [name for name, track in self._columns.items() if track.last_asked is not None]
+        return [name for name in self.columns.measures if self._up_to_date(name).last_asked is not None]
+
+    def _up_to_date(self, name: str) -> Track:
+        """A column takes in its waves only when it is needed, and before the coming wave few are."""
+        track, taken_in = self._columns.get(name) or (_track(self.columns.measures[name]), 0)
+        for wave in range(taken_in, self.wave):
+            track.record(wave, self._recruited[:, wave])
+        self._columns[name] = (track, self.wave)
+        return track
 
     def history(self, excused: Collection[int]) -> History:
         """The response history in which a miss of an `excused` wave counts as no invitation."""
@@ -121,9 +132,15 @@ class Memory:
         return Snapshot.of(self.panel, self.wave, self.people, history, valued())
 
     def column_features(self, name: str, people: Ints) -> Valued:
-        """The first of them is the rank of the latest value."""
+        label = self.columns.measures[name].label
+        for shape, values in self.column_shapes(name, people).items():
+            block = CHANGES if shape in _CHANGES else COVARIATES
+            yield Feature(feature_name(name, shape), label, block, name, scale_of(shape)), values
+
+    def column_shapes(self, name: str, people: Ints) -> dict[str, Floats]:
+        """The ways in which a column may bear on the risk. The first of them is the rank of the latest value."""
         measure = self.columns.measures[name]
-        track = self._columns[name]
+        track = self._up_to_date(name)
         latest = track.latest[people]
         if isinstance(track, NumberTrack):
             shapes = _number_shapes(track, people)
@@ -133,11 +150,9 @@ class Memory:
             shapes |= {f"={category}": latest == place for place, category in enumerate(measure.categories or ())}
             changes = {}
         shapes[" unknown"] = np.isnan(latest)
-        was_asked = self.panel.answered[people, self.wave - 1] & (track.last_asked == self.wave - 1)
-        shapes[" skipped"] = was_asked & np.isnan(measure.grid[people, self.wave - 1])
-        for block, block_shapes in ((COVARIATES, shapes), (CHANGES, changes)):
-            for shape, values in block_shapes.items():
-                yield Feature(f"covariate:{name}{shape}", measure.label, block, name, _SCALES.get(shape, 1)), values
+        was_asked = self.panel.answered[:, self.wave - 1] & (track.last_asked == self.wave - 1)
+        shapes[" skipped"] = (was_asked & np.isnan(measure.grid[:, self.wave - 1]))[people]
+        return shapes | changes
 
     def _status_without(self, excused: Collection[int]) -> Ints:
         status = self.panel.status[:, : self.wave].copy()
@@ -147,6 +162,14 @@ class Memory:
         never_invited = (status == Status.NOT_RECRUITED).all(axis=1)
         status[never_invited] = self.panel.status[never_invited, : self.wave]
         return status
+
+
+def feature_name(column: str, shape: str) -> str:
+    return f"covariate:{column}{shape}"
+
+
+def scale_of(shape: str) -> float:
+    return _SCALES.get(shape, 1)
 
 
 def _are_of_one_cohort(ages: Floats) -> bool:
@@ -175,7 +198,7 @@ def _number_shapes(track: NumberTrack, people: Ints) -> dict[str, Floats]:
 def _change_shapes(track: NumberTrack, people: Ints) -> dict[str, Floats]:
     """A move in income or household size; or, in an exact age, an interview that came unusually late."""
     change = track.change[people]
-    return {" change": change, " change squared": change**2, " unrest": track.unrest[people]}
+    return dict(zip(_CHANGES, (change, change**2, track.unrest[people]), strict=True))
 
 
 def _named(variable: str, block: str, shapes: Mapping[str, Floats], stem: str = "") -> Iterator[tuple[Feature, Floats]]:

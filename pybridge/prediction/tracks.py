@@ -13,10 +13,36 @@ _LARGEST = 1e30
 def centred_rank(values: Floats) -> Floats:
     """Mid-ranks from −1 to 1, which are free of units, inflation and outliers. NaN stays NaN."""
     known = ~np.isnan(values)
-    _, places, counts = np.unique(values[known], return_inverse=True, return_counts=True)
     ranks = np.full(len(values), np.nan)
-    ranks[known] = _mid_ranks(counts)[places]
+    ranks[known] = _ranks(values[known])
     return ranks
+
+
+def _ranks(values: Floats) -> Floats:
+    """`centred_rank` where all values are known. The points of a scale are counted, which is faster than sorting."""
+    if not len(values):
+        return values
+    lowest = values.min()
+    if values.max() - lowest < len(values):
+        steps = values - lowest
+        slots = steps.astype(np.intp)
+        if (slots == steps).all():
+            return np.asarray(_mid_ranks(np.bincount(slots)).take(slots))
+    order = values.argsort()
+    ordered = values.take(order)
+    is_boundary = np.ones(len(values) + 1, dtype=bool)
+    is_boundary[1:-1] = ordered[1:] != ordered[:-1]
+    boundaries = is_boundary.nonzero()[0]
+    counts = boundaries[1:] - boundaries[:-1]
+    ranks = np.empty(len(values))
+    ranks[order] = _mid_ranks(counts).repeat(counts)
+    return ranks
+
+
+def _median(values: Floats) -> float:
+    """As np.median, at a fifth of its cost on a few thousand values."""
+    ordered = np.sort(values)
+    return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
 
 
 def rank_of_category(places: Floats) -> Floats:
@@ -27,7 +53,8 @@ def rank_of_category(places: Floats) -> Floats:
 
 def _mid_ranks(counts: Ints) -> Floats:
     """For values in ascending order, each held by so many people."""
-    return np.asarray((2 * np.cumsum(counts) - counts) / max(counts.sum(), 1) - 1)
+    up_to = counts.cumsum()
+    return np.asarray((2 * up_to - counts) / np.maximum(up_to[-1:], 1) - 1)
 
 
 class Track:
@@ -42,10 +69,10 @@ class Track:
 
     def record(self, wave: int, people: Mask) -> None:
         values = self.grid[:, wave].astype(float)
-        known = np.flatnonzero(people & np.isfinite(values))
+        known = (people & np.isfinite(values)).nonzero()[0]
         if len(known):
             self.last_asked = wave
-            self._note(known, values[known].clip(-_LARGEST, _LARGEST))
+            self._note(known, np.minimum(np.maximum(values[known], -_LARGEST), _LARGEST))
 
     def _note(self, known: Ints, values: Floats) -> None:
         self.latest[known] = values
@@ -73,19 +100,25 @@ class NumberTrack(Track):
         super()._note(known, values)
         times = self._times_known[known] + 1
         self._times_known[known] = times
-        known_before = times > 1
-
-        rank = centred_rank(values)
+        rank = _ranks(values)
         self.rank[known] = rank
-        self.usual[known] += np.where(known_before, _WEIGHT_OF_LATEST, 1) * (rank - self.usual[known])
+
+        is_repeated = times > 1
+        if not is_repeated.any():
+            self.usual[known] = rank
+            self._latest_net[known] = self._mean_net[known] = values
+            return
+        usual = self.usual[known]
+        self.usual[known] = np.where(is_repeated, usual + _WEIGHT_OF_LATEST * (rank - usual), rank)
 
         # Net of what everybody has moved by, as age does. A number that stays put or moves in step has no change.
-        moves = (values - self._latest_net[known])[known_before]
-        net = values - (np.median(moves) if len(moves) else 0)
-        departure = net - self._mean_net[known]
+        net = values - _median((values - self._latest_net[known])[is_repeated])
+        mean_net = self._mean_net[known]
+        departure = net - mean_net
         self._latest_net[known] = net
-        self._mean_net[known] += departure / times
-        again = known[known_before]
-        change = centred_rank(np.round(departure[known_before], 6))
+        self._mean_net[known] = mean_net + departure / times
+        again = known[is_repeated]
+        change = _ranks(departure[is_repeated].round(6))
         self.change[again] = change
-        self.unrest[again] += (change**2 - self.unrest[again]) / times[known_before]
+        unrest = self.unrest[again]
+        self.unrest[again] = unrest + (change**2 - unrest) / times[is_repeated]

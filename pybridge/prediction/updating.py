@@ -16,7 +16,7 @@ from pybridge.prediction import relevance
 from pybridge.prediction.columns import Columns
 from pybridge.prediction.features import Snapshot
 from pybridge.prediction.recommended import AFTER_A_MISS, Belief, Coefficients, Surprise, log_odds, risk_of
-from pybridge.prediction.rich import Memory
+from pybridge.prediction.rich import Memory, feature_name, scale_of
 from pybridge.prediction.shocks import chance_of_own_miss, passing_shocks
 
 
@@ -116,7 +116,8 @@ def _learn(memory: Memory, fit: _Fit, shocks: Mapping[int, float]) -> _Fit:
     candidates = [name for name in memory.columns_so_far() if name not in carried]
     evidence = fit.evidence
     if candidates and respondents.any():
-        columns = (_scaled(memory, name, known.people[respondents], coefficients) for name in candidates)
+        people = known.people[respondents]
+        columns = (_scaled(memory, name, people, coefficients) for name in candidates)
         evidence = relevance.updated(evidence, columns, known.missed[respondents], expit(expected + surprise.shift))
     column_sds = relevance.prior_sds(evidence)
     if column_sds.keys() != fit.column_sds.keys():
@@ -139,10 +140,12 @@ def _carried_columns(memory: Memory, prior: Coefficients) -> list[str]:
 
 def _scaled(memory: Memory, name: str, people: Ints, coefficients: Coefficients) -> tuple[str, Floats, Floats]:
     """A column's features and coefficients, on scales on which all of its coefficients have the same prior."""
-    features, values = zip(*memory.column_features(name, people), strict=True)
-    scales = np.array([feature.scale for feature in features], dtype=np.float32)
-    current = np.array([coefficients.get(feature.name, 0.0) for feature in features])
-    return name, np.array(values, dtype=np.float32).T * scales, current / scales
+    shapes = memory.column_shapes(name, people)
+    scales = np.array(list(map(scale_of, shapes)), dtype=np.float32)
+    current = np.array([coefficients.get(feature_name(name, shape), 0.0) for shape in shapes])
+    x = np.array(list(shapes.values()), dtype=np.float32)
+    x *= scales[:, None]
+    return name, x.T, current / scales
 
 
 def _share_outstanding(prediction: Prediction) -> float:

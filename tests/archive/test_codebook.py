@@ -80,11 +80,11 @@ def test_numbers_as_users_type_them():
             parse_number(text)
 
 
-def test_describe_shows_the_guesses_about_weights_and_about_yes():
+def test_describe_shows_the_guess_about_yes_and_makes_none_from_a_name():
     weight = (Variable("design_weight"), np.random.default_rng(0).lognormal(0, 0.3, 200))
     online = (Variable("online", value_labels={1: "yes", 2: "no"}), np.resize([1.0, 2], 200))
     notes = from_columns("f", [weight, online]).describe()["note"]
-    assert notes[0].startswith("It is taken as a weight and is no default control, because")
+    assert notes[0] == ""
     assert notes[1] == "The lower code is taken as yes, because 1 reads 'yes' and the other value 'no'."
 
 

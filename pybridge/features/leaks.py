@@ -14,9 +14,9 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.cells import Cells
-from pybridge.features.slips import EVIDENCE, RECODING_SLIPS, TIMING_SLIPS, are_slips, is_absent
 from pybridge.panels import Panel
 from pybridge.panels.grids import carried_forward
+from pybridge.slips import EVIDENCE, RECODING_SLIPS, TIMING_SLIPS, are_slips, is_absent
 
 # Each reason completes "because it".
 HELD_BY_STAYERS = "is filled only for those who answer later"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pybridge.arrays import Array, Floats, Ints, Mask
-from pybridge.features.slips import RECODING_SLIPS, TIMING_SLIPS, is_absent
+from pybridge.slips import RECODING_SLIPS, TIMING_SLIPS, is_absent
 
 # Each reason completes "because it".
 RECODES = "determines the treatment, or is a recoding of it"

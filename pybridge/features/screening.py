@@ -13,12 +13,12 @@ from pybridge.arrays import Array, Floats, Ints, Mask
 from pybridge.features import recodings
 from pybridge.features.leaks import NEAR_COPY, explained, gives_outcome_away
 from pybridge.features.routing import ROUTED, routed
-from pybridge.features.slips import TIMING_SLIPS, is_absent
 from pybridge.numerics.algebra import side_by_side
 from pybridge.numerics.matrix import Matrix
 from pybridge.numerics.regression import fit_linear
 from pybridge.numerics.selection import Selector
 from pybridge.numerics.shapes import Shape
+from pybridge.slips import TIMING_SLIPS, is_absent
 
 #: A continuous outcome's parts explain much of it without being it.
 _SAME_AS_TOTAL = 0.995

@@ -6,7 +6,7 @@ The grids here are arrays of person × wave.
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.features.slips import TIMING_SLIPS
+from pybridge.slips import TIMING_SLIPS
 
 #: Differences in change under this share of the differences between people are rounding, such as birthdays.
 _ROUNDING = 0.05

@@ -4,15 +4,13 @@ import numpy as np
 
 from pybridge.arrays import Floats, Mask
 from pybridge.guessing.guess import Guess
+from pybridge.slips import EVIDENCE, TIMING_SLIPS
 
 #: Years of schooling, of work or in a job rise too, but begin near 0.
 _YOUNGEST = 10
 _OLDEST = 125
 _FEWEST_AGES = 10
 _LEAST_PAIRS = 30
-_SLIPS = 0.05
-#: That so many who answered the wave before all stop at one age is no chance.
-_LEAST_PASSING = 15
 #: Of those who pass a limit, some answer once more before their birthday.
 _OF_USUAL_RESPONSE = 0.3
 _YEARS_COMPARED = 5
@@ -26,7 +24,7 @@ def years_between_waves(ages: Floats) -> Floats | None:
         return None
     middle = np.nanmedian(steps, axis=0)
     usual = np.abs(steps - middle) <= 1
-    if usual[known].mean() < 1 - _SLIPS or (steps < 0)[known].mean() > _SLIPS:
+    if usual[known].mean() < 1 - TIMING_SLIPS or (steps < 0)[known].mean() > TIMING_SLIPS:
         return None
     years = np.where(usual, steps, 0).sum(axis=0) / np.maximum(usual.sum(axis=0), 1)
     return np.asarray(years) if years.sum() >= 0.5 else None
@@ -46,7 +44,10 @@ def is_year_of_birth(grid: Floats, calendar: Floats) -> bool:
     """Whether a column holds a year that stays the same for a person, and lies a lifetime's span before the waves."""
     years = np.fmax.reduce(grid, axis=1)
     known = ~np.isnan(years)
-    if len(np.unique(years[known])) < _FEWEST_AGES or np.mean(years[known] > np.nanmin(grid[known], axis=1)) > _SLIPS:
+    if (
+        len(np.unique(years[known])) < _FEWEST_AGES
+        or np.mean(years[known] > np.nanmin(grid[known], axis=1)) > TIMING_SLIPS
+    ):
         return False
     earliest, latest = np.quantile(years[known], [0.01, 0.99])
     return bool(calendar[0] - _OLDEST <= earliest and latest <= calendar[-1] - _YOUNGEST)
@@ -62,8 +63,8 @@ def oldest_asked(ages: Floats, expected: Floats, answers: Mask) -> Guess[int] | 
     for oldest in np.unique(recorded[-len(recorded) // 100 :]):
         passing = reached > oldest
         just_below = ~passing & (reached > oldest - _YEARS_COMPARED)
-        are_slips = np.count_nonzero(recorded > oldest) <= _SLIPS * passing.sum()
-        if not are_slips or passing.sum() < _LEAST_PASSING or not just_below.any():
+        are_slips = np.count_nonzero(recorded > oldest) <= TIMING_SLIPS * passing.sum()
+        if not are_slips or passing.sum() < EVIDENCE or not just_below.any():
             continue
         usual = responded[just_below].mean()
         if usual >= 0.5 and responded[passing].mean() <= _OF_USUAL_RESPONSE * usual:

@@ -13,6 +13,7 @@ import pandas as pd
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import Column, plain
 from pybridge.guessing.status_words import kind_of_label, status_of_label
+from pybridge.slips import TIMING_SLIPS
 
 #: A row is as good as empty if it holds no more than this share of what a full row holds.
 _NEARLY_EMPTY = 0.25
@@ -20,9 +21,8 @@ _NEARLY_EMPTY = 0.25
 _TOGETHER = 0.5
 _LEAST_GAPS = 5
 _MOST_STATUS_CODES = 30
-#: The share of a status column's respondents who must have answers, and of its nonrespondents who may.
-_RESPONDENTS_WITH_ANSWERS = 0.95
-_NONRESPONDENTS_WITH_ANSWERS = 0.25
+#: Break-offs and those who were followed up later have answers, though the status calls them nonrespondents.
+_MOST_CONTRADICTED = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,10 +124,11 @@ def _as_status(column: Column, has_answer: Mask) -> StatusColumn | None:
     statuses = {plain(code): _status(column, code, share) for code, share in zip(codes, shares, strict=True)}
     responded = np.append([status in ("responded", "partial") for status in statuses.values()], False)[code_of_row]
     silent = coded & ~responded
-    if not responded.any() or not silent.any() or has_answer[responded].mean() < _RESPONDENTS_WITH_ANSWERS:
+    if not responded.any() or not silent.any() or has_answer[responded].mean() < 1 - TIMING_SLIPS:
         return None
-    explained = (~responded[~has_answer]).mean() >= 1 - _NONRESPONDENTS_WITH_ANSWERS
-    if not explained or has_answer[~responded].mean() > _NONRESPONDENTS_WITH_ANSWERS:
+    # The share of the empty rows that it calls responses, of its misses that have answers, and of the answers it denies.
+    contradictions = (responded[~has_answer], has_answer[~responded], ~responded[has_answer])
+    if max(rows.mean() for rows in contradictions) > _MOST_CONTRADICTED:
         return None
     return StatusColumn(column, statuses, float((responded != has_answer).mean()))
 

@@ -13,10 +13,9 @@ from pybridge.columns import Column, plain
 from pybridge.guessing.gaps import StatusColumn, answers_among, are_empty_together, status_columns
 from pybridge.guessing.roles import may_be_person_id, named_like_wave
 from pybridge.guessing.waves import own_periods
+from pybridge.slips import TIMING_SLIPS
 
 _MOST_WAVES = 1_000
-#: The share of rows in which a key may be empty, and the share that may repeat another row's keys.
-_SLIPS = 0.05
 #: People recur if they have this many rows on average.
 _LEAST_ROWS_EACH = 1.15
 #: Rows with the same keys that chance must have made, before their absence shows anything.
@@ -71,7 +70,7 @@ class Key:
         values = values[values >= 0]
         repeats = len(groups) - len(np.unique(groups))
         changes = _distinct_pairs(groups, values) - len(np.unique(groups))
-        return bool(repeats and values.max() > 0 and changes <= _SLIPS * repeats)
+        return bool(repeats and values.max() > 0 and changes <= TIMING_SLIPS * repeats)
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,10 +159,10 @@ def _identify_rows(person: Key, wave: Key) -> bool:
     if wave.columns[0] in person.columns or np.quantile(person.sizes, 0.8) > wave.count:
         return False
     is_named = may_be_person_id(person.columns[0].variable) and named_like_wave(wave.columns[0].variable)
-    if not is_named and np.mean((person.of_row < 0) | (wave.of_row < 0)) > _SLIPS:
+    if not is_named and np.mean((person.of_row < 0) | (wave.of_row < 0)) > TIMING_SLIPS:
         return False
     ties, rows = _ties(person, wave)
-    if ties > _SLIPS * rows:
+    if ties > TIMING_SLIPS * rows:
         return False
     sizes = np.bincount(person.of_row[person.tested_rows])
     expected = np.sum(sizes * (sizes - 1) / 2) * np.sum((wave.sizes / wave.sizes.sum()) ** 2)

@@ -27,7 +27,6 @@ _CALLED_WAVE = (
     r"s?year|jahr|survey.?year",
     r"week|month|period|time|date|datum",
 )
-_CALLED_YEAR = re.compile(r"(s|i|int|survey|interview)?.?(year|yr)\b|(erhebungs)?jahr\b", re.IGNORECASE)
 
 #: Weights that are scaled to the sample average 1; a subsample's come close to it.
 _SCALED_MEAN = (0.8, 1.25)
@@ -57,10 +56,6 @@ def named_like_wave(variable: Variable) -> int:
         if re.fullmatch(words, variable.name, re.IGNORECASE):
             return rank
     return len(_CALLED_WAVE) + 1 if re.match(r"(survey )?(wave|year)\b(?! of)", variable.label, re.IGNORECASE) else 0
-
-
-def named_like_year(variable: Variable) -> bool:
-    return bool(_CALLED_YEAR.fullmatch(variable.name) or _CALLED_YEAR.fullmatch(variable.label))
 
 
 def may_be_person_id(variable: Variable) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from pybridge.arrays import Array
 from pybridge.guessing.guess import Guess
 from pybridge.guessing.waves import MONTH_NAME, is_year, month_number
+from pybridge.slips import EVIDENCE
 
 #: The reason for the one reading that states the waves outright. Dates and numbers may be those of a download.
 MARKED = "their names mark a wave"
@@ -26,7 +27,6 @@ _NO_WAVE = re.compile(
 _SEPARATORS = " -_."
 #: Numbers up to this may count waves, weeks or months. Larger ones must lie close together, or be years.
 _LARGEST_COUNT = 60
-_LEAST_LOST = 10
 
 
 def waves_of_files(stems: Sequence[str]) -> Guess[dict[str, str]] | None:
@@ -74,7 +74,7 @@ def waves_by_people(people: Mapping[str, set[str]]) -> Guess[dict[str, str]] | N
     """File -> its place in time from 1, if each holds only people of the one before, and clearly fewer."""
     largest_first = sorted(people, key=lambda stem: -len(people[stem]))
     for earlier, later in pairwise(people[stem] for stem in largest_first):
-        if len(earlier - later) < _LEAST_LOST or len(later - earlier) > 0.01 * len(later):
+        if len(earlier - later) < EVIDENCE or len(later - earlier) > 0.01 * len(later):
             return None
     waves = {stem: str(place) for place, stem in enumerate(largest_first, start=1)}
     return Guess(waves, "each file holds only people of the one before")

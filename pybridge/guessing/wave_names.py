@@ -13,6 +13,7 @@ import numpy as np
 from pybridge.arrays import Mask
 from pybridge.guessing.guess import Guess
 from pybridge.guessing.waves import is_year, wave_value
+from pybridge.slips import EVIDENCE, TIMING_SLIPS
 
 WAVE = "{wave}"
 #: A number with a word for wave before it: w4_income, incomeW4, income_t4, t4_income.
@@ -22,9 +23,6 @@ MARKED = re.compile(
 _NUMBER = re.compile(r"\d+")
 _LETTER_PLACES = (r"^([a-z])[_.]", r"[_.]([a-z])$")
 _MOST_PROBES = 8
-#: A column is empty for a wave's nonrespondents if they hold at most this share of the cells expected of them.
-_EMPTY_SHARE = 0.05
-_LEAST_EXPECTED = 15
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ def wave_by_gaps(filled: Mask, answered: Mask, silent: Mask) -> int | None:
     filled_share = answered[filled].sum(axis=0) / np.maximum(answered.sum(axis=0), 1)
     expected = filled_share * silent.sum(axis=0)
     observed = silent[filled].sum(axis=0)
-    fitting = np.flatnonzero((expected >= _LEAST_EXPECTED) & (observed <= _EMPTY_SHARE * expected))
+    fitting = np.flatnonzero((expected >= EVIDENCE) & (observed <= TIMING_SLIPS * expected))
     return int(fitting[-1]) if len(fitting) else None
 
 
@@ -183,7 +181,7 @@ def _lettered(names: list[str], template: str, spellings: Collection[str]) -> di
     trail = re.escape("".join(re.findall(r"^[_.]", after)))
     single_letters = all(len(spelling) == 1 for spelling in spellings)
     known = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-    wave = "([a-z])" if single_letters else rf"(?!(?<=\d)\d)({known})(?!(?<=\d)\d)"
+    wave = "([a-z])" if single_letters and "".join(spellings).isalpha() else rf"(?!(?<=\d)\d)({known})(?!(?<=\d)\d)"
     if not before:
         pattern = "^" + wave + trail
     elif not after:

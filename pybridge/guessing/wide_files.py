@@ -8,19 +8,25 @@ from itertools import pairwise
 
 import numpy as np
 
-from pybridge.arrays import Mask
+from pybridge.arrays import Ints, Mask
 from pybridge.columns import Column
 from pybridge.guessing.gaps import answers_among, are_empty_together, fewest_columns, groups_empty_together
-from pybridge.guessing.wave_names import MARKED, WAVE, templates_of, unmarked
+from pybridge.guessing.wave_names import MARKED, WAVE, unmarked
 from pybridge.guessing.waves import in_time_order, is_year, own_periods, wave_value
+from pybridge.slips import RECODING_SLIPS
 
 #: The spelling of a first wave whose names have no suffix.
 _UNMARKED = ""
-_OUTER_WORD = (r"(?<=[\W_])[^\W_]+$", r"^[^\W_]+(?=[\W_])", r"(?<=[a-z])[A-Z][a-z]+$", r"^[A-Za-z][a-z]+(?=[A-Z])")
+_OUTER_WORD = (
+    r"(?<=[\W_])[^\W_]+$",
+    r"^[^\W_]+(?=[\W_])",
+    r"(?<=[a-z])[A-Z][a-z]+$",
+    r"^[A-Za-z][a-z]+(?=[A-Z])",
+    r"(?<=[a-zA-Z]{3})[a-zA-Z]$",
+    r"^[a-zA-Z](?=[a-zA-Z]{3})",
+)
 _MOST_PATTERNS = 12
 _MOST_SERIES = 40
-#: Two sets of respondents are the same if they differ in no more than this share of the rows.
-_SLIPS = 0.01
 #: A first wave holds at least this share of the file's people, unless its name says that it is the first.
 _NEARLY_ALL = 0.9
 _LEAST_RETENTION = 0.6
@@ -66,7 +72,13 @@ def waves_by_series(names: Sequence[str], load: Load) -> list[WideWaves]:
         if not any(_is_part_of(best, reading) for reading in readings):
             readings.append(best)
     readings.sort(key=lambda reading: (not reading.is_certain, -reading.support))
-    return [reading for reading in readings if 2 * reading.support > readings[0].support]
+    return [reading for reading in readings if _rivals(reading, readings[0])]
+
+
+def _rivals(reading: WideWaves, best: WideWaves) -> bool:
+    """Words also mark what is derived from a column, so they do not rival numbers."""
+    has_numbers = [any(wave.isdecimal() for wave in one.has_answer) for one in (reading, best)]
+    return 2 * reading.support > best.support and has_numbers[0] >= has_numbers[1]
 
 
 def waves_by_gaps(columns: Sequence[Column]) -> list[WideWaves]:
@@ -102,11 +114,13 @@ def _numbers(groups: list[list[str]]) -> list[str]:
 
 
 def _cuts(name: str) -> Iterator[tuple[str, str]]:
-    """Each way to read a wave into a name: a number, or its first or last word."""
-    yield from templates_of(name)
-    for pattern in _OUTER_WORD:
-        if word := re.search(pattern, name):
-            yield name[: word.start()] + WAVE + name[word.end() :], word[0].lower()
+    """Each way to read a wave into a name: a number, or the first or last word or letter. A marked wave is the one."""
+    spans = [number.span() for number in re.finditer(r"\d+", name)]
+    spans += [word.span() for pattern in _OUTER_WORD if (word := re.search(pattern, name))]
+    marked = MARKED.search(name)
+    for start, end in spans:
+        if not marked or start <= marked.start(1) < end:
+            yield name[:start] + WAVE + name[end:], name[start:end].lower()
 
 
 def _by_spellings(names: Sequence[str]) -> dict[frozenset[str], _Series]:
@@ -139,7 +153,7 @@ def _sample(series: _Series) -> _Series:
 
 
 def _borne_out(series: _Series, names: Sequence[str], load: Load) -> WideWaves | None:
-    """The waves of these series, if each wave's columns are empty together and no two waves have the same gaps."""
+    """The waves of these series, if each wave's columns are empty together and the waves differ as a panel's do."""
     if 2 * sum(_ask_the_same(load(list(members.values()))) for members in series.values()) <= len(series):
         return None
     spellings = list(dict.fromkeys(spelling for members in series.values() for spelling in members))
@@ -148,39 +162,53 @@ def _borne_out(series: _Series, names: Sequence[str], load: Load) -> WideWaves |
     for spelling in spellings:
         templates = [template for template in series if spelling in series[template]]
         filled = np.column_stack([column.present for column in load([series[one][spelling] for one in templates])])
-        core = answers_among(filled)
-        # A wave is complete if its columns have no gaps in common, or if few of them have any.
-        if not len(core) or not are_empty_together(filled[:, core]) or _is_complete(filled, spelling, spellings):
-            core = np.arange(len(templates))
+        core = _answers(filled, is_first=spelling == (_UNMARKED if _UNMARKED in spellings else spellings[0]))
         has_answer[spelling] = filled[:, core].any(axis=1)
         answers += [templates[core[at]] for at in fewest_columns(filled[:, core])]
     order, is_ordered = _in_order(has_answer, next(iter(series.values())), names)
     masks = [has_answer[spelling] for spelling in order]
-    pairs = list(pairwise(masks))
-    repeats = sum(_are_the_same(earlier, later) and not later.all() for earlier, later in pairs)
-    recovers = sum(later.sum() > _MOST_GROWTH * earlier.sum() for earlier, later in pairs)
-    if not all(mask.any() for mask in masks) or all(_are_the_same(*pair) for pair in pairs):
-        return None
-    is_marked = all(is_year(one) or MARKED.search(next(iter(series)).replace(WAVE, one)) for one in order if one)
-    if not is_marked and (recovers > 1 or 3 * repeats >= len(pairs)):
-        return None
-    starts_whole = masks[0].mean() >= _NEARLY_ALL and masks[-1].mean() < masks[0].mean() - 0.05
-    if len(series) == 1 and not (is_marked or starts_whole):
+    is_marked = 2 * sum(_marks_waves(template, order) for template in series) > len(series)
+    if not _could_be_waves(masks, is_marked, len(series)):
         return None
     support = sum(map(len, series.values()))
-    # A roster of household members also thins out, but faster.
-    retention = np.median([later.sum() / earlier.sum() for earlier, later in pairs])
-    is_like_a_panel = (
-        masks[0].mean() >= _NEARLY_ALL and not recovers and (len(pairs) == 1 or retention > _LEAST_RETENTION)
-    )
+    is_supported = 10 * support >= len(names) and (len(series) > 1 or len(order) > 2)
     first = _first_wave(order[1:]) if order[0] == _UNMARKED else order[0]
     return WideWaves(
         dict(zip([first, *order[1:]], masks, strict=True)),
         answers=list(dict.fromkeys(answers)),
         support=support,
-        is_certain=is_ordered and (is_marked or (len(series) > 1 and is_like_a_panel and 10 * support >= len(names))),
+        is_certain=is_ordered and (is_marked or (is_supported and _thin_out_like_a_panel(masks))),
         is_marked=is_marked,
     )
+
+
+def _answers(filled: Mask, is_first: bool) -> Ints:
+    """In the first wave any answer counts. In a later one, a column without gaps may be a fact carried over."""
+    core = answers_among(filled)
+    is_complete = is_first or filled.all(axis=0).mean() > 0.5
+    return core if not is_complete and len(core) and are_empty_together(filled[:, core]) else np.arange(filled.shape[1])
+
+
+def _marks_waves(template: str, spellings: list[str]) -> bool:
+    return all(is_year(one) or MARKED.search(template.replace(WAVE, one)) for one in spellings if one != _UNMARKED)
+
+
+def _could_be_waves(masks: list[Mask], is_marked: bool, series: int) -> bool:
+    """The items of a battery have the same respondents, and filtered questions come and go."""
+    pairs = list(pairwise(masks))
+    if not all(mask.any() for mask in masks) or all(_are_the_same(*pair) for pair in pairs):
+        return False
+    repeats = sum(_are_the_same(earlier, later) and not later.all() for earlier, later in pairs)
+    growths = sum(later.sum() > _MOST_GROWTH * earlier.sum() for earlier, later in pairs)
+    starts_whole = masks[0].mean() >= _NEARLY_ALL and masks[-1].mean() < masks[0].mean() - 0.05
+    return bool(is_marked or (growths < 2 and 3 * repeats < len(pairs) and (series > 1 or starts_whole)))
+
+
+def _thin_out_like_a_panel(masks: list[Mask]) -> bool:
+    """A roster of household members or of jobs also thins out, but faster."""
+    ratios = [later.sum() / earlier.sum() for earlier, later in pairwise(masks)]
+    is_one_follow_up = len(masks) == 2 and masks[0].mean() >= _NEARLY_ALL
+    return bool(max(ratios) <= _MOST_GROWTH and (is_one_follow_up or np.median(ratios) > _LEAST_RETENTION))
 
 
 def _ask_the_same(columns: list[Column]) -> bool:
@@ -192,12 +220,6 @@ def _ask_the_same(columns: list[Column]) -> bool:
         levels[0].dtype.kind != "f"
         or sum(one[0] <= other[-1] and other[0] <= one[-1] for one, other in pairwise(levels)) > 0
     )
-
-
-def _is_complete(filled: Mask, spelling: str, spellings: list[str]) -> bool:
-    """In the first wave any answer counts. In a later one, a column without gaps may be a fact carried over."""
-    is_first = spelling == (_UNMARKED if _UNMARKED in spellings else spellings[0])
-    return is_first or filled.all(axis=0).mean() > 0.5
 
 
 def _in_order(has_answer: dict[str, Mask], members: dict[str, str], names: Sequence[str]) -> tuple[list[str], bool]:
@@ -215,8 +237,11 @@ def _in_order(has_answer: dict[str, Mask], members: dict[str, str], names: Seque
     if len(by_name) == len(marked) and (counts_plainly or by_name == by_place):
         return first + by_name, True
     is_nested = all(
-        (has_answer[later] <= has_answer[earlier]).mean() > 1 - _SLIPS for earlier, later in pairwise(by_size)
+        (has_answer[later] <= has_answer[earlier]).mean() > 1 - RECODING_SLIPS for earlier, later in pairwise(by_size)
     )
+    numbers = [int(spelling) for spelling in by_place if spelling.isdecimal()]
+    if len(numbers) > 1 and numbers == sorted(numbers):  # k, 1, 2, 3: the columns stand in time
+        return first + by_place, True
     if by_place == by_size or is_nested:
         return first + by_size, True
     return first + by_place, False
@@ -229,14 +254,14 @@ def _first_wave(later: list[str]) -> str:
 
 
 def _are_the_same(one: Mask, other: Mask) -> bool:
-    return bool((one != other).mean() <= _SLIPS)
+    return bool((one != other).mean() <= RECODING_SLIPS)
 
 
 def _is_part_of(reading: WideWaves, larger: WideWaves) -> bool:
     """Whether each of a reading's waves is one of the larger's, but for item nonresponse."""
 
     def is_within(own: Mask, other: Mask) -> bool:
-        return bool((own & ~other).mean() <= _SLIPS and own.sum() >= 0.75 * other.sum())
+        return bool((own & ~other).mean() <= RECODING_SLIPS and own.sum() >= 0.75 * other.sum())
 
     waves = larger.has_answer.values()
     return all(any(is_within(own, other) for other in waves) for own in reading.has_answer.values())

@@ -28,7 +28,7 @@ from pybridge.hazard.sample import Sample
 from pybridge.hazard.stacking import NONE, panel_sample
 from pybridge.hazard.subgroups import GroupEffects, by_column, over_time
 from pybridge.panels import Panel
-from pybridge.panels.cross_section import CrossSection
+from pybridge.panels.panel import CrossSection
 from pybridge.progress import Progress, part_of
 from pybridge.wording import series
 

@@ -16,9 +16,8 @@ from pybridge.panels.demographics import harmonise
 from pybridge.panels.grids import carried_forward, measure
 from pybridge.panels.notes import Notes
 from pybridge.panels.panel_data import PanelData
+from pybridge.panels.probing import FEWEST_SEARCHED
 
-#: Beside the columns that are named like an age, a file's first ones are searched for one.
-_COLUMNS_SEARCHED = 24
 _MOST_NAMED = 3
 #: Waves that are a year apart, give or take this, make everyone a year older.
 _LEEWAY = 0.25
@@ -79,7 +78,7 @@ def find_age(data: PanelData, dated: dict[Any, Period]) -> AgeColumn | None:
     columns = list_columns(data)
     named = demographics.candidates(Variable(column.name, column.label) for column in columns.values())
     likely = [name for concept in ("age", "birth_year") for name in named.get(concept, [])[:_MOST_NAMED]]
-    for names in (likely, list(columns)[:_COLUMNS_SEARCHED]):
+    for names in (likely, list(columns)[:FEWEST_SEARCHED]):
         found = [age for name, one in glance(data, names) if (age := _as_age(name, one.numbers, dated, data.waves))]
         ages = [age for age in found if not age.is_year_of_birth] or found
         if ages and (names is likely or len(ages) == 1):

@@ -34,7 +34,7 @@ def build_panel(recipe: Recipe, source: Data | list[Dataset] | None = None, note
     data = gather(recipe, main, more, notes)
     data.preload(recipe.references)
     dated = fieldwork_dates.periods(data, notes)
-    data = replace(data, waves=fieldwork_dates.in_order(data, dated))
+    data = replace(data, waves=fieldwork_dates.in_order(data, dated, notes))
     data = _with_status_codes(data, notes)
     data, stated = _fielded_waves(data, recorded(data), notes)
     data = _with_late_cohorts(data, stated, notes)
@@ -52,6 +52,7 @@ def build_panel(recipe: Recipe, source: Data | list[Dataset] | None = None, note
     demographics = harmonise(data, dated, invited(status), notes)
     covariates.references_of(data, recipe.items, "items")  # refuses an absent item now, though items are read later
     notes.add(*fieldwork_dates.absent_columns(data, dated), *fieldwork_dates.overlaps(data.waves, dated))
+    checks.never_asked(data, joined, notes)
     notes.add(*checks.late_entries(status, data.waves))
 
     skipped = {data.position(wave, "skip_outcomes") for wave in recipe.skip_outcomes}

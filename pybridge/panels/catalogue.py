@@ -13,10 +13,9 @@ from pybridge.errors import InputError
 from pybridge.panels.grids import Measure, measure_of
 from pybridge.panels.lookup import in_step
 from pybridge.panels.panel_data import PanelData
+from pybridge.panels.probing import CELLS_SEARCHED
 
 MOST_CATEGORIES = 200
-#: A search for the column behind a pattern of response reads no more than this, so that opening a panel stays quick.
-_CELLS_SEARCHED = 10_000_000
 _MOST_GROUPS = 100
 
 
@@ -91,17 +90,12 @@ def read_columns(data: PanelData, names: Sequence[str], dates: bool = False) -> 
     return ((name, found) for name, _, found in _measures(data, names, dates, Dataset.scan))
 
 
-def unnamed_design(data: PanelData) -> list[str]:
-    """No column is passed over for its name."""
-    return []
-
-
 def groupings(
     data: PanelData, before: float = np.inf, most_groups: float = _MOST_GROUPS
 ) -> Iterator[tuple[str, Measure]]:
     """The columns of waves `before` a position that sort people into a few groups, as far as a quick search reaches."""
     names = [name for name, column in list_columns(data).items() if column.first_wave < before]
-    affordable = _CELLS_SEARCHED // max(file.rows for file in data.files)
+    affordable = CELLS_SEARCHED // max(file.rows for file in data.files)
     for name, columns, found in _measures(data, names[:affordable], False, _scan_unnoted):
         counts = [np.inf if column.kept_levels is None else len(column.kept_levels) for column in columns]
         if 1 < max(counts) <= most_groups:
@@ -110,7 +104,7 @@ def groupings(
 
 def glance(data: PanelData, names: Sequence[str]) -> Iterator[tuple[str, Measure]]:
     """As many of the columns as a quick search reaches."""
-    affordable = max(1, _CELLS_SEARCHED // max(file.rows for file in data.files))
+    affordable = max(1, CELLS_SEARCHED // max(file.rows for file in data.files))
     return ((name, found) for name, _, found in _measures(data, names[:affordable], False, _scan_unnoted))
 
 

@@ -9,9 +9,12 @@ from pybridge.arrays import Ints
 from pybridge.columns import show
 from pybridge.errors import InputError, spell
 from pybridge.panels.mending import Mend, MendableError
+from pybridge.panels.notes import Notes
 from pybridge.panels.panel_data import PanelData
 from pybridge.panels.recipe import ROW_NUMBER
 from pybridge.panels.status import Status, answered, has_row, invited
+from pybridge.slips import RECODING_SLIPS
+from pybridge.wording import counted
 
 _TIMES_USUAL = 3
 _LEAST_PEOPLE = 30
@@ -56,6 +59,20 @@ def check_is_panel(data: PanelData, status: Ints) -> None:
             "Everyone has a row in every wave, so the rows do not show who missed one. Name the column that does with "
             f"{spell('panel.responded')}, or questions that only respondents answer with {spell('panel.answers')}.",
             option="panel.responded",
+        )
+
+
+def never_asked(data: PanelData, joined: Ints, notes: Notes) -> None:
+    """In a wide file without a status, a row with no answer at all may be a nonrespondent's, or nobody's."""
+    recipe = data.recipe
+    count = np.count_nonzero(joined == len(data.waves))
+    if recipe.layout == "wide" and not recipe.status.column and count > RECODING_SLIPS * len(joined):
+        waves = ["recruitment", *(recipe.waves or map(show, data.waves))]
+        notes.offer(
+            f"{counted(count, 'person')} answered no wave, and count as never invited. If everyone in the file was, "
+            f"put a wave in front that they all answered: {spell('panel.waves', waves)}.",
+            "panel.waves",
+            waves,
         )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from pybridge.arrays import Array
 from pybridge.columns import Column, Variable, distinct, plain, show
+from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.errors import InputError, listing, spell
 from pybridge.guessing.demographics import category_of_label
 from pybridge.guessing.status_words import kind_of_label, status_of_label, statuses
@@ -19,7 +20,6 @@ from pybridge.panels.recipe import StatusCodes
 #: Text that so few rows hold may be a remark about one person, even if it is repeated at each of their waves.
 _RARE_ROWS = 30
 _RARE_SHARE = 0.02
-_LEAST_ROWS_QUOTED = 5
 #: A column with more values than this holds people's own amounts or ids rather than codes.
 _MOST_CODES = 100
 #: Rare text is read, and quoted, only if it is one word or its negation.
@@ -151,16 +151,14 @@ def with_plain_kinds(stated: StatusCodes, columns: Sequence[Column], notes: Note
 def _commonest(column: Column) -> str:
     """The code to show in an example; 1 where even the commonest is rare, and so may be one person's own."""
     tally = column.stored.tally()
-    return (
-        show(tally.idxmax()) if tally.max() >= _LEAST_ROWS_QUOTED and tally.idxmax() not in _rare_texts(column) else "1"
-    )
+    return show(tally.idxmax()) if tally.max() >= SMALLEST_GROUP and tally.idxmax() not in _rare_texts(column) else "1"
 
 
 def _rare_texts(column: Column) -> set[str]:
     if column.levels.dtype != object:
         return set()
     counts = Counter(column.raw.tolist())
-    least_rows = max(_LEAST_ROWS_QUOTED, min(_RARE_ROWS, _RARE_SHARE * len(column)))
+    least_rows = max(SMALLEST_GROUP, min(_RARE_ROWS, _RARE_SHARE * len(column)))
     return {text for text, rows in counts.items() if isinstance(text, str) and rows < least_rows}
 
 

@@ -15,10 +15,9 @@ from pybridge.panels.grids import Measure, carried_forward, fill, known_by_then,
 from pybridge.panels.notes import Notes
 from pybridge.panels.panel_data import PanelData
 from pybridge.panels.recipe import CATEGORIES, Demographic
+from pybridge.slips import RECODING_SLIPS
 
 _PLAUSIBLE = {"age": (0, 125), "household_size": (0, 100)}
-#: A few impossible values are errors in the file. More than this share means that the column is misdescribed.
-_MOST_IMPOSSIBLE = 0.01
 _MOST_UNKNOWN = 0.1
 
 
@@ -123,7 +122,7 @@ def _blank_impossible(values: Floats, concept: str, mapping: Demographic, invite
     impossible = (values < low) | (values > high)
     count = np.count_nonzero(impossible & invited)
     found = f"{mapping.column[0]} gives {count:,} values of {concept.replace('_', ' ')} outside {low} to {high}."
-    if count > _MOST_IMPOSSIBLE * np.count_nonzero(~np.isnan(values) & invited):
+    if count > RECODING_SLIPS * np.count_nonzero(~np.isnan(values) & invited):
         raise _misfit(f"{found} List such codes as ignore, or correct column or birth_year,", concept)
     if count:
         notes.add(f"{found} They count as missing.")

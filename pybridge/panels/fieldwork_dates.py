@@ -13,7 +13,7 @@ from pybridge.columns import Column, show
 from pybridge.errors import InputError, listing, spell
 from pybridge.guessing.dates import readings
 from pybridge.guessing.waves import DAY, Period, epoch_of_days, in_time_order, likely_order, own_periods
-from pybridge.panels.grids import days, fill
+from pybridge.panels.grids import days, empty_grid, fill
 from pybridge.panels.keys import wave_column
 from pybridge.panels.mending import MendableError, day_or_month_first, orders
 from pybridge.panels.notes import Notes
@@ -43,12 +43,12 @@ def periods(data: PanelData, notes: Notes) -> dict[Any, Period]:
     return found
 
 
-def in_order(data: PanelData, dated: dict[Any, Period]) -> list[Any]:
+def in_order(data: PanelData, dated: dict[Any, Period], notes: Notes) -> list[Any]:
     recipe, waves = data.recipe, data.waves
     if recipe.waves:
         waves = [waves[data.position(wave, "waves")] for wave in dict.fromkeys(recipe.waves)]
     elif any(isinstance(wave, str) for wave in waves) or not in_time_order(waves):
-        waves = sorted(waves, key=dated.__getitem__) if len(dated) == len(waves) else _undated_order(data)
+        waves = sorted(waves, key=dated.__getitem__) if len(dated) == len(waves) else _undated_order(data, notes)
     for earlier, later in pairwise(wave for wave in waves if wave in dated):
         if dated[later][0] < dated[earlier][0]:
             raise InputError(
@@ -92,7 +92,7 @@ def overlaps(waves: list[Any], dated: dict[Any, Period]) -> list[str]:
     )
 
 
-def _undated_order(data: PanelData) -> list[Any]:
+def _undated_order(data: PanelData, notes: Notes) -> list[Any]:
     if waves := in_time_order(data.waves):
         return waves
     if data.recipe.layout == "long" and (column := wave_column(data.files[0], data.recipe.wave)):
@@ -104,12 +104,34 @@ def _undated_order(data: PanelData) -> list[Any]:
     for part in data.slices:
         rows[part.wave] += len(part.rows) * part.shows_presence
     largest_first = [wave for wave, _ in rows.most_common() if wave in data.positions]
-    as_they_appear = [wave for wave in rows if wave in data.positions]
+    by_rows = _order_of_rows(data)
+    if by_rows and rows[by_rows[0]] >= 0.95 * max(rows.values()) and rows[by_rows[-1]] < rows[by_rows[0]]:
+        notes.add(
+            f"The waves are in the order {listing(by_rows, 12)}, because each person's rows come so, and the first "
+            f"wave is the largest. If that is wrong, list them with {spell('panel.waves')}."
+        )
+        return by_rows
+    as_they_appear = by_rows or [wave for wave in rows if wave in data.positions]
     raise MendableError(
         f"The order of the waves {listing(data.waves)} cannot be told from their names. "
         f"Give their dates, or list them in order with {spell('panel.waves')}.",
-        *orders(*(list(map(show, likely_order(order))) for order in (largest_first, as_they_appear))),
+        *orders(*(list(map(show, likely_order(order))) for order in (as_they_appear, largest_first))),
     )
+
+
+def _order_of_rows(data: PanelData) -> list[Any] | None:
+    """The order in which nearly everyone's rows stand in a long file."""
+    if data.recipe.layout != "long" or len(data.files) > 1:
+        return None
+    places = empty_grid(data)
+    for part in data.slices:
+        places[part.people, data.positions[part.wave]] = part.rows
+    later_than = [(places[:, [wave]] > places).sum(axis=0) for wave in range(len(data.waves))]
+    follows = np.array(later_than) > np.array(later_than).T
+    order = np.argsort(follows.sum(axis=1), kind="stable")
+    steps = np.diff(places[:, order], axis=1)
+    agrees = (steps > 0).sum(axis=0) > 20 * (steps < 0).sum(axis=0)
+    return [data.waves[position] for position in order] if agrees.all() else None
 
 
 def _from_schedule(data: PanelData) -> dict[Any, Period]:
@@ -119,7 +141,7 @@ def _from_schedule(data: PanelData) -> dict[Any, Period]:
     waves = data.waves
     if not all(isinstance(wave, int) for wave in waves):  # then the schedule counts them in their order
         own = own_periods(waves)
-        waves = in_order(data, own.value if own else {})
+        waves = in_order(data, own.value if own else {}, Notes())
     numbers = [wave if isinstance(wave, int) else place for place, wave in enumerate(waves)]
     first = numbers[0] if plan.first_wave is None else plan.first_wave
     step = relativedelta(months=plan.every_months, days=plan.every_days)

@@ -126,8 +126,8 @@ def _check_no_repeats(slices: list[WaveSlice], recipe: Recipe) -> None:
         rows_in = {part.data.name: part.rows[part.people == repeated[0]] + 1 for part in parts}
         places = [f"rows {listing(rows)} of {name}" for name, rows in rows_in.items() if len(rows)]
         message = (
-            f"{len(repeated):,} ids have duplicate rows for wave {wave}; the first is in {' and '.join(places)}. Check "
-            f"that {spell('panel.id')} names the person, not the household."
+            f"Wave {wave} has duplicate rows for {counted(len(repeated), 'id')}; the first is in "
+            f"{' and '.join(places)}. Check that {spell('panel.id')} names the person, not the household."
         )
         if len(parts) > 1 or len(repeated) > _MOST_DUPLICATED * len(parts[0].rows):
             raise InputError(message, option="panel.id")

@@ -20,9 +20,8 @@ from pybridge.panels.notes import Notes
 from pybridge.panels.panel_data import PanelData
 from pybridge.panels.rotation import RotationPlan, rotation_plan
 from pybridge.panels.status import Status, answered, has_row, invited, last_answers
+from pybridge.slips import TIMING_SLIPS
 
-#: A file records every miss if this share of the gaps between answers has a status. Real files have a few holes.
-_GAPS_RECORDED = 0.95
 _LEAST_GAPS = 10
 _LEAST_WAITING = 20
 
@@ -106,7 +105,7 @@ def _why_misses_are_recorded(stated: Floats, planned_end: Floats) -> str | None:
     waves = np.arange(stated.shape[1])
     last_answer = last_answers(answers)
     gaps = np.logical_or.accumulate(answers, axis=1) & ~answers & (waves < last_answer[:, None])
-    if gaps.any() and has_status[gaps].mean() < _GAPS_RECORDED:
+    if gaps.any() and has_status[gaps].mean() < 1 - TIMING_SLIPS:
         return None
     if np.count_nonzero(stated[gaps] == Status.NOT_RESPONDED) >= _LEAST_GAPS:
         return "the gaps between people's answers are recorded as misses"

@@ -14,11 +14,10 @@ from pybridge.panels.lookup import absent_column, find_column
 from pybridge.panels.mending import Mend, MendableError
 from pybridge.panels.notes import Notes
 from pybridge.panels.recipe import ROW_NUMBER, Recipe
+from pybridge.slips import TIMING_SLIPS
 from pybridge.wording import counted
 
 _LARGEST_SINGLE_PRECISION_ID = 2**24
-#: Up to this share of a file's rows may lack the id or the wave, as test entries and blank lines do.
-_MOST_UNIDENTIFIED = 0.05
 
 
 def id_names(data: Dataset, reference: Sequence[str]) -> list[str] | None:
@@ -79,7 +78,7 @@ def identified_rows(data: Dataset, ids: Array, recipe: Recipe, notes: Notes) -> 
     )
     if unidentified.all():
         raise InputError(f"{found} Name another column.", option="panel.id")
-    if unidentified.mean() > _MOST_UNIDENTIFIED and not recipe.drop_unidentified:
+    if unidentified.mean() > TIMING_SLIPS and not recipe.drop_unidentified:
         raise MendableError(
             f"{found} Name another column, or leave those rows out with {spell('panel.drop_unidentified', True)}.",
             Mend("those rows left out", {"drop_unidentified": True}),

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from pybridge.errors import InputError, spell
+from pybridge.errors import InputError, listing, spell
 
 
 class Mend(NamedTuple):
@@ -33,4 +33,4 @@ def day_or_month_first(name: str) -> MendableError:
 def orders(*candidates: list[str]) -> list[Mend]:
     """A mend for each distinct order of the waves. Two waves have only two orders, so both are given."""
     tried = [*candidates, *([candidates[0][::-1]] if len(candidates[0]) == 2 else [])]
-    return [Mend(f"the order {', '.join(order)}", {"waves": list(order)}) for order in dict.fromkeys(map(tuple, tried))]
+    return [Mend(f"the order {listing(order)}", {"waves": list(order)}) for order in dict.fromkeys(map(tuple, tried))]

@@ -12,12 +12,12 @@ import pandas as pd
 
 from pybridge.archive import Dataset
 from pybridge.arrays import Array, Floats, Ints, Mask
-from pybridge.columns import show
+from pybridge.columns import Variable, show
+from pybridge.errors import InputError
 from pybridge.guessing.waves import Period
 from pybridge.panels import covariates, status
 from pybridge.panels.catalogue import PanelColumn, list_columns, read_columns
 from pybridge.panels.cohorts import Cohort
-from pybridge.panels.cross_section import CrossSection
 from pybridge.panels.grids import Measure, measure
 from pybridge.panels.nonresponse import Nonresponse
 from pybridge.panels.notes import Offer
@@ -25,6 +25,7 @@ from pybridge.panels.panel_data import PanelData
 from pybridge.panels.recipe import Recipe
 from pybridge.panels.status import Status
 from pybridge.panels.stops import Stop
+from pybridge.panels.wave_table import WaveTable
 
 #: The fields that hold an array of person × wave, or None.
 _GRIDS = ("status", "leaving", "nonresponse", "household", "cluster", "strata", "weight", "days_to_answer")
@@ -244,3 +245,30 @@ class Panel:
         source = CrossSection(self, self.position(wave))
         origins = [origin for file in self.files for origin in file.files]
         return Dataset(f"{self.name} at wave {show(wave)}", source, files=origins)
+
+
+class CrossSection(WaveTable):
+    """A wave's respondents who were asked again, with their outcome at the next wave."""
+
+    def __init__(self, panel: Panel, position: int) -> None:
+        following = position + 1
+        if following == len(panel.waves) or following in panel.skipped:
+            raise InputError(
+                f"The wave after {panel.waves[position]} has no outcome in this panel. Choose an earlier wave.",
+                option="effects.at_wave",
+            )
+        people = np.flatnonzero(panel.answered[:, position] & panel.at_risk[:, following] & ~panel.leaving[:, position])
+        ids = panel.ids[people]
+        missed = panel.missed[people].astype(float)
+        made = [
+            (Variable("id", "Person id", kind="identifier"), ids if ids.dtype == object else ids.astype(float)),
+            (
+                Variable("dropout", f"Missed wave {panel.waves[following]}", {0: "responded", 1: "missed"}),
+                missed[:, following],
+            ),
+            (Variable("waves_missed", "Earlier waves missed", kind="numeric"), missed[:, :following].sum(axis=1)),
+        ]
+        super().__init__(panel.data, position, people, made)
+        self.panel = panel
+        self.warnings = panel.warnings([following])
+        self.notes = [*(note for note in panel.notes if note not in panel.warnings()), *self.notes]

@@ -140,6 +140,7 @@ class PanelData:
         spellings = {part.spelling for part in self.slices}
         if template := self.recipe.wave_template:
             found = waves_in_names(self.names, template, spellings, self._wave_of_gaps)
+            found |= self._named_by_templates()
             found |= self._unmarked_first_wave(template, found)
         else:  # the file does not number its waves, so a bare number in a name is an item's
             found = waves_in_names(filter(MARKED.search, self.names), f"w{WAVE}", spellings)
@@ -147,6 +148,16 @@ class PanelData:
             if name not in found or found[name].value.wave != wave:
                 found[name] = Guess(WaveInName(wave, name), "the recipe says so", "user")
         return found
+
+    def _named_by_templates(self) -> dict[str, Guess[WaveInName]]:
+        """The columns that the recipe's `answers` stand for."""
+        templates = [template for template in self.recipe.answers if WAVE in template and "*" not in template]
+        return {
+            name: Guess(WaveInName(part.wave, template), "the recipe says so", "user")
+            for template in templates
+            for part in self.slices
+            if (name := find_column(part.data, template.replace(WAVE, part.spelling)))
+        }
 
     def _unmarked_first_wave(self, template: str, found: dict[str, Guess[WaveInName]]) -> dict[str, Guess[WaveInName]]:
         """Where the first wave's names have no suffix, mood beside mood_2 opens the series mood_{wave}."""

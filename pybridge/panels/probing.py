@@ -5,17 +5,19 @@ from collections.abc import Iterable, Sequence
 from pybridge.archive import Dataset
 from pybridge.columns import Column
 
-_CELLS = 10_000_000
-_FEWEST_COLUMNS = 24
+#: A search reads no more than this, so that opening a panel stays quick.
+CELLS_SEARCHED = 10_000_000
+FEWEST_SEARCHED = 24
+MOST_SEARCHED = 200
 
 
 def look_at(data: Dataset, names: Sequence[str]) -> list[Column]:
     return data.afresh().load(names)
 
 
-def probe(data: Dataset, most: int, besides: Iterable[str] = ()) -> list[Column]:
+def probe(data: Dataset, most: int = MOST_SEARCHED, besides: Iterable[str] = ()) -> list[Column]:
     """The first columns, where keys tend to stand, some from all over the rest, and those `besides`; in file order."""
-    affordable = min(most, max(_FEWEST_COLUMNS, _CELLS // max(data.rows, 1)))
+    affordable = min(most, max(FEWEST_SEARCHED, CELLS_SEARCHED // max(data.rows, 1)))
     leading = affordable // 2
     rest = data.names[leading:]
     step = max(1, -(-len(rest) // (affordable - leading)))

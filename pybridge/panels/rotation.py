@@ -13,11 +13,10 @@ from pybridge.panels.notes import Notes
 from pybridge.panels.panel_data import PanelData
 from pybridge.panels.recipe import Rotation
 from pybridge.panels.status import last_answers
+from pybridge.slips import TIMING_SLIPS
 
 _LEAST_COHORTS = 3
 _LEAST_RESPONDENTS = 5
-#: A cohort has stopped when no more than this share of it answers; a few interviews are always booked wrongly.
-STRAGGLERS = 0.05
 #: Response is high at a cohort's last wave if it is this share of the wave before, and this share of the cohort.
 _OF_WAVE_BEFORE = 0.5
 _OF_COHORT = 0.2
@@ -74,7 +73,7 @@ def _recognised(answers: Mask, joined: Ints) -> Rotation | None:
         respondents = answers[joined == start, start:].sum(axis=0)
         by_tenure[: len(respondents)] += respondents
         reached[: len(respondents)] += size
-        fielded = np.flatnonzero(respondents > STRAGGLERS * size)
+        fielded = np.flatnonzero(respondents > TIMING_SLIPS * size)
         if len(fielded) < 2 or fielded[-1] == len(respondents) - 1:
             continue
         before, last = respondents[fielded[-2:]]
@@ -82,8 +81,8 @@ def _recognised(answers: Mask, joined: Ints) -> Rotation | None:
             stops[int(fielded[-1]) + 1] += 1
     response = by_tenure / np.maximum(reached, 1)
     for tenure in sorted(stops):
-        if stops[tenure] >= _LEAST_COHORTS and response[tenure:].max() <= STRAGGLERS:
-            return Rotation(waves=tenure, rests=(np.flatnonzero(response[:tenure] <= STRAGGLERS) + 1).tolist())
+        if stops[tenure] >= _LEAST_COHORTS and response[tenure:].max() <= TIMING_SLIPS:
+            return Rotation(waves=tenure, rests=(np.flatnonzero(response[:tenure] <= TIMING_SLIPS) + 1).tolist())
     return None
 
 
@@ -130,7 +129,7 @@ def _start_by_tenure(found: Measure, planned: int, joined: Ints) -> Floats | Non
     starts = np.arange(tenure.shape[1]) - tenure + 1
     earliest = np.fmin.reduce(starts, axis=1)
     repeated = known.sum(axis=1) > 1
-    if not repeated.any() or np.mean(np.fmax.reduce(starts, axis=1)[repeated] > earliest[repeated]) > STRAGGLERS:
+    if not repeated.any() or np.mean(np.fmax.reduce(starts, axis=1)[repeated] > earliest[repeated]) > TIMING_SLIPS:
         return None
     return np.where(np.isnan(earliest), joined, earliest)
 
@@ -149,13 +148,13 @@ def _start_by_group(groups: Floats, planned: int, answers: Mask, joined: Ints) -
         members = groups == code
         respondents = answers[members].sum(axis=0)
         staying = (answers[members] & (last_answer[members, None] > np.arange(last_wave + 1))).sum(axis=0)
-        leaves = np.flatnonzero((respondents >= _LEAST_IN_GROUP) & (staying <= STRAGGLERS * respondents))
+        leaves = np.flatnonzero((respondents >= _LEAST_IN_GROUP) & (staying <= TIMING_SLIPS * respondents))
         leaves = np.append(leaves[leaves < last_wave], np.inf)
         next_leave = leaves[np.searchsorted(leaves, joined[members])]
         on_time[members] = next_leave <= end[members]
         end[members] = np.minimum(end[members], next_leave)
     judged = stay_is_over & ~np.isnan(groups)
-    tolerated = STRAGGLERS * np.count_nonzero(judged & on_time)
+    tolerated = TIMING_SLIPS * np.count_nonzero(judged & on_time)
     leave_together = np.count_nonzero(judged & ~on_time) <= tolerated
     # A column that leaves no dropout at all, such as each person's last wave, merely records who left when.
     has_dropouts = np.count_nonzero(judged & on_time & (last_answer < end)) > tolerated

@@ -21,11 +21,11 @@ from pybridge.panels.keys import numbers_within, person_ids, wave_column
 from pybridge.panels.lookup import absent_column
 from pybridge.panels.mending import Mend, MendableError, day_or_month_first, orders
 from pybridge.panels.notes import Notes
+from pybridge.panels.probing import MOST_SEARCHED
 from pybridge.panels.recipe import ROW_NUMBER, Recipe
 
 #: What {wave} may stand for in a status column's name; the first that fits two columns is taken.
 _WAVE_IN_STATUS_NAME = (r"\d+", "[a-z]", MONTH_NAME, "[a-z]{2}", "[a-z][a-z0-9]*")
-_COLUMNS_SEARCHED = 200
 _LEAST_PEOPLE = 30
 _MANY_WAVES = 12
 
@@ -211,7 +211,7 @@ def _borne_out(
 def _shared_dates(files: dict[str, Dataset]) -> dict[str, dict[str, Array]]:
     """Column -> file -> its dates, for the date columns that all files have among their first columns."""
     first, *others = files.values()
-    shared = [name for name in first.names[:_COLUMNS_SEARCHED] if all(name in data for data in others)]
+    shared = [name for name in first.names[:MOST_SEARCHED] if all(name in data for data in others)]
     names = [column.name for column in first.afresh().scan(shared) if column.kind == "date"]
     dates: dict[str, dict[str, Array]] = {name: {} for name in names}
     for stem, data in files.items():

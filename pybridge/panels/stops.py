@@ -19,13 +19,13 @@ from pybridge.panels.grids import Measure, has_code, latest
 from pybridge.panels.notes import Notes, Offer
 from pybridge.panels.panel_data import PanelData
 from pybridge.panels.recipe import Dropped
-from pybridge.panels.rotation import STRAGGLERS, RotationPlan
+from pybridge.panels.rotation import RotationPlan
 from pybridge.panels.status import Status, answered, last_answers
+from pybridge.slips import TIMING_SLIPS
 
 #: That so many respondents all fall silent is no chance.
 _LEAST_IN_GROUP = 20
 _LEAST_OF_COHORT = 0.2
-_WHOLE_GROUP = 0.95
 #: With no group to point at, a loss is sudden if it passes all three of these.
 _TIMES_USUAL = 3
 _LEAST_EXCESS = 0.04
@@ -83,7 +83,7 @@ def _wave_of_stop(answers: Mask, members: Mask) -> int | None:
     """The position of the wave after which a cohort falls silent at once while the rest of the panel goes on."""
     size = np.count_nonzero(members)
     respondents = answers[members].sum(axis=0)
-    wave = int(max(np.flatnonzero(respondents > STRAGGLERS * size), default=0))
+    wave = int(max(np.flatnonzero(respondents > TIMING_SLIPS * size), default=0))
     if wave == answers.shape[1] - 1 or respondents[wave] < max(_LEAST_IN_GROUP, _LEAST_OF_COHORT * size):
         return None
     others = answers[~members].sum(axis=0)
@@ -183,7 +183,7 @@ def _stopped_codes(found: Measure, loss: _Loss) -> list[Any]:
     values, group_of = np.unique(groups[known], return_inverse=True)
     sizes = np.bincount(group_of)
     lost = np.bincount(group_of, loss.lost[known])
-    stopped = values[(sizes >= _LEAST_IN_GROUP) & (lost >= _WHOLE_GROUP * sizes)]
+    stopped = values[(sizes >= _LEAST_IN_GROUP) & (lost >= (1 - TIMING_SLIPS) * sizes)]
     rest = loss.asked & ~np.isin(groups, stopped)
     # A column that leaves no loss among the rest, such as a count of waves, merely records who left.
     if not rest.any() or not 0 < loss.lost[rest].mean() < 0.5:

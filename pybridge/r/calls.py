@@ -12,7 +12,7 @@ from pybridge.archive import Data
 from pybridge.declarations import ANALYSES
 from pybridge.errors import InputError, nearest, spelled
 from pybridge.literals import r_literal
-from pybridge.panels import Panel
+from pybridge.panels import LayoutError, Panel
 from pybridge.progress import Progress
 from pybridge.r.transfer import as_frame, as_labelled, as_vectors
 from pybridge.shipped import located
@@ -40,7 +40,14 @@ def _for_r(function: Callable[..., Any]) -> Callable[..., dict[str, Any]]:
 
 @_for_r
 def load_panel(data: Any, options: dict[str, Any]) -> Panel:
-    return pybridge.load_panel(_data(data), **options)
+    def call(reading: dict[str, Any]) -> str:
+        arguments = [f"{name} = {r_literal(value)}" for name, value in reading.items()]
+        return f"panel({', '.join([r_literal(data) if isinstance(data, str) else 'data', *arguments])})"
+
+    try:
+        return pybridge.load_panel(_data(data), **options)
+    except LayoutError as error:
+        raise InputError(error.worded(call), option=error.option) from None
 
 
 @_for_r

@@ -13,13 +13,13 @@ from pybridge.errors import InputError, listing, spell
 from pybridge.features.decisions import Decision
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.features.known import measure_named
-from pybridge.features.slips import TIMING_SLIPS
 from pybridge.features.variables import rows_with
 from pybridge.guessing.wave_names import WAVE
 from pybridge.guessing.yes_no import yes_code
 from pybridge.options import Code
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure, carried_forward, measure
+from pybridge.slips import TIMING_SLIPS
 from pybridge.wording import quoted
 
 _WAVE_IN_NAME = re.compile(rf"([_.](wave|w|t)?_?)?{re.escape(WAVE)}_?", re.IGNORECASE)

@@ -23,7 +23,7 @@ from pybridge.hazard.retention import Retention
 from pybridge.hazard.sample import Sample
 from pybridge.hazard.subgroups import GroupEffects
 from pybridge.panels import Panel
-from pybridge.panels.cross_section import CrossSection
+from pybridge.panels.panel import CrossSection
 from pybridge.progress import Progress, unwatched
 from pybridge.reporting import effect_findings, effect_notes, effect_tables, effect_text
 from pybridge.reporting.display import POINTS, with_units

@@ -19,8 +19,8 @@ from pybridge.features.usable import key_of
 from pybridge.hazard.outcomes import needs_waves
 from pybridge.options import Options, without_none
 from pybridge.panels import LayoutError, Panel, load_panel
-from pybridge.panels.cross_section import CrossSection
 from pybridge.panels.loading import is_recipe_file
+from pybridge.panels.panel import CrossSection
 from pybridge.progress import Progress, unwatched
 from pybridge.studies.study import Study, locate, with_paths
 

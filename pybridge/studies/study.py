@@ -15,7 +15,7 @@ from pybridge.declarations.weights import with_shared_weights
 from pybridge.errors import InputError, nearest
 from pybridge.options import Options, as_list, current_format, read_toml
 from pybridge.panels import Panel
-from pybridge.panels.cross_section import CrossSection
+from pybridge.panels.panel import CrossSection
 from pybridge.panels.recipe import Recipe, expand, read_recipe
 
 __all__ = ["ANALYSES", "Study", "locate", "read_study", "study_from", "with_paths"]

@@ -7,8 +7,8 @@ from scipy.special import chdtrc
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
-from pybridge.features.slips import RECODING_SLIPS, is_absent
 from pybridge.panels import Panel
+from pybridge.slips import RECODING_SLIPS, is_absent
 from pybridge.weighting.predictors import Auxiliary, Occasions
 
 #: A group enters a χ² test if its count of leavers has this variance.

@@ -187,7 +187,7 @@ def test_a_cross_section_holds_one_waves_respondents_and_their_next_outcome(long
         (
             lambda d: pd.concat([d, d[:1]]),
             {},
-            r"rows for wave 2001; the first is in rows 1, 3001 of the data frame\. Check",
+            r"2001 has duplicate rows for 1 id; the first is in rows 1, 3001 of the data frame\. Check",
         ),
         (lambda d: d.assign(pid=(d["pid"] + 35_000_000).astype("float32")), {}, "4-byte float"),
         (lambda d: d.assign(pid=d["pid"].mask(d.index % 10 == 3)), {}, r"pid is empty in 300 rows .*rows 4"),

@@ -9,7 +9,6 @@ import pandas as pd
 from pybridge.archive import Dataset
 from pybridge.columns import Column, Variable
 from pybridge.guessing import demographics
-from pybridge.guessing.roles import named_like_year
 from pybridge.guessing.wave_names import stem
 from pybridge.guessing.waves import is_year
 from pybridge.panels.age_limit import find_age
@@ -18,11 +17,10 @@ from pybridge.panels.fieldwork_dates import periods
 from pybridge.panels.finding.layout import Keys
 from pybridge.panels.notes import Notes
 from pybridge.panels.panel import Panel
-from pybridge.panels.probing import look_at, probe
+from pybridge.panels.probing import MOST_SEARCHED, look_at, probe
 from pybridge.panels.recipe import CATEGORIES, Concept
 
 _MOST_CANDIDATES = 5
-_COLUMNS_SEARCHED = 400
 
 
 def background_keys(panel: Panel) -> Keys:
@@ -48,19 +46,19 @@ def _fieldwork(data: Dataset, wave: str) -> dict[str, str]:
     """The column of dates, or else of years, that moves on with the waves."""
     wave_of_row = data.column(wave).positions()
     found: dict[str, str] = {}
-    for column in probe(data, _COLUMNS_SEARCHED):
+    for column in probe(data):
         is_date = column.kind == "date"
-        if column.name == wave or (
-            not is_date and not (named_like_year(column.variable) and all(map(is_year, column.levels)))
-        ):
+        if column.name == wave or not (is_date or (column.is_number and all(map(is_year, column.levels)))):
             continue
         by_wave = pd.Series(column.values).groupby(np.where(wave_of_row < 0, np.nan, wave_of_row))
         firsts = by_wave.min()
-        if firsts.notna().all() and firsts.is_monotonic_increasing and firsts.iloc[-1] > firsts.iloc[0]:
-            if is_date and firsts.nunique() - 1 > 0.9 * (len(firsts) - 1):
-                return {"start": column.name}
-            if not is_date:
-                found = found or {"year": column.name}
+        if firsts.isna().any() or not firsts.is_monotonic_increasing or firsts.iloc[-1] == firsts.iloc[0]:
+            continue
+        if is_date and firsts.nunique() - 1 > 0.9 * (len(firsts) - 1):
+            return {"start": column.name}
+        # Years of birth or of a move also rise a little, but span more than the panel does.
+        if not is_date and (by_wave.max() - firsts).max() <= firsts.iloc[-1] - firsts.iloc[0]:
+            found = found or {"year": column.name}
     return found
 
 
@@ -74,7 +72,7 @@ def _named(panel: Panel, concept: str) -> dict[str, Any] | None:
 def _sex_by_values(panel: Panel) -> dict[str, Any] | None:
     """The one column that calls nearly everybody a man or a woman, and the same at every wave."""
     found = []
-    for name, measure in glance(panel.data, list(panel.columns)[:_COLUMNS_SEARCHED]):
+    for name, measure in glance(panel.data, list(panel.columns)[:MOST_SEARCHED]):
         if len(measure.categories or ()) in (2, 3) and (mapping := _mapping("sex", name, _members(panel, name))):
             lowest, highest = (extreme.reduce(measure.grid, axis=1) for extreme in (np.fmin, np.fmax))
             found += [mapping] * bool(np.mean((lowest == highest)[panel.answered.any(axis=1)]) > 0.9)

@@ -18,10 +18,9 @@ from pybridge.panels.finding.layout import Given, Layout, hinted_probe
 from pybridge.panels.finding.long import named_status
 from pybridge.panels.finding.table import table_layouts
 from pybridge.panels.keys import id_names
-from pybridge.panels.probing import look_at
+from pybridge.panels.probing import FEWEST_SEARCHED, look_at
 from pybridge.panels.recipe import ROW_NUMBER
 
-_COLUMNS_FOR_ID = 40
 _MOST_TABLES_TRIED = 3
 
 
@@ -106,7 +105,7 @@ def _link(files: list[Dataset], given: Given) -> Link | None:
     if given.id and not any(named.values()):
         return None
     columns = {
-        data: look_at(data, named[data] or []) or hinted_probe(data, _COLUMNS_FOR_ID) for data in files if data.rows
+        data: look_at(data, named[data] or []) or hinted_probe(data, 2 * FEWEST_SEARCHED) for data in files if data.rows
     }
     return link({data.name: could_be_ids(own) for data, own in columns.items()})
 

@@ -10,15 +10,11 @@ from pybridge.guessing.gaps import StatusColumn
 from pybridge.guessing.roles import may_be_person_id, named_like_wave
 from pybridge.guessing.status_words import named_like_status
 from pybridge.panels.codes import plain_statuses
-from pybridge.panels.probing import probe
+from pybridge.panels.probing import FEWEST_SEARCHED, MOST_SEARCHED, probe
 from pybridge.panels.recipe import ROW_NUMBER, Recipe
 
 #: Some keys of a recipe.
 Keys = dict[str, Any]
-
-#: The search for the id, the wave and the status reads no more of a file's columns, beside those named like one.
-_MOST_COLUMNS = 200
-_MOST_HINTED = 30
 
 
 @dataclass(frozen=True)
@@ -87,12 +83,12 @@ class Given:
         return denies_column or has_codes or bool(self.recipe.answers or self.recipe.wave_columns)
 
 
-def hinted_probe(data: Dataset, most: int = _MOST_COLUMNS) -> list[Column]:
+def hinted_probe(data: Dataset, most: int = MOST_SEARCHED) -> list[Column]:
     """A probe of a file, which also takes in the columns that are named like an id, a wave or a status."""
     variables = [data.variable(name) for name in data.names]
     hinted = [one.name for one in variables if named_like_wave(one) or named_like_status(one.name)]
     hinted += [one.name for one in variables if may_be_person_id(one)]
-    return probe(data, most, hinted[:_MOST_HINTED])
+    return probe(data, most, hinted[:FEWEST_SEARCHED])
 
 
 def status_table(reference: str | list[str], statuses: Sequence[StatusColumn]) -> Keys | None:

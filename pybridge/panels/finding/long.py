@@ -21,15 +21,13 @@ from pybridge.panels.finding.layout import (
 )
 from pybridge.panels.keys import id_names, numbers_within
 from pybridge.panels.lookup import find_column
-from pybridge.panels.probing import look_at
+from pybridge.panels.probing import FEWEST_SEARCHED, look_at
 from pybridge.panels.recipe import ROW_NUMBER
+from pybridge.slips import RECODING_SLIPS
 from pybridge.wording import counted
 
-#: Where the user named the id and the wave, fewer columns are searched for the status.
-_COLUMNS_FOR_STATUS = 60
 #: So many columns must be empty together before a row that is there counts as a miss.
 _LEAST_ANSWERS = 3
-_SLIPS = 0.01
 
 
 def long_layouts(data: Dataset, given: Given) -> list[Layout]:
@@ -128,7 +126,7 @@ def _statuses(data: Dataset, keys: LongKeys, given: Given) -> list[Layout]:
 
 
 def _other_columns(data: Dataset, keys: LongKeys, given: Given) -> list[Column]:
-    columns = hinted_probe(data, _COLUMNS_FOR_STATUS) if given.id and given.recipe.wave else hinted_probe(data)
+    columns = hinted_probe(data, 2 * FEWEST_SEARCHED) if given.id and given.recipe.wave else hinted_probe(data)
     taken = {column.name for key in (keys.person, keys.wave) if key for column in key.columns}
     return [column for column in columns if column.name not in taken and column.valid]
 
@@ -138,7 +136,7 @@ def _by_values(empty: EmptyRows) -> list[Layout]:
     table = empty.status and status_table(empty.status.column.name, [empty.status])
     if not table or not empty.status:
         return [by_answers]
-    if empty.status.disagreement <= _SLIPS or empty.status.is_worded:
+    if empty.status.disagreement <= RECODING_SLIPS or empty.status.is_worded:
         return [by_status(table)]
     return [by_status(table, is_certain=False), by_answers.in_doubt()]
 

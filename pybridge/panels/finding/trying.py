@@ -20,7 +20,6 @@ from pybridge.panels.recipe import Recipe, overlay
 from pybridge.wording import fixed, series
 
 _MOST_READINGS = 3
-_MOST_MENDS = 3
 _MOST_TRIES = 12
 _WAVES_SHOWN = 12
 #: The option at fault -> the keys that are looked for afresh.
@@ -134,19 +133,19 @@ def _built(files: Files, keys: Keys, layout: Layout, is_draft: bool) -> Panel:
 def _readings(files: Files, keys: Keys, layouts: list[Layout], is_draft: bool) -> list[TriedReading]:
     """The first few that work. Each is opened as its options will open it, so what it shows is what the user gets."""
     readings: list[TriedReading] = []
-    waiting = [(_merged(keys, layout), layout.found, 0) for layout in layouts]
+    waiting = [(_merged(keys, layout), layout.found) for layout in layouts]
     for _ in range(_MOST_TRIES):
         if not waiting or len(readings) == _MOST_READINGS:
             break
-        options, found, mended = waiting.pop(0)
+        options, found = waiting.pop(0)
         try:
             again = _layouts(files, options, is_draft)
             if len(again) != 1 or not again[0].is_certain:
                 continue
             panel = _built(files, options, again[0], is_draft)
         except InputError as error:
-            mends = error.mends if isinstance(error, MendableError) and mended < _MOST_MENDS else ()
-            waiting[:0] = [(overlay(options, mend.keys), (*found, mend.phrase), mended + 1) for mend in mends]
+            mends = error.mends if isinstance(error, MendableError) else ()
+            waiting[:0] = [(overlay(options, mend.keys), (*found, mend.phrase)) for mend in mends]
             continue
         whole = panel.with_open_wave or panel
         respondents = dict(zip(whole.waves, whole.answered.sum(axis=0).tolist(), strict=True))

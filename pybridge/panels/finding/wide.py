@@ -26,9 +26,9 @@ from pybridge.panels.finding.layout import (
 from pybridge.panels.lookup import find_column
 from pybridge.panels.probing import look_at
 from pybridge.panels.recipe import ROW_NUMBER
+from pybridge.slips import RECODING_SLIPS
 
 _MOST_COLUMNS = 1_000
-_SLIPS = 0.01
 
 
 def wide_layouts(data: Dataset, given: Given, by_gaps: bool = False) -> list[Layout]:
@@ -41,11 +41,16 @@ def wide_layouts(data: Dataset, given: Given, by_gaps: bool = False) -> list[Lay
 
 
 def _person(data: Dataset) -> Layout:
-    unique = [column for column in could_be_ids(hinted_probe(data)) if len(column.levels) >= 0.95 * data.rows]
+    unique = [column for column in could_be_ids(hinted_probe(data)) if _distinct(column) >= 0.95 * data.rows]
     for column in unique:
-        if may_be_person_id(column.variable) or (column.kind == "identifier" and len(column.levels) == data.rows):
+        if may_be_person_id(column.variable) or (column.kind == "identifier" and _distinct(column) == data.rows):
             return Layout({"layout": "wide", "id": column.name}, (f"a row for each {column.name}",))
     return Layout({"layout": "wide", "id": ROW_NUMBER}, ("a row for each person, with its number as the id",))
+
+
+def _distinct(column: Column) -> int:
+    """As stored, since an id may look like a missing code."""
+    return len(column.stored.tally())
 
 
 def _waves_and_status(data: Dataset, given: Given, by_gaps: bool) -> list[Layout]:
@@ -105,7 +110,7 @@ def _with_status(data: Dataset, waves: WideWaves, given: Given) -> list[Layout]:
     found = _by_status_columns(data, waves, {wave: status for wave, status in statuses.items() if status})
     if not found:
         return [by_answers]
-    if all(status.disagreement <= _SLIPS or status.is_worded for status in statuses.values() if status):
+    if all(status.disagreement <= RECODING_SLIPS or status.is_worded for status in statuses.values() if status):
         return [found]
     return [found.in_doubt(), by_answers.in_doubt()]
 

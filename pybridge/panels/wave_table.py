@@ -1,55 +1,39 @@
 """One wave of a panel as a table for the effects analysis."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pybridge.archive.source import Source
-from pybridge.arrays import Array
+from pybridge.arrays import Array, Ints
 from pybridge.columns import Column, Variable, blank, one_type, wildcard
-from pybridge.errors import InputError, listing
+from pybridge.errors import listing
 from pybridge.panels.lookup import find_column, in_step
 from pybridge.panels.panel_data import PanelData, WaveSlice
 
-if TYPE_CHECKING:
-    from pybridge.panels.panel import Panel
 
+class WaveTable(Source):
+    """What was known of some people at a wave, after some columns that were made for them."""
 
-class CrossSection(Source):
     blanked = True
     precedes_outcome = True
 
-    def __init__(self, panel: Panel, position: int) -> None:
-        self.panel = panel
-        self.recipe = panel.recipe
+    def __init__(self, data: PanelData, position: int, people: Ints, made: Sequence[tuple[Variable, Array]]) -> None:
+        self.recipe = data.recipe
         self.position = position
-        self.wave = panel.waves[position]
-        following = position + 1
-        if following == len(panel.waves) or following in panel.skipped:
-            raise InputError(
-                f"The wave after {self.wave} has no outcome in this panel. Choose an earlier wave.",
-                option="effects.at_wave",
-            )
+        self.wave = data.waves[position]
         #: Each row's position in the panel's ids.
-        self.people = np.flatnonzero(
-            panel.answered[:, position] & panel.at_risk[:, following] & ~panel.leaving[:, position]
-        )
-        self._made = _made_columns(panel, self.people, following)
-        self._holders, later = _known_columns(panel.data, position, taken=self._made)
+        self.people = people
+        self._all_people = len(data.ids)
+        self._made = {variable.name: (variable, cells) for variable, cells in made}
+        self._holders, later = _known_columns(data, position, taken=self._made)
         self.names = [*self._made, *self._holders]
-        self.rows = len(self.people)
-        self.title = panel.files[0].source.title
-        self.warnings = panel.warnings([following])
-        self.notes = [note for note in panel.notes if note not in panel.warnings()]
-        if later:
-            self.notes.append(
-                f"Left out, since their names or their gaps point to a wave after {self.wave}: {listing(later)}."
-            )
+        self.rows = len(people)
+        self.title = data.files[0].source.title
+        left_out = f"Left out, since their names or their gaps point to a wave after {self.wave}: {listing(later)}."
+        self.notes = [left_out] if later else []
 
     def variable(self, name: str) -> Variable:
         if name in self._made:
@@ -68,27 +52,10 @@ class CrossSection(Source):
     def _joined(self, parts: list[WaveSlice], columns: list[Column]) -> Array:
         """One column's cells for this table's people; where several files hold a person, the first counts."""
         pieces = one_type([column.take(part.rows).values for part, column in zip(parts, columns, strict=True)])
-        cells = blank(pieces[0], len(self.panel.ids))
+        cells = blank(pieces[0], self._all_people)
         for part, piece in reversed(list(zip(parts, pieces, strict=True))):
             cells[part.people] = piece
         return np.asarray(cells[self.people])
-
-
-def _made_columns(panel: Panel, people: Array, following: int) -> dict[str, tuple[Variable, Array]]:
-    ids = panel.ids[people]
-    missed = panel.missed[people]
-    columns = [
-        (Variable("id", "Person id", kind="identifier"), ids if ids.dtype == object else ids.astype(float)),
-        (
-            Variable("dropout", f"Missed wave {panel.waves[following]}", {0: "responded", 1: "missed"}),
-            missed[:, following].astype(float),
-        ),
-        (
-            Variable("waves_missed", "Earlier waves missed", kind="numeric"),
-            missed[:, :following].sum(axis=1, dtype=float),
-        ),
-    ]
-    return {variable.name: (variable, cells) for variable, cells in columns}
 
 
 def _known_columns(data: PanelData, wave: int, taken: Iterable[str]) -> tuple[dict[str, list[WaveSlice]], list[str]]:

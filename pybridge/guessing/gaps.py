@@ -126,7 +126,7 @@ def _as_status(column: Column, has_answer: Mask) -> StatusColumn | None:
     silent = coded & ~responded
     if not responded.any() or not silent.any() or has_answer[responded].mean() < 1 - TIMING_SLIPS:
         return None
-    # The share of the empty rows that it calls responses, of its misses that have answers, and of the answers it denies.
+    # Empty rows that it calls responses, misses that have answers, and answers that it denies.
     contradictions = (responded[~has_answer], has_answer[~responded], ~responded[has_answer])
     if max(rows.mean() for rows in contradictions) > _MOST_CONTRADICTED:
         return None

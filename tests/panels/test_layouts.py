@@ -90,9 +90,11 @@ def test_the_dates_in_the_files_outrank_their_names(tmp_path, names):
 
 def test_years_cut_short_across_a_century_are_not_sorted_as_numbers():
     person, wave = np.nonzero(TOOK)
+    rows = pd.DataFrame({"pid": person, "year": np.array([97, 99, 1, 3])[wave]})
+    assert load_panel(rows, **KEYS).waves == [97, 99, 1, 3]
     with pytest.raises(InputError, match="order") as refusal:
-        load_panel(pd.DataFrame({"pid": person, "year": np.array([97, 99, 1, 3])[wave]}), **KEYS)
-    assert refusal.value.value == ["97", "99", "1", "3"]
+        load_panel(rows.sample(frac=1, random_state=0), **KEYS)
+    assert ["97", "99", "1", "3"] in [reading.options["waves"] for reading in refusal.value.readings]
 
 
 @pytest.mark.parametrize("names", [["w1", "w2", "w3", "w4"], ["jan", "feb", "mar", "apr"]])

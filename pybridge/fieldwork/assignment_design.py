@@ -6,7 +6,7 @@ that is overlooked biases the effect, and a cluster that is overlooked understat
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -17,7 +17,7 @@ from pybridge.arrays import Array, Floats, Ints
 from pybridge.errors import InputError, spell
 from pybridge.features.decisions import Decision
 from pybridge.features.groups import bands_of
-from pybridge.numerics.arms import UNEQUAL_CHANCES, Trial
+from pybridge.numerics.arms import UNEQUAL_CHANCES, Trial, cross_table
 from pybridge.wording import counted, quoted, signed
 
 #: An adjustment matters if it moves an effect by this many standard errors.
@@ -36,8 +36,6 @@ class DesignColumn:
     values: Array
     #: Whether it was certainly known before the lots were drawn, so that adjusting for it cannot hide an effect.
     precedes_lots: bool = False
-    #: Gives the reason if it knows the future. That takes time, so it is asked only of columns that go with the arm.
-    knows_future: Callable[[], str | None] = lambda: None
 
     @cached_property
     def groups(self) -> Ints:
@@ -110,8 +108,10 @@ class AssignmentDesign:
         screened = 0
         for column in columns:
             screened += 1
-            strength = max(_association(self.trial.arm, groups) for groups in (column.groups, column.blocks()))
-            if strength > _WORTH_TESTING and not column.knows_future():
+            strength = _association(self.trial, column.groups)
+            if (bands := column.blocks()) is not column.groups:
+                strength = max(strength, _association(self.trial, bands))
+            if strength > _WORTH_TESTING:
                 suspects.append((strength, column))
         return [column for _, column in sorted(suspects, key=lambda pair: -pair[0])], screened
 
@@ -161,11 +161,10 @@ class AssignmentDesign:
         self.decisions.append(Decision(column.name, decision, reason, option))
 
 
-def _association(arm: Ints, groups: Ints) -> float:
+def _association(trial: Trial, groups: Ints) -> float:
     """Pearson's χ² of arm and group as a z score. It ignores blocks and clusters, which makes it quick."""
-    counts = np.bincount((groups + 1) * (arm.max() + 1) + arm, minlength=(groups.max() + 2) * (arm.max() + 1))
-    table = counts.reshape(groups.max() + 2, -1)
+    table = cross_table(groups + 1, trial.arm, trial.arms)
     table = table[table.any(axis=1)]
-    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / len(arm)
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / len(groups)
     freedom = (table.shape[0] - 1) * (table.shape[1] - 1)
     return float((np.sum((table - expected) ** 2 / expected) - freedom) / np.sqrt(2 * freedom)) if freedom else 0.0

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pybridge.arrays import Floats
+from pybridge.arrays import Floats, Ints
 from pybridge.declarations.evaluate import EvaluateOptions
 from pybridge.errors import InputError, nearest
+from pybridge.features import usable
+from pybridge.features.decisions import LEFT_OUT, Decision
 from pybridge.features.known import last_known, on_joining
 from pybridge.features.named import background
-from pybridge.features.usable import future_in
+from pybridge.features.slips import TIMING_SLIPS
 from pybridge.fieldwork.assignment_design import AssignmentDesign, DesignColumn
 from pybridge.fieldwork.assignments import Assignment
 from pybridge.fieldwork.evaluation import could_answer, treated_arms, whole_trial
-from pybridge.panels import Panel, catalogue
-
-#: A column that is new at an experiment's wave may belong to its design if this share of nonrespondents has a value.
-_FILLED_FOR_ALL = 0.95
+from pybridge.panels import Panel
 
 
 def assignment_design(
@@ -77,37 +77,58 @@ def _named(panel: Panel, rows: pd.DataFrame, own: dict[str, DesignColumn], name:
     if name not in panel.demographics and not panel.data.locate([name]):
         known = [*(column.name for column in own.values()), *panel.columns]
         raise InputError(f"Neither the assignment nor the panel has {name}. {nearest(name, known)}", option=option)
-    return DesignColumn(name, _as_at_the_lots(panel, rows, panel.measure(name).grid))
+    return DesignColumn(name, _as_at_the_lots(panel, _Lots.of(panel, rows), panel.measure(name).grid))
 
 
 def _candidates(
     panel: Panel, rows: pd.DataFrame, own: dict[str, DesignColumn], arm_column: str | None
 ) -> Iterator[DesignColumn]:
-    people, wave = rows["person"].to_numpy(), rows["wave"].to_numpy()
+    people, wave, _ = lots = _Lots.of(panel, rows)
     yield from own.values()
     yield DesignColumn("wave of joining", panel.joined[people], precedes_lots=True)
     if rows["dated"].all() and wave.min() > 0:
         yield DesignColumn("response at the wave before", panel.answered[people, wave - 1], precedes_lots=True)
     demographics = background(panel)
-    for name, measure in catalogue.groupings(panel.data, wave.max() + 1, most_groups=np.inf):
+    for name, measure in _panel_columns(panel):
         if name.casefold() != (arm_column or "").casefold():
-            described = panel.columns[name]
-            is_background = bool(name in demographics or described.demographic or described.role)
-            future = partial(future_in, panel, name, partial(np.asarray, measure.grid), is_demographic=False)
-            yield DesignColumn(name, _as_at_the_lots(panel, rows, measure.grid), is_background, future)
+            is_background = name in demographics or (name in panel.columns and bool(panel.columns[name].role))
+            yield DesignColumn(name, _as_at_the_lots(panel, lots, measure.grid), is_background)
 
 
-def _as_at_the_lots(panel: Panel, rows: pd.DataFrame, grid: Floats) -> Floats:
+def _panel_columns(panel: Panel) -> Iterator[usable.Named]:
+    """The columns that may predict response, and those with too many groups for that, such as an area's id."""
+    decisions: list[Decision] = []
+    yield from usable.demographics(panel, decisions).items()
+    yield from usable.listed(panel, decisions).items()
+    yield from usable.unlisted(panel, decisions)
+    for name in (each.column for each in decisions if each.decision == LEFT_OUT):
+        with suppress(InputError):  # its codes change from wave to wave
+            yield name, panel.measure(name)
+
+
+class _Lots(NamedTuple):
+    """For each row of the assignment: the person, the experiment's wave, and the last wave before the arm was given."""
+
+    people: Ints
+    wave: Ints
+    before: Ints
+
+    @classmethod
+    def of(cls, panel: Panel, rows: pd.DataFrame) -> _Lots:
+        """An arm without a date may have been given as soon as people joined."""
+        people, wave = rows["person"].to_numpy(), rows["wave"].to_numpy()
+        joined = np.minimum(panel.joined[people], wave)
+        return cls(people, wave, np.where(rows["dated"], np.maximum(wave - 1, joined), joined))
+
+
+def _as_at_the_lots(panel: Panel, lots: _Lots, grid: Floats) -> Floats:
     """Each row's latest value before the arm can have been given.
 
     A column that is first filled at the experiment's wave counts if nonrespondents have it too, as they have a block.
     """
-    people, wave = rows["person"].to_numpy(), rows["wave"].to_numpy()
-    joined = np.minimum(panel.joined[people], wave)
-    before = last_known(grid, people, np.where(rows["dated"], np.maximum(wave - 1, joined), joined))
+    before = last_known(grid, lots.people, lots.before)
     if not np.isnan(before).all():
-        return np.asarray(before)
-    then = grid[people, wave]
-    of_nonrespondents = then[~panel.answered[people, wave]]
-    is_filled = np.isfinite(of_nonrespondents).sum() >= _FILLED_FOR_ALL * len(of_nonrespondents)
-    return np.asarray(then if is_filled else before)
+        return before
+    then = grid[lots.people, lots.wave].astype(float)
+    is_lacking = np.isnan(then[~panel.answered[lots.people, lots.wave]])
+    return np.asarray(then if is_lacking.sum() <= TIMING_SLIPS * len(is_lacking) else before)

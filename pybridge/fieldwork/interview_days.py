@@ -9,15 +9,12 @@ import pandas as pd
 
 from pybridge.arrays import Floats, Mask
 from pybridge.errors import InputError, spell
+from pybridge.features.slips import RECODING_SLIPS, TIMING_SLIPS
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
 
 #: A number can be told from a count of anything else only by its name or label. It is proposed, and never assumed.
 _LATENESS = re.compile(r"late(?![a-z])|lateness|delay|(day|week|month)s?(?![a-z])|verzug|tage?(?![a-z])", re.IGNORECASE)
-#: Days count as the same for all if this share of a wave's respondents has the commonest.
-_NEARLY_ALL = 0.99
-#: A date that says when somebody answered is missing for all but this share of those who did not.
-_SLIPS = 0.05
 
 
 def check_days_vary(panel: Panel, days: Floats) -> None:
@@ -56,7 +53,7 @@ def _proposal(panel: Panel) -> tuple[str, Measure] | None:
         if not measure.is_date and (measure.categories or not _LATENESS.search(f"{name} {measure.label}")):
             continue
         grid = measure.grid[:, : len(panel.waves)]
-        is_for_respondents = np.isfinite(grid[missed]).sum() <= _SLIPS * missed.sum()
+        is_for_respondents = np.isfinite(grid[missed]).sum() <= TIMING_SLIPS * missed.sum()
         # A date of birth counts as a schedule too, since it moves by the same 0 days for all.
         if is_for_respondents and not _is_scheduled(grid, panel.answered, is_date=True):
             if measure.is_date:
@@ -73,4 +70,4 @@ def _is_scheduled(grid: Floats, answered: Mask, is_date: bool) -> bool:
     values = np.where(answered, grid, np.nan)
     by_wave = np.diff(values).T if is_date else values.T
     shares = [pd.Series(own).value_counts(normalize=True).max() for own in by_wave if np.isfinite(own).any()]
-    return bool(shares) and min(shares) >= _NEARLY_ALL
+    return bool(shares) and min(shares) >= 1 - RECODING_SLIPS

@@ -122,7 +122,7 @@ class Trial:
     @cached_property
     def chances(self) -> Floats:
         """Row × arm: each arm's weighted share of the row's block."""
-        totals = _cross_table(self.block, self.arm, self.arms, self.sampling.weights)
+        totals = cross_table(self.block, self.arm, self.arms, self.sampling.weights)
         return np.asarray((totals / totals.sum(axis=1, keepdims=True))[self.block])
 
     @cached_property
@@ -195,8 +195,8 @@ class Trial:
         """
         first = np.unique(_crossed(self._assigned_unit, group), return_index=True)[1]
         arm, block, cell = self.arm[first], self.block[first], _crossed(self.block[first], group[first])
-        by_block = _cross_table(block, arm, self.arms)
-        observed = _cross_table(cell, arm, self.arms)
+        by_block = cross_table(block, arm, self.arms)
+        observed = cross_table(cell, arm, self.arms)
         block_of_cell = block[np.unique(cell, return_index=True)[1]]
         shares = by_block / by_block.sum(axis=1, keepdims=True)
         expected = observed.sum(axis=1, keepdims=True) * shares[block_of_cell]
@@ -216,7 +216,7 @@ class Trial:
 
     def _others_in_another_arm(self, group: Ints) -> Floats:
         """For each row, the share of the others in its group whose arm differs."""
-        counts = _cross_table(group, self.arm, self.arms)
+        counts = cross_table(group, self.arm, self.arms)
         size = counts.sum(axis=1)[group]
         return np.asarray((size - counts[group, self.arm]) / np.maximum(size - 1, 1))
 
@@ -237,7 +237,7 @@ class Trial:
         first = np.unique(unit, return_index=True)[1]
         arm, block = self.arm[first], self.block[first]
         totals = _sums(unit, deviations * self.sampling.weights[:, None])
-        counts = _cross_table(block, arm, self.arms)[block]
+        counts = cross_table(block, arm, self.arms)[block]
         size = counts.sum(axis=1)
         share = counts / size[:, None]
         correction = size / np.maximum(size - 1, 1)
@@ -335,7 +335,7 @@ def _sums(group: Ints, columns: Floats) -> Floats:
     return Sampling(np.ones(len(group)), group).totals(columns)
 
 
-def _cross_table(group: Ints, arm: Ints, arms: int, weights: Floats | None = None) -> Floats:
+def cross_table(group: Ints, arm: Ints, arms: int, weights: Floats | None = None) -> Floats:
     """Group × arm: the number of rows, or the sum of their weights."""
     return np.bincount(group * arms + arm, weights, minlength=(group.max() + 1) * arms).reshape(-1, arms)
 

@@ -130,3 +130,24 @@ def test_an_arm_without_a_cost_costs_1(by_block):
     assert costs.to_dict() == {"call": 1, "voucher": 5}
     for arms in ({"call": None, "letter": 1}, ["call", "letter"]):
         assert pybridge.score(panel, budget=100, arms=arms).contacts["action"].value_counts().tolist() == [50, 50]
+
+
+def test_households_that_the_recipe_does_not_name_are_found_by_their_id():
+    random = np.random.default_rng(4)
+    household = np.arange(PEOPLE) // 3
+    treated, answered = ((random.random(PEOPLE // 3) < 0.6)[household] for _ in range(2))
+    named, found = (
+        pybridge.evaluate(panel_with(answered, options, hh_id=household + 10_000), lots(treated)).table["std_error"][0]
+        for options in ({"household": "hh_id"}, {})
+    )
+    assert found == pytest.approx(named, rel=0.02)
+    assert named > 3
+
+
+def test_an_id_of_two_columns_is_read_from_the_assignment(by_block):
+    _, treated, answered = by_block
+    parts = {"house": IDS // 2, "line": IDS % 2}
+    frame = frame_of(np.column_stack([IDS > 0, answered]), **parts).drop(columns="pid")
+    panel = pybridge.load_panel(frame, id="house+line", wave="wave", responded="responded")
+    table = pybridge.evaluate(panel, pd.DataFrame(parts | {"arm": treated * 1})).table
+    assert table["answered"][0] == answered[treated].sum()

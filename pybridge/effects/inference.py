@@ -1,5 +1,7 @@
 """From estimates and their covariance to intervals, bands, adjusted p-values and tests."""
 
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 
@@ -40,7 +42,7 @@ def simultaneous(estimates: Floats, covariance: Floats, freedom: Floats, level: 
     eigenvalues, eigenvectors = np.linalg.eigh(correlation)
     root = eigenvectors * np.sqrt(np.maximum(eigenvalues, 0)) @ eigenvectors.T
     # Rank × draw: the largest |z| among this term and all weaker ones.
-    maxima = np.abs(root @ np.random.default_rng(seed).standard_normal((count, _DRAWS)))
+    maxima = np.abs(root @ _normal_draws(seed, int(count)))
     for rank in range(count - 2, -1, -1):
         np.maximum(maxima[rank], maxima[rank + 1], out=maxima[rank])
 
@@ -54,6 +56,11 @@ def simultaneous(estimates: Floats, covariance: Floats, freedom: Floats, level: 
     adjusted[strongest_first] = np.maximum.accumulate(np.clip(exceeded, unadjusted, bonferroni))
     half = critical_value(1 - float(tail), freedom) * errors
     return {"joint_low": estimates - half, "joint_high": estimates + half, "p_adjusted": adjusted}
+
+
+@lru_cache(maxsize=1)
+def _normal_draws(seed: int, terms: int) -> Floats:
+    return np.random.default_rng(seed).standard_normal((terms, _DRAWS))
 
 
 def wald_tests(variables: list[str], estimates: Floats, covariance: Floats, freedom: Floats) -> pd.DataFrame:

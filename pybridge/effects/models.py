@@ -165,9 +165,15 @@ def with_reduced_bias(model: Model) -> Model:
     weights = model.design.sampling.weights * ~plain.separated
     # Each step is costly with many columns, and the looser limit leaves an error of about 0.002 standard errors.
     tolerance = 1e-3 if len(plain.coefficients) > 50 else 1e-11
-    levels = plain.regressors.levels
     firth = fit_logit(
-        plain.columns, outcome, weights, start=plain.coefficients, firth=True, tolerance=tolerance, levels=levels
+        plain.columns,
+        outcome,
+        weights,
+        start=plain.coefficients,
+        firth=True,
+        tolerance=tolerance,
+        levels=plain.regressors.levels,
+        first_hessian=plain.hessian,
     )
     level = fit_logit(plain.columns[:, :1], outcome, weights, offset=firth.index)
     coefficients = firth.coefficients.copy()
@@ -189,4 +195,7 @@ def _extended(design: Design, fit: Regression, columns: Floats, one_step: bool =
     if fit.separated.any():  # at such coefficients, sound columns would look aliased
         return fit_from_mean(columns, outcome, weights, True, levels) if more else fit
     start = np.insert(fit.coefficients, stored, np.zeros(more))
-    return fit_logit(columns, outcome, weights, start=start, tolerance=np.inf if one_step else 1e-11, levels=levels)
+    if one_step:
+        return fit_logit(columns, outcome, weights, start=start, tolerance=np.inf, levels=levels)
+    near = Regressors(columns, levels).bordered(fit.hessian, fit.information, more)
+    return fit_logit(columns, outcome, weights, start=start, levels=levels, first_hessian=near)

@@ -15,8 +15,6 @@ from pybridge.numerics.regressors import NO_LEVELS, Levels, Regressors
 #: A row whose residual is smaller than this is predicted with certainty.
 _CERTAIN = 1e-6
 _MOST_STEPS = 200
-#: In log-odds, for Firth's logit.
-_LONGEST_STEP = 5
 #: In log-odds. So short a step cannot overshoot.
 _SAFE_STEP = 0.5
 #: Up to this many columns, a Hessian costs little more than a slope.
@@ -121,13 +119,14 @@ def fit_logit(
     tolerance: float = 1e-11,
     gram: Callable[[Floats], Floats] | None = None,
     levels: Levels = NO_LEVELS,
+    first_hessian: Floats | None = None,
 ) -> Regression:
     """The logit by Newton's method: maximum likelihood, the posterior mode under `prior`, or Firth's (1993).
 
     The outcome may be a share, for a row that stands for `weights` people. The search ends with the first Newton step
     whose decrement, twice the expected gain in log-likelihood, is under `tolerance`. With many columns the Hessian is
     most of the work, so cheap quasi-Newton steps lead up to each Newton step. `gram` gives X'WX from the weights,
-    for a caller who knows a quicker way.
+    for a caller who knows a quicker way. `first_hessian` is X'WX at or near the start, for one who has it already.
     """
     x = Regressors(columns, levels)
     if start is None:
@@ -145,15 +144,17 @@ def fit_logit(
         return np.asarray(slope if prior is None else slope - prior.precision @ (beta - prior.mean))
 
     for _ in range(_MOST_STEPS):
+        is_current = first_hessian is None
         fitted = expit(index)
         variance = fitted * expit(-index)  # 1 − fitted can round to 0, and leave a mispredicted row stuck
         information = weights * variance
-        hessian = (gram or x.gram)(information)
+        hessian = (gram or x.gram)(information) if first_hessian is None else first_hessian
+        first_hessian = None
         if moving is None:  # decided once, since separation later makes sound columns look aliased
             moving = independent(hessian + precision)
         curvature = hessian + precision
         if firth:
-            hat = information * x.quadratic_forms(solve(hessian, np.eye(x.width))) * _design_effect(weights)
+            hat = information * np.maximum(x.quadratic_forms(solve(hessian, np.eye(x.width))), 0) * _design_effect(weights)
             heavy = hat > _HEAVY_HAT * weights
             curvature += x.rows(heavy).gram((hat * variance)[heavy])
         slope = slope_at(beta, fitted)
@@ -162,11 +163,13 @@ def fit_logit(
         step[moving] = solve(curvature[among], slope[moving], 1e-14)
         change = x.times(step)
         longest = np.abs(change).max(initial=0, where=weights > 0)
-        converged = abs(step @ slope) < tolerance
+        converged = is_current and abs(step @ slope) < tolerance
         if longest < _SAFE_STEP:
             size = 1.0
         elif firth:
-            size = min(1, _LONGEST_STEP / longest)
+            # With h held fixed, Firth's is the plain logit with h/2 more events and non-events in each row.
+            shares = np.divide(weights * outcome + hat / 2, weights + hat, np.zeros(len(hat)), where=weights > 0)
+            size = _step_size(beta, step, index, change, shares, weights + hat, prior)
         else:
             size = _step_size(beta, step, index, change, outcome, weights, prior)
         beta = beta + size * step

@@ -100,6 +100,16 @@ class Regressors:
         between = np.array([self.levels.sums(weights * column) for column in self.columns.T])
         return np.block([[among_stored, between], [between.T, self.levels.gram(weights)]])
 
+    def bordered(self, known: Floats, weights: Floats, more: int) -> Floats:
+        """X'WX, from that `known` of X without its last `more` stored columns."""
+        new = np.arange(self.stored - more, self.stored)
+        old = np.delete(np.arange(self.width), new)
+        gram = np.empty((self.width, self.width))
+        gram[np.ix_(old, old)] = known
+        gram[:, new] = self.cross(weights[:, None] * self.columns[:, new])
+        gram[new] = gram[:, new].T
+        return gram
+
     def quadratic_forms(self, matrix: Floats) -> Floats:
         """x'Mx for each row x, and a symmetric M."""
         stored = self.stored

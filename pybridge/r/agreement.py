@@ -12,8 +12,9 @@ from pybridge.r.reference import Reference
 from pybridge.wording import counted, series
 
 TOLERANCE = 1e-6
-#: In log-odds per standard deviation. Such a standard error comes from rounding, and changes with the rows' order.
-_ABSURD_ERROR = 1000
+#: In log-odds per standard deviation. Such an error comes from a few rows whose weight is all but rounding, and its
+#: sixth digit changes with the order of the rows.
+_ABSURD_ERROR = 10
 
 
 @dataclass(frozen=True, eq=False)

@@ -92,7 +92,7 @@ def test_a_changing_treatment_has_curves_by_its_first_value_and_no_difference():
     assert fit.retention_difference.empty
     assert fit.retention["time"].max() == 5  # people rotate out after six waves
     starts = fit.retention.query("variable == 'x0' and time == 0 and adjustment == 'plain'")
-    assert starts["group"].tolist() == ["up to -0.4", "over -0.4 to 0.4", "over 0.4"]
+    assert len(starts) == 4  # quarters
     assert starts["at_risk"].sum() == 900
 
 

@@ -444,6 +444,7 @@ def score(
     responded: str | None = None,
     covariates: str | Sequence[str] | None = None,
     coming_date: str | None = None,
+    level: float = 0.95,
     model: str | os.PathLike[str] | None = None,
     seed: int = 0,
     progress: Progress | None = None,
@@ -495,6 +496,8 @@ def score(
     coming_date
         Its first day, such as 2027-03-01, or its year. By default as the recipe lists it, or else as long after the
         last wave as that was after the one before.
+    level
+        The level of the intervals for which the power is given.
     model
         A saved model to start from, or none. By default the shipped one.
     seed
@@ -543,7 +546,8 @@ def monitor(
         The last full day of fieldwork so far; the first is day 0. By default the day of the latest interview. If
         the last wave is closed, this shows it as it stood on that day.
     by
-        The variables whose groups are watched. By default the demographics.
+        Variables, as they stood on joining, or cohort, whose groups are watched one variable at a time. By default
+        the demographics.
 
     Parameters: making the file a panel
     -----------------------------------
@@ -589,6 +593,7 @@ def evaluate(
     assignment: str | Sequence[str] | os.PathLike[str] | pd.DataFrame | Result | Dataset | list[Any] | None = None,
     *,
     variables: str | Sequence[str] | None = None,
+    by: str | Sequence[str] | None = None,
     arm: str | None = None,
     held_out: str | None = None,
     wave: str | int | None = None,
@@ -610,6 +615,8 @@ def evaluate(
     variables
         The variables of the balance table and the R-indicator, and those by which effects may differ. By default
         the demographics.
+    by
+        Variables, as they stood on joining, or cohort, for the effects within each group. Several are crossed.
 
     Parameters: your own table
     --------------------------

@@ -69,6 +69,12 @@ class EvaluateOptions(Options):
         picks="column",
         flag="variable",
     )
+    by: Several[str] = option(
+        [],
+        "Groups",
+        "Variables, as they stood on joining, or cohort, for the effects within each group. Several are crossed.",
+        picks="column",
+    )
     level: float = option(0.95, "Confidence level", "The level of the intervals.", advanced=True, ge=0.5, lt=1)
     seed: int = option(0, "Seed", "The seed for the folds that test differences in effect.", advanced=True, ge=0)
 

@@ -50,7 +50,7 @@ class ForecastOptions(Options):
         le=1000,
     )
     level: float = option(
-        0.9, "Interval", "The probability that an interval is to cover.", advanced=True, ge=0.5, le=0.99
+        0.9, "Confidence level", "The probability that an interval is to cover.", advanced=True, ge=0.5, le=0.99
     )
     seed: int = option(0, "Seed", "The seed for the simulated paths behind a target.", advanced=True, ge=0)
 

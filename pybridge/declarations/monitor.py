@@ -13,10 +13,14 @@ class MonitorOptions(Options):
         allow_inf_nan=False,
     )
     by: Several[str] = option(
-        [], "Groups", "The variables whose groups are watched. By default the demographics.", picks="column"
+        [],
+        "Groups",
+        "Variables, as they stood on joining, or cohort, whose groups are watched one variable at a time. By default "
+        "the demographics.",
+        picks="column",
     )
     level: float = option(
-        0.9, "Interval", "The probability that the interval is to cover.", advanced=True, ge=0.5, le=0.99
+        0.9, "Confidence level", "The probability that the interval is to cover.", advanced=True, ge=0.5, le=0.99
     )
     model: str | None = option(
         None,

@@ -91,6 +91,14 @@ class ScoreOptions(Options):
         "last wave as that was after the one before.",
         advanced=True,
     )
+    level: float = option(
+        0.95,
+        "Confidence level",
+        "The level of the intervals for which the power is given.",
+        advanced=True,
+        ge=0.5,
+        lt=1,
+    )
     model: str | None = option(
         None,
         "Starting model",

@@ -127,7 +127,7 @@ def _worth(members: Members, options: ScoreOptions) -> Callable[[Floats], Floats
 
 
 def allocations_of(
-    members: Members, action: pd.Series, arms: list[str], stratum: pd.Series | None
+    members: Members, action: pd.Series, arms: list[str], stratum: pd.Series | None, level: float
 ) -> dict[str, Allocation]:
     """Each arm is compared with those held out in its own strata."""
     if stratum is None:
@@ -147,5 +147,5 @@ def allocations_of(
         if treated.any() and held_out.any():
             both = treated | held_out
             inflation = design_effect(household[members.people[both]], correlation)
-            allocations[arm] = Allocation(int(treated.sum()), int(held_out.sum()), members.risk[both], inflation)
+            allocations[arm] = Allocation(int(treated.sum()), int(held_out.sum()), members.risk[both], inflation, level)
     return allocations

@@ -16,11 +16,11 @@ from pybridge.features import usable
 from pybridge.features.decisions import LEFT_OUT, Decision
 from pybridge.features.known import last_known, on_joining
 from pybridge.features.named import background
-from pybridge.features.slips import TIMING_SLIPS
 from pybridge.fieldwork.assignment_design import AssignmentDesign, DesignColumn
 from pybridge.fieldwork.assignments import Assignment
 from pybridge.fieldwork.evaluation import could_answer, treated_arms, whole_trial
 from pybridge.panels import Panel
+from pybridge.slips import TIMING_SLIPS
 
 
 def assignment_design(
@@ -35,7 +35,9 @@ def assignment_design(
         np.where(could_answer(panel, rows), answered, np.nan),
         rows["risk"].to_numpy(),
     )
-    own = {name.casefold(): DesignColumn(name, values.to_numpy()) for name, values in assignment.others.items()}
+    own = {
+        name.casefold(): DesignColumn(name, assignment.others[name].to_numpy()) for name in assignment.others.columns
+    }
     for name in options.exclude:
         _named(panel, rows, own, name, "evaluate.exclude")
     settled = {name.casefold() for name in (*options.exclude, *options.blocks, "stratum")}
@@ -101,7 +103,9 @@ def _panel_columns(panel: Panel) -> Iterator[usable.Named]:
     yield from usable.demographics(panel, decisions).items()
     yield from usable.listed(panel, decisions).items()
     yield from usable.unlisted(panel, decisions)
-    for name in (each.column for each in decisions if each.decision == LEFT_OUT):
+    names = [each.column for each in decisions if each.decision == LEFT_OUT]
+    panel.data.preload(names)
+    for name in names:
         with suppress(InputError):  # its codes change from wave to wave
             yield name, panel.measure(name)
 

@@ -83,7 +83,19 @@ class Experiments:
         return pd.DataFrame(
             {"arm": arm, "tier": TIERS[place], "mean_risk": rows["risk"].mean(), **self._figures(rows)}
             for arm, place, rows in parts
-            if len(rows) >= FEWEST_TO_ESTIMATE
+            if _is_enough(rows)
+        )
+
+    def by_group(self, groups: Groups) -> pd.DataFrame:
+        """`groups` are those of all the panel's people. A group with too few people in the experiment has no row."""
+        own = groups.positions[self.rows["person"].to_numpy()]
+        parts = (
+            (arm, label, self.compared(arm, among=own == place))
+            for arm in self.arms
+            for place, label in enumerate(groups.labels)
+        )
+        return pd.DataFrame(
+            {"arm": arm, "group": label, **self._figures(rows)} for arm, label, rows in parts if _is_enough(rows)
         )
 
     def by_wave_later(self) -> pd.DataFrame:
@@ -194,6 +206,10 @@ class Experiments:
             "n": int(rows["treated"].sum()),
             "n_held_out": int((~rows["treated"]).sum()),
         }
+
+
+def _is_enough(rows: pd.DataFrame) -> bool:
+    return len(rows) >= FEWEST_TO_ESTIMATE and trial_of(rows).smallest_arm > 1
 
 
 def _on_indicator(spread: Spread) -> Floats:

@@ -9,9 +9,9 @@ import pandas as pd
 
 from pybridge.arrays import Floats, Mask
 from pybridge.errors import InputError, spell
-from pybridge.features.slips import RECODING_SLIPS, TIMING_SLIPS
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
+from pybridge.slips import RECODING_SLIPS, TIMING_SLIPS
 
 #: A number can be told from a count of anything else only by its name or label. It is proposed, and never assumed.
 _LATENESS = re.compile(r"late(?![a-z])|lateness|delay|(day|week|month)s?(?![a-z])|verzug|tage?(?![a-z])", re.IGNORECASE)

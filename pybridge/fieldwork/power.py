@@ -1,4 +1,4 @@
-"""What an experiment on response can show: a two-sided test at 5%, by the normal approximation."""
+"""What an experiment on response can show: a two-sided test, by the normal approximation."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from pybridge.arrays import Floats, Ints
 
 POWER = 0.8
 _NORMAL = NormalDist()
-_CRITICAL = _NORMAL.inv_cdf(0.975)
 #: Effects are sought in steps of a tenth of a point.
 _EFFECTS = np.arange(1, 1001) / 1000
 
@@ -29,6 +28,12 @@ class Allocation:
     risk: Floats
     #: By how much assigning whole households raises the variance.
     design_effect: float = 1
+    #: One less the size of the test.
+    level: float = 0.95
+
+    @property
+    def critical(self) -> float:
+        return _NORMAL.inv_cdf((1 + self.level) / 2)
 
     @property
     def largest_effect(self) -> float:
@@ -44,7 +49,7 @@ class Allocation:
 
     def power(self, effect: float) -> float:
         distance = effect / self.standard_error(effect)
-        return _NORMAL.cdf(distance - _CRITICAL) + _NORMAL.cdf(-distance - _CRITICAL)
+        return _NORMAL.cdf(distance - self.critical) + _NORMAL.cdf(-distance - self.critical)
 
     def smallest_effect(self) -> float:
         """The smallest effect found with 80% power; NaN if even winning over everybody would not be."""
@@ -54,7 +59,7 @@ class Allocation:
 
     def people_needed(self, effect: float) -> tuple[int, int]:
         """The sizes of the arm and the held out, in today's proportion, that find `effect` with 80% power."""
-        factor = ((_CRITICAL + _NORMAL.inv_cdf(POWER)) * self.standard_error(effect) / effect) ** 2
+        factor = ((self.critical + _NORMAL.inv_cdf(POWER)) * self.standard_error(effect) / effect) ** 2
         return ceil(self.treated * factor), ceil(self.held_out * factor)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from pybridge.columns import show
 from pybridge.reporting.style import COLOURS, GREY, Chart, colour, heading, label_axis, told_apart, wrapped
+from pybridge.wording import amount
 
 _FEW_TICKS = alt.Axis(tickCount=5)
 _PERCENT = alt.Axis(format=".0%", tickCount=5)
@@ -56,7 +57,7 @@ def gains(curves: pd.DataFrame, contacts: int, simulated: bool) -> Chart:
     )
 
 
-def power(curves: pd.DataFrame, wanted: float, simulated: bool) -> Chart:
+def power(curves: pd.DataFrame, wanted: float, level: float, simulated: bool) -> Chart:
     sure = curves.groupby("effect")["power"].min() > 0.995
     lines = (
         alt.Chart(curves[curves["effect"] <= (sure.idxmax() if sure.any() else np.inf)])
@@ -69,7 +70,7 @@ def power(curves: pd.DataFrame, wanted: float, simulated: bool) -> Chart:
             tooltip=["arm:N", "effect:Q", alt.Tooltip("power:Q", format=".0%")],
         )
     )
-    note = "Each arm against the held out, in a two-sided test at 5%."
+    note = f"Each arm against the held out, in a two-sided test at {amount(100 - 100 * level)}%."
     return alt.layer(_rule("y", wanted), lines).properties(
         width=420, height=260, title=heading("What the experiment can show", note, simulated=simulated)
     )
@@ -80,10 +81,15 @@ _EFFECT_COLUMNS = ["arm", "effect", "conf_low", "conf_high"]
 _EFFECT_TOOLTIP = ["arm:N", *(alt.Tooltip(f"{name}:Q", format=".1f") for name in _EFFECT_COLUMNS[1:])]
 
 
-def arm_effects(table: pd.DataFrame, tiers: pd.DataFrame, level: float, simulated: bool) -> Chart:
+def arm_effects(table: pd.DataFrame, parts: pd.DataFrame, level: float, simulated: bool) -> Chart:
+    """`parts` has the effects in each tier of risk, or in each group."""
     data = table[_EFFECT_COLUMNS].assign(people="Everybody")
-    if len(tiers):
-        data = pd.concat([data, tiers[_EFFECT_COLUMNS].assign(people="Risk in the " + tiers["tier"])])
+    if len(parts):
+        names = "Risk in the " + parts["tier"] if "tier" in parts else parts["group"]
+        shown = names.unique().tolist()[:_MOST_GROUPS]
+        labels = told_apart(wrapped(name, 40) for name in ["Everybody", *shown])[1:]
+        data = pd.concat([data, parts[_EFFECT_COLUMNS].assign(people=names.map(dict(zip(shown, labels, strict=True))))])
+        data = data.dropna(subset="people")
     base = alt.Chart(data).encode(
         y=alt.Y("people:N", sort=data["people"].unique().tolist(), axis=label_axis()),
         yOffset=alt.YOffset("arm:N", sort=table["arm"].tolist()),

@@ -42,6 +42,7 @@ from pybridge.reporting.display import POINTS, with_units
 from pybridge.studies.field_result import FieldResult
 from pybridge.studies.request import Request
 from pybridge.studies.result import Result
+from pybridge.weighting.grouping import groups_by
 from pybridge.wording import amount, counted, fixed, interval, p_phrase, quoted, series, signed
 
 if TYPE_CHECKING:
@@ -59,6 +60,8 @@ class Evaluation(FieldResult):
     title = "Evaluation of an experiment"
     #: The effects in each third of the predicted risks.
     tiers: pd.DataFrame
+    #: The effects in each group of `by`.
+    groups: pd.DataFrame
     #: The effects one to six waves after the arms were given; empty until such a wave is in.
     later: pd.DataFrame
     #: The effects of each wave's experiment alone; empty if there is only one.
@@ -100,6 +103,7 @@ class Evaluation(FieldResult):
             "evaluation": self.table,
             "arm_balance": self.balance,
             "effect_by_risk": self.tiers,
+            "effect_by_group": self.groups,
             "effect_later": self.later,
             "effect_by_experiment": self.experiments,
             "effect_on_r_indicator": self.r_indicator,
@@ -113,6 +117,8 @@ class Evaluation(FieldResult):
         charts: dict[str, Callable[[], Chart]] = {
             "evaluation": partial(arm_effects, self.table, self.tiers, self._level, self.simulated)
         }
+        if len(self.groups):
+            charts["effect_by_group"] = partial(arm_effects, self.table, self.groups, self._level, self.simulated)
         if len(self.balance):
             charts["arm_balance"] = partial(arm_balance, self.balance, self.simulated)
         if len(self.later):
@@ -187,6 +193,7 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
         sentences=(*sentences, *([] if is_unbalanced else on_balance)),
         own_decisions=(*decisions, *on_columns),
         tiers=experiments.by_tier(),
+        groups=experiments.by_group(groups_by(panel, options.by, "evaluate.by")) if options.by else pd.DataFrame(),
         later=experiments.by_wave_later(),
         experiments=experiments.by_experiment() if len(waves) > 1 else pd.DataFrame(),
         r_indicator=r_indicator,

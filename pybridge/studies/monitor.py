@@ -14,7 +14,7 @@ from pybridge.columns import show
 from pybridge.declarations.monitor import MonitorOptions
 from pybridge.errors import InputError, spell
 from pybridge.features.decisions import Decision
-from pybridge.features.groups import SMALLEST_GROUP
+from pybridge.features.groups import SMALLEST_GROUP, Groups
 from pybridge.features.named import named
 from pybridge.fieldwork import remarks
 from pybridge.fieldwork.interview_days import check_days_vary, no_days_named
@@ -29,6 +29,7 @@ from pybridge.prediction.coming import coming_wave
 from pybridge.reporting.display import with_units
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
+from pybridge.weighting.grouping import groups_by
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
@@ -223,6 +224,14 @@ def _returns(panel: Panel, days: Floats, answered: Mask, earlier: list[int], day
     return pd.concat(curves, ignore_index=True)
 
 
+def _watched(panel: Panel, names: list[str]) -> list[tuple[str, Groups]]:
+    """Each variable's label and groups."""
+    if not names:
+        return groups_on_joining(panel, describing_variables(panel, [], []))
+    cohorts = [("Cohort", groups_by(panel, [name], "monitor.by")) for name in names if name.casefold() == "cohort"]
+    return cohorts + groups_on_joining(panel, named(panel, [name for name in names if name.casefold() != "cohort"]))
+
+
 def _groups(panel: Panel, people: Ints, is_in: Mask, outlook: OpenWave, options: MonitorOptions) -> pd.DataFrame:
     due = outlook.due
     cases = pd.DataFrame(
@@ -234,7 +243,7 @@ def _groups(panel: Panel, people: Ints, is_in: Mask, outlook: OpenWave, options:
         }
     )
     parts = []
-    for label, own in groups_on_joining(panel, named(panel, options.by) or describing_variables(panel, [], [])):
+    for label, own in _watched(panel, options.by):
         grouped = cases.groupby(own.positions[people])
         part = grouped.mean().assign(invited=grouped.size(), variable=label)
         parts.append(part.assign(group=[own.labels[place] for place in part.index]))

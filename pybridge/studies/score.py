@@ -108,7 +108,8 @@ class Scores(FieldResult):
             charts["gains"] = partial(fieldwork_charts.gains, self.gains, len(self.contacts), self.simulated)
         charts["risks"] = partial(fieldwork_charts.risk_histogram, self.table["risk"], self.simulated)
         if self.allocations:
-            charts["power"] = lambda: fieldwork_charts.power(self._power_curves(), POWER, self.simulated)
+            level = self.study.options(ScoreOptions).level
+            charts["power"] = lambda: fieldwork_charts.power(self._power_curves(), POWER, level, self.simulated)
         return charts
 
     def _power_curves(self) -> pd.DataFrame:
@@ -185,7 +186,7 @@ def run(request: Request, options: ScoreOptions) -> Scores:
     allocations: dict[str, Allocation] = {}
     if options.budget:
         table = table.join(actions(members, options, costs, evaluation, random))
-        allocations = allocations_of(members, table["action"], list(costs), table.get("stratum"))
+        allocations = allocations_of(members, table["action"], list(costs), table.get("stratum"), options.level)
         sentences += _plan_sentences(table, costs, options, evaluation)
         sentences += _power_sentences(power_table(allocations, options.detect))
         notes += _plan_notes(members, table, options, evaluation, costs)

@@ -151,3 +151,12 @@ def test_an_id_of_two_columns_is_read_from_the_assignment(by_block):
     panel = pybridge.load_panel(frame, id="house+line", wave="wave", responded="responded")
     table = pybridge.evaluate(panel, pd.DataFrame(parts | {"arm": treated * 1})).table
     assert table["answered"][0] == answered[treated].sum()
+
+
+def test_the_effects_are_given_for_each_group():
+    random = np.random.default_rng(5)
+    treated, is_man = random.random(PEOPLE) < 0.5, IDS % 2 == 0
+    answered = random.random(PEOPLE) < 0.5 + 0.3 * treated * is_man
+    result = pybridge.evaluate(panel_with(answered), lots(treated), by="sex")
+    assert result.groups.set_index("group")["effect"].to_dict() == pytest.approx({"female": 0, "male": 30}, abs=6)
+    assert "male" in result.charts()["effect_by_group"]().to_json()

@@ -107,6 +107,8 @@ def test_the_list_states_its_power(before):
     risk = result.table.query("action != ''")["risk"].to_numpy()
     assert "200 against 86" in result.findings[-1]
     assert f"For 5 points it has {Allocation(200, 86, risk).power(0.05):.0%} power" in result.findings[-1]
+    lenient = pybridge.score(before, budget=200, holdout=0.3, level=0.8)
+    assert lenient.power["power"][0] > result.power["power"][0] + 0.1
 
 
 def test_intervals_cover_with_households_and_unequal_chances():

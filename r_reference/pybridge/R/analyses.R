@@ -35,7 +35,7 @@ forecast <- function(data, horizon = 6, id = NULL, wave = NULL, responded = NULL
 score <- function(data, id = NULL, wave = NULL, responded = NULL, covariates = NULL,
     budget = 0, holdout = NULL, arms = NULL, detect = 5, evaluation = NULL,
     strategy = "risk", variables = NULL, answered_within = 3, coming_date = NULL,
-    model = NULL, seed = 0) {
+    level = 0.95, model = NULL, seed = 0) {
   given <- as.list(environment())
   run_analysis("score", given, c("id", "wave", "responded", "covariates"))
 }
@@ -48,7 +48,7 @@ monitor <- function(data, id = NULL, wave = NULL, responded = NULL, covariates =
 
 evaluate <- function(data, assignment = NULL, arm = NULL, held_out = NULL,
     wave = NULL, blocks = NULL, exclude = NULL, costs = NULL, variables = NULL,
-    level = 0.95, seed = 0) {
+    by = NULL, level = 0.95, seed = 0) {
   given <- as.list(environment())
   run_analysis("evaluate", given)
 }

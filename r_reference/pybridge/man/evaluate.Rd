@@ -5,8 +5,8 @@
 \description{Estimate what each arm of an experiment did to response, and what an added respondent cost.}
 \usage{
 evaluate(data, assignment = NULL, arm = NULL, held_out = NULL, wave = NULL,
-    blocks = NULL, exclude = NULL, costs = NULL, variables = NULL, level = 0.95,
-    seed = 0)
+    blocks = NULL, exclude = NULL, costs = NULL, variables = NULL, by = NULL,
+    level = 0.95, seed = 0)
 }
 \arguments{
   \item{data}{A panel(), or what that takes as its data.}
@@ -18,6 +18,7 @@ evaluate(data, assignment = NULL, arm = NULL, held_out = NULL, wave = NULL,
   \item{exclude}{Columns that go with the arm but had no part in drawing it, such as those recorded afterwards.}
   \item{costs}{Each arm's cost for one person. By default the assignment's column cost, or else 1. Give a named vector or list.}
   \item{variables}{The variables of the balance table and the R-indicator, and those by which effects may differ. By default the demographics.}
+  \item{by}{Variables, as they stood on joining, or cohort, for the effects within each group. Several are crossed.}
   \item{level}{The level of the intervals.}
   \item{seed}{The seed for the folds that test differences in effect.}
 }

@@ -14,7 +14,7 @@ monitor(data, id = NULL, wave = NULL, responded = NULL, covariates = NULL, day =
   \item{responded}{A column of 1 and 0 or yes and no; "code=11,12" for other codes; "resp_\{wave\}" in a wide file.}
   \item{covariates}{Predictors for every learner.}
   \item{day}{The last full day of fieldwork so far; the first is day 0. By default the day of the latest interview. If the last wave is closed, this shows it as it stood on that day.}
-  \item{by}{The variables whose groups are watched. By default the demographics.}
+  \item{by}{Variables, as they stood on joining, or cohort, whose groups are watched one variable at a time. By default the demographics.}
   \item{level}{The probability that the interval is to cover.}
   \item{model}{A saved model to start from, or none. By default the shipped one.}
   \item{seed}{The seed for everything random.}

@@ -6,7 +6,8 @@
 \usage{
 score(data, id = NULL, wave = NULL, responded = NULL, covariates = NULL, budget = 0,
     holdout = NULL, arms = NULL, detect = 5, evaluation = NULL, strategy = "risk",
-    variables = NULL, answered_within = 3, coming_date = NULL, model = NULL, seed = 0)
+    variables = NULL, answered_within = 3, coming_date = NULL, level = 0.95,
+    model = NULL, seed = 0)
 }
 \arguments{
   \item{data}{A panel(), or what that takes as its data.}
@@ -23,6 +24,7 @@ score(data, id = NULL, wave = NULL, responded = NULL, covariates = NULL, budget 
   \item{variables}{The variables on which the panel should be representative. By default the demographics.}
   \item{answered_within}{Pass over people who missed this many waves in a row; 0 passes over nobody.}
   \item{coming_date}{Its first day, such as 2027-03-01, or its year. By default as the recipe lists it, or else as long after the last wave as that was after the one before.}
+  \item{level}{The level of the intervals for which the power is given.}
   \item{model}{A saved model to start from, or none. By default the shipped one.}
   \item{seed}{The seed for everything random.}
 }

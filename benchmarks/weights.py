@@ -24,7 +24,6 @@ from scipy.special import expit
 
 import pybridge
 from benchmarks.real_panels import RECIPES, bare, with_recipe
-from benchmarks.timing import seconds
 from benchmarks.weights_designs import DESIGNS, UNSEEN
 from pybridge.declarations.weights import AdjustmentOptions
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, groups_of_measure
@@ -148,7 +147,9 @@ def resampled(given):
 
     The estimates are the means and the shares above 5% of all variables, as last known at the last wave.
     """
-    print("panel | estimates | replicates' standard error / the full bootstrap's: lowest, median, highest")
+    print(
+        "panel | estimates | replicates' standard error / the full bootstrap's: lowest, median, highest | 0.8 to 1.25"
+    )
     for key in given.only or RECIPES:
         panel = with_recipe(key, given.path)
         measures = dict(panel.read())
@@ -181,7 +182,8 @@ def resampled(given):
         draws = np.random.default_rng(given.seed).integers(count, size=(given.runs, count))
         spreads = np.hstack([means(people) for people in draws]).std(axis=1, ddof=1)
         ratios = std_errors[spreads > 0] / spreads[spreads > 0]
-        print(panel.name, len(ratios), *np.quantile(ratios, [0, 0.5, 1]).round(2), sep=" | ", flush=True)
+        close = np.count_nonzero((ratios >= 0.8) & (ratios <= 1.25))
+        print(panel.name, len(ratios), *np.quantile(ratios, [0, 0.5, 1]).round(2), close, sep=" | ", flush=True)
 
 
 def held_out(given):
@@ -265,13 +267,18 @@ def speed(given):
 
 def release(given):
     """A whole release with the default 100 replicates, unsaved, from files of which only the keys are named."""
-    print("panel | people | waves | seconds: bias, release")
+    print("panel | people | waves | CPU seconds: bias, release, release with all earlier waves published")
     pybridge.weights(bare("openplay_fortnightly", given.path))  # loads the compiled code
     for key in given.only or RECIPES:
         panel = bare(key, given.path)
-        times = [
-            f"{seconds(partial(analysis, panel), 1):.1f}" for analysis in (pybridge.attrition_bias, pybridge.release)
-        ]
+        release = partial(pybridge.release, panel, no_design_weight=True)
+        table = release().table
+        published = table[table["wave"] != panel.waves[-1]]
+        times = []
+        for analysis in (partial(pybridge.attrition_bias, panel), release, partial(release, previous=published)):
+            start = time.process_time()
+            analysis()
+            times.append(f"{time.process_time() - start:.1f}")
         print(panel.name, f"{len(panel.ids):,}", len(panel.waves), *times, sep=" | ", flush=True)
 
 

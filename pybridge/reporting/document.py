@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
@@ -21,9 +21,11 @@ if TYPE_CHECKING:
 
 _WORD = re.compile(r"[^\W\d]{2}")
 _TEXT_WIDTH_CM = 17
-_CELL_MARGINS_CM = 0.6
-_CHARACTER_CM = 0.15
-_NARROWEST_TEXT_CM = 2.5
+_CELL_MARGINS_CM = 0.45
+#: Wide enough for the fonts that stand in for Arial. Titles are bold.
+_CHARACTER_CM = 0.17
+_TITLE_CHARACTER_CM = 0.2
+_NARROWEST_TEXT_CM = 3
 _TEXT_HEIGHT_CM = 21
 #: Charts are rendered at twice their size, and shown at 110 of their own pixels an inch.
 _PIXELS_A_CM = 2 * 110 / 2.54
@@ -129,7 +131,8 @@ class Document:
                         file.add_paragraph(_clean(item), "List Bullet")
                 case Table(caption):
                     _add_caption(file, f"{kind} {number}", caption)
-                    _add_table(file, block)
+                    for part in _fitting_parts(block):
+                        _add_table(file, part)
                 case Figure(caption):
                     _add_caption(file, f"{kind} {number}", caption)
                     _add_figure(file, block)
@@ -182,15 +185,46 @@ def _add_table(file: Any, table: Table) -> None:
     file.add_paragraph()
 
 
-def _widths(table: Table) -> list[float]:
-    """Give widths in centimetres that break no number and no word of a title. Columns of text share what is left."""
-    needed = [
-        _CELL_MARGINS_CM + _CHARACTER_CM * max(len(text) for text in ("", *title.split(), *cells))
+def _fitting_parts(table: Table) -> Iterator[Table]:
+    """Split a table that is too wide for the page into several, each of which repeats the columns at the left."""
+    least = _least_widths(table)
+    repeated = list(range(min(max(table.text_columns, 1), len(least) - 1)))
+    room = _TEXT_WIDTH_CM - sum(least[place] for place in repeated)
+    parts: list[list[int]] = [[]]
+    for place in range(len(repeated), len(least)):
+        if parts[-1] and sum(least[each] for each in (*parts[-1], place)) > room:
+            parts.append([])
+        parts[-1].append(place)
+    if len(parts) == 1:
+        yield table
+        return
+    for own in parts:
+        shown = [*repeated, *own]
+        rows = [[row[place] for place in shown] if len(row) == len(least) else row for row in table.rows]
+        yield replace(table, header=[table.header[place] for place in shown], rows=rows)
+
+
+def _unbroken_widths(table: Table) -> list[float]:
+    """Give the centimetres that each column needs if no cell wraps, and its title only between words."""
+    return [
+        _CELL_MARGINS_CM
+        + max(_TITLE_CHARACTER_CM * max(map(len, ["", *title.split()])), _CHARACTER_CM * max(map(len, ["", *cells])))
         for title, *cells in table.columns
     ]
-    left = _TEXT_WIDTH_CM - sum(width for width, is_text in zip(needed, table.is_text, strict=True) if not is_text)
-    for_text = max(left / max(sum(table.is_text), 1), _NARROWEST_TEXT_CM)
-    widths = [min(width, for_text) if is_text else width for width, is_text in zip(needed, table.is_text, strict=True)]
+
+
+def _least_widths(table: Table) -> list[float]:
+    """Text may wrap, but a number may not."""
+    pairs = zip(_unbroken_widths(table), table.is_text, strict=True)
+    return [min(width, _NARROWEST_TEXT_CM) if is_text else width for width, is_text in pairs]
+
+
+def _widths(table: Table) -> list[float]:
+    """The columns that wrap share what the others leave of the page's width."""
+    least = _least_widths(table)
+    wanted = [unbroken - width for unbroken, width in zip(_unbroken_widths(table), least, strict=True)]
+    granted = min(max(_TEXT_WIDTH_CM - sum(least), 0) / sum(wanted), 1) if any(wanted) else 0
+    widths = [width + granted * more for width, more in zip(least, wanted, strict=True)]
     return [width * _TEXT_WIDTH_CM / sum(widths) for width in widths]
 
 

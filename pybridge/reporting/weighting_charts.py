@@ -28,6 +28,12 @@ _MOST_ROWS = 20
 _MOST_PANELS = 8
 _LABEL_WIDTH = 46
 _TITLE_WIDTH = 70
+_STEPS = {
+    "weighted": "Weighted",
+    "unweighted": "Unweighted",
+    "design_weighted": "Design weights",
+    "before_raking": "Before raking",
+}
 _FEW_TICKS = alt.Axis(tickCount=5)
 _PERCENT = alt.Axis(format="%", tickCount=5)
 
@@ -200,25 +206,21 @@ def bias(table: pd.DataFrame, level: float, simulated: bool) -> Chart:
     names = (rows["name"] + np.where(is_share, ", in %", "")).groupby(rows["estimate"]).first()
     titles = pd.Series(told_apart(wrapped(name, 40) for name in names), names.index)
     margin = float(critical_value(level)) * rows["std_error"]
-    values = rows[["low", "high"]].assign(
-        Weighted=rows["weighted"],
-        Unweighted=rows["unweighted"],
-        bottom=rows["weighted"] - margin,
-        top=rows["weighted"] + margin,
-    )
+    steps = {title: rows[column] for column, title in _STEPS.items() if column in rows}
+    values = rows[["low", "high"]].assign(**steps, bottom=rows["weighted"] - margin, top=rows["weighted"] + margin)
     data = values.mul(np.where(is_share, 100, 1), axis=0)
     data = data.assign(wave=rows["wave"].map(show), plot=rows["estimate"].map(titles))
 
     y = partial(alt.Y, title=None, scale=alt.Scale(zero=False), axis=_FEW_TICKS)
     base = alt.Chart().encode(x=wave_axis(table["wave"]).title(None))
     ranges = base.mark_rule(color=GREY, opacity=0.3, strokeWidth=min(14, 150 / table["wave"].nunique()))
-    lines = base.transform_fold(["Unweighted", "Weighted"], ["series", "value"])
+    lines = base.transform_fold(list(steps)[::-1], ["series", "value"])
     plot = alt.layer(
         ranges.encode(y=y("low:Q"), y2="high:Q"),
         base.mark_rule(color=COLOURS[0]).encode(y=y("bottom:Q"), y2="top:Q"),
         lines.mark_line(point=alt.OverlayMarkDef(size=18), strokeWidth=1.5).encode(
             y=y("value:Q"),
-            color=colour("series", ["Weighted", "Unweighted"]),
+            color=colour("series", list(steps)),
             tooltip=["wave:O", "series:N", alt.Tooltip("value:Q", format=",.4~r")],
         ),
         width=245 if len(titles) > 1 else 540,
@@ -276,6 +278,8 @@ def r_indicator(table: pd.DataFrame, level: float, simulated: bool) -> Chart:
 
 def partials(table: pd.DataFrame, wave: object, simulated: bool) -> Chart:
     rows = table[(table["wave"].map(show) == show(wave)) & (table["category"] != "")]
+    notes = [f"The {_MOST_ROWS} groups that are furthest off."] * (len(rows) > _MOST_ROWS)
+    rows = rows[rows.index.isin(rows["unconditional"].abs().nlargest(_MOST_ROWS).index)]
     values = rows["unconditional"]
     side = np.where(values < 0, "under-represented", "over-represented")
     bars = (
@@ -290,7 +294,7 @@ def partials(table: pd.DataFrame, wave: object, simulated: bool) -> Chart:
             tooltip=["label:N", alt.Tooltip("value:Q", format=".3f")],
         )
     )
-    notes = [] if values.any() else ["All groups answered alike."]
+    notes = notes if values.any() else ["All groups answered alike."]
     return bars.properties(
         width=330, height=alt.Step(26), title=_title(f"Who unbalances wave {show(wave)}", *notes, simulated=simulated)
     )

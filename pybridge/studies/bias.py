@@ -77,7 +77,7 @@ class Bias(PanelResult):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         # Under a name of their own, so that they displace no other result's files in the same folder.
-        return {"bias": self.table, "bias_weights": self.weights.for_merging()["weights"]}
+        return {"bias": self.table, "bias_weights": self.weights.for_merging["weights"].table}
 
     def charts(self) -> dict[str, Callable[[], "Chart"]]:
         from pybridge.reporting import weighting_charts
@@ -149,7 +149,7 @@ def _notes(measures: dict[str, Measure], table: pd.DataFrame) -> Iterator[str]:
         )
     if len(waves := table.loc[table["no_range"] == NEWCOMERS, "wave"].drop_duplicates()):
         yield (
-            f"Some estimates have no range at wave {series(map(show, waves))}, since too little is known of the people "
+            f"Some estimates have no range at {wording.waves_named(waves)}, since too little is known of the people "
             "who joined then and did not answer."
         )
 

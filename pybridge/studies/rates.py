@@ -11,7 +11,7 @@ import pandas as pd
 from pybridge.columns import show
 from pybridge.declarations.rates import RateOptions
 from pybridge.errors import spell
-from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.features.groups import FEWEST_TO_ESTIMATE, SMALLEST_GROUP
 from pybridge.features.known import answered_on_joining, on_joining
 from pybridge.panels import Nonresponse, Panel
 from pybridge.studies.request import Request
@@ -19,6 +19,7 @@ from pybridge.studies.result import PanelResult
 from pybridge.weighting.design import nonresponse_in, true_design_weights
 from pybridge.weighting.grouping import groups_by, one_group_notes
 from pybridge.weighting.rates import available_rates, flows_table, rates_table
+from pybridge.wording import series
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
@@ -52,17 +53,17 @@ class Rates(PanelResult):
         ]
         if pd.notna(last["retention"]) and pd.notna(last["cumulative_retention"]):
             findings.append(
-                f"Of those who had answered the wave before, {last['retention']:.1%} answered. Of those who had "
-                f"answered on joining, {last['cumulative_retention']:.1%} did, and {last['unbroken_retention']:.1%} "
-                "have never missed a wave."
+                f"Of those who had answered the wave before, {last['retention']:.1%} answered wave "
+                f"{show(last['wave'])}. Of those who had answered on joining, {last['cumulative_retention']:.1%} did, "
+                f"and {last['unbroken_retention']:.1%} have never missed a wave."
             )
         groups = self.table[(self.table["wave"] == last["wave"]) & (self.table["issued"] >= FEWEST_TO_ESTIMATE)]
         if groups["rr2"].nunique() > 1:
             lowest = groups.nsmallest(1, "rr2").iloc[0]
             highest = groups.nlargest(1, "rr2").iloc[0]
             findings.append(
-                f"The response rate ranges from {lowest['rr2']:.1%} ({lowest['group']}) to {highest['rr2']:.1%} "
-                f"({highest['group']})."
+                f"Among groups of {FEWEST_TO_ESTIMATE} or more, its response rate ranges from {lowest['rr2']:.1%} "
+                f"({lowest['group']}) to {highest['rr2']:.1%} ({highest['group']})."
             )
         return findings
 
@@ -108,6 +109,10 @@ def run(request: Request, options: RateOptions) -> Rates:
     if options.by:
         groups = groups_by(panel, options.by, "rates.by")
         table = rates_table(panel, groups.positions, groups.labels, weights)
+        is_small = table["eligible"] + table["ineligible"] < SMALLEST_GROUP
+        if is_small.any():
+            table = table[~is_small].reset_index(drop=True)
+            notes.append(f"Groups of fewer than {SMALLEST_GROUP} people are not shown, but count in the overall rates.")
         notes += one_group_notes(panel, options.by, groups)
     if panel.weight is not None and weights is None:
         clause = nonresponse_in(panel, on_joining(panel, panel.weight))
@@ -139,8 +144,8 @@ def _notes(panel: Panel, overall: pd.DataFrame) -> Iterator[str]:
             name for name in ("refusal", "noncontact") if Nonresponse[name.upper()] not in panel.nonresponse_kinds
         ]
         yield (
-            f"There are no rates of {' or '.join(lacking)}, since the status codes do not tell {' or '.join(untold)} "
-            f"from other nonresponse. If you have such codes, name them, as in "
+            f"There are no rates of {series(lacking, last='or')}, since the status codes do not tell "
+            f"{' or '.join(untold)} from other nonresponse. If you have such codes, name them, as in "
             f"{spell('panel.status.kinds', EXAMPLE_KINDS)}."
         )
     if leavers := np.count_nonzero(panel.missed & ~panel.invited):

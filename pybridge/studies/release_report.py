@@ -170,8 +170,10 @@ class Report:
         rows = []
         for name, (_, row) in zip(row_names(latest, "label"), latest.iterrows(), strict=True):
             numbers = row[list(titles)].tolist()
-            texts = map(_percent, numbers) if row["category"] else figures(numbers, row["std_error"], 2)
-            rows.append([name, show(row["wave"]), *texts])
+            texts = figures(numbers, row["std_error"], 2)
+            if row["category"]:
+                texts = [fixed(100 * number, 1) for number in numbers]
+            rows.append([name + ", %" * bool(row["category"]), show(row["wave"]), *texts])
         caption = "The latest estimates after each step of the weighting, with standard errors (SE) and ranges"
         caption += f" (the first {_MOST_ROWS}; all are in bias.csv)" * (len(result.latest) > _MOST_ROWS)
         yield Table(caption, ["Variable", "Wave", *titles.values()], rows)

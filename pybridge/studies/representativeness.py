@@ -42,7 +42,9 @@ class Representativeness(PanelResult):
         groups = self.partials[(self.partials["wave"] == wave) & (self.partials["category"] != "")]
         lacking = groups[groups["unconditional"] < 0].nsmallest(3, "unconditional")
         if len(lacking) and last["r_high"] < 1:
-            findings.append(f"The most under-represented groups are {'; '.join(row_names(lacking))}.")
+            findings.append(
+                f"The most under-represented groups at wave {show(wave)} are {'; '.join(row_names(lacking))}."
+            )
         return findings
 
     def prose(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,9 +20,10 @@ from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
 from pybridge.weighting import wording
 from pybridge.weighting.balance import least_balanced
-from pybridge.weighting.declaring import design_lines, is_plain_name
+from pybridge.weighting.declaring import design_lines
 from pybridge.weighting.design import SampleDesign
 from pybridge.weighting.grouping import groups_by, one_group_notes
+from pybridge.weighting.merging import Mergeable, mergeable
 from pybridge.weighting.preparation import Auxiliaries, estimator_of, weighable
 from pybridge.weighting.previous import OPTION as PREVIOUS
 from pybridge.weighting.previous import REPLICATE, Published
@@ -107,35 +108,19 @@ class Weights(PanelResult):
         return least_balanced(self.balance, 12).filter(shown).replace({"category": {"": "mean"}})
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        tables = self.for_merging() | {"balance": self.balance, "design_effects": self.waves}
+        tables = {name: each.table for name, each in self.for_merging.items()}
+        tables |= {"balance": self.balance, "design_effects": self.waves}
         return tables | ({"raking": self.raking} if len(self.raking) else {})
 
-    def for_merging(self) -> dict[str, pd.DataFrame]:
-        """Give the tables of weights, with their keys once more under the names that the panel's files use."""
+    @cached_property
+    def for_merging(self) -> dict[str, Mergeable]:
+        """The tables of weights as they are saved, by the names of their files."""
         tables = {
             "weights": self.table,
             "cross_sectional_weights": self.cross_sectional,
             "household_weights": self.households,
         }
-        merging = {name: table.copy(deep=False) for name, table in tables.items() if len(table)}
-        for table in merging.values():
-            keys = self._own_keys(table)
-            for place, (key, name) in enumerate(keys.items()):
-                if name != key:
-                    table.insert(min(len(keys) + place, len(table.columns)), name, table[key])
-        return merging
-
-    def _own_keys(self, table: pd.DataFrame) -> dict[str, str]:
-        """Give each key column the name that it has in the panel's files, where Stata, SPSS and R all take that."""
-        recipe = self.panel.recipe
-        taken = {*_LABELS, *map(str.casefold, table.columns)}
-        keys = {}
-        for key, reference in {"id": recipe.id, "household": recipe.household, "wave": recipe.wave}.items():
-            if key in table:
-                found = self.panel.data.locate(reference) if reference else []
-                name = found[0][1] if found else key
-                keys[key] = name if is_plain_name(name) and name.casefold() not in taken else key
-        return keys
+        return {name: mergeable(table, self.panel) for name, table in tables.items() if len(table)}
 
     def charts(self) -> dict[str, Callable[[], "Chart"]]:
         from pybridge.reporting import weighting_charts
@@ -150,19 +135,12 @@ class Weights(PanelResult):
 
     def more_files(self, formats: set[str]) -> dict[str, bytes]:
         files: dict[str, bytes] = {}
-        plain = {
-            "weights": self.table,
-            "cross_sectional_weights": self.cross_sectional,
-            "household_weights": self.households,
-        }
-        for name, table in self.for_merging().items():
-            keys = self._own_keys(plain[name])
-            labels = dict.fromkeys(map(str, table.columns), "Bootstrap replicate weight") | _LABELS
-            labels |= {own: _LABELS[key] for key, own in keys.items()}
-            files |= self.labelled_files(name, table, labels, formats)
-            files |= {
-                file: text.encode() for file, text in design_lines(table, formats, name, list(keys.values())).items()
-            }
+        for name, each in self.for_merging.items():
+            labels = dict.fromkeys(map(str, each.table.columns), "Bootstrap replicate weight") | _LABELS
+            labels |= {own: _LABELS[key] for own, key in each.keys.items()}
+            files |= self.labelled_files(name, each.table, labels, formats)
+            programs = design_lines(each.table, formats, name, list(each.keys))
+            files |= {file: text.encode() for file, text in programs.items()}
         return files
 
 

@@ -1,19 +1,11 @@
 """The lines that read a file of weights, and declare its design, in Stata, SPSS and R."""
 
-import re
 from dataclasses import dataclass
 
 import pandas as pd
 
-#: A name that all three programs take as it is. No other text of the user's enters their lines.
-_PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,31}")
 #: A CSV file has an apostrophe before any text that a spreadsheet would run, which starts with one of these.
 _FORMULA_STARTS = "-+=@"
-
-
-def is_plain_name(name: str) -> bool:
-    reserved = {"all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or", "to", "with", "if", "in", "long"}
-    return bool(_PLAIN_NAME.fullmatch(name)) and name.casefold() not in reserved
 
 
 def design_lines(
@@ -21,7 +13,7 @@ def design_lines(
 ) -> dict[str, str]:
     """Give each program under its file name, for a table that is saved as NAME.csv and in these formats.
 
-    `keys` are the columns by which it merges with the answers, by default id and wave.
+    `keys` are the columns by which it merges with the answers, by default id and wave. Their names must be plain.
     """
     file = _File(table, name, keys or [key for key in ("id", "wave") if key in table])
     return {
@@ -69,6 +61,11 @@ class _File:
             if any(str(cell).lstrip().startswith(starts) for cell in self.table[name].unique())
         ]
 
+    @property
+    def in_other_case(self) -> list[str]:
+        """The keys, such as ID, that the table has in lower case. That matters to Stata and R."""
+        return [key for key in self.keys if key not in self.table]
+
     def on_waves(self, comment: str) -> list[str]:
         stacks = "The file stacks all waves, and a plain mean would pool them."
         return [comment.format(stacks)] if "wave" in self.table else []
@@ -84,6 +81,7 @@ def _stata(file: _File, has_dta: bool) -> str:
     ]
     return _program(
         *([f'use "{file.name}.dta", clear'] if has_dta else from_csv),
+        *(f"clonevar {key} = {key.casefold()}" for key in file.in_other_case),
         "* Add your answers here:",
         f'* merge 1:1 {" ".join(file.keys)} using "answers.dta", keep(match) nogenerate',
         *file.on_waves("* {} Add if wave == ... or over(wave) to each estimate."),
@@ -151,6 +149,7 @@ def _r(file: _File) -> str:
     return _program(
         f'weights <- read.csv("{file.name}.csv", fileEncoding = "UTF-8-BOM"{classes})',
         *(f'weights${name} <- sub("^\'( *[-+=@])", "\\\\1", weights${name})' for name in file.escaped),
+        *(f"weights${key} <- weights${key.casefold()}" for key in file.in_other_case),
         "# Add your answers here:",
         f"# weights <- merge(weights, answers, by = c({keys}))",
         *file.on_waves("# {} Use subset(design, wave == ...), or svyby with ~wave."),

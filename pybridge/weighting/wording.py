@@ -1,6 +1,6 @@
 """What the weights did, in words."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
@@ -72,10 +72,10 @@ def findings(weighting: Weighting, tables: Tables) -> Iterator[str]:
             f"and add up to {amount(row['sum_of_weights'], 7)}."
         )
     balance = tables.balance
-    yield from _balance_findings(balance[balance["wave"] == wave] if "wave" in balance else balance)
+    yield from _balance_findings(balance[balance["wave"] == wave] if "wave" in balance else balance, wave)
 
 
-def _balance_findings(balance: pd.DataFrame) -> Iterator[str]:
+def _balance_findings(balance: pd.DataFrame, wave: object) -> Iterator[str]:
     raked = "raked" in balance and bool(balance["raked"].any())
     rows = balance[~balance["raked"]] if raked else balance
     after = "before_raking" if raked else "after"
@@ -87,8 +87,8 @@ def _balance_findings(balance: pd.DataFrame) -> Iterator[str]:
         if len(own):
             gaps = own[["gap_before", f"gap_{after}"]].abs().mean()
             yield (
-                f"In the {counted(own['variable'].nunique(), f'{kind} variable')}, the mean gap to {goal} went from "
-                f"{gaps.iloc[0]:.3f} to {gaps.iloc[1]:.3f} standard deviations{stage}."
+                f"In the {counted(own['variable'].nunique(), f'{kind} variable')}, the mean gap to {goal} at wave "
+                f"{show(wave)} went from {gaps.iloc[0]:.3f} to {gaps.iloc[1]:.3f} standard deviations{stage}."
             )
     shares = rows[rows["category"] != ""]
     errors = (shares[after] - shares["eligible"]).abs() * coverage(shares) ** 2
@@ -99,6 +99,10 @@ def _balance_findings(balance: pd.DataFrame) -> Iterator[str]:
     ]
     if named:
         yield f"Still furthest out of balance{stage}, by the answers on joining: {'; '.join(named)}."
+
+
+def waves_named(waves: Collection[object]) -> str:
+    return f"wave{'s' * (len(waves) > 1)} {series(map(show, waves))}"
 
 
 def opening_notes(panel: Panel, last_wave: int) -> list[str]:
@@ -192,8 +196,8 @@ def _published_notes(weighting: Weighting) -> Iterator[str]:
     kept = [wave for wave in weighting.waves if weighting.is_published(wave)]
     if published is None or not kept:
         return
-    new = [show(panel.waves[wave]) for wave in weighting.waves if wave not in kept]
-    made = f"Those of wave {series(new)} are new, and the method is that of these" if new else "No wave is new"
+    new = [panel.waves[wave] for wave in weighting.waves if wave not in kept]
+    made = f"Only those of {waves_named(new)} are new, and made as described here" if new else "No wave is new"
     yield f"The published weights of {counted(len(kept), 'wave')} are kept as they were. {made}."
     unweighted = sum(
         len(np.setdiff1d(respondents(panel, wave, weighting.since), published.person[published.rows(wave)]))
@@ -241,7 +245,7 @@ def _outsider_notes(weighting: Weighting) -> Iterator[str]:
             )
         if households.renumbered:
             yield (
-                f"The newcomers of wave {series(show(panel.waves[wave]) for wave in households.renumbered)} have the "
+                f"The newcomers of {waves_named([panel.waves[wave] for wave in households.renumbered])} have the "
                 "numbers of so many earlier households that they are taken for a new sample."
             )
     if outsiders:
@@ -312,7 +316,7 @@ def _trimming_notes(estimator: Estimator, tables: Tables) -> Iterator[str]:
         yield f"{sentence[0].upper()}{sentence[1:]}{reason}.{effect * (before != after)}"
     earlier = tables.waves.iloc[:-1]
     if len(waves := earlier.loc[(earlier["capped"] > 0) | (earlier["shrinkage"] > 0), "wave"]):
-        yield f"Adjustments are {'also ' * bool(done)}capped or shrunk at wave {series(map(show, waves))}."
+        yield f"Adjustments are {'also ' * bool(done)}capped or shrunk at {waves_named(waves)}."
 
 
 def _raking_notes(wave: WaveWeights) -> Iterator[str]:

@@ -72,3 +72,12 @@ def test_a_name_that_a_program_would_not_take_enters_no_lines(tmp_path):
     pybridge.weights(pybridge.load_panel(frame, id='p"); quit(', wave="year")).save(tmp_path, ["csv"])
     assert list(pd.read_csv(tmp_path / "weights.csv")) == ["id", "weight", "design_weight"]
     assert not any("quit" in (tmp_path / f"weights.{suffix}").read_text() for suffix in ("R", "do", "sps"))
+
+
+def test_an_id_of_two_columns_is_saved_as_both(tmp_path):
+    frame = simulated_long(people=100, waves=2).assign(line=lambda rows: rows["pid"] % 2).drop(columns="pid")
+    result = pybridge.weights(pybridge.load_panel(frame, id="hid+line", wave="year"), wave="all")
+    result.save(tmp_path, ["csv"])
+    merged = pd.read_csv(tmp_path / "weights.csv").merge(frame, on=["hid", "line", "year"])
+    assert len(merged) == len(result.table) == merged["responded"].sum()
+    assert "merge 1:1 hid line year" in (tmp_path / "weights.do").read_text()

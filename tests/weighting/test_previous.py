@@ -30,7 +30,7 @@ def test_the_published_rows_stay_in_whatever_form_they_are_given(frame, tmp_path
     pd.testing.assert_frame_equal(kept[published.table.columns], published.table, check_exact=True)
     afresh = pybridge.weights(panel_up_to(frame, 5), wave="all").table
     np.testing.assert_array_equal(result.table.query("wave > 3")["weight"], afresh.query("wave > 3")["weight"])
-    assert any("3 waves are kept as they were. Those of wave 4 and 5 are new" in note for note in result.notes)
+    assert any("3 waves are kept as they were. Only those of waves 4 and 5 are new" in note for note in result.notes)
 
 
 @pytest.mark.parametrize("recipe", [{}, {"cluster": "area"}])

@@ -99,6 +99,13 @@ def test_nobodys_own_words_name_a_group_or_enter_a_refusal(long):
         pybridge.weights(panel, wave=2001, totals={"job": {"clerk": 1, "nurse": 1}})
 
 
+def test_no_rate_is_shown_for_a_handful_of_people(long):
+    panel = pybridge.load_panel(long.assign(place=np.where(long["pid"] < 1003, "isle", "city")), id="pid", wave="year")
+    result = pybridge.response_rates(panel, "place")
+    assert set(result.table["group"]) == {"city"}
+    assert result.overall["eligible"].max() == result.table["eligible"].max() + 3
+
+
 def test_notes_tell_how_leavers_and_newcomers_enter_the_rates():
     """Of 100 members, 60 answer wave 2, 30 miss it and 10 have left; 50 newcomers all answer."""
     codes = [*"I" * 100, *"I" * 60, *"R" * 30, *"X" * 10, *"I" * 50]

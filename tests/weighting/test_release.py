@@ -1,11 +1,14 @@
 """A release holds every part, and its files work in the programs that they are for."""
 
+import io
+
 import docx
 import numpy as np
 import pandas as pd
 import pytest
 
 import pybridge
+from pybridge.reporting.document import Document, Table
 from tests.conftest import panel_of, simulated_long
 from tests.r.programs import r_program
 
@@ -62,3 +65,12 @@ def test_the_lines_for_r_keep_leading_zeros_and_bear_a_stratum_of_one(tmp_path, 
     result.save(tmp_path, ["csv"])
     code = 'source("weights.R"); cat(weights$id[1], survey::SE(survey::svymean(~stratum, design)) > 0)'
     assert r_program("Rscript", "-e", code, cwd=tmp_path) == "001000 TRUE"
+
+
+def test_a_table_that_is_too_wide_for_the_page_is_split_in_word():
+    header = ["Wave", *(f"rate{number}" for number in range(26))]
+    word = docx.Document(io.BytesIO(Document("", "", [Table("Rates", header, [["2001", *["100.0%"] * 26]])]).word()))
+    titles = [[cell.text for cell in table.rows[0].cells] for table in word.tables]
+    assert [title for own in titles for title in own[1:]] == header[1:]
+    assert {own[0] for own in titles} == {"Wave"}
+    assert min(column.width.cm for table in word.tables for column in table.columns) > 1.2

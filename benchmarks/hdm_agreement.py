@@ -15,8 +15,9 @@ TABLES = {
     "gss_2018_wide.dta": ("responded_next", ["sex_1b", "race_1b", "age_1b", "mode_1b", "ballot_1b"]),
     "pension_401k.dta": ("pira", ["e401", "marr", "age"]),
 }
-#: A panel is cut to its first waves, since hdm's time grows with the rows.
+#: A panel is cut to its first waves and some of its columns, since hdm is slow.
 _MOST_PERSON_WAVES = 12_000
+_MOST_COLUMNS = 20
 
 
 def some(random, names, most):
@@ -39,9 +40,9 @@ def panel_checks(folder, random):
         panel = real_panels.with_recipe(key, folder)
         rows_so_far = np.cumsum(panel.answered.sum(axis=0))[:-1]
         last = panel.waves[max(int(np.searchsorted(rows_so_far, _MOST_PERSON_WAVES)) - 1, 0)]
-        demographics = [name for name in ("age", "sex") if name in panel.demographics]
-        if demographics:
-            yield key, panel, {"outcome": "dropout", "treatments": some(random, demographics, 2), "to_wave": last}
+        treatments = [name for name in ("age", "sex") if name in panel.demographics] or ["waves_missed"]
+        others = random.permutation(list(panel.columns))[_MOST_COLUMNS:].tolist()
+        yield key, panel, {"treatments": some(random, treatments, 2), "to_wave": last, "exclude": others}
 
 
 if __name__ == "__main__":
@@ -55,7 +56,7 @@ if __name__ == "__main__":
     for checks in (table_checks(arguments.folder, random, arguments.sets), panel_checks(arguments.folder, random)):
         for name, data, options in checks:
             try:
-                verdict = pybridge.validate(data, **options).verdict
+                verdict = pybridge.validate(data, **{"outcome": "dropout"} | options).verdict
             except pybridge.InputError as refusal:
                 verdict = f"Refused: {refusal}"
             verdicts[verdict.partition(":")[0]] += 1

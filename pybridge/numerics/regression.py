@@ -15,6 +15,8 @@ from pybridge.numerics.regressors import NO_LEVELS, Levels, Regressors
 #: A row whose residual is smaller than this is predicted with certainty.
 _CERTAIN = 1e-6
 _MOST_STEPS = 200
+#: Once the aliased columns are known, only one with so small a share of its sum of squares left is passed over.
+_SINGULAR = 1e-14
 #: In log-odds. So short a step cannot overshoot.
 _SAFE_STEP = 0.5
 #: Up to this many columns, a Hessian costs little more than a slope.
@@ -153,14 +155,15 @@ def fit_logit(
         if moving is None:  # decided once, since separation later makes sound columns look aliased
             moving = independent(hessian + precision)
         curvature = hessian + precision
+        among = np.ix_(moving, moving)
         if firth:
-            hat = information * np.maximum(x.quadratic_forms(solve(hessian, np.eye(x.width))), 0) * _design_effect(weights)
+            hat = information * np.maximum(x.quadratic_forms(_inverse_among(hessian, moving)), 0)
+            hat *= _design_effect(weights)
             heavy = hat > _HEAVY_HAT * weights
             curvature += x.rows(heavy).gram((hat * variance)[heavy])
         slope = slope_at(beta, fitted)
         step = np.zeros(len(beta))
-        among = np.ix_(moving, moving)
-        step[moving] = solve(curvature[among], slope[moving], 1e-14)
+        step[moving] = solve(curvature[among], slope[moving], _SINGULAR)
         change = x.times(step)
         longest = np.abs(change).max(initial=0, where=weights > 0)
         converged = is_current and abs(step @ slope) < tolerance
@@ -177,8 +180,7 @@ def fit_logit(
         if converged:
             break
         if len(beta) > _FEW_COLUMNS and size == 1:
-            inverse = np.zeros(hessian.shape)
-            inverse[among] = solve(curvature[among], np.eye(int(moving.sum())))
+            inverse = _inverse_among(curvature, moving)
             beta, index = _quasi_newton(x, slope_at, beta, index, inverse, step, slope, tolerance)
     else:
         raise InputError(
@@ -238,6 +240,13 @@ def _quasi_newton(
         decrement = step @ slope
         slope_before = slope
     return beta, index
+
+
+def _inverse_among(hessian: Floats, moving: Mask) -> Floats:
+    inverse = np.zeros(hessian.shape)
+    among = np.ix_(moving, moving)
+    inverse[among] = solve(hessian[among], np.eye(int(moving.sum())), _SINGULAR)
+    return inverse
 
 
 def _design_effect(weights: Floats) -> float:

@@ -58,10 +58,13 @@ def _on_the_model(fit: Fit) -> str:
 
 
 def _on_what_has_no_estimate(fit: Fit) -> str:
-    by_reason = fit.table[fit.table["note"] != ""].groupby("note", sort=False)["term"]
+    by_reason = defaultdict(list)
+    for term, note in zip(fit.design.terms, fit.table["note"].tolist(), strict=True):
+        by_reason[note].append(term.name)
     sentences = [
-        f"{series(terms, _MOST_NAMED)} {'is' if len(terms) == 1 else 'are'} {_as_clause(str(note))}."
-        for note, terms in by_reason
+        f"{series(terms, _MOST_NAMED)} {'is' if len(terms) == 1 else 'are'} {_as_clause(note)}."
+        for note, terms in by_reason.items()
+        if note
     ]
     sentences += [f"The model {quoted(heading)} has no estimates. {reason}" for heading, reason in fit.failed.items()]
     return " ".join(sentences)
@@ -105,20 +108,21 @@ def _on_columns_left_out(design: Design) -> str:
 def _on_terms(fit: Fit) -> Iterator[str]:
     table = fit.table
     terms = fit.design.terms
-    if len(explained := table["term"][table["variation_left"] < _LITTLE_VARIATION]):
+    names = np.array([term.name for term in terms])
+    if len(explained := names[table["variation_left"].to_numpy() < _LITTLE_VARIATION]):
         yield (
             f"The controls leave under {percent(_LITTLE_VARIATION)} of the variation in "
             f"{series(explained, _MOST_NAMED)}, so few people carry that comparison."
         )
     is_main = np.array([len(term.parts) == 1 for term in terms])
-    is_opposed = table["estimate"] * table.get("ame", 0) < 0
-    if len(main_effects := table["term"][is_opposed & is_main]):
+    is_opposed = table["estimate"].to_numpy() * np.asarray(table.get("ame", 0)) < 0
+    if len(main_effects := names[is_opposed & is_main]):
         yield (
             f"Coefficient and marginal effect differ in sign for {series(main_effects)}. With an interaction, the "
             "coefficient holds where the other treatment is at its reference or mean, and the marginal effect averages "
             "over everybody."
         )
-    if len(interactions := table["term"][is_opposed & ~is_main]):
+    if len(interactions := names[is_opposed & ~is_main]):
         yield (
             f"Coefficient and marginal effect differ in sign for {series(interactions)}. The coefficient compares "
             "odds ratios, the marginal effect compares points, and the groups start from different risks."

@@ -62,6 +62,8 @@ class Effects(Result):
     further_notes: tuple[str, ...] = ()
 
     def with_notes(self, notes: Sequence[str]) -> Effects:
+        if self.notes and not notes:
+            return self
         on_the_files = (*self.on_the_files, *notes)
         ranked = tuple(effect_notes.notes(self.estimates, on_the_files))
         most = max(effect_notes.MOST_NOTES, len(self.warnings) + 1)

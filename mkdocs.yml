@@ -17,15 +17,18 @@ nav:
       - guides/paper.md
       - guides/fieldwork.md
       - guides/release.md
+      - guides/referee.md
   - Your data:
       - files.md
       - panels.md
+      - columns.md
   - Analyses:
       - effects.md
       - hazard.md
       - prediction.md
       - fieldwork.md
       - weights.md
+      - robustness.md
   - Interfaces:
       - explorer.md
       - r.md
@@ -35,11 +38,13 @@ nav:
   - Methods:
       - methods/index.md
       - methods/panels.md
+      - methods/features.md
       - methods/effects.md
       - methods/hazard.md
       - methods/prediction.md
       - methods/fieldwork.md
       - methods/weights.md
+      - methods/robustness.md
   - Benchmarks:
       - benchmarks/index.md
       - benchmarks/files.md
@@ -48,5 +53,6 @@ nav:
       - benchmarks/prediction.md
       - benchmarks/fieldwork.md
       - benchmarks/weights.md
+      - benchmarks/robustness.md
   - Developers:
       - architecture.md

@@ -65,7 +65,9 @@ def under_random_dropout(design, folder, runs):
         length = (row["conf_high"] - row["conf_low"]) / (row["unweighted_conf_high"] - row["unweighted_conf_low"])
         p_values = dict(result.tests.to_numpy()) | {"the term's difference": row["difference_p_value"]}
         rejects = {name: p_value < 0.05 for name, p_value in p_values.items() if "among" not in name}
-        rows.append(rejects | {"coverage": row["conf_low"] <= truth <= row["conf_high"], "length": length})
+        square = (row["difference"] / row["difference_std_error"]) ** 2
+        covers = row["conf_low"] <= truth <= row["conf_high"]
+        rows.append(rejects | {"its mean t²": square, "coverage": covers, "length": length})
     return pd.DataFrame(rows).astype(float).mean().to_dict()
 
 

@@ -1,5 +1,6 @@
 """The form that makes the open files a panel, with response by wave as the check."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import PureWindowsPath
 from typing import Any, get_args
@@ -12,11 +13,13 @@ from pybridge.declarations import options_of
 from pybridge.errors import InputError, listing
 from pybridge.guessing.wave_names import series_in
 from pybridge.options import as_list, parse_toml, toml_text
-from pybridge.panels import Panel, Recipe
+from pybridge.panels import LayoutError, Panel, Recipe
 from pybridge.panels.draft import draft_recipe
-from pybridge.panels.recipe import CATEGORIES, Concept, Demographic, StatusCodes, expand
+from pybridge.panels.loading import open_data
+from pybridge.panels.recipe import CATEGORIES, ROW_NUMBER, Concept, Demographic, StatusCodes, expand
 from pybridge.reporting.display import column_title
 from pybridge.reporting.prediction_charts import nonresponse
+from pybridge.wording import counted
 from views import derive
 from views.catalogue import Catalogue, code_titles
 from views.declared import show_field
@@ -24,18 +27,20 @@ from views.downloads import download
 from views.draft import PROPOSAL, Draft, filled
 from views.fields import Form
 from views.locations import locate_data
-from views.messages import WHO_RESPONDED, errors_in_place, show_notes, show_warnings
+from views.messages import WHO_RESPONDED, errors_in_place, literal, show_notes, show_warnings
 from views.results import show_chart, show_findings, show_table
 from views.work import computed
 from views.workspace import tab
 
 _LAYOUTS = {"long": "A row for each person and wave", "wide": "A row for each person", "files": "A file for each wave"}
 _ABSENT = {"not_responded": "A missed wave", "not_invited": "Not invited", "exited": "Has left the panel"}
+_TRYING = "Looking for the person, the wave and the status"
 _PER_WAVE = "A name such as resp_{wave} stands for each wave’s column. Write others into the recipe as text, below."
 _SECTIONS = {
-    "Files and waves": ("files", "more_files", "waves", "wave_pattern", "wave_in_columns"),
+    "Files and waves": ("files", "more_files", "waves", "wave_pattern", "wave_in_columns", "wave_columns"),
+    "Faulty rows": ("drop_unidentified", "duplicates"),
     "Sample design": ("weight", "household", "cluster", "strata", "cohorts"),
-    "Exits and rotation": ("exit_after", "rotation", "dropped", "skip_outcomes"),
+    "Exits and rotation": ("exit_after", "rotation", "age_limit", "dropped", "skip_outcomes"),
     "Dates and fieldwork": ("open_wave", "interview_date", "days_late", "fieldwork", "dates"),
     "Predictors": ("predictors", "covariates", "paradata", "items", "unanswered", "future"),
 }
@@ -59,24 +64,56 @@ def show(draft: Draft) -> None:
     files = panel.files if panel else derive.files(draft)
     with st.sidebar, errors_in_place():
         _fields(form, Catalogue(files, panel))
-    if fault:
+    if panel:
+        _show_panel(draft, panel)
+    elif refusal := _refusal_with_readings(form, is_faulty=fault is not None):
+        _offer_readings(form, refusal)
+    elif fault:
         raise fault
-    if panel is None:
+    else:
         st.info("Say on the left how the data is laid out, and which columns hold the person, the wave or the status.")
-        return
-    _show_panel(draft, panel)
 
 
 def _is_complete(form: Form) -> bool:
-    needs = {"long": form.get("wave"), "wide": form.within("status").get("column"), "files": True}
+    shows_waves = form.within("status").get("column") or form.get("answers") or form.get("wave_columns")
+    needs = {"long": form.get("wave"), "wide": shows_waves, "files": True}
     return bool(form.get("id") and needs[form.get("layout")])
+
+
+def _refusal_with_readings(form: Form, is_faulty: bool) -> LayoutError | None:
+    """The ways of opening the files that work, given what the form has so far."""
+    draft = form.draft
+    try:
+        if is_faulty:
+            location = locate_data(draft, draft.path)
+            keys = {key: value for key, value in derive.recipe(draft).given().items() if key != "path"}
+            computed(draft, "readings", (origins(location), keys), lambda _: open_data(location, keys), _TRYING)
+        else:
+            _drafted(form)
+    except InputError as error:
+        return error if isinstance(error, LayoutError) else None
+    return None
+
+
+def _offer_readings(form: Form, refusal: LayoutError) -> None:
+    def take(recipe: Recipe) -> None:
+        keys = recipe.given()
+        form.draft.edit(form.draft.reading, keys.pop("reading", None))
+        kept = {key: form.given[key] for key in ("name", "path", "reading") if key in form.given}
+        form.draft.edit(form.address, {key: value for key, value in keys.items() if key != "path"} | kept)
+
+    st.warning(literal(refusal.cause))
+    st.text("These readings work on the file. Take the one that agrees with your field report, or fill in the form.")
+    for number, reading in enumerate(refusal.readings, start=1):
+        with st.container(border=True):
+            st.text(reading.summary)
+            form.button("Read it this way", f"reading {number}", partial(take, reading.recipe), type="secondary")
 
 
 def _show_panel(draft: Draft, panel: Panel) -> None:
     table = panel.table
-    show_findings(
-        [f"{len(panel.ids):,} people in {len(panel.waves)} waves. Check the numbers below against the field report."]
-    )
+    size = f"{counted(len(panel.ids), 'person')} in {counted(len(panel.waves), 'wave')}"
+    show_findings([f"{size}. Check the numbers below against the field report."])
     offered = [offer.sentence for offer in panel.offers]
     show_warnings(draft, offered, panel.offers)
     show_table("waves", table, table[[name for name in table if name == "wave" or table[name].any()]])
@@ -93,19 +130,22 @@ def _show_panel(draft: Draft, panel: Panel) -> None:
 
 
 def _guess(form: Form) -> dict[str, Any]:
-    """What the files suggest, given the columns chosen so far."""
+    """What the files suggest, given the columns chosen so far; nothing if they leave a doubt."""
+    try:
+        guess = _drafted(form)
+    except InputError:
+        return {}
+    return Recipe.parse(expand(guess, None)).given() if "based_on" in guess else guess
+
+
+def _drafted(form: Form) -> dict[str, Any]:
     draft = form.draft
     location = locate_data(draft, draft.path)
     reading = Reading.parse(filled(draft.get(*draft.reading) or {}))
     chosen = (form.get("id"), form.get("wave"), form.within("status").get("column"))
     named = [next(iter(as_list(name or [])), None) for name in chosen]
-    try:
-        guess = computed(
-            draft, "guess", (origins(location), reading, named), lambda _: draft_recipe(location, reading, *named)
-        )
-    except InputError:
-        return {}
-    return Recipe.parse(expand(guess, None)).given() if "based_on" in guess else guess
+    inputs = (origins(location), reading, named)
+    return computed(draft, "guess", inputs, lambda _: draft_recipe(location, reading, *named), _TRYING)
 
 
 def _fields(form: Form, catalogue: Catalogue) -> None:
@@ -117,9 +157,9 @@ def _fields(form: Form, catalogue: Catalogue) -> None:
 
     form.typed("Name", "name")
     layout = form.one("Layout", "layout", _LAYOUTS, then=lambda: form.set("wave", None))
-    form.one("Person id", "id", catalogue.titles, then=guess_the_rest)
+    _person_id(form, catalogue, guess_the_rest)
     if layout == "long":
-        form.one("Wave", "wave", catalogue.titles, then=guess_the_rest)
+        form.one("Wave", "wave", catalogue.titles | {ROW_NUMBER: "None: count each person's rows"}, then=guess_the_rest)
     titles = _with_series(form, catalogue)
     _status(form, catalogue, titles)
     if fold := form.section("Demographics", ["demographics"]):
@@ -128,7 +168,7 @@ def _fields(form: Form, catalogue: Catalogue) -> None:
             for concept in get_args(Concept):
                 _demographic(form.within("demographics"), concept, catalogue, titles)
     placed = {name for names in _SECTIONS.values() for name in names} | set(_DRAWN_APART)
-    others = tuple(name for name in Recipe.model_fields if name not in placed)
+    others = tuple(name for name in Recipe.model_fields if name not in placed and form.option(name) not in tab().places)
     for heading, names in (_SECTIONS | {"More options": others}).items():
         if fold := form.section(heading, names):
             with fold:
@@ -137,6 +177,19 @@ def _fields(form: Form, catalogue: Catalogue) -> None:
     if fold := form.section("The whole recipe as text", []):
         with fold:
             _as_text(form)
+
+
+def _person_id(form: Form, catalogue: Catalogue, then: Callable[[], object]) -> None:
+    """One column, or several that together tell a person, such as a household and a line in it."""
+    stored = next(iter(as_list(form.get("id") or [])), "")
+    parts = [stored] if stored in catalogue.titles else [part.strip() for part in stored.split("+") if part]
+    titles = catalogue.titles | {ROW_NUMBER: "None: each row is a person"}
+
+    def choose(chosen: list[str]) -> None:
+        form.set("id", ROW_NUMBER if chosen[-1:] == [ROW_NUMBER] else "+".join(filter(ROW_NUMBER.__ne__, chosen)))
+
+    help_text = "Choose several columns if only together they tell a person, as a household and a line in it do."
+    form.several("Person id", "id", titles, parts, save=choose, then=then, help=help_text, placeholder="Choose one")
 
 
 def _field(form: Form, name: str, catalogue: Catalogue) -> None:
@@ -175,8 +228,11 @@ def _status(form: Form, catalogue: Catalogue, titles: dict[str, str]) -> None:
         if name:
             form.set("status", _guess(form).get("status", {"column": name}))
 
-    none = "" if is_wide else "Whoever has a row"
+    by_answers = is_wide or bool(form.get("answers"))
+    none = "Whoever gave an answer" if by_answers else "Whoever has a row"
     name = status.one(WHO_RESPONDED, "column", titles, none, save=choose, help=_PER_WAVE)
+    if by_answers and not name:
+        form.several("Answers", "answers", titles, help=options_of(Recipe)["answers"].help, accept_new_options=True)
     options = options_of(StatusCodes)
     if fold := status.section("What its codes mean", options.keys() - {"column"}):
         with fold:

@@ -66,7 +66,8 @@ def show_overview(result: Result, chart: Callable[[], None] | None = None, omit:
     """`chart` draws in place of the main chart, and `omit` names columns for which the summary has no room."""
     tables = result.tables()
     of_people = [name for name, table in tables.items() if has_people(table)]
-    for name in of_people[:1]:
+    on_top = [name for name in of_people if name in (next(iter(tables)), "bias_weights")]
+    for name in on_top:
         show_files_of_people(result, name, tables[name])
     findings = result.findings
     leading = max(1, sum(length <= _LEADING_TEXT for length in accumulate(map(len, findings))))
@@ -78,8 +79,9 @@ def show_overview(result: Result, chart: Callable[[], None] | None = None, omit:
             name, draw = next(iter(charts.items()))
             show_chart(name, draw())
     show_notes(findings[leading:])
-    for name in of_people[1:]:
-        show_files_of_people(result, name, tables[name])
+    for name in of_people:
+        if name not in on_top:
+            show_files_of_people(result, name, tables[name])
     name, table = next(iter(tables.items()))
     if has_people(table):
         show_table("summary", result.summary())

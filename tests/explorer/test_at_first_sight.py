@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
@@ -75,3 +76,15 @@ def test_a_long_table_shows_the_wave_of_the_finding(visitor, saved, tmp_path):
     visitor.open(saved({"panel": {"path": "districts.csv", "id": "pid", "wave": "year"}, "rates": {"by": "district"}}))
     visitor.sees("The first 300 of")
     assert visitor.rows()[1][0] == "2008"
+
+
+def test_one_click_leaves_out_the_control_that_moved_an_estimate(visitor, saved, tmp_path):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(1500, 3)), columns=["trust", "noise", "other"])
+    frame["online"] = (frame["trust"] + random.normal(size=1500) > 0) * 1
+    frame["dropout"] = (1.5 * frame["trust"] + random.logistic(size=1500) > 0) * 1
+    frame.to_csv(tmp_path / "confounded.csv", index=False)
+    visitor.open(saved({"data": "confounded.csv", "effects": {"treatments": ["online"], "exclude": ["other"]}}))
+    visitor.press("Estimate without trust")
+    assert visitor.study()["effects"]["exclude"] == ["other", "trust"]
+    assert visitor.table("effects.csv")["estimate"][0] > 1

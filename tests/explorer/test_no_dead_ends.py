@@ -2,6 +2,7 @@
 
 import re
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -125,3 +126,15 @@ def test_a_missing_code_reaches_the_demographics(visitor, saved, recipe):
     visitor.pick("Missing codes", "1 · male")
     visitor.go("Response rates")
     assert "male" not in {group.split()[-1] for group in visitor.table("rates.csv")["group"]}
+
+
+def test_a_refused_panel_has_a_button_for_each_reading(visitor, long, tmp_path):
+    answers = long[long["responded"] == 1][["pid", "year", "age"]]
+    without_id = answers.sample(frac=0.1, random_state=0).assign(pid=None)
+    pd.concat([answers, without_id]).to_csv(tmp_path / "diary.csv", index=False)
+    visitor.open(tmp_path / "diary.csv")
+    visitor.click("Panel")
+    visitor.lacks("load_panel")
+    visitor.press("Read it this way")
+    visitor.click("Use this panel")
+    assert visitor.table("waves.csv")["responded"].tolist() == answers.groupby("year").size().tolist()

@@ -20,7 +20,7 @@ from views.catalogue import Catalogue, code_titles
 from views.fields import Form
 from views.locations import as_upload, attach, permitted, takes_paths
 from views.messages import change_to, errors_in_place, inner_options, literal
-from views.workspace import later, tab, workspace
+from views.workspace import Place, later, tab, workspace
 
 #: Option -> what draws it in place of its usual field; None for one that is drawn elsewhere.
 Special = Mapping[str, Callable[[], object] | None]
@@ -178,6 +178,7 @@ def _by_category(table: Form, variable: str, title: str, categories: Sequence[st
 def _nested(form: Form, option: Option, catalogue: Catalogue, name: str | int, inner: type[Options]) -> None:
     """A table of options of its own, or a list of such tables."""
     st.caption(literal(option.title), help=literal(option.help) or None)
+    tab().places[form.option(name)] = Place(option.title, st.empty())
     if option.shape == "list":
         tables = [form.within(name).within(place, inner) for place in range(len(form.get(name) or ()))]
     else:

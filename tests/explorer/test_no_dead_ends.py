@@ -85,22 +85,21 @@ def test_the_run_button_comes_back_when_rules_and_source_are_removed(visitor, sa
 
 @pytest.mark.usefixtures("nothing_open")
 def test_go_to_leads_to_the_field_in_the_study_that_has_the_fault(visitor, saved, recipe, long, tmp_path):
-    long.assign(year=long["year"] - 2000).to_csv(tmp_path / "undated.csv", index=False)
-    source = {"name": "undated", "path": "undated.csv", "id": "pid", "wave": "year"}
+    long[["pid", "responded"]].assign(year=long["year"] - 2000).to_csv(tmp_path / "undated.csv", index=False)
+    source = {"name": "undated", "path": "undated.csv", "id": "pid", "wave": "year", "status": {"column": "responded"}}
     visitor.open(saved({"panel": recipe, "sources": [source], "backtest": {"learners": ["logit"]}}))
     visitor.click("Run the backtest")
     visitor.press("Go to “Dates” of undated")
     assert visitor.list("Open study").input_value() == "undated"
     expect(visitor.form.get_by_text("needs fieldwork dates")).to_be_in_viewport()
 
-    visitor.pick("Open study", "home")
     visitor.go("Wave in the field")
     visitor.press("Go to “Interview date”")
     expect(visitor.list("Interview date")).to_be_in_viewport()
 
 
 def test_a_fault_in_a_demographic_stands_below_that_one(visitor, saved, recipe):
-    faulty = recipe["demographics"] | {"sex": {"column": "sex", "codes": {"male": [1], "female": [1]}}}
+    faulty = recipe["demographics"] | {"sex": {"column": "sex", "codes": {"male": [7], "female": [8]}}}
     visitor.open(saved(recipe | {"demographics": faulty}, "home.toml"))
     assert visitor.list("Sex").bounding_box()["y"] < visitor.form.get_by_test_id("stAlert").bounding_box()["y"]
 

@@ -66,7 +66,9 @@ def _on_what_has_no_estimate(fit: Fit) -> str:
         for note, terms in by_reason.items()
         if note
     ]
-    sentences += [f"The model {quoted(heading)} has no estimates. {reason}" for heading, reason in fit.failed.items()]
+    for heading, refusal in fit.failed.items():
+        cause = refusal.partition(". ")[0].removesuffix(".")
+        sentences.append(f"The model {quoted(heading)} has no estimates. {cause}.")
     return " ".join(sentences)
 
 

@@ -54,7 +54,8 @@ def renamed(study, random):
     """Each control under a misleading word and some letters, which make no series of waves."""
     letters = random.choice(list("bcdfghjklmnpqrsvxz"), (len(study.controls), 6))
     names = [f"{''.join(own)}_{random.choice(MISLEADING)}" for own in letters]
-    names[: len(MISLEADING)] = [word if word not in study.frame else f"own_{word}" for word in MISLEADING][: len(names)]
+    plain = [word for word in MISLEADING if word not in study.frame.columns.str.casefold()][: len(names)]
+    names[: len(plain)] = plain
     return study.frame.rename(columns=dict(zip(study.controls, random.permutation(names), strict=True)))
 
 

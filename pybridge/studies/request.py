@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
 from importlib import import_module
 from pathlib import Path
@@ -15,6 +15,7 @@ from pybridge.archive import Data, Dataset, Upload, as_dataset, summaries
 from pybridge.declarations import Analysis, options_of
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.declarations.reading import Reading
+from pybridge.errors import InputError
 from pybridge.features.usable import key_of
 from pybridge.hazard.outcomes import needs_waves
 from pybridge.options import Options, without_none
@@ -61,13 +62,8 @@ class Request:
 def perform(analysis: Analysis, request: Request) -> "Result":
     """Run an analysis. Its notes end with what was guessed in reading the files, and the columns that it names."""
     options = request.study.analyses[analysis.name]
-    result = import_module(analysis.home).run(request, options)
-    return with_notes(result, _guesses_in_reading(request.data, options))
-
-
-def with_notes(result: Any, notes: Sequence[str]) -> "Result":
-    longer: Result = replace(result, notes=tuple(dict.fromkeys([*result.notes, *notes]))) if notes else result
-    return longer
+    result: Result = import_module(analysis.home).run(request, options)
+    return result.with_notes(_guesses_in_reading(request.data, options))
 
 
 def _guesses_in_reading(data: Dataset | Panel, options: Options) -> list[str]:

@@ -1,11 +1,11 @@
 """What all results have in common."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, get_args
+from typing import TYPE_CHECKING, ClassVar, Self, get_args
 
 import pandas as pd
 
@@ -67,6 +67,11 @@ class Result:
     def findings(self) -> list[str]:
         """What was found, in a few sentences that every interface shows before the tables."""
         return []
+
+    def with_notes(self, notes: Sequence[str]) -> Self:
+        """The same result with these notes after its own."""
+        longer = tuple(dict.fromkeys([*self.notes, *notes]))
+        return replace(self, notes=longer) if notes else self  # type: ignore[type-var]  # each result is a dataclass
 
     def decided(self) -> Iterable[Decision]:
         """What this analysis decided for its user. How the files were read is added to it."""

@@ -12,7 +12,7 @@ from pybridge.errors import InputError, listing
 from pybridge.panels import Panel, build_panel
 from pybridge.progress import Progress, unwatched
 from pybridge.studies.record import changes
-from pybridge.studies.request import Request, perform, with_notes
+from pybridge.studies.request import Request, perform
 from pybridge.studies.result import Result
 from pybridge.studies.study import Study, read_study
 
@@ -51,7 +51,7 @@ def run_study(
     results = {}
     for name, request in requests(described):
         result = perform(ANALYSES[name], replace(request, progress=progress or unwatched, checkpoints=folder))
-        results[name] = with_notes(result, changes(path, result.inputs) if path else [])
+        results[name] = result.with_notes(changes(path, result.inputs) if path else [])
     return results
 
 

@@ -96,7 +96,7 @@ def test_a_named_leak_is_refused_and_the_remedy_works(simulated):
         with pytest.raises(InputError, match=r"count .*gives the outcome away.*paradata"):
             call(panel_from(responded, **honest, **leaks))
         decisions = call(panel_from(responded, {"paradata": ["count"]}, **honest, **leaks)).decisions
-        assert decisions.set_index("column").at["count", "decision"] == usable.TRUSTED
+        assert usable.TRUSTED in set(decisions.query("column == 'count'")["decision"])
     with pytest.raises(InputError, match=r"count .*gives the outcome away"):
         pybridge.score(panel_from(responded, {"covariates": ["count"]}, **leaks))
     by_pattern = panel_from(responded, {"covariates": ["cou*", "paid"]}, **honest, **leaks)

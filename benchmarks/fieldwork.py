@@ -1,6 +1,5 @@
-"""Forecasts and field monitoring on real panels, and the speed of the fieldwork analyses.
+"""Group forecasts, recruitment and field monitoring on real panels, and the speed of the fieldwork analyses.
 
-    python -m benchmarks.fieldwork forecast FOLDER
     python -m benchmarks.fieldwork groups FOLDER
     python -m benchmarks.fieldwork plans FOLDER
     python -m benchmarks.fieldwork monitor FOLDER
@@ -23,6 +22,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import pybridge
+from benchmarks import forecasts
 from pybridge.panels import Panel
 from pybridge.prediction.coming import coming_wave
 from pybridge.weighting.grouping import groups_by
@@ -30,10 +30,7 @@ from pybridge.weighting.grouping import groups_by
 _USUAL = {"id": "id", "wave": "wave", "responded": "responded"}
 PANELS: dict[str, tuple[str, dict[str, Any]]] = {
     "TAPS": ("taps_monthly.sav", _USUAL | {"id": "wustlid"}),
-    "NLSY79": ("nlsy79.zsav", _USUAL | {"wave": "SurveyYear"}),
     "NLSY97": ("nlsy97.dta", _USUAL | {"days_late": "field_month"}),
-    "SOEP": ("soep_health.dta", {"id": "ID", "wave": "year"}),
-    "SCE": ("sce.dta", _USUAL),
     "Open Play diary": ("openplay_daily.dta", _USUAL | {"days_late": "days_late"}),
     "Open Play fortnightly": ("openplay_fortnightly.dta", _USUAL | {"days_late": "days_late"}),
 }
@@ -44,34 +41,6 @@ CUTS = {"NLSY97": (1, 2, 4), "Open Play diary": (0,), "Open Play fortnightly": (
 def load(folder: Path, name: str) -> Panel:
     file, options = PANELS[name]
     return pybridge.load_panel(next(folder.rglob(file)), **options)
-
-
-def forecast_panels(folder: Path) -> dict[str, Panel]:
-    panels = {name: load(folder, name) for name in PANELS}
-    # The same cohort without the two samples that it dropped: those interviewed in 1991, from then on.
-    long = pybridge.read_archive(next(folder.rglob("nlsy79.zsav"))).frame[["id", "SurveyYear", "responded"]]
-    kept = long["id"].isin(long.query("SurveyYear == 1991 and responded == 1")["id"]) & (long["SurveyYear"] >= 1991)
-    panels["NLSY79 from 1991"] = pybridge.load_panel(long[kept], **PANELS["NLSY79"][1])
-    return panels
-
-
-def forecasts(folder: Path) -> pd.DataFrame:
-    rows = {}
-    for name, panel in forecast_panels(folder).items():
-        past = pybridge.forecast(panel).past
-        rows[name] = {
-            "forecasts": len(past),
-            "error": 100 * (past["expected"] / past["actual"] - 1).abs().mean(),
-            "trend's error": 100 * (past["trend"] / past["actual"] - 1).abs().mean(),
-            "covered": 100 * past["actual"].between(past["low"], past["high"]).mean(),
-            "width": 100 * ((past["high"] - past["low"]) / past["actual"]).mean(),
-        }
-    table = pd.DataFrame(rows).T
-    means = {
-        "mean of panels": table.mean(),
-        "mean of forecasts": table.T @ table["forecasts"] / table["forecasts"].sum(),
-    }
-    return pd.concat([table, pd.DataFrame(means).T.drop(columns="forecasts")]).round(2)
 
 
 def group_forecasts(folder: Path) -> pd.DataFrame:
@@ -100,7 +69,8 @@ def plans(folder: Path) -> pd.DataFrame:
     over their forecast one. The margin is the planned count's lead over the target at its lowest.
     """
     rows = []
-    for name, whole in forecast_panels(folder).items():
+    for name, long in forecasts.long_tables(folder).items():
+        whole = forecasts.load(long)
         for origin in range(2, len(whole.waves) - 3):
             horizon = min(6, len(whole.waves) - 1 - origin)
             target = whole.answered[:, origin].sum()
@@ -281,7 +251,6 @@ def speed(people: int = 5000, waves: int = 20) -> pd.Series:
 
 def main() -> None:
     on_real_panels = {
-        "forecast": forecasts,
         "groups": group_forecasts,
         "plans": plans,
         "monitor": monitoring,

@@ -59,6 +59,19 @@ def model_in_words(check: Check) -> str:
     }[model.form]
 
 
+def headline(check: Check) -> str:
+    """The answer for the finding's first term, in one sentence."""
+    if not (terms := reported(check)):
+        return "None of the finding's terms can be estimated."
+    shown, row = numbers_for(check, terms[0]), check.reweighting.table.iloc[terms[0]]
+    if not check.has_missing_cases:
+        return "Nobody is missing from this model, so there is nothing to weight for."
+    return (
+        f"Weighted for attrition, {_subject(check, terms[0])} is {shown(row['estimate'])} "
+        f"({shown.interval(row['conf_low'], row['conf_high'])}), against {shown(row['unweighted'])} as it is."
+    )
+
+
 def findings(check: Check) -> list[str]:
     """One short passage for each step of the check."""
     if not check.has_missing_cases:

@@ -95,7 +95,7 @@ class Robustness(PanelResult):
 
     @property
     def findings(self) -> list[str]:
-        return robustness_text.findings(self.check)
+        return [robustness_text.headline(self.check), *robustness_text.findings(self.check)]
 
     def prose(self) -> list[str]:
         return [*self.findings, *filter(None, [robustness_text.assumptions(self.check)])]

@@ -30,7 +30,12 @@ _CALLED = {
 }
 #: Concept -> category -> its labels. The first match wins, so negations come before what they negate.
 _LABELS = {
-    "sex": {"female": r"female|wom[ae]n|weiblich|\bfrau|^[fw]$", "male": r"\bmale|\bm[ae]n\b|m(ä|ae)nnlich|\bmann|^m$"},
+    "sex": {
+        "female": r"female|wom[ae]n|weiblich|\bfrau"
+        r"|^(f|w|femme|f[eé]m[ei]n+in[oa]?|mujer|mulher|donna|femmina|vrouw|kobieta)$",
+        "male": r"\bmale|\bm[ae]n\b|m(ä|ae)nnlich|\bmann"
+        r"|^(m|homme|masculin[oa]?|hombre|homem|uomo|maschio|mężczyzna)$",
+    },
     "education": {
         "low": r"hauptschul|volksschul|ohne (schul)?abschluss|less than high|lt high",
         "medium": r"realschul|mittlere reife|^high school|some college|junior college",

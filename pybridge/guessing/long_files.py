@@ -80,6 +80,8 @@ class LongKeys:
     wave: Key | None
     #: Whether the wave's name or values say that it is one.
     is_named: bool = False
+    #: Without a wave, the column that puts a person's rows in time, if the file's own order may not.
+    time: Column | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +116,22 @@ def person_without_wave(columns: Sequence[Column]) -> Key | None:
     recurring = [key for key in keys if key.count >= 10 and key.sizes.mean() >= 2]
     named = [key for key in recurring if may_be_person_id(key.columns[0].variable)]
     return max(named, key=lambda key: (sum(map(key.keeps, columns)), key.count), default=None)
+
+
+def time_stamp(columns: Sequence[Column], person: Key) -> Column | None:
+    """A date, or else a number that mostly rises down a person's rows. An export may list the missed prompts last."""
+    rows = person.tested_rows[np.argsort(person.of_row[person.tested_rows], kind="stable")]
+    same_person = np.diff(person.of_row[rows]) == 0
+    stamps = []
+    for column in columns:
+        if column.valid == len(column) and (column.is_number or column.kind == "date"):
+            steps = np.diff(column.positions()[rows])[same_person]
+            is_distinct = np.mean(steps == 0) <= TIMING_SLIPS
+            if is_distinct and (column.kind == "date" or np.mean(steps > 0) >= 1 - 2 * TIMING_SLIPS):
+                stamps.append((column.kind == "date", np.any(steps < 0), np.mean(steps > 0), column))
+    # A number that never falls may be the row's own, which says nothing.
+    best = max(stamps, key=lambda stamp: stamp[:3], default=None)
+    return best[3] if best and best[1] else None
 
 
 def empty_rows(columns: Sequence[Column], person: Key, wave_of_row: Ints) -> EmptyRows | None:

@@ -195,7 +195,7 @@ def _lettered(names: list[str], template: str, spellings: Collection[str]) -> di
     }
     if single_letters:
         # "age" beside aresp and bresp, or n_children beside a_resp, is no wave's column unless it has siblings.
-        siblings = Counter(in_name.template.casefold() for in_name in placed.values() if in_name.wave in spellings)
+        siblings = Counter(in_name.template.casefold() for in_name in placed.values() if str(in_name.wave) in spellings)
         set_off = bool(lead or trail)
         placed = {
             name: in_name

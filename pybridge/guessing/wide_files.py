@@ -159,16 +159,18 @@ def _borne_out(series: _Series, names: Sequence[str], load: Load) -> WideWaves |
     spellings = list(dict.fromkeys(spelling for members in series.values() for spelling in members))
     has_answer = {}
     answers: list[str] = []
+    have_common_gaps = False
     for spelling in spellings:
         templates = [template for template in series if spelling in series[template]]
         filled = np.column_stack([column.present for column in load([series[one][spelling] for one in templates])])
         core = _answers(filled, is_first=spelling == (_UNMARKED if _UNMARKED in spellings else spellings[0]))
         has_answer[spelling] = filled[:, core].any(axis=1)
+        have_common_gaps |= are_empty_together(filled[:, core])
         answers += [templates[core[at]] for at in fewest_columns(filled[:, core])]
     order, is_ordered = _in_order(has_answer, next(iter(series.values())), names)
     masks = [has_answer[spelling] for spelling in order]
     is_marked = 2 * sum(_marks_waves(template, order) for template in series) > len(series)
-    if not _could_be_waves(masks, is_marked, len(series)):
+    if not have_common_gaps or not _could_be_waves(masks, is_marked, len(series)):
         return None
     support = sum(map(len, series.values()))
     is_supported = 10 * support >= len(names) and (len(series) > 1 or len(order) > 2)

@@ -36,7 +36,7 @@ def build_panel(recipe: Recipe, source: Data | list[Dataset] | None = None, note
     dated = fieldwork_dates.periods(data, notes)
     data = replace(data, waves=fieldwork_dates.in_order(data, dated, notes))
     data = _with_status_codes(data, notes)
-    data, stated = _fielded_waves(data, recorded(data), notes)
+    data, stated = _fielded_waves(data, recorded(data, notes), notes)
     data = _with_late_cohorts(data, stated, notes)
     dated = {wave: dated[wave] for wave in data.waves if wave in dated}
 

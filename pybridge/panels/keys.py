@@ -53,14 +53,16 @@ def person_ids(data: Dataset, reference: Sequence[str]) -> Array:
 
 
 def wave_column(data: Dataset, reference: Sequence[str]) -> Column | None:
-    """A long file's wave column, if it has one."""
+    """The column by which a long file places its rows in time, if it has that."""
     name = next(filter(None, (find_column(data, candidate) for candidate in reference)), None)
     return data.column(name).check() if name else None
 
 
-def numbers_within(person_of_row: Ints) -> Ints:
-    """Each row's place among its person's rows, from 0."""
-    return np.asarray(pd.Series(person_of_row).groupby(person_of_row).cumcount())
+def numbers_within(person_of_row: Ints, time: Column | None) -> Ints:
+    """Each row's place among its person's rows, from 0: by a column of times, or else as they stand in the file."""
+    order = pd.Series(np.arange(len(person_of_row)) if time is None else time.positions())
+    places = order.where(order >= 0).groupby(person_of_row).rank(method="first", na_option="bottom")
+    return np.asarray(places - 1, dtype=int)
 
 
 def identified_rows(data: Dataset, ids: Array, recipe: Recipe, notes: Notes) -> Mask:

@@ -189,6 +189,7 @@ class Recipe(Options):
         "Person id", 'The column that identifies a person; "a+b" for several, or "_n" for the row number.', REQUIRED
     )
     wave: ColumnRef = _columns("Wave", 'The wave column of a long file, or "_n" to number each person\'s rows.')
+    sort_by: ColumnRef = _columns("Sort by", 'With "_n" as the wave, the column that puts a person\'s rows in time.')
     drop_unidentified: bool = option(
         False, "Drop unidentified rows", "Leave out the rows without an id or a wave, however many they are."
     )

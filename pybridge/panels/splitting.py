@@ -60,7 +60,10 @@ def _by_wave_column(data: Dataset, recipe: Recipe, notes: Notes, optional: bool)
         if ROW_NUMBER not in recipe.wave:
             raise absent_column(recipe.wave, "wave", [data])
         rows = np.flatnonzero(people >= 0)
-        numbers = numbers_within(people[rows])
+        time = wave_column(data, recipe.sort_by)
+        if recipe.sort_by and time is None:
+            raise absent_column(recipe.sort_by, "sort_by", [data])
+        numbers = numbers_within(people, time)[rows]
         return _pieces(list(range(1, numbers.max() + 2)), numbers, rows)
     waves = [plain(wave) for wave in column.levels]
     rows = np.flatnonzero((people >= 0) & column.present)

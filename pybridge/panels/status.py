@@ -12,6 +12,7 @@ from pybridge.panels.codes import check_against_labels, status_of_codes
 from pybridge.panels.covariates import references_of
 from pybridge.panels.grids import empty_grid, fill, translate
 from pybridge.panels.mending import Mend, MendableError
+from pybridge.panels.notes import Notes
 from pybridge.panels.panel_data import Held, PanelData
 
 
@@ -62,17 +63,17 @@ def has_row(data: PanelData) -> Mask:
     return rows
 
 
-def recorded(data: PanelData) -> Floats:
+def recorded(data: PanelData, notes: Notes) -> Floats:
     """Person × wave: the status that the files state, and NaN where they have no row or an empty cell."""
     recipe = data.recipe
     if not recipe.status.column:
-        return _by_answers(data)
+        return _by_answers(data, notes)
     grid = _by_status_column(data)
     unstated = np.asarray(np.isnan(grid).all(axis=0))
     if recipe.layout == "wide":  # a first wave seldom has a status column
         lacking = ~np.isin(np.arange(len(data.waves)), [wave for _, wave, _ in data.columns(recipe.status.column)])
         if lacking.any():
-            grid[:, lacking] = _by_answers(data)[:, lacking]
+            grid[:, lacking] = _by_answers(data, notes if lacking[0] else Notes())[:, lacking]
             unstated = np.asarray(np.isnan(grid).all(axis=0))
     # Only the last waves may be empty, as those that are yet to be fielded are.
     if unstated.any() and not unstated[unstated.argmax() :].all():
@@ -99,7 +100,7 @@ def _by_status_column(data: PanelData) -> Floats:
     return fill(data, data.require(codes.column, "status.column"), statuses)
 
 
-def _by_answers(data: PanelData) -> Floats:
+def _by_answers(data: PanelData, notes: Notes) -> Floats:
     """A response is a row with an answer, or any row where the recipe names no answers."""
     rows = has_row(data)
     grid = empty_grid(data)
@@ -115,6 +116,7 @@ def _by_answers(data: PanelData) -> Floats:
         grid[part.people[column.present[part.rows]], wave] = Status.RESPONDED
         asked.add(wave)
     for wave in set(range(1 if is_wide else len(data.waves))) - asked:
+        notes.add(f"No column says who responded at wave {data.waves[wave]}, so every row counts as a response there.")
         grid[rows[:, wave], wave] = Status.RESPONDED
     return grid
 

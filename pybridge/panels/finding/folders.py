@@ -5,9 +5,10 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from pybridge.archive import Dataset
-from pybridge.columns import wildcard
+from pybridge.columns import as_text, wildcard
 from pybridge.errors import listing
 from pybridge.guessing.gaps import answers_among, are_empty_together, fewest_columns
 from pybridge.guessing.linking import Link, could_be_ids, link
@@ -17,7 +18,7 @@ from pybridge.options import as_list
 from pybridge.panels.finding.layout import Given, Layout, hinted_probe
 from pybridge.panels.finding.long import named_status
 from pybridge.panels.finding.table import table_layouts
-from pybridge.panels.keys import id_names
+from pybridge.panels.keys import id_names, person_ids
 from pybridge.panels.probing import FEWEST_SEARCHED, look_at
 from pybridge.panels.recipe import ROW_NUMBER
 
@@ -28,9 +29,10 @@ def folder_layouts(files: list[Dataset], given: Given) -> list[Layout]:
     typical = _typical(files, given)
     if given.layout in ("long", "wide"):
         return [_beside(layout, typical, files, given) for layout in table_layouts(typical, given)]
-    names_tell = bool(waves_of_files([Path(data.name).stem for data in files]))
-    by_files = _file_a_wave(files, typical, given, names_tell)
-    if by_files and (names_tell or given.layout or given.recipe.waves or given.recipe.wave_pattern):
+    by_name = waves_of_files([Path(data.name).stem for data in files])
+    named_waves = [data for data in files if by_name and Path(data.name).stem in by_name.value]
+    by_files = _file_a_wave(files, typical, given, named_waves)
+    if by_files and (named_waves or given.layout or given.recipe.waves or given.recipe.wave_pattern):
         return by_files
     whole = [_beside(layout, typical, files, given) for layout in table_layouts(typical, given)]
     if by_files and not any(layout.is_certain for layout in whole):
@@ -78,20 +80,24 @@ def _beside(layout: Layout, typical: Dataset, files: list[Dataset], given: Given
     return layout.and_also(Layout({"more_files": modules})) if modules else layout
 
 
-def _file_a_wave(files: list[Dataset], typical: Dataset, given: Given, names_tell: bool) -> list[Layout]:
-    with_id = [data for data in files if id_names(data, given.id) is not None]
-    if len(with_id) > 1:
-        person = Layout({})
-    elif found := _link(files, given):
-        with_id = [data for data in files if data.name in found.ids]
-        reference = _reference(found, with_id)
-        person = Layout({"id": reference}, (f"{listing(dict.fromkeys(found.ids.values()), 3)} as the person",))
-        person = person if found.is_certain or given.id else person.in_doubt()
-        if len(with_id) < len(files):
-            person = person.and_also(_without_strangers(files, with_id, reference))
-    else:
+def _file_a_wave(files: list[Dataset], typical: Dataset, given: Given, named_waves: list[Dataset]) -> list[Layout]:
+    """`named_waves` are the files whose names tell a wave."""
+    reference = given.id
+    with_id = [data for data in files if id_names(data, reference) is not None]
+    person = Layout({})
+    if (len(with_id) < 2 or not set(named_waves) <= set(with_id)) and (found := _link(files, given)):
+        id = _reference(found, [data for data in files if data.name in found.ids])
+        named = f"{listing(dict.fromkeys(found.ids.values()), 3)} as the person"
+        person = Layout({"id": id}, (named,), is_certain=found.is_certain or bool(given.id))
+        reference = as_list(id)
+        with_id = [data for data in files if id_names(data, reference) is not None]
+    if len(with_id) < 2:
         return []
-    wave = None if given.layout or (names_tell and not given.trusts_names) else _wave_of_each_file(with_id)
+    if strangers := _strangers([data for data in with_id if data not in named_waves], with_id, reference):
+        with_id = [data for data in with_id if data not in strangers]
+        note = f"Left out, since they share no people with the others: {listing(data.name for data in strangers)}."
+        person = person.and_also(Layout({"files": [data.name for data in with_id]}, notes=(note,)))
+    wave = None if given.layout or (named_waves and not given.trusts_names) else _wave_of_each_file(with_id)
     if wave:
         waves = Layout({"layout": "long", "wave": wave}, (f"{wave} as the wave",))
     else:
@@ -120,17 +126,19 @@ def _reference(found: Link, files: list[Dataset]) -> str | list[str]:
     return pattern if is_exact else names
 
 
-def _without_strangers(files: list[Dataset], linked: list[Dataset], reference: str | list[str]) -> Layout:
-    """A table may have a column of the id's name and share no people, as a list of regions does."""
-    asked = {name for data in linked for name in data.names}
-    others = [data for data in files if data not in linked and id_names(data, as_list(reference)) is not None]
-    # One that asks the waves' questions is a wave whose ids are at fault, and is refused as such.
-    strangers = [data for data in others if 2 * len(asked.intersection(data.names)) <= len(data.names)]
-    if not strangers:
-        return Layout({})
-    kept = [data.name for data in files if data in linked or (data in others and data not in strangers)]
-    note = f"Left out, since they share no people with the others: {listing(data.name for data in strangers)}."
-    return Layout({"files": kept}, notes=(note,))
+def _strangers(doubtful: list[Dataset], files: list[Dataset], reference: list[str]) -> list[Dataset]:
+    """The tables that have a column of the id's name and share no people, as a list of regions may.
+
+    One that asks the waves' questions is a wave whose ids are at fault, and is refused as such.
+    """
+    holders = Counter(name for data in files for name in data.names)
+    doubtful = [data for data in doubtful if 2 * sum(holders[name] > 1 for name in data.names) <= len(data.names)]
+    if not doubtful:
+        return []
+    people = {data: set(as_text(pd.unique(person_ids(data, reference)))) - {None} for data in files if data.rows}
+    appearances = Counter(person for own in people.values() for person in own)
+    strangers = [data for data in doubtful if all(appearances[person] == 1 for person in people.get(data, ()))]
+    return strangers if len(files) - len(strangers) > 1 else []
 
 
 def _wave_of_each_file(files: list[Dataset]) -> str | None:

@@ -7,7 +7,15 @@ from pybridge.arrays import Ints
 from pybridge.columns import Column
 from pybridge.errors import spell
 from pybridge.guessing.gaps import fewest_columns, status_columns
-from pybridge.guessing.long_files import EmptyRows, Key, LongKeys, empty_rows, long_keys, person_without_wave
+from pybridge.guessing.long_files import (
+    EmptyRows,
+    Key,
+    LongKeys,
+    empty_rows,
+    long_keys,
+    person_without_wave,
+    time_stamp,
+)
 from pybridge.guessing.roles import named_like_wave
 from pybridge.guessing.status_words import named_like_status
 from pybridge.panels.finding.layout import (
@@ -19,7 +27,7 @@ from pybridge.panels.finding.layout import (
     plain_table,
     status_table,
 )
-from pybridge.panels.keys import id_names, numbers_within
+from pybridge.panels.keys import id_names, numbers_within, wave_column
 from pybridge.panels.lookup import find_column
 from pybridge.panels.probing import FEWEST_SEARCHED, look_at
 from pybridge.panels.recipe import ROW_NUMBER
@@ -37,10 +45,10 @@ def long_layouts(data: Dataset, given: Given) -> list[Layout]:
     counts_rows = ROW_NUMBER in given.recipe.wave and not wave
     if (given.id and not person) or (given.recipe.wave and not wave and not counts_rows):
         return []
-    if person and (wave or counts_rows):
+    if person and wave:
         readings = [LongKeys(person, wave, is_named=True)]
     elif counts_rows:
-        readings = _without_wave(data, person)
+        readings = _without_wave(data, person, given)
     else:
         readings = long_keys(hinted_probe(data), person, wave)
     layouts = [layout for keys in readings for layout in _with_status(data, keys, given)]
@@ -48,8 +56,8 @@ def long_layouts(data: Dataset, given: Given) -> list[Layout]:
 
 
 def diary_layouts(data: Dataset, given: Given) -> list[Layout]:
-    """The last resort: each person's rows are their waves, in the file's order."""
-    readings = _without_wave(data, _named_key(data, id_names(data, given.id)))
+    """The last resort: each person's rows are their waves."""
+    readings = _without_wave(data, _named_key(data, id_names(data, given.id)), given)
     return [layout.in_doubt() for keys in readings for layout in _with_status(data, keys, given)]
 
 
@@ -71,9 +79,14 @@ def _named_key(data: Dataset, names: list[str] | None) -> Key | None:
     return Key.of(*look_at(data, names)) if names and data.rows else None
 
 
-def _without_wave(data: Dataset, person: Key | None) -> list[LongKeys]:
+def _without_wave(data: Dataset, person: Key | None, given: Given) -> list[LongKeys]:
     person = person or person_without_wave(hinted_probe(data))
-    return [LongKeys(person, None)] if person and person.recurs else []
+    if not person or not person.recurs:
+        return []
+    time = (
+        wave_column(data, given.recipe.sort_by) if "sort_by" in given.keys else time_stamp(hinted_probe(data), person)
+    )
+    return [LongKeys(person, None, time=time)]
 
 
 def _with_status(data: Dataset, keys: LongKeys, given: Given) -> list[Layout]:
@@ -81,8 +94,10 @@ def _with_status(data: Dataset, keys: LongKeys, given: Given) -> list[Layout]:
     if not given.id:
         placed = placed.and_also(Layout({"id": keys.person.name}, (f"{keys.person.name} as the person",)))
     if not given.recipe.wave:
-        wave = f"{keys.wave.name} as the wave" if keys.wave else "each person's rows, in the file's order, as the waves"
+        wave = f"{keys.wave.name} as the wave" if keys.wave else "each person's rows as the waves"
         placed = placed.and_also(Layout({"wave": keys.wave.name if keys.wave else ROW_NUMBER}, (wave,)))
+    if keys.time and "sort_by" not in given.keys:
+        placed = placed.and_also(Layout({"sort_by": keys.time.name}, (f"{keys.time.name} as their order",)))
     if len(keys.person.columns) > 1 and not given.id and not keys.is_named:
         placed = placed.in_doubt()
     return [placed.and_also(status) for status in _statuses(data, keys, given)]
@@ -97,7 +112,7 @@ def _statuses(data: Dataset, keys: LongKeys, given: Given) -> list[Layout]:
         return [Layout({})]
     if not named and "responded" in data and not given.trusts_names:
         return [Layout({})]
-    wave_of_row = keys.wave.columns[0].positions() if keys.wave else numbers_within(keys.person.of_row)
+    wave_of_row = keys.wave.columns[0].positions() if keys.wave else numbers_within(keys.person.of_row, keys.time)
     is_full_grid = data.rows >= keys.person.count * (wave_of_row.max() + 1)
     empty = empty_rows(_other_columns(data, keys, given), keys.person, wave_of_row)
     if named:

@@ -101,7 +101,8 @@ def _were_handed_out(tally: Tally) -> bool:
     expected_distinct = -span * np.expm1(-inner.rows / span)
     ties, expected_ties = inner.rows - len(inner), inner.rows - expected_distinct
     gaps, expected_gaps = span - len(inner), span - expected_distinct
-    lacks_ties = ties <= tally.slips and expected_ties >= 10 + 3 * ties
+    lacks_ties = ties <= 3 * tally.slips and expected_ties >= 10 + 3 * ties
     lacks_gaps = expected_gaps >= 8 + 5 * max(gaps, 0)
-    are_even = gaps <= span / 10 and np.mean(inner.counts == np.median(inner.counts)) >= 0.9  # a row for each wave
+    uneven_rows = np.abs(inner.counts - np.median(inner.counts)).sum()
+    are_even = gaps <= span / 10 and uneven_rows <= inner.rows / 25  # as with a row for each person and wave
     return bool(lacks_ties or (len(inner) > MOST_CATEGORIES and (lacks_gaps or are_even)))

@@ -12,6 +12,7 @@ import numpy as np
 from pybridge.archive import Upload
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.errors import InputError, spell
+from pybridge.features.decisions import Decision
 from pybridge.panels import Panel
 from pybridge.panels.status import Status
 from pybridge.prediction.columns import choice_note, usable_columns
@@ -62,6 +63,7 @@ class ComingWave:
     basis: tuple[str, ...]
     #: On the columns left out, and on the starting model.
     notes: tuple[str, ...]
+    decisions: tuple[Decision, ...]
 
 
 #: A fit lasts as long as its panel.
@@ -146,6 +148,7 @@ def _fit(panel: Panel, model: Model | None, last_wave_open: bool, progress: Prog
         by_lot=bool(np.ptp(prediction.risk) == 0),
         basis=(*carriers, *(choice_note(columns) if outcomes else [])),
         notes=(*(columns.notes if outcomes else []), *model_notes),
+        decisions=tuple(columns.decisions),
     )
 
 

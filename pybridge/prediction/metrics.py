@@ -8,11 +8,11 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.numerics.distributions import critical_value
 
 GRID = np.round(np.concatenate([np.arange(0, 0.2, 0.01), np.arange(0.2, 1.01, 0.04)]), 2)
 #: No figure is shown for fewer people.
 SMALLEST_GROUP = 20
-_Z_95 = 1.96
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +101,7 @@ class WaveOutcome:
         ranking = Ranking.of(risk, self.missed)
         influence = ranking.influence(self.missed)
         auroc_std_error = float(np.linalg.norm(influence))
-        margin = _Z_95 * auroc_std_error
+        margin = float(critical_value(0.95)) * auroc_std_error
         recall = float(ranking.gains(np.array([self.top]))[0])
         figures = {
             "auroc": ranking.auroc,

@@ -6,8 +6,9 @@ from typing import Any
 from pybridge.arrays import Floats, Ints
 from pybridge.errors import InputError
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, groups_of_measure
+from pybridge.features.known import last_known
 from pybridge.panels import Panel
-from pybridge.panels.grids import Measure, latest
+from pybridge.panels.grids import Measure
 from pybridge.prediction.metrics import WaveOutcome
 
 _MOST_SUBGROUPS = 12
@@ -29,7 +30,7 @@ def subgroup_rows(
     measure: Measure, people: Ints, wave: int, risk: Floats, outcome: WaveOutcome
 ) -> Iterator[dict[str, Any]]:
     """People are grouped by what was known before the wave."""
-    groups = groups_of_measure(measure, latest(measure.grid[people], wave - 1))
+    groups = groups_of_measure(measure, last_known(measure.grid, people, wave - 1))
     for place, label in enumerate(groups.labels):
         rows = groups.positions == place
         part = WaveOutcome(outcome.missed[rows], outcome.answered_last[rows], outcome.top)

@@ -46,12 +46,15 @@ class Candidates:
     matrix: Matrix
     #: One for each of the matrix's predictors.
     items: list[Candidate]
+    #: Each row's person, where people have several rows.
+    persons: Ints | None = None
 
     def name_of(self, column: int) -> str:
         item = self.items[self.matrix.predictor[column]]
         if item.levels is None or self.matrix.shape[column] != Shape.LEVEL:
             return self.matrix.describe(column, item.name)
-        if self.matrix.take([column]).sum() < SMALLEST_GROUP:
+        rows = np.flatnonzero(self.matrix.take([column]))
+        if len(rows if self.persons is None else np.unique(self.persons[rows])) < SMALLEST_GROUP:
             return f"{item.name}={RARE}"
         codes = item.levels.tolist()
         detail = self.matrix.detail[column]
@@ -241,7 +244,7 @@ def with_products(candidates: Candidates, squared: Iterable[str], paired: Iterab
         factors = (candidates.variable_of(one), candidates.variable_of(other))
         items.append(Candidate(Variable(name), factors=factors, product=centred[one] * centred[other]))
     products = build_matrix((Predictor(np.asarray(item.product), "line") for item in items), matrix.height)
-    return Candidates(matrix.beside(products), [*candidates.items, *items])
+    return replace(candidates, matrix=matrix.beside(products), items=[*candidates.items, *items])
 
 
 def _numbers(column: Column, rows: Ints | slice) -> Floats:

@@ -1,7 +1,7 @@
 """The controls of each term, as columns of one matrix. The features say which columns may be controls."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
 
@@ -86,19 +86,20 @@ def make_controls(
     outcome: Floats,
     factors: list[Factor],
     terms: list[Term],
-    is_screened: bool,
+    persons: Ints | None,
     progress: Progress,
 ) -> Controls:
-    """`is_screened` says that the columns which know the future are left out already, as a panel's are."""
+    """`persons` numbers the person of each of the rows, if people have several."""
     # With every control kept, the user has written down the model.
     curved = options.shapes == "flexible" and options.method != "hdm" and not wanted.kept.issuperset(wanted.names)
     treatments = [factor.name for factor in factors]
     candidates, unusable = candidates_for(variables, options, wanted, treatments, rows, outcome, curved, progress)
+    candidates = replace(candidates, persons=persons)
     names = [item.name for item in candidates.items]
     values = partial(values_of, variables, names, rows)
 
     left_out = wanted.left_out | unusable
-    if not is_screened:
+    if not wanted.is_screened:
         is_exact = screening.against_outcome(candidates.matrix, values, outcome, binary=options.model == "logit")
         left_out |= _leaks(variables, wanted, {names[place]: exact for place, exact in is_exact.items()})
     if wanted.weights in set(names) - wanted.named - left_out.keys():

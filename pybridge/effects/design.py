@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -16,13 +16,13 @@ from pybridge.columns import Column
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.effects.controls import Controls, make_controls
 from pybridge.effects.outcome import make_outcome
+from pybridge.effects.rare_categories import rare_categories
 from pybridge.effects.sampling import cluster_numbers, make_sampling, repeated_persons
 from pybridge.effects.terms import Factor, Term, make_factor, make_terms, reference_dummies
 from pybridge.effects.wild_values import dominance_note, wild_rows
 from pybridge.errors import InputError, NotEstimableError, listing, spell
 from pybridge.features.controls import wanted_controls
 from pybridge.features.decisions import Decision, from_sentence
-from pybridge.features.groups import RARE, SMALLEST_GROUP, rare_levels
 from pybridge.features.variables import Earlier, Variables
 from pybridge.numerics.sampling import Sampling
 from pybridge.progress import Progress, unwatched
@@ -105,7 +105,6 @@ def make_design(
     `within` are the rows of the data to start from, if not all. `earlier` are further controls, by name.
     `persons` numbers each row's person in a table that was made from a panel, whose columns the panel has screened.
     """
-    is_screened = persons is not None
     variables = Variables(data, options.variables, earlier)
     pairs = [variables.pair(text) for text in options.interactions]
     outcome = variables.find(options.outcome)
@@ -114,6 +113,7 @@ def make_design(
     sampled_by = {role: variables.find(name) for role in roles if (name := getattr(options, role))}
     design_columns = list(sampled_by.values())
     wanted = wanted_controls(variables, options, outcome, treatments, sampled_by, levels, barred or {})
+    wanted = replace(wanted, is_screened=persons is not None)
     variables.prefetch([outcome, *treatments, *design_columns, *wanted.names])
 
     needed = {column.name: column.check() for column in variables.load([outcome, *treatments, *design_columns])}
@@ -137,7 +137,16 @@ def make_design(
         if people or person.column.kind == "identifier":  # a name alone removes no column
             wanted = wanted.without(person.column.name)
 
-    rare = _rare_categories(variables, options, [needed[name] for name in treatments], usable, persons, lost, decisions)
+    rare = {}
+    with_reference = {variables.find(name) for name in options.references}
+    for name in treatments:
+        has_categories = needed[name].kind == "categorical" or name in with_reference
+        if has_categories and (found := rare_categories(needed[name], usable, persons)):
+            rare[name] = found.codes
+            decisions.append(found.decision)
+            lost |= {f"rare category of {name}": int(found.lost.sum())} if found.lost.any() else {}
+            usable &= ~found.lost
+
     rows = np.flatnonzero(usable) if within is None else within[usable[within]]
     used = needed if len(rows) == data.rows else {name: column.take(rows) for name, column in needed.items()}
     values, label = make_outcome(used[outcome], options)
@@ -151,7 +160,8 @@ def make_design(
     design = {role: used[name] for role, name in sampled_by.items()}
     sampling = make_sampling(len(rows), **design)
     taken = rows if len(rows) < data.rows else slice(None)  # a slice copies nothing
-    controls = make_controls(variables, options, wanted, taken, values, factors, terms, is_screened, progress)
+    persons = None if persons is None else persons[rows]
+    controls = make_controls(variables, options, wanted, taken, values, factors, terms, persons, progress)
     return Design(
         options=options,
         variables=variables,
@@ -186,43 +196,6 @@ def treatments_of(variables: Variables, options: EffectsOptions) -> list[str]:
             f"{outcome} is both the outcome and a treatment. Take it off the treatments.", option="effects.treatments"
         )
     return [name for name in dict.fromkeys(variables.select(patterns)) if name != outcome]
-
-
-def _rare_categories(
-    variables: Variables,
-    options: EffectsOptions,
-    treatments: list[Column],
-    usable: Mask,
-    persons: Ints | None,
-    lost: dict[str, int],
-    decisions: list[Decision],
-) -> dict[str, list[Any]]:
-    """For each treatment, the codes that too few people hold. If even all of them together do, their rows go."""
-    persons = np.arange(len(usable)) if persons is None else persons
-    with_reference = {variables.find(name) for name in options.references}
-    rare = {}
-    for column in treatments:
-        if column.kind != "categorical" and column.name not in with_reference:
-            continue
-        is_rare = rare_levels(column, usable, persons)
-        if not is_rare.any():
-            continue
-        rare[column.name] = column.levels[is_rare].tolist()
-        holds_one = usable & is_rare[column.positions()]
-        is_pooled = len(np.unique(persons[holds_one])) >= SMALLEST_GROUP
-        if len(np.unique(column.positions()[usable & ~holds_one])) < 2 - is_pooled:
-            raise InputError(
-                f"{column.name} has no two categories with {SMALLEST_GROUP} people each, and smaller ones are not "
-                f"shown. Merge its categories with {spell('effects.variables')}, or choose another treatment.",
-                option="effects.treatments",
-            )
-        done = f"rare categories pooled as “{RARE}”" if is_pooled else "rows of rare categories left out"
-        reason = f"each has under {SMALLEST_GROUP} people, and could point to one"
-        decisions.append(Decision(column.name, done, reason, "effects.variables"))
-        if not is_pooled:
-            lost[f"rare category of {column.name}"] = int(holds_one.sum())
-            usable[holds_one] = False
-    return rare
 
 
 def _factors(

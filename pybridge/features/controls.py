@@ -40,6 +40,8 @@ class Wanted:
     left_out: dict[str, str]
     #: Treatment -> column -> why it is no control for that treatment.
     barred: Mapping[str, Mapping[str, str]]
+    #: Whether the columns that know the future are left out already, as a panel's are.
+    is_screened: bool = False
 
     def without(self, name: str) -> "Wanted":
         """Unless the user named it."""

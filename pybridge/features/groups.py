@@ -73,17 +73,19 @@ def groups_of_measure(measure: Measure, values: Floats) -> Groups:
         return bands_of_measure(measure).groups(values).without_empty()
     count = len(measure.categories)
     holders = np.array([np.count_nonzero((measure.grid == place).any(axis=1)) for place in range(count)])
-    return _pooled(list(measure.categories), np.nan_to_num(values, nan=-1).astype(int), holders)
+    return _pooled(list(measure.categories), np.nan_to_num(values, nan=-1).astype(int), holders < SMALLEST_GROUP)
 
 
-def groups_of_column(column: Column) -> Groups:
-    """The groups of a plain table's column."""
+def groups_of_column(column: Column, people: Ints | None = None) -> Groups:
+    """The groups of a table's column. `people` numbers each row's person, if people have several."""
+    people = np.arange(len(column)) if people is None else people
     if column.is_scale:
         values = column.values
-        return bands_of(values[np.isfinite(values)], value_labels(column.variable)).groups(values).without_empty()
-    positions = column.positions()
-    holders = np.bincount(positions[positions >= 0], minlength=len(column.levels))
-    return _pooled(column.variable.labels_of(column.levels.tolist()), positions, holders)
+        known = np.flatnonzero(np.isfinite(values))
+        first_rows = known[np.unique(people[known], return_index=True)[1]]
+        return bands_of(values[first_rows], value_labels(column.variable)).groups(values).without_empty()
+    is_rare = rare_levels(column, column.present, people)
+    return _pooled(column.variable.labels_of(column.levels.tolist()), column.positions(), is_rare)
 
 
 def rare_levels(column: Column, rows: Mask, people: Ints) -> Mask:
@@ -134,9 +136,9 @@ def value_labels(variable: Variable | None) -> dict[float, str]:
     return {code: variable.label_of(code) for code in variable.value_labels} if variable else {}
 
 
-def _pooled(labels: list[str], positions: Ints, holders: Ints) -> Groups:
+def _pooled(labels: list[str], positions: Ints, is_rare: Mask) -> Groups:
     """Categories that few people hold become one, since their names could point to a person."""
-    place = np.append(np.where(holders < SMALLEST_GROUP, len(labels), np.arange(len(labels))), -1)
+    place = np.append(np.where(is_rare, len(labels), np.arange(len(labels))), -1)
     return Groups([*labels, RARE], place[positions]).without_empty()
 
 

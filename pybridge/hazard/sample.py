@@ -92,16 +92,12 @@ class Sample:
     def groups_of(self, design: Design, name: str) -> Groups:
         """A column's groups in the design's rows. A panel's number is cut as in every other analysis of that panel."""
         column = design.variables.column(name).take(design.rows)
-        if (
-            self.risk_set
-            and column.is_scale
-            and column.name in self.lookups
-            and column.name not in self.options.variables
-        ):
+        is_stored = column.name in self.lookups and column.name not in self.options.variables
+        if self.risk_set and column.is_scale and is_stored:
             measure = series_of(self.risk_set.panel, self.lookups[column.name].series)
             if not measure.categories:
                 return groups_of_measure(measure, column.values)
-        return groups_of_column(column)
+        return groups_of_column(column, design.controls.candidates.persons)
 
     def estimate(self, progress: Progress = unwatched, within: Ints | None = None) -> Estimates:
         """`within` are the only rows to use."""

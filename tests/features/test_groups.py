@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import pybridge
 from pybridge.archive import as_dataset
-from pybridge.features.groups import bands_of, groups_of_column
+from pybridge.features.groups import bands_of, bands_of_measure, groups_of_column
+from tests.conftest import panel_of, simulated_long
 
 
 @pytest.mark.parametrize(("scale", "decimals", "people"), [(1800, 2, 600), (1800, 0, 600), (2, 2, 80), (1800, 2, 5)])
@@ -39,3 +41,36 @@ def test_a_category_that_few_people_hold_is_not_named():
     groups = groups_of_column(as_dataset(jobs).column("job"))
     assert groups.labels == ["Clerk", "Nurse", "rare answers"]
     assert np.bincount(groups.positions).tolist() == [20, 20, 3]
+
+
+@pytest.fixture(scope="module")
+def with_a_bishop():
+    frame = simulated_long(people=900)
+    bishop = frame.groupby("pid")["responded"].sum().idxmax()
+    return panel_of(
+        frame.assign(job=np.where(frame["pid"] == bishop, "Bishop", np.where(frame["sex"] == 1, "Clerk", "Nurse")))
+    )
+
+
+@pytest.mark.parametrize(
+    "analysis",
+    [
+        lambda panel: pybridge.estimate_effects(panel, "dropout", "job"),
+        lambda panel: pybridge.estimate_effects(panel, "dropout", "age", keep="job", by="job"),
+        lambda panel: pybridge.release(panel, ["job"], replicates=20),
+        lambda panel: pybridge.response_rates(panel, by="job"),
+        lambda panel: pybridge.backtest(panel, learners="recommended", subgroups="job"),
+        lambda panel: pybridge.forecast(panel, by="job"),
+    ],
+)
+def test_no_analysis_names_a_category_that_one_person_holds(with_a_bishop, analysis):
+    assert not [name for name, content in analysis(with_a_bishop).files(["csv"]).items() if b"Bishop" in content]
+
+
+def test_one_age_is_cut_alike_in_every_analysis(with_a_bishop):
+    panel = with_a_bishop
+    bands = set(bands_of_measure(panel.measure("age")).labels)
+    assert len(bands) == 4
+    assert set(pybridge.estimate_effects(panel, "dropout", "sex", by="age").by_group["subgroup"]) == bands
+    assert bands <= set(pybridge.response_rates(panel, by="age").table["group"])
+    assert bands <= set(pybridge.backtest(panel, learners="recommended", subgroups="age").subgroups["subgroup"])

@@ -37,7 +37,7 @@ from pybridge.reporting.style import (
     wrapped,
     wrapped_term,
 )
-from pybridge.wording import figures
+from pybridge.wording import amount, figures
 
 #: In pixels.
 _WIDTH = 300
@@ -148,7 +148,7 @@ def comparison_chart(fit: Fit, rows: pd.DataFrame, simulated: bool) -> Chart:
 
 
 def penalty_chart(fit: Fit, rows: pd.DataFrame, simulated: bool) -> Chart:
-    scaled = rows.assign(penalty=rows["penalty_scale"].map("{:g} × the penalty".format))
+    scaled = rows.assign(penalty=rows["penalty_scale"].map(amount) + " × the penalty")
     return _diagnostic(fit, scaled, "penalty", "The estimates along a range of penalties", simulated)
 
 
@@ -245,7 +245,8 @@ def _intervals(rows: pd.DataFrame, axis: str, ratio: bool = False) -> alt.LayerC
     with_unadjusted = _UNADJUSTED[0] in rows
     rows = rows.assign(figures=[_figures(*row) for row in rows[POINTWISE].to_numpy()])
     if with_unadjusted:
-        rows = rows.assign(unadjusted_figures=[_figures(*row) for row in rows[_UNADJUSTED].to_numpy()])
+        centres = [figures([centre], (high - low) / 4, 2)[0] for centre, low, high in rows[_UNADJUSTED].to_numpy()]
+        rows = rows.assign(unadjusted_figures=centres)
     rows = _with_headings(rows)
     rows = rows.assign(row=range(len(rows)))
     lines = rows["label"].str.split("\n")

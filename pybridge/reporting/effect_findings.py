@@ -56,7 +56,7 @@ def _on_large_change(fit: Fit, change: LargeChange) -> str:
     after = _with_interval(fit, fit.table.to_dict("records")[place])
     scope = _scope(fit, fit.design.terms[place])
     sentences = [
-        f"The controls change the result for {quoted(full_labels(fit)[change.term])}{scope}.",
+        f"The controls change the estimate for {quoted(full_labels(fit)[change.term])}{scope}.",
         f"Its {_measure(fit)} for {quoted(fit.design.outcome_label)} is {before} without them, and {after} with them.",
     ]
     if change.controls:

@@ -9,7 +9,7 @@ from pybridge.effects.terms import Factor
 from pybridge.hazard import made
 from pybridge.hazard.fit import Fit
 from pybridge.hazard.subgroups import GroupEffects
-from pybridge.wording import counted, p_phrase, quoted, series
+from pybridge.wording import amount, counted, p_phrase, quoted, series
 
 NO_GROUP = "Treatments"
 SURVIVORS = (
@@ -34,7 +34,7 @@ def headings(table: pd.DataFrame) -> pd.Series:
 
 
 def level_text(estimates: Estimates) -> str:
-    return f"{estimates.design.options.level * 100:g}%"
+    return f"{amount(100 * estimates.design.options.level, 4)}%"
 
 
 def has_controls(estimates: Estimates) -> bool:

@@ -8,7 +8,7 @@ from pybridge.errors import InputError, nearest
 from pybridge.hazard.fit import Fit
 from pybridge.reporting.effect_text import full_labels, sample_text
 from pybridge.reporting.style import COLOURS, GREY, INK, Chart, heading, shortened
-from pybridge.wording import figures
+from pybridge.wording import amount, figures
 
 _SIZE = 360
 _PERCENT = alt.Axis(format=".3~%", tickCount=5, grid=False)
@@ -98,6 +98,6 @@ def _marks(row: pd.Series, height: float, decimals: int) -> pd.DataFrame:
     if np.isfinite(row["r2_treatment"]):
         bound = row["bound_low"] if row["estimate"] > 0 else row["bound_high"]
         (left,) = figures([bound], abs(row["estimate"]) / 4, decimals)
-        text = f"{row['benchmark_times']:g} × {shortened(row['benchmark'], 30)} ({left})"
+        text = f"{amount(row['benchmark_times'])} × {shortened(row['benchmark'], 30)} ({left})"
         marks.append((row["r2_treatment"], row["r2_outcome"], text))
     return pd.DataFrame(marks, columns=["r2_treatment", "r2_outcome", "text"])

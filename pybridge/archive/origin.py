@@ -145,14 +145,15 @@ def path_of(origin: Origin) -> Path | None:
 def relative_path(path: str, folder: Path) -> str:
     """A full path as a file saved in `folder` should name it, so that a project can be moved or deposited.
 
-    It stays whole if the two have only the root or the parent of the home folders in common, as with a central drive.
+    It stays whole if the two have only the root or the home folder in common, since they then do not move together.
     """
     target = Path(path)
     if not target.is_absolute():
         return path
     folder = folder.resolve()
     shared = next((parent for parent in (folder, *folder.parents) if target.is_relative_to(parent)), None)
-    if shared is None or shared == shared.parent or (shared != folder and shared in Path.home().parents):
+    home = Path(os.path.expanduser("~"))  # noqa: PTH111, since pathlib raises an error where there is no home
+    if shared is None or shared == shared.parent or (shared != folder and home.is_relative_to(shared)):
         return path
     return Path(os.path.relpath(target, folder)).as_posix()
 

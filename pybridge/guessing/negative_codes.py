@@ -147,10 +147,14 @@ def _are_points_of_a_scale(near: list[float], tally: Tally, answers: Tally, conv
     reach_above = answers.top
     if depth < 2 or not 0 < reach_below / 2 <= reach_above <= 2 * reach_below + 1 or not tally.rows_of(1):
         return False
-    if tally.rows_of(0) > tally.slips:
-        return reach_above > 1 or tally.rows_of(2) > 0
-    # Without a midpoint, -2, -1, 1, 2 may as well be two codes beside yes and no.
-    return reach_below == reach_above > 1 and not all(map(conventions.is_code, range(-depth, 0)))
+    run = [float(-step) for step in range(1, depth + 1)]
+    is_symmetric = reach_below == reach_above > 1
+    has_midpoint = tally.rows_of(0) > tally.slips
+    is_bell_shaped = _thin_out(run, tally) and 3 * tally.rows_of(-1) >= tally.rows_of(1)
+    if has_midpoint and (is_symmetric or (is_bell_shaped and tally.rows_of(2) > 0)):
+        return True
+    # -2 and -1 may as well be two codes beside yes and no, or beside a scale from 0 to 3.
+    return (is_symmetric or (has_midpoint and reach_above > 1)) and not all(map(conventions.is_code, run))
 
 
 def _among_negative_values(suspects: list[float], tally: Tally, conventions: Conventions) -> dict[float, Guess[bool]]:

@@ -106,3 +106,19 @@ def test_a_name_changes_no_value_and_no_kind(name):
         data = read_archive(Upload("f.csv", frame.to_csv(index=False).encode()))
         assert data.column(name).kind == data.column("v").kind
         np.testing.assert_array_equal(data.column(name).values, data.column("v").values)
+
+
+@pytest.mark.parametrize(
+    ("shares", "missing"),
+    [
+        ({-2: 2, -1: 3, 0: 50, 1: 25, 2: 12, 3: 8}, [-2, -1]),
+        ({-2: 40, -1: 3, 0: 20, 1: 15, 2: 12, 3: 6, 4: 4}, [-2, -1]),
+        ({-2: 10, -1: 5, 1: 45, 2: 40}, [-2, -1]),
+        ({-2: 6, -1: 20, 0: 40, 1: 22, 2: 9, 3: 3}, []),
+        ({-2: 4, -1: 8, 0: 18, 1: 40, 2: 30}, []),
+    ],
+)
+def test_in_a_file_with_codes_a_short_scale_loses_them_and_a_change_keeps_its_decreases(shares, missing):
+    cells = np.repeat(list(shares), 10 * np.array(list(shares.values())))
+    data = csv_data(age=np.resize([*range(18, 50), -1, -2], len(cells)), v=cells)
+    assert sorted(data.column("v").missing) == missing

@@ -80,7 +80,7 @@ def test_an_ambiguous_column_stops_only_an_analysis_that_needs_it(survey, tmp_pa
     frame = survey[["dropout", "online", "age"]].astype(int).assign(pay=np.resize(texts, len(survey)))
     frame.to_csv(tmp_path / "f.csv", sep=";", index=False)
     fit = estimate_effects(tmp_path / "f.csv", "dropout", "online")
-    assert any("Numbers are kept as text in pay" in note for note in fit.notes)
+    assert "numbers are kept as text" in fit.decisions.query("column == 'pay'")["decision"].tolist()
     with pytest.raises(InputError, match=cause):
         estimate_effects(tmp_path / "f.csv", "dropout", "pay")
 

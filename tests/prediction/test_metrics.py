@@ -38,7 +38,7 @@ def test_the_interval_and_the_paired_test_are_delongs():
 
     respondents = np.arange(300) % 3 > 0
     figures = WaveOutcome(missed, respondents, 0.1, recommended_risk=risks[1]).metrics(risks[0])
-    margin = 1.96 * np.sqrt(covariance[0, 0])
+    margin = 1.959964 * np.sqrt(covariance[0, 0])
     assert (figures["auroc_low"], figures["auroc_high"]) == pytest.approx((aurocs[0] - margin, aurocs[0] + margin))
     assert figures["vs_recommended"] == pytest.approx(aurocs[0] - aurocs[1])
     assert figures["p_vs_recommended"] == pytest.approx(2 * norm.sf(abs(aurocs[0] - aurocs[1]) / gap_error))

@@ -8,7 +8,6 @@ import pandas as pd
 
 from pybridge.arrays import Floats, Ints
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, RARE
-from pybridge.guessing.reasons import is_reason
 from pybridge.weighting.estimator import Estimator, WaveWeights
 from pybridge.weighting.margins import Margin
 from pybridge.weighting.predictors import Auxiliary, Occasions
@@ -78,9 +77,7 @@ def _rows(predictor: Auxiliary, occasions: Occasions, people: Ints, weights: Flo
     """`weights` are the eligible's, and the respondents' before, before raking and after. Gaps do not count."""
     codes = predictor.codes[occasions.joining[people]]
     size = len(predictor.bands)
-    # As in the bias check, a category such as "Refused" is a gap.
-    is_answer = np.array([not is_reason(name) for name in predictor.band_names])[predictor.bands[:-1]]
-    is_answer |= predictor.values is not None or bool(predictor.parts)
+    is_answer = predictor.is_answer[:-1]
     counts = np.bincount(codes, minlength=size)[:-1] * is_answer
     sums = np.array([np.bincount(codes, each, size)[:-1] for each in weights]) * is_answer
     if counts.sum() < FEWEST_TO_ESTIMATE or np.count_nonzero(counts) < 2 or not sums[-1].any():

@@ -18,7 +18,7 @@ from pybridge.weighting.estimator import Estimator, WaveWeights
 from pybridge.weighting.pattern_mixture import cross_fitted, if_unseen, is_known, means
 from pybridge.weighting.predictors import columns_at
 from pybridge.weighting.preparation import Auxiliaries
-from pybridge.weighting.replicates import WeightSet, std_error
+from pybridge.weighting.replicates import WeightSet, std_errors
 from pybridge.weighting.sample import Sample
 
 COLUMNS = [
@@ -80,6 +80,7 @@ class BiasCheck:
         # Each of these has the full sample in column 0, and then the replicates.
         drawn = WeightSet.drawn(np.ones(len(responded)), self._estimator.design.draws[sample.people]).columns
         design = drawn * wave.base_weights[:, None]
+        unweighted = drawn[responded]
         weighted = wave.final.columns
         unraked = wave.before_raking.columns if wave.margins else weighted
         newcomers = panel.joined[sample.people] == sample.wave
@@ -89,34 +90,31 @@ class BiasCheck:
 
         for name, answers in asked.items():
             values = answers.values
-            plain = means(values[responded], drawn[responded])
+            plain = means(values[responded], unweighted)
             design_weighted = means(values, design[:, :1])
             estimates = means(values[responded], weighted)
             before_raking = means(values[responded], unraked) if wave.margins else estimates
             unseen = if_unseen(values, proxies[name], responded, newcomers, design)
             if_selective = unseen.means + estimates - before_raking
+            corrected = estimates - _seen_bias(answers, wave)[:, None]
+            low, high = self._range([estimates, if_selective, corrected], is_share=any(answers.categories))
+            columns = {
+                "unweighted": plain[:, 0],
+                "unweighted_std_error": std_errors(plain),
+                "design_weighted": design_weighted[:, 0],
+                "before_raking": before_raking[:, 0] if wave.is_new else np.full(len(low), np.nan),
+                "weighted": estimates[:, 0],
+                "std_error": std_errors(estimates),
+                "low": low,
+                "high": high,
+                "pattern_mixture": if_selective[:, 0],
+                "proxy_correlation": unseen.correlations,
+                "no_range": np.where(np.isfinite(low), "", np.where(unseen.lacks_newcomers, NEWCOMERS, WEAK_PROXY)),
+            } | _first_answer_gaps(answers.on_joining, wave, blind.get(name))
+            common = {"variable": name, "label": self.measures[name].label, "wave": panel.waves[sample.wave]}
+            common["n"] = np.count_nonzero(is_known(values))
             for place, category in enumerate(answers.categories):
-                first_answers = answers.on_joining[:, place]
-                corrected = estimates[place] - _seen_bias(values[:, place], first_answers, wave)
-                low, high = self._range([estimates[place], if_selective[place], corrected], is_share=bool(category))
-                yield {
-                    "variable": name,
-                    "label": self.measures[name].label,
-                    "category": category,
-                    "wave": panel.waves[sample.wave],
-                    "n": np.count_nonzero(is_known(values)),
-                    "unweighted": plain[place, 0],
-                    "unweighted_std_error": std_error(plain[place]),
-                    "design_weighted": design_weighted[place, 0],
-                    "before_raking": before_raking[place, 0] if wave.is_new else np.nan,
-                    "weighted": estimates[place, 0],
-                    "std_error": std_error(estimates[place]),
-                    "low": low,
-                    "high": high,
-                    "pattern_mixture": if_selective[place, 0],
-                    "proxy_correlation": unseen.correlations[place],
-                    "no_range": "" if np.isfinite(low) else NEWCOMERS if unseen.lacks_newcomers[place] else WEAK_PROXY,
-                } | _first_answer_gaps(first_answers, wave, blind.get(name))
+                yield common | {"category": category} | {key: own[place].item() for key, own in columns.items()}
 
     def _answers(self, name: str, sample: Sample) -> Answers | None:
         """Give None if too few respondents answered the question."""
@@ -162,11 +160,13 @@ class BiasCheck:
             proxies |= dict(zip(names, np.hsplit(predicted, ends[:-1]), strict=True))
         return proxies
 
-    def _range(self, estimates: list[Floats], is_share: bool) -> tuple[float, float]:
-        """Span the estimates' confidence intervals, and all that lies between them."""
-        ends = [each[0] + side * self._critical_value * std_error(each) for each in estimates for side in (-1, 1)]
-        bounded = np.clip(ends, 0, 1) if is_share else np.array(ends)
-        return float(bounded.min()), float(bounded.max())
+    def _range(self, estimates: list[Floats], is_share: bool) -> tuple[Floats, Floats]:
+        """Span the confidence intervals of several estimates (categories, sets), and all that lies between them."""
+        ends = np.array(
+            [each[:, 0] + side * self._critical_value * std_errors(each) for each in estimates for side in (-1, 1)]
+        )
+        bounded = np.clip(ends, 0, 1) if is_share else ends
+        return bounded.min(axis=0), bounded.max(axis=0)
 
 
 def _shown_categories(measure: Measure, answers: Floats) -> dict[str, list[int]]:
@@ -189,32 +189,36 @@ def _lasting(grid: Floats) -> Floats:
     return carried_forward(grid) if np.isfinite(grid).sum(axis=1).max() == 1 else grid
 
 
-def _seen_bias(values: Floats, first_answers: Floats, wave: WaveWeights) -> float:
+def _seen_bias(answers: Answers, wave: WaveWeights) -> Floats:
     """Multiply the gap that the weights leave in the first answers by the slope of the answers on the first answers.
 
     It is near 0 unless a group has no respondents left, for whom neither the weights nor the proxy can speak.
     """
-    both = np.isfinite(values + first_answers)
-    if both.sum() < FEWEST_TO_ESTIMATE or not np.ptp(first_answers[both]):
-        return 0
-    covariance, variance = np.cov(values[both], first_answers[both])[1]
-    everybody = means(first_answers[:, None], wave.base_weights[:, None])
-    stayers = means(first_answers[wave.sample.responded, None], wave.before_raking.full[:, None])
-    return float((stayers - everybody).item() * covariance / variance)
+    first = answers.on_joining
+    both = is_known(answers.values) & is_known(first)
+    if both.sum() < FEWEST_TO_ESTIMATE:
+        return np.zeros(first.shape[1])
+    centred = first[both] - first[both].mean(axis=0)
+    squares = np.where(np.ptp(centred, axis=0) > 0, np.sum(centred**2, axis=0), np.inf)
+    slopes = np.sum(centred * answers.values[both], axis=0) / squares
+    everybody = means(first, wave.base_weights[:, None])
+    stayers = means(first[wave.sample.responded], wave.before_raking.full[:, None])
+    return np.asarray((stayers - everybody)[:, 0] * slopes)
 
 
-def _first_answer_gaps(values: Floats, wave: WaveWeights, blind_weights: Floats | None) -> dict[str, float]:
-    """Give everybody's mean on joining, and how far the stayers' lies from it in standard deviations.
+def _first_answer_gaps(first: Floats, wave: WaveWeights, blind_weights: Floats | None) -> dict[str, Floats]:
+    """Give everybody's means on joining, and how far the stayers' lie from them in standard deviations.
 
     Raking is left out, since it moves the respondents away from their own sample on purpose.
     """
-    known = np.isfinite(values)
+    known = is_known(first)
     responded = wave.sample.responded
-    if known[responded].sum() < FEWEST_TO_ESTIMATE or not np.ptp(values[known]):
+    if known[responded].sum() < FEWEST_TO_ESTIMATE:
         return {}
-    everybody = np.average(values[known], weights=wave.base_weights[known])
-    spread = np.sqrt(np.average((values[known] - everybody) ** 2, weights=wave.base_weights[known]))
+    everybody = means(first, wave.base_weights[:, None])
+    spread = np.sqrt(means((first - everybody.T) ** 2, wave.base_weights[:, None]))
+    spread[np.ptp(first[known], axis=0) == 0] = np.nan
     blind = np.zeros(responded.sum()) if blind_weights is None else blind_weights
-    weights = np.array([wave.base_weights[responded], wave.before_raking.full, blind]).T
-    gaps = np.round((means(values[responded, None], weights)[0] - everybody) / spread, 9) + 0.0
-    return {"first_mean": everybody, "gap_before": gaps[0], "gap_after": gaps[1], "gap_cross_validated": gaps[2]}
+    weights = np.column_stack([wave.base_weights[responded], wave.before_raking.full, blind])
+    before, after, blind_gap = (np.round((means(first[responded], weights) - everybody) / spread, 9) + 0.0).T
+    return {"first_mean": everybody[:, 0], "gap_before": before, "gap_after": after, "gap_cross_validated": blind_gap}

@@ -129,13 +129,15 @@ class Block:
         stayers = people[stayed]
         self._cohorts = cohort[:, None] == np.unique(cohort[stayed])
         self._cohorts_of_stayers = self._cohorts[stayed] * 1.0
-        banded = [bands for each in selection.answers if (bands := each.as_bands(rows[stayed])).width > 1]
-        # Where a band has no respondent left, holding the mean would pile its weight on the nearest values.
-        lines = [
-            replace(each, shapes=each.line[:, None])
-            for each in banded
-            if each.line is not None and each.shapes.sum(axis=1)[each.codes[rows]].all()
-        ]
+        banded = []
+        lines = []
+        for predictor in selection.answers:
+            bands = predictor.as_bands(rows[stayed])
+            if bands.width > 1:
+                banded.append(bands)
+                # Where a band has no respondent left, holding the mean would pile its weight on the nearest values.
+                if predictor.line is not None and bands.shapes.any(axis=1)[predictor.codes[rows]].all():
+                    lines.append(replace(predictor, shapes=predictor.line[:, None]))
         self._baseline = [*banded, *lines]
         self._on_joining = columns_at(self._baseline, rows)
         self._latest = columns_at(selection.changing, occasions.row[sample.people[stayers], sample.wave])

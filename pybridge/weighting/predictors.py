@@ -10,6 +10,7 @@ from pybridge.arrays import Floats, Ints, Mask
 from pybridge.features.groups import UNKNOWN, bands_of_measure
 from pybridge.features.known import joining_wave, known_only_from_answers, last_known
 from pybridge.features.usable import MOST_CATEGORIES
+from pybridge.guessing.reasons import is_reason
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
 
@@ -115,7 +116,7 @@ class Auxiliary:
         exact = latest[occasions.joining] if is_binned else None
         return cls(name, measure.label, codes, shapes, bands, [*names, UNKNOWN], values, exact, from_answers)
 
-    @property
+    @cached_property
     def width(self) -> int:
         return int(self.shapes.shape[1])
 
@@ -130,6 +131,13 @@ class Auxiliary:
         centred = clipped - np.average(clipped, weights=counts)
         spread = np.sqrt(np.average(centred**2, weights=counts))
         return np.append(centred / spread, 0) if ends[0] < ends[1] else None
+
+    @cached_property
+    def is_answer(self) -> Mask:
+        """(codes,) False for "unknown", and for a category such as "Refused"."""
+        are_labels = self.values is None and not self.parts
+        bands = [not (are_labels and is_reason(name)) for name in self.band_names[:-1]]
+        return np.append(bands, False)[self.bands].astype(bool)
 
     @property
     def may_be_codes(self) -> bool:

@@ -72,8 +72,8 @@ def bootstrap_draws(sampling: Sampling, replicates: int, seed: int) -> Floats:
     return draws
 
 
-def std_error(estimates: Floats) -> float:
-    """Give the standard error from the full sample's estimate, followed by the replicates'."""
-    errors = estimates[1:] - estimates[0]
-    errors = errors[np.isfinite(errors)]
-    return float(np.sqrt(np.mean(errors**2))) if len(errors) else np.nan
+def std_errors(estimates: Floats) -> Floats:
+    """Give each row's standard error from the full sample's estimate, followed by the replicates'."""
+    squares = (estimates[:, 1:] - estimates[:, :1]) ** 2
+    counts = np.isfinite(squares).sum(axis=1)
+    return np.asarray(np.sqrt(np.nansum(squares, axis=1) / np.where(counts > 0, counts, np.nan)))

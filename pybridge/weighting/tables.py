@@ -85,7 +85,9 @@ class Weighting:
             is_known = published and "longitudinal_weight" in published.table
             unbroken = None if is_known else self._longitudinal(weights)
             columns["longitudinal_weight"] = _for_all(people, unbroken).full if unbroken else np.zeros(len(people))
-        others = {"balance": balance_table(estimator, weights, self.predictors.described)}
+        others = {}
+        if not published or wave == self.waves[-1]:
+            others["balance"] = balance_table(estimator, weights, self.predictors.described)
         if weights.margins:
             others["raking"] = raking_table(weights.margins, weights.before_raking.full, weights.final.full)
         if estimator.design.households:

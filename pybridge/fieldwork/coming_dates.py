@@ -11,12 +11,11 @@ from dateutil.parser import isoparse
 from pybridge.columns import show
 from pybridge.errors import InputError, spell
 from pybridge.features.decisions import Decision
+from pybridge.fieldwork.participation import LONG_INTERVAL
 from pybridge.panels import Panel
 from pybridge.wording import counted
 
 _DAYS_IN = {"year": 365.25, "month": 30.44, "week": 7, "day": 1}
-#: Intervals between waves count as uneven if the longest is this many times the shortest.
-_UNEVEN = 1.5
 
 
 def coming_dates(closed: Panel, given: Sequence[str], option: str) -> list[date]:
@@ -45,7 +44,7 @@ def spacing_decisions(closed: Panel, dates: Sequence[date], horizon: int, option
     panel = closed.with_open_wave or closed
     starts = [*(panel.dates[wave][0] for wave in panel.waves if wave in panel.dates), *dates]
     days = [(later - earlier).days for earlier, later in pairwise(starts) if later > earlier]
-    if len(dates) >= horizon or not days or max(days) < _UNEVEN * min(days):
+    if len(dates) >= horizon or not days or max(days) < LONG_INTERVAL * min(days):
         return
     unit = next(unit for unit, length in _DAYS_IN.items() if _is_about_whole(days[-1] / length))
     waves = "The waves after those with a date" if dates else "Coming waves"

@@ -18,8 +18,6 @@ from pybridge.numerics.regression import expit
 _TREND_WAVES = 12
 #: The rival that the track record shows is the trend of this many waves.
 _RIVAL_WAVES = 3
-#: A scenario that is less likely than this is left out.
-_NEGLIGIBLE = 0.01
 #: A loss is turned into log-odds as if at least this share missed the wave, since the slope is infinite at 0.
 _LEAST_MISSING = 0.04
 #: Slopes are taken over a step of this many standard deviations.
@@ -105,7 +103,7 @@ class Forecaster:
     def scenarios(self) -> dict[bool, float]:
         """The probability that absentees may return (True), and that they never do (False)."""
         never = self.chains[-1].no_returns
-        if min(never, 1 - never) < _NEGLIGIBLE:
+        if min(never, 1 - never) < 0.01:  # negligible beside the tails of the other
             return {never < 0.5: 1}
         return {True: 1 - never, False: never}
 

@@ -20,10 +20,8 @@ from pybridge.fieldwork.track_record import track_record
 from pybridge.numerics.regression import expit, logit
 from pybridge.panels import Panel
 
-_NEXT = np.ones(1, dtype=int)
 #: No risk is shifted further than this in log-odds, so that none becomes exactly 0 or 1 and people keep their order.
 _WIDEST_SHIFT = 15.0
-_BISECTIONS = 45
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,15 +66,16 @@ def next_wave(panel: Panel, coming_dates: Sequence[date] = ()) -> NextWave:
     key = tuple(coming_dates)
     if key not in known:
         today = track_record(Participation.of(panel, coming_dates)).today
-        members = today.members(_NEXT)
+        ahead = np.array([1])
+        members = today.members(ahead)
         absent = states().missed_last[today.chains[-1].state]
-        scenarios = (today.scenario(members & group, _NEXT, returns=True) for group in (~absent, absent))
+        scenarios = (today.scenario(members & group, ahead, returns=True) for group in (~absent, absent))
         level_sd, return_sd = (today.scale * scenario.model_sd[0] for scenario in scenarios)
         known[key] = NextWave(
             members[0],
             absent,
-            today.chances(members, _NEXT)[0],
-            today.chances(members, _NEXT, returns=True)[0],
+            today.chances(members, ahead)[0],
+            today.chances(members, ahead, returns=True)[0],
             today.chains[-1].no_returns,
             level_sd,
             return_sd,
@@ -89,7 +88,7 @@ def adding_up_to(probabilities: Floats, total: float) -> Floats:
     """The probabilities, all shifted alike in log-odds so that they have this sum."""
     log_odds = logit(np.clip(probabilities, 1e-9, 1 - 1e-9))
     low, high = -_WIDEST_SHIFT, _WIDEST_SHIFT
-    for _ in range(_BISECTIONS):
+    while high - low > 1e-12:
         middle = (low + high) / 2
         low, high = (middle, high) if expit(log_odds + middle).sum() < total else (low, middle)
     return np.asarray(expit(log_odds + low))

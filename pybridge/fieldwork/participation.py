@@ -16,7 +16,7 @@ from pybridge.prediction.shocks import passing_shocks
 #: An interval counts as at most this many times the first, or this fraction of it.
 _WIDEST_RATIO = 6
 #: A last wave after an interval this many times the usual one is expected to be short, and is no passing shock.
-_LONG_INTERVAL = 1.5
+LONG_INTERVAL = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,7 @@ class Participation:
         """
         last = origin - (origin == self.open_wave)
         shocks = passing_shocks(self.answered[:, : last + 1], self.missed[:, : last + 1])
-        if last and self.intervals[last] >= _LONG_INTERVAL * np.median(self.intervals[:last]):
+        if last and self.intervals[last] >= LONG_INTERVAL * np.median(self.intervals[:last]):
             shocks.pop(last, None)
         return shocks | dict.fromkeys(range(last + 1, origin + 1), np.nan)
 

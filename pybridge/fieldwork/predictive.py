@@ -13,7 +13,6 @@ from pybridge.numerics.regression import expit, logit
 
 #: Errors in the log-odds of response have Student's t distribution, since real panels have rare, large surprises.
 DEGREES = 4
-_BISECTIONS = 30
 
 
 def log_odds_of(count: Floats, people: Floats) -> Floats:
@@ -106,7 +105,7 @@ class Predictive:
         error = np.sign(share - 0.5) * critical_value(abs(2 * share - 1), DEGREES)
         own = [each.count(error) for each in self.scenarios]
         low, high = np.min(own, axis=0), np.max(own, axis=0)
-        for _ in range(_BISECTIONS * (len(own) > 1)):
+        while (high - low).max() > 0.01:
             middle = (low + high) / 2
             is_below = sum(each.probability * each.chance_of_at_most(middle) for each in self.scenarios) < share
             low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)

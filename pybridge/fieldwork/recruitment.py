@@ -12,7 +12,6 @@ from pybridge.fieldwork.participation import Participation
 
 #: Later entrants stand for new recruits at any tenure where this many of them were seen.
 _ENOUGH_ENTRANTS = 100
-_BISECTIONS = 14
 #: Keeps the number of recruits finite in a draw in which next to none would answer.
 _LEAST_YIELD = 1e-3
 
@@ -89,7 +88,7 @@ def plan_recruitment(simulated: SimulatedWaves, needed: Floats, probability: flo
         return nobody
     too_low = probability
     enough = 1.0
-    for _ in range(_BISECTIONS):
+    while enough - too_low > 0.1 / len(simulated.respondents):  # a tenth of a draw
         middle = (too_low + enough) / 2
         if _just_in_time(simulated, needed, middle, every).safety(needed) >= probability:
             enough = middle

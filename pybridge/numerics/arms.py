@@ -16,13 +16,10 @@ from pybridge.arrays import Floats, Ints, Mask
 from pybridge.numerics.algebra import independent, solve
 from pybridge.numerics.distributions import chi2_p, critical_value, two_sided_p
 from pybridge.numerics.sampling import Sampling
+from pybridge.slips import TIMING_SLIPS, is_absent
 
 #: With fewer units on either side for each covariate, the slopes add more noise than they remove.
 _UNITS_PER_COVARIATE = 20
-#: The arm counts as constant within groups if they are this much less mixed than chance would make them.
-_SLIPS = 0.1
-#: Groups that chance would mix in fewer rows than this show nothing by being unmixed.
-_FEWEST_MIXED = 10
 #: Strata with equal chances become blocks only if at most this share of the rows loses its comparison by it.
 _AFFORDABLE_LOSS = 0.01
 #: Below this p-value, the arms' chances are taken to differ between groups.
@@ -212,7 +209,7 @@ class Trial:
         has_company = np.bincount(cell)[cell] > 1
         mixed = self._others_in_another_arm(cell)[has_company].sum()
         by_chance = self._others_in_another_arm(self.block)[has_company].sum()
-        return bool(by_chance >= _FEWEST_MIXED and mixed <= _SLIPS * by_chance)
+        return bool(is_absent(mixed, by_chance, TIMING_SLIPS))
 
     def _others_in_another_arm(self, group: Ints) -> Floats:
         """For each row, the share of the others in its group whose arm differs."""

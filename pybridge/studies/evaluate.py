@@ -1,6 +1,6 @@
 """What did the experiment do?"""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,10 +14,11 @@ from pybridge.columns import show
 from pybridge.declarations.evaluate import EvaluateOptions
 from pybridge.declarations.reading import Reading
 from pybridge.declarations.score import UNIT_COST
-from pybridge.errors import InputError, listing, nearest, spell
+from pybridge.errors import InputError, nearest, spell
 from pybridge.features.decisions import Decision
 from pybridge.features.usable import future_notes
 from pybridge.fieldwork import evaluated_arms, remarks
+from pybridge.fieldwork import evaluation_text as text
 from pybridge.fieldwork.assignment_design import AssignmentDesign
 from pybridge.fieldwork.assignments import (
     Assignment,
@@ -27,7 +28,6 @@ from pybridge.fieldwork.assignments import (
     pooled,
     read_assignment,
 )
-from pybridge.fieldwork.contacts import HELD_OUT
 from pybridge.fieldwork.design_columns import assignment_design
 from pybridge.fieldwork.evaluated_arms import EvaluatedArm, EvaluatedArms, moderators
 from pybridge.fieldwork.evaluation import Experiments, baseline_risk, could_answer, too_alike, trial_of
@@ -37,20 +37,15 @@ from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
 from pybridge.prediction.columns import usable_columns
 from pybridge.prediction.coming import past_risks
-from pybridge.prediction.shocks import passing_shocks
 from pybridge.reporting.display import POINTS, with_units
 from pybridge.studies.field_result import FieldResult
 from pybridge.studies.request import Request
 from pybridge.studies.result import Result
 from pybridge.weighting.grouping import groups_by
-from pybridge.wording import amount, counted, fixed, interval, p_phrase, quoted, series, signed
+from pybridge.wording import series
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
-
-_ONLY_IF_RANDOM = "These are effects only if the arms were drawn at random."
-#: Arms whose balance has a p-value below this are taken not to have been drawn by lot alone.
-_IMPROBABLE_IMBALANCE = 0.001
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -145,14 +140,11 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
     populations = {wave: Population.of(panel, panel.eligible[:, wave], variables) for wave in waves}
     labels = populations[waves[0]].labels
     household = households(panel, max(waves[0] - 1, 0))
-    rows = assignment.rows.assign(
-        risk=_risks(request, assignment.rows, on_columns), cluster=household[assignment.rows["person"]]
-    )
-    unpredicted = [wave for wave in waves if labels and too_alike(rows.loc[rows["wave"] == wave, "risk"].to_numpy())]
-    for wave in unpredicted:
-        own = rows[rows["wave"] == wave]
-        missed = ~panel.answered[own["person"].to_numpy(), wave]
-        rows.loc[own.index, "risk"] = baseline_risk(populations[wave], own, missed, held_out, options.seed)
+    rows = assignment.rows.assign(cluster=household[assignment.rows["person"]])
+    rows["risk"] = _predicted_risks(request, rows, on_columns)
+    risk_is_from_baseline = bool(labels) and any(too_alike(own.to_numpy()) for _, own in rows.groupby("wave")["risk"])
+    if risk_is_from_baseline:
+        rows["risk"] = _with_baseline_risks(panel, rows, populations, held_out, options.seed)
 
     drawn_by_score = bool(sources) and all("after_wave" in data.names for data in sources)
     design = assignment_design(panel, replace(assignment, rows=rows), held_out, options, drawn_by_score)
@@ -165,22 +157,16 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
     evaluated = _evaluated_arms(request, experiments, table, variables, options.seed)
     r_indicator = experiments.on_r_indicator(populations, household) if labels else pd.DataFrame()
     balance, balance_p_value = experiments.balance(groups_on_joining(panel, variables))
-    at_waves = f"at wave{'s' * (len(waves) > 1)} {series(show(panel.waves[wave]) for wave in waves)}"
-    sentences = [_effect_sentence(row, titles[str(row.arm)], at_waves, options.level) for row in table.itertuples()]
-    sentences += [_r_indicator_sentence(row, titles[str(row.arm)]) for row in r_indicator.itertuples()]
-    is_unbalanced = balance_p_value < _IMPROBABLE_IMBALANCE
-    on_balance = [_balance_sentence(balance, balance_p_value, is_unbalanced)] if balance_p_value >= 0 else []
-    doubts = (*_short_waves(panel, waves), *(on_balance if is_unbalanced else []), *panel.warnings(waves))
-    decisions = [*_held_out_decision(held_out, named), *design.decisions]
-    method = _method_sentence(design)
+    imbalance, on_balance = text.balance_sentences(balance, balance_p_value)
+    doubts = (*text.short_wave_warnings(panel, waves), *imbalance, *panel.warnings(waves))
+    on_held_out = list(text.held_out_decision(held_out, named))
     notes = [
         *doubts,
         *assignment.notes,
-        *(remarks.as_sentence(each) for each in decisions if not each.decision.startswith("not used")),
-        *([method] if design.blocks or design.clusters else []),
+        *map(remarks.as_sentence, on_held_out),
+        *text.design_notes(design, drawn_by_score),
         *(note for note in panel.notes if note not in panel.warnings()),
-        *([] if drawn_by_score else [_ONLY_IF_RANDOM]),
-        *_notes(experiments, labels, bool(unpredicted and rows["dated"].all())),
+        *text.comparison_notes(experiments, labels, risk_is_from_baseline),
         *future_notes(on_columns),
         *evaluated.assumptions(titles),
     ]
@@ -190,8 +176,8 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
         panel,
         request.study,
         doubts=doubts,
-        sentences=(*sentences, *([] if is_unbalanced else on_balance)),
-        own_decisions=(*decisions, *on_columns),
+        sentences=(*text.effect_sentences(experiments, table, r_indicator, titles), *on_balance),
+        own_decisions=(*on_held_out, *design.decisions, *on_columns),
         tiers=experiments.by_tier(),
         groups=experiments.by_group(groups_by(panel, options.by, "evaluate.by")) if options.by else pd.DataFrame(),
         later=experiments.by_wave_later(),
@@ -201,7 +187,7 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
         participants=_participants(panel, rows, design),
         evaluated_arms=evaluated,
         assignments=tuple(data for data in sources if data.files),
-        method=method,
+        method=text.method_sentence(design),
     )
 
 
@@ -252,7 +238,7 @@ def _as_assignment(given: Data | Result) -> Dataset:
     return as_dataset(given, Reading(sheet="risk"))
 
 
-def _risks(request: Request, rows: pd.DataFrame, decisions: list[Decision]) -> pd.Series:
+def _predicted_risks(request: Request, rows: pd.DataFrame, decisions: list[Decision]) -> pd.Series:
     """The assignment's own, else as predicted from the waves before. Those without one get their wave's mean.
 
     An undated arm may have changed the waves before, and a risk predicted from them would take up its effect.
@@ -266,6 +252,19 @@ def _risks(request: Request, rows: pd.DataFrame, decisions: list[Decision]) -> p
             lacking = to_predict & (rows["wave"] == wave)
             risk[lacking] = rows.loc[lacking, "person"].map(pd.Series(known.risk, known.people))
     return risk.fillna(risk.groupby(rows["wave"]).transform("mean")).fillna(0.5)
+
+
+def _with_baseline_risks(
+    panel: Panel, rows: pd.DataFrame, populations: dict[int, Population], held_out: str, seed: int
+) -> pd.Series:
+    """At a wave whose predicted risks tell few people apart, the baseline variables give them instead."""
+    risk = rows["risk"].copy()
+    for wave, population in populations.items():
+        own = rows[rows["wave"] == wave]
+        if too_alike(own["risk"].to_numpy()):
+            missed = ~panel.answered[own["person"].to_numpy(), wave]
+            risk[own.index] = baseline_risk(population, own, missed, held_out, seed)
+    return risk
 
 
 def _check_response_varies(panel: Panel, rows: pd.DataFrame) -> None:
@@ -333,76 +332,3 @@ def _evaluated_arms(
             cost=row.cost, effect=row.effect, conf_low=row.conf_low, conf_high=row.conf_high, uplift=uplift
         )
     return EvaluatedArms(arms=arms, labels=labels)
-
-
-def _effect_sentence(row: Any, title: str, at_waves: str, level: float) -> str:
-    sentence = (
-        f"{title} changed response {at_waves} by {signed(row.effect)} points "
-        f"({interval(row.conf_low, row.conf_high, level, 1)}). Of {row.n:,} in the arm, {row.answered:,} answered "
-        f"({row.response:.1f}%), against {row.answered_held_out:,} of {row.n_held_out:,} held out "
-        f"({row.response_held_out:.1f}%)."
-    )
-    if row.conf_high < 0:
-        return f"{sentence} It lost respondents."
-    if row.conf_low <= 0:
-        return f"{sentence} The experiment does not show that it added respondents."
-    added = f"It added about {counted(row.added, 'respondent')}"
-    if row.cost <= 0:
-        return f"{sentence} {added} at no extra cost."
-    each, low, high = map(amount, (row.cost_per_added, row.cost_per_added_low, row.cost_per_added_high))
-    return f"{sentence} {added}, each for {each} ({low} to {high}) at a cost of {amount(row.cost)} a person."
-
-
-def _r_indicator_sentence(row: Any, title: str) -> str:
-    return (
-        f"With {title} for all in the experiment, the panel's R-indicator is {fixed(row.r_arm, 3)}, against "
-        f"{fixed(row.r_held_out, 3)} with all held out: a change of {signed(row.effect, 3)} "
-        f"({fixed(row.conf_low, 3)} to {fixed(row.conf_high, 3)})."
-    )
-
-
-def _balance_sentence(balance: pd.DataFrame, p_value: float, is_unbalanced: bool) -> str:
-    widest = balance.iloc[int(balance["std_difference"].abs().fillna(0).argmax())]
-    where = quoted(": ".join(filter(None, [widest["variable"], widest["group"]])))
-    gap = f"{fixed(abs(widest['std_difference']), 2)} standard deviations, in {where}"
-    if not is_unbalanced:
-        return f"Beforehand, the arms differed by at most {gap} ({p_phrase(p_value)} in a joint test of balance)."
-    return (
-        f"The arms differed beforehand by more than lots would explain ({p_phrase(p_value)}), and by up to {gap}. "
-        f"If their chances depended on a column, name it with {spell('evaluate.blocks')}. If they were not drawn by "
-        "lot, these differences in response need not be effects."
-    )
-
-
-def _method_sentence(design: AssignmentDesign) -> str:
-    within = f" within the groups of {series(map(quoted, dict.fromkeys(design.blocks)))}" if design.blocks else ""
-    clustered = f" Errors are clustered by {series(map(quoted, design.clusters))}." if design.clusters else ""
-    return f"Each arm was compared with the held out{within}, adjusted for predicted risk.{clustered}"
-
-
-def _held_out_decision(held_out: str, named: str | None) -> Iterator[Decision]:
-    if held_out not in (named, HELD_OUT):
-        yield Decision("", f"The arm {quoted(held_out)} is taken as held out", "of its name", "evaluate.held_out")
-
-
-def _short_waves(panel: Panel, waves: list[int]) -> Iterator[str]:
-    last = len(panel.waves) - 1
-    if last in waves and last in passing_shocks(panel.answered, panel.missed):
-        yield (
-            f"Wave {show(panel.waves[last])} looks unfinished. If it is, these are effects on answering early, which "
-            "may fade: evaluate again once it is closed."
-        )
-
-
-def _notes(experiments: Experiments, labels: list[str], unpredicted: bool) -> Iterator[str]:
-    if unpredicted:
-        yield "Earlier waves tell few of these people apart, so their risks come from the R-indicator's variables."
-    if too_alike(experiments.rows["risk"].to_numpy()):
-        yield "Most people have the same predicted risk, so there are no tiers of risk."
-    compared = pd.concat(map(experiments.compared, experiments.arms)).index
-    if left_out := len(experiments.rows) - compared.nunique():
-        yield f"Left out: {counted(left_out, 'person')}, as not invited, not eligible, or in a block with one arm."
-    if labels:
-        yield f"The R-indicator rests on {listing(labels, 15)}."
-    else:
-        yield f"There is no R-indicator, for want of demographics; {spell('evaluate.variables')} names some."

@@ -24,9 +24,17 @@ from pybridge.slips import TIMING_SLIPS
 
 
 def assignment_design(
-    panel: Panel, assignment: Assignment, held_out: str, options: EvaluateOptions, drawn_by_score: bool
+    panel: Panel,
+    assignment: Assignment,
+    held_out: str,
+    options: EvaluateOptions,
+    drawn_by_score: bool,
+    on_columns: list[Decision],
 ) -> AssignmentDesign:
-    """The blocks and clusters that were named and, unless `score` drew the lots, those that the columns reveal."""
+    """The blocks and clusters that were named and, unless `score` drew the lots, those that the columns reveal.
+
+    What the features decide about the panel's columns is added to `on_columns`.
+    """
     rows = assignment.rows
     answered = panel.answered[rows["person"].to_numpy(), rows["wave"].to_numpy()]
     design = AssignmentDesign(
@@ -52,7 +60,7 @@ def assignment_design(
     if not drawn_by_score:
         passed_over = {name.casefold() for name in (*options.exclude, *design.blocks, *design.clusters)}
         passed_over |= {"block", "risk"} & own.keys()
-        columns = _candidates(panel, rows, own, options.arm)
+        columns = _candidates(panel, rows, own, options.arm, on_columns)
         design.examine(column for column in columns if column.name.casefold() not in passed_over)
     return design
 
@@ -83,7 +91,7 @@ def _named(panel: Panel, rows: pd.DataFrame, own: dict[str, DesignColumn], name:
 
 
 def _candidates(
-    panel: Panel, rows: pd.DataFrame, own: dict[str, DesignColumn], arm_column: str | None
+    panel: Panel, rows: pd.DataFrame, own: dict[str, DesignColumn], arm_column: str | None, on_columns: list[Decision]
 ) -> Iterator[DesignColumn]:
     people, wave, _ = lots = _Lots.of(panel, rows)
     yield from own.values()
@@ -91,15 +99,14 @@ def _candidates(
     if rows["dated"].all() and wave.min() > 0:
         yield DesignColumn("response at the wave before", panel.answered[people, wave - 1], precedes_lots=True)
     demographics = background(panel)
-    for name, measure in _panel_columns(panel):
+    for name, measure in _panel_columns(panel, on_columns):
         if name.casefold() != (arm_column or "").casefold():
             is_background = name in demographics or (name in panel.columns and bool(panel.columns[name].role))
             yield DesignColumn(name, _as_at_the_lots(panel, lots, measure.grid), is_background)
 
 
-def _panel_columns(panel: Panel) -> Iterator[usable.Named]:
+def _panel_columns(panel: Panel, decisions: list[Decision]) -> Iterator[usable.Named]:
     """The columns that may predict response, and those with too many groups for that, such as an area's id."""
-    decisions: list[Decision] = []
     yield from usable.demographics(panel, decisions).items()
     yield from usable.listed(panel, decisions).items()
     yield from usable.unlisted(panel, decisions)

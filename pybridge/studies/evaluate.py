@@ -35,7 +35,6 @@ from pybridge.fieldwork.population import Population, describing_variables, grou
 from pybridge.fieldwork.uplift import RISK, fit_uplift
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
-from pybridge.prediction.columns import usable_columns
 from pybridge.prediction.coming import past_risks
 from pybridge.reporting.display import POINTS, with_units
 from pybridge.studies.field_result import FieldResult
@@ -141,13 +140,13 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
     labels = populations[waves[0]].labels
     household = households(panel, max(waves[0] - 1, 0))
     rows = assignment.rows.assign(cluster=household[assignment.rows["person"]])
-    rows["risk"] = _predicted_risks(request, rows, on_columns)
+    rows["risk"] = _predicted_risks(request, rows)
     risk_is_from_baseline = bool(labels) and any(too_alike(own.to_numpy()) for _, own in rows.groupby("wave")["risk"])
     if risk_is_from_baseline:
         rows["risk"] = _with_baseline_risks(panel, rows, populations, held_out, options.seed)
 
     drawn_by_score = bool(sources) and all("after_wave" in data.names for data in sources)
-    design = assignment_design(panel, replace(assignment, rows=rows), held_out, options, drawn_by_score)
+    design = assignment_design(panel, replace(assignment, rows=rows), held_out, options, drawn_by_score, on_columns)
     rows = rows.assign(stratum=design.trial.block, cluster=design.trial.cluster)
     experiments = Experiments(panel, rows, held_out, options.level)
     _check_comparable(experiments, design)
@@ -238,7 +237,7 @@ def _as_assignment(given: Data | Result) -> Dataset:
     return as_dataset(given, Reading(sheet="risk"))
 
 
-def _predicted_risks(request: Request, rows: pd.DataFrame, decisions: list[Decision]) -> pd.Series:
+def _predicted_risks(request: Request, rows: pd.DataFrame) -> pd.Series:
     """The assignment's own, else as predicted from the waves before. Those without one get their wave's mean.
 
     An undated arm may have changed the waves before, and a risk predicted from them would take up its effect.
@@ -247,7 +246,6 @@ def _predicted_risks(request: Request, rows: pd.DataFrame, decisions: list[Decis
     to_predict = risk.isna() & rows["dated"]
     if to_predict.any():
         past = past_risks(request.panel, int(rows.loc[to_predict, "wave"].max()), request.progress)
-        decisions += usable_columns(request.panel).decisions
         for wave, known in past.items():
             lacking = to_predict & (rows["wave"] == wave)
             risk[lacking] = rows.loc[lacking, "person"].map(pd.Series(known.risk, known.people))

@@ -24,7 +24,6 @@ from pybridge.fieldwork.population import describing_variables, groups_on_joinin
 from pybridge.fieldwork.reasons import misses_in_a_row
 from pybridge.numerics.distributions import normal_quantile
 from pybridge.panels import Panel
-from pybridge.prediction.columns import usable_columns
 from pybridge.prediction.coming import coming_wave
 from pybridge.reporting.display import with_units
 from pybridge.studies.request import Request
@@ -166,7 +165,7 @@ def run(request: Request, options: MonitorOptions) -> Monitor:
         final=pd.DataFrame([final]),
         returns=_returns(panel, days, answered, earlier, day),
         groups=_groups(panel, people, is_in, outlook, options),
-        own_decisions=tuple(usable_columns(closed).decisions),
+        own_decisions=coming.decisions,
     )
 
 

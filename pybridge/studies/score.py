@@ -26,7 +26,6 @@ from pybridge.fieldwork.next_wave import can_forecast, next_wave
 from pybridge.fieldwork.power import POWER, Allocation, power_table
 from pybridge.fieldwork.reasons import own_misses, reasons
 from pybridge.output import DEFAULT_FORMATS, write_files
-from pybridge.prediction.columns import usable_columns
 from pybridge.prediction.coming import coming_wave
 from pybridge.reporting.display import with_units
 from pybridge.studies.field_result import FieldResult
@@ -202,7 +201,7 @@ def run(request: Request, options: ScoreOptions) -> Scores:
         allocations,
         doubts=doubts,
         sentences=tuple(sentences),
-        own_decisions=(*spacing, *usable_columns(whole).decisions),
+        own_decisions=(*spacing, *coming.decisions),
     )
 
 

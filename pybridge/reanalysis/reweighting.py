@@ -69,19 +69,17 @@ def reweight(
         weights[rows.waves == wave] = of_wave[rows.people[rows.waves == wave]]
     weighted = _estimate(model, rows, weights[:, 0])
 
-    # One Newton step from the full sample's fit stands in for each refit, and cannot fail for a rare category.
-    shifts = weights[:, 1:].T @ weighted.scores
-    influence = as_it_is.influence(len(sample.weights))
-    shifts_as_it_is = made.design[:, 1:].T @ (influence / _positive(made.design[:, :1]))
+    shifts = _shifts(weighted, weights)
+    rescaled, rescaled_shifts = _with_waves_rescaled(model, as_it_is, made.design, rows, weights)
     # The replicates' own noise adds to that of having few clusters.
     freedom = 1 / (1 / sample.degrees_of_freedom + 1 / options.replicates)
 
-    errors_as_it_is = standard_errors(sample.sampling, influence, as_it_is.is_known)
+    errors_as_it_is = standard_errors(sample.sampling, as_it_is.influence(len(sample.weights)), as_it_is.is_known)
     before = _inference(as_it_is.coefficients, errors_as_it_is, sample.degrees_of_freedom, options.level)
     after = _inference(weighted.coefficients, _spread(shifts), freedom, options.level)
-    has_moved = np.abs(weighted.coefficients - as_it_is.coefficients) > _ROUNDING * errors_as_it_is
-    difference = (weighted.coefficients - as_it_is.coefficients) * has_moved
-    difference_shifts = (shifts - shifts_as_it_is) * has_moved
+    has_moved = np.abs(weighted.coefficients - rescaled) > _ROUNDING * errors_as_it_is
+    difference = (weighted.coefficients - rescaled) * has_moved
+    difference_shifts = (shifts - rescaled_shifts) * has_moved
     moved = _inference(difference, _spread(difference_shifts), freedom, options.level)
     focus = difference_shifts[:, model.focus]
 
@@ -91,6 +89,7 @@ def reweight(
         before.add_prefix("unweighted_").rename(columns={"unweighted_estimate": "unweighted"}),
         after,
         moved[["estimate", "std_error", "p_value"]].add_prefix("difference_"),
+        pd.DataFrame({"from_wave_sizes": rescaled - as_it_is.coefficients} if len(model.row_waves) > 1 else {}),
     )
     return Reweighting(
         as_it_is=as_it_is,
@@ -105,8 +104,35 @@ def reweight(
     )
 
 
+def _shifts(fit: Estimate, weights: Floats) -> Floats:
+    """Replicate × term: how far each replicate's estimate lies from the full sample's, whose weights come first.
+
+    One Newton step stands in for each refit, and cannot fail for a rare category.
+    """
+    return np.asarray(weights[:, 1:].T @ fit.scores)
+
+
+def _with_waves_rescaled(
+    model: Model, as_it_is: Estimate, design: Floats, weighted_rows: Rows, weights: Floats
+) -> tuple[Floats, Floats]:
+    """The estimate as it is, but with each wave counting as much as it does when weighted; and its replicates' shifts.
+
+    Even random dropout makes later waves count less, and so moves a coefficient that differs between waves. The test
+    of the difference is about who left, and sets that part aside. At one wave this is the estimate as it is.
+    """
+    rows = as_it_is.rows
+    rescaled = design[rows.people]
+    if len(model.row_waves) == 1:
+        return as_it_is.coefficients, _shifts(as_it_is, rescaled)
+    for wave in model.row_waves:
+        totals = rescaled[rows.waves == wave].sum(axis=0)
+        rescaled[rows.waves == wave] *= weights[weighted_rows.waves == wave].sum(axis=0) / _positive(totals)
+    fit = estimate(rows, rescaled[:, 0], model.is_logit)
+    return fit.coefficients, _shifts(fit, rescaled)
+
+
 def _spread(shifts: Floats) -> Floats:
-    """The standard errors, from replicate × term: how far each replicate's estimate lies from the full sample's."""
+    """The standard errors that the replicates give."""
     return np.asarray(np.sqrt(np.mean(shifts**2, axis=0)))
 
 

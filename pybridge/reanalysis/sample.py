@@ -61,7 +61,7 @@ def sample_of(model: Model, options: RobustnessOptions) -> Sample:
 
     members = np.flatnonzero(model.in_sample)
     trial, decisions = _trial(model, options, weights[members])
-    has_every_arm = (trial.chances > 0).all(axis=1)
+    has_every_arm = trial.chances.min(axis=1) > 0
     if not has_every_arm.all():
         left_out = f"{counted((~has_every_arm).sum(), 'person')} left out"
         decisions.append(Decision(options.blocks or "", left_out, "their blocks lack an arm", "robustness.blocks"))

@@ -52,7 +52,7 @@ def key_scores(
     weights = sample.weights[rows.people]
     history = _History(rows, model.waves[0])
     following = _following_rows(model, rows, as_it_is.rows)
-    keys = {}
+    keys: dict[str, Floats] = {}
     past_residuals = []
     if (known := np.isfinite(rows.outcome)).any():
         residuals = np.full(len(rows), np.nan)

@@ -28,7 +28,7 @@ from pybridge.reanalysis.variables import (
     series_named,
     without_copies_of_the_last,
 )
-from pybridge.weighting.baseline import design_weights
+from pybridge.weighting.baseline import design_weights, ever_eligible
 from pybridge.wording import counted, quoted
 
 _MOST_ARMS = 20
@@ -44,7 +44,7 @@ def specify(panel: Panel, options: RobustnessOptions) -> Model:
     outcome = replace(outcome, title=label_at(panel, outcome.series, waves) or outcome.title)
     names, pairs = _names_and_pairs(panel, options)
     regressors = {name: _regressor(panel, name, options, waves) for name in names}
-    in_sample = design_weights(panel, panel.eligible[:, waves].any(axis=1)) > 0
+    in_sample = design_weights(panel, ever_eligible(panel, waves)) > 0
     if options.arm:
         in_sample &= np.isfinite(regressors[options.arm].grid[:, 0])
     if options.model == "change":

@@ -132,7 +132,7 @@ def _balance_p_value(trial: Trial, people: Ints, baseline: Baseline) -> float:
 def _named_answers(model: Model, names: Sequence[str]) -> dict[str, Answer]:
     """The outcome's first answer goes by the outcome's name, even if a wide file gives it another."""
     own = _first_answers(model, [next(model.variables())])
-    named = {}
+    named: dict[str, Answer] = {}
     for name in names:
         found = own if name == model.outcome.name else _first_answers(model, [(name, find_measure(model.panel, name))])
         if not found:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -182,7 +183,7 @@ def _as_at(panel: Panel, found: Measure, wave: int) -> Measure:
     return replace(found, label=f"{found.label} at wave {show(panel.waves[wave])}", grid=grid)
 
 
-def _codes_for_yes(column: Column, event: Sequence[Code]) -> list[object]:
+def _codes_for_yes(column: Column, event: Sequence[Code]) -> list[Any]:
     levels = column.levels.tolist()
     if not event:
         guess = yes_code(column)

@@ -82,7 +82,7 @@ def _parts(check: Check, place: int) -> Iterator[tuple[str, pd.DataFrame]]:
         yield f"{title}, {where}", rows[is_apart]
 
 
-def _panel(title: str, rows: pd.DataFrame, threshold: float) -> alt.LayerChart:
+def _panel(title: str, rows: pd.DataFrame, threshold: float) -> Chart:
     colour = alt.Color("row:N", scale=alt.Scale(domain=list(_COLOURS), range=list(_COLOURS.values())), legend=None)
     base = alt.Chart(rows).encode(
         y=alt.Y("row:N", scale=alt.Scale(domain=list(rows["row"])), axis=label_axis(minExtent=130))

@@ -167,7 +167,9 @@ def _term_rows(check: Check, place: int) -> Iterator[list[str]]:
     weighted = shown.between(row["conf_low"], row["conf_high"])
     yield ["Weighted for attrition", shown(row["estimate"]), shown(row["std_error"]), weighted, p_text(row["p_value"])]
     difference = [shown(row["difference"]), shown(row["difference_std_error"]), "", p_text(row["difference_p_value"])]
-    yield ["Weighted less as it is", *difference]
+    if "from_wave_sizes" in row:
+        yield ["Difference due to the waves' sizes", shown(row["from_wave_sizes"]), "", "", ""]
+    yield ["Difference due to who is missing", *difference]
     if (first := _first_row(check, place)) is not None:
         difference = [shown(first["difference"]), shown(first["std_error"]), "", p_text(first["p_value"])]
         yield ["First wave: stayers less everybody", *difference]
@@ -201,8 +203,8 @@ def _who_left(check: Check) -> str:
     table, p_value = check.who_left.table, check.who_left.joint_p_value
     if not table["standardised_difference"].notna().any():
         return ""
-    largest = table.loc[table["standardised_difference"].abs().idxmax()]
-    size = float(largest["standardised_difference"])  # type: ignore[arg-type]
+    largest = table.iloc[int(table["standardised_difference"].abs().argmax())]
+    size = float(largest["standardised_difference"])
     joint = "" if np.isnan(p_value) else f" (joint test of {counted(len(table), 'comparison')}, {p_phrase(p_value)})"
     return (
         f"In their first answers, the leavers differed most from the stayers in {quoted(largest['label'])}, by "
@@ -250,7 +252,8 @@ def _as_it_is(check: Check, place: int) -> str:
 
 def _weighted(check: Check, place: int) -> str:
     shown, row = numbers_for(check, place), check.reweighting.table.iloc[place]
-    test = "" if np.isnan(row["difference_p_value"]) else f"; {p_phrase(row['difference_p_value'])} for the difference"
+    tested = "the difference" + ", apart from that of later waves being smaller" * ("from_wave_sizes" in row)
+    test = "" if np.isnan(row["difference_p_value"]) else f"; {p_phrase(row['difference_p_value'])} for {tested}"
     interval = shown.interval(row["conf_low"], row["conf_high"])
     return f"{_as_it_is(check, place)}, and with attrition weights it is {shown(row['estimate'])} ({interval}{test})."
 

@@ -58,3 +58,10 @@ def offline(folder):
     (index / "PACKAGES").touch()
     (folder / "profile.R").write_text(f'options(repos = c(CRAN = "{(folder / "repository").as_uri()}"))\n')
     return folder / "profile.R"
+
+
+def test_a_managed_python_gets_pybridge_and_the_users_own_does_not(r_library):
+    code = 'options(pybridge.source = "the wheel"); library(pybridge); cat(reticulate::py_require()$packages)'
+    for python, is_required in (("managed", True), ("own/python", False)):
+        required = r_program("Rscript", "-e", code, env={"R_LIBS": str(r_library), "RETICULATE_PYTHON": python})
+        assert ("the wheel" in required) == is_required

@@ -76,6 +76,15 @@ def test_the_weights_remove_a_bias_that_hides_in_the_product_of_outcome_and_term
     assert row["difference_p_value"] < 0.001
 
 
+def test_what_random_dropout_does_by_shrinking_later_waves_is_not_put_down_to_who_left():
+    full = everybody(people=4000)
+    full["y"] += full["x"] * (full["year"] - 2001)
+    row = check(thinned(full, np.full(len(full), -0.5)), "y", ["x"], model="pooled").table.iloc[0]
+    assert row["from_wave_sizes"] == pytest.approx(1 - (0.62 + 2 * 0.62**2) / (1 + 0.62 + 0.62**2), abs=0.03)
+    assert row["unweighted"] + row["from_wave_sizes"] + row["difference"] == pytest.approx(row["estimate"])
+    assert row["difference_p_value"] > 0.01
+
+
 def test_item_nonresponse_is_counted_apart_and_weighted_for():
     full = everybody(people=6000)
     earlier = full.groupby("pid")["y"].shift()

@@ -62,7 +62,10 @@ def panel_keys(arguments: Mapping[str, Any], apart_from: Collection[str] = ()) -
     keys = {key: value for key, value in settings(arguments["settings"]).items() if key not in apart_from}
     keys |= {key: _items(keys[key]) for key in _LISTS if isinstance(keys.get(key), str)}
     reading = values_of("reading", arguments) | {key: keys.pop(key) for key in Reading.model_fields if key in keys}
-    return keys | values_of("panel", arguments) | ({"reading": reading} if reading else {})
+    flagged = values_of("panel", arguments)
+    if "rotation" in flagged and isinstance(keys.get("rotation"), dict):
+        flagged["rotation"] = {"waves": flagged["rotation"]} | keys["rotation"]
+    return keys | flagged | ({"reading": reading} if reading else {})
 
 
 def _items(text: str) -> list[str]:

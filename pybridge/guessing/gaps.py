@@ -54,7 +54,12 @@ def answers_among(filled: Mask) -> Ints:
     empty_there = (~filled[counts <= few]).sum(axis=0)
     share_there = filled_there / np.maximum(filled_there + empty_there, 1)
     share_elsewhere = (filled.sum(axis=0) - filled_there) / np.maximum(len(filled) - filled_there - empty_there, 1)
-    return incomplete[(empty_there > 0) & (share_there <= share_elsewhere / 3)]
+    return np.asarray(incomplete[(empty_there > 0) & (share_there <= share_elsewhere / 3)])
+
+
+def any_answer(filled: Mask) -> Mask:
+    """The rows that hold any value."""
+    return np.asarray(filled.any(axis=1))
 
 
 def are_empty_together(filled: Mask) -> bool:

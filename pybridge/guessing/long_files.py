@@ -10,7 +10,7 @@ import pandas as pd
 
 from pybridge.arrays import Ints, Mask
 from pybridge.columns import Column, plain
-from pybridge.guessing.gaps import StatusColumn, answers_among, are_empty_together, status_columns
+from pybridge.guessing.gaps import StatusColumn, answers_among, any_answer, are_empty_together, status_columns
 from pybridge.guessing.roles import may_be_person_id, named_like_wave
 from pybridge.guessing.waves import own_periods
 from pybridge.slips import TIMING_SLIPS
@@ -23,7 +23,8 @@ _LEAST_EXPECTED_TIES = 5
 _PEOPLE_TESTED = 500
 #: A column with this many times the values of another that serves as the wave is an age or an interview date.
 _TIMES_THE_WAVES = 3
-_MOST_IN_HOUSEHOLD = 30
+#: Line numbers, and waves such as 0, 0.5 and 1, have no more values than this.
+_FEW_VALUES = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +143,7 @@ def empty_rows(columns: Sequence[Column], person: Key, wave_of_row: Ints) -> Emp
     core = answers_among(filled)
     if not len(core) or not are_empty_together(filled[:, core]):
         return None
-    has_answer = filled[:, core].any(axis=1)
+    has_answer = any_answer(filled[:, core])
     answers = [columns[position] for position in core]
     others = [column for column in columns if column not in answers]
     statuses = status_columns(columns, has_answer)
@@ -160,7 +161,7 @@ def _could_be_key(column: Column) -> bool:
     stored = column.stored
     has_fractions = stored.table.dtype.kind == "f" and np.any(stored.table % 1 > 0)
     is_filled = stored.counts.sum(where=stored.filled()) >= len(column) / 2
-    return bool(is_filled and (not has_fractions or named_like_wave(column.variable)))
+    return bool(is_filled and (not has_fractions or len(column.levels) <= _FEW_VALUES))
 
 
 def _distinct_pairs(first: Ints, second: Ints) -> int:
@@ -201,7 +202,7 @@ def _are_swapped(person: Key, wave: Key, columns: Sequence[Column]) -> bool:
 
 def _with_line_numbers(households: list[Key], waves: list[Key], keys: list[Key]) -> Iterator[tuple[Key, Key]]:
     """Ids of two columns: a household, and a number that counts its members."""
-    counters = [key for key in keys if 1 < key.count <= _MOST_IN_HOUSEHOLD and _counts_from_one(key.columns[0])]
+    counters = [key for key in keys if 1 < key.count <= _FEW_VALUES and _counts_from_one(key.columns[0])]
     times = [wave for wave in waves if _is_time(wave)] or waves[:10]
     for household in sorted(households, key=lambda key: -key.count)[:5]:
         for line in counters[:20]:

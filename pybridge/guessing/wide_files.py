@@ -10,7 +10,7 @@ import numpy as np
 
 from pybridge.arrays import Ints, Mask
 from pybridge.columns import Column
-from pybridge.guessing.gaps import answers_among, are_empty_together, fewest_columns, groups_empty_together
+from pybridge.guessing.gaps import answers_among, any_answer, are_empty_together, fewest_columns, groups_empty_together
 from pybridge.guessing.wave_names import MARKED, WAVE, unmarked
 from pybridge.guessing.waves import in_time_order, is_year, own_periods, wave_value
 from pybridge.slips import RECODING_SLIPS
@@ -95,7 +95,7 @@ def waves_by_gaps(columns: Sequence[Column]) -> list[WideWaves]:
         has_answer = {"1": np.ones(len(filled), dtype=bool)}
         witnesses: dict[str, list[str]] = {"1": []}
         for wave, group in zip(_numbers([[columns[at].name for at in group] for group in choice]), choice, strict=True):
-            has_answer[wave] = filled[:, group].any(axis=1)
+            has_answer[wave] = any_answer(filled[:, group])
             witnesses[wave] = [columns[group[at]].name for at in fewest_columns(filled[:, group])]
         support = sum(map(len, choice))
         # Follow-up questions close a file, whereas filtered ones lie among the others.
@@ -164,7 +164,7 @@ def _borne_out(series: _Series, names: Sequence[str], load: Load) -> WideWaves |
         templates = [template for template in series if spelling in series[template]]
         filled = np.column_stack([column.present for column in load([series[one][spelling] for one in templates])])
         core = _answers(filled, is_first=spelling == (_UNMARKED if _UNMARKED in spellings else spellings[0]))
-        has_answer[spelling] = filled[:, core].any(axis=1)
+        has_answer[spelling] = any_answer(filled[:, core])
         have_common_gaps |= are_empty_together(filled[:, core])
         answers += [templates[core[at]] for at in fewest_columns(filled[:, core])]
     order, is_ordered = _in_order(has_answer, next(iter(series.values())), names)

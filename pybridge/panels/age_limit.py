@@ -45,7 +45,7 @@ def ageing_out(data: PanelData, dated: dict[Any, Period], answers: Mask, notes: 
     if len(data.waves) < 2 or (limit and not limit.oldest):
         return None
     column = _recipes_ages(data, dated, answers) or find_age(data, dated)
-    years = column and _years(column, dated, data.waves)
+    years = _years(column, dated, data.waves) if column else None
     if column is None or years is None:
         if limit:
             raise InputError(

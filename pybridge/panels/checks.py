@@ -65,7 +65,7 @@ def check_is_panel(data: PanelData, status: Ints) -> None:
 def never_asked(data: PanelData, joined: Ints, notes: Notes) -> None:
     """In a wide file without a status, a row with no answer at all may be a nonrespondent's, or nobody's."""
     recipe = data.recipe
-    count = np.count_nonzero(joined == len(data.waves))
+    count = int(np.count_nonzero(joined == len(data.waves)))
     if recipe.layout == "wide" and not recipe.status.column and count > RECODING_SLIPS * len(joined):
         waves = ["recruitment", *(recipe.waves or map(show, data.waves))]
         notes.offer(

@@ -1,6 +1,7 @@
 """Files into slices over one list of people, refusing those that do not fit together."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -9,10 +10,10 @@ import pandas as pd
 
 from pybridge.archive import Dataset
 from pybridge.arrays import Array
-from pybridge.columns import distinct, one_type, positions_in, show
+from pybridge.columns import as_text, distinct, one_type, positions_in, show
 from pybridge.errors import InputError, listing, spell
 from pybridge.guessing.waves import ascending
-from pybridge.panels.keys import identified_rows, person_ids
+from pybridge.panels.keys import id_names, identified_rows, person_ids
 from pybridge.panels.lookup import absent_column, find_column
 from pybridge.panels.mending import Mend, MendableError
 from pybridge.panels.notes import Notes
@@ -50,7 +51,7 @@ def gather(recipe: Recipe, main: list[Dataset], more: list[Dataset], notes: Note
         for piece in pieces[data] or every_wave:
             rows = piece.rows[person_of_row[piece.rows] >= 0]
             slices.append(WaveSlice(data, piece.wave, piece.spelling, rows, person_of_row[rows], shows_presence))
-    _check_files_connect({data: id_of_row[data][identified[data]] for data in files}, slices)
+    _check_files_connect({data: id_of_row[data][identified[data]] for data in files}, slices, recipe)
     if recipe.duplicates:
         slices = _without_duplicates(slices, recipe.duplicates, notes)
     _check_no_repeats(slices, recipe)
@@ -82,7 +83,7 @@ def _check_size(people: int, waves: int) -> None:
         )
 
 
-def _check_files_connect(id_of_row: dict[Dataset, Array], slices: list[WaveSlice]) -> None:
+def _check_files_connect(id_of_row: dict[Dataset, Array], slices: list[WaveSlice], recipe: Recipe) -> None:
     """A file that shares no person with the rest must be another cohort's, over the same waves."""
     if len(id_of_row) < 2:
         return
@@ -95,16 +96,26 @@ def _check_files_connect(id_of_row: dict[Dataset, Array], slices: list[WaveSlice
             other = next(file for file in own_ids if file is not data)
             message = (
                 f"No id of {data.name} is in another file. Its ids have {_form(ids)}, and those of {other.name} have "
-                f"{_form(own_ids[other])}. Check that {spell('panel.id')} names the same column in each, written the "
-                "same way, leading zeros included."
+                f"{_form(own_ids[other])}. Check that {spell('panel.id')} names the same column in each."
             )
-            rest = list(
-                dict.fromkeys(part.data.name for part in slices if part.shows_presence and part.data is not data)
-            )
-            if len(own_ids) < 3 or not own_waves:
+            mends = list(_connecting_mends(data, own_ids, slices, recipe))
+            if not mends:
                 raise InputError(message, option="panel.id")
-            remedy = f"If it is no wave, leave it out with {spell('panel.files', rest)}."
-            raise MendableError(f"{message} {remedy}", Mend(f"{data.name} left out", {"files": rest}))
+            raise MendableError(message, *mends)
+
+
+def _connecting_mends(
+    data: Dataset, own_ids: dict[Dataset, Array], slices: list[WaveSlice], recipe: Recipe
+) -> Iterator[Mend]:
+    """Ids that differ only by leading zeros are the same numbers. Otherwise the file may be no wave."""
+    texts = [as_text(ids) for ids in own_ids.values()]
+    if all(text.isdecimal() for own in texts for text in own) and any(text[0] == "0" for own in texts for text in own):
+        numeric = {name: "numeric" for file in own_ids for name in id_names(file, recipe.id) or ()}
+        if not numeric.keys() <= recipe.reading.kinds.keys():
+            yield Mend("the ids read as numbers", {"reading": {"kinds": recipe.reading.kinds | numeric}})
+    waves = list(dict.fromkeys(part.data.name for part in slices if part.shows_presence))
+    if data.name in waves and len(waves) > 2:
+        yield Mend(f"{data.name} left out", {"files": [name for name in waves if name != data.name]})
 
 
 def _check_no_repeats(slices: list[WaveSlice], recipe: Recipe) -> None:
@@ -129,7 +140,7 @@ def _check_no_repeats(slices: list[WaveSlice], recipe: Recipe) -> None:
             f"Wave {wave} has duplicate rows for {counted(len(repeated), 'id')}; the first is in "
             f"{' and '.join(places)}. Check that {spell('panel.id')} names the person, not the household."
         )
-        if len(parts) > 1 or len(repeated) > _MOST_DUPLICATED * len(parts[0].rows):
+        if len(parts) > 1 or len(np.unique(parts[0].people)) < (1 - _MOST_DUPLICATED) * len(parts[0].rows):
             raise InputError(message, option="panel.id")
         mends = [Mend(f"each person's {which} row in a wave", {"duplicates": which}) for which in ("first", "last")]
         raise MendableError(f"{message} If it does, say which row counts with {spell('panel.duplicates')}.", *mends)

@@ -135,7 +135,9 @@ def measure_of(data: PanelData, held: Sequence[Held], name: str, dates_as_days: 
     if kinds <= {"numeric"} or (all(column.is_number for column in filled) and "numeric" in kinds):
         return Measure(title, fill(data, held, lambda column: column.values), variable=variable)
     if len({column.levels.dtype for column in filled}) > 1:
-        raise InputError(f"{name} holds numbers in some waves and text in others. Code it the same way in all.")
+        raise InputError(
+            f"{name} holds numbers in some waves and text in others, so it is not one variable. Name another column."
+        )
     _check_labels_agree(columns)
     codes = distinct(np.concatenate([column.levels for column in filled]), variable)
     grid = fill(data, held, partial(level_numbers, codes))
@@ -152,7 +154,7 @@ def _check_labels_agree(columns: list[Column]) -> None:
             if earlier != code and code in other.variable.value_labels and code in column.levels:
                 raise InputError(
                     f"'{label}' is code {show(earlier)} of {other.name} in one wave and code {show(code)} of "
-                    f"{column.name} in another. Code it the same way in all."
+                    f"{column.name} in another, so they are not one variable. Name another column."
                 )
 
 

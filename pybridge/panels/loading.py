@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
+from functools import reduce
 from pathlib import Path
 from typing import Any, Literal
 
@@ -126,7 +127,9 @@ def load_panel(
 
 def recipe_keys(arguments: Keys) -> Keys:
     """The keys of a recipe that some arguments of `load_panel` stand for."""
-    keys = dict(arguments)
+    keys = {name: value for name, value in arguments.items() if "." not in name}
+    for name in arguments.keys() - keys.keys():  # status.absent, as messages spell it and as R can
+        keys = overlay(keys, reduce(lambda inner, key: {key: inner}, reversed(name.split(".")), arguments[name]))
     if reading := {name: keys.pop(name) for name in Reading.model_fields if name in keys}:
         keys = overlay(keys, {"reading": reading})
     if responded := keys.pop("responded", None):

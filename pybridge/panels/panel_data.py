@@ -177,7 +177,7 @@ class PanelData:
     @cached_property
     def _listed_waves(self) -> dict[str, int | str]:
         """Name -> its wave, for the columns that the recipe gives to one."""
-        listed = {}
+        listed: dict[str, int | str] = {}
         for wave, patterns in self.recipe.wave_columns.items():
             for pattern in patterns:
                 if not (names := list(filter(wildcard(pattern).fullmatch, self.names))):

@@ -126,7 +126,8 @@ def staggered_start(data: PanelData, rotation: RotationPlan, answers: Mask, join
         if lost[first].mean() > 1.5 * lost[later].mean() + 0.1:
             sentence = (
                 "Those of the first wave leave much faster than later recruits, so some had probably begun before the "
-                "files do, and their rotating out counts as dropout. Name the column that counts each person's waves "
+                "files do, and their rotating out counts as dropout. Use "
+                f"{spell('panel.rotation.waves', rotation.waves)}, and name the column that counts each person's waves "
                 f"with {spell('panel.rotation.tenure')}, or their rotation group's with "
                 f"{spell('panel.rotation.group')}."
             )

@@ -51,6 +51,8 @@ def long_layouts(data: Dataset, given: Given) -> list[Layout]:
         readings = _without_wave(data, person, given)
     else:
         readings = long_keys(hinted_probe(data), person, wave)
+    if readings and not given.recipe.wave and _are_own_times(readings[0]):
+        readings = [*_without_wave(data, readings[0].person, given), *readings]
     layouts = [layout for keys in readings for layout in _with_status(data, keys, given)]
     return layouts if len(readings) == 1 else [layout.in_doubt() for layout in layouts]
 
@@ -73,6 +75,11 @@ def named_status(files: list[Dataset], names: list[str]) -> list[Layout]:
     for name in filter(named_like_status, names):
         tables.append(plain_table(name, [look_at(data, [name])[0] for data in files if name in data]))
     return [by_status(table)] if (table := best_named_status(tables)) else []
+
+
+def _are_own_times(keys: LongKeys) -> bool:
+    """Whether the column holds each person's own days of visit, which few people share."""
+    return bool(keys.wave and 5 * np.median(keys.wave.sizes) < min(keys.person.count, 100))
 
 
 def _named_key(data: Dataset, names: list[str] | None) -> Key | None:

@@ -20,10 +20,12 @@ from pybridge.panels.recipe import Recipe, overlay
 from pybridge.wording import fixed, series
 
 _MOST_READINGS = 3
-_MOST_TRIES = 12
+_MOST_TRIES = 16
 _WAVES_SHOWN = 12
-#: The option at fault -> the keys that are looked for afresh.
-_DOUBTED = {"panel.id": ("id",), "panel.wave": ("wave", "layout"), "panel.responded": ("status",)}
+#: The keys of a reading, with the phrases that describe it.
+_Untried = tuple[Keys, tuple[str, ...]]
+#: Where one of these options is at fault, the files are searched as if the user had not named the columns.
+_DOUBTFUL = ("panel.id", "panel.wave", "panel.duplicates", "panel.responded")
 
 
 @dataclass(frozen=True)
@@ -91,15 +93,27 @@ def find_panel(files: Files, keys: Keys, is_draft: bool = False) -> Panel:
         cause = InputError(f"The values of {files.name} do not settle its layout.", option="panel.layout")
     else:
         cause = _not_found(files, keys)
-    readings = _readings(files, keys, layouts, is_draft)
-    if not readings and (doubted := [key for key in _DOUBTED.get(cause.option or "", ()) if key in keys]):
-        fewer = {key: value for key, value in keys.items() if key not in doubted}
-        readings = _readings(files, fewer, _layouts(files, fewer, is_draft), is_draft)
+    waiting = [(_merged(keys, layout), layout.found) for layout in layouts]
+    if cause.option in _DOUBTFUL:
+        waiting = [*_second_thoughts(files, keys, cause, is_draft), *waiting]
+    readings = _readings(files, waiting, is_draft)
     if readings:
         raise LayoutError(cause, readings, files.literal)
     if cause.option == "panel.layout":
         _built(files, keys, layouts[0], is_draft)  # which says what is wrong with the likeliest
     raise cause
+
+
+def _second_thoughts(files: Files, keys: Keys, cause: InputError, is_draft: bool) -> list[_Untried]:
+    """The layouts that the values show in place of the columns that the user named."""
+    doubted = [("status",)] if cause.option == "panel.responded" else [("id",), ("wave",), ("id", "wave")]
+    others = []
+    for names in (names for names in doubted if keys.keys() >= set(names)):
+        fewer = {key: value for key, value in keys.items() if key not in names}
+        others += [
+            (_merged(fewer, layout), layout.found) for layout in _layouts(files, fewer, is_draft) if layout.is_certain
+        ]
+    return others
 
 
 def _layouts(files: Files, keys: Keys, is_draft: bool) -> list[Layout]:
@@ -130,14 +144,17 @@ def _built(files: Files, keys: Keys, layout: Layout, is_draft: bool) -> Panel:
     return build_panel(recipe, files.open(recipe), Notes([*found, *layout.notes]))
 
 
-def _readings(files: Files, keys: Keys, layouts: list[Layout], is_draft: bool) -> list[TriedReading]:
+def _readings(files: Files, waiting: list[_Untried], is_draft: bool) -> list[TriedReading]:
     """The first few that work. Each is opened as its options will open it, so what it shows is what the user gets."""
     readings: list[TriedReading] = []
-    waiting = [(_merged(keys, layout), layout.found) for layout in layouts]
+    seen: list[Keys] = []
     for _ in range(_MOST_TRIES):
         if not waiting or len(readings) == _MOST_READINGS:
             break
         options, found = waiting.pop(0)
+        if options in seen:
+            continue
+        seen.append(options)
         try:
             again = _layouts(files, options, is_draft)
             if len(again) != 1 or not again[0].is_certain:

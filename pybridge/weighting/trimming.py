@@ -108,13 +108,15 @@ def least_error(
 
 
 def _answers_at_stake(occasions: Occasions, selection: Selection, sample: Sample) -> Floats:
-    """Give the respondents' categories and bands on joining, and their last two answers where those change."""
+    """Give the respondents' categories, bands and curves on joining, and their last two answers where those change."""
     people = sample.people[sample.responded]
     joining = occasions.joining[people]
     rows = occasions.row[people, : sample.wave + 1]
     before = rows[:, :-1].max(axis=1, initial=-1)
     parts = [
         columns_at([each.as_bands(joining) for each in selection.answers], joining),
+        # The final calibration restores the bands, but not what a curve shows within them.
+        columns_at([each for each in selection.answers if each.line is not None], joining),
         columns_at(selection.changing, np.where(before < 0, rows[:, -1], before)),
         columns_at(selection.changing, rows[:, -1]),
     ]

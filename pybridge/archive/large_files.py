@@ -143,7 +143,7 @@ class _Buffer:
     """A column that is filled a chunk at a time, with one byte a cell for as long as its numbers allow it."""
 
     def __init__(self, rows: int) -> None:
-        self._numbers = np.zeros(rows, dtype=np.int8)
+        self._numbers: Array = np.zeros(rows, dtype=np.int8)
 
     def put(self, start: int, chunk: pl.Series) -> None:
         numbers = _in_bytes(chunk) if self._numbers.dtype == np.int8 else None

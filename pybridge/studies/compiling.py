@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 import pybridge
+from pybridge.arrays import Array
 from pybridge.numerics.algebra import independent
 
 
@@ -11,7 +12,7 @@ def compile_ahead() -> None:
     """Run the analyses that use compiled code on a small made-up panel. It is safe to call from another thread."""
     random = np.random.default_rng(0)
     people, waves = 300, 3
-    traits = {f"x{place}": random.normal(size=people) for place in range(4)}
+    traits: dict[str, Array] = {f"x{place}": random.normal(size=people) for place in range(4)}
     traits |= {"group": random.integers(0, 4, people), "treated": random.integers(0, 2, people)}
     table = pd.DataFrame(traits).assign(left=lambda table: (3 * table["x0"] + random.logistic(size=people) > 1) * 1)
     table["x1"] += 2 * table["x0"]  # so that the lassos have something to choose

@@ -25,9 +25,20 @@ from views.workspace import Place, later, tab, workspace
 #: Option -> what draws it in place of its usual field; None for one that is drawn elsewhere.
 Special = Mapping[str, Callable[[], object] | None]
 MORE = "More options"
-#: Words that an option takes beside the panel's waves or columns.
+#: Words that an option takes beside the panel's waves or columns, and plain titles for its own.
 _COHORT = {"cohort": "cohort · the recruitment cohorts"}
-_WORDS = {"weights.wave": {"all": "All waves"}, "weights.by": _COHORT, "rates.by": _COHORT, "release.by": _COHORT}
+_WORDS = {
+    "weights.wave": {"all": "All waves"},
+    "weights.by": _COHORT,
+    "rates.by": _COHORT,
+    "release.by": _COHORT,
+    "robustness.model": {
+        "wave": "At one wave",
+        "pooled": "Pooled over waves",
+        "change": "Change since an earlier wave",
+        "within": "Within persons (fixed effects)",
+    },
+}
 _PLAIN_NAMES = LEARNER_TITLES | RULE_TITLES
 #: Lists that can take all matches at once. In the others, Enter takes the best match.
 _TAKE_MANY = ("exclude", "keep", "pairs", "predictors", "covariates", "paradata", "items", "future", "answers")
@@ -72,7 +83,7 @@ def show_field(form: Form, option: Option, catalogue: Catalogue, key: str | int 
         named = form.get("column") or form.get("outcome") or form.draft.get(*form.address[:-1], "column") or []
         columns = [column for reference in as_list(named) for column in catalogue.columns(reference)]
         form.codes(option.title, name, columns, code_titles(columns, with_missing=True), **more)
-    elif choices := _WORDS.get(form.option(name), {}) | _choices(option, catalogue):
+    elif choices := (words := _WORDS.get(form.option(name), {})) | _choices(option, catalogue) | words:
         _pick(form, option, name, choices, **more)
     elif option.shape == "list":
         form.several(option.title, name, [], accept_new_options=True, placeholder="Type and press Enter", **more)
@@ -160,7 +171,8 @@ def _table(form: Form, option: Option, catalogue: Catalogue, name: str | int) ->
 
 def _set_entry(table: Form, key: str, default: Any, value: Any) -> None:
     """A key stays in its table when its field is emptied."""
-    table.draft.edit(table.at(key), next(each for each in (value, default, {}) if each is not None))
+    entry = default if value is None else value
+    table.draft.edit(table.at(key), {} if entry is None else entry)
 
 
 def _by_category(table: Form, variable: str, title: str, categories: Sequence[str]) -> None:

@@ -36,7 +36,7 @@ def download(
 def file_name(name: str) -> str:
     """Such as "gss-study.toml". A table's starts with "pybridge-", so that it is never taken for a panel's wave."""
     draft = open_draft()
-    study = re.sub(r"\.[a-z]{2,7}$", "", draft.name) if draft else ""
+    study = re.sub(r"\.[a-z]{2,7}(?=$| \()", "", draft.name) if draft else ""
     parts = ["pybridge" * name.endswith(SUFFIXES), *re.findall(r"\w+", study)[:8], name]
     return "-".join(filter(None, parts))
 

@@ -132,7 +132,8 @@ class _Choices:
             form.codes(label, name, [variable.column], **more)
             return
         titles = {word: variable.column.variable.label_of(number) for number, word in variable.names().items()}
-        form.codes(label, name, [], titles, variable.named(form.get(name) or []), **more | {"can_type": False})
+        more["can_type"] = False
+        form.codes(label, name, [], titles, variable.named(form.get(name) or []), **more)
 
     @property
     def _treatments(self) -> list[str]:

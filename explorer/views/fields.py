@@ -78,7 +78,8 @@ class Form:
     def button(self, label: str, name: str | int, edit: Callable[[], object], **look: Any) -> None:
         key = repr((self.draft.key, *self.address, name, label))
         change = partial(self.change, edit, f"the click on “{label}”")
-        st.button(literal(label), key=key, on_click=later(change), **{"type": "tertiary"} | look)
+        look.setdefault("type", "tertiary")
+        st.button(literal(label), key=key, on_click=later(change), **look)
 
     def ask(
         self,

@@ -51,6 +51,7 @@ def evaluation_form(form: Form) -> None:
         option = declared["arm"]
         columns = (assignment or of_panel).titles
         form.one(option.title, "arm", columns, "Automatic" if assignment else "", help=option.help)
+        st.caption("A column of the assignment." if assignment else "A column of the panel. Or give an assignment.")
 
     def held_out() -> None:
         option = declared["held_out"]

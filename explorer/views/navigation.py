@@ -11,7 +11,20 @@ import streamlit as st
 from pybridge.declarations import ANALYSES, CHECK, Question
 from pybridge.errors import spelled
 from pybridge.studies.compiling import compile_ahead
-from views import analysis, check, data, effects, effects_form, fieldwork, models, prediction, results, start, study_bar
+from views import (
+    analysis,
+    check,
+    data,
+    effects,
+    effects_form,
+    fieldwork,
+    models,
+    prediction,
+    results,
+    robustness,
+    start,
+    study_bar,
+)
 from views.analysis import Layout
 from views.downloads import report_unanswered_click
 from views.messages import as_field, errors_in_place, lead_to_wanted_field, show_notices
@@ -24,6 +37,7 @@ _LAYOUTS = {
     "backtest": Layout(prediction.backtest_form, prediction.backtest_result),
     "score": Layout(result=fieldwork.contact_result),
     "evaluate": Layout(fieldwork.evaluation_form, fieldwork.evaluation_result),
+    "robustness": Layout(result=robustness.show),
     "release": Layout(result=results.show_with_files_first),
 }
 #: The questions, short enough for the menu to fit a small screen.

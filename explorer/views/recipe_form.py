@@ -103,7 +103,7 @@ def _offer_readings(form: Form, refusal: LayoutError) -> None:
         form.draft.edit(form.address, {key: value for key, value in keys.items() if key != "path"} | kept)
 
     st.warning(literal(refusal.cause))
-    st.text("These readings work on the file. Take the one that agrees with your field report, or fill in the form.")
+    st.text("Take a reading below if it agrees with your field report. Each has been tried on the file.")
     for number, reading in enumerate(refusal.readings, start=1):
         with st.container(border=True):
             st.text(reading.summary)
@@ -113,7 +113,8 @@ def _offer_readings(form: Form, refusal: LayoutError) -> None:
 def _show_panel(draft: Draft, panel: Panel) -> None:
     table = panel.table
     size = f"{counted(len(panel.ids), 'person')} in {counted(len(panel.waves), 'wave')}"
-    show_findings([f"{size}. Check the numbers below against the field report."])
+    next_step = "" if draft.has_panel else ", and then press the button under them"
+    show_findings([f"{size}. Check the numbers below against the field report{next_step}."])
     offered = [offer.sentence for offer in panel.offers]
     show_warnings(draft, offered, panel.offers)
     show_table("waves", table, table[[name for name in table if name == "wave" or table[name].any()]])
@@ -182,14 +183,17 @@ def _fields(form: Form, catalogue: Catalogue) -> None:
 def _person_id(form: Form, catalogue: Catalogue, then: Callable[[], object]) -> None:
     """One column, or several that together tell a person, such as a household and a line in it."""
     stored = next(iter(as_list(form.get("id") or [])), "")
-    parts = [stored] if stored in catalogue.titles else [part.strip() for part in stored.split("+") if part]
+    first, *others = [stored] if stored in catalogue.titles else [part.strip() for part in stored.split("+")]
     titles = catalogue.titles | {ROW_NUMBER: "None: each row is a person"}
+    form.one("Person id", "id", titles, shown=first or None, then=then)
 
-    def choose(chosen: list[str]) -> None:
-        form.set("id", ROW_NUMBER if chosen[-1:] == [ROW_NUMBER] else "+".join(filter(ROW_NUMBER.__ne__, chosen)))
+    def add_parts(parts: list[str]) -> None:
+        form.set("id", "+".join([first, *parts]))
 
-    help_text = "Choose several columns if only together they tell a person, as a household and a line in it do."
-    form.several("Person id", "id", titles, parts, save=choose, then=then, help=help_text, placeholder="Choose one")
+    if first not in ("", ROW_NUMBER):
+        help_text = "Further columns, if only together they tell a person, as a household and a line in it do."
+        further = {name: title for name, title in catalogue.titles.items() if name != first}
+        form.several("Together with", "id parts", further, others, save=add_parts, help=help_text)
 
 
 def _field(form: Form, name: str, catalogue: Catalogue) -> None:

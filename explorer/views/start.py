@@ -13,13 +13,14 @@ def page() -> None:
     st.write("Nonresponse in panel surveys. Your data stays on the machine that runs this page.")
     if st.button("Open your own file", icon=":material/folder_open:", type="primary"):
         st.switch_page(tab().pages["data"])
-    with st.grid(2):
-        for question in Question:
-            with st.container(border=True, height="stretch"):
+    answers = {question: [each for each in ANALYSES.values() if each.question is question] for question in Question}
+    with_one = [question for question in Question if len(answers[question]) == 1]
+    for row in (with_one, [question for question in Question if question not in with_one]):
+        for question, card in zip(row, st.columns(len(row), border=True), strict=True):
+            with card:
                 st.subheader(question.value, anchor=False)
-                for analysis in ANALYSES.values():
-                    if analysis.question is question:
-                        _entry(analysis)
+                for analysis in answers[question]:
+                    _entry(analysis)
 
 
 def _entry(analysis: Analysis) -> None:

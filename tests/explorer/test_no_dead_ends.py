@@ -94,6 +94,7 @@ def test_go_to_leads_to_the_field_in_the_study_that_has_the_fault(visitor, saved
     expect(visitor.form.get_by_text("needs fieldwork dates")).to_be_in_viewport()
 
     visitor.go("Wave in the field")
+    visitor.type("Day of fieldwork", "3")
     visitor.press("Go to “Interview date”")
     expect(visitor.list("Interview date")).to_be_in_viewport()
 

@@ -5,13 +5,16 @@ from concurrent.futures import CancelledError
 
 import pandas as pd
 import pytest
+from streamlit.runtime.scriptrunner import StopException
 
 import pybridge
 from pybridge.archive import as_dataset
-from pybridge.errors import spell, spelled
+from pybridge.errors import InputError, spell, spelled
 from pybridge.features.variables import rows_with
+from views import workspace
 from views.draft import Draft, filled
-from views.grouping import cut
+from views.fields import share_from
+from views.grouping import check_apart, cut
 from views.jobs import Job
 from views.messages import as_field, literal
 
@@ -76,3 +79,35 @@ def test_work_in_a_thread_names_the_fields():
 def test_markup_is_escaped_and_names_are_not():
     assert literal("degree_1b: high") == "degree_1b: high"
     assert literal("![x](y) <b> _a_ :red[z] $1$") == r"!\[x\](y) \<b\> \_a\_ \:red\[z\] \$1\$"
+
+
+def test_an_edit_that_the_next_click_cuts_short_is_made_whole_by_that_click(monkeypatch):
+    tab, draft = workspace.Tab(workspace.Workspace(), ""), Draft("d", {})
+    monkeypatch.setattr(workspace, "tab", lambda: tab)
+    interruptions = [StopException()]
+
+    def edit():
+        with workspace.one_step(draft, "a step"):
+            draft.edit(("weights", "trim"), 3)
+            if interruptions:
+                raise interruptions.pop()
+            draft.edit(("weights", "seed"), 1)
+
+    workspace.later(edit)()
+    with pytest.raises(StopException):
+        workspace.make_pending_edits()
+    assert draft.get("weights") is None
+    workspace.make_pending_edits()
+    assert (draft.get("weights"), len(draft.history.done), len(tab.pending)) == ({"trim": 3, "seed": 1}, 1, 0)
+
+
+def test_ranges_of_fractions_may_share_an_end_and_those_of_whole_numbers_may_not():
+    data = as_dataset(pd.DataFrame({"whole": range(20, 60), "fractions": [each + 0.5 for each in range(20, 60)]}))
+    check_apart(data.column("fractions"), ["..30"], {"older": ["30.."]})
+    with pytest.raises(InputError, match="already holds 30"):
+        check_apart(data.column("whole"), ["..30"], {"older": ["30.."]})
+
+
+@pytest.mark.parametrize(("typed", "share"), [("0.95", 0.95), ("95", 0.95), ("99,5 %", 0.995), ("1%", 0.01), ("1", 1)])
+def test_a_share_may_be_typed_in_per_cent(typed, share):
+    assert share_from(typed) == share

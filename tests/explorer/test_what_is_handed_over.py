@@ -147,3 +147,13 @@ def test_the_check_shows_the_own_estimates_first_and_says_what_it_compared(visit
     else:
         visitor.sees("PASSED")
         assert "hdm" in visitor.main.get_by_test_id("stAlert").inner_text().split("agree")[0]
+
+
+def test_the_check_takes_all_waves_and_leaves_the_effects_as_they_are(visitor, saved, recipe):
+    visitor.open(saved({"panel": recipe, "effects": {"treatments": ["age"], "controls": ["minutes", "region"]}}))
+    before = visitor.study()
+    visitor.go("Check against R")
+    visitor.click("Run the check")
+    visitor.sees("No check was made" if lacking("hdm", "sandwich") else "PASSED")
+    visitor.lacks("Set “")
+    assert visitor.study() == before

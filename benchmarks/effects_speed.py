@@ -1,6 +1,12 @@
-"""The default against hdm in R, on several simulated shapes of input. Our time is the whole call on a DataFrame."""
+"""The default against hdm in R, on several simulated shapes of input, in processor time.
+
+A first fit is the whole call on a DataFrame. A later fit is on a file that was read before, and on which a model with
+other treatments has just been fitted. Set OMP_NUM_THREADS=1, or idle threads count too.
+"""
 
 import argparse
+import statistics
+import time
 
 import numpy as np
 import pandas as pd
@@ -8,7 +14,7 @@ from scipy.special import expit
 
 import pybridge
 from benchmarks.effects_designs import correlated
-from benchmarks.timing import ratio, seconds
+from benchmarks.timing import ratio
 from pybridge.effects.hdm import problem_of
 from pybridge.r.reference import ask_hdm
 
@@ -51,15 +57,33 @@ def common_factors(random):
 
 SHAPES = {shape.__name__: shape for shape in (correlated_dummies, rating_scales, continuous, common_factors)}
 
+
+def timed(data, treatments):
+    start = time.process_time()
+    pybridge.estimate_effects(data, "y", treatments)
+    return time.process_time() - start
+
+
+def first_and_later(frame, treatments, repeats=5):
+    """The medians of some runs."""
+    others = list(frame.columns[len(treatments) : 2 * len(treatments)])
+    first, later = [], []
+    for _ in range(repeats):
+        first.append(timed(frame, treatments))
+        data = pybridge.read_archive(frame)
+        timed(data, others)
+        later.append(timed(data, treatments))
+    return np.array([statistics.median(first), statistics.median(later)])
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shapes", nargs="*", default=list(SHAPES))
     for name in parser.parse_args().shapes:
         frame, treatments = SHAPES[name](np.random.default_rng(0))
-
-        def fit(method="double-selection", frame=frame, treatments=treatments):
-            return pybridge.estimate_effects(frame, "y", treatments, method=method)
-
-        before = seconds(fit, 9)
-        theirs = ask_hdm(problem_of(fit("hdm").design))["seconds"][0]
-        ratio(f"{name}, hdm", theirs, (before + seconds(fit, 9)) / 2)  # a shared machine's speed drifts
+        before = first_and_later(frame, treatments)
+        problem = problem_of(pybridge.estimate_effects(frame, "y", treatments, method="hdm").design)
+        theirs = ask_hdm(problem)["processor_seconds"][0]
+        first, later = (before + first_and_later(frame, treatments)) / 2  # a shared machine's speed drifts
+        ratio(f"{name}, first fit", theirs, first)
+        ratio(f"{name}, later fit", theirs, later)

@@ -26,8 +26,12 @@ Spelling = Callable[[str, object], str]
 
 
 def as_keyword(option: str, value: object) -> str:
-    name = option.partition(".")[2]
-    return f"{name}=" if value is None else f"{name}={value!r}"
+    """An option within a table is a key of a dictionary, as in status={'absent': 'not_responded'}."""
+    name, *keys = option.partition(".")[2].split(".")
+    text = repr(value) if value is not None else "..." if keys else ""
+    for key in reversed(keys):
+        text = f"{{{key!r}: {text}}}"
+    return f"{name}={text}"
 
 
 _spelling: ContextVar[Spelling] = ContextVar("spelling", default=as_keyword)

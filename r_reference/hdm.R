@@ -43,7 +43,7 @@ run_hdm <- function(x, y, treatments, kept, logit) {
     watched("rlassologitEffects.default", "rlassologitEffect", record)(x, y, index = treatments, I3 = always)
   } else {
     watched("rlassoEffects.default", "rlassoEffect", record)(x, y, treatments, "double selection", I3 = always)
-  }))[["elapsed"]]
+  }))
 
   for_outcome <- for_term <- matrix(FALSE, ncol(x), length(treatments))
   for (term in treatments[lengths(choices) == 2]) {
@@ -55,7 +55,7 @@ run_hdm <- function(x, y, treatments, kept, logit) {
     estimate = unname(fit$coefficients), std_error = unname(fit$se),
     for_outcome = which(for_outcome), for_term = which(for_term),
     converged = if (logit) which(converged_lasso(x, y)$beta != 0) else integer(),
-    seconds = seconds,
+    seconds = seconds[["elapsed"]], processor_seconds = seconds[["user.self"]] + seconds[["sys.self"]],
     versions = sprintf("hdm %s, glmnet %s, R %s", packageVersion("hdm"), packageVersion("glmnet"), getRversion())
   )
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
 
 import numpy as np
@@ -63,10 +64,10 @@ class Estimates:
         )
         return pd.Series({name: values[0] for name, values in combined.items()})
 
-    @property
+    @cached_property
     def controls_chosen(self) -> int:
         """How many control columns the models hold, without the levels and the sums of weak controls."""
-        return len(set(self.selected["control"]) - {WEAK})
+        return len(set(self.selected["control"].tolist()) - {WEAK})
 
     def model_of(self, term: int) -> Model:
         """The model that the term at this position is reported from."""

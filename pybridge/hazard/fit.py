@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -241,7 +241,8 @@ def _fit(sample: Sample, estimates: Estimates) -> Fit:
         label = f"{estimates.design.outcome_label} at wave {show(source.wave)}"
         estimates = replace(estimates, design=replace(estimates.design, outcome_label=label))
     details = Details(sample, estimates)
-    return Fit(**vars(estimates), sample=sample, details=details, within_groups=None, others={}, failed={})
+    shared = {field.name: getattr(estimates, field.name) for field in fields(estimates)}
+    return Fit(**shared, sample=sample, details=details, within_groups=None, others={}, failed={})
 
 
 def _further_models(options: EffectsOptions) -> dict[str, EffectsOptions]:

@@ -50,7 +50,7 @@ def _on_the_model(fit: Fit) -> str:
     sentences = [f"The model for {quoted(design.outcome_label)} rests on {counted_sample(fit)}."]
     if len(controls.optional):
         chosen = f"{fixed(fit.controls_chosen, 0)} of {counted(controls.count, 'candidate control column')}"
-        weak_sum = ", and a weighted sum of the others" if (fit.selected["step"] == "weak").any() else ""
+        weak_sum = ", and a weighted sum of the others" if any(len(model.weak_for) for model in fit.models) else ""
         sentences.append(f"It holds {chosen}{weak_sum}.")
     if controls.variables:
         sentences.append(fit.sample.timing_text)

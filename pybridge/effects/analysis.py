@@ -244,7 +244,7 @@ def _variation_left(model: Model) -> Floats:
 
 
 def _selected(model: Model) -> list[_Choice]:
-    """A term's own choices are listed from its own model only."""
+    """List the controls by the step that chose them. A term's own choices come from its own model only."""
     design = model.design
     selection = model.selection
     names = dict(zip(selection.columns.tolist(), model.control_names, strict=False))

@@ -83,7 +83,7 @@ class Candidates:
         return np.round(np.bincount(self.matrix.predictor, covariances**2, len(self.items)), 12)
 
     def at(self, places: list[int]) -> "Candidates":
-        """These items, in this order."""
+        """The candidates at these positions, in this order."""
         new_place = np.full(len(self.items), -1)
         new_place[places] = np.arange(len(places))
         owners = new_place[self.matrix.predictor]
@@ -183,7 +183,7 @@ def _usable_columns(
 def _make_candidates(
     variables: Variables, columns: Iterable[Column], rows: Ints | slice, height: int, curved: bool
 ) -> Candidates:
-    """`columns` are visited once, and not kept."""
+    """Shape the columns into a matrix. They are visited once, and not kept."""
     items: list[Candidate] = []
 
     def predictors() -> Iterator[Predictor]:
@@ -248,7 +248,7 @@ def with_products(candidates: Candidates, squared: Iterable[str], paired: Iterab
 
 
 def _numbers(column: Column, rows: Ints | slice) -> Floats:
-    """A date counts in days."""
+    """A column's values in these rows, with a date as a number of days."""
     values = column.values[rows]
     return values if column.is_number else (values - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
 

@@ -57,7 +57,7 @@ def penalty_path(design: Design) -> pd.DataFrame:
 
 
 def _with_all_controls(design: Design, controls: ControlSet, unadjusted: Regression) -> Regression | None:
-    """Each number enters as one line."""
+    """The regression on every candidate, each number as one line. It is None if the events are too few."""
     columns = np.concatenate([controls.kept, controls.optional[design.controls.matrix.is_plain[controls.optional]]])
     if design.events < _EVENTS_PER_COEFFICIENT * (len(columns) + len(design.terms)):
         return None
@@ -66,7 +66,7 @@ def _with_all_controls(design: Design, controls: ControlSet, unadjusted: Regress
 
 
 def _table(design: Design, fits: Sequence[Regression | None]) -> pd.DataFrame:
-    """One row a term, from the fit of its set of controls."""
+    """A table with a row for each term, taken from the fit of that term's set of controls."""
     parts = [_rows(design, fit).iloc[each.terms] for fit, each in zip(fits, design.controls.sets, strict=True)]
     return pd.concat(parts).sort_index()
 

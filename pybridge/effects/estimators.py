@@ -173,7 +173,7 @@ def _one_split(model: Model, random: np.random.Generator, step_done: Callable[[]
 
 
 def _nuisances(model: Model, training: Floats, places: Ints) -> tuple[Floats, Floats]:
-    """From the training rows: each row's index without the terms in columns `places`, and those terms' instruments."""
+    """Fit on the training rows, and give each row's index without the terms at `places`, and their instruments."""
     design = model.design
     selection, first = select(design, model.controls, model.unadjusted, training)
     terms = design.base[:, places]

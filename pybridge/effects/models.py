@@ -31,12 +31,12 @@ class Selection:
 
     @cached_property
     def added(self) -> Ints:
-        """What step 2 adds to step 1."""
+        """The columns that step 2 chose and step 1 did not."""
         return np.setdiff1d(np.concatenate(self.for_targets), self.for_outcome)
 
     @property
     def columns(self) -> Ints:
-        """In the order in which they enter the regression."""
+        """All the controls' columns, in the order in which they enter the regression."""
         return np.concatenate([self.kept, self.for_outcome, self.added])
 
 
@@ -70,12 +70,12 @@ class Model:
 
     @cached_property
     def control_names(self) -> list[str]:
-        """One for each of `fit`'s columns after the terms."""
+        """The name of each control column that `fit` stores."""
         return self.design.controls.names(self.selection.columns) + self._weak_names
 
     @cached_property
     def variables(self) -> list[str]:
-        """The variable behind each of those columns."""
+        """The variable behind each control column that `fit` stores."""
         chosen = map(self.design.controls.candidates.variable_of, self.selection.columns)
         return [*chosen, *[WEAK] * len(self.weak_for)]
 
@@ -107,7 +107,7 @@ def fit_unadjusted(design: Design) -> Regression:
 def select(
     design: Design, controls: ControlSet, unadjusted: Regression, training: Floats | None = None, scale: float = 1.0
 ) -> tuple[Selection, Regression]:
-    """Both lassos, and step 1's refit.
+    """Run both lassos, and give the controls that they chose with step 1's refit.
 
     `training` replaces the rows' weights, and is 0 for held-out rows. `scale` multiplies the penalties.
     """

@@ -30,7 +30,7 @@ def partial_r2(precision: Floats, group: Ints) -> Floats:
 
 
 def residuals(columns: Floats, precision: Floats, target: int, without: Ints) -> Floats:
-    """Of column `target` on all the others but those in `without`: X·P[:, t] / P[t, t], with these taken out of P."""
+    """The residuals of column `target` on all others, X·P[:, t] / P[t, t], once `without` is taken out of P."""
     through = np.linalg.solve(precision[np.ix_(without, without)], precision[without, target])
     combination = precision[:, target] - precision[:, without] @ through
     return np.asarray(columns[:, : len(precision)] @ combination / combination[target])

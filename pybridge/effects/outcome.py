@@ -11,7 +11,7 @@ from pybridge.guessing.yes_no import says_yes
 
 
 def make_outcome(column: Column, options: EffectsOptions) -> tuple[Floats, str]:
-    """The values, and a label that says which way they point."""
+    """The outcome's values, and a label that says which way they point."""
     levels = column.levels.tolist()
     if len(levels) < 2:
         raise NotEstimableError(

@@ -34,7 +34,7 @@ _OUTCOME = -1
 
 @dataclass(frozen=True, eq=False)
 class _LeastSquares:
-    """The outcome on one model's columns, less the aliased ones."""
+    """The linear regression of the outcome on one model's columns, less the aliased ones."""
 
     design: Design
     #: Row × column, with the outcome last.
@@ -55,7 +55,11 @@ class _LeastSquares:
 
     def strongest(self, place: int) -> list[str]:
         """The control whose omission could bias the term most. The list is empty if the model holds none."""
-        return [max(self._harms, key=lambda control: self._harms[control][place])] if self._harms else []
+        return (
+            [max(self._bias_factors, key=lambda control: self._bias_factors[control][place])]
+            if self._bias_factors
+            else []
+        )
 
     def squares(self, target: int, without: list[str]) -> Floats:
         """Each row's share in the target's residual sum of squares, which is its influence on that sum's log."""
@@ -69,7 +73,7 @@ class _LeastSquares:
         return self.squares(_OUTCOME, [])
 
     @cached_property
-    def _harms(self) -> dict[str, Floats]:
+    def _bias_factors(self) -> dict[str, Floats]:
         """Control -> the bias factor that its omission would give each regressor."""
         controls = sorted(set(self.owners.tolist()) - {"", WEAK, *self.design.controls.levels})
         return {control: omitted.bias_factor(*self._explained_by([control])) for control in controls}
@@ -102,7 +106,7 @@ class _Effect:
 
 
 def sensitivity(estimates: Estimates) -> pd.DataFrame:
-    """One row for each term."""
+    """A table of each term's robustness value, and its bounds under a benchmark."""
     if not estimates.models:
         raise InputError(
             f"The method 'hdm' has no sensitivity analysis. Leave {spell('effects.method')} at its default.",
@@ -159,7 +163,7 @@ def _least_squares(model: Model, benchmark: list[str]) -> _LeastSquares:
 
 
 def _effect(estimates: Estimates, fit: _LeastSquares, term: int, row: dict[Hashable, Any]) -> _Effect | None:
-    """`row` is the term's row of the table. None for a term without an estimate."""
+    """A term's effect from its `row` of the table, or None if it has no estimate."""
     design = estimates.design
     estimate = row["ame" if design.logit else "estimate"]
     error = row["ame_std_error" if design.logit else "std_error"]
@@ -222,7 +226,9 @@ def _bounds(fit: _LeastSquares, effect: _Effect, benchmark: list[str]) -> dict[H
 
 
 def _influence_on_log_bias(fit: _LeastSquares, place: int, benchmark: list[str], observed: Strength) -> Floats:
-    """By the delta method. The bias is a function of four residual sums of squares: of D and of Y, each with and
+    """Each row's influence on the log of the bias, by the delta method.
+
+    The bias is a function of four residual sums of squares: of D and of Y, each with and
     without the benchmark. With R² = 1 − with / without, d log R² = (1 − R²) / R² · (d log without − d log with)."""
     elasticities = omitted.elasticities(observed, fit.design.options.benchmark_times)
     with_benchmark = {place: fit.squares(place, []), _OUTCOME: fit.outcome_squares}

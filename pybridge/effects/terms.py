@@ -208,7 +208,7 @@ def _default_reference(column: Column, positions: Ints, labels: list[str], outco
 
 
 def _place_of_no(column: Column, labels: list[str]) -> int | None:
-    """Of a yes/no question, which may have further answers such as "don't know"."""
+    """The position of "no" among a yes/no question's answers, which may include others such as "don't know"."""
     if RARE not in labels and (yes := yes_code(column)):
         return int(yes.value == column.levels[0])
     answers = [says_yes(label) for label in labels]
@@ -229,7 +229,7 @@ def make_terms(factors: Mapping[str, Factor], pairs: list[tuple[str, str]]) -> l
 
 
 def reference_dummies(factors: list[Factor]) -> dict[str, Floats]:
-    """For factors of over two categories, whose reference is no term's mirror image."""
+    """The dummies of the reference categories. A factor of two categories needs none, as its term mirrors it."""
     return {
         f"{factor.name}={factor.categories[0]}": (factor.values == 0) * 1.0
         for factor in factors

@@ -34,7 +34,7 @@ class Sandwich:
     after_selection: bool
 
     def of(self, instruments: Floats, residuals: Floats | None = None) -> Uncertainty:
-        """For a simple sample, each variance is raised to the model-based one where that is larger.
+        """The estimates' uncertainty. In a simple sample, no variance is below the model-based one.
 
         `instruments` (row × estimate) are as from `Regression.instruments`. `residuals`, in one column or one for each
         estimate, replace the fit's own.
@@ -62,11 +62,11 @@ class Sandwich:
         sampling = self.design.sampling
         scores = sampling.weights[:, None] * (self.fit.residuals[:, None] if residuals is None else residuals)
         if sampling.complex and self.after_selection:
-            scores += self._absorbed[:, None]
+            scores += self._jackknife_correction[:, None]
         return np.asarray(instruments * scores)
 
     @cached_property
-    def _absorbed(self) -> Floats:
+    def _jackknife_correction(self) -> Floats:
         """The part of each row's score that the fit took up by bending towards the row's own cluster g.
 
         Leaving g out moves the coefficients by about H⁻¹ Σ_g x·w·e, and so a row's score by
@@ -82,7 +82,7 @@ class Sandwich:
 
 
 def rescaled(covariance: Floats, variances: Floats) -> Floats:
-    """The same correlations with other variances."""
+    """A covariance matrix that keeps the correlations of `covariance` and has these variances."""
     ratio = np.sqrt(variances) / np.sqrt(np.maximum(np.diag(covariance), 1e-300))
     result = covariance * ratio * ratio[:, None]
     np.fill_diagonal(result, variances)

@@ -26,7 +26,7 @@ _REMOTE = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Balance:
-    """What makes one group stand for everyone."""
+    """The inverse-probability weights that make one group stand for everyone."""
 
     #: For each person; 0 outside the group.
     weights: Floats
@@ -35,7 +35,7 @@ class Balance:
 
 
 def balance(member: Mask, controls: Floats, weights: Floats) -> Balance:
-    """`controls` is person × column, with an intercept."""
+    """Weight a group's members by the inverse of their propensity. `controls` is person × column, with an intercept."""
     share = np.average(member, weights=weights)
     chance = expit(fit_logit(controls, member * 1.0, weights).index)
     unmatched = np.average(chance < _REMOTE * share, weights=weights)
@@ -45,7 +45,7 @@ def balance(member: Mask, controls: Floats, weights: Floats) -> Balance:
 def adjusted_curves(
     curve_of: Callable[[Floats], Curve], balances: list[Balance], controls: Floats, weights: Floats
 ) -> list[Curve]:
-    """`curve_of` gives the curve under any weights.
+    """Each group's doubly robust curve. `curve_of` gives the plain curve under any weights.
 
     β(t) is the within-group regression of the pseudo-values (Andersen, Klein and Rosthøj 2003) on the controls. A
     person's pseudo-value lies as far from the group's curve as their influence, times the group's weight over theirs.

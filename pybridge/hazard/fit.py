@@ -50,7 +50,7 @@ class WithoutCopies:
 
 @dataclass(frozen=True, eq=False)
 class Details:
-    """What takes further fits, and so is worked out when it is first asked for."""
+    """The parts of a result that take further fits, and so are worked out when they are first asked for."""
 
     sample: Sample
     estimates: Estimates
@@ -73,7 +73,7 @@ class Details:
 
     @cached_property
     def without_copies(self) -> WithoutCopies | None:
-        """For the term that the controls change most if it has near copies, or else for the clearest that has."""
+        """Refit one term whose model holds near copies: the one that the controls change most, or the clearest."""
         estimates = self.estimates
         table = estimates.table.dropna(subset="estimate").sort_values("p_value", kind="stable")
         held = {

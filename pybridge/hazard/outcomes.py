@@ -85,7 +85,7 @@ def dropout(panel: Panel) -> Outcome:
 
 
 def attrition(panel: Panel, misses: int | None) -> Outcome:
-    """The event is dated at the first wave of the absence.
+    """Leaving for good, or missing `misses` waves in a row. The event is dated at the first wave of the absence.
 
     A wave counts only if enough waves follow it, whatever the person did. Keeping those who are seen to answer, while
     the absent are still in doubt, would make the last waves look safer than they are.

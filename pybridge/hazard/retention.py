@@ -58,7 +58,7 @@ class Retention:
 
 @dataclass(frozen=True, eq=False)
 class _Histories:
-    """Person × time since the start."""
+    """What happened to each person, as grids of person × time since the start."""
 
     at_risk: Mask
     event: Mask
@@ -218,7 +218,7 @@ def _known_by_answering(columns: list[Column], answered: Mask, counted: Mask) ->
 
 
 def _groups(sample: Sample, design: Design) -> Groups:
-    """The reference comes first."""
+    """The treatment's categories with the reference first, or the bands of a number."""
     factor = design.factors[0]
     if not factor.categories:
         return sample.groups_of(design, factor.name)

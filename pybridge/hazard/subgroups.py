@@ -67,7 +67,7 @@ def by_column(sample: Sample, whole: Estimates, progress: Progress) -> GroupEffe
 
 
 def over_time(sample: Sample, whole: Estimates) -> GroupEffects | None:
-    """Within periods of time in the panel, with a test of a linear trend. None if there are too few events for two."""
+    """The effects within periods of time in the panel, and a test of a trend; None if events are too few for two."""
     assert sample.risk_set
     design = whole.design
     tenure = sample.risk_set.tenure[design.rows]

@@ -44,7 +44,7 @@ def cells_of_levels(values: Floats, levels: Floats, slots: Ints | None = None) -
 
 
 def cells_of_number(values: Floats, levels: Floats | None = None) -> Cells:
-    """`levels`, the ascending distinct values if they are known, save a sort."""
+    """Sort a number's rows into cells. `levels`, the ascending distinct values if they are known, save a sort."""
     if levels is not None and len(levels) <= MOST_VALUES:
         return cells_of_levels(values, levels[np.isfinite(levels)])
     has_no_ties = levels is not None and len(levels) == len(values)

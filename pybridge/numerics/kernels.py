@@ -203,7 +203,7 @@ def score_squares(
 
 @compiled
 def look_up(cell_of_slot: Array, slots: Ints, cells: Array) -> Floats:
-    """cells = cell_of_slot[slots]. Returns each cell's count."""
+    """Set cells = cell_of_slot[slots], and return each cell's count."""
     counts = np.zeros((LANES, CELLS), dtype=np.int64)  # in turns, so that a count need not wait for the one before
     for row in range(len(slots)):
         cell = cell_of_slot[slots[row]]
@@ -244,7 +244,7 @@ def locate(values: Floats, edges: Floats, cells: Array, counts: Floats, sums: Fl
 
 @compiled
 def standardise(values: Floats, low: float, high: float) -> None:
-    """In place: clipped to `low` and `high`, then with mean 0 and variance 1. Values that are not finite become 0."""
+    """Clip to `low` and `high` and scale to mean 0 and variance 1, in place. Values that are not finite become 0."""
     filled = np.isfinite(values)
     largest = 0.0
     for row in range(len(values)):

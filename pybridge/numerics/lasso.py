@@ -140,7 +140,7 @@ class LogitLasso:
         return np.sort(self.working[self.beta[self._penalised] != 0])
 
     def coefficients(self, columns: Ints) -> Floats:
-        """Of the free columns, of the matrix's `columns`, and of the levels."""
+        """The coefficients of the free columns, of the matrix's `columns`, and of the levels, in that order."""
         penalised = self._penalised
         dense = np.zeros(len(self._matrix))
         dense[self.working] = self.beta[penalised]

@@ -189,7 +189,7 @@ class Matrix:
 
     @cached_property
     def variances(self) -> Floats:
-        """Unweighted."""
+        """Each column's unweighted variance."""
         return self.moments(np.ones(self.height))[1]
 
     def distinct(self, order: Ints) -> Ints:
@@ -205,7 +205,7 @@ class Matrix:
         return order[np.sort(earliest)]
 
     def _cell_sums(self, values: Floats) -> Floats:
-        """Set of lanes × block × cell × lane."""
+        """The sum of each vector within each cell, as set of lanes × block × cell × lane."""
         in_lanes = kernels.aligned_zeros(-(-values.shape[1] // LANES), self.height, LANES)
         for vector in range(values.shape[1]):
             in_lanes[vector // LANES, :, vector % LANES] = values[:, vector]
@@ -219,7 +219,7 @@ class Matrix:
 
 
 def build_matrix(predictors: Iterable[Predictor], rows: int) -> Matrix:
-    """Columns are in the order of their predictors, which are visited once."""
+    """Make every shape of every predictor. Columns follow the order of the predictors, which are visited once."""
     pieces: list[Piece] = []
     sources: list[Callable[[], Floats] | None] = []
     for place, predictor in enumerate(predictors):

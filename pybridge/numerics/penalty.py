@@ -27,7 +27,7 @@ def outcome_threshold(columns: int) -> float:
 
 
 class PlugInPenalty:
-    """Penalties for column × target.
+    """The lasso's penalty for each pair of a column and a target.
 
     The standard deviation of Σ x·score is the larger of the robust form, √Σ_clusters (Σ x·score)², and the
     homoskedastic form, sd(x)·√Σ score². The robust form alone is near zero for a rare dummy whose rows happen to agree.
@@ -53,7 +53,7 @@ class PlugInPenalty:
         self._is_current = np.zeros((len(self._matrix), len(which)), dtype=bool)
 
     def forget_scores(self) -> None:
-        """They are as large as the targets, and `values` does not need them."""
+        """Free the scores, which are as large as the targets and which `values` does not need."""
         del self._scores
 
     @property

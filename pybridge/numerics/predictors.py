@@ -66,7 +66,7 @@ def pieces_of(place: int, predictor: Predictor) -> Iterator[Piece]:
 
 
 def _may_be_code(values: Floats, levels: Floats | None) -> bool:
-    """The first rows alone show most numbers to have too many values."""
+    """Whether a number has few enough values to be a code. The first rows alone rule most numbers out."""
     return len(np.unique(values[:400]) if levels is None else levels) <= _MOST_CODES
 
 

@@ -67,11 +67,11 @@ class Regressors:
         return Regressors(self.columns[wanted], replace(self.levels, codes=codes))
 
     def beside(self, *more: Floats) -> "Regressors":
-        """With further stored columns."""
+        """These regressors with further stored columns."""
         return replace(self, columns=side_by_side(self.columns, *more))
 
     def without(self, places: Ints | slice) -> "Regressors":
-        """Less some of the stored columns."""
+        """These regressors without some of the stored columns."""
         return replace(self, columns=np.delete(self.columns, places, axis=1))
 
     def times(self, coefficients: Floats) -> Floats:
@@ -101,7 +101,7 @@ class Regressors:
         return np.block([[among_stored, between], [between.T, self.levels.gram(weights)]])
 
     def bordered(self, known: Floats, weights: Floats, more: int) -> Floats:
-        """X'WX, from that `known` of X without its last `more` stored columns."""
+        """X'WX, where all of it is `known` but for the last `more` stored columns."""
         new = np.arange(self.stored - more, self.stored)
         old = np.delete(np.arange(self.width), new)
         gram = np.empty((self.width, self.width))
@@ -153,7 +153,7 @@ class Centring:
         self._inverse = solve(self._constants.gram(weights), np.eye(self._constants.width))
 
     def apply(self, vectors: Floats) -> None:
-        """In place, to vector × row."""
+        """Centre each of the vectors (vector × row) in place."""
         constants = self._constants
         if not constants.levels.count:
             vectors -= (vectors @ self._weights * self._inverse[0, 0])[:, None]

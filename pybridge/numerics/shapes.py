@@ -141,7 +141,7 @@ class Numbers:
         yield self._curve(Shape.SQUARE, self._main**2, self._distinct > 4)
 
     def _steps(self) -> Columns:
-        """At the boundary between cells that is nearest to each ninth of the rows."""
+        """Step functions, which rise at the boundary between cells that is nearest to each ninth of the rows."""
         boundaries = np.where(self._filled, self._at_or_below, np.inf)
         chosen = np.zeros(self._counts.shape, dtype=bool)
         for share in _STEPS:

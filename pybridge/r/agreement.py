@@ -26,7 +26,7 @@ class Agreement:
 
 
 def of_full_rank(problem: hdm.Problem) -> hdm.Problem:
-    """Without the controls that are combinations of a constant and earlier columns, as R's lm would drop them.
+    """Drop the controls that are combinations of a constant and earlier columns, as R's lm would.
 
     A lasso's choice among such columns is arbitrary. If they add up to a constant, hdm's second lasso can even fit the
     weighted treatment exactly, which leaves rounding noise for a standard error. With more columns than rows, any

@@ -148,7 +148,7 @@ def _on_own_estimates(own: Effects) -> str:
 
 
 def _why_own_differs(table: pd.DataFrame, own: Effects) -> list[str]:
-    """For each term, the first reason that applies."""
+    """For each term, the first reason that may explain why the user's own figures differ from hdm's."""
     design = own.design
     moved = ((table["own_estimate"] - table["hdm_estimate"]) / table["own_std_error"]).abs() > 0.1
     resized = ~(table["own_std_error"] / table["hdm_std_error"]).between(0.9, 1.1) & table["own_std_error"].notna()

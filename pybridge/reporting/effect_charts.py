@@ -195,7 +195,7 @@ def _x(field: str, axis: alt.Axis | None = None, ratio: bool = False) -> alt.X:
 
 
 def _ticks(rows: pd.DataFrame, ratio: bool) -> dict[str, Any]:
-    """Vega crowds a wide log axis with 0.3, 0.4, 0.5 and so on."""
+    """An axis's ticks. Left to itself, Vega crowds a wide log axis with 0.3, 0.4, 0.5 and so on."""
     if not ratio:
         return {"tickCount": 5}
     span = max(rows["conf_high"].max(), 1) / min(rows["conf_low"].min(), 1)
@@ -205,7 +205,7 @@ def _ticks(rows: pd.DataFrame, ratio: bool) -> dict[str, Any]:
 
 
 def _null_line(rows: pd.DataFrame, null: int) -> alt.Chart:
-    """It carries a second axis on top, since a long chart's own is out of sight."""
+    """The line of no effect. It carries a second axis on top, since a long chart's own is out of sight."""
     top = alt.Axis(title=None, orient="top", grid=False, **_ticks(rows, null == 1))
     one_row = alt.Chart().transform_aggregate(terms="count()").transform_calculate(none=str(null))
     return one_row.mark_rule(color=GREY, strokeDash=[4, 3]).encode(x=_x("none", top, null == 1))

@@ -107,7 +107,7 @@ def _on_terms(fit: Fit, table: pd.DataFrame, room: int, after_others: bool) -> l
 
 
 def _on_several(fit: Fit, terms: list[str], clear: int, after_others: bool) -> str:
-    """The first `clear` of the terms have an interval that excludes zero."""
+    """One sentence on several terms, of which the first `clear` have an interval that excludes zero."""
     subject = f"the {'other ' * after_others}{counted(len(terms), 'term')}"
     if not clear:
         return (
@@ -122,7 +122,7 @@ def _on_several(fit: Fit, terms: list[str], clear: int, after_others: bool) -> s
 
 
 def sensitivity_sentence(fit: Fit, term: str) -> str:
-    """Empty for a term without an estimate."""
+    """Say how strong a confounder would have to be. The text is empty for a term without an estimate."""
     table = fit.details.sensitivity
     row = table[table["term"] == term].iloc[0]
     if np.isnan(row["robustness_value"]):

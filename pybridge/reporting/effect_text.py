@@ -86,7 +86,7 @@ def design_text(fit: Fit) -> dict[str, str]:
 
 
 def counted_sample(fit: Fit) -> str:
-    """Such as "1,220 people, 6,306 person-waves and 540 events"."""
+    """The sample's size in words, such as "1,220 people, 6,306 person-waves and 540 events"."""
     return series(counted(count, _SINGULARS[what]) for what, count in counts(fit).items())
 
 
@@ -127,7 +127,7 @@ def method_paragraph(fit: Fit) -> str:
 
 
 def method_in_brief(fit: Fit) -> str:
-    """For the foot of a table, whose own rows give the counts."""
+    """One sentence on the method for the foot of a table, whose own rows give the counts."""
     design = fit.design
     model = "logit" if design.logit else "linear model"
     model = f"discrete-time hazard {model}" if fit.sample.pooled else model
@@ -179,7 +179,7 @@ def _model_sentences(fit: Fit) -> list[str]:
 
 
 def shown_tests(found: GroupEffects) -> pd.DataFrame:
-    """Between two periods, the test of a trend is the joint test over again."""
+    """The tests that are worth showing. Between two periods, that of a trend repeats the joint test."""
     has_two = found.table["subgroup"].nunique() == 2
     return found.tests.drop(columns="trend_p_value", errors="ignore") if has_two else found.tests
 

@@ -22,6 +22,7 @@ from pybridge.reporting.style import (
     wrapped_header,
     wrapped_term,
 )
+from pybridge.wording import counted
 
 #: In pixels, for each of two panels in a row.
 _WIDTH = 250
@@ -76,7 +77,7 @@ def retention_chart(fit: Fit, found: Retention, variable: str, simulated: bool) 
     weights = design_text(fit).get("weights")
     people = plain.groupby("group")["at_risk"].max().sum()
     facts = [
-        f"{people:,} people, {plain['events'].sum():,} events",
+        f"{counted(people, 'person')}, {counted(plain['events'].sum(), 'event')}",
         f"weighted by {weights}" if weights else "unweighted",
     ]
     facts += [f"only where {fit.design.restriction}"] if fit.design.restriction else []

@@ -23,7 +23,7 @@ def spec_of(chart: "Chart") -> dict[str, Any]:
 
 
 def images(chart: "Chart", formats: Iterable[str]) -> dict[str, bytes]:
-    """Format -> content."""
+    """Render a chart, and give its content in each format."""
     return rendering(spec_of(chart), list(formats))()
 
 

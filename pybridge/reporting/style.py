@@ -66,7 +66,7 @@ def label_axis(**more: Any) -> alt.Axis:
 
 
 def wrapped_header(width: int, **more: Any) -> alt.Header:
-    """For `wrapped` labels over small plots of this width in pixels."""
+    """A header for `wrapped` labels over small plots of this width in pixels."""
     lines = "split(datum.value, '\\n')"
     return alt.Header(title=None, labelExpr=lines, labelFontSize=11, labelColor=INK, labelLimit=width, **more)
 
@@ -79,7 +79,7 @@ def told_apart(labels: Iterable[str]) -> list[str]:
 
 
 def wave_axis(waves: Iterable[object]) -> alt.X:
-    """For a column `wave` that holds these waves as text."""
+    """An axis for a column `wave` that holds these waves as text."""
     order = alt.Scale(domain=[show(wave) for wave in dict.fromkeys(waves)])
     return alt.X(
         "wave:O", title="Wave", scale=order, axis=alt.Axis(labelAngle=0, labelOverlap="parity", labelSeparation=10)
@@ -87,13 +87,13 @@ def wave_axis(waves: Iterable[object]) -> alt.X:
 
 
 def colour(field: str, values: Iterable[str]) -> alt.Color:
-    """The legend goes on top, where a long chart's reader meets it first."""
+    """Colour by a field. The legend goes on top, where a long chart's reader meets it first."""
     scale = alt.Scale(domain=list(dict.fromkeys(values)), range=COLOURS)
     return alt.Color(f"{field}:N", scale=scale, legend=alt.Legend(title=None, orient="top", labelLimit=320, columns=3))
 
 
 def heading(text: str, *subtitles: str, simulated: bool = False, width: int = 95) -> alt.TitleParams:
-    """`width` is in characters of the title."""
+    """A chart's title and subtitles, wrapped to `width` characters of the title."""
     return alt.TitleParams(
         textwrap.wrap(text + (" (simulated data)" if simulated else ""), width),
         subtitle=[line for subtitle in subtitles for line in textwrap.wrap(subtitle, width * 4 // 3)],

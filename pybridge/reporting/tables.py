@@ -118,7 +118,7 @@ def latex_file(header: Sequence[str], rows: Sequence[Sequence[str]], note: str) 
 
 
 def word_file(header: Sequence[str], rows: Sequence[Sequence[str]], note: str, title: str = "") -> bytes:
-    """A row of one cell is a heading, and each line of the note a paragraph."""
+    """A table for Word. A row of one cell is a heading, and each line of the note a paragraph."""
     from pybridge.reporting.document import Document, Paragraph, Table
 
     return Document("", "", [Table(title, header, rows), *map(Paragraph, note.splitlines())]).word()

@@ -10,11 +10,12 @@ from pybridge.archive.source import Source
 from pybridge.cells import Cells
 from pybridge.columns import Variable
 from pybridge.declarations.reading import Reading
-from pybridge.guessing.conventions import Conventions
-from pybridge.guessing.high_codes import LOWEST_UNLABELLED, digits_apart
+from pybridge.guessing.conventions import LOWEST_HIGH_CODE, Conventions
+from pybridge.guessing.high_codes import digits_apart
 from pybridge.guessing.missing import judge_codes
-from pybridge.guessing.tally import SLIP_SHARE, Tally
+from pybridge.guessing.tally import Tally
 from pybridge.guessing.texts import decimal_marks_shown
+from pybridge.slips import RECODING_SLIPS
 
 _MOST_COLUMNS = 2_000
 _MOST_CELLS = 50_000_000
@@ -68,7 +69,7 @@ class _OtherColumns:
     def is_plain_code(self, number: float) -> bool:
         """Whether columns show a number to be a code by themselves, as -1 beside ages, in more than stray cells."""
         if number not in self._plain_codes:
-            stray = max(1, SLIP_SHARE * self._source.rows)
+            stray = max(1, RECODING_SLIPS * self._source.rows)
             totals = enumerate(accumulate(self._rows_as_a_code(number)), start=1)
             self._plain_codes[number] = any(rows > stray or columns >= _FEWEST_COLUMNS for columns, rows in totals)
         return self._plain_codes[number]
@@ -90,7 +91,7 @@ class _OtherColumns:
         by_column = []
         for variable, cells in self._numbers:
             tally = Tally.of(cells)
-            single_digits = tally.where((tally.values >= 0) & (tally.values < LOWEST_UNLABELLED))
+            single_digits = tally.where((tally.values >= 0) & (tally.values < LOWEST_HIGH_CODE))
             if len(single_digits) and single_digits.top <= 9:
                 by_column.append(digits_apart(variable.value_labels, single_digits))
         needed = max(_FEWEST_COLUMNS, _LEAST_SHARE_WITH_DIGITS * len(by_column))

@@ -12,10 +12,8 @@ import numpy as np
 from pybridge.arrays import Mask
 from pybridge.errors import InputError
 from pybridge.guessing.numerals import is_empty, is_mark, read_numerals
-from pybridge.guessing.tally import SLIP_SHARE
+from pybridge.slips import RECODING_SLIPS
 from pybridge.wording import counted
-
-_ROWS_TO_JUDGE = 1000
 
 
 @dataclass(frozen=True)
@@ -102,12 +100,12 @@ def _faulty(short: list[_Row], rows: list[_Row], is_closed: bool) -> _Row | None
         return last  # the file is cut off
     if len(widths) == 1:
         return short[0]  # the header is too wide, so that names and cells may not line up
-    are_stray = len(short) <= max(2, SLIP_SHARE * len(rows))
+    are_stray = len(short) <= max(2, RECODING_SLIPS * len(rows))
     if are_stray and (any(row.ends_empty for row in rows) or len(short) <= 2):
         return short[0]
     # A line end within a cell that is not quoted starts the next row with the rest of that text.
     widest = max(widths)
-    if _are_numbers([row.start for row in rows if row.cells == widest][:_ROWS_TO_JUDGE]).all():
+    if _are_numbers(list({row.start for row in rows if row.cells == widest})).all():
         fits = _are_numbers([row.start for row in short])
         return None if fits.all() else short[int(fits.argmin())]
     return None

@@ -7,7 +7,8 @@ from typing import Any
 
 from pybridge.guessing.reasons import is_reason
 
-_LOWEST_HIGH_CODE = 90
+#: No lower number is taken for a code on the strength of its shape, or of its use in other columns.
+LOWEST_HIGH_CODE = 66
 _FEWEST_COLUMNS = 5
 
 
@@ -45,7 +46,7 @@ def house_codes(label_sets: Iterable[Mapping[Any, str]]) -> dict[float, str]:
     uses_as_reason: Counter[float] = Counter()
     pairs = Counter(pair for label_set in label_sets for pair in label_set.items())
     for (code, label), columns in pairs.most_common():
-        if isinstance(code, str) or 0 <= code < _LOWEST_HIGH_CODE:
+        if isinstance(code, str) or 0 <= code < LOWEST_HIGH_CODE:
             continue
         uses[code] += columns
         if is_reason(label):

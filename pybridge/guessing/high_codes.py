@@ -10,7 +10,7 @@ from pybridge.arrays import Floats
 from pybridge.columns import show
 from pybridge.declarations.reading import Kind
 from pybridge.guessing import reasons
-from pybridge.guessing.conventions import Conventions
+from pybridge.guessing.conventions import LOWEST_HIGH_CODE, Conventions
 from pybridge.guessing.guess import Guess
 from pybridge.guessing.kinds import is_worded
 from pybridge.guessing.tally import Tally
@@ -19,7 +19,6 @@ from pybridge.guessing.tally import Tally
 _SHAPE = re.compile(r"[789]|9+\d|([5-8])\1+|9+\.9+")
 #: Without a label, none that is as likely an amount: 66, 77, 88, 96 to 99, 555, 6666, 991 to 999, 99.99 and so on
 _UNLABELLED_SHAPE = re.compile(r"9[6-9]|99+[1-9]|555+|66+|77+|88+|99+\.9+")
-LOWEST_UNLABELLED = 66
 #: A number of any shape is a code if it is so many times as large as a whole scale.
 _TIMES_THE_SCALE = 100
 _MOST_CODES = 12
@@ -164,9 +163,9 @@ def unlabelled(labels: Mapping[float, str], tally: Tally, conventions: Conventio
 
 def _shaped_like_codes(tally: Tally, conventions: Conventions, has_labels: bool) -> dict[float, Guess[bool]]:
     """Those that lie over twice as high as the answers reach, and the heaps that are codes in other columns."""
-    if tally.values[-1] < LOWEST_UNLABELLED:
+    if tally.values[-1] < LOWEST_HIGH_CODE:
         return {}
-    high = tally.where(tally.values >= LOWEST_UNLABELLED)
+    high = tally.where(tally.values >= LOWEST_HIGH_CODE)
     # In a column of amounts, only the highest values and the most frequent ones can turn out to be codes.
     is_prominent = high.counts >= np.sort(high.counts)[-_MOST_CODES:][0] + (len(high) > _MOST_CODES)
     is_prominent[-_MOST_CODES:] = True

@@ -1,6 +1,5 @@
 """What sort of thing a column holds, judged from its values and its labels. Its name plays no part."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,16 +8,12 @@ import numpy as np
 from pybridge.columns import Variable
 from pybridge.declarations.reading import Kind
 from pybridge.guessing.guess import Guess
+from pybridge.guessing.identifiers import named_like_id
 from pybridge.guessing.tally import Tally
 
 MOST_CATEGORIES = 100
 _WORDED_SHARE = 0.75
 _FEWEST_IDS = 11
-_ID_LABEL = re.compile(
-    r"(?<!party )\bid\b|identifier|identifikat|(personen|haushalts|befragten|fall|interviewer)-?\s?nummer"
-    r"|(case|serial|respondent|interviewer) number",
-    re.IGNORECASE,
-)
 
 
 def kind_of(variable: Variable, tally: Tally) -> Guess[Kind]:
@@ -66,7 +61,7 @@ def identifier_kind(variable: Variable, tally: Tally) -> Guess[Kind] | None:
         return None
     if _are_keys(tally) if is_text else _were_handed_out(tally):
         return Guess("identifier", "its values look like keys that were handed out")
-    if not _ID_LABEL.search(variable.label) or _usual_values(tally) < _FEWEST_IDS:
+    if not named_like_id(Variable("", variable.label)) or _usual_values(tally) < _FEWEST_IDS:
         return None
     if _usual_values(tally) > min(MOST_CATEGORIES, tally.rows / 10):
         return Guess("identifier", "the label suggests an id, and few rows share a value", "wording")

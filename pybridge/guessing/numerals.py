@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pybridge.arrays import Array, Floats, Ints, Mask
 from pybridge.errors import InputError
 from pybridge.guessing.reasons import is_reason
-from pybridge.guessing.tally import SLIP_SHARE
+from pybridge.slips import RECODING_SLIPS
 
 _EMPTY = {"", ".", "na", "nan", "n/a", "#n/a", "#nv", "#null!", "null", "<na>", "-"}
 _EMPTY |= {"0000-00-00", "0000-00-00 00:00:00"}  # how Unipark writes that there is no date
@@ -92,7 +92,7 @@ def is_mark(text: str) -> bool:
 
 def are_labels(numerals: Array, counts: Ints) -> bool:
     """Digits that are no quantities: zero-padded or very long ids, months such as 01.2020, and multiple choices."""
-    slips = SLIP_SHARE * counts.sum()
+    slips = RECODING_SLIPS * counts.sum()
     widths = np.array([len(text) if text.isdecimal() else 0 for text in numerals])
     is_padded = (widths > 1) & np.array([text.startswith("0") for text in numerals])
     if widths.max() > 15 and counts[widths > 15].sum() > slips:

@@ -12,12 +12,10 @@ import numpy as np
 from pybridge.arrays import Array, Ints, Mask
 from pybridge.cells import Cells
 from pybridge.columns import Variable, distinct, positions_in
+from pybridge.slips import RECODING_SLIPS
 
-#: Up to this share of a column's cells may be slips.
-SLIP_SHARE = 0.01
 #: A heap has this many times the rows of any value near it.
 _HEAP_RATIO = 5
-_NEIGHBOURS = 10
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Tally:
             if (values[1:] == values[:-1]).any():  # as where 1 and 1.0 were different texts
                 values, starts = np.unique(values, return_index=True)
                 counts = np.add.reduceat(counts, starts)
-        return cls(values, counts, int(SLIP_SHARE * counts.sum()))
+        return cls(values, counts, int(RECODING_SLIPS * counts.sum()))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -94,9 +92,9 @@ class Tally:
         return self.after_lowest(self.rows - self.slips - 1) if self.rows > self.slips else -np.inf
 
     def is_heap(self, value: float, among: Tally) -> bool:
-        """Whether a value has far more rows than any of the nearest values `among` others."""
+        """Whether a value has far more rows than any of the ten nearest `among` others on either side."""
         place = int(among.values.searchsorted(value))
-        nearest = among.counts[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS]
+        nearest = among.counts[max(place - 10, 0) : place + 10]
         return self.rows_of(value) >= _HEAP_RATIO * int(nearest.max(initial=1))
 
     def without_slips(self, labelled: Iterable[float]) -> Tally:

@@ -9,18 +9,18 @@ from pybridge.arrays import Array, Floats, Ints, Mask
 from pybridge.cells import Cells
 from pybridge.columns import ReadingGuess, Variable
 from pybridge.declarations.reading import Kind
+from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.errors import InputError, spell
 from pybridge.guessing import negative_codes
 from pybridge.guessing.conventions import Conventions
 from pybridge.guessing.kinds import MOST_CATEGORIES, identifier_kind
 from pybridge.guessing.numerals import Numerals, are_labels, is_empty, is_mark, read_numerals
-from pybridge.guessing.tally import SLIP_SHARE, Tally
+from pybridge.guessing.tally import Tally
+from pybridge.slips import RECODING_SLIPS
 
 #: Up to this share of other text, a column of numbers stays one.
 _MOST_STRAYS = 0.1
 _MOST_ANSWER_OPTIONS = 12
-_FEWEST_ROWS_IN_AN_OPTION = 5
-_RANGE_IN_WORDS = re.compile(r"\d ?\+|[<>≥≤] ?\d|\d \w+ \w|\w \w+ \d")
 _ACCOUNTANTS_NEGATIVE = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
 
 
@@ -96,9 +96,9 @@ def _kept_as_text(
     rows_with_numbers = int(counts[quantities].sum())
     rows_with_strays = int(counts[strays].sum())
     # "5 or more" above 0 to 4 is an answer option, and "A17" among ids is an id.
-    slips = int(SLIP_SHARE * counts.sum())
-    is_option = strays & (counts >= _FEWEST_ROWS_IN_AN_OPTION)
-    is_option &= (counts > slips) | np.array([bool(_RANGE_IN_WORDS.search(text)) for text in texts])
+    slips = int(RECODING_SLIPS * counts.sum())
+    is_option = strays & (counts >= SMALLEST_GROUP)
+    is_option &= (counts > slips) | np.array([any(map(str.isdigit, text)) for text in texts])
     are_options = is_option.any() and np.sort(counts)[:-_MOST_ANSWER_OPTIONS].sum() <= slips
     numbers = Tally.of(Cells(np.where(quantities, numerals.either, np.nan), np.empty(0, np.intp), counts))
     if are_options or rows_with_strays >= rows_with_numbers or identifier_kind(variable, numbers):
@@ -116,7 +116,7 @@ def _numbers(texts: Array, counts: Ints, numerals: Numerals, conventions: Conven
     # A mark shows in the cells that are no numbers without it. If both do, one may be a few slips.
     rows_without = {mark: counts[np.isnan(values) & numerals.numeric].sum() for mark, values in numerals.under.items()}
     fitting = [mark for mark, rows in rows_without.items() if not rows]
-    fitting = fitting or [mark for mark, rows in rows_without.items() if rows <= SLIP_SHARE * counts.sum()]
+    fitting = fitting or [mark for mark, rows in rows_without.items() if rows <= RECODING_SLIPS * counts.sum()]
     mark = fitting[0] if len(fitting) == 1 else conventions.named_decimal_mark
     if len(fitting) == 2:
         mark = mark or conventions.decimal_mark() or _likely_mark(texts, two_ways, conventions)
@@ -153,7 +153,7 @@ def decimal_marks_shown(texts: Array, counts: Ints) -> list[str]:
 
 def usual_spellings(variable: Variable, texts: Array, counts: Ints) -> Array:
     """Each text in the commonest of the spellings that differ from it only in letter case or a final full stop."""
-    slips = SLIP_SHARE * counts.sum()
+    slips = RECODING_SLIPS * counts.sum()
     if len(texts) > MOST_CATEGORIES + slips or variable.value_labels:
         return texts
 

@@ -13,7 +13,7 @@ from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
 from pybridge.panels.status import Status, invited
 from pybridge.prediction.history import History
-from pybridge.prediction.tracks import Track, centred_rank
+from pybridge.prediction.running_values import LatestValue, centred_rank
 
 HISTORY = "Response history"
 ITEMS = "Item nonresponse"
@@ -80,16 +80,16 @@ def study_snapshots(
 ) -> dict[int, Snapshot]:
     """The predictors of Collins and Kern (2025) before each wave but the first, by the wave's position."""
     history = History(len(panel.ids))
-    demographic_tracks = {name: Track(measure.grid) for name, measure in demographics.items()}
-    covariate_tracks = {name: Track(measure.grid) for name, measure in covariates.items()}
+    latest_demographics = {name: LatestValue(measure.grid) for name, measure in demographics.items()}
+    latest_covariates = {name: LatestValue(measure.grid) for name, measure in covariates.items()}
 
     def valued(people: Ints) -> Valued:
         yield from _study_history(history, people)
         for name, measure in demographics.items():
-            values = demographic_tracks[name].latest[people]
+            values = latest_demographics[name].latest[people]
             yield Feature(name, measure.label, DEMOGRAPHICS), centred_rank(values) if name == "income" else values
         for name, measure in covariates.items():
-            values = covariate_tracks[name].latest[people]
+            values = latest_covariates[name].latest[people]
             if not measure.categories:
                 yield Feature(f"covariate:{name}", measure.label, COVARIATES), values
             for place, category in enumerate(measure.categories or ()):
@@ -99,8 +99,8 @@ def study_snapshots(
     for wave in range(1, len(panel.waves)):
         status = panel.status[:, wave - 1]
         history.record(status)
-        for track in (*demographic_tracks.values(), *covariate_tracks.values()):
-            track.record(wave - 1, status != Status.NOT_RECRUITED)
+        for running in (*latest_demographics.values(), *latest_covariates.values()):
+            running.record(wave - 1, status != Status.NOT_RECRUITED)
         people = np.flatnonzero(panel.members(wave))
         snapshots[wave] = Snapshot.of(panel, wave, people, history, valued(people))
     return snapshots

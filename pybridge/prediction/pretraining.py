@@ -10,6 +10,7 @@ import pybridge
 from pybridge.arrays import Floats
 from pybridge.columns import show
 from pybridge.errors import InputError, listing, spell
+from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.numerics.regression import Prior, fit_logit
 from pybridge.panels import Panel
 from pybridge.panels.recipe import Concept
@@ -18,14 +19,12 @@ from pybridge.prediction.columns import Columns, usable_columns
 from pybridge.prediction.features import CHANGES, COVARIATES, DEMOGRAPHICS, Feature, Snapshot
 from pybridge.prediction.metrics import Ranking
 from pybridge.prediction.model import Model, PanelFit, load_model
-from pybridge.prediction.recommended import Coefficients, Term, common_variances, design, risk_of, terms_of
-from pybridge.prediction.rich import YOUTH, Memory
+from pybridge.prediction.recommended import Coefficients, ModelTerm, common_variances, design, risk_of, terms_of
+from pybridge.prediction.recommended_features import YOUTH, KnownSoFar
 from pybridge.prediction.shocks import passing_shocks
 from pybridge.prediction.updating import predictions
 from pybridge.prediction.windows import outcome_waves
 
-#: A coefficient that rests on fewer people than this could tell of them, and is not saved.
-FEWEST_PEOPLE = 20
 #: Larger panels are thinned; more rows would not move a hundred coefficients.
 _MOST_ROWS = 500_000
 
@@ -47,9 +46,9 @@ def train(panels: Sequence[Panel]) -> Model:
 
 def transferable_features(panel: Panel, columns: Columns) -> list[Feature]:
     """Those on which another panel's coefficients can be used."""
-    memory = Memory(panel, columns.only_listed())
-    memory.advance()
-    return memory.snapshot(memory.history([]), columns.listed).features
+    so_far = KnownSoFar(panel, columns.only_listed())
+    so_far.advance()
+    return so_far.snapshot(so_far.history([]), columns.listed).features
 
 
 def starting_point(
@@ -133,12 +132,12 @@ def _training_waves(panel: Panel, columns: Columns) -> list[Snapshot]:
     """The members before each wave that has an outcome to learn from, which an odd wave has not."""
     shocks = passing_shocks(panel.answered, panel.status == Status.NOT_RESPONDED)
     wanted = set(outcome_waves(panel)) - shocks.keys()
-    memory = Memory(panel, columns)
+    so_far = KnownSoFar(panel, columns)
     snapshots = []
     for wave in range(1, len(panel.waves)):
-        memory.advance()
+        so_far.advance()
         if wave in wanted:
-            snapshots.append(memory.snapshot(memory.history([odd for odd in shocks if odd < wave]), columns.listed))
+            snapshots.append(so_far.snapshot(so_far.history([odd for odd in shocks if odd < wave]), columns.listed))
     return snapshots
 
 
@@ -170,7 +169,7 @@ def _panel_fit(panel: Panel, columns: Columns) -> PanelFit:
     )
 
 
-def _lifelong(waves: Sequence[Snapshot], terms: Sequence[Term]) -> dict[str, float]:
+def _lifelong(waves: Sequence[Snapshot], terms: Sequence[ModelTerm]) -> dict[str, float]:
     """One set of coefficients for a panel's whole life, which suits another panel of any age."""
     step = 1 + sum(int(known.asked.sum()) for known in waves) // _MOST_ROWS
     rows = [known.asked & (np.arange(len(known.asked)) % step == 0) for known in waves]
@@ -183,7 +182,7 @@ def _lifelong(waves: Sequence[Snapshot], terms: Sequence[Term]) -> dict[str, flo
     return {term.name: float(value) for term, value in zip(terms, fit.coefficients, strict=False)}
 
 
-def _singles_out_a_few(term: Term, waves: Sequence[Snapshot]) -> bool:
+def _singles_out_a_few(term: ModelTerm, waves: Sequence[Snapshot]) -> bool:
     """Whether a trait is shared by all but a few, as sex is in a study of mothers. Its coefficient tells of those few.
 
     It is left out of the fit, and not only out of the file, since it would take a part of the level with it.
@@ -195,23 +194,23 @@ def _singles_out_a_few(term: Term, waves: Sequence[Snapshot]) -> bool:
     for known in waves:
         rows = known.asked & ~known.answered_last if term.after_a_miss else known.asked
         values = known.columns([term.feature.name], rows)
-        if len(values) >= FEWEST_PEOPLE:
+        if len(values) >= FEWEST_TO_ESTIMATE:
             usual = np.median(values)
             is_shared |= bool(usual)
             most_exceptions = max(most_exceptions, int(np.count_nonzero(values != usual)))
-        if most_exceptions >= FEWEST_PEOPLE:
+        if most_exceptions >= FEWEST_TO_ESTIMATE:
             return False
     return is_shared and most_exceptions > 0
 
 
 def _supported_terms(waves: Sequence[Snapshot]) -> set[str]:
-    """The names of the coefficients that may be saved."""
+    """The names of the coefficients that may be saved. One that rests on a few people could tell of them."""
     features = waves[0].features
-    supported = {Term(None).name}
+    supported = {ModelTerm(None).name}
     for known in waves:
         for after_a_miss, rows in ((False, known.asked), (True, known.asked & ~known.answered_last)):
-            enough = np.count_nonzero(known.x[rows], axis=0) >= FEWEST_PEOPLE
-            supported |= {Term(features[place], after_a_miss).name for place in np.flatnonzero(enough)}
+            enough = np.count_nonzero(known.x[rows], axis=0) >= FEWEST_TO_ESTIMATE
+            supported |= {ModelTerm(features[place], after_a_miss).name for place in np.flatnonzero(enough)}
     return supported - _terms_of_other_ages(features)
 
 

@@ -38,7 +38,7 @@ _TOLERANCE = 0.5
 Coefficients = Mapping[str, float]
 
 
-class Term(NamedTuple):
+class ModelTerm(NamedTuple):
     """One coefficient: of the level, or of a feature for everybody or for those who missed the last wave."""
 
     feature: Feature | None
@@ -53,11 +53,14 @@ class Term(NamedTuple):
         return self.feature.column if self.feature else ""
 
 
-def terms_of(features: Sequence[Feature]) -> list[Term]:
-    return [Term(None), *(Term(feature, after_a_miss) for after_a_miss in (False, True) for feature in features)]
+def terms_of(features: Sequence[Feature]) -> list[ModelTerm]:
+    return [
+        ModelTerm(None),
+        *(ModelTerm(feature, after_a_miss) for after_a_miss in (False, True) for feature in features),
+    ]
 
 
-def design(terms: Sequence[Term], known: Snapshot, rows: Mask) -> Floats:
+def design(terms: Sequence[ModelTerm], known: Snapshot, rows: Mask) -> Floats:
     """Person × term, for some of the members."""
     places = {feature: place for place, feature in enumerate(known.features)}
     features = known.x.T if rows.all() else known.x.T.compress(rows, axis=1)
@@ -70,13 +73,13 @@ def design(terms: Sequence[Term], known: Snapshot, rows: Mask) -> Floats:
     return x
 
 
-def _gram_of(terms: Sequence[Term], known: Snapshot, rows: Mask) -> Callable[[Floats], Floats]:
+def _gram_of(terms: Sequence[ModelTerm], known: Snapshot, rows: Mask) -> Callable[[Floats], Floats]:
     """From weights to the design's X'WX, at a quarter of the cost.
 
     A term of γ is a term of β times missed_last. So its products are those of β among the people who missed last.
     """
     places = {feature: place for place, feature in enumerate(dict.fromkeys(term.feature for term in terms))}
-    plain_terms = [Term(feature) for feature in places]
+    plain_terms = [ModelTerm(feature) for feature in places]
     of_respondents = design(plain_terms, known, rows & known.answered_last)
     of_absentees = design(plain_terms, known, rows & ~known.answered_last)
     answered_last = known.answered_last[rows]
@@ -111,7 +114,7 @@ def risk_of(coefficients: Coefficients, known: Snapshot) -> Floats:
     return np.asarray(expit(log_odds(coefficients, known.features, known.x, known.answered_last)))
 
 
-def common_variances(terms: Sequence[Term]) -> Floats:
+def common_variances(terms: Sequence[ModelTerm]) -> Floats:
     """The prior variances of coefficients that can be carried from one panel to another."""
 
     def shared_block(feature: Feature) -> str | None:
@@ -146,7 +149,7 @@ class Surprise(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Belief:
+class Posterior:
     """A normal approximation to what is known of the coefficients: log density = h'θ − θ'Λθ / 2.
 
     The priors of the panel's own columns are no part of h and Λ. They are estimated anew after each wave, and added.
@@ -154,7 +157,7 @@ class Belief:
 
     #: The starting model. A term that no wave has spoken to yet stays at its value there.
     prior: Coefficients
-    terms: list[Term] = field(default_factory=list)
+    terms: list[ModelTerm] = field(default_factory=list)
     #: The posterior mode, with the columns' priors.
     mode: Floats = field(default_factory=lambda: np.zeros(0))
     #: h
@@ -168,8 +171,8 @@ class Belief:
     def coefficients(self) -> dict[str, float]:
         return {**self.prior, **dict(zip((term.name for term in self.terms), self.mode.tolist(), strict=True))}
 
-    def after(self, known: Snapshot, rows: Mask, column_sds: Mapping[str, float], surprise: Surprise) -> Belief:
-        """The belief once the outcomes of `rows` are in, by a Laplace approximation.
+    def after(self, known: Snapshot, rows: Mask, column_sds: Mapping[str, float], surprise: Surprise) -> Posterior:
+        """The posterior once the outcomes of `rows` are in, by a Laplace approximation.
 
         `known` has the features of the model's columns. Those in `column_sds` have a prior of mean 0 and that standard
         deviation; all other features have the common prior.
@@ -183,7 +186,7 @@ class Belief:
         precision += column_precision
         mean = np.linalg.solve(precision, linear)
 
-        terms_and_delta = [*terms, Term(None)]
+        terms_and_delta = [*terms, ModelTerm(None)]
         x = design(terms_and_delta, known, rows)
         respondents = known.answered_last[rows]
         typical = respondents @ x[:, :-1] / max(respondents.sum(), 1)
@@ -210,9 +213,9 @@ class Belief:
         with_delta = fit.hessian[-1, :-1]
         precision = fit.hessian[:-1, :-1] - np.outer(with_delta, with_delta) / fit.hessian[-1, -1]
         precision = _drifted(precision, np.append(_LEVEL_DRIFT, (_DRIFT * variances * is_common)[1:]))
-        return Belief(self.prior, terms, mode, precision @ mode, precision - column_precision, outlier)
+        return Posterior(self.prior, terms, mode, precision @ mode, precision - column_precision, outlier)
 
-    def _terms_to_fit(self, known: Snapshot, rows: Mask) -> list[Term]:
+    def _terms_to_fit(self, known: Snapshot, rows: Mask) -> list[ModelTerm]:
         """A term that has been 0 for everybody stays out, so that a category that appears later changes nothing now."""
         after_a_miss = rows & ~known.answered_last
         has_value = known.x.T != 0
@@ -221,7 +224,7 @@ class Belief:
         candidates = zip(terms_of(known.features), is_nonzero, strict=True)
         return [term for term, nonzero in candidates if nonzero or term in fitted_before]
 
-    def _extended(self, terms: Sequence[Term], prior_precisions: Floats) -> tuple[Floats, Floats]:
+    def _extended(self, terms: Sequence[ModelTerm], prior_precisions: Floats) -> tuple[Floats, Floats]:
         """h and Λ for other terms. A new one starts from its prior, and leaving an old one out sets it to 0."""
         precision = np.diag(prior_precisions)
         linear = prior_precisions * [self.prior.get(term.name, 0.0) for term in terms]
@@ -242,7 +245,7 @@ def _outlier(surprise: Surprise, typical: Floats, precision: Floats) -> int:
     return int(np.sign(surprise.shift)) if surprise.shift**2 > _OUTLYING**2 * expected_variance else 0
 
 
-def _prior_variances(terms: Sequence[Term], column_sds: Mapping[str, float]) -> dict[Term, float]:
+def _prior_variances(terms: Sequence[ModelTerm], column_sds: Mapping[str, float]) -> dict[ModelTerm, float]:
     common = [term for term in terms if term.column not in column_sds]
     variances = dict(zip(common, common_variances(common).tolist(), strict=True))
     for term in terms:

@@ -15,8 +15,8 @@ from pybridge.panels.status import Status
 from pybridge.prediction import relevance
 from pybridge.prediction.columns import Columns
 from pybridge.prediction.features import Snapshot
-from pybridge.prediction.recommended import AFTER_A_MISS, Belief, Coefficients, Surprise, log_odds, risk_of
-from pybridge.prediction.rich import Memory, feature_name, scale_of
+from pybridge.prediction.recommended import AFTER_A_MISS, Coefficients, Posterior, Surprise, log_odds, risk_of
+from pybridge.prediction.recommended_features import KnownSoFar, feature_name, scale_of
 from pybridge.prediction.shocks import chance_of_own_miss, passing_shocks
 
 
@@ -50,7 +50,7 @@ class Prediction:
 
 @dataclass(frozen=True, eq=False)
 class _Fit:
-    belief: Belief
+    posterior: Posterior
     evidence: Mapping[str, relevance.Evidence] = field(default_factory=dict)
     #: The panel's own columns that are in the model, each with the prior standard deviation of its coefficients.
     column_sds: Mapping[str, float] = field(default_factory=dict)
@@ -60,15 +60,15 @@ def predictions(
     panel: Panel, columns: Columns, prior: Coefficients, last: int, last_wave_open: bool = False
 ) -> Iterator[Prediction]:
     """For each wave position from 1 to `last`, which may be that of the coming wave. Only one is held at a time."""
-    memory = Memory(panel, columns)
+    so_far = KnownSoFar(panel, columns)
     has_missed = panel.status == Status.NOT_RESPONDED
     # Whether the latest wave was a passing shock shows only with the next one, so the fit without it is kept too.
-    fit = fit_before = _Fit(Belief(prior))
+    fit = fit_before = _Fit(Posterior(prior))
     shocks: dict[int, float] = {}
     previous_risk = np.full(len(panel.ids), np.nan)
     for wave in range(1, last + 1):
-        memory.advance()
-        prediction = _predict(memory, fit_before if wave - 1 in shocks else fit, shocks, previous_risk)
+        so_far.advance()
+        prediction = _predict(so_far, fit_before if wave - 1 in shocks else fit, shocks, previous_risk)
         yield prediction
         if wave == last:
             return
@@ -77,70 +77,70 @@ def predictions(
             shocks[wave] = _share_outstanding(prediction)
         if wave - 1 not in shocks:
             fit_before = fit
-        fit = fit_before if wave in panel.skipped else _learn(memory, fit_before, shocks)
+        fit = fit_before if wave in panel.skipped else _learn(so_far, fit_before, shocks)
         # Those who join at this wave have no risk before it, and count as average.
         previous_risk = np.full(len(panel.ids), prediction.risk.mean() if len(prediction.risk) else 0.5)
         previous_risk[prediction.known.people] = prediction.risk
 
 
-def _predict(memory: Memory, fit: _Fit, shocks: Mapping[int, float], previous_risk: Floats) -> Prediction:
-    latest = memory.wave - 1
+def _predict(so_far: KnownSoFar, fit: _Fit, shocks: Mapping[int, float], previous_risk: Floats) -> Prediction:
+    latest = so_far.wave - 1
     excused = [wave for wave in shocks if wave != latest]
     # All listed columns are there, since another panel's coefficients may be tried on them.
-    columns = dict.fromkeys([*memory.columns.listed, *fit.column_sds])
-    known = memory.snapshot(memory.history(excused), columns)
+    columns = dict.fromkeys([*so_far.columns.listed, *fit.column_sds])
+    known = so_far.snapshot(so_far.history(excused), columns)
     if latest not in shocks:
-        return Prediction(memory.wave, known, fit.belief.coefficients, shocks)
-    missed_latest = memory.panel.status[known.people, latest] == Status.NOT_RESPONDED
+        return Prediction(so_far.wave, known, fit.posterior.coefficients, shocks)
+    missed_latest = so_far.panel.status[known.people, latest] == Status.NOT_RESPONDED
     not_reached = missed_latest * (1 - chance_of_own_miss(previous_risk[known.people], shocks[latest]))
-    reached = memory.snapshot(memory.history_if_all_had_answered(excused), columns)
-    return Prediction(memory.wave, known, fit.belief.coefficients, shocks, (reached, not_reached))
+    reached = so_far.snapshot(so_far.history_if_all_had_answered(excused), columns)
+    return Prediction(so_far.wave, known, fit.posterior.coefficients, shocks, (reached, not_reached))
 
 
-def _learn(memory: Memory, fit: _Fit, shocks: Mapping[int, float]) -> _Fit:
-    """The fit once the outcome of the wave at `memory.wave` is in."""
-    history = memory.history([wave for wave in shocks if wave < memory.wave])
-    carried = _carried_columns(memory, fit.belief.prior)
-    known = memory.snapshot(history, [*carried, *fit.column_sds])
+def _learn(so_far: KnownSoFar, fit: _Fit, shocks: Mapping[int, float]) -> _Fit:
+    """The fit once the outcome of the wave at `so_far.wave` is in."""
+    history = so_far.history([wave for wave in shocks if wave < so_far.wave])
+    carried = _carried_columns(so_far, fit.posterior.prior)
+    known = so_far.snapshot(history, [*carried, *fit.column_sds])
     rows = known.asked
-    if memory.wave - 1 in shocks:  # it is not known how those who missed an odd wave would have answered it
-        rows = rows & (memory.panel.status[known.people, memory.wave - 1] != Status.NOT_RESPONDED)
+    if so_far.wave - 1 in shocks:  # it is not known how those who missed an odd wave would have answered it
+        rows = rows & (so_far.panel.status[known.people, so_far.wave - 1] != Status.NOT_RESPONDED)
     if not rows.any():
         return fit
 
     # The wave's level and the columns are judged on the last wave's respondents, whose answers are fresh.
     respondents = rows & known.answered_last
-    coefficients = fit.belief.coefficients
+    coefficients = fit.posterior.coefficients
     expected = log_odds(coefficients, known.features, known.x, known.answered_last)[respondents]
     surprise = Surprise.of(expected, known.missed[respondents])
-    candidates = [name for name in memory.columns_so_far() if name not in carried]
+    candidates = [name for name in so_far.columns_so_far() if name not in carried]
     evidence = fit.evidence
     if candidates and respondents.any():
         people = known.people[respondents]
-        columns = (_scaled(memory, name, people, coefficients) for name in candidates)
+        columns = (_scaled(so_far, name, people, coefficients) for name in candidates)
         evidence = relevance.updated(evidence, columns, known.missed[respondents], expit(expected + surprise.shift))
     column_sds = relevance.prior_sds(evidence)
     if column_sds.keys() != fit.column_sds.keys():
-        known = memory.snapshot(history, [*carried, *column_sds])
-    return _Fit(fit.belief.after(known, rows, column_sds, surprise), evidence, column_sds)
+        known = so_far.snapshot(history, [*carried, *column_sds])
+    return _Fit(fit.posterior.after(known, rows, column_sds, surprise), evidence, column_sds)
 
 
-def _carried_columns(memory: Memory, prior: Coefficients) -> list[str]:
+def _carried_columns(so_far: KnownSoFar, prior: Coefficients) -> list[str]:
     """The listed columns for which the starting model has coefficients. They need no evidence to enter."""
     nobody = np.zeros(0, dtype=int)
     return [
         name
-        for name in memory.columns.listed
+        for name in so_far.columns.listed
         if any(
             feature.name in prior or feature.name + AFTER_A_MISS in prior
-            for feature, _ in memory.column_features(name, nobody)
+            for feature, _ in so_far.column_features(name, nobody)
         )
     ]
 
 
-def _scaled(memory: Memory, name: str, people: Ints, coefficients: Coefficients) -> tuple[str, Floats, Floats]:
+def _scaled(so_far: KnownSoFar, name: str, people: Ints, coefficients: Coefficients) -> tuple[str, Floats, Floats]:
     """A column's features and coefficients, on scales on which all of its coefficients have the same prior."""
-    shapes = memory.column_shapes(name, people)
+    shapes = so_far.column_shapes(name, people)
     scales = np.array(list(map(scale_of, shapes)), dtype=np.float32)
     current = np.array([coefficients.get(feature_name(name, shape), 0.0) for shape in shapes])
     x = np.array(list(shapes.values()), dtype=np.float32)

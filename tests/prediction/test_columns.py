@@ -8,7 +8,7 @@ from scipy.stats import multivariate_normal
 from pybridge import InputError, backtest, load_panel
 from pybridge.prediction import relevance
 from pybridge.prediction.columns import usable_columns
-from pybridge.prediction.tracks import NumberTrack
+from pybridge.prediction.running_values import RunningNumber
 from tests.prediction.panels import long_frame, panel_from, responses
 
 
@@ -121,11 +121,11 @@ def test_an_unusual_change_in_a_number_is_learned_and_moving_in_step_is_none():
     timed, steady = (load_panel(frame, id="pid", wave="year", covariates=name) for name in ("age", "steady"))
     aurocs = [backtest(panel, learners="recommended").table["auroc"].iloc[2:].mean() for panel in (timed, steady)]
     assert aurocs[0] > aurocs[1] + 0.05
-    track = NumberTrack(steady.covariates["steady"].grid)
+    running = RunningNumber(steady.covariates["steady"].grid)
     for wave in range(6):
-        track.record(wave, np.ones(len(steady.ids), dtype=bool))
-    assert not track.change.any()
-    assert not track.unrest.any()
+        running.record(wave, np.ones(len(steady.ids), dtype=bool))
+    assert not running.change.any()
+    assert not running.unrest.any()
 
 
 def test_too_many_covariates_are_refused(long):

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from pybridge.prediction import recommended, relevance
 from pybridge.prediction.features import COVARIATES, HISTORY, Feature, Snapshot
-from pybridge.prediction.recommended import Belief, Surprise
+from pybridge.prediction.recommended import Posterior, Surprise
 
 
 def test_two_updates_give_the_joint_posterior_mode(monkeypatch):
@@ -18,10 +18,10 @@ def test_two_updates_give_the_joint_posterior_mode(monkeypatch):
     missed = random.random((2, 4000)) < expit([[-1.0], [-1.5]] + x @ [0.5, 0.4])
     features = [Feature("common", "Common", HISTORY), Feature("own", "Own", COVARIATES, column="own")]
     everyone = np.ones(4000, dtype=bool)
-    belief = Belief({"common": 0.2})
+    posterior = Posterior({"common": 0.2})
     for wave, own_sd in enumerate((0.3, 0.03)):
         known = Snapshot(np.arange(4000), features, x[wave], everyone, missed[wave], everyone)
-        belief = belief.after(known, everyone, {"own": own_sd}, Surprise(0, 1))
+        posterior = posterior.after(known, everyone, {"own": own_sd}, Surprise(0, 1))
 
     def cost(theta):
         """Level, common, own, and each wave's δ. Only the latest prior of the panel's own column counts."""
@@ -29,8 +29,8 @@ def test_two_updates_give_the_joint_posterior_mode(monkeypatch):
         prior = ((theta - [0, 0.2, 0, 0, 0]) / [2, 0.3, 0.03, 0.2, 0.2]) ** 2
         return (np.logaddexp(0, log_odds) - missed * log_odds).sum() + prior.sum() / 2
 
-    assert list(belief.coefficients) == ["common", "level", "own"]
-    fitted = [belief.coefficients[name] for name in ("level", "common", "own")]
+    assert list(posterior.coefficients) == ["common", "level", "own"]
+    fitted = [posterior.coefficients[name] for name in ("level", "common", "own")]
     assert fitted == pytest.approx(minimize(cost, np.zeros(5)).x[:3], abs=0.01)
 
 

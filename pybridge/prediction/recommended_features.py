@@ -26,7 +26,7 @@ from pybridge.prediction.features import (
     Valued,
 )
 from pybridge.prediction.history import DECAYS, History
-from pybridge.prediction.tracks import NumberTrack, Track, centred_rank, rank_of_category
+from pybridge.prediction.running_values import LatestValue, RunningNumber, centred_rank, rank_of_category
 
 #: A feature that only a birth cohort has, in which ages have a standard deviation of under so many years.
 YOUTH = "age under 21"
@@ -45,7 +45,7 @@ _SCALES = {
 _CHANGES = (" change", " change squared", " unrest")
 
 
-class Memory:
+class KnownSoFar:
     """What is known of everybody before the wave at position `wave`."""
 
     def __init__(self, panel: Panel, columns: Columns) -> None:
@@ -57,25 +57,25 @@ class Memory:
         self._history = History(len(panel.ids))
         #: The odd waves whose misses `_history` passes over.
         self._excused: set[int] = set()
-        self._demographics = {name: _track(measure) for name, measure in columns.demographics.items()}
+        self._demographics = {name: _running_value(measure) for name, measure in columns.demographics.items()}
         #: Each column that has been asked for, with the number of waves that it has taken in.
-        self._columns: dict[str, tuple[Track, int]] = {}
+        self._columns: dict[str, tuple[LatestValue, int]] = {}
         self._recruited = panel.status != Status.NOT_RECRUITED
         self._is_birth_cohort = "age" in columns.demographics and _are_of_one_cohort(
             columns.demographics["age"].grid[:, 0]
         )
-        self._household = None if panel.household is None else Track(panel.household)
+        self._household = None if panel.household is None else LatestValue(panel.household)
         #: The members' features of the columns that have been asked for at this wave.
         self._member_features: dict[str, list[tuple[Feature, Floats]]] = {}
-        self._unanswered = None if columns.unanswered is None else NumberTrack(columns.unanswered)
+        self._unanswered = None if columns.unanswered is None else RunningNumber(columns.unanswered)
 
     def advance(self) -> None:
         """Take in one more wave."""
         status = self.panel.status[:, self.wave]
         recruited = self._recruited[:, self.wave]
         self._history.record(status)
-        for track in self._demographics.values():
-            track.record(self.wave, recruited)
+        for running in self._demographics.values():
+            running.record(self.wave, recruited)
         if self._household:
             self._household.record(self.wave, recruited)
         if self._unanswered:
@@ -87,13 +87,13 @@ class Memory:
     def columns_so_far(self) -> list[str]:
         return [name for name in self.columns.measures if self._up_to_date(name).last_asked is not None]
 
-    def _up_to_date(self, name: str) -> Track:
+    def _up_to_date(self, name: str) -> LatestValue:
         """A column takes in its waves only when it is needed, and before the coming wave few are."""
-        track, taken_in = self._columns.get(name) or (_track(self.columns.measures[name]), 0)
+        running, taken_in = self._columns.get(name) or (_running_value(self.columns.measures[name]), 0)
         for wave in range(taken_in, self.wave):
-            track.record(wave, self._recruited[:, wave])
-        self._columns[name] = (track, self.wave)
-        return track
+            running.record(wave, self._recruited[:, wave])
+        self._columns[name] = (running, self.wave)
+        return running
 
     def history(self, excused: Collection[int]) -> History:
         """The response history in which a miss of an `excused` wave counts as no invitation."""
@@ -140,17 +140,17 @@ class Memory:
     def column_shapes(self, name: str, people: Ints) -> dict[str, Floats]:
         """The ways in which a column may bear on the risk. The first of them is the rank of the latest value."""
         measure = self.columns.measures[name]
-        track = self._up_to_date(name)
-        latest = track.latest[people]
-        if isinstance(track, NumberTrack):
-            shapes = _number_shapes(track, people)
-            changes = _change_shapes(track, people)
+        running = self._up_to_date(name)
+        latest = running.latest[people]
+        if isinstance(running, RunningNumber):
+            shapes = _number_shapes(running, people)
+            changes = _change_shapes(running, people)
         else:
             shapes = {" order": rank_of_category(latest)}
             shapes |= {f"={category}": latest == place for place, category in enumerate(measure.categories or ())}
             changes = {}
         shapes[" unknown"] = np.isnan(latest)
-        was_asked = self.panel.answered[:, self.wave - 1] & (track.last_asked == self.wave - 1)
+        was_asked = self.panel.answered[:, self.wave - 1] & (running.last_asked == self.wave - 1)
         shapes[" skipped"] = (was_asked & np.isnan(measure.grid[:, self.wave - 1]))[people]
         return shapes | changes
 
@@ -177,14 +177,14 @@ def _are_of_one_cohort(ages: Floats) -> bool:
     return len(known) > 1 and float(known.std()) < _COHORT_YEARS
 
 
-def _track(measure: Measure) -> Track:
-    return Track(measure.grid) if measure.categories else NumberTrack(measure.grid)
+def _running_value(measure: Measure) -> LatestValue:
+    return LatestValue(measure.grid) if measure.categories else RunningNumber(measure.grid)
 
 
-def _number_shapes(track: NumberTrack, people: Ints) -> dict[str, Floats]:
+def _number_shapes(running: RunningNumber, people: Ints) -> dict[str, Floats]:
     """Ranks flatten the tails, where risk often turns, as in old age. So the outer tenths have steep slopes too."""
-    rank = track.rank[people]
-    usual = track.usual[people]
+    rank = running.rank[people]
+    usual = running.usual[people]
     return {
         "": rank,
         " squared": rank**2,
@@ -195,10 +195,10 @@ def _number_shapes(track: NumberTrack, people: Ints) -> dict[str, Floats]:
     }
 
 
-def _change_shapes(track: NumberTrack, people: Ints) -> dict[str, Floats]:
+def _change_shapes(running: RunningNumber, people: Ints) -> dict[str, Floats]:
     """A move in income or household size; or, in an exact age, an interview that came unusually late."""
-    change = track.change[people]
-    return dict(zip(_CHANGES, (change, change**2, track.unrest[people]), strict=True))
+    change = running.change[people]
+    return dict(zip(_CHANGES, (change, change**2, running.unrest[people]), strict=True))
 
 
 def _named(variable: str, block: str, shapes: Mapping[str, Floats], stem: str = "") -> Iterator[tuple[Feature, Floats]]:
@@ -248,8 +248,8 @@ def _household_features(history: History, household: Floats, people: Ints) -> Va
     return _named("Response of others in the household", HOUSEHOLD, shapes)
 
 
-def _demographic_features(name: str, measure: Measure, track: Track, people: Ints) -> Valued:
-    values = track.latest[people]
+def _demographic_features(name: str, measure: Measure, running: LatestValue, people: Ints) -> Valued:
+    values = running.latest[people]
     shapes: dict[str, Floats]
     if name == "age":
         shapes = {"": (values - 45) / 20}
@@ -264,5 +264,5 @@ def _demographic_features(name: str, measure: Measure, track: Track, people: Int
     unknown = np.isnan(values)
     shapes = {shape: np.where(unknown, 0, column) for shape, column in shapes.items()} | {" unknown": unknown}
     yield from _named(measure.label, DEMOGRAPHICS, shapes, name)
-    if isinstance(track, NumberTrack):
-        yield from _named(measure.label, CHANGES, _change_shapes(track, people), name)
+    if isinstance(running, RunningNumber):
+        yield from _named(measure.label, CHANGES, _change_shapes(running, people), name)

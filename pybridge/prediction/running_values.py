@@ -57,7 +57,7 @@ def _mid_ranks(counts: Ints) -> Floats:
     return np.asarray((2 * up_to - counts) / np.maximum(up_to[-1:], 1) - 1)
 
 
-class Track:
+class LatestValue:
     """Each person's latest known value."""
 
     def __init__(self, grid: Floats) -> None:
@@ -78,7 +78,7 @@ class Track:
         self.latest[known] = values
 
 
-class NumberTrack(Track):
+class RunningNumber(LatestValue):
     """Also how a number compares with other people's and with the person's own past. All is 0 until known."""
 
     def __init__(self, grid: Floats) -> None:

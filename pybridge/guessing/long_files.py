@@ -99,7 +99,7 @@ class EmptyRows:
 def long_keys(columns: Sequence[Column], person: Key | None, wave: Key | None) -> list[LongKeys]:
     """The readings of a table as a long file, likeliest first. `person` and `wave` are those that the user named."""
     keys = [Key.of(column) for column in columns if _could_be_key(column)]
-    people = [person] if person else [key for key in keys if key.recurs and key.columns[0].kind != "date"]
+    people = [person] if person else [key for key in keys if key.recurs and _are_whole(key.columns[0])]
     waves = [wave] if wave else [key for key in keys if key.recurs and key.count <= _MOST_WAVES]
     pairs = [(one, time) for one in people for time in waves if _identify_rows(one, time)]
     pairs = [(one, time) for one, time in pairs if person or wave or not _are_swapped(one, time, columns)]
@@ -114,9 +114,12 @@ def long_keys(columns: Sequence[Column], person: Key | None, wave: Key | None) -
 def person_without_wave(columns: Sequence[Column]) -> Key | None:
     """The person of a diary whose rows only have time stamps: a recurring key that other columns go with."""
     keys = [Key.of(column) for column in columns if _could_be_key(column)]
-    recurring = [key for key in keys if key.count >= 10 and key.sizes.mean() >= 2]
+    recurring = [key for key in keys if key.count >= 10 and key.sizes.mean() >= 2 and _are_whole(key.columns[0])]
     named = [key for key in recurring if may_be_person_id(key.columns[0].variable)]
-    return max(named, key=lambda key: (sum(map(key.keeps, columns)), key.count), default=None)
+    in_blocks = [key for key in recurring if np.count_nonzero(np.diff(key.of_row)) < key.count]
+    lasting = {key: sum(map(key.keeps, columns)) for key in named or in_blocks}
+    best = max(lasting, key=lambda key: (lasting[key], key.count), default=None)
+    return best if best and (named or lasting[best] > 1) else None
 
 
 def time_stamp(columns: Sequence[Column], person: Key) -> Column | None:
@@ -159,9 +162,14 @@ def empty_rows(columns: Sequence[Column], person: Key, wave_of_row: Ints) -> Emp
 
 def _could_be_key(column: Column) -> bool:
     stored = column.stored
-    has_fractions = stored.table.dtype.kind == "f" and np.any(stored.table % 1 > 0)
     is_filled = stored.counts.sum(where=stored.filled()) >= len(column) / 2
-    return bool(is_filled and (not has_fractions or len(column.levels) <= _FEW_VALUES))
+    return bool(is_filled and (_are_whole(column) or column.kind == "date" or len(column.levels) <= _FEW_VALUES))
+
+
+def _are_whole(column: Column) -> bool:
+    """Whether the values are texts or whole numbers, as ids are."""
+    values = column.stored.table
+    return column.kind != "date" and not (values.dtype.kind == "f" and np.any(values % 1 > 0))
 
 
 def _distinct_pairs(first: Ints, second: Ints) -> int:
@@ -190,12 +198,13 @@ def _identify_rows(person: Key, wave: Key) -> bool:
 
 def _are_swapped(person: Key, wave: Key, columns: Sequence[Column]) -> bool:
     """People outnumber waves, except in a diary, where names tell, or the facts that stay the same for a person."""
-    if max(person.count, wave.count) > _MOST_WAVES or min(person.count, wave.count) < 10:
-        return person.count < wave.count
+    if not _are_whole(wave.columns[0]):
+        return False
+    could_be_diary = min(person.count, wave.count) >= 10
 
     def likeness(key: Key) -> tuple[int, int, int]:
         by_name = may_be_person_id(key.columns[0].variable) - _is_time(key)
-        return by_name, sum(map(key.keeps, columns)), key.count
+        return by_name, could_be_diary and sum(map(key.keeps, columns)), key.count
 
     return likeness(person) < likeness(wave)
 

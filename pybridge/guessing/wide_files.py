@@ -100,8 +100,10 @@ def waves_by_gaps(columns: Sequence[Column]) -> list[WideWaves]:
         support = sum(map(len, choice))
         # Follow-up questions close a file, whereas filtered ones lie among the others.
         follow_one_another = all(earlier[-1] < later[0] for earlier, later in pairwise(choice))
-        close_the_file = support >= max(3, _NEARLY_ALL * (len(columns) - choice[0][0]))
-        readings.append(WideWaves(has_answer, [], witnesses, support, follow_one_another and close_the_file))
+        close_the_file = support >= _NEARLY_ALL * (len(columns) - choice[0][0])
+        are_substantial = min(map(len, choice)) > 3 and min(mask.mean() for mask in has_answer.values()) > 0.4
+        is_certain = follow_one_another and close_the_file and are_substantial
+        readings.append(WideWaves(has_answer, [], witnesses, support, is_certain))
     return readings[:1] if readings[0].is_certain else [replace(one, is_certain=False) for one in readings]
 
 
@@ -135,7 +137,9 @@ def _by_spellings(names: Sequence[str]) -> dict[frozenset[str], _Series]:
     patterns: dict[frozenset[str], _Series] = defaultdict(dict)
     for template, members in series.items():
         bare = {spelled[name.casefold()] for name in unmarked(template) if name.casefold() in spelled}
-        if bare := bare - set(members.values()):
+        # A letter that is joined to a name marks what is derived from it, as in dwage or lwage.
+        is_derived = template.startswith(WAVE) and all(len(one) == 1 and one.isalpha() for one in members)
+        if (bare := bare - set(members.values())) and not is_derived:
             members[_UNMARKED] = max(bare, key=len)
         if len(members) > 1 and not _are_item_numbers(list(members)):
             patterns[frozenset(members)][template] = members
@@ -173,7 +177,8 @@ def _borne_out(series: _Series, names: Sequence[str], load: Load) -> WideWaves |
     if not have_common_gaps or not _could_be_waves(masks, is_marked, len(series)):
         return None
     support = sum(map(len, series.values()))
-    is_supported = 10 * support >= len(names) and (len(series) > 1 or len(order) > 2)
+    # One question alone shows waves only if those who miss one stay away.
+    is_supported = 10 * support >= len(names) and (len(series) > 1 or (len(order) > 2 and _are_nested(masks)))
     first = _first_wave(order[1:]) if order[0] == _UNMARKED else order[0]
     return WideWaves(
         dict(zip([first, *order[1:]], masks, strict=True)),
@@ -198,7 +203,8 @@ def _marks_waves(template: str, spellings: list[str]) -> bool:
 def _could_be_waves(masks: list[Mask], is_marked: bool, series: int) -> bool:
     """The items of a battery have the same respondents, and filtered questions come and go."""
     pairs = list(pairwise(masks))
-    if not all(mask.any() for mask in masks) or all(_are_the_same(*pair) for pair in pairs):
+    share_people = all((earlier & later).sum() > 0.1 * min(earlier.sum(), later.sum()) for earlier, later in pairs)
+    if not share_people or all(_are_the_same(*pair) for pair in pairs):
         return False
     repeats = sum(_are_the_same(earlier, later) and not later.all() for earlier, later in pairs)
     growths = sum(later.sum() > _MOST_GROWTH * earlier.sum() for earlier, later in pairs)
@@ -210,7 +216,10 @@ def _thin_out_like_a_panel(masks: list[Mask]) -> bool:
     """A roster of household members or of jobs also thins out, but faster."""
     ratios = [later.sum() / earlier.sum() for earlier, later in pairwise(masks)]
     is_one_follow_up = len(masks) == 2 and masks[0].mean() >= _NEARLY_ALL
-    return bool(max(ratios) <= _MOST_GROWTH and (is_one_follow_up or np.median(ratios) > _LEAST_RETENTION))
+    mostly_differ = 2 * sum(_are_the_same(*pair) for pair in pairwise(masks)) < len(ratios)
+    return bool(
+        mostly_differ and max(ratios) <= _MOST_GROWTH and (is_one_follow_up or np.median(ratios) > _LEAST_RETENTION)
+    )
 
 
 def _ask_the_same(columns: list[Column]) -> bool:
@@ -238,13 +247,10 @@ def _in_order(has_answer: dict[str, Mask], members: dict[str, str], names: Seque
     counts_plainly = all(is_year(one) or len(one) == 1 or (one.isdecimal() and int(one) < 100) for one in marked)
     if len(by_name) == len(marked) and (counts_plainly or by_name == by_place):
         return first + by_name, True
-    is_nested = all(
-        (has_answer[later] <= has_answer[earlier]).mean() > 1 - RECODING_SLIPS for earlier, later in pairwise(by_size)
-    )
     numbers = [int(spelling) for spelling in by_place if spelling.isdecimal()]
     if len(numbers) > 1 and numbers == sorted(numbers):  # k, 1, 2, 3: the columns stand in time
         return first + by_place, True
-    if by_place == by_size or is_nested:
+    if by_place == by_size or _are_nested([has_answer[spelling] for spelling in by_size]):
         return first + by_size, True
     return first + by_place, False
 
@@ -253,6 +259,10 @@ def _first_wave(later: list[str]) -> str:
     """A name for the wave before these."""
     is_counted = all(spelling.isdecimal() for spelling in later) and 0 < int(later[0]) < 3
     return str(int(later[0]) - 1) if is_counted else "first"
+
+
+def _are_nested(masks: list[Mask]) -> bool:
+    return all((later & ~earlier).mean() <= RECODING_SLIPS for earlier, later in pairwise(masks))
 
 
 def _are_the_same(one: Mask, other: Mask) -> bool:

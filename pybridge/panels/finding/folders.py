@@ -35,13 +35,15 @@ def folder_layouts(files: list[Dataset], given: Given) -> list[Layout]:
     if by_files and (named_waves or given.layout or given.recipe.waves or given.recipe.wave_pattern):
         return by_files
     whole = [_beside(layout, typical, files, given) for layout in table_layouts(typical, given)]
+    if named_waves and not any(layout.rests_on_time for layout in whole):
+        whole = [layout.in_doubt() for layout in whole]
     if by_files and not any(layout.is_certain for layout in whole):
         return by_files
     if any(layout.is_certain and layout.keys.get("id") != ROW_NUMBER for layout in whole):
         return whole
     largest = sorted(files, key=_cells, reverse=True)[:_MOST_TABLES_TRIED]
     alone = [_alone(data).and_also(layout) for data in largest for layout in table_layouts(data, given)[:1]]
-    return alone if len(alone) == 1 else [layout.in_doubt() for layout in alone]
+    return alone if len(alone) == 1 and not named_waves else [layout.in_doubt() for layout in alone]
 
 
 def _cells(data: Dataset) -> int:

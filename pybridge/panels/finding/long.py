@@ -1,5 +1,7 @@
 """The readings of a table with a row for each person and wave."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pybridge.archive import Dataset
@@ -17,7 +19,7 @@ from pybridge.guessing.long_files import (
     time_stamp,
 )
 from pybridge.guessing.roles import named_like_wave
-from pybridge.guessing.status_words import named_like_status
+from pybridge.guessing.status_words import named_like_status, status_of_label
 from pybridge.panels.finding.layout import (
     Given,
     Layout,
@@ -36,6 +38,7 @@ from pybridge.wording import counted
 
 #: So many columns must be empty together before a row that is there counts as a miss.
 _LEAST_ANSWERS = 3
+_EVERY_ROW = Layout({"status": {"column": []}}, ("every row as a response",), is_certain=False)
 
 
 def long_layouts(data: Dataset, given: Given) -> list[Layout]:
@@ -74,7 +77,12 @@ def named_status(files: list[Dataset], names: list[str]) -> list[Layout]:
     tables = []
     for name in filter(named_like_status, names):
         tables.append(plain_table(name, [look_at(data, [name])[0] for data in files if name in data]))
-    return [by_status(table)] if (table := best_named_status(tables)) else []
+    if not (table := best_named_status(tables)):
+        return []
+    # A 1 in a column called status or response may as well be an event, or a response to treatment.
+    variable = next(data.variable(table["column"]) for data in files if table["column"] in data)
+    is_worded = any(status_of_label(variable.label_of(code)) for code in table["responded"])
+    return [by_status(table, is_certain=is_worded or table["column"].casefold() not in ("status", "response"))]
 
 
 def _are_own_times(keys: LongKeys) -> bool:
@@ -130,8 +138,10 @@ def _statuses(data: Dataset, keys: LongKeys, given: Given) -> list[Layout]:
         ]
     may_trust_name = given.trusts_names or not given.recipe.wave or is_full_grid
     by_name = named_status([data], data.names) if may_trust_name or empty else []
-    if by_name and (may_trust_name or (empty and empty.status)):
-        return by_name
+    if by_name and empty and empty.status:
+        return [replace(by_name[0], is_certain=True)]
+    if by_name and may_trust_name:
+        return by_name if by_name[0].is_certain else [*by_name, _EVERY_ROW]
     if not empty:
         return [Layout({})]
     found = _by_values(empty)
@@ -143,7 +153,7 @@ def _statuses(data: Dataset, keys: LongKeys, given: Given) -> list[Layout]:
     if len(empty.answers) < _LEAST_ANSWERS and not empty.status:
         return [Layout({})]
     if keys.wave is None:
-        return [*found, Layout({"status": {"column": []}}, ("every row as a response",))]
+        return [*found, _EVERY_ROW]
     return [Layout({}, notes=(_rows_count_as_responses(empty),))]
 
 

@@ -191,6 +191,12 @@ def _python_call(data: str, options: Keys) -> str:
 
 
 def _not_found(files: Files, keys: Keys) -> InputError:
+    if len(files.open(Given.of(overlay(files.place, keys), is_draft=False).recipe)) > 1:
+        return InputError(
+            f"No two files of {files.name} share people by any column, and none is a panel by itself. Name the column "
+            f"that identifies a person with {spell('panel.id')}, or open one file.",
+            option="panel.id",
+        )
     return InputError(
         f"{files.name} does not look like a panel: no two columns identify a row as a person and a wave do, and no "
         f"group of columns is empty together as a follow-up's answers are. Name the columns of a long file with "

@@ -22,8 +22,8 @@ _MOST_KEPT = 400
 _LASSO_ROWS = 20_000
 _LASSO_CELLS = 2_500_000
 _MOST_ACTING_ONCE = 5
-#: The lassos' choices take at most this many columns. Other variables fill the calibration up to as many, and to one
-#: column for so many people.
+#: The lassos' choices take at most this many columns. Other variables fill the calibration up to as many, but add at most
+#: one column for so many respondents.
 _MOST_COLUMNS = 150
 _PEOPLE_A_COLUMN = 10
 #: The ridge is the one of least error if the chosen columns explain as much of an outcome as they leave unexplained,
@@ -128,9 +128,10 @@ def select(
     chosen += [*answers, *(each.as_on_joining(occasions) for each in changing)]
     chosen_names = frozenset(each.name for each in chosen)
 
-    most_columns = min(_MOST_COLUMNS, np.median(panel.answered[members].sum(axis=0)) // _PEOPLE_A_COLUMN)
+    respondents = np.median(panel.answered[members].sum(axis=0))
+    room = min(_MOST_COLUMNS - sum(each.width for each in chosen), respondents // _PEOPLE_A_COLUMN)
     unchosen = [each for each in predictors if each.name not in chosen_names]
-    filling = _within(unchosen, most_columns - sum(each.width for each in chosen))
+    filling = _within(unchosen, room)
     return Selection(
         used=chosen + filling,
         chosen=chosen_names,

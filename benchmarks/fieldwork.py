@@ -23,9 +23,9 @@ from sklearn.metrics import roc_auc_score
 
 import pybridge
 from benchmarks import forecasts
+from pybridge.features.by import groups_by
 from pybridge.panels import Panel
 from pybridge.prediction.coming import coming_wave
-from pybridge.weighting.grouping import groups_by
 
 _USUAL = {"id": "id", "wave": "wave", "responded": "responded"}
 PANELS: dict[str, tuple[str, dict[str, Any]]] = {

@@ -34,9 +34,9 @@ from pybridge.panels.grids import latest
 from pybridge.studies.request import Request
 from pybridge.studies.study import Study
 from pybridge.studies.weights import WeightingRun
-from pybridge.weighting import baseline
 from pybridge.weighting.balance import design_effect
-from pybridge.weighting.cross_validation import CrossValidation
+from pybridge.weighting.cross_validation import CrossValidation, as_numbers
+from pybridge.weighting.design import design_weights
 
 HERE = Path(__file__).parent
 
@@ -157,7 +157,7 @@ def resampled(given):
             [
                 values
                 for each in measures.values()
-                for category, values in baseline.as_numbers(each, latest(each.grid, len(panel.waves) - 1)).items()
+                for category, values in as_numbers(each, latest(each.grid, len(panel.waves) - 1)).items()
                 if not category or 0.05 < np.nanmean(values[panel.answered[:, -1]]) < 0.95
             ]
         )
@@ -217,7 +217,7 @@ def held_out(given):
             weights = np.zeros((4, len(people)))
             weights[0] = wide.base_weights
             weights[1:, responded] = [wide.base_weights[responded], narrow.final.full, blind[name]]
-            for category, values in baseline.as_numbers(measure, on_joining(panel, measure.grid)).items():
+            for category, values in as_numbers(measure, on_joining(panel, measure.grid)).items():
                 known = np.isfinite(values[people])
                 values = values[people][known]
                 if known[responded].sum() >= FEWEST_TO_ESTIMATE and np.ptp(values):
@@ -246,7 +246,7 @@ def speed(given):
         pybridge.weights(with_recipe("taps_monthly", given.path), wave="all", replicates=200, predictors=predictors)
         ours = time.process_time() - start
 
-        columns = {"design": baseline.design_weights(panel, panel.eligible.any(axis=1)), "joined": panel.joined}
+        columns = {"design": design_weights(panel, panel.eligible.any(axis=1)), "joined": panel.joined}
         for name, measure in measures.items():
             codes = groups_of_measure(measure, on_joining(panel, measure.grid)).with_unknown().positions
             # R's calibration fails on a category that a replicate leaves empty, so rare ones join the largest.

@@ -55,6 +55,19 @@ def answered_on_joining(panel: Panel) -> Mask:
     return np.asarray(panel.answered[np.arange(len(panel.ids)), joining_wave(panel)])
 
 
+def ever_eligible(panel: Panel, waves: list[int] | slice = slice(None)) -> Mask:
+    """Whether each person was eligible at any of the waves at these positions."""
+    return np.asarray(panel.eligible[:, waves].any(axis=1))
+
+
+def cohort_numbers(panel: Panel) -> Ints:
+    """Each person's position in `panel.cohorts`; one past the last for those in none."""
+    numbers = np.full(len(panel.ids), len(panel.cohorts))
+    for number, cohort in enumerate(panel.cohorts):
+        numbers[cohort.members] = number
+    return numbers
+
+
 def known_only_from_answers(known: Mask, answered: Mask) -> bool:
     """Whether a variable is filled less than half as well for those who gave no answers as for the others."""
     return bool(answered.any() and 2 * known[~answered].sum() < known[answered].mean() * (~answered).sum())

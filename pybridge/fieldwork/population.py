@@ -16,7 +16,7 @@ from pybridge.features.named import background, named
 from pybridge.numerics.regression import Prior, Regression, expit, fit_logit
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
-from pybridge.weighting import baseline
+from pybridge.weighting.design import design_weights
 from pybridge.weighting.indicators import Profile
 
 #: The group of a row that is about everybody.
@@ -44,7 +44,7 @@ class Population:
         else:
             dummies = np.ones((people.sum(), 1))
             labels = []
-        weights = baseline.design_weights(panel, people)[people]
+        weights = design_weights(panel, people)[people]
         return cls(people, dummies, weights / weights.mean(), labels)
 
     def response_model(self, response: Floats, weights: Floats) -> Regression:

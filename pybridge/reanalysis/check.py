@@ -23,7 +23,7 @@ from pybridge.reanalysis.scores import key_scores, predicting_residuals
 from pybridge.reanalysis.specification import specify
 from pybridge.reanalysis.tipping import tipping_points
 from pybridge.reanalysis.trials import TrialCheck, check_trial
-from pybridge.weighting.variables import candidates
+from pybridge.weighting.candidates import candidates
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,8 +14,7 @@ from pybridge.panels import Panel
 from pybridge.panels.grids import first_known_values
 from pybridge.reanalysis.model import Model
 from pybridge.reanalysis.variables import find_measure
-from pybridge.weighting import baseline
-from pybridge.weighting.design import sampling_of
+from pybridge.weighting.design import cluster_numbers, design_weights, sampling_of, unit_numbers
 from pybridge.wording import counted
 
 _ROLES_OF_STRATA = {
@@ -51,7 +50,7 @@ class Sample:
 
 def sample_of(model: Model, options: RobustnessOptions) -> Sample:
     panel = model.panel
-    weights = baseline.design_weights(panel, model.in_sample) * model.in_sample
+    weights = design_weights(panel, model.in_sample) * model.in_sample
     if not options.arm:
         if options.blocks:
             raise InputError(
@@ -98,14 +97,14 @@ def _trial(model: Model, options: RobustnessOptions, weights: Floats) -> tuple[T
             f"{spell('robustness.where')}.",
             option="robustness.where",
         )
-    cluster = None if baseline.clusters(panel) is None else baseline.groups(panel, baseline.clusters(panel), people)
+    cluster = cluster_numbers(panel, people)
     if options.blocks:
         block = first_known_values(find_measure(panel, options.blocks).grid)[people]
         return Trial.of(arm.astype(int), np.nan_to_num(block, nan=-np.inf), cluster, weights), []
     trial = Trial.of(arm.astype(int), None, cluster, weights)
     if panel.strata is None:
         return trial, []
-    trial, role = trial.with_strata(baseline.groups(panel, panel.strata, people))
+    trial, role = trial.with_strata(unit_numbers(panel, panel.strata, people))
     return trial, [Decision(panel.recipe.strata[0], *_ROLES_OF_STRATA[role], "robustness.blocks")]
 
 

@@ -12,6 +12,7 @@ from pybridge.effects.terms import MOST_CATEGORIES, Factor, Term, make_factor, m
 from pybridge.errors import InputError, listing, nearest, spell
 from pybridge.features.decisions import Decision
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.features.known import ever_eligible
 from pybridge.guessing.arms import is_control_label
 from pybridge.options import Code
 from pybridge.panels import Panel, Status
@@ -28,7 +29,7 @@ from pybridge.reanalysis.variables import (
     series_named,
     without_copies_of_the_last,
 )
-from pybridge.weighting.baseline import design_weights, ever_eligible
+from pybridge.weighting.design import design_weights
 from pybridge.wording import counted, quoted
 
 _MOST_ARMS = 20

@@ -15,6 +15,7 @@ from pybridge.declarations.evaluate import EvaluateOptions
 from pybridge.declarations.reading import Reading
 from pybridge.declarations.score import UNIT_COST
 from pybridge.errors import InputError, nearest, spell
+from pybridge.features.by import groups_by
 from pybridge.features.decisions import Decision
 from pybridge.features.usable import future_notes
 from pybridge.fieldwork import evaluated_arms, remarks
@@ -40,7 +41,6 @@ from pybridge.reporting.display import POINTS, with_units
 from pybridge.studies.field_result import FieldResult
 from pybridge.studies.request import Request
 from pybridge.studies.result import Result
-from pybridge.weighting.grouping import groups_by
 from pybridge.wording import series
 
 if TYPE_CHECKING:

@@ -12,6 +12,7 @@ from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import show
 from pybridge.declarations.forecast import ForecastOptions
 from pybridge.errors import InputError, listing, spell
+from pybridge.features.by import groups_by
 from pybridge.features.decisions import Decision
 from pybridge.fieldwork import remarks
 from pybridge.fieldwork.coming_dates import coming_dates, spacing_decisions
@@ -25,7 +26,6 @@ from pybridge.panels import Panel
 from pybridge.reporting.display import with_units
 from pybridge.studies.field_result import FieldResult
 from pybridge.studies.request import Request
-from pybridge.weighting.grouping import groups_by
 from pybridge.wording import counted, percent
 
 if TYPE_CHECKING:

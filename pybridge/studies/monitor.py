@@ -13,6 +13,7 @@ from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import show
 from pybridge.declarations.monitor import MonitorOptions
 from pybridge.errors import InputError, spell
+from pybridge.features.by import groups_by
 from pybridge.features.decisions import Decision
 from pybridge.features.groups import SMALLEST_GROUP, Groups
 from pybridge.features.named import named
@@ -28,7 +29,6 @@ from pybridge.prediction.coming import coming_wave
 from pybridge.reporting.display import with_units
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
-from pybridge.weighting.grouping import groups_by
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart

@@ -11,13 +11,13 @@ import pandas as pd
 from pybridge.columns import show
 from pybridge.declarations.rates import RateOptions
 from pybridge.errors import spell
+from pybridge.features.by import groups_by, one_group_notes
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, SMALLEST_GROUP
 from pybridge.features.known import answered_on_joining, on_joining
 from pybridge.panels import Nonresponse, Panel
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
 from pybridge.weighting.design import nonresponse_in, true_design_weights
-from pybridge.weighting.grouping import groups_by, one_group_notes
 from pybridge.weighting.rates import available_rates, flows_table, rates_table
 from pybridge.wording import series
 

@@ -13,6 +13,7 @@ from pybridge.archive import Dataset, as_dataset
 from pybridge.columns import show
 from pybridge.declarations.weights import AdjustmentOptions, WeightOptions
 from pybridge.errors import InputError, spell
+from pybridge.features.by import groups_by, one_group_notes
 from pybridge.features.decisions import Decision
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.reporting.display import with_units
@@ -22,7 +23,6 @@ from pybridge.weighting import wording
 from pybridge.weighting.balance import least_balanced
 from pybridge.weighting.declaring import design_lines
 from pybridge.weighting.design import SampleDesign
-from pybridge.weighting.grouping import groups_by, one_group_notes
 from pybridge.weighting.merging import Mergeable, mergeable
 from pybridge.weighting.preparation import Auxiliaries, estimator_of, weighable
 from pybridge.weighting.previous import OPTION as PREVIOUS

@@ -8,7 +8,6 @@ from pybridge.arrays import Floats, Ints
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.features.known import on_joining
 from pybridge.panels.grids import Measure
-from pybridge.weighting import baseline
 from pybridge.weighting.estimator import Estimator, WaveWeights
 from pybridge.weighting.predictors import explained
 
@@ -44,7 +43,7 @@ def _recodings(estimator: Estimator, measure: Measure) -> Iterator[str]:
     if known.sum() < FEWEST_TO_ESTIMATE:
         return
     first_answers = first_answers[known]
-    values = np.column_stack(list(baseline.as_numbers(measure, first_answers).values()))
+    values = np.column_stack(list(as_numbers(measure, first_answers).values()))
     # So few groups that they explain little by chance.
     shares = np.linspace(0, 1, 1 + min(_MOST_GROUPS, known.sum() // FEWEST_TO_ESTIMATE))
     groups = np.searchsorted(np.quantile(first_answers, shares[1:], method="lower"), first_answers)
@@ -52,6 +51,17 @@ def _recodings(estimator: Estimator, measure: Measure) -> Iterator[str]:
         bands = predictor.band_at(joining[known])
         if not predictor.parts and max(explained(values, bands), _tau(bands, groups)) > _COPY:
             yield predictor.name
+
+
+def as_numbers(measure: Measure, values: Floats) -> dict[str, Floats]:
+    """Give a number as it is, under ""; else a dummy for each category, or for the second of two. NaN stays NaN."""
+    if not measure.categories:
+        return {"": values}
+    first = 1 if len(measure.categories) == 2 else 0
+    return {
+        name: np.where(np.isnan(values), np.nan, values == place)
+        for place, name in enumerate(measure.categories[first:], start=first)
+    }
 
 
 def _tau(bands: Ints, groups: Ints) -> float:

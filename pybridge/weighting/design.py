@@ -3,18 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from pybridge.arrays import Floats, Mask
+from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import Variable, show
+from pybridge.errors import InputError, spell
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, SMALLEST_GROUP
-from pybridge.features.known import answered_on_joining, joining_wave, on_joining
+from pybridge.features.known import answered_on_joining, cohort_numbers, ever_eligible, joining_wave, on_joining
 from pybridge.guessing.roles import design_role, may_be_design
 from pybridge.numerics.sampling import Sampling
 from pybridge.panels import Panel
-from pybridge.weighting import baseline
 from pybridge.weighting.households import Households
 from pybridge.weighting.replicates import bootstrap_draws
-from pybridge.weighting.sample import Sample, cohort_numbers, merged
+from pybridge.weighting.sample import Sample, merged
 
 _NEARLY_ALL = 0.95
 
@@ -34,13 +35,28 @@ class SampleDesign:
         cls, panel: Panel, waves: list[int], replicates: int, seed: int, zero_may_enter: bool = True
     ) -> "SampleDesign":
         """With `zero_may_enter`, somebody of weight 0 in a sampled household is taken to have entered it."""
-        weights = baseline.design_weights(panel, baseline.ever_eligible(panel, waves))
+        weights = design_weights(panel, ever_eligible(panel, waves))
         households = None
         if panel.household is not None:
             households = Households.of(panel, weights, zero_may_enter and not nonresponse_in(panel, weights))
             weights = households.design_weights
         sampling = sampling_of(panel)
         return cls(weights, sampling, bootstrap_draws(sampling, replicates, seed), households)
+
+
+def design_weights(panel: Panel, people: Mask) -> Floats:
+    """Give everybody's design weight, which must be known for `people`. Somebody with 0 is no part of the sample."""
+    if panel.weight is None:
+        return np.ones(len(panel.ids))
+    weights = on_joining(panel, panel.weight)
+    is_sound = (weights >= 0) & (weights < np.inf)
+    if lacking := np.sum(people & ~is_sound):
+        raise InputError(
+            f"The design weight {panel.recipe.weight[0]} must be a number of at least 0 in each person's first wave, "
+            f"and is not for {lacking:,} people. Fill it in, or leave out {spell('panel.weight')}.",
+            option="panel.weight",
+        )
+    return np.where(is_sound, weights, 0)
 
 
 def nonresponse_in(panel: Panel, weights: Floats) -> str:
@@ -67,7 +83,7 @@ def true_design_weights(panel: Panel) -> Floats | None:
     """Give the recipe's weights if they can weight a response rate, for which nonrespondents need one too."""
     if panel.weight is None:
         return None
-    weights = baseline.design_weights(panel, baseline.ever_eligible(panel))
+    weights = design_weights(panel, ever_eligible(panel))
     return None if nonresponse_in(panel, weights) else weights
 
 
@@ -82,15 +98,26 @@ def unused_design_weights(panel: Panel) -> list[str]:
         part, stored = panel.data.locate([name])[0]
         if (role := design_role(part.data.column(stored))) and role.value == "weight":
             weights = on_joining(panel, panel.measure(name).grid)
-            if (weights[baseline.ever_eligible(panel)] >= 0).all() and not nonresponse_in(panel, weights):
+            if (weights[ever_eligible(panel)] >= 0).all() and not nonresponse_in(panel, weights):
                 found.append(name)
     return found
 
 
+def unit_numbers(panel: Panel, grid: Floats, people: Mask) -> Ints:
+    """Number the clusters or strata of `people` on joining from 0. A person without one is a unit of their own."""
+    numbers = pd.factorize(on_joining(panel, grid)[people], sort=True)[0]
+    return np.where(numbers < 0, numbers.max() + np.cumsum(numbers < 0), numbers)
+
+
+def cluster_numbers(panel: Panel, people: Mask) -> Ints | None:
+    """Number the recipe's sampling units, or else its households. Give None if it names neither."""
+    grid = panel.household if panel.cluster is None else panel.cluster
+    return None if grid is None else unit_numbers(panel, grid, people)
+
+
 def sampling_of(panel: Panel) -> Sampling:
-    everybody = np.ones(len(panel.ids), dtype=bool)
-    cluster_grid = baseline.clusters(panel)
-    cluster = None if cluster_grid is None else baseline.groups(panel, cluster_grid, everybody)
+    """Give the units that are resampled, and the strata within which they were drawn."""
+    cluster = cluster_numbers(panel, np.ones(len(panel.ids), dtype=bool))
     if panel.strata is not None:
         strata = np.nan_to_num(on_joining(panel, panel.strata), nan=-np.inf)  # the unknown are one stratum
         return Sampling.of(len(panel.ids), cluster=cluster, strata=strata)

@@ -7,12 +7,12 @@ import numpy as np
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import Variable
 from pybridge.features.groups import SMALLEST_GROUP
+from pybridge.features.known import cohort_numbers
 from pybridge.guessing import demographics
 from pybridge.numerics.calibration import sums_by
 from pybridge.panels import Panel
 from pybridge.panels.grids import carried_forward, first_known_values
 from pybridge.weighting.replicates import WeightSet
-from pybridge.weighting.sample import cohort_numbers
 
 #: If more of the households gain somebody at one wave, their numbers have been given out again.
 _MOST_HOUSEHOLDS_ENTERED = 1 / 3

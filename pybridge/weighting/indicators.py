@@ -19,8 +19,8 @@ from pybridge.numerics.regression import expit, fit_logit
 from pybridge.numerics.sampling import Sampling
 from pybridge.panels import Panel
 from pybridge.progress import Progress
-from pybridge.weighting import baseline, variables
-from pybridge.weighting.design import true_design_weights
+from pybridge.weighting.candidates import as_auxiliaries, candidates
+from pybridge.weighting.design import cluster_numbers, true_design_weights, unit_numbers
 from pybridge.weighting.predictors import Occasions
 
 _WELL_FILLED = 0.9
@@ -73,7 +73,7 @@ def baseline_columns(panel: Panel) -> Iterator[str]:
     """Find, in the files' order, the columns that nearly everybody had on joining and that give no outcome away."""
     occasions = Occasions.of(panel)
     answered = answered_on_joining(panel)
-    for predictor in variables.as_predictors(variables.candidates(panel, AdjustmentOptions(), {}, []), occasions):
+    for predictor in as_auxiliaries(candidates(panel, AdjustmentOptions(), {}, []), occasions):
         known = np.isfinite(predictor.numbers_at(occasions.joining[answered]))
         if known.mean() > _WELL_FILLED:
             yield predictor.name
@@ -140,15 +140,21 @@ def indicators(panel: Panel, profile: Profile, level: float, progress: Progress)
         if not responded.any():
             continue
         weights = design_weights[people]
-        clusters = baseline.groups(panel, baseline.clusters(panel), people)
-        if panel.cluster is not None and panel.strata is not None:  # archives number the units anew in each stratum
-            clusters = crossed(np.column_stack([baseline.groups(panel, panel.strata, people), clusters]))
-        spread = propensity_spread(profile.dummies(people), responded, weights, clusters)
+        spread = propensity_spread(profile.dummies(people), responded, weights, _clusters(panel, people))
         overall.append({"wave": name, "n": len(weights)} | _figures(spread, level))
         partial += [{"wave": name} | row for row in _partials(profile, people, spread.propensity, weights)]
     if not overall:
         raise InputError("Nobody of positive design weight answered any wave. Check the statuses and the weight.")
     return pd.DataFrame(overall), pd.DataFrame(partial)
+
+
+def _clusters(panel: Panel, people: Mask) -> Ints:
+    clusters = cluster_numbers(panel, people)
+    if clusters is None:
+        return np.arange(people.sum())
+    if panel.cluster is not None and panel.strata is not None:  # archives number the units anew in each stratum
+        return crossed(np.column_stack([unit_numbers(panel, panel.strata, people), clusters]))
+    return clusters
 
 
 def _figures(spread: Spread, level: float) -> dict[str, float]:

@@ -10,8 +10,8 @@ from pybridge.arrays import Floats, Ints
 from pybridge.features.groups import UNKNOWN
 from pybridge.numerics.regression import Prior, expit, fit_logit
 from pybridge.panels.grids import Measure
+from pybridge.weighting.leaving import Screen
 from pybridge.weighting.predictors import Auxiliary, Occasions
-from pybridge.weighting.screening import Screen
 
 #: So many variables are tried in pairs, and so many pairs are taken.
 _MOST_TRIED = 10

@@ -16,7 +16,7 @@ from pybridge.features.known import last_known
 from pybridge.features.named import named
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
-from pybridge.weighting import variables
+from pybridge.weighting.candidates import as_auxiliaries, beside, candidates
 from pybridge.weighting.design import SampleDesign
 from pybridge.weighting.estimator import Estimator, group_of
 from pybridge.weighting.predictors import Auxiliary, Occasions
@@ -53,14 +53,14 @@ class Auxiliaries:
         given = checked | named(panel, options.key_variables)
         # In a fixed order, so that the weights do not depend on where or in which order a study names them.
         key_measures = usable.demographics(panel, decisions) | dict(sorted(given.items(), key=itemgetter(0)))
-        keys = list(variables.as_predictors(key_measures.items(), occasions))
-        measures = _watched(variables.candidates(panel, options, key_measures, decisions), steps)
-        candidates = variables.as_predictors(measures, occasions)
-        selection = select(panel, occasions, candidates, keys, list(key_measures), np.ones(len(panel.ids), dtype=bool))
+        keys = list(as_auxiliaries(key_measures.items(), occasions))
+        measures = _watched(candidates(panel, options, key_measures, decisions), steps)
+        offered = as_auxiliaries(measures, occasions)
+        selection = select(panel, occasions, offered, keys, list(key_measures), np.ones(len(panel.ids), dtype=bool))
 
         described = [*selection.answers, *selection.unused]
-        others = variables.beside(panel, options, key_measures, [each.name for each in described])
-        described += variables.as_predictors(others, occasions, besides=list(described))
+        others = beside(panel, options, key_measures, [each.name for each in described])
+        described += as_auxiliaries(others, occasions, besides=list(described))
         return cls(occasions, keys, selection, described, decisions, list(checked))
 
 
@@ -92,13 +92,13 @@ def estimator_of(
     if groups is None:
         selections = [(EVERYBODY, np.ones(len(panel.ids), dtype=bool), whole)]
     else:
-        candidates = [each for each in (*whole.answers, *whole.unused) if not each.parts]
+        kept = [each for each in (*whole.answers, *whole.unused) if not each.parts]
         always = [key.name for key in predictors.keys]
         selections = []
         for place, name in enumerate(groups.labels):
             steps.report()
             members = groups.positions == place
-            selections.append((name, members, select(panel, occasions, candidates, predictors.keys, always, members)))
+            selections.append((name, members, select(panel, occasions, kept, predictors.keys, always, members)))
     own = [group_of(name, members, occasions, each.with_exact(lines)) for name, members, each in selections]
     return Estimator(panel, occasions, design, own, cap, raking, steps.advance)
 

@@ -9,12 +9,12 @@ import pandas as pd
 from pybridge.arrays import Array, Floats, Ints
 from pybridge.columns import show
 from pybridge.errors import InputError, listing, spell
+from pybridge.features.known import cohort_numbers
 from pybridge.numerics.calibration import sums_by
 from pybridge.panels import Panel
 from pybridge.weighting.design import SampleDesign, cohort_factors
 from pybridge.weighting.estimator import Estimator, WaveWeights
 from pybridge.weighting.replicates import WeightSet
-from pybridge.weighting.sample import cohort_numbers
 
 OPTION = "weights.previous"
 REPLICATE = re.compile(r"replicate_\d+")

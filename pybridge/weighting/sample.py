@@ -6,6 +6,7 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.features.known import cohort_numbers
 from pybridge.panels import Panel, Status, status
 
 
@@ -64,14 +65,6 @@ def last_answers(panel: Panel, wave: int, unbroken_from: Ints | int | None) -> I
         missed = required & ~counted & (panel.status[:, : wave + 1] != Status.NOT_INVITED)
         counted = counted & ~np.logical_or.accumulate(missed, axis=1)
     return status.last_answers(counted)
-
-
-def cohort_numbers(panel: Panel) -> Ints:
-    """Give each person's position in `panel.cohorts`."""
-    numbers = np.full(len(panel.ids), len(panel.cohorts))
-    for number, cohort in enumerate(panel.cohorts):
-        numbers[cohort.members] = number
-    return numbers
 
 
 def merged(groups: Ints, responded: Mask, fewest: int) -> Ints:

@@ -13,8 +13,8 @@ from pybridge.numerics import matrix
 from pybridge.numerics.selection import Selector
 from pybridge.panels import Panel
 from pybridge.weighting.interactions import interactions
+from pybridge.weighting.leaving import Evidence, Screen
 from pybridge.weighting.predictors import Auxiliary, Occasions, history
-from pybridge.weighting.screening import Evidence, Screen
 
 #: Of more candidates, only this many are kept: those that go most with leaving.
 _MOST_KEPT = 400
@@ -22,8 +22,8 @@ _MOST_KEPT = 400
 _LASSO_ROWS = 20_000
 _LASSO_CELLS = 2_500_000
 _MOST_ACTING_ONCE = 5
-#: The lassos' choices take at most this many columns. Other variables fill the calibration up to as many, but add at most
-#: one column for so many respondents.
+#: The lassos' choices take at most this many columns. Other variables fill the calibration up to as many, but add at
+#: most one column for so many respondents.
 _MOST_COLUMNS = 150
 _PEOPLE_A_COLUMN = 10
 #: The ridge is the one of least error if the chosen columns explain as much of an outcome as they leave unexplained,

@@ -9,7 +9,7 @@ from pybridge.columns import show
 from pybridge.errors import spell
 from pybridge.features.decisions import Decision
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
-from pybridge.features.known import on_joining
+from pybridge.features.known import cohort_numbers, on_joining
 from pybridge.features.usable import future_notes
 from pybridge.panels import Panel
 from pybridge.weighting.balance import coverage, design_effect, row_names
@@ -17,7 +17,7 @@ from pybridge.weighting.design import nonresponse_in, unused_design_weights
 from pybridge.weighting.estimator import Estimator, WaveWeights
 from pybridge.weighting.predictors import explained
 from pybridge.weighting.preparation import Auxiliaries
-from pybridge.weighting.sample import cohort_numbers, respondents
+from pybridge.weighting.sample import respondents
 from pybridge.weighting.tables import Tables, Weighting
 from pybridge.wording import amount, counted, percent, quoted, series
 

@@ -1,4 +1,4 @@
-"""The groups that `by` names."""
+"""The groups of people that an analysis's `by` names: cohorts, or variables as they stood on joining."""
 
 from collections.abc import Sequence
 
@@ -6,12 +6,10 @@ import numpy as np
 
 from pybridge.errors import InputError
 from pybridge.features.groups import UNKNOWN, Groups, groups_of_measure
-from pybridge.features.known import on_joining
+from pybridge.features.known import cohort_numbers, ever_eligible, on_joining
 from pybridge.features.named import named
 from pybridge.numerics.calibration import crossed
 from pybridge.panels import Panel
-from pybridge.weighting import baseline
-from pybridge.weighting.sample import cohort_numbers
 from pybridge.wording import quoted, series
 
 _MOST_GROUPS = 500
@@ -40,7 +38,7 @@ def groups_by(panel: Panel, names: Sequence[str], option: str) -> Groups:
 
 def one_group_notes(panel: Panel, names: Sequence[str], groups: Groups) -> list[str]:
     """Say so if the variables put everybody in the same group."""
-    present = np.unique(groups.positions[baseline.ever_eligible(panel)])
+    present = np.unique(groups.positions[ever_eligible(panel)])
     if len(present) > 1:
         return []
     are_cohorts = all(_means_cohorts(panel, name) for name in names)

@@ -7,14 +7,11 @@ from itertools import chain
 from pybridge.declarations.weights import AdjustmentOptions
 from pybridge.features import usable
 from pybridge.features.decisions import Decision
-from pybridge.features.known import measure_named as measure_of
-from pybridge.features.named import as_categories_if_labelled, background, each_named, named
+from pybridge.features.named import each_named
 from pybridge.features.usable import Named
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
 from pybridge.weighting.predictors import Auxiliary, Occasions
-
-__all__ = ["as_categories_if_labelled", "background", "measure_of", "named"]
 
 #: Where the predictors are listed, the balance is shown for at most this many other columns.
 _MOST_BESIDE = 60
@@ -60,7 +57,7 @@ def beside(
     yield from usable.screened(panel, unseen, [])
 
 
-def as_predictors(
+def as_auxiliaries(
     measures: Iterable[Named], occasions: Occasions, besides: Iterable[Auxiliary] = ()
 ) -> Iterator[Auxiliary]:
     """Code the measures that vary, and pass over exact copies of an earlier one or of one of `besides`."""

@@ -25,8 +25,9 @@ from pybridge.hazard.long_table import table_sample
 from pybridge.hazard.outcomes import NAMES, needs_waves
 from pybridge.hazard.retention import Retention, retention
 from pybridge.hazard.sample import Sample
-from pybridge.hazard.stacking import NONE, panel_sample
+from pybridge.hazard.stacking import panel_sample
 from pybridge.hazard.subgroups import GroupEffects, by_column, over_time
+from pybridge.hazard.survey_design import NONE
 from pybridge.panels import Panel
 from pybridge.panels.panel import CrossSection
 from pybridge.progress import Progress, part_of

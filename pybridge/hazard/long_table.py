@@ -14,16 +14,17 @@ from pybridge.features.timing import moved_apart
 from pybridge.features.variables import Earlier, Variables
 from pybridge.guessing.roles import named_like_wave
 from pybridge.guessing.waves import in_time_order
-from pybridge.hazard.moments import LATEST, ON_JOINING, TOO_LATE, Moment, mediation_notes
+from pybridge.hazard.control_times import LATEST, ON_JOINING, TOO_LATE, ControlTime, mediation_notes
 from pybridge.hazard.sample import Sample
 
 
 def table_sample(data: Dataset, options: EffectsOptions) -> Sample:
+    """Take the table as it is, unless people have several rows and some control changes after a fixed treatment."""
     as_it_is = Sample(data, options)
     if options.controls_at == "latest" or options.independent_rows or options.method == "hdm":
         return as_it_is
-    times = {name for name in data.names if named_like_wave(data.variable(name))}
-    if not times:
+    wave_columns = {name for name in data.names if named_like_wave(data.variable(name))}
+    if not wave_columns:
         return as_it_is
     variables = Variables(data, options.variables)
     outcome = variables.find(options.outcome)
@@ -44,15 +45,15 @@ def table_sample(data: Dataset, options: EffectsOptions) -> Sample:
     named = named_controls(variables, options)
     design = variables.select([name for name in (options.weights, options.cluster, options.strata) if name])
     sources = variables.sources_of_all([outcome, *treatments])
-    others = {outcome, *treatments, *sources, *design, *times, *named}
+    others = {outcome, *treatments, *sources, *design, *wave_columns, *named}
     controls = sorted(set(asked) - others) if fixed else []
     changing = [column.name for column in variables.scan(controls) if _changes(column, first_row)]
     if not changing:
         return as_it_is
 
-    moments = [Moment(first_row, ON_JOINING, fixed)]
+    times = [ControlTime(first_row, ON_JOINING, fixed)]
     if later := [name for name in treatments if name not in fixed]:
-        moments.insert(0, Moment(np.arange(data.rows), LATEST, later))
+        times.insert(0, ControlTime(np.arange(data.rows), LATEST, later))
     earlier = {f"{name} ({ON_JOINING})": Earlier(name, first_row) for name in changing}
     # A benchmark has to be in the fixed treatments' model.
     own_names = {each.source: name for name, each in earlier.items()}
@@ -67,14 +68,14 @@ def table_sample(data: Dataset, options: EffectsOptions) -> Sample:
             f"{found.value.person}{', apart from those named' if named else ''}."
         ),
         notes=(
-            *mediation_notes(moments),
+            *mediation_notes(times),
             f"To take each row's own values as controls, use {spell('effects.controls_at', 'latest')}.",
         ),
     )
 
 
 def _in_order(wave: Column) -> Ints | None:
-    """Each row's position in time, and -1 in a gap. None if the waves' values do not settle their order."""
+    """Give each row's position in time, and -1 in a gap; or None if the waves' values do not settle their order."""
     levels = [plain(level) for level in wave.levels]
     ordered = in_time_order(levels)
     if ordered is None:
@@ -84,7 +85,7 @@ def _in_order(wave: Column) -> Ints | None:
 
 
 def _first_rows(people: Ints, waves: Ints, usable: Mask) -> Ints:
-    """For each row, its person's earliest usable one. A row that cannot be placed stands for itself."""
+    """For each row, find its person's earliest usable one. A row that cannot be placed stands for itself."""
     first_row = np.arange(len(people))
     rows = np.flatnonzero(usable & (people >= 0) & (waves >= 0))
     rows = rows[np.argsort(waves[rows], kind="stable")]
@@ -94,7 +95,7 @@ def _first_rows(people: Ints, waves: Ints, usable: Mask) -> Ints:
 
 
 def _is_fixed(treatment: Column, first_row: Ints, waves: Ints) -> bool:
-    """Or changes alike for everyone, as age does."""
+    """Tell whether a treatment keeps each person's first value, or changes alike for everyone as age does."""
     later = np.flatnonzero(first_row != np.arange(len(first_row)))
     values: Floats = treatment.values if treatment.is_number else treatment.positions() * 1.0
     first = first_row[later]

@@ -27,9 +27,11 @@ FOLLOW_UP = 3
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
+    """An event in a panel, with who can have it and where it can be seen."""
+
     name: str
     label: str
-    #: Who is at risk, to follow "among".
+    #: Who is at risk, in words that complete "among".
     among: str
     #: Person × wave: whether it can be told if the event happened. All other cells are censored.
     observed: Mask
@@ -57,6 +59,7 @@ class Outcome:
 
 
 def named_outcome(panel: Panel, name: str, misses: int | None = None) -> Outcome:
+    """Give the outcome of this name, or refuse if the panel cannot have it."""
     name = name.casefold()
     if name not in NAMES:
         raise InputError(
@@ -74,10 +77,11 @@ def named_outcome(panel: Panel, name: str, misses: int | None = None) -> Outcome
         return dropout(panel)
     if name == "attrition":
         return attrition(panel, misses)
-    return comeback(panel) if name == "return" else competing(panel, name)
+    return returning(panel) if name == "return" else competing(panel, name)
 
 
 def dropout(panel: Panel) -> Outcome:
+    """A respondent misses the next wave, whether or not they return later."""
     observed = panel.at_risk & _counted(panel)
     return Outcome(
         "dropout", "Missed the next wave", "each wave's respondents", observed, panel.missed & observed, panel.answered
@@ -115,7 +119,8 @@ def attrition(panel: Panel, misses: int | None) -> Outcome:
     return Outcome("attrition", label, among, observed, absent & observed, panel.answered, recurs=False, notes=notes)
 
 
-def comeback(panel: Panel) -> Outcome:
+def returning(panel: Panel) -> Outcome:
+    """A former respondent who missed a wave answers the next."""
     has_answered = np.logical_or.accumulate(panel.answered, axis=1)
     away = (panel.status == Status.NOT_RESPONDED) & has_answered
     observed = panel.invited & _counted(panel)

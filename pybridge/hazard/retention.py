@@ -13,19 +13,24 @@ import pandas as pd
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import Column, Variable, show
+from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.effects.analysis import Estimates
 from pybridge.effects.design import Design, make_design
 from pybridge.effects.inference import pointwise
 from pybridge.effects.models import fit_model, fit_unadjusted
 from pybridge.errors import InputError
-from pybridge.features.groups import SMALLEST_GROUP, Groups
+from pybridge.features.groups import Groups
+from pybridge.features.known import known_only_from_answers
 from pybridge.features.variables import Variables
-from pybridge.hazard import made, survival
+from pybridge.hazard import survival
 from pybridge.hazard.adjustment import adjusted_curves, balance
+from pybridge.hazard.control_times import Timing
 from pybridge.hazard.outcomes import Outcome, dropout, followed
-from pybridge.hazard.sample import Sample, Timing
+from pybridge.hazard.own_columns import AWAY, ID, TENURE, WAVE, key_columns
+from pybridge.hazard.sample import Sample
+from pybridge.hazard.survey_design import design_columns
 from pybridge.hazard.survival import Curve
-from pybridge.hazard.table import Lookup, person_waves
+from pybridge.hazard.table import Lookup, OwnColumn, person_waves
 from pybridge.numerics.distributions import critical_value
 from pybridge.numerics.sampling import Sampling
 from pybridge.options import Code
@@ -68,6 +73,7 @@ class _Histories:
 
 
 def retention(sample: Sample, hazard: Estimates) -> Retention:
+    """Draw the curves for each treatment, adjusted for the controls that the hazard model chose."""
     assert sample.risk_set
     outcome = sample.risk_set.outcome
     outcome = outcome if outcome.name == "attrition" else dropout(sample.risk_set.panel)
@@ -100,9 +106,12 @@ def _references(sample: Sample, design: Design) -> dict[str, Code]:
 def _for_variable(
     sample: Sample, outcome: Outcome, measure: str, name: str, timing: Timing, chosen: set[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """People start on joining or, if the variable was first asked later, as that wave's respondents."""
+    """Give one variable's curves and differences.
+
+    People start on joining or, if the variable was first asked later, as that wave's respondents.
+    """
     assert sample.risk_set
-    if clocks := {name, *sample.options.where} & {made.WAVE, made.TENURE, made.AWAY}:
+    if clocks := {name, *sample.options.where} & {WAVE, TENURE, AWAY}:
         raise InputError(f"Curves follow people through all their waves, which {min(clocks)} would cut up.")
     panel = sample.risk_set.panel
     last = int(sample.risk_set.waves.max()) + 1
@@ -126,7 +135,7 @@ def _for_variable(
 def _tables(
     design: Design, histories: _Histories, members: dict[str, Mask], measure: str
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The groups' curves, and their differences from the first group."""
+    """Tabulate the groups' curves, and their differences from the first group."""
     # Without strata this is the plain infinitesimal jackknife, as in R's survfit.
     sampling = replace(design.sampling, complex=design.sampling.strata is not None)
     weights = sampling.weights
@@ -174,16 +183,17 @@ def _histories(sample: Sample, outcome: Outcome, people: Ints, start: Ints, last
 
 
 def _at_start(sample: Sample, name: str, people: Ints, start: Ints, left: Mask, chosen: set[str]) -> Design:
-    """A row for each person, with the hazard model's controls and its other treatments as known at the start."""
+    """Make a row for each person, with the hazard model's controls and its other treatments as known at the start."""
     assert sample.risk_set
     panel = sample.risk_set.panel
     options = sample.options
-    design = [column for role, column in made.sample_design(panel, people, start).items() if role in sample.from_recipe]
-    own = [*made.keys(panel, people, start), (Variable(_EVENT, kind="numeric"), left.astype(float)), *design]
+    design = [column for role, column in design_columns(panel, people, start).items() if role in sample.from_recipe]
+    outcome = OwnColumn(Variable(_EVENT, kind="numeric"), left.astype(float))
+    own = [*key_columns(panel, people, start), outcome, *design]
     lookups = {column: Lookup(lookup.series, start) for column, lookup in sample.lookups.items()}
     data = person_waves(panel, sample.data.name, people, own, lookups, sample.data.reading)
 
-    wanted = (chosen | set(sample.timings) | {made.WAVE}) & {*data.names, *options.variables}
+    wanted = (chosen | set(sample.timings) | {WAVE}) & {*data.names, *options.variables}
     variables = Variables(data, options.variables)
     wanted -= _known_by_answering(
         variables.load(sorted(wanted - {name})), panel.answered[people, start], variables.column(name).present
@@ -201,8 +211,8 @@ def _at_start(sample: Sample, name: str, people: Ints, start: Ints, left: Mask, 
         keep=[],
         pairs=[],
         exclude=sorted({*data.names, *options.variables} - wanted),
-        cluster=None if options.cluster == made.ID else options.cluster,
-        independent_rows=options.cluster in (None, made.ID),
+        cluster=None if options.cluster == ID else options.cluster,
+        independent_rows=options.cluster in (None, ID),
         wild_values="keep",  # a number is only cut into groups
         weak_confounders=False,
     )
@@ -210,15 +220,13 @@ def _at_start(sample: Sample, name: str, people: Ints, start: Ints, left: Mask, 
 
 
 def _known_by_answering(columns: list[Column], answered: Mask, counted: Mask) -> set[str]:
-    """The columns that people who missed their first wave mostly lack. As controls, their gaps would be the outcome."""
-    silent = counted & ~answered
-    if not silent.any():
-        return set()
-    return {column.name for column in columns if column.present[silent].mean() < column.present[answered].mean() / 2}
+    """Find the columns that those who missed their first wave mostly lack, whose gaps would be the outcome."""
+    among = counted | answered
+    return {column.name for column in columns if known_only_from_answers(column.present[among], answered[among])}
 
 
 def _groups(sample: Sample, design: Design) -> Groups:
-    """The treatment's categories with the reference first, or the bands of a number."""
+    """Group people by the treatment's categories with the reference first, or by the bands of a number."""
     factor = design.factors[0]
     if not factor.categories:
         return sample.groups_of(design, factor.name)
@@ -228,7 +236,7 @@ def _groups(sample: Sample, design: Design) -> Groups:
 
 
 def _chosen_columns(design: Design) -> Floats:
-    """Person × column: the intercept, and the controls that predict the group or leaving."""
+    """Give person × column: the intercept, and the controls that predict the group or leaving."""
     columns = fit_model(design, design.controls.sets[0], fit_unadjusted(design)).fit.columns
     return np.delete(columns, np.s_[1 : 1 + len(design.terms)], axis=1)
 

@@ -13,49 +13,19 @@ from pybridge.effects.design import Design, make_design
 from pybridge.features.decisions import LEFT_OUT, Decision, from_sentence
 from pybridge.features.groups import Groups, groups_of_column, groups_of_measure
 from pybridge.features.variables import Earlier
-from pybridge.hazard.outcomes import Outcome
+from pybridge.hazard.control_times import Timing
+from pybridge.hazard.risk_set import RiskSet
 from pybridge.hazard.series import series_of
 from pybridge.hazard.table import Lookup, PersonWaves
-from pybridge.panels import Panel
 from pybridge.progress import Progress, part_of, unwatched
 
 _RECODED = "it has codes that change from wave to wave"
 
 
 @dataclass(frozen=True, eq=False)
-class RiskSet:
-    """A row is a person at a wave, followed to the next wave."""
-
-    panel: Panel
-    outcome: Outcome
-    #: For each row, positions in the panel's ids and waves.
-    people: Ints
-    waves: Ints
-    #: False if the user asked for one wave.
-    pooled: bool
-
-    @property
-    def tenure(self) -> Ints:
-        """Each row's time in the panel: 1 at the wave of joining."""
-        return np.asarray(self.waves - self.panel.joined[self.people] + 1)
-
-
-@dataclass(frozen=True, eq=False)
-class Timing:
-    """When a treatment was measured."""
-
-    #: For each wave, the position of the latest wave up to it that measured the treatment afresh.
-    renewed: Ints
-    #: The position of the first wave that measured it.
-    first: int
-
-    @property
-    def is_fixed(self) -> bool:
-        return bool(self.renewed.max() <= self.first)
-
-
-@dataclass(frozen=True, eq=False)
 class Sample:
+    """A table and the options for it, from which the effects can be estimated as often as needed."""
+
     data: Dataset
     #: The user's options, with what the panel adds: its design, and the columns that are no controls.
     options: EffectsOptions
@@ -65,7 +35,7 @@ class Sample:
     levels: tuple[str, ...] = ()
     #: Treatment -> control -> why it is left out for that treatment.
     barred: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    #: On the columns that are among the options' `exclude`, where that was not the user's choice, and the like.
+    #: What was decided in making the table, such as why a column was added to the options' `exclude`.
     decisions: tuple[Decision, ...] = ()
     #: The controls that hold earlier values of others.
     earlier: Mapping[str, Earlier] = field(default_factory=dict)
@@ -85,7 +55,7 @@ class Sample:
 
     @property
     def warnings(self) -> list[str]:
-        """Of whole groups that stopped at one of the waves whose outcome is used."""
+        """Warn of whole groups that stopped at one of the waves whose outcome is used."""
         rows = self.risk_set
         return rows.panel.warnings(np.unique(rows.waves + 1).tolist()) if rows else []
 
@@ -100,10 +70,11 @@ class Sample:
         return groups_of_column(column, design.controls.candidates.persons)
 
     def estimate(self, progress: Progress = unwatched, within: Ints | None = None) -> Estimates:
-        """`within` are the only rows to use."""
+        """Estimate the effects on all rows, or only on the rows `within`."""
         return analyse(self.design(part_of(progress, 0, 2), within), part_of(progress, 1, 2))
 
     def design(self, progress: Progress = unwatched, within: Ints | None = None) -> Design:
+        """Make the design as for a plain table, and add what only the panel knows: its people and its decisions."""
         persons = self.risk_set.people if self.risk_set else None
         design = make_design(self.data, self.options, self.levels, self.barred, within, self.earlier, progress, persons)
         recoded = self.data.source.recoded if isinstance(self.data.source, PersonWaves) else []

@@ -12,6 +12,7 @@ MISSED = "waves_missed"
 
 
 def series_of(panel: Panel, name: str) -> Measure:
+    """Give the values of a column, of a common demographic or of the count of waves missed."""
     if not is_worked_out(panel, name):
         return measure_of(panel.data, panel.data.require([name], "a variable"), name, dates_as_days=True)
     if name == MISSED:
@@ -28,5 +29,5 @@ def series_of(panel: Panel, name: str) -> Measure:
 
 
 def is_worked_out(panel: Panel, name: str) -> bool:
-    """The waves missed, or one of the recipe's demographics. A column of the demographic's name outranks it."""
+    """Tell whether the name means the waves missed or a demographic. A column of that name outranks the latter."""
     return name == MISSED or (name in panel.demographics and not panel.data.locate([name]))

@@ -36,17 +36,20 @@ _NUMBERS = [
 
 @dataclass(frozen=True, eq=False)
 class GroupEffects:
-    #: What the groups are of.
+    """The same terms, estimated within each of several groups."""
+
+    #: The title of the variable that forms the groups.
     label: str
     #: One row for each group and term, group by group.
     table: pd.DataFrame
-    #: Of the table's estimates. Groups are correlated through the people and clusters that they share.
+    #: The covariance of the table's estimates. Groups are correlated through the people and clusters they share.
     covariance: Floats
     #: For each treatment, and for all together, whether the effects are the same in all groups.
     tests: pd.DataFrame
 
 
 def by_column(sample: Sample, whole: Estimates, progress: Progress) -> GroupEffects:
+    """Estimate the effects within each group of the column that the option `by` names."""
     design = whole.design
     assert design.options.by
     column = design.variables.column(design.options.by).take(design.rows)
@@ -83,7 +86,7 @@ def over_time(sample: Sample, whole: Estimates) -> GroupEffects | None:
 
 
 def _periods(tenure: Ints, outcome: Floats, events: int, terms: int) -> Groups:
-    """Runs of waves in the panel with about equally many events."""
+    """Cut the time in the panel into runs of waves with about equally many events."""
     enough = max(_EVENTS_A_PERIOD, _EVENTS_A_TERM * terms)
     times, positions = np.unique(tenure, return_inverse=True)
     counts = np.bincount(positions, outcome) * events / outcome.sum()
@@ -117,7 +120,7 @@ def _within(sample: Sample, whole: Estimates, label: str, groups: Groups, progre
 
 
 def _in_group(sample: Sample, whole: Estimates, member: Mask) -> tuple[pd.DataFrame, Floats]:
-    """A row for each of the whole sample's terms, and the influence on them of each of its rows."""
+    """Fit one group. This gives a row for each of the whole sample's terms, and each row's influence on them."""
     design = whole.design
     keys = ["variable", "contrast"]
     table = whole.table[["term", "label", *keys]]
@@ -140,7 +143,7 @@ def _in_group(sample: Sample, whole: Estimates, member: Mask) -> tuple[pd.DataFr
 
 
 def _options_within(sample: Sample, design: Design, member: Mask) -> EffectsOptions:
-    """The whole sample's design and references, with those treatments whose contrasts the group holds."""
+    """Keep the whole sample's design and references, with those treatments whose contrasts the group holds."""
     options = sample.options
     variables = design.variables
     factors = [factor for factor in design.factors if _has_contrast(factor, member)]
@@ -190,7 +193,7 @@ def _slopes(table: pd.DataFrame) -> list[tuple[str, Floats]]:
 
 
 def _tested(table: pd.DataFrame, covariance: Floats, contrasts: list[tuple[str, Floats]]) -> pd.DataFrame:
-    """Wald tests that the contrasts are zero: for each treatment, and then for all."""
+    """Test that the contrasts are zero, by Wald's test: for each treatment, and then for all."""
     variables = [variable for variable, _ in contrasts]
     weights = np.array([row for _, row in contrasts]).reshape(-1, len(table))
     estimates = table["estimate"].to_numpy()

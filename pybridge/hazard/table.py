@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +23,13 @@ from pybridge.panels.panel_data import Held
 
 #: So many people show, for most columns, that a wave measured them afresh.
 _SAMPLED_PEOPLE = 500
-#: A column that the panel's files do not hold, with a cell for each row.
-Made = tuple[Variable, Array]
+
+
+class OwnColumn(NamedTuple):
+    """A column that is worked out for the table, with a cell for each row."""
+
+    variable: Variable
+    cells: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,26 +48,26 @@ class PersonWaves(Source):
     blanked = True
     precedes_outcome = True
 
-    def __init__(self, panel: Panel, people: Ints, made: Sequence[Made], lookups: Mapping[str, Lookup]) -> None:
+    def __init__(self, panel: Panel, people: Ints, own: Sequence[OwnColumn], lookups: Mapping[str, Lookup]) -> None:
         self._panel = panel
         self._people = people
         self._lookups = lookups
-        self._made = {variable.name: (variable, cells) for variable, cells in made}
+        self._own = {column.variable.name: column for column in own}
         self._doubts: dict[str, InputError] = {}
         self._held: dict[str, list[Held]] = {}
         self._file_rows: dict[tuple[object, ...], _FileRows | None] = {}
-        self.names = [*self._made, *lookups]
+        self.names = [*self._own, *lookups]
         self.rows = len(people)
         self.title = panel.files[0].source.title
 
     @property
     def recoded(self) -> list[str]:
-        """Of the columns read so far, those that could not be stacked."""
+        """Name the columns read so far that could not be stacked, since their codes change between waves."""
         return list(self._doubts)
 
     def variable(self, name: str) -> Variable:
-        if name in self._made:
-            return self._made[name][0]
+        if name in self._own:
+            return self._own[name].variable
         columns = self._file_columns(name)
         if not columns:
             measure = series_of(self._panel, self._lookups[name].series)
@@ -74,11 +80,11 @@ class PersonWaves(Source):
     def cells(self, names: Sequence[str]) -> Iterator[Array | Cells]:
         unread = [name for name in names if name in self._lookups and name not in self._held]
         self._panel.data.preload([self._lookups[name].series for name in unread])
-        return (self._made[name][1] if name in self._made else self._stacked(name) for name in names)
+        return (self._own[name].cells if name in self._own else self._stacked(name) for name in names)
 
     def annotated(self, column: Column) -> Column:
         """A column that is ambiguous in a file, or coded differently from wave to wave, is refused if it is named."""
-        if column.name in self._made:
+        if column.name in self._own:
             return column
         in_files = (each.doubt for each in self._file_columns(column.name) if each.doubt)
         doubt = next(in_files, self._doubts.get(column.name))
@@ -105,9 +111,9 @@ class PersonWaves(Source):
         return values.astype("datetime64[D]") if _kind(self._file_columns(name)) == "date" else values
 
     def _as_stored(self, held: list[Held], waves: Ints) -> Cells | None:
-        """A shortcut, several times as fast, for the usual column of a long file: its cells in the rows wanted.
+        """Take the usual column of a long file straight from its rows, which is several times as fast as stacking.
 
-        None if a gap might have to be filled from an earlier wave.
+        The result is None if a gap might have to be filled from an earlier wave.
         """
         panel = self._panel
         column = held[0][2]
@@ -148,27 +154,27 @@ class _FileRows:
 
     @classmethod
     def of(cls, grid: Ints, answered: Mask, people: Ints, waves: Ints) -> "_FileRows | None":
-        """None if the file lacks one of the rows wanted."""
+        """Pick the rows from a grid of person × wave. The result is None if the file lacks one of them."""
         wanted = grid[people, waves]
         sample = slice(None, None, 1 + len(grid) // _SAMPLED_PEOPLE)
         return cls(wanted, grid[sample], answered[sample]) if wanted.min() >= 0 else None
 
 
 def person_waves(
-    panel: Panel, name: str, people: Ints, made: Sequence[Made], lookups: Mapping[str, Lookup], reading: Reading
+    panel: Panel, name: str, people: Ints, own: Sequence[OwnColumn], lookups: Mapping[str, Lookup], reading: Reading
 ) -> Dataset:
-    """A column's kind and missing codes, if the user gives them, hold for its values at every wave."""
+    """Make the table. A column's kind and missing codes, if the user gives them, hold for its values at every wave."""
     spelled = {lookup.series.casefold(): column for column, lookup in reversed(list(lookups.items()))}
     copies = {column: spelled[lookup.series.casefold()] for column, lookup in lookups.items()}
     kinds = {copy: reading.kinds[column] for copy, column in copies.items() if column in reading.kinds}
     missing = {copy: reading.missing[column] for copy, column in copies.items() if column in reading.missing}
     reading = reading.but(kinds=reading.kinds | kinds, missing=reading.missing | missing)
     origins = [origin for file in panel.files for origin in file.files]
-    return Dataset(name, PersonWaves(panel, people, made, lookups), reading, origins)
+    return Dataset(name, PersonWaves(panel, people, own, lookups), reading, origins)
 
 
 def _kind(columns: list[Column]) -> Kind:
-    """One kind for a series. A scale is a number even if some wave labels all its values."""
+    """Choose one kind for a series. A scale is a number even if some wave labels all its values."""
     kinds = {column.kind for column in columns if column.kept_levels is None or len(column.kept_levels)}
     order: tuple[Kind, ...] = ("text", "identifier", "date", "numeric", "categorical")
     return next((kind for kind in order if kind in kinds), "numeric")

@@ -10,8 +10,8 @@ import pandas as pd
 from pybridge.effects.large_change import LargeChange
 from pybridge.effects.terms import Term
 from pybridge.errors import spell
+from pybridge.hazard.control_times import ON_JOINING
 from pybridge.hazard.fit import Fit, WithoutCopies
-from pybridge.hazard.moments import ON_JOINING
 from pybridge.hazard.retention import MOST_UNMATCHED, RESPONDING
 from pybridge.hazard.subgroups import ALL, GroupEffects
 from pybridge.reporting.effect_text import SURVIVORS, full_labels, has_controls, is_per_unit, level_text, shown_tests

@@ -11,9 +11,9 @@ from pybridge.errors import spell
 from pybridge.features.controls import KINDS
 from pybridge.features.decisions import LEFT_OUT
 from pybridge.features.usable import future_notes
+from pybridge.hazard.control_times import TOO_LATE
 from pybridge.hazard.fit import Fit
-from pybridge.hazard.moments import TOO_LATE
-from pybridge.hazard.stacking import NONE
+from pybridge.hazard.survey_design import NONE
 from pybridge.reporting.effect_text import counted_sample
 from pybridge.wording import amount, counted, fixed, percent, quoted, series
 

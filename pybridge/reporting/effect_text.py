@@ -6,7 +6,7 @@ import pandas as pd
 from pybridge.columns import show
 from pybridge.effects.analysis import Estimates
 from pybridge.effects.terms import Factor
-from pybridge.hazard import made
+from pybridge.hazard import own_columns
 from pybridge.hazard.fit import Fit
 from pybridge.hazard.subgroups import GroupEffects
 from pybridge.wording import amount, counted, p_phrase, quoted, series
@@ -24,7 +24,11 @@ _METHODS = {
 }
 _SHORT_METHODS = {"cross-fit": "cross-fit partialling-out", "hdm": "hdm's recipe"}
 _SINGULARS = {"people": "person", "person-waves": "person-wave", "rows": "row", "events": "event"}
-_LEVELS = {made.WAVE: "each wave", made.TENURE: "each time in the panel", made.AWAY: "each length of absence"}
+_LEVELS = {
+    own_columns.WAVE: "each wave",
+    own_columns.TENURE: "each time in the panel",
+    own_columns.AWAY: "each length of absence",
+}
 
 
 def headings(table: pd.DataFrame) -> pd.Series:
@@ -82,7 +86,7 @@ def waves_text(fit: Fit) -> str:
 def design_text(fit: Fit) -> dict[str, str]:
     """Role -> the column used for it, in words."""
     named = fit.design.sampled_by
-    return {role: "person" if fit.sample.risk_set and name == made.ID else name for role, name in named.items()}
+    return {role: "person" if fit.sample.risk_set and name == own_columns.ID else name for role, name in named.items()}
 
 
 def counted_sample(fit: Fit) -> str:
@@ -166,7 +170,7 @@ def _model_sentences(fit: Fit) -> list[str]:
     if rows is None or not rows.pooled:
         return [f"A {family} model {estimated}."]
     levels = [_LEVELS[name] for name in fit.sample.levels]
-    if made.WAVE in fit.sample.levels and not np.ptp(rows.panel.joined[rows.people]):
+    if own_columns.WAVE in fit.sample.levels and not np.ptp(rows.panel.joined[rows.people]):
         levels[0] += " (which is also the time in the panel, as everyone joined together)"
     return [
         f"A discrete-time {family} hazard model {estimated}"

@@ -165,7 +165,7 @@ def test_a_column_whose_codes_change_meaning_is_no_control_and_no_treatment(tmp_
         rows.drop(columns="wave").assign(owner=answers).to_stata(tmp_path / f"wave{wave}.dta", write_index=False)
     del keys["wave"]
     assert any("owner has codes that change from wave to wave" in note for note in fitted(tmp_path, keys).notes)
-    with pytest.raises(InputError, match="Code it the same way"):
+    with pytest.raises(InputError, match="so they are not one variable"):
         fitted(tmp_path, keys, "owner")
 
 

@@ -22,9 +22,11 @@ _MOST_KEPT = 400
 _LASSO_ROWS = 20_000
 _LASSO_CELLS = 2_500_000
 _MOST_ACTING_ONCE = 5
-#: The lassos' choices take at most this many columns. Other variables fill the calibration up to as many, but add at
-#: most one column for so many respondents.
-_MOST_COLUMNS = 150
+#: The lassos' choices take at most this many columns.
+_MOST_CHOSEN_COLUMNS = 150
+#: The other variables add at most this many, and one for so many respondents. Their room does not depend on how many
+#: were chosen, or one more choice would push a whole variable out of the weights.
+_MOST_OTHER_COLUMNS = 100
 _PEOPLE_A_COLUMN = 10
 #: The ridge is the one of least error if the chosen columns explain as much of an outcome as they leave unexplained,
 #: and all the others a tenth of that (Ben-Michael, Feller, Hirshberg and Zubizarreta 2021).
@@ -121,7 +123,8 @@ def select(
     picked.update(acting_once[:_MOST_ACTING_ONCE])
 
     answers = [each for each in predictors if each.name.casefold() in always]
-    answers += _within([each for each in predictors if each.name in picked and each not in answers], _MOST_COLUMNS)
+    others = [each for each in predictors if each.name in picked and each not in answers]
+    answers += _within(others, _MOST_CHOSEN_COLUMNS)
     answers += interactions(screen, occasions, answers)
     changing = [each for each in answers if each.changes(occasions)]
     chosen = [each for each in past if each.name in picked]
@@ -129,7 +132,7 @@ def select(
     chosen_names = frozenset(each.name for each in chosen)
 
     respondents = np.median(panel.answered[members].sum(axis=0))
-    room = min(_MOST_COLUMNS - sum(each.width for each in chosen), respondents // _PEOPLE_A_COLUMN)
+    room = min(_MOST_OTHER_COLUMNS, respondents // _PEOPLE_A_COLUMN)
     unchosen = [each for each in predictors if each.name not in chosen_names]
     filling = _within(unchosen, room)
     return Selection(

@@ -76,6 +76,12 @@ def named_like(variable: Variable) -> str | None:
     return None
 
 
+def is_plainly_named(concept: str, variable: Variable) -> bool:
+    """Whether the name or the label is the concept's word and no more."""
+    wordings = (stem(variable.name), variable.label.partition("(")[0].strip())
+    return any(_CALLED[concept].fullmatch(wording) for wording in wordings)
+
+
 def candidates(variables: Iterable[Variable]) -> dict[str, list[str]]:
     """Concept -> the columns named or labelled like it, likeliest first: "Sex" comes before "Sex and age group"."""
     ranked = defaultdict(list)

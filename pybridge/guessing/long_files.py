@@ -10,16 +10,17 @@ import pandas as pd
 
 from pybridge.arrays import Ints, Mask
 from pybridge.columns import Column, plain
+from pybridge.guessing.demographics import named_like
 from pybridge.guessing.gaps import StatusColumn, answers_among, any_answer, are_empty_together, status_columns
 from pybridge.guessing.roles import may_be_person_id, named_like_wave
 from pybridge.guessing.waves import own_periods
-from pybridge.slips import TIMING_SLIPS
+from pybridge.slips import RECODING_SLIPS, TIMING_SLIPS, is_absent
 
 _MOST_WAVES = 1_000
 #: People recur if they have this many rows on average.
 _LEAST_ROWS_EACH = 1.15
-#: Rows with the same keys that chance must have made, before their absence shows anything.
-_LEAST_EXPECTED_TIES = 5
+#: Two columns identify rows if they repeat at most this share of the pairs that unrelated columns would.
+_OF_EXPECTED_TIES = 0.2
 _PEOPLE_TESTED = 500
 #: A column with this many times the values of another that serves as the wave is an age or an interview date.
 _TIMES_THE_WAVES = 3
@@ -112,30 +113,35 @@ def long_keys(columns: Sequence[Column], person: Key | None, wave: Key | None) -
 
 
 def person_without_wave(columns: Sequence[Column]) -> Key | None:
-    """The person of a diary whose rows only have time stamps: a recurring key that other columns go with."""
-    keys = [Key.of(column) for column in columns if _could_be_key(column)]
-    recurring = [key for key in keys if key.count >= 10 and key.sizes.mean() >= 2 and _are_whole(key.columns[0])]
-    named = [key for key in recurring if may_be_person_id(key.columns[0].variable)]
-    in_blocks = [key for key in recurring if np.count_nonzero(np.diff(key.of_row)) < key.count]
-    lasting = {key: sum(map(key.keeps, columns)) for key in named or in_blocks}
-    best = max(lasting, key=lambda key: (lasting[key], key.count), default=None)
-    return best if best and (named or lasting[best] > 1) else None
+    """The person of a diary without a wave column: a recurring id, or a block of rows that have their own times."""
+    keys = [Key.of(column) for column in columns if _could_be_key(column) and _are_whole(column)]
+    recurring = [key for key in keys if key.count >= 10 and np.median(key.sizes) >= 2]
+    people = [key for key in recurring if may_be_person_id(key.columns[0].variable)]
+    people = people or [key for key in recurring if _are_blocks_in_time(key, columns)]
+    people = [key for key in people if not _differ_as_people(key, columns)]
+    return max(people, key=lambda key: (sum(map(key.keeps, columns)), key.count), default=None)
 
 
 def time_stamp(columns: Sequence[Column], person: Key) -> Column | None:
-    """A date, or else a number that mostly rises down a person's rows. An export may list the missed prompts last."""
-    rows = person.tested_rows[np.argsort(person.of_row[person.tested_rows], kind="stable")]
-    same_person = np.diff(person.of_row[rows]) == 0
-    stamps = []
-    for column in columns:
-        if column.valid == len(column) and (column.is_number or column.kind == "date"):
-            steps = np.diff(column.positions()[rows])[same_person]
-            is_distinct = np.mean(steps == 0) <= TIMING_SLIPS
-            if is_distinct and (column.kind == "date" or np.mean(steps > 0) >= 1 - 2 * TIMING_SLIPS):
-                stamps.append((column.kind == "date", np.any(steps < 0), np.mean(steps > 0), column))
-    # A number that never falls may be the row's own, which says nothing.
-    best = max(stamps, key=lambda stamp: stamp[:3], default=None)
-    return best[3] if best and best[1] else None
+    """The column that puts a person's rows in time, if the file's order does not. Exports may list misses last."""
+    steps = _time_stamps(columns, person)
+
+    def rank(column: Column) -> tuple[bool, bool, float]:
+        # A number that never falls may be the row's own, which says nothing.
+        return column.kind == "date", bool(np.any(steps[column] < 0)), float(np.mean(steps[column] > 0))
+
+    best = max(steps, key=rank, default=None)
+    return best if best is not None and np.any(steps[best] < 0) else None
+
+
+def could_be_roster(keys: LongKeys, columns: Sequence[Column]) -> bool:
+    """Whether the people and waves may as well be households and their members, whose numbers have no gaps."""
+    if keys.is_named or not keys.wave:
+        return False
+    last_wave = pd.Series(keys.wave.columns[0].positions()).groupby(keys.person.of_row).max().drop(-1, errors="ignore")
+    have_gaps = np.mean(last_wave >= keys.person.sizes) > RECODING_SLIPS
+    thin_out = keys.wave.count > 2 and keys.person.sizes.min() < keys.wave.count
+    return _differ_as_people(keys.person, columns) or (thin_out and not have_gaps)
 
 
 def empty_rows(columns: Sequence[Column], person: Key, wave_of_row: Ints) -> EmptyRows | None:
@@ -158,6 +164,34 @@ def empty_rows(columns: Sequence[Column], person: Key, wave_of_row: Ints) -> Emp
     if len(own) <= len(elsewhere) and not (status and status.is_worded):
         return None
     return EmptyRows(answers, has_answer, status, hold_nothing_else=not elsewhere)
+
+
+def _time_stamps(columns: Sequence[Column], person: Key) -> dict[Column, Ints]:
+    """The dates, and the numbers that mostly rise down a person's rows, each with its steps from row to row."""
+    rows = person.tested_rows[np.argsort(person.of_row[person.tested_rows], kind="stable")]
+    same_person = np.diff(person.of_row[rows]) == 0
+    stamps = {}
+    for column in columns:
+        if column.valid == len(column) and (column.is_number or column.kind == "date"):
+            steps = np.diff(column.positions()[rows])[same_person]
+            is_distinct = np.mean(steps == 0) <= TIMING_SLIPS
+            if is_distinct and (column.kind == "date" or np.mean(steps > 0) >= 1 - 2 * TIMING_SLIPS):
+                stamps[column] = steps
+    return stamps
+
+
+def _are_blocks_in_time(key: Key, columns: Sequence[Column]) -> bool:
+    """Whether each group's rows stand together, with a time that begins anew, unlike the file's row number."""
+    if np.count_nonzero(np.diff(key.of_row)) >= key.count:
+        return False
+    return any(np.any(np.diff(stamp.positions()) < 0) for stamp in _time_stamps(columns, key))
+
+
+def _differ_as_people(key: Key, columns: Sequence[Column]) -> bool:
+    """Whether a group's rows differ in sex or year of birth, and so are several people's."""
+    facts = [column for column in columns if named_like(column.variable) in ("sex", "birth_year")]
+    facts = [column for column in facts if len(column.levels) > 1 and column.valid > key.count]
+    return bool(facts) and not any(map(key.keeps, facts))
 
 
 def _could_be_key(column: Column) -> bool:
@@ -193,7 +227,7 @@ def _identify_rows(person: Key, wave: Key) -> bool:
         return False
     sizes = np.bincount(person.of_row[person.tested_rows])
     expected = np.sum(sizes * (sizes - 1) / 2) * np.sum((wave.sizes / wave.sizes.sum()) ** 2)
-    return bool(is_named or (expected >= _LEAST_EXPECTED_TIES and ties <= expected / 5))
+    return bool(is_named or is_absent(np.array(ties), expected, _OF_EXPECTED_TIES))
 
 
 def _are_swapped(person: Key, wave: Key, columns: Sequence[Column]) -> bool:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from string import ascii_lowercase
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from pybridge.columns import Column
 from pybridge.guessing.gaps import answers_among, any_answer, are_empty_together, fewest_columns, groups_empty_together
 from pybridge.guessing.wave_names import MARKED, WAVE, unmarked
 from pybridge.guessing.waves import in_time_order, is_year, own_periods, wave_value
-from pybridge.slips import RECODING_SLIPS
+from pybridge.slips import RECODING_SLIPS, TIMING_SLIPS
 
 #: The spelling of a first wave whose names have no suffix.
 _UNMARKED = ""
@@ -25,11 +26,14 @@ _OUTER_WORD = (
     r"(?<=[a-zA-Z]{3})[a-zA-Z]$",
     r"^[a-zA-Z](?=[a-zA-Z]{3})",
 )
+#: These break the tie between mood_post, which is a later wave's, and mood_partner, which is not.
+_TIME_WORD = re.compile(r"pre|post|bl|fu|(base|mid|end)(line)?|follow(up)?")
 _MOST_PATTERNS = 12
 _MOST_SERIES = 40
 #: A first wave holds at least this share of the file's people, unless its name says that it is the first.
 _NEARLY_ALL = 0.9
-_LEAST_RETENTION = 0.6
+#: Rosters and filtered questions mostly keep less than this share of the people from one step to the next.
+_LEAST_RETENTION = 0.5
 #: A wave this many times the size of the one before has a refreshment sample, or is no wave.
 _MOST_GROWTH = 1.5
 
@@ -82,9 +86,13 @@ def _rivals(reading: WideWaves, best: WideWaves) -> bool:
 
 
 def waves_by_gaps(columns: Sequence[Column]) -> list[WideWaves]:
-    """The readings in which everyone was in the first wave, and later waves ask other questions."""
+    """The readings in which everyone was in the first wave, and later waves ask other questions.
+
+    Filtered questions and break-offs leave the same gaps in a single survey, so only names such as w2_trust settle it.
+    """
     filled = np.column_stack([column.present for column in columns])
-    groups = [group for group in groups_empty_together(filled) if filled[:, group].any(axis=1).mean() > 0.2]
+    groups = groups_empty_together(filled)
+    groups = [group for group in groups if 0.2 < any_answer(filled[:, group]).mean() < 1 - TIMING_SLIPS]
     groups.sort(key=len, reverse=True)
     if not groups:
         return []
@@ -93,26 +101,23 @@ def waves_by_gaps(columns: Sequence[Column]) -> list[WideWaves]:
     readings = []
     for choice in choices:
         has_answer = {"1": np.ones(len(filled), dtype=bool)}
-        witnesses: dict[str, list[str]] = {"1": []}
-        for wave, group in zip(_numbers([[columns[at].name for at in group] for group in choice]), choice, strict=True):
+        questions: dict[str, list[str]] = {"1": []}
+        marked = _marked_waves([[columns[at].name for at in group] for group in choice])
+        for wave, group in zip(map(str, marked or range(2, len(choice) + 2)), choice, strict=True):
             has_answer[wave] = any_answer(filled[:, group])
-            witnesses[wave] = [columns[group[at]].name for at in fewest_columns(filled[:, group])]
-        support = sum(map(len, choice))
-        # Follow-up questions close a file, whereas filtered ones lie among the others.
-        follow_one_another = all(earlier[-1] < later[0] for earlier, later in pairwise(choice))
-        close_the_file = support >= _NEARLY_ALL * (len(columns) - choice[0][0])
-        are_substantial = min(map(len, choice)) > 3 and min(mask.mean() for mask in has_answer.values()) > 0.4
-        is_certain = follow_one_another and close_the_file and are_substantial
-        readings.append(WideWaves(has_answer, [], witnesses, support, is_certain))
+            questions[wave] = [columns[group[at]].name for at in fewest_columns(filled[:, group])]
+        readings.append(WideWaves(has_answer, [], questions, sum(map(len, choice)), is_certain=bool(marked)))
     return readings[:1] if readings[0].is_certain else [replace(one, is_certain=False) for one in readings]
 
 
-def _numbers(groups: list[list[str]]) -> list[str]:
-    """The later waves' numbers: those that their names mark, or else 2, 3 and so on."""
-    marks = [Counter(int(found[1]) for name in names if (found := MARKED.search(name))) for names in groups]
-    numbers = [mark.most_common(1)[0][0] for mark in marks if mark]
-    are_marked = len(numbers) == len(groups) and all(earlier < later for earlier, later in pairwise([1, *numbers]))
-    return list(map(str, numbers if are_marked else range(2, len(groups) + 2)))
+def _marked_waves(groups: list[list[str]]) -> list[int]:
+    """The wave that most names in each group mark, if every group has one and these rise from 2."""
+    waves = []
+    for names in groups:
+        marks = Counter(int(found[1]) for name in names if (found := MARKED.search(name)))
+        waves += [wave for wave, count in marks.items() if 2 * count > len(names)]
+    are_rising = all(earlier < later for earlier, later in pairwise([1, *waves]))
+    return waves if len(waves) == len(groups) and are_rising else []
 
 
 def _cuts(name: str) -> Iterator[tuple[str, str]]:
@@ -163,18 +168,24 @@ def _borne_out(series: _Series, names: Sequence[str], load: Load) -> WideWaves |
     spellings = list(dict.fromkeys(spelling for members in series.values() for spelling in members))
     has_answer = {}
     answers: list[str] = []
-    have_common_gaps = False
+    with_gaps: set[str] = set()
     for spelling in spellings:
         templates = [template for template in series if spelling in series[template]]
         filled = np.column_stack([column.present for column in load([series[one][spelling] for one in templates])])
         core = _answers(filled, is_first=spelling == (_UNMARKED if _UNMARKED in spellings else spellings[0]))
         has_answer[spelling] = any_answer(filled[:, core])
-        have_common_gaps |= are_empty_together(filled[:, core])
+        if are_empty_together(filled[:, core]):
+            with_gaps.update(templates[at] for at in core)
         answers += [templates[core[at]] for at in fewest_columns(filled[:, core])]
     order, is_ordered = _in_order(has_answer, next(iter(series.values())), names)
     masks = [has_answer[spelling] for spelling in order]
     is_marked = 2 * sum(_marks_waves(template, order) for template in series) > len(series)
-    if not have_common_gaps or not _could_be_waves(masks, is_marked, len(series)):
+    if not _gaps_differ([series[template] for template in with_gaps], load):
+        return None
+    if not _could_be_waves(masks, is_marked, len(series)):
+        return None
+    is_ordinal = _could_count_time(order)
+    if len(series) == 1 and not is_ordinal:
         return None
     support = sum(map(len, series.values()))
     # One question alone shows waves only if those who miss one stay away.
@@ -184,7 +195,7 @@ def _borne_out(series: _Series, names: Sequence[str], load: Load) -> WideWaves |
         dict(zip([first, *order[1:]], masks, strict=True)),
         answers=list(dict.fromkeys(answers)),
         support=support,
-        is_certain=is_ordered and (is_marked or (is_supported and _thin_out_like_a_panel(masks))),
+        is_certain=is_ordered and (is_marked or (is_ordinal and is_supported and _thin_out_like_a_panel(masks))),
         is_marked=is_marked,
     )
 
@@ -194,6 +205,23 @@ def _answers(filled: Mask, is_first: bool) -> Ints:
     core = answers_among(filled)
     is_complete = is_first or filled.all(axis=0).mean() > 0.5
     return core if not is_complete and len(core) and are_empty_together(filled[:, core]) else np.arange(filled.shape[1])
+
+
+def _gaps_differ(series: list[dict[str, str]], load: Load) -> bool:
+    """Whether the questions are empty for other people from wave to wave. A filter empties them for the same."""
+    by_wave: dict[str, list[Mask]] = defaultdict(list)
+    for members in series:
+        for spelling, column in zip(members, load(list(members.values())), strict=True):
+            by_wave[spelling].append(column.present)
+    masks = [any_answer(np.column_stack(filled)) for filled in by_wave.values()]
+    return not all(_are_the_same(*pair) for pair in pairwise(masks))
+
+
+def _could_count_time(spellings: list[str]) -> bool:
+    """Whether these are numbers, letters in a row or words for a time. Others may be persons, as mother and father."""
+    marked = [spelling for spelling in spellings if spelling != _UNMARKED]
+    are_letters = len(marked) > 1 and "".join(marked) in ascii_lowercase
+    return are_letters or any(re.search(r"\d", spelling) or _TIME_WORD.fullmatch(spelling) for spelling in marked)
 
 
 def _marks_waves(template: str, spellings: list[str]) -> bool:
@@ -215,11 +243,8 @@ def _could_be_waves(masks: list[Mask], is_marked: bool, series: int) -> bool:
 def _thin_out_like_a_panel(masks: list[Mask]) -> bool:
     """A roster of household members or of jobs also thins out, but faster."""
     ratios = [later.sum() / earlier.sum() for earlier, later in pairwise(masks)]
-    is_one_follow_up = len(masks) == 2 and masks[0].mean() >= _NEARLY_ALL
     mostly_differ = 2 * sum(_are_the_same(*pair) for pair in pairwise(masks)) < len(ratios)
-    return bool(
-        mostly_differ and max(ratios) <= _MOST_GROWTH and (is_one_follow_up or np.median(ratios) > _LEAST_RETENTION)
-    )
+    return bool(mostly_differ and max(ratios) <= _MOST_GROWTH and np.median(ratios) > _LEAST_RETENTION)
 
 
 def _ask_the_same(columns: list[Column]) -> bool:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from pybridge.arrays import Ints
-from pybridge.columns import show
+from pybridge.columns import Variable, show
 from pybridge.errors import InputError, spell
+from pybridge.guessing.roles import may_be_person_id
 from pybridge.panels.mending import Mend, MendableError
 from pybridge.panels.notes import Notes
 from pybridge.panels.panel_data import PanelData
@@ -24,7 +25,8 @@ _LEAST_RETENTION = 0.02
 def check_is_panel(data: PanelData, status: Ints) -> None:
     """Refuse the response patterns that only a wrong id, wave or status column gives."""
     people, waves = status.shape
-    if waves > max(people, 100) and ROW_NUMBER not in data.recipe.wave:
+    is_diary = ROW_NUMBER in data.recipe.wave or may_be_person_id(Variable(data.recipe.id[0]))
+    if waves > max(people, 100) and not is_diary:
         raise InputError(
             f"{people:,} people in {waves:,} waves make no panel. Check that id and wave are not swapped.",
             option="panel.id",

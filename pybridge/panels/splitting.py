@@ -23,6 +23,7 @@ from pybridge.panels.mending import Mend, MendableError, day_or_month_first, ord
 from pybridge.panels.notes import Notes
 from pybridge.panels.probing import MOST_SEARCHED
 from pybridge.panels.recipe import ROW_NUMBER, Recipe
+from pybridge.slips import TIMING_SLIPS
 
 #: What {wave} may stand for in a status column's name; the first that fits two columns is taken.
 _WAVE_IN_STATUS_NAME = (r"\d+", "[a-z]", MONTH_NAME, "[a-z]{2}", "[a-z][a-z0-9]*")
@@ -184,10 +185,12 @@ def _guessed_waves(files: dict[str, Dataset], recipe: Recipe, notes: Notes) -> d
     if recipe.wave_in_columns:
         return {}
     largest_first = [parts[stem] for stem in sorted(stems, key=lambda stem: -files[stem].rows)]
+    by_name = list(parts.values())
+    starts_large = files[stems[0]].rows >= (1 - TIMING_SLIPS) * max(data.rows for data in files.values())
     raise MendableError(
-        f"The names of the files do not tell the order of the waves. List {listing(largest_first, 12)} in order with "
+        f"The names of the files do not tell the order of the waves. List {listing(by_name, 12)} in order with "
         f"{spell('panel.waves')}, or use {spell('panel.wave_pattern')}.",
-        *orders(largest_first, list(parts.values())),
+        *(orders(by_name, largest_first) if starts_large else orders(largest_first, by_name)),
     )
 
 

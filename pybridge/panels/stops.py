@@ -21,7 +21,7 @@ from pybridge.panels.panel_data import PanelData
 from pybridge.panels.recipe import Dropped
 from pybridge.panels.rotation import RotationPlan
 from pybridge.panels.status import Status, answered, last_answers
-from pybridge.slips import TIMING_SLIPS
+from pybridge.slips import TIMING_SLIPS, is_absent
 
 #: That so many respondents all fall silent is no chance.
 _LEAST_IN_GROUP = 20
@@ -106,7 +106,7 @@ def sudden_stops(data: PanelData, answers: Mask, misses: Mask, skipped: Collecti
         losses[wave] = _Loss(wave, people, people & (last_answer < wave), usual)
 
     unexplained = [loss for wave, loss in losses.items() if wave not in skipped]
-    stops = {stop.wave: stop for stop in reversed(list(_stopped_groups(data, unexplained)))}
+    stops = {stop.wave: stop for stop in reversed(list(_stopped_groups(data, unexplained, misses.any(axis=1))))}
     for wave, loss in losses.items():
         if wave not in stops and wave > 1 and loss.is_sudden:  # the first step is steep in every panel
             stops[wave] = _unexplained(data, loss, is_skipped=wave in skipped)
@@ -168,17 +168,17 @@ def _shares_still_silent(answers: Mask, asked: dict[int, Mask]) -> dict[int, Flo
     }
 
 
-def _stopped_groups(data: PanelData, losses: list[_Loss]) -> Iterator[Stop]:
+def _stopped_groups(data: PanelData, losses: list[_Loss], ever_missed: Mask) -> Iterator[Stop]:
     """The columns are searched only if some wave lost more people than chance allows."""
     suspect = [loss for loss in losses if loss.could_hold_group]
     for name, found in groupings(data, before=suspect[-1].wave) if suspect else ():
-        if any(_stopped_codes(found, loss) for loss in suspect):
-            codes_at = {loss.wave: codes for loss in losses if (codes := _stopped_codes(found, loss))}
+        if any(_stopped_codes(found, loss, ever_missed) for loss in suspect):
+            codes_at = {loss.wave: codes for loss in losses if (codes := _stopped_codes(found, loss, ever_missed))}
             offer = _offer_to_drop(data, name, codes_at)
             yield from (Stop(wave, offer) for wave in codes_at)
 
 
-def _stopped_codes(found: Measure, loss: _Loss) -> list[Any]:
+def _stopped_codes(found: Measure, loss: _Loss, ever_missed: Mask) -> list[Any]:
     groups = latest(found.grid, loss.wave - 1)
     known = loss.asked & ~np.isnan(groups)
     values, group_of = np.unique(groups[known], return_inverse=True)
@@ -188,6 +188,10 @@ def _stopped_codes(found: Measure, loss: _Loss) -> list[Any]:
     rest = loss.asked & ~np.isin(groups, stopped)
     # A column that leaves no loss among the rest, such as a count of waves, merely records who left.
     if not rest.any() or not 0 < loss.lost[rest].mean() < 0.5:
+        return []
+    # So does one with a code whose holders miss no wave at all, such as a count of missing answers.
+    missing = np.bincount(group_of, ever_missed[known])
+    if is_absent(missing, sizes * ever_missed[rest].mean(), TIMING_SLIPS).any():
         return []
     return [plain(value if found.codes is None else found.codes[int(value)]) for value in stopped]
 

@@ -21,6 +21,8 @@ from pybridge.panels.probing import MOST_SEARCHED, look_at, probe
 from pybridge.panels.recipe import CATEGORIES, Concept
 
 _MOST_CANDIDATES = 5
+#: A second column of these is likely to be somebody else's.
+_ONE_FOR_EACH_PERSON = ("age", "birth_year", "sex")
 
 
 def background_keys(panel: Panel) -> Keys:
@@ -63,10 +65,18 @@ def _fieldwork(data: Dataset, wave: str) -> dict[str, str]:
 
 
 def _named(panel: Panel, concept: str) -> dict[str, Any] | None:
-    """The first of the columns named or labelled like a concept whose values fit it."""
+    """The likeliest of the columns named or labelled like a concept whose values fit it.
+
+    "Age of mother" beside "age of child" leaves open whose the panel is, so neither is taken.
+    """
     variables = (Variable(column.name, column.label) for column in panel.columns.values())
     names = demographics.candidates(variables).get(concept, [])[:_MOST_CANDIDATES]
-    return next(filter(None, (_mapping(concept, name, _members(panel, name)) for name in names)), None)
+    fitting = [mapping for name in names if (mapping := _mapping(concept, name, _members(panel, name)))]
+    if len(fitting) > 1 and concept in _ONE_FOR_EACH_PERSON:
+        first = panel.columns[fitting[0]["column"]]
+        if not demographics.is_plainly_named(concept, Variable(first.name, first.label)):
+            return None
+    return next(iter(fitting), None)
 
 
 def _sex_by_values(panel: Panel) -> dict[str, Any] | None:

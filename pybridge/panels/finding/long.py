@@ -13,6 +13,7 @@ from pybridge.guessing.long_files import (
     EmptyRows,
     Key,
     LongKeys,
+    could_be_roster,
     empty_rows,
     long_keys,
     person_without_wave,
@@ -38,6 +39,9 @@ from pybridge.wording import counted
 
 #: So many columns must be empty together before a row that is there counts as a miss.
 _LEAST_ANSWERS = 3
+_MISSES_ARE_HIDDEN = (
+    "Each person's rows are numbered from 1, so a wave that somebody skipped shows only as an earlier end."
+)
 _EVERY_ROW = Layout({"status": {"column": []}}, ("every row as a response",), is_certain=False)
 
 
@@ -113,7 +117,8 @@ def _with_status(data: Dataset, keys: LongKeys, given: Given) -> list[Layout]:
         placed = placed.and_also(Layout({"wave": keys.wave.name if keys.wave else ROW_NUMBER}, (wave,)))
     if keys.time and "sort_by" not in given.keys:
         placed = placed.and_also(Layout({"sort_by": keys.time.name}, (f"{keys.time.name} as their order",)))
-    if len(keys.person.columns) > 1 and not given.id and not keys.is_named:
+    is_unnamed = not (given.id or given.recipe.wave or keys.is_named)
+    if is_unnamed and (len(keys.person.columns) > 1 or could_be_roster(keys, hinted_probe(data))):
         placed = placed.in_doubt()
     return [placed.and_also(status) for status in _statuses(data, keys, given)]
 
@@ -143,7 +148,7 @@ def _statuses(data: Dataset, keys: LongKeys, given: Given) -> list[Layout]:
     if by_name and may_trust_name:
         return by_name if by_name[0].is_certain else [*by_name, _EVERY_ROW]
     if not empty:
-        return [Layout({})]
+        return [Layout({}, notes=() if keys.wave else (_MISSES_ARE_HIDDEN,))]
     found = _by_values(empty)
     is_worded = empty.status is not None and empty.status.is_worded
     if is_worded or (is_full_grid and empty.hold_nothing_else) or _are_plainly_misses(empty, keys.person, wave_of_row):

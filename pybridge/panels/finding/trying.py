@@ -88,9 +88,10 @@ def find_panel(files: Files, keys: Keys, is_draft: bool = False) -> Panel:
         try:
             return _built(files, keys, layouts[0], is_draft)
         except InputError as error:
-            cause = error
+            cause = _with_what_was_found(error, layouts[0])
     elif layouts:
-        cause = InputError(f"The values of {files.name} do not settle its layout.", option="panel.layout")
+        message = f"The values of {files.name} do not settle its layout, and it may be no panel."
+        cause = InputError(message, option="panel.layout")
     else:
         cause = _not_found(files, keys)
     waiting = [(_merged(keys, layout), layout.found) for layout in layouts]
@@ -100,8 +101,18 @@ def find_panel(files: Files, keys: Keys, is_draft: bool = False) -> Panel:
     if readings:
         raise LayoutError(cause, readings, files.literal)
     if cause.option == "panel.layout":
-        _built(files, keys, layouts[0], is_draft)  # which says what is wrong with the likeliest
+        try:
+            _built(files, keys, layouts[0], is_draft)
+        except InputError as error:
+            raise _with_what_was_found(error, layouts[0]) from None
     raise cause
+
+
+def _with_what_was_found(error: InputError, layout: Layout) -> InputError:
+    """A fault may lie in a column that the user never named, so the message says which were taken."""
+    if not layout.found:
+        return error
+    return InputError(f"{error} The panel was read with {series(layout.found)}.", option=error.option, value=error.value)
 
 
 def _second_thoughts(files: Files, keys: Keys, cause: InputError, is_draft: bool) -> list[_Untried]:

@@ -83,7 +83,7 @@ def _named_series(data: Dataset, series: dict[str, dict[str, str]], readings: li
     if not table:
         return None
     members = series[table["column"]]
-    found = Layout({}, (f"the waves {listing(members)}",), rests_on_time=True)
+    found = Layout({}, (_named_waves(list(members)),), rests_on_time=True)
     for waves in readings[:1]:
         first, *later = waves.has_answer
         shared = [wave for wave in later if wave in members]
@@ -96,8 +96,12 @@ def _named_series(data: Dataset, series: dict[str, dict[str, str]], readings: li
 
 def _waves(waves: WideWaves) -> Layout:
     keys = {"wave_columns": waves.columns} if waves.columns else {"answers": waves.answers}
-    found = f"the waves {listing(waves.has_answer)}"
+    found = _named_waves(list(waves.has_answer))
     return Layout({"waves": list(waves.has_answer)} | keys, (found,), waves.is_certain, rests_on_time=waves.is_marked)
+
+
+def _named_waves(waves: list[str]) -> str:
+    return f"the waves {listing(waves)}" if len(waves) <= 4 else f"{len(waves)} waves from {waves[0]} to {waves[-1]}"
 
 
 def _with_status(data: Dataset, waves: WideWaves, given: Given) -> list[Layout]:

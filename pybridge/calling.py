@@ -10,7 +10,7 @@ from pybridge.errors import InputError, nearest, spell
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 #: The options of `load_panel` that an analysis takes too, so that a long table needs no second call.
-_PANEL_OPTIONS = ("id", "wave", "responded", "covariates")
+PANEL_OPTIONS = ("id", "wave", "responded", "covariates")
 
 
 def checked(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
@@ -19,7 +19,13 @@ def checked(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Re
     @wraps(function)
     def call(*positional: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
         known = inspect.signature(function).parameters
-        if unknown := [name for name in named if name not in known]:
+        unknown = [name for name in named if name not in known]
+        if unknown and unknown[0] in PANEL_OPTIONS:
+            raise InputError(
+                f"{unknown[0]}= describes the panel. Open that first, with load_panel(data, {unknown[0]}=...), and "
+                f"give it to {function.__name__}."
+            )
+        if unknown:
             raise InputError(f"There is no option '{unknown[0]}'. {nearest(unknown[0], known)}")
         return function(*positional, **named)
 
@@ -36,7 +42,7 @@ def run(function: str, arguments: dict[str, Any]) -> Any:
     defaults = {name: option.default for name, option in declared.items()}
     given = {name: value for name, value in arguments.items() if not _same(value, defaults.get(name))}
     data = given.pop("data" if analysis.takes_table else "panel", "")
-    layout = {name: given.pop(name) for name in list(given) if name in _PANEL_OPTIONS and name not in declared}
+    layout = {name: given.pop(name) for name in list(given) if name in PANEL_OPTIONS and name not in declared}
     layout = {name: value for name, value in layout.items() if value is not None}
     return call(analysis, _as_laid_out(data, layout), given)
 

@@ -1,5 +1,6 @@
 """The help that the Python functions, the R functions and the manual's reference share."""
 
+from pybridge.calling import PANEL_OPTIONS
 from pybridge.declarations import Analysis, Option, options_of
 
 PANEL = "A panel, or the path of a recipe or of files that a built-in recipe knows."
@@ -8,14 +9,12 @@ SOURCES = "Other panels to learn from."
 SCHEDULER = "The address of your Dask cluster. Predictors travel to it, and ids never do."
 CHECKPOINTS = "A folder for finished parts of the work, so that an interrupted run resumes."
 PROGRESS = "Called with the steps done and their total. An exception from it stops the work."
-#: The options of a panel that an analysis also takes itself, so that a long table needs no second call.
-_SHORTHAND = ("id", "wave", "responded", "covariates")
 
 
 def shorthand(analysis: Analysis) -> list[str]:
-    """Those options of the panel, or none where a name would have two meanings, as `wave` has for weights."""
-    is_ambiguous = options_of(analysis.options).keys() & set(_SHORTHAND)
-    return [] if is_ambiguous or analysis.takes_table else list(_SHORTHAND)
+    """List the panel's options that an analysis takes too: none if a name has two meanings, as `wave` for weights."""
+    is_ambiguous = options_of(analysis.options).keys() & set(PANEL_OPTIONS)
+    return [] if is_ambiguous or analysis.takes_table else list(PANEL_OPTIONS)
 
 
 def described(option: Option, with_default: bool) -> str:

@@ -12,12 +12,12 @@ _Finite = Annotated[float, Field(allow_inf_nan=False)]
 
 
 class RobustnessOptions(Options):
-    outcome: str = option(REQUIRED, "Outcome", "The outcome of your model.", picks="column")
+    outcome: str = option(REQUIRED, "Outcome", "The outcome of your model, such as wage or log(wage).", picks="column")
     terms: Several[str] = option(
         [],
         "Terms",
-        "The regressors of your model; without any, it is a mean. sex:age is an interaction, score@1 is score as it "
-        "was at wave 1, and wave gives a dummy for each wave.",
+        "The regressors of your model; without any, it is a mean. sex:age is an interaction, age^2 a square and "
+        "log(income) a logarithm; score@1 is score as it was at wave 1, and wave gives a dummy for each wave.",
         picks="column",
         flag="term",
     )

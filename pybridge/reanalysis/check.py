@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
+from pybridge.arrays import Mask
 from pybridge.declarations.robustness import RobustnessOptions
 from pybridge.declarations.weights import AdjustmentOptions
 from pybridge.features.decisions import Decision
@@ -54,6 +55,15 @@ class Check:
             **(self.trial.tests if self.trial else {}),
         }
         return pd.DataFrame({"test": list(p_values), "p_value": list(p_values.values())}).dropna(ignore_index=True)
+
+    @property
+    def is_rare(self) -> Mask:
+        """For each term, whether it rests on too few people to be shown."""
+        return np.asarray(self.reweighting.as_it_is.is_rare | self.reweighting.weighted.is_rare)
+
+    def shown(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Leave the rare terms out of a table of terms, since even a category's name can point to a person."""
+        return table[~self.is_rare].reset_index(drop=True) if len(table) else table
 
     @property
     def has_missing_cases(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pybridge.arrays import Floats, Mask
+from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.numerics.algebra import independent
 from pybridge.numerics.regression import expit, regress
 from pybridge.numerics.sampling import Sampling
@@ -15,8 +16,10 @@ from pybridge.reanalysis.model import Rows
 class Estimate:
     rows: Rows
     weights: Floats
-    #: NaN for a term that the rows do not determine.
+    #: NaN for a term that the rows do not determine, and for a rare one.
     coefficients: Floats
+    #: For each term, whether it rests on so few people that its coefficient would tell of them.
+    is_rare: Mask
     residuals: Floats
     #: Row × term: what one unit of a row's weighted residual adds to the coefficient.
     instruments: Floats
@@ -34,12 +37,20 @@ class Estimate:
 
     def influence(self, people: int) -> Floats:
         """Person × term. A coefficient's error is the sum of its column."""
-        by_row = self.scores * self.weights[:, None]
-        return np.column_stack([np.bincount(self.rows.people, column, people) for column in by_row.T])
+        return _by_person(self.rows, self.scores * self.weights[:, None], people)
+
+    def degrees_of_freedom(self, sampling: Sampling, of_design: int) -> Floats:
+        """Give each term the design's degrees of freedom, or fewer if a few people or clusters carry most of it.
+
+        This is Satterthwaite's approximation. It matters for small categories, and where some weights are very large.
+        """
+        information = (self.instruments * self.weights[:, None]) ** 2 * self.curvature[:, None]
+        units = sampling.effective_units(_by_person(self.rows, information, len(sampling.weights)))
+        return np.asarray(np.clip(units - 1, 1, of_design))
 
 
 def estimate(rows: Rows, weights: Floats, is_logit: bool) -> Estimate:
-    """Least squares or the logit. The columns are standardised for the fit, so that years and incomes do no harm."""
+    """Fit least squares or the logit. The columns are standardised for it, so that years and incomes do no harm."""
     unit = weights.mean()
     centred = rows.columns - rows.columns[0] * rows.has_intercept  # exactly 0 if a column is constant
     centred = centred - centred.mean(axis=0) * rows.has_intercept
@@ -48,12 +59,24 @@ def estimate(rows: Rows, weights: Floats, is_logit: bool) -> Estimate:
     design = np.column_stack([np.ones((len(rows), int(rows.has_intercept))), centred / spread])
     fit = regress(design, rows.outcome, weights / unit, is_logit)
     terms = np.eye(design.shape[1])[:, int(rows.has_intercept) :] / spread
-    is_known = fit.estimable(terms)
+    is_rare = _are_rare(rows)
+    is_known = fit.estimable(terms) & ~is_rare
     instruments = fit.instruments(terms) * is_known / unit
     curvature = expit(fit.index) * expit(-fit.index) if is_logit else np.ones(len(rows))
-    return Estimate(
-        rows, weights, np.where(is_known, fit.coefficients @ terms, np.nan), fit.residuals, instruments, curvature
-    )
+    coefficients = np.where(is_known, fit.coefficients @ terms, np.nan)
+    return Estimate(rows, weights, coefficients, is_rare, fit.residuals, instruments, curvature)
+
+
+def _are_rare(rows: Rows) -> Mask:
+    """A term is rare if only a few people set it apart from 0, or only a few from 1."""
+    people = int(rows.people.max()) + 1
+    apart = [np.count_nonzero(_by_person(rows, 1.0 * (rows.columns != value), people), axis=0) for value in (0, 1)]
+    fewest = np.minimum(*apart)
+    return np.asarray((fewest > 0) & (fewest < SMALLEST_GROUP))
+
+
+def _by_person(rows: Rows, values: Floats, people: int) -> Floats:
+    return np.column_stack([np.bincount(rows.people, column, people) for column in values.T])
 
 
 def standard_errors(sampling: Sampling, influence: Floats, is_known: Mask) -> Floats:
@@ -61,7 +84,7 @@ def standard_errors(sampling: Sampling, influence: Floats, is_known: Mask) -> Fl
 
 
 def joint_p_value(values: Floats, covariance: Floats, freedom: float) -> float:
-    """Wald's test that all known values are 0, with Hotelling's allowance for a covariance that was estimated."""
+    """Test that all known values are 0: Wald's test, with Hotelling's allowance for an estimated covariance."""
     from scipy.special import chdtrc, fdtrc
 
     known = np.flatnonzero(np.isfinite(values) & (covariance.diagonal() > 0))

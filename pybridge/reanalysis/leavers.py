@@ -104,8 +104,8 @@ def first_wave_model(model: Model, sample: Sample) -> Contrast:
     errors = standard_errors(sample.sampling, influence, np.isfinite(difference))
     gap = leavers.coefficients - stayers.coefficients
     gap_errors = standard_errors(sample.sampling, leavers.influence(len(sample.weights)) - of_stayers, np.isfinite(gap))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        p_values = two_sided_p(difference / errors, sample.degrees_of_freedom)
+    freedom = stayers.degrees_of_freedom(sample.sampling, sample.degrees_of_freedom)
+    p_values = two_sided_p(difference / np.where(errors > 0, errors, np.nan), freedom)
     columns = (everybody.coefficients, stayers.coefficients, difference, errors, p_values, leavers.coefficients)
     table = pd.DataFrame(dict(zip(_FIRST_WAVE, (model.names, *columns, gap, gap_errors), strict=True)))
     joint = joint_p_value(difference, sample.sampling.covariance(influence), sample.degrees_of_freedom)

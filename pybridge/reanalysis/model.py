@@ -12,7 +12,7 @@ from pybridge.effects.terms import Factor, Term
 from pybridge.features.decisions import Decision
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
-from pybridge.reanalysis.variables import Outcome
+from pybridge.reanalysis.variables import Outcome, as_first_asked, series_named
 
 MEAN = "mean"
 
@@ -138,9 +138,11 @@ class Model:
         return np.column_stack([term.column(setting) for term in self.terms] or [np.ones(len(people))])
 
     def variables(self) -> Iterator[tuple[str, Measure]]:
-        """The outcome and the regressors."""
-        yield self.outcome.name, Measure(self.outcome.label, self.outcome.grid)
-        yield from self.regressors.items()
+        """Give the outcome and the regressors, labelled as they were first asked."""
+        first = as_first_asked(self.panel, self.outcome.series, Measure(self.outcome.title, self.outcome.grid))
+        yield self.outcome.name, replace(first, label=replace(self.outcome, title=first.label).label)
+        for name, found in self.regressors.items():
+            yield name, as_first_asked(self.panel, series_named(self.panel, name), found)
 
     def _in_form(self, cases: Mask) -> Rows:
         if self.form == "change":

@@ -47,7 +47,7 @@ class Reweighting:
 
 
 def estimate_as_it_is(model: Model, sample: Sample) -> Estimate:
-    """The model on its complete cases, under the design weights alone."""
+    """Fit the model to its complete cases, under the design weights alone."""
     rows = model.rows(model.observed & (sample.weights > 0)[:, None])
     return _estimate(model, rows, sample.weights[rows.people])
 
@@ -71,12 +71,15 @@ def reweight(
 
     shifts = _shifts(weighted, weights)
     rescaled, rescaled_shifts = _with_waves_rescaled(model, as_it_is, made.design, rows, weights)
-    # The replicates' own noise adds to that of having few clusters.
-    freedom = 1 / (1 / sample.degrees_of_freedom + 1 / options.replicates)
 
     errors_as_it_is = standard_errors(sample.sampling, as_it_is.influence(len(sample.weights)), as_it_is.is_known)
-    before = _inference(as_it_is.coefficients, errors_as_it_is, sample.degrees_of_freedom, options.level)
+    freedom_as_it_is = as_it_is.degrees_of_freedom(sample.sampling, sample.degrees_of_freedom)
+    before = _inference(as_it_is.coefficients, errors_as_it_is, freedom_as_it_is, options.level)
+    # The replicates' own noise adds to that of having few clusters.
+    freedom = 1 / (1 / weighted.degrees_of_freedom(sample.sampling, sample.degrees_of_freedom) + 1 / options.replicates)
+    joint_freedom = 1 / (1 / sample.degrees_of_freedom + 1 / options.replicates)
     after = _inference(weighted.coefficients, _spread(shifts), freedom, options.level)
+
     has_moved = np.abs(weighted.coefficients - rescaled) > _ROUNDING * errors_as_it_is
     difference = (weighted.coefficients - rescaled) * has_moved
     difference_shifts = (shifts - rescaled_shifts) * has_moved
@@ -95,7 +98,7 @@ def reweight(
         as_it_is=as_it_is,
         weighted=weighted,
         table=pd.concat(parts, axis=1).rename(columns={"difference_estimate": "difference"}),
-        joint_p_value=joint_p_value(difference[model.focus], focus.T @ focus / len(focus), freedom),
+        joint_p_value=joint_p_value(difference[model.focus], focus.T @ focus / len(focus), joint_freedom),
         weights=weights,
         has_scores=EXPECTED_RESIDUAL in scores,
         adjusted_for=made.adjusted_for,
@@ -115,10 +118,10 @@ def _shifts(fit: Estimate, weights: Floats) -> Floats:
 def _with_waves_rescaled(
     model: Model, as_it_is: Estimate, design: Floats, weighted_rows: Rows, weights: Floats
 ) -> tuple[Floats, Floats]:
-    """The estimate as it is, but with each wave counting as much as it does when weighted; and its replicates' shifts.
+    """Refit the complete cases with each wave counting as much as it does when weighted; also give the shifts.
 
     Even random dropout makes later waves count less, and so moves a coefficient that differs between waves. The test
-    of the difference is about who left, and sets that part aside. At one wave this is the estimate as it is.
+    of the difference is about who left, and sets that part aside. At one wave nothing changes.
     """
     rows = as_it_is.rows
     rescaled = design[rows.people]
@@ -132,11 +135,11 @@ def _with_waves_rescaled(
 
 
 def _spread(shifts: Floats) -> Floats:
-    """The standard errors that the replicates give."""
+    """Give the standard errors that the replicates imply."""
     return np.asarray(np.sqrt(np.mean(shifts**2, axis=0)))
 
 
-def _inference(estimates: Floats, errors: Floats, freedom: float, level: float) -> pd.DataFrame:
+def _inference(estimates: Floats, errors: Floats, freedom: Floats, level: float) -> pd.DataFrame:
     errors = np.where(np.isnan(estimates), np.nan, errors)
     margins = critical_value(level, freedom) * errors
     columns = {

@@ -6,7 +6,7 @@ so the weights are calibrated on what predicts them.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,7 +32,7 @@ def predicting_residuals(model: Model, as_it_is: Estimate, usable: Callable[[], 
         return {}
     is_last = as_it_is.rows.waves == model.last
     people = as_it_is.rows.people[is_last]
-    answers = answers_from(usable(), lambda grid: last_known(grid, people, model.last - 1))
+    answers = answers_from(map(_on_one_level, usable()), lambda grid: last_known(grid, people, model.last - 1))
     chosen = predict(answers, as_it_is.residuals[is_last]).answers
     measures: dict[str, Measure] = {}
     for name, found in usable():
@@ -59,7 +59,8 @@ def key_scores(
         residuals[known] = estimate(rows.take(known), weights[known], model.is_logit).residuals
         keys |= {"outcome": rows.outcome, "residual": residuals}
         past_residuals += history.summaries(np.nan_to_num(residuals))
-    answers = answers_from(predictive.items(), lambda grid: last_known(grid, rows.people, rows.waves))
+    levelled = map(_on_one_level, predictive.items())
+    answers = answers_from(levelled, lambda grid: last_known(grid, rows.people, rows.waves))
     predicted = predict(answers, np.where(following >= 0, as_it_is.residuals[following], np.nan)).values
     if predicted is not None:
         past_residuals.append(predicted - np.average(predicted, weights=weights))
@@ -104,7 +105,28 @@ def _latest_rows(model: Model, cases: Mask) -> Rows:
     columns = np.column_stack([term.column(setting) for term in model.terms] or [np.ones(len(people))])
     known = np.isfinite(columns)
     columns = np.where(known, columns, np.nansum(columns, axis=0) / np.maximum(known.sum(axis=0), 1))
-    return Rows(people, waves, last_known(model.outcome.grid, people, waves), columns, bool(model.terms))
+    outcome = model.outcome.grid if model.outcome.is_binary else _without_drift(model.outcome.grid)
+    return Rows(people, waves, last_known(outcome, people, waves), columns, bool(model.terms))
+
+
+def _on_one_level(named: Named) -> Named:
+    name, found = named
+    return name, found if found.categories else replace(found, grid=_without_drift(found.grid))
+
+
+def _without_drift(grid: Floats) -> Floats:
+    """Take out of each wave the mean change since the start, which is measured on those who gave both answers.
+
+    Test scores and incomes rise from wave to wave, so that an older answer would otherwise look like a low one.
+    """
+    levelled = np.array(grid, dtype=float)
+    last = levelled[:, 0].copy()
+    for answers in levelled.T[1:]:
+        changes = answers - last
+        if np.isfinite(changes).any():
+            answers -= np.nanmean(changes)
+        last = np.where(np.isnan(answers), last, answers)
+    return levelled
 
 
 def _following_rows(model: Model, earlier: Rows, fitted: Rows) -> Ints:

@@ -25,6 +25,7 @@ from pybridge.reanalysis.variables import (
     find_measure,
     find_outcome,
     has_codes,
+    inside_logarithm,
     label_at,
     series_named,
     without_copies_of_the_last,
@@ -54,11 +55,12 @@ def specify(panel: Panel, options: RobustnessOptions) -> Model:
     if subgroup.shape[1] == 1:
         in_sample &= subgroup[:, 0]
     population = panel.eligible & in_sample[:, None] & subgroup
+    at_waves = np.isin(np.arange(len(panel.waves)), waves)
+    _check_logarithms(panel, [options.outcome, *names], population & panel.answered & at_waves)
 
     complete = np.isfinite([outcome.grid, *(each.grid for each in regressors.values())]).all(axis=0)
-    cases = (
-        population & complete & np.isin(np.arange(len(panel.waves)), waves[: 1 if options.model == "change" else None])
-    )
+    # A change is regressed on the terms as they were at its start.
+    cases = population & complete & (np.arange(len(panel.waves)) == waves[0] if options.model == "change" else at_waves)
     _check_enough(panel, outcome, regressors, cases, waves[0] if options.model == "change" else last)
     made = {name: _factor(name, found, options, cases, outcome) for name, found in regressors.items()}
     terms = make_terms({name: factor for name, (factor, _) in made.items()}, pairs)
@@ -146,7 +148,7 @@ def _names_and_pairs(panel: Panel, options: RobustnessOptions) -> tuple[list[str
         if len(parts) > 2 or not all(parts) or len(set(parts)) < len(parts):
             raise InputError(
                 f"The term '{text}' must be one variable or two different ones, as in sex:age. "
-                "Make any other product in the data.",
+                "A square is written age^2. Make any other product in the data.",
                 option="robustness.terms",
             )
         names += parts
@@ -183,6 +185,17 @@ def _subgroup(panel: Panel, options: RobustnessOptions, first: int) -> Mask:
         return fits
     start = np.clip(panel.joined, 0 if options.arm else first, len(panel.waves) - 1)
     return np.asarray(fits[np.arange(len(fits)), start, None])
+
+
+def _check_logarithms(panel: Panel, names: list[str], cells: Mask) -> None:
+    """Somebody who earns nothing has no logarithm, but is not missing, and no weight should stand in for them."""
+    for inner in filter(None, (inside_logarithm(panel, name) for name in names)):
+        if count := np.count_nonzero(find_measure(panel, inner).grid[cells] <= 0):
+            raise InputError(
+                f"{inner} is 0 or less in {counted(count, 'answer')}, and these have no logarithm. Choose the rows "
+                f"to use with {spell('robustness.where')}, or take {inner} as it is.",
+                option="robustness.where",
+            )
 
 
 def _check_enough(panel: Panel, outcome: Outcome, regressors: dict[str, Measure], cases: Mask, wave: int) -> None:

@@ -24,6 +24,8 @@ from pybridge.slips import TIMING_SLIPS
 from pybridge.wording import quoted
 
 _WAVE_IN_NAME = re.compile(rf"([_.](wave|w|t)?_?)?{re.escape(WAVE)}_?", re.IGNORECASE)
+_LOGARITHM = re.compile(r"log\((.+)\)")
+_SQUARE = re.compile(r"(.+)\^2")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +54,17 @@ class Outcome:
 
 
 def find_measure(panel: Panel, name: str) -> Measure:
-    """A column of the files, a wide file's series by its stem, or a common demographic. "x@1" is x as at wave 1."""
+    """Find a column of the files, a wide file's series by its stem, or a common demographic.
+
+    "x@1" is x as it was at wave 1, "log(x)" is its logarithm and "x^2" its square.
+    """
     if panel.data.locate([name]):
         return measure(panel.data, [name], "a variable")
+    if square := _SQUARE.fullmatch(name):
+        found = _as_number(square[1], find_measure(panel, square[1]))
+        return Measure(f"{found.label}, squared", found.grid**2)
+    if inner := inside_logarithm(panel, name):
+        return _logarithm(inner, find_measure(panel, inner))
     stem, at, wave = name.rpartition("@")
     if at:
         return _as_at(panel, find_measure(panel, stem), panel.position(wave))
@@ -62,6 +72,33 @@ def find_measure(panel: Panel, name: str) -> Measure:
         positions = np.tile(np.arange(len(panel.waves), dtype=float), (len(panel.ids), 1))
         return Measure("Wave", positions, tuple(map(show, panel.waves)), np.array([*map(show, panel.waves)], object))
     return measure_named(panel, series_named(panel, name) or name)
+
+
+def inside_logarithm(panel: Panel, name: str) -> str | None:
+    """Give x if the name is "log(x)", unless a column is called so."""
+    logarithm = _LOGARITHM.fullmatch(name)
+    return logarithm[1] if logarithm and not panel.data.locate([name]) else None
+
+
+def _logarithm(name: str, found: Measure) -> Measure:
+    numbers = _as_number(name, found).grid
+    return Measure(f"log of {found.label}", np.log(np.where(numbers > 0, numbers, np.nan)))
+
+
+def _as_number(name: str, found: Measure) -> Measure:
+    if found.categories:
+        raise InputError(
+            f"{name} is categorical, so it has no logarithm or square. If its codes are amounts, say so with "
+            f"{spell('panel.kinds', {name: 'numeric'})}.",
+            option="robustness.terms",
+        )
+    return Measure(found.label, found.grid.astype(float))
+
+
+def as_first_asked(panel: Panel, series: str | None, found: Measure) -> Measure:
+    """Give a wide file's series the label of its first wave, for a table or a sentence about first answers."""
+    first = int(np.isfinite(found.grid).any(axis=0).argmax())
+    return replace(found, label=label_at(panel, series, [first]) or found.label)
 
 
 def series_named(panel: Panel, name: str) -> str | None:
@@ -164,6 +201,9 @@ def has_codes(name: str, found: Measure, wanted: Sequence[Code]) -> Mask:
 
 def _outcome_measure(panel: Panel, name: str) -> tuple[Measure, str | None, int | None]:
     """The measure, the series to which it belongs, and the position of the wave that its name points to."""
+    if inner := inside_logarithm(panel, name):
+        found, _, wave = _outcome_measure(panel, inner)
+        return _logarithm(inner, found), None, wave
     located = panel.data.locate([name])
     if not located or WAVE in name:
         return find_measure(panel, name), series_named(panel, name), None

@@ -22,7 +22,7 @@ _MOST_TERMS = 12
 _MOST_COMPARISONS = 30
 #: Bounds whose interval is so many times as long as the estimate's would squeeze it to a dot, and get their own axis.
 _FAR_WIDER = 8
-_COLOURS = {"As it is": GREY, "Weighted": COLOURS[0]} | dict.fromkeys(BOUND_NAMES.values(), COLOURS[5])
+_COLOURS = {"Complete cases": GREY, "Weighted": COLOURS[0]} | dict.fromkeys(BOUND_NAMES.values(), COLOURS[5])
 
 
 def forest(check: Check, simulated: bool) -> Chart:
@@ -35,7 +35,7 @@ def forest(check: Check, simulated: bool) -> Chart:
     marks = f"Lines are {amount(100 * check.options.level)}% intervals" + ", and bars are bounds." * bool(check.trial)
     scale = " Coefficients are log-odds." * check.model.is_logit
     title = heading(
-        "The finding as it is and weighted for attrition" + ", with bounds" * bool(check.trial),
+        "The estimates before and after weighting for attrition" + ", with bounds" * bool(check.trial),
         f"The model is {model_in_words(check)}.{scale} {marks.rstrip('.')}.",
         simulated=simulated,
         width=90,
@@ -65,7 +65,7 @@ def _parts(check: Check, place: int) -> Iterator[tuple[str, pd.DataFrame]]:
     title = shortened(term_headings(check)[place], 80)
     as_it_is = (row["unweighted"], row["unweighted"], row["unweighted_conf_low"], row["unweighted_conf_high"])
     weighted = (row["estimate"], row["estimate"], row["conf_low"], row["conf_high"])
-    entries = {"As it is": as_it_is, "Weighted": weighted}
+    entries = {"Complete cases": as_it_is, "Weighted": weighted}
     for _, bound in bounds_of(check, place).iterrows():
         entries[BOUND_NAMES[bound["method"]]] = tuple(bound[["low", "high", "conf_low", "conf_high"]])
     rows = pd.DataFrame(entries.values(), columns=["low", "high", "conf_low", "conf_high"]).assign(row=list(entries))

@@ -68,7 +68,8 @@ def headline(check: Check) -> str:
         return "Nobody is missing from this model, so there is nothing to weight for."
     return (
         f"Weighted for attrition, {_subject(check, terms[0])} is {shown(row['estimate'])} "
-        f"({shown.interval(row['conf_low'], row['conf_high'])}), against {shown(row['unweighted'])} as it is."
+        f"({shown.interval(row['conf_low'], row['conf_high'])}), against {shown(row['unweighted'])} among the "
+        "complete cases."
     )
 
 
@@ -92,13 +93,14 @@ def assumptions(check: Check) -> str:
     if not check.has_missing_cases:
         return ""
     within = " within each arm" * bool(check.trial)
-    scores = "the scores of the model" if check.model.terms else "the outcome"
+    scores = "the model's scores (residual × regressor)" if check.model.terms else "the outcome"
     adjusted = [scores] * check.reweighting.has_scores + check.reweighting.adjusted_for
     including = f", including {series(adjusted)}" if adjusted else ""
     sentences = [
         f"The weights are inverse probabilities of staying, calibrated{within} on what was last known of each "
         f"person{including}. They remove the bias only if, given that, being missing does not depend on the unseen "
-        f"answers, which no test can show. Their errors come from {check.options.replicates} bootstrap replicates."
+        f"answers, which no test can show. Standard errors come from {check.options.replicates} bootstrap "
+        "replicates."
     ]
     if check.trial:
         low, high = map(amount, check.trial.scale)
@@ -107,7 +109,7 @@ def assumptions(check: Check) -> str:
             f"everybody's response in one direction. Manski's assume only that the outcome lies from {low} to {high}. "
             "Both have Imbens–Manski intervals."
         )
-        if check.trial.baseline.prediction.answers:
+        if _is_tightened(check.trial):
             names = series(quoted(each.label) for each in check.trial.baseline.prediction.answers.values())
             sentences.append(f"The tightened bounds also assume that treatment had not affected {names}.")
     return " ".join(sentences)
@@ -137,7 +139,13 @@ def bounds_of(check: Check, place: int) -> pd.DataFrame:
     if not check.trial:
         return pd.DataFrame(columns=["method"])
     bounds = check.trial.bounds[check.trial.bounds["term"] == check.model.names[place]]
-    return bounds if check.trial.baseline.prediction.answers else bounds[bounds["method"] != "lee-covariates"]
+    return bounds if _is_tightened(check.trial) else bounds[bounds["method"] != "lee-covariates"]
+
+
+def _is_tightened(trial: TrialCheck) -> bool:
+    """Say whether the baseline changed Lee's bounds for any arm."""
+    ends = trial.bounds.set_index("method")[["low", "high", "conf_low", "conf_high"]]
+    return not np.allclose(ends.loc[["lee"]], ends.loc[["lee-covariates"]])
 
 
 def _heading(check: Check, place: int) -> str:
@@ -158,7 +166,7 @@ def _term_rows(check: Check, place: int) -> Iterator[list[str]]:
     row = check.reweighting.table.iloc[place]
     unweighted = shown.between(row["unweighted_conf_low"], row["unweighted_conf_high"])
     yield [
-        "As it is",
+        "Complete cases",
         shown(row["unweighted"]),
         shown(row["unweighted_std_error"]),
         unweighted,
@@ -189,10 +197,11 @@ def _missing(check: Check) -> str:
         int(check.missing[name].sum()) for name in ("eligible", "complete", "attrition", "item_nonresponse")
     )
     units = counted(eligible, "person" if len(check.missing) == 1 else "person-wave")
-    opening = f"The model is {model_in_words(check)}."
+    control = f", with arm {quoted(check.trial.response['arm'][0])} as the control" if check.trial else ""
+    opening = f"The model is {model_in_words(check)}{control}."
     if complete == eligible:
         return f"{opening} All {units} are complete cases, so there is no attrition to check."
-    skipped = f", and {fixed(items, 0)} answered but lack one of its variables" if items else ""
+    skipped = f", and {fixed(items, 0)} answered but lack one of the model's variables" if items else ""
     return (
         f"{opening} Of {units}, {fixed(complete, 0)} ({percent(complete / eligible)}) are complete cases; "
         f"{fixed(attrition, 0)} had left or missed {'the' if len(model.waves) == 1 else 'a'} wave{skipped}."
@@ -207,8 +216,8 @@ def _who_left(check: Check) -> str:
     size = float(largest["standardised_difference"])
     joint = "" if np.isnan(p_value) else f" (joint test of {counted(len(table), 'comparison')}, {p_phrase(p_value)})"
     return (
-        f"In their first answers, the leavers differed most from the stayers in {quoted(largest['label'])}, by "
-        f"{fixed(size, 2)} standard deviations{joint}."
+        f"In their first answers, the leavers differed most from the stayers in {quoted(largest['label'])}, where "
+        f"they lay {fixed(abs(size), 2)} standard deviations {'higher' if size > 0 else 'lower'}{joint}."
     )
 
 
@@ -220,8 +229,9 @@ def _first_row(check: Check, place: int) -> "pd.Series[Any] | None":
 def _subject(check: Check, place: int) -> str:
     if not check.model.terms:
         return "the mean change" if check.model.form == "change" else "the mean"
-    is_effect = check.model.terms[place].variable == check.options.arm
-    return f"the {'effect' if is_effect else 'coefficient'} of {quoted(_heading(check, place))}"
+    if check.trial and check.model.terms[place].variable == check.options.arm:
+        return f"the effect of arm {quoted(check.trial.response['arm'][place + 1])}"
+    return f"the coefficient of {quoted(_heading(check, place))}"
 
 
 def _first_wave(check: Check, terms: list[int]) -> str:
@@ -263,27 +273,29 @@ def _tipping(check: Check, place: int) -> str:
     shown, row = numbers_for(check, place), check.tipping.iloc[place]
     if np.isnan(row["gap_assumed"]):
         return ""
-    beside = f"the weights imply a gap of {shown(row['gap_assumed'])}"
+
+    def gap(column: str) -> str:
+        return f"{shown(abs(row[column]))} {'higher' if row[column] > 0 else 'lower'}"
+
+    seen = ""
     if np.isfinite(row["first_wave_gap"]) and check.has_first_wave_of_own_kind:
-        beside += f", and the first answers showed {shown(row['first_wave_gap'])}"
-        beside += f" (SE {shown(row['first_wave_gap_std_error'])})"
+        seen = (
+            f", and in the first answers it was {gap('first_wave_gap')} (SE {shown(row['first_wave_gap_std_error'])})"
+        )
+    subject, among = _subject(check, place), "among the leavers than among the stayers"
     if np.isnan(check.threshold):
         return (
-            f"Between the leavers' mean and the stayers', {beside}. Each unit by which the true gap is larger raises "
-            f"the mean by {fixed(row['missing_share'], 2)}."
+            f"The weights imply that {subject} is {gap('gap_assumed')} {among}{seen}. Each unit by which the leavers "
+            f"really lie above what the weights imply raises the mean by {fixed(row['missing_share'], 2)}."
         )
-    estimate = check.reweighting.table.iloc[place]
-    subject, threshold = _subject(check, place), amount(check.threshold)
-    for_interval = shown(row["gap_needed_for_interval"])
+    estimate, threshold = check.reweighting.table.iloc[place], amount(check.threshold)
     if estimate["conf_low"] <= check.threshold <= estimate["conf_high"]:
-        return (
-            f"For the interval of {subject} to exclude {threshold}, the leavers' value would have to differ from the "
-            f"stayers' by {for_interval}; {beside}."
-        )
-    return (
-        f"For {subject} to be {threshold}, the leavers' value would have to differ from the stayers' by "
-        f"{shown(row['gap_needed'])}, or by {for_interval} for its interval to reach {threshold}; {beside}."
-    )
+        needed = f"For its interval to exclude {threshold}, {subject} would have to be "
+        needed += f"{gap('gap_needed_for_interval')} {among}."
+    else:
+        needed = f"To be {threshold} overall, {subject} would have to be {gap('gap_needed')} {among}, or "
+        needed += f"{gap('gap_needed_for_interval')} for its interval to reach {threshold}."
+    return f"{needed} The weights imply that it is {gap('gap_assumed')}{seen}."
 
 
 def _trial_tests(trial: TrialCheck) -> str:
@@ -307,18 +319,16 @@ def _trial_tests(trial: TrialCheck) -> str:
 def _bounds(check: Check, trial: TrialCheck) -> Iterator[str]:
     for place in range(min(len(trial.response) - 1, _MOST_TERMS)):
         shown = numbers_for(check, place)
-        ends = {
-            row[
-                "method"
-            ]: f"{shown.between(row['low'], row['high'])} ({shown.interval(row['conf_low'], row['conf_high'])})"
-            for _, row in bounds_of(check, place).iterrows()
-        }
+        ends = {}
+        for _, row in bounds_of(check, place).iterrows():
+            interval = shown.interval(row["conf_low"], row["conf_high"])
+            ends[row["method"]] = f"{shown.between(row['low'], row['high'])} ({interval})"
         tightened = ends.get("lee-covariates", ends["lee"])
         with_covariates = f", or {tightened} when tightened by covariates" if tightened != ends["lee"] else ""
-        scale = "" if check.bounds_are_on_same_scale else " on the outcome at the last wave"
+        scale = "" if check.bounds_are_on_same_scale else ", as a difference in the outcome at the last wave,"
         yield (
-            f"Lee's bounds on the effect of {quoted(_heading(check, place))}{scale} are {ends['lee']}"
-            f"{with_covariates}; Manski's are {ends['manski']}."
+            f"Lee's bounds on {_subject(check, place)}{scale} are {ends['lee']}{with_covariates}; "
+            f"Manski's are {ends['manski']}."
         )
 
 

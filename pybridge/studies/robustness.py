@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pybridge.declarations.robustness import RobustnessOptions
+from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.errors import listing, spell
 from pybridge.features.decisions import Decision
 from pybridge.reanalysis.check import Check, check
@@ -18,13 +19,14 @@ from pybridge.reporting.tables import latex_file, word_file
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
 from pybridge.weighting.declaring import design_lines
-from pybridge.wording import counted
+from pybridge.wording import counted, series
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
 
 _BOUNDS = ["arm", "term", "method", "low", "high", "conf_low", "conf_high", "low_std_error", "high_std_error"]
 _WEIGHTS = "model_weights"
+_CAPTION = "Sensitivity of the estimates to attrition"
 _LABELS = {"id": "Person id", "wave": "Wave", "weight": "Attrition weight, made for one model"}
 
 
@@ -48,12 +50,12 @@ class Robustness(PanelResult):
     @property
     def first_wave(self) -> pd.DataFrame:
         """The same model on people's first answers: for everybody, for the later stayers and for the leavers."""
-        return self.check.first_wave.table
+        return self.check.shown(self.check.first_wave.table)
 
     @property
     def tipping(self) -> pd.DataFrame:
         """The coefficient that the leavers would need to overturn each finding, beside their gap at the first wave."""
-        return self.check.tipping
+        return self.check.shown(self.check.tipping)
 
     @property
     def tests(self) -> pd.DataFrame:
@@ -141,7 +143,9 @@ class Robustness(PanelResult):
         if "tex" in formats:
             files["robustness.tex"] = latex_file(header, rows, "Simulated data. " * self.simulated + note)
         if "docx" in formats:
-            files["robustness.docx"] = word_file(header, rows, self.paragraph, self.heading)
+            files["robustness.docx"] = word_file(
+                header, rows, self.paragraph, _CAPTION + " (simulated)" * self.simulated
+            )
         files |= {name: text.encode() for name, text in design_lines(self.weights, formats, name=_WEIGHTS).items()}
         terms = {f"term_{place}": name for place, name in enumerate(self.check.model.names, start=1)}
         labels = dict.fromkeys(map(str, self.weights.columns), "Bootstrap replicate weight") | _LABELS | terms
@@ -153,11 +157,16 @@ class Robustness(PanelResult):
 def run(request: Request, options: RobustnessOptions) -> Robustness:
     found = check(request.panel, options, request.progress)
     notes = (*request.panel.warnings(), *_notes(found), *found.reweighting.notes)
-    return Robustness(found.reweighting.table, notes, request.panel, request.study, found)
+    return Robustness(found.shown(found.reweighting.table), notes, request.panel, request.study, found)
 
 
 def _notes(found: Check) -> Iterator[str]:
-    model, table = found.model, found.reweighting.table
+    model, table = found.model, found.shown(found.reweighting.table)
+    if rare := [term.variable for term, is_rare in zip(model.terms, found.is_rare, strict=False) if is_rare]:
+        yield (
+            f"In the model but not shown: {counted(len(rare), 'term')} of {series(dict.fromkeys(rare))}, resting on "
+            f"fewer than {SMALLEST_GROUP} people{' each' * (len(rare) > 1)}."
+        )
     if lost := table.loc[table["estimate"].isna(), "term"].tolist():
         cause = "does not vary within persons, or repeats" if model.form == "within" else "repeats"
         certain = ", or predicts the outcome with certainty" * model.is_logit

@@ -45,7 +45,7 @@ def percent(share: float, decimals: int = 0) -> str:
 def figures(values: Iterable[float], error: float, decimals: int) -> list[str]:
     """An estimate and what goes with it, to the same decimals: the usual ones, or those that its error calls for."""
     if 0 < error < 10**-decimals:
-        decimals = min(1 - math.floor(math.log10(error)), 12)
+        decimals = min(math.ceil(math.log10(3 / error)), 12)  # the error is then at least 3 in the last place
     elif 10 <= error < math.inf:
         decimals = 0 if error >= 100 else min(decimals, 1)
     return [fixed(value, decimals) for value in values]
@@ -80,6 +80,6 @@ def quoted(label: object) -> str:
 def series(items: Iterable[object], most: int = 6, last: str = "and") -> str:
     """Items as a sentence lists them: "a, b and c", or "a, b and 12 more"."""
     texts = [str(item) for item in items]
-    if len(texts) > most:
+    if len(texts) > most + 1:  # "and 1 more" would be no shorter than the item
         texts = [*texts[:most], f"{fixed(len(texts) - most, 0)} more"]
     return f"{', '.join(texts[:-1])} {last} {texts[-1]}" if len(texts) > 1 else "".join(texts)

@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtrc
 
 from pybridge.arrays import Floats
 from pybridge.numerics.distributions import chi2_p, critical_value, normal_quantile, two_sided_p
@@ -90,8 +91,6 @@ def _wald(estimates: Floats, covariance: Floats, freedom: Floats) -> tuple[float
     least = freedom.min()
     if np.isinf(least):
         return statistic, np.nan, np.nan, chi2_p(statistic, count)
-    from scipy.special import fdtrc
-
     denominator = least - count + 1
     ratio = statistic * denominator / (least * count)
     return np.nan, ratio, denominator, float(fdtrc(count, denominator, ratio))

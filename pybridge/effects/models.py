@@ -163,8 +163,10 @@ def with_reduced_bias(model: Model) -> Model:
         return model
     outcome = model.design.outcome
     weights = model.design.sampling.weights * ~plain.separated
-    # Each step is costly with many columns, and the looser limit leaves an error of about 0.002 standard errors.
-    tolerance = 1e-3 if len(plain.coefficients) > 50 else 1e-11
+    # Each step is costly with many columns. There, the last is one that moves a coefficient by about 0.01 standard
+    # errors, and it leaves an error of under a tenth of that.
+    width = len(plain.coefficients)
+    tolerance = 1e-4 * width if width > 50 else 1e-11
     firth = fit_logit(
         plain.columns,
         outcome,

@@ -1,11 +1,13 @@
 """The sample design from the file's columns, and the clusters that nobody named."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from pybridge.archive import Dataset
 from pybridge.arrays import Ints
-from pybridge.columns import Column
+from pybridge.columns import Column, Variable
 from pybridge.errors import InputError, spell
 from pybridge.features.decisions import Decision
 from pybridge.features.variables import Variables
@@ -48,16 +50,22 @@ def make_sampling(
     return sampling
 
 
+def columns_named_like(data: Dataset, fits: Callable[[Variable], object]) -> list[str]:
+    """Find the columns whose name or label fits. A file has thousands, so the answer is kept for the next model."""
+    if fits not in data.kept:
+        data.kept[fits] = [name for name in data.names if fits(data.variable(name))]
+    return list(data.kept[fits])
+
+
 def repeated_units(
     variables: Variables, rows: Ints, controls: list[str], in_use: set[str]
 ) -> Guess[RepeatedUnit] | None:
     """The id of people or households that have several of the rows. `in_use` are columns with another role."""
     data = variables.data
-    described = [data.variable(name) for name in data.names]
-    times = data.load(variable.name for variable in described if named_like_wave(variable))
+    times = data.load(columns_named_like(data, named_like_wave))
     # Beside a wave, the values alone can show an id, whatever it is called.
     unnamed = {name for name in controls if times and name in data}
-    names = {variable.name for variable in described if may_identify(variable)}
+    names = set(columns_named_like(data, may_identify))
     return repeated_unit(variables.scan(sorted((names | unnamed) - in_use)), times, rows)
 
 

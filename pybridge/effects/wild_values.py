@@ -44,6 +44,9 @@ def wild_rows(column: Column, usable: Mask, refuse: bool) -> Mask:
 def _highest_tame(ordered: Floats) -> float:
     """The value below the first wide gap at the upper end of ascending values."""
     rows = len(ordered)
+    upper_end = ordered[max(int((1 - _MOST_WILD) * rows) - 1, 0) :]
+    if np.diff(upper_end).max(initial=0) <= _GAP_TO_A_CODE * (upper_end[0] - ordered[int(_MOST_CODED * rows)]):
+        return np.inf  # as for most columns, no gap comes near being wide enough
     last_of_value = np.flatnonzero(np.diff(ordered) > 0)
     gap = ordered[last_of_value + 1] - ordered[last_of_value]
     # The range is measured from a low quantile, so that wild values at the other end cannot hide these.

@@ -7,7 +7,7 @@ from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import Column, plain
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.effects.design import treatments_of
-from pybridge.effects.sampling import repeated_units
+from pybridge.effects.sampling import columns_named_like, repeated_units
 from pybridge.errors import listing, spell
 from pybridge.features.controls import asked_controls, named_controls
 from pybridge.features.timing import moved_apart
@@ -23,7 +23,7 @@ def table_sample(data: Dataset, options: EffectsOptions) -> Sample:
     as_it_is = Sample(data, options)
     if options.controls_at == "latest" or options.independent_rows or options.method == "hdm":
         return as_it_is
-    wave_columns = {name for name in data.names if named_like_wave(data.variable(name))}
+    wave_columns = set(columns_named_like(data, named_like_wave))
     if not wave_columns:
         return as_it_is
     variables = Variables(data, options.variables)

@@ -57,6 +57,10 @@ class Matrix:
     detail: Floats
     #: Predictor × 2: the fences of a clipped line.
     fences: Floats
+    #: Each column's unweighted variance.
+    variances: Floats
+    #: For each column, a number that only its copies share, whatever their origin, scale and sign.
+    fingerprints: Array
 
     def __len__(self) -> int:
         return len(self.table)
@@ -96,6 +100,8 @@ class Matrix:
             predictor=self.predictor[columns],
             shape=self.shape[columns],
             detail=self.detail[columns],
+            variances=self.variances[columns],
+            fingerprints=self.fingerprints[columns],
         )
 
     def beside(self, other: "Matrix") -> "Matrix":
@@ -109,6 +115,8 @@ class Matrix:
             shape=np.concatenate([self.shape, other.shape]),
             detail=np.concatenate([self.detail, other.detail]),
             fences=np.vstack([self.fences, other.fences]),
+            variances=np.concatenate([self.variances, other.variances]),
+            fingerprints=np.concatenate([self.fingerprints, other.fingerprints]),
         )
 
     def take(self, columns: Sequence[int] | Ints, out: Floats | None = None) -> Floats:
@@ -187,21 +195,10 @@ class Matrix:
         squares = np.einsum("ij,ij->i", shares, self.table)
         return means, np.maximum(squares - means**2, 0)
 
-    @cached_property
-    def variances(self) -> Floats:
-        """Each column's unweighted variance."""
-        return self.moments(np.ones(self.height))[1]
-
     def distinct(self, order: Ints) -> Ints:
-        """Of the columns in `order`, those that vary and are no copy of an earlier one, up to origin, scale and sign.
-
-        Copies have the same correlation with any vector, and other columns all but never do with two random ones.
-        """
-        probes = np.random.default_rng(0).standard_normal((self.height, 2))
+        """Keep those of the columns in `order` that vary and are no copy of an earlier one."""
         order = order[self.variances[order] > 1e-12]
-        products = self.cross(probes - probes.mean(axis=0))[order]
-        marks = np.round(np.abs(products) / np.sqrt(self.height * self.variances[order, None]), 7)
-        earliest = np.unique(marks[:, 0] + 1j * marks[:, 1], return_index=True)[1]
+        earliest = np.unique(self.fingerprints[order], return_index=True)[1]
         return order[np.sort(earliest)]
 
     def _cell_sums(self, values: Floats) -> Floats:
@@ -237,6 +234,28 @@ def build_matrix(predictors: Iterable[Predictor], rows: int) -> Matrix:
     owner = owner[order]
     codes, block, own_cell = pack([piece.cells for piece in pieces], rows)
     table = kernels.rearranged(np.concatenate([columns.table for columns in groups]), order, own_cell, owner)
-    return Matrix(
-        sources, codes, block[owner], table, predictor_of[owner], shape[order], detail[order], fences[first_pieces]
+    matrix = Matrix(
+        sources=sources,
+        codes=codes,
+        block=block[owner],
+        table=table,
+        predictor=predictor_of[owner],
+        shape=shape[order],
+        detail=detail[order],
+        fences=fences[first_pieces],
+        variances=np.empty(0),
+        fingerprints=np.empty(0),
     )
+    variances = matrix.moments(np.ones(rows))[1]
+    return replace(matrix, variances=variances, fingerprints=fingerprints(matrix.cross, rows, variances))
+
+
+def fingerprints(cross: Callable[[Floats], Floats], rows: int, variances: Floats) -> Array:
+    """Give each column a complex number that only its copies share. `cross` maps V (row × vector) to X'V.
+
+    Copies have the same correlation with any vector, and other columns all but never do with two random ones.
+    """
+    probes = np.random.default_rng(0).standard_normal((rows, 2))
+    products = cross(probes - probes.mean(axis=0))
+    correlations = np.round(np.abs(products) / np.sqrt(rows * np.maximum(variances, 1e-300))[:, None], 7)
+    return np.asarray(correlations[:, 0] + 1j * correlations[:, 1])

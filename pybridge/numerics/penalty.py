@@ -51,14 +51,12 @@ class PlugInPenalty:
         self._which = which
         self._norms = np.maximum(np.sqrt(np.einsum("ij,ij->i", scores, scores)), least_norm)
         self._is_current = np.zeros((len(self._matrix), len(which)), dtype=bool)
+        #: Column × target in `which`: the penalties.
+        self.values = np.outer(self._thresholds * self._deviations, self._norms) * self._inflation[:, which]
 
     def forget_scores(self) -> None:
-        """Free the scores, which are as large as the targets and which `values` does not need."""
+        """Free the scores, which are as large as the targets."""
         del self._scores
-
-    @property
-    def values(self) -> Floats:
-        return np.asarray(np.outer(self._thresholds * self._deviations, self._norms) * self._inflation[:, self._which])
 
     def update(self, slopes: Floats, most: int) -> Mask:
         """Work out up to `most` robust deviations a target, of the steepest slopes. Returns those still wanting one."""
@@ -89,5 +87,7 @@ class PlugInPenalty:
 
         kernels.in_parallel(work, len(columns), len(columns) * matrix.height)
         homoskedastic = self._deviations[columns] * self._norms[targets]
-        self._inflation[columns, self._which[targets]] = np.maximum(np.sqrt(squares) / homoskedastic, 1)
+        inflation = np.maximum(np.sqrt(squares) / homoskedastic, 1)
+        self._inflation[columns, self._which[targets]] = inflation
+        self.values[columns, targets] = self._thresholds[columns] * homoskedastic * inflation
         self._is_current |= wanted

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from pybridge.arrays import Floats, Ints, Mask
+from pybridge.arrays import Array, Floats, Mask
 from pybridge.effects import hdm
 from pybridge.numerics.algebra import independent
+from pybridge.numerics.matrix import fingerprints
 from pybridge.r.reference import Reference
 from pybridge.wording import counted, series
 
@@ -121,12 +122,10 @@ def _terms(problem: hdm.Problem, theirs: Reference, ours: hdm.Answer) -> pd.Data
     )
 
 
-def _copies(x: Floats) -> Ints:
-    """For each column, the first that equals it up to origin, scale and sign. A lasso may choose any of them."""
-    probes = np.random.default_rng(0).standard_normal((len(x), 2))
-    marks = np.round(np.abs(x.T @ (probes - probes.mean(axis=0))) / np.maximum(x.std(axis=0), 1e-9)[:, None], 4)
-    return np.asarray(np.unique(marks[:, 0] + 1j * marks[:, 1], return_inverse=True)[1])
+def _copies(x: Floats) -> Array:
+    """Give the columns marks that are equal for copies, since a lasso may choose any of these."""
+    return fingerprints(lambda probes: x.T @ probes, len(x), x.var(axis=0))
 
 
-def _same(one: Mask, other: Mask, copies: Ints) -> bool:
+def _same(one: Mask, other: Mask, copies: Array) -> bool:
     return set(copies[one]) == set(copies[other])

@@ -32,7 +32,7 @@ class Candidate:
     #: The codes of its categories; None for a number.
     levels: Array | None = None
     is_date: bool = False
-    #: For a product, the names of the two variables that it is made of, and its values.
+    #: For a product or a stratum mean, the names of the variables that it is made of, and its values.
     factors: tuple[str, ...] = ()
     product: Floats | None = None
 
@@ -243,8 +243,16 @@ def with_products(candidates: Candidates, squared: Iterable[str], paired: Iterab
         name = candidates.name_of(one) + ("²" if one == other else f" × {candidates.name_of(other)}")
         factors = (candidates.variable_of(one), candidates.variable_of(other))
         items.append(Candidate(Variable(name), factors=factors, product=centred[one] * centred[other]))
-    products = build_matrix((Predictor(np.asarray(item.product), "line") for item in items), matrix.height)
-    return replace(candidates, matrix=matrix.beside(products), items=[*candidates.items, *items])
+    return with_computed(candidates, items)
+
+
+def with_computed(candidates: Candidates, items: list[Candidate]) -> Candidates:
+    """Add candidates that were computed from others, each as a straight line."""
+    if not items:
+        return candidates
+    matrix = candidates.matrix
+    computed = build_matrix((Predictor(np.asarray(item.product), "line") for item in items), matrix.height)
+    return replace(candidates, matrix=matrix.beside(computed), items=[*candidates.items, *items])
 
 
 def _numbers(column: Column, rows: Ints | slice) -> Floats:

@@ -9,7 +9,8 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.declarations.effects import EffectsOptions
-from pybridge.effects.candidates import Candidates, candidates_for, values_of, with_products
+from pybridge.effects.candidates import Candidates, candidates_for, values_of, with_computed, with_products
+from pybridge.effects.stratum_means import stratum_means
 from pybridge.effects.terms import Factor, Term
 from pybridge.errors import InputError, listing, spell
 from pybridge.features import screening
@@ -117,6 +118,9 @@ def make_controls(
     squared = remaining if options.squares and not curved else []
     paired = variables.with_earlier(variables.select(options.pairs)).intersection(remaining)
     candidates = with_products(candidates, squared, paired)
+    if wanted.strata in set(remaining) - wanted.kept and options.method != "hdm":
+        strata = next(values([names.index(wanted.strata)]))
+        candidates = with_computed(candidates, list(stratum_means(wanted.strata, strata, terms)))
     sets = []
     barred_names = [frozenset(found.keys() & remaining) for found in bars]
     for barred in dict.fromkeys(barred_names):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from pybridge.declarations.effects import EffectsOptions
+from pybridge.features.usable import describing_people
 from pybridge.guessing.wave_names import WAVE
 from pybridge.hazard.series import MISSED, is_worked_out
 from pybridge.panels import Panel
@@ -28,10 +29,16 @@ def table_names(
     present = set(map(str.casefold, series))
     requested = list(_on_request(panel, options, [key for key in mentioned if key not in present], at_wave))
     series |= {name: name for name in requested}
+    only_if_named = {*cluster_ids, *requested}
 
+    # A column of the files that has the name of one of the table's own stays a control, under a longer name.
     own = {MISSED, *map(str.casefold, taken)}
-    series = {name: source for name, source in series.items() if name.casefold() not in own}
-    return {MISSED: MISSED} | series, series.keys() & {*cluster_ids, *requested}
+    for name in [name for name in series if name.casefold() in own]:
+        source = series.pop(name)
+        is_excluded = name.casefold() in map(str.casefold, options.exclude)
+        if name not in only_if_named and not is_excluded and name in describing_people(panel):
+            series[f"{name} (in the file)"] = source
+    return {MISSED: MISSED} | series, only_if_named & series.keys()
 
 
 def _ordinary_columns(panel: Panel, mentioned: Mapping[str, str], at_wave: int | None) -> dict[str, str]:

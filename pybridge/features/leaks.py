@@ -152,8 +152,9 @@ class Transitions:
         """The groups are the cells, and then each set of holders."""
         waves, kinds, _ = self._table.shape
         size = len(values.sizes)
-        rows = np.bincount(self._kind + values.cell * (waves * kinds), minlength=size * waves * kinds).reshape(size, -1)
-        rows = np.vstack([rows, *(members @ rows for members in values.holders)]).reshape(-1, waves, kinds)
+        counted = np.bincount(self._kind + values.cell * (waves * kinds), minlength=size * waves * kinds)
+        by_cell = counted.reshape(size, -1)
+        rows = np.vstack([by_cell, *(members @ by_cell for members in values.holders)]).reshape(-1, waves, kinds)
         sums = (rows.swapaxes(0, 1) @ self._table).transpose(2, 0, 1)
         sums = np.concatenate([sums, sums.sum(axis=1, keepdims=True)], axis=1)
         return _Counts(sums[:2], sums[2:4], sums[4:])

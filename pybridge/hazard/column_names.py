@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.features.usable import describing_people
 from pybridge.guessing.wave_names import WAVE
-from pybridge.hazard.series import MISSED, is_worked_out
+from pybridge.hazard.series import COUNT_OF_MISSES, MISSED, is_worked_out
 from pybridge.panels import Panel
 from pybridge.panels.catalogue import PanelColumn
 
@@ -38,7 +38,7 @@ def table_names(
         is_excluded = name.casefold() in map(str.casefold, options.exclude)
         if name not in only_if_named and not is_excluded and name in describing_people(panel):
             series[f"{name} (in the file)"] = source
-    return {MISSED: MISSED} | series, only_if_named & series.keys()
+    return {MISSED: COUNT_OF_MISSES} | series, only_if_named & series.keys()
 
 
 def _ordinary_columns(panel: Panel, mentioned: Mapping[str, str], at_wave: int | None) -> dict[str, str]:

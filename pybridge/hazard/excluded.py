@@ -9,7 +9,7 @@ from pybridge.features.decisions import Decision
 from pybridge.features.usable import future_in, is_left_out
 from pybridge.features.variables import Variables
 from pybridge.hazard.column_names import catalogue_entry
-from pybridge.hazard.series import MISSED, is_worked_out, series_of
+from pybridge.hazard.series import COUNT_OF_MISSES, is_worked_out, series_of
 from pybridge.panels import Panel
 
 
@@ -35,7 +35,7 @@ def knowing_the_future(
 
     A derived variable knows what its sources know.
     """
-    in_files = {name for name, source in series.items() if source != MISSED}
+    in_files = {name for name, source in series.items() if source != COUNT_OF_MISSES}
     sources = {name: [each for each in variables.sources(name) if each in in_files] for name in controls}
     panel.data.preload([series[source] for own in sources.values() for source in own])
     named = named_controls(variables, options)

@@ -78,7 +78,8 @@ def retention(sample: Sample, hazard: Estimates) -> Retention:
     outcome = sample.risk_set.outcome
     outcome = outcome if outcome.name == "attrition" else dropout(sample.risk_set.panel)
     measure = "not left" if outcome.name == "attrition" else "no wave missed"
-    chosen = {name for model in hazard.models for name in model.variables}
+    made_of = {item.name: item.factors for item in hazard.design.controls.candidates.items if item.factors}
+    chosen = {source for model in hazard.models for name in model.variables for source in made_of.get(name, [name])}
     sample = replace(sample, options=sample.options.but(references=_references(sample, hazard.design)))
     curves, differences, lacking = [], [], {}
     for name, timing in sample.timings.items():

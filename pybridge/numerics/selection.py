@@ -116,7 +116,7 @@ class Selector:
 
         def penalty_at(slopes: Floats) -> Floats:
             penalty.update(slopes[:, None], most=len(slopes))
-            return penalty.values[:, 0]
+            return np.array(penalty.values[:, 0])
 
         lasso.fit(penalty_at, tolerance=_ROUGH)
         return lasso

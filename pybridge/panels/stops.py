@@ -106,7 +106,8 @@ def sudden_stops(data: PanelData, answers: Mask, misses: Mask, skipped: Collecti
         losses[wave] = _Loss(wave, people, people & (last_answer < wave), usual)
 
     unexplained = [loss for wave, loss in losses.items() if wave not in skipped]
-    stops = {stop.wave: stop for stop in reversed(list(_stopped_groups(data, unexplained, misses.any(axis=1))))}
+    ever_missed = np.asarray(misses.any(axis=1))
+    stops = {stop.wave: stop for stop in reversed(list(_stopped_groups(data, unexplained, ever_missed)))}
     for wave, loss in losses.items():
         if wave not in stops and wave > 1 and loss.is_sudden:  # the first step is steep in every panel
             stops[wave] = _unexplained(data, loss, is_skipped=wave in skipped)

@@ -91,7 +91,7 @@ def with_own_beside(means: pd.DataFrame, by_wave: pd.DataFrame) -> pd.DataFrame:
     groups = rows.assign(variance=rows["std_error"] ** 2).groupby(_SERIES, sort=False)
     table = groups[["auroc_own", "vs_own"]].mean()
     waves = groups.size()
-    over_waves = groups["vs_own"].sem() * critical_value(0.95, np.maximum(waves.to_numpy() - 1.0, 1))
+    over_waves = groups["vs_own"].sem().mul(critical_value(0.95, np.maximum(waves.to_numpy() - 1.0, 1)))
     within_waves = critical_value(0.95) * np.sqrt(groups["variance"].sum()) / waves
     margin = over_waves.where(waves >= _FEWEST_FOR_A_T_TEST, within_waves)
     table = table.assign(conf_low=table["vs_own"] - margin, conf_high=table["vs_own"] + margin)

@@ -190,7 +190,7 @@ def _subgroup(panel: Panel, options: RobustnessOptions, first: int) -> Mask:
 def _check_logarithms(panel: Panel, names: list[str], cells: Mask) -> None:
     """Somebody who earns nothing has no logarithm, but is not missing, and no weight should stand in for them."""
     for inner in filter(None, (inside_logarithm(panel, name) for name in names)):
-        if count := np.count_nonzero(find_measure(panel, inner).grid[cells] <= 0):
+        if count := int(np.count_nonzero(find_measure(panel, inner).grid[cells] <= 0)):
             raise InputError(
                 f"{inner} is 0 or less in {counted(count, 'answer')}, and these have no logarithm. Choose the rows "
                 f"to use with {spell('robustness.where')}, or take {inner} as it is.",

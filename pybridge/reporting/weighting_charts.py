@@ -214,7 +214,7 @@ def bias(table: pd.DataFrame, level: float, simulated: bool) -> Chart:
     y = partial(alt.Y, title=None, scale=alt.Scale(zero=False), axis=_FEW_TICKS)
     base = alt.Chart().encode(x=wave_axis(table["wave"]).title(None))
     ranges = base.mark_rule(color=GREY, opacity=0.3, strokeWidth=min(14, 150 / table["wave"].nunique()))
-    lines = base.transform_fold(list(steps)[::-1], ["series", "value"])
+    lines = base.transform_fold([*reversed(steps)], ["series", "value"])
     plot = alt.layer(
         ranges.encode(y=y("low:Q"), y2="high:Q"),
         base.mark_rule(color=COLOURS[0]).encode(y=y("bottom:Q"), y2="top:Q"),

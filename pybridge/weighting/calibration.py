@@ -136,7 +136,7 @@ class Block:
             if bands.width > 1:
                 banded.append(bands)
                 # Where a band has no respondent left, holding the mean would pile its weight on the nearest values.
-                if predictor.line is not None and bands.shapes.any(axis=1)[predictor.codes[rows]].all():
+                if predictor.line is not None and bands.shapes[predictor.codes[rows]].any(axis=1).all():
                     lines.append(replace(predictor, shapes=predictor.line[:, None]))
         self._baseline = [*banded, *lines]
         self._on_joining = columns_at(self._baseline, rows)

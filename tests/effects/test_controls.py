@@ -181,6 +181,13 @@ def test_strata_are_controls_unless_the_treatment_is_nearly_constant_within_them
     assert "nearly constant" in left_out(nested, **options)["stratum"]
 
 
+@pytest.mark.parametrize("strata", [4, 150, 400])
+def test_a_treatment_drawn_within_many_small_strata_is_adjusted_for_all_of_them(random, strata):
+    stratum = random.integers(0, strata, ROWS)
+    data = confounded(random, random.standard_normal(strata)[stratum], stratum=stratum)
+    assert z_value(data, strata="stratum") < 2.5
+
+
 def test_a_design_weight_is_a_control_unless_the_sample_was_drawn_by_its_outcome(random):
     oversampled = random.random(ROWS) < 0.4
     data = confounded(random, 2.0 * oversampled - 1, w=np.where(oversampled, 0.5, 1.5), x=random.standard_normal(ROWS))

@@ -33,6 +33,15 @@ def test_with_the_true_controls_kept_it_is_the_plain_logit_on_the_simulations_ow
     assert fit.table["estimate"][0] == pytest.approx(designs.true_effect(simulated), abs=1e-5)
 
 
+@pytest.mark.parametrize("name", ["waves_missed", "time_in_panel"])
+def test_a_confounder_that_is_named_like_one_of_the_tables_own_columns_stays_a_control(name):
+    frame, keys, _ = simulated_file("censoring")
+    expected = fitted(frame, keys).table[NUMBERS]
+    renamed = fitted(frame.rename(columns={"x0": name}), keys)
+    pd.testing.assert_frame_equal(renamed.table[NUMBERS], expected)
+    assert f"{name} (in the file)" in renamed.controls.to_string()
+
+
 def test_a_gap_is_filled_only_where_the_question_was_not_put():
     nan = np.nan
     grid = np.array([[1, nan, 2, nan], [3, nan, nan, nan], [5, nan, nan, nan]])

@@ -112,7 +112,9 @@ def _with_what_was_found(error: InputError, layout: Layout) -> InputError:
     """A fault may lie in a column that the user never named, so the message says which were taken."""
     if not layout.found:
         return error
-    return InputError(f"{error} The panel was read with {series(layout.found)}.", option=error.option, value=error.value)
+    return InputError(
+        f"{error} The panel was read with {series(layout.found)}.", option=error.option, value=error.value
+    )
 
 
 def _second_thoughts(files: Files, keys: Keys, cause: InputError, is_draft: bool) -> list[_Untried]:

@@ -1112,10 +1112,10 @@ def robustness(
     panel
         A panel, or the path of a recipe or of files that a built-in recipe knows.
     outcome
-        The outcome of your model.
+        The outcome of your model, such as wage or log(wage).
     terms
-        The regressors of your model; without any, it is a mean. sex:age is an interaction, score@1 is score as it
-        was at wave 1, and wave gives a dummy for each wave.
+        The regressors of your model; without any, it is a mean. sex:age is an interaction, age^2 a square and
+        log(income) a logarithm; score@1 is score as it was at wave 1, and wave gives a dummy for each wave.
     wave
         The wave of your model, or its last one. By default the last that asked the outcome.
     model

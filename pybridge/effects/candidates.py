@@ -239,7 +239,8 @@ def with_products(candidates: Candidates, squared: Iterable[str], paired: Iterab
     used = sorted({*squares, *crossed})
     centred = {column: values - values.mean() for column, values in zip(used, matrix.take(used).T, strict=True)}
     items = []
-    for one, other in pairs:
+    for pair in pairs:
+        one, other = sorted(pair, key=candidates.name_of)
         name = candidates.name_of(one) + ("²" if one == other else f" × {candidates.name_of(other)}")
         factors = (candidates.variable_of(one), candidates.variable_of(other))
         items.append(Candidate(Variable(name), factors=factors, product=centred[one] * centred[other]))

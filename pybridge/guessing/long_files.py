@@ -12,6 +12,7 @@ from pybridge.arrays import Ints, Mask
 from pybridge.columns import Column, plain
 from pybridge.guessing.demographics import named_like
 from pybridge.guessing.gaps import StatusColumn, answers_among, any_answer, are_empty_together, status_columns
+from pybridge.guessing.identifiers import named_like_id
 from pybridge.guessing.roles import may_be_person_id, named_like_wave
 from pybridge.guessing.waves import own_periods
 from pybridge.slips import RECODING_SLIPS, TIMING_SLIPS, is_absent
@@ -110,6 +111,20 @@ def long_keys(columns: Sequence[Column], person: Key | None, wave: Key | None) -
         return []
     best = max(dict.fromkeys(one for one, _ in pairs), key=lambda one: _rank_as_person(one, pairs, columns))
     return _likeliest_waves(best, [time for one, time in pairs if one is best])
+
+
+def household_and_line(columns: Sequence[Column]) -> Key | None:
+    """The id of several columns that tells the rows of one wave apart: a household, and numbers that count within it."""
+    keys = [Key.of(column) for column in columns if _could_be_key(column) and _are_whole(column)]
+    lines = [key.columns[0] for key in keys if 1 < key.count <= _FEW_VALUES and _counts_from_one(key.columns[0])]
+    households = [key for key in keys if _FEW_VALUES < key.count < len(key.of_row)]
+    found = []
+    for key in sorted(households, key=lambda key: -key.count)[:5] if lines else ():
+        for _ in range(2):  # a dwelling may hold several households
+            longer = max((Key.of(*key.columns, line) for line in lines), key=lambda one: one.count)
+            key = longer if longer.count > key.count else key
+        found += [key] * (key.count >= (1 - RECODING_SLIPS) * len(key.of_row))
+    return max(found, key=lambda key: (named_like_id(key.columns[0].variable), key.count), default=None)
 
 
 def person_without_wave(columns: Sequence[Column]) -> Key | None:

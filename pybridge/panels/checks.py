@@ -19,6 +19,7 @@ from pybridge.wording import counted
 
 _TIMES_USUAL = 3
 _LEAST_PEOPLE = 30
+_FEWEST_DIARISTS = 10
 _LEAST_RETENTION = 0.02
 
 
@@ -26,7 +27,7 @@ def check_is_panel(data: PanelData, status: Ints) -> None:
     """Refuse the response patterns that only a wrong id, wave or status column gives."""
     people, waves = status.shape
     is_diary = ROW_NUMBER in data.recipe.wave or may_be_person_id(Variable(data.recipe.id[0]))
-    if waves > max(people, 100) and not is_diary:
+    if waves > max(people, 100) and not (is_diary and people >= _FEWEST_DIARISTS):
         raise InputError(
             f"{people:,} people in {waves:,} waves make no panel. Check that id and wave are not swapped.",
             option="panel.id",
@@ -57,8 +58,9 @@ def check_is_panel(data: PanelData, status: Ints) -> None:
         remedy = f"Or leave that wave out with {spell('panel.waves', others)}."
         raise MendableError(f"{message} {remedy}", Mend("only the waves that share people", {"waves": others}))
     if not data.recipe.status.column and np.array_equal(answers, invited(status)) and rows[:, -1].all():
+        held = "an answer" if data.recipe.layout == "wide" else "a row"
         raise InputError(
-            "Everyone has a row in every wave, so the rows do not show who missed one. Name the column that does with "
+            f"Everyone has {held} in every wave, so nothing shows who missed one. Name the column that does with "
             f"{spell('panel.responded')}, or questions that only respondents answer with {spell('panel.answers')}.",
             option="panel.responded",
         )

@@ -62,12 +62,13 @@ def load_panel(
         A recipe file, or a data file, folder, zip, Dataset or DataFrame. The files of a built-in recipe are recognised
         by their names.
     id
-        The column that identifies a person.
+        The column that identifies a person, or "household+line" for several. By default it is found from the values.
     wave
-        The wave column of a long file. A folder without it is read as one file for each wave.
+        The wave column of a long file. By default the values tell whether the file is long or wide.
     responded
         The column that says who responded, as 1 and 0, yes and no, or plain labels. "code=11,12" also names the codes
-        of a response, and "resp_{wave}" the columns of a wide file. Without it, a missed wave is an absent row.
+        of a response, and "resp_{wave}" the columns of a wide file. Without it, a missed wave is an absent row,
+        or one without answers.
     recipe
         A built-in recipe: "gesis", "gip", "soep", "mcs" or "freda".
     waves
@@ -96,7 +97,7 @@ def load_panel(
         The column with the day on which a person answered.
     days_late
         The column with the days from a wave's start to the answer.
-    encoding, decimal, sheet, kinds, missing
+    encoding, decimal, sheet, day_first, header, kinds, missing
         How the files are read, as in `read_archive`.
     **more_keys
         Any other key of a recipe, such as `status`, `cohorts`, `dropped` or `demographics`.

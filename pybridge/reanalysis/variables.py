@@ -89,7 +89,7 @@ def _as_number(name: str, found: Measure) -> Measure:
     if found.categories:
         raise InputError(
             f"{name} is categorical, so it has no logarithm or square. If its codes are amounts, say so with "
-            f"{spell('panel.kinds', {name: 'numeric'})}.",
+            f"{spell('reading.kinds', {name: 'numeric'})}.",
             option="robustness.terms",
         )
     return Measure(found.label, found.grid.astype(float))

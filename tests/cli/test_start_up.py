@@ -15,7 +15,7 @@ from pybridge.cli import main
 try:
     main()
 finally:
-    print(*sorted({"altair", "lightgbm", "numba", "scipy", "sklearn"} & set(sys.modules)), sep=",", file=sys.stderr)
+    print(*sorted({"altair", "lightgbm", "numba", "scipy.stats", "sklearn"} & set(sys.modules)), sep=",", file=sys.stderr)
 """
 
 

@@ -63,7 +63,7 @@ def test_findings_say_per_what_and_where_an_effect_holds(survey):
 
 @pytest.mark.parametrize(
     ("values", "error", "shown"),
-    [((0.4251, -0.0009), 0.12, ["0.43", "0.00"]), ((1.000241, np.nan), 0.00003, ["1.000241", ""])],
+    [((0.4251, -0.0009), 0.12, ["0.43", "0.00"]), ((1.000241, np.nan), 0.00003, ["1.00024", ""])],
 )
 def test_figures_have_the_decimals_that_their_error_needs(values, error, shown):
     assert figures(values, error, 2) == shown

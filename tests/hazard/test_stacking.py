@@ -39,7 +39,7 @@ def test_a_confounder_that_is_named_like_one_of_the_tables_own_columns_stays_a_c
     expected = fitted(frame, keys).table[NUMBERS]
     renamed = fitted(frame.rename(columns={"x0": name}), keys)
     pd.testing.assert_frame_equal(renamed.table[NUMBERS], expected)
-    assert f"{name} (in the file)" in renamed.controls.to_string()
+    assert f"{name} (in the file)" in set(renamed.moved_by["control"])
 
 
 def test_a_gap_is_filled_only_where_the_question_was_not_put():

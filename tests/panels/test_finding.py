@@ -105,7 +105,6 @@ def test_a_block_of_filtered_questions_is_no_nonresponse(named, other_answers):
         ("{}", "{}_2019", "{}_2021"),
         ("t1_{}", "t2_{}", "t3_{}"),
         ("{}T1", "{}T2", "{}T3"),
-        ("przed_{}", "po_{}"),
         ("{}Pre", "{}Post"),
         ("{}.bl", "{}.6m", "{}.12m"),
         ("{}_bl", "{}_fu1", "{}_fu2"),
@@ -130,9 +129,15 @@ def test_follow_ups_that_ask_other_questions_are_found_by_their_gaps_alone():
     random = np.random.default_rng(0)
     words = iter(["ptak", "kot", "pies", "ryba", "dom", "las", "woda", "ogien", "noc", "dzien", "sen", "czas"])
     table = pd.DataFrame({next(words): answer(random, took, 0.03) for took in TOOK.T for _ in range(4)})
-    panel = load_panel(table)
+    assert readings(table)[0] == COUNTS  # a single survey's filters leave such gaps too
+    marked = table.rename(columns={name: f"w{1 + place // 4}_{name}" for place, name in enumerate(table)})
+    panel = load_panel(marked)
     np.testing.assert_array_equal(panel.answered, TOOK)
-    assert panel.cross_section(2).names[3:] == list(table)[:8]
+    assert panel.cross_section(2).names[3:] == list(marked)[:8]
+
+
+def test_words_that_may_be_times_or_persons_are_asked_about():
+    assert readings(wide_file(("przed_{}", "po_{}"))[0]) == [COUNTS[:2]]
 
 
 def test_a_flag_without_a_series_is_the_status_of_the_follow_up():
@@ -245,6 +250,27 @@ def test_wave_files_that_list_everybody_show_misses_by_their_empty_rows(tmp_path
     for wave, rows in long_file(full=True).groupby("z"):
         rows.drop(columns="z").to_csv(tmp_path / f"w{wave}.csv", index=False)
     assert counts(tmp_path) == COUNTS
+
+
+def test_wave_files_of_one_length_do_not_list_everybody_unless_their_people_are_the_same(tmp_path):
+    for wave, rows in long_file(full=True).groupby("z"):
+        rows.drop(columns="z").iloc[50 * wave : 200 + 50 * wave].to_csv(tmp_path / f"w{wave}.csv", index=False)
+    assert counts(tmp_path) == [200, 200, 200]
+
+
+@pytest.mark.parametrize("members", [1.1, 3])
+def test_wave_files_are_linked_by_a_household_and_a_line_number(tmp_path, members):
+    people = pd.DataFrame({"hogar": 1000 + 7 * (np.arange(PEOPLE) // members).astype(int), "a": AGES})
+    people["componente"] = people.groupby("hogar").cumcount() + 1
+    for wave, took in enumerate(TOOK.T, start=1):
+        people[took].to_csv(tmp_path / f"ola{wave}.csv", index=False)
+    assert readings(tmp_path)[0] == COUNTS
+
+
+def test_a_mothers_age_is_not_taken_for_that_of_her_child(tmp_path):
+    table = wide_file(("{}1", "{}2"))[0].assign(m=20 + AGES // 5, k=6 + AGES % 3)
+    pyreadstat.write_sav(table, tmp_path / "wide.sav", column_labels={"m": "age mother", "k": "age child"})
+    assert "age" not in draft(tmp_path / "wide.sav", {})[0].get("demographics", {})
 
 
 def test_a_draft_finds_age_and_sex_by_their_values(tmp_path):

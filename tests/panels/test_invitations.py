@@ -70,7 +70,7 @@ def test_a_leaver_is_a_dropout_once_and_stays_eligible():
     assert panel.missed[:-1].astype(int).tolist() == [[0, 0, 1, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0] * 4, [0, 0, 1, 1]]
     assert panel.eligible[:, 3].tolist() == [True, True, True, False, True, True]
     assert panel.cross_section(2001).frame.set_index("id")["dropout"].to_dict() == {0: 1, 4: 1, 5: 0}
-    assert panel.nonresponse[:2, 1:3].tolist() == [[0, Nonresponse.UNSPECIFIED], [Nonresponse.REFUSAL, 0]]
+    assert panel.nonresponse[:2, 1:3].tolist() == [[0, Nonresponse.REFUSAL], [Nonresponse.REFUSAL, 0]]
     assert panel.nonresponse_kinds == (Nonresponse.REFUSAL,)
 
 

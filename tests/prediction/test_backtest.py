@@ -106,7 +106,7 @@ def test_importance_finds_what_matters_and_subgroups_add_up():
 
 def test_a_panel_with_no_nonresponse_is_refused(long):
     with pytest.raises(InputError, match="responded="):
-        backtest(load_panel(long.rename(columns={"responded": "took"}), id="pid", wave="year"))
+        backtest(load_panel(long[["pid", "year"]], id="pid", wave="year"))
 
 
 def test_as_many_waves_are_tested_as_were_asked_for(long):

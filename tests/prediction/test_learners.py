@@ -23,7 +23,7 @@ from tests.prediction.panels import panel_from, responses
 
 def test_the_penalised_logit_is_scikit_learns(long):
     run = backtest(
-        load_panel(long.assign(size=long["hid"]), id="pid", wave="year", covariates="size"),
+        load_panel(long.assign(size=long["hid"]), id="pid", wave="year", covariates="size", kinds={"size": "numeric"}),
         learners="penalised-logit",
         window=1,
     )

@@ -18,11 +18,13 @@ def test_lists_and_weights_read_back_equal_in_haven(live_r, tmp_path, long):
         ):
             result.save(tmp_path, ["sav", "dta"])
             code = f'for (d in list(haven::read_sav("{name}.sav"), haven::read_dta("{name}.dta"))) '
-            code += 'writeLines(c(attr(d$id, "label"), format(d$id, scientific = FALSE), sprintf("%.17g", d[[2]])))'
+            code += 'writeLines(c(attr(d$id, "label"), format(d$id, scientific = FALSE), sprintf("%.17g", d$NUMBER)))'
+            number = result.table.columns[1]
+            code = code.replace("NUMBER", number)
             expected = [
                 "Person id",
                 *map(str, result.table["id"]),
-                *(f"{value:.17g}" for value in result.table.iloc[:, 1]),
+                *(f"{value:.17g}" for value in result.table[number]),
             ]
             assert r_program("Rscript", "-e", code, cwd=tmp_path).splitlines() == expected * 2
 

@@ -71,8 +71,11 @@ def _named(panel: Panel, concept: str) -> dict[str, Any] | None:
     """
     variables = (Variable(column.name, column.label) for column in panel.columns.values())
     names = demographics.candidates(variables).get(concept, [])[:_MOST_CANDIDATES]
-    fitting = [mapping for name in names if (mapping := _mapping(concept, name, _members(panel, name)))]
-    if len(fitting) > 1 and concept in _ONE_FOR_EACH_PERSON:
+    members = {name: _members(panel, name) for name in names}
+    fitting = [mapping for name in names if (mapping := _mapping(concept, name, members[name]))]
+    # A child's age is too low to fit, and is a rival all the same.
+    numbers = [name for name in names if any(column.kind == "numeric" for column in members[name])]
+    if fitting and max(len(fitting), len(numbers)) > 1 and concept in _ONE_FOR_EACH_PERSON:
         first = panel.columns[fitting[0]["column"]]
         if not demographics.is_plainly_named(concept, Variable(first.name, first.label)):
             return None

@@ -12,7 +12,8 @@ from pybridge.columns import as_text, wildcard
 from pybridge.errors import listing
 from pybridge.guessing.gaps import answers_among, are_empty_together, fewest_columns
 from pybridge.guessing.linking import Link, could_be_ids, link
-from pybridge.guessing.roles import named_like_wave
+from pybridge.guessing.long_files import household_and_line
+from pybridge.guessing.roles import may_be_person_id, named_like_wave
 from pybridge.guessing.wave_files import waves_of_files
 from pybridge.options import as_list
 from pybridge.panels.finding.layout import Given, Layout, hinted_probe
@@ -21,6 +22,7 @@ from pybridge.panels.finding.table import table_layouts
 from pybridge.panels.keys import id_names, person_ids
 from pybridge.panels.probing import FEWEST_SEARCHED, look_at
 from pybridge.panels.recipe import ROW_NUMBER
+from pybridge.slips import RECODING_SLIPS
 
 _MOST_TABLES_TRIED = 3
 
@@ -93,6 +95,10 @@ def _file_a_wave(files: list[Dataset], typical: Dataset, given: Given, named_wav
         person = Layout({"id": id}, (named,), is_certain=found.is_certain or bool(given.id))
         reference = as_list(id)
         with_id = [data for data in files if id_names(data, reference) is not None]
+    if not given.id and (key := _id_of_several_columns(named_waves, reference)):
+        person = Layout({"id": key}, (f"{key} as the person",), is_certain=False)
+        reference = [key]
+        with_id = [data for data in files if id_names(data, reference) is not None]
     if len(with_id) < 2:
         return []
     if strangers := _strangers([data for data in with_id if data not in named_waves], with_id, reference):
@@ -104,7 +110,25 @@ def _file_a_wave(files: list[Dataset], typical: Dataset, given: Given, named_wav
         waves = Layout({"layout": "long", "wave": wave}, (f"{wave} as the wave",))
     else:
         waves = Layout({"layout": "files"}, () if given.id and not person.found else ("a file for each wave",))
-    return [person.and_also(waves).and_also(_status(with_id, typical, given))]
+    return [person.and_also(waves).and_also(_status(with_id, reference, typical, given))]
+
+
+def _id_of_several_columns(waves: list[Dataset], reference: list[str]) -> str | None:
+    """Find a household and line number that all waves' files have, if no single column tells their rows apart."""
+    if len(waves) < 2 or not waves[0].rows:
+        return None
+    first = waves[0]
+    if id_names(first, reference) and len(_people(first, reference)) >= (1 - RECODING_SLIPS) * first.rows:
+        return None
+    in_all = [column for column in hinted_probe(first) if all(column.name in data for data in waves)]
+    key = household_and_line(in_all)
+    # An id that a few people used twice is not mended by adding a column to another one.
+    extends_id = key and (not id_names(first, reference) or key.columns[0].name in (id_names(first, reference) or ()))
+    return key.name if key and extends_id and not may_be_person_id(key.columns[0].variable) else None
+
+
+def _people(data: Dataset, reference: list[str]) -> set[str]:
+    return set(as_text(pd.unique(person_ids(data, reference)))) - {None}
 
 
 def _link(files: list[Dataset], given: Given) -> Link | None:
@@ -137,7 +161,7 @@ def _strangers(doubtful: list[Dataset], files: list[Dataset], reference: list[st
     doubtful = [data for data in doubtful if 2 * sum(holders[name] > 1 for name in data.names) <= len(data.names)]
     if not doubtful:
         return []
-    people = {data: set(as_text(pd.unique(person_ids(data, reference)))) - {None} for data in files if data.rows}
+    people = {data: _people(data, reference) for data in files if data.rows}
     appearances = Counter(person for own in people.values() for person in own)
     strangers = [data for data in doubtful if all(appearances[person] == 1 for person in people.get(data, ()))]
     return strangers if len(files) - len(strangers) > 1 else []
@@ -153,11 +177,12 @@ def _wave_of_each_file(files: list[Dataset]) -> str | None:
     return None
 
 
-def _status(files: list[Dataset], typical: Dataset, given: Given) -> Layout:
+def _status(files: list[Dataset], reference: list[str], typical: Dataset, given: Given) -> Layout:
     """Where every wave's file lists everybody, a column or the empty answers must say who responded."""
     if given.settles_status or given.status_column:
         return Layout({})
-    lists_everybody = len({data.rows for data in files}) == 1
+    are_as_long = len({data.rows for data in files}) == 1 and files[0].rows > 0
+    lists_everybody = are_as_long and _people(files[0], reference) == _people(files[-1], reference)
     if (given.trusts_names or lists_everybody) and (by_name := named_status(files, typical.names)):
         return by_name[0]
     answers = dict.fromkeys(name for data in files for name in _answers(data)) if lists_everybody else {}

@@ -20,6 +20,6 @@ def table_layouts(data: Dataset, given: Given) -> list[Layout]:
         return wide
     if long:
         return [layout.in_doubt() for layout in (*wide, *long)] if wide else long
-    diary = diary_layouts(data, given)
-    wide = wide or wide_layouts(data, given, by_gaps=True)
-    return wide if wide and wide[0].is_certain and not diary else [layout.in_doubt() for layout in (*diary, *wide)]
+    if diary := diary_layouts(data, given):
+        return [layout.in_doubt() for layout in (*diary, *wide)]
+    return wide or wide_layouts(data, given, by_gaps=True)

@@ -12,8 +12,8 @@ robustness(data, outcome, terms = NULL, wave = NULL, model = "wave", arm = NULL,
 }
 \arguments{
   \item{data}{A panel(), or what that takes as its data.}
-  \item{outcome}{The outcome of your model. It may be your model's formula, such as income ~ sex * age, or income ~ 1 for a mean.}
-  \item{terms}{The regressors of your model; without any, it is a mean. sex:age is an interaction, score@1 is score as it was at wave 1, and wave gives a dummy for each wave.}
+  \item{outcome}{The outcome of your model, such as wage or log(wage). It may be your model's formula, such as income ~ sex * age, or income ~ 1 for a mean.}
+  \item{terms}{The regressors of your model; without any, it is a mean. sex:age is an interaction, age^2 a square and log(income) a logarithm; score@1 is score as it was at wave 1, and wave gives a dummy for each wave.}
   \item{wave}{The wave of your model, or its last one. By default the last that asked the outcome.}
   \item{model}{A regression at one wave; one that is pooled over waves; one of the outcome's change since an earlier wave, on the terms as they were then; or one within persons, with fixed effects. The choices are "wave", "pooled", "change", "within".}
   \item{arm}{In a randomised trial, the column with the arm to which a person was assigned.}

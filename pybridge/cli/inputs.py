@@ -84,7 +84,10 @@ def readings_as_commands(file: str, out: Path | None = None) -> Iterator[None]:
     try:
         yield
     except LayoutError as error:
-        raise InputError(error.worded(command)) from None
+        context = click.get_current_context(silent=True)
+        is_analysis = context is not None and context.command.name != "panel"
+        remark = "Add the options of a reading below to your command." * is_analysis
+        raise InputError(error.worded(command, remark)) from None
 
 
 def _as_words(key: str, value: Any) -> str:

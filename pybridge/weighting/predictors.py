@@ -140,6 +140,11 @@ class Auxiliary:
         return np.append(bands, False)[self.bands].astype(bool)
 
     @property
+    def is_merged_away(self) -> bool:
+        """Whether merging the bands that lost everybody has left one band, which nothing can be adjusted for."""
+        return bool(self.merged) and len(np.unique(self.bands[self.codes])) == 1
+
+    @property
     def may_be_codes(self) -> bool:
         """Whether it is a number whose values might be mere codes, such as those of regions."""
         if self.values is None or not len(_KNOTS) + 1 < len(self.values) <= MOST_CATEGORIES + 1:

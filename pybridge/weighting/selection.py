@@ -113,6 +113,7 @@ def select(
     ranked = [(each.as_codes() if evidence.as_codes > significant else each, evidence) for each, evidence in ranked]
     predictors = [screen.with_dead_ends_merged(predictor) for predictor, _ in ranked]
     past = list(history(panel, occasions))
+    merged_away = {each.name for each in predictors if each.is_merged_away}
     picked = _lasso_choices(screen, occasions, [*past, *predictors], keys)
     # A lasso over all waves can miss what matters at one wave only.
     acting_once = [
@@ -120,7 +121,7 @@ def select(
         for predictor, evidence in ranked
         if evidence.in_one_wave > max(significant, evidence.over_all_waves) and predictor.name not in picked
     ]
-    picked.update(acting_once[:_MOST_ACTING_ONCE])
+    picked = picked.union(acting_once[:_MOST_ACTING_ONCE]) - merged_away
 
     answers = [each for each in predictors if each.name.casefold() in always]
     others = [each for each in predictors if each.name in picked and each not in answers]

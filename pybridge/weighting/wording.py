@@ -142,7 +142,8 @@ def adjusted_for(estimator: Estimator) -> list[str]:
 def selection_notes(estimator: Estimator, predictors: Auxiliaries) -> Iterator[str]:
     yield from _design_notes(estimator)
     in_full = adjusted_for(estimator)
-    used = {each.label for group in estimator.groups for each in group.selection.answers if not each.parts}
+    answers = [each for group in estimator.groups for each in group.selection.answers]
+    used = {each.label for each in answers if not each.parts and not each.is_merged_away}
     in_part = f", and in part for {counted(len(used - set(in_full)), 'other')}" if used - set(in_full) else ""
     where = ", in one group or more," * (len(estimator.groups) > 1)
     yield (

@@ -160,3 +160,14 @@ def test_a_lower_level_narrows_the_intervals(release):
         assert widths[0] / widths[1] == pytest.approx(ratio, rel=0.05)
     narrow, wide = (pybridge.attrition_bias(release.panel, "age", replicates=20, level=it).latest for it in (0.5, 0.95))
     assert wide["low"].item() < narrow["low"].item() < narrow["high"].item() < wide["high"].item()
+
+
+def test_a_flag_that_only_leavers_have_is_not_said_to_be_adjusted_for(long):
+    random = np.random.default_rng(0)
+    two = long[long["year"] <= 2002]
+    left = two.loc[(two["year"] == 2002) & (two["responded"] == 0), "pid"]
+    flagged = two["pid"].isin(left[random.random(len(left)) < 0.3])
+    result = pybridge.weights(pybridge.load_panel(two.assign(tried_again=flagged * 1), id="pid", wave="year"))
+    decided = result.decisions.query("column == 'tried_again'")["decision"]
+    assert decided.tolist() == ["“1” merged with “0”"]
+    assert not any("for tried_again" in note for note in result.notes)

@@ -58,14 +58,15 @@ class LayoutError(InputError):
         message = self.worded(lambda options: _python_call(data, options))
         super().__init__(message, option=cause.option, value=cause.value)
 
-    def worded(self, call: Callable[[Keys], str]) -> str:
+    def worded(self, call: Callable[[Keys], str], remark: str = "") -> str:
         """The message, ending in a line for each reading with the call or command that `call` writes for it."""
         if len(self.readings) == 1:
             lines = [self.readings[0].summary, "If that agrees with your field report, use:"]
         else:
             lines = [f"{number}. {reading.summary}" for number, reading in enumerate(self.readings, start=1)]
             lines.append("Use the one that agrees with your field report. In the same order:")
-        return "\n".join([self.cause, *lines, *(call(reading.options) for reading in self.readings)])
+        opening = f"{self.cause} {remark}".strip()
+        return "\n".join([opening, *lines, *(call(reading.options) for reading in self.readings)])
 
 
 @dataclass(frozen=True)

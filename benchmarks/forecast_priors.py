@@ -26,14 +26,13 @@ RANGES = {
     "shock_sd": (0.05, 0.3),
     "drift_sd": (0.02, 0.2),
     "loss_sd": (0, 0.04),
-    "wear": (0, 0.04),
     "trend_weight": (0.05, 0.7),
     "prior_waves": (1, 10),
     "memory": (0.6, 0.95),
 }
 #: The traits are estimated from so many waves, which are those that a young panel has or forecasts.
 _WAVES_FOR_TRAITS = 10
-_UNINFORMED = Priors(dict.fromkeys(Priors().traits, (0.0, 3.0)), state_sd=0.15, shock_sd=0.15, drift_sd=0.1, wear=0)
+_UNINFORMED = Priors(dict.fromkeys(Priors().traits, (0.0, 3.0)), state_sd=0.15, shock_sd=0.15, drift_sd=0.1)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,9 @@ RECODING_SLIPS = 0.01
 TIMING_SLIPS = 0.05
 #: The log-likelihood ratio that rules out chance. No case where 15 are expected happens once in three million groups.
 EVIDENCE = 15
+#: A pattern in who answers is not read from fewer people, and a group that stops or joins is no smaller.
+FEWEST_FOR_A_PATTERN = 30
+FEWEST_IN_A_GROUP = 20
 
 
 def is_absent(observed: Floats, expected: Floats, slips: float) -> Mask:

@@ -11,9 +11,10 @@ import numpy as np
 from pybridge.arrays import Array, Floats, Ints
 from pybridge.columns import Column, Variable, positions_in
 from pybridge.declarations.effects import EffectsOptions
+from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.errors import InputError, spell
 from pybridge.features.controls import Wanted, in_name_order, unusable_kind
-from pybridge.features.groups import RARE, SMALLEST_GROUP
+from pybridge.features.groups import RARE
 from pybridge.features.variables import Variables
 from pybridge.numerics.cells import MOST_VALUES
 from pybridge.numerics.matrix import Matrix, Predictor, build_matrix

@@ -7,9 +7,10 @@ import numpy as np
 
 from pybridge.arrays import Ints, Mask
 from pybridge.columns import Column
+from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.errors import InputError, spell
 from pybridge.features.decisions import Decision
-from pybridge.features.groups import RARE, SMALLEST_GROUP, rare_levels
+from pybridge.features.groups import RARE, rare_levels
 
 
 @dataclass(frozen=True, eq=False)

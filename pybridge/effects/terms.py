@@ -15,11 +15,11 @@ from pybridge.arrays import Array, Floats, Ints
 from pybridge.columns import Column, plain, show
 from pybridge.errors import InputError, listing, spell
 from pybridge.features.groups import RARE
+from pybridge.guessing.kinds import MOST_CATEGORIES
 from pybridge.guessing.reasons import is_nonanswer
 from pybridge.guessing.yes_no import says_yes, yes_code
 from pybridge.options import Code
 
-MOST_CATEGORIES = 100
 MOST_TERMS = 1_000
 #: A category is rare with under this share of the rows, or with under so many rows and a fifth of the average size.
 _RARE_SHARE = 0.01

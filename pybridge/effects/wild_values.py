@@ -5,6 +5,7 @@ import numpy as np
 from pybridge.arrays import Floats, Mask
 from pybridge.columns import Column
 from pybridge.errors import InputError, spell
+from pybridge.slips import RECODING_SLIPS
 
 #: Values are wild beyond a gap this many times as wide as the range of the values within it.
 _GAP = 3
@@ -14,8 +15,6 @@ _ROWS_A_CODE = 3
 #: The largest share of rows that can be wild at one end, and the same beyond the narrower gap.
 _MOST_WILD = 0.3
 _MOST_CODED = 0.1
-#: A note says so if this share of the rows holds half of the variance. In a normal variable it holds 8%.
-_FEW_ROWS = 0.01
 
 
 def wild_rows(column: Column, usable: Mask, refuse: bool) -> Mask:
@@ -69,7 +68,7 @@ def dominance_note(column: Column) -> str:
         return ""
     values = column.values
     squares = (values - values.mean()) ** 2
-    few = max(int(_FEW_ROWS * len(values)), 1)
+    few = max(int(RECODING_SLIPS * len(values)), 1)
     share = np.partition(squares, -few)[-few:].sum() / max(squares.sum(), 1e-300)
     if share < 0.5:
         return ""

@@ -16,10 +16,10 @@ from pybridge.errors import InputError, listing, nearest, spell
 from pybridge.features.known import last_known
 from pybridge.fieldwork.contacts import HELD_OUT
 from pybridge.guessing.arms import is_control_label
+from pybridge.numerics.arms import MOST_ARMS
 from pybridge.panels import Panel
 from pybridge.wording import quoted
 
-MOST_ARMS = 20
 #: A saved CSV file puts an apostrophe before text that a spreadsheet would run as a formula.
 _DEFUSED = re.compile(r"^'(?=\s*[=@+-])")
 _OTHER_COLUMNS = {"wave", "after_wave", "stratum", "block", "risk", "cost"}

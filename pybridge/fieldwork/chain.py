@@ -211,7 +211,6 @@ def learn(participation: Participation, waves: list[Transitions], priors: Priors
         if asked.any():
             mean, covariance = _updated(mean, covariance, design, answers, asked, shock)
             if not is_open:
-                mean[:2] += priors.wear
                 covariance[:2, :2] += priors.drift_sd**2 * LEVEL_CORRELATION
         leaving = _leaving(misses_so_far, leavers_so_far, participation.exit_after)
         chains.append(Chain(outcomes.state, mean, covariance, leaving, no_returns))

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.features.groups import FEWEST_TO_ESTIMATE, SMALLEST_GROUP, Groups
+from pybridge.disclosure import SMALLEST_GROUP
+from pybridge.features.groups import FEWEST_TO_ESTIMATE, Groups
 from pybridge.fieldwork.population import Population
 from pybridge.numerics.arms import Trial
 from pybridge.numerics.distributions import critical_value

@@ -186,8 +186,7 @@ class Forecaster:
         """Step × state × variant: the probability of an answer, with each variant's `changes` to the log-odds."""
         chain = self.chains[-1]
         log_odds = np.array([chain.log_odds(interval) for interval in self._intervals(len(changes))])
-        log_odds += self.shift + self.priors.wear * np.arange(len(changes))[:, None]
-        risk = expit(log_odds[:, :, None] + changes)
+        risk = expit(log_odds[:, :, None] + self.shift + changes)
         if not returns:
             risk[:, states().missed_last] = 1
         return answer_chances(risk, chain.leaving)

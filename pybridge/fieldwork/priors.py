@@ -26,8 +26,6 @@ class Priors:
     drift_sd: float = 0.08
     #: The standard deviation of the share of the count that a wave loses for good, whatever the level of response.
     loss_sd: float = 0.02
-    #: By how much the log-odds of a miss rise with every wave.
-    wear: float = 0.01
     #: The weight of the trend against the chain, until their errors on the panel say otherwise.
     trend_weight: float = 0.4
     #: For how many waves of the panel's own errors the model's spread counts.

@@ -4,13 +4,12 @@ import numpy as np
 
 from pybridge.arrays import Floats, Mask
 from pybridge.guessing.guess import Guess
-from pybridge.slips import EVIDENCE, TIMING_SLIPS
+from pybridge.slips import EVIDENCE, FEWEST_FOR_A_PATTERN, TIMING_SLIPS
 
 #: Years of schooling, of work or in a job rise too, but begin near 0.
 _YOUNGEST = 10
 _OLDEST = 125
 _FEWEST_AGES = 10
-_LEAST_PAIRS = 30
 #: Of those who pass a limit, some answer once more before their birthday.
 _OF_USUAL_RESPONSE = 0.3
 _YEARS_COMPARED = 5
@@ -20,7 +19,7 @@ def years_between_waves(ages: Floats) -> Floats | None:
     """How much older people get from each wave to the next, if everyone does so alike, but for their birthday."""
     steps = np.diff(ages, axis=1)
     known = ~np.isnan(steps)
-    if known.sum() < _LEAST_PAIRS or not known.any(axis=0).all():
+    if known.sum() < FEWEST_FOR_A_PATTERN or not known.any(axis=0).all():
         return None
     middle = np.nanmedian(steps, axis=0)
     usual = np.abs(steps - middle) <= 1
@@ -58,7 +57,7 @@ def oldest_asked(ages: Floats, expected: Floats, answers: Mask) -> Guess[int] | 
     asked = answers[:, :-1] & ~np.isnan(expected[:, 1:])
     reached, responded = expected[:, 1:][asked], answers[:, 1:][asked]
     recorded = np.sort(ages[answers & ~np.isnan(ages)])
-    if len(recorded) < _LEAST_PAIRS:
+    if len(recorded) < FEWEST_FOR_A_PATTERN:
         return None
     for oldest in np.unique(recorded[-len(recorded) // 100 :]):
         passing = reached > oldest

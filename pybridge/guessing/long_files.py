@@ -114,7 +114,7 @@ def long_keys(columns: Sequence[Column], person: Key | None, wave: Key | None) -
 
 
 def household_and_line(columns: Sequence[Column]) -> Key | None:
-    """The id of several columns that tells the rows of one wave apart: a household, and numbers that count within it."""
+    """Find the columns that tell the rows of one wave apart: a household, and numbers that count within it."""
     keys = [Key.of(column) for column in columns if _could_be_key(column) and _are_whole(column)]
     lines = [key.columns[0] for key in keys if 1 < key.count <= _FEW_VALUES and _counts_from_one(key.columns[0])]
     households = [key for key in keys if _FEW_VALUES < key.count < len(key.of_row)]

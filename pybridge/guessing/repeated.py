@@ -10,13 +10,13 @@ from pybridge.arrays import Ints
 from pybridge.columns import Column, Variable
 from pybridge.guessing.guess import Guess
 from pybridge.guessing.roles import may_be_person_id
+from pybridge.slips import FEWEST_FOR_A_PATTERN
 
 _PERSON_OR_HOUSEHOLD = re.compile(
     r"\b(p|pers|person|resp|respondent|case|user|panel|panelist|subject|participant|pub|h|hh|household|fam|family)?"
     r"[ _.-]?(id|idp|nr|no|number|identifier)\b|\b(personen|haushalts|befragten)[ -]?(id|nummer)\b|^(lfdn|idno)$",
     re.IGNORECASE,
 )
-_FEWEST_UNITS = 30
 #: Other ids with larger groups than this, such as interviewers', are not taken for people's.
 _LARGEST_GROUP = 8
 #: Any other column is an id only if it has no ties within a wave where chance would have given it this many.
@@ -44,7 +44,9 @@ def may_identify(variable: Variable) -> bool:
 
 def repeated_unit(columns: Iterable[Column], times: Sequence[Column], rows: Ints) -> Guess[RepeatedUnit] | None:
     """Among `columns`, the id by which the `rows` belong together: the household's, or else the person's."""
-    waves = {time.name: time.positions()[rows] for time in times if 1 < len(time.levels) <= len(rows) / _FEWEST_UNITS}
+    waves = {
+        time.name: time.positions()[rows] for time in times if 1 < len(time.levels) <= len(rows) / FEWEST_FOR_A_PATTERN
+    }
     units: list[tuple[Guess[RepeatedUnit], Ints]] = []
     for column in columns:
         if not _could_be_id(column):
@@ -52,7 +54,7 @@ def repeated_unit(columns: Iterable[Column], times: Sequence[Column], rows: Ints
         ids = column.positions()[rows]
         sizes = np.bincount(ids[ids >= 0], minlength=1)
         count = int(np.count_nonzero(sizes))
-        if count < _FEWEST_UNITS or sizes.max() < 2 or sizes.sum() < len(rows) / 2:
+        if count < FEWEST_FOR_A_PATTERN or sizes.max() < 2 or sizes.sum() < len(rows) / 2:
             continue
         pairs = np.sum(sizes * (sizes - 1) / 2)
         named = named_like_person(column.variable) or (
@@ -74,7 +76,7 @@ def repeated_unit(columns: Iterable[Column], times: Sequence[Column], rows: Ints
 def _could_be_id(column: Column) -> bool:
     if column.kind == "date" or (column.is_number and np.any(np.modf(column.cells.table)[0] > 0)):
         return False
-    return len(column.levels) >= _FEWEST_UNITS
+    return len(column.levels) >= FEWEST_FOR_A_PATTERN
 
 
 def _once_a_wave(ids: Ints, wave: Ints) -> bool:

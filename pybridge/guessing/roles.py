@@ -6,6 +6,7 @@ import numpy as np
 
 from pybridge.columns import Column, Variable
 from pybridge.guessing.guess import Guess
+from pybridge.slips import TIMING_SLIPS
 
 _HINTS_AT_WEIGHT = re.compile(r"wt|wgt|wght|weight|gewicht|hrf|bleib|hochrechnung", re.IGNORECASE)
 _CALLED_WEIGHT = re.compile(
@@ -32,7 +33,6 @@ _CALLED_WAVE = (
 _SCALED_MEAN = (0.8, 1.25)
 #: Weights that add up to a population vary more than people's own weight does, at birth or later.
 _LEAST_VARIATION = 0.35
-_LEAST_FILLED = 0.95
 
 
 def design_role(column: Column) -> Guess[str] | None:
@@ -92,5 +92,5 @@ def _behaves_like_weight(column: Column, wording: str) -> str | None:
 def _sorts_everyone_into_groups(column: Column) -> bool:
     whole_numbers = not column.is_number or not np.any(column.levels % 1)
     # A long file may give the design only in the rows of respondents, or of the first wave.
-    has_no_answer_codes = column.present.mean() >= _LEAST_FILLED or column.kind != "categorical"
+    has_no_answer_codes = column.present.mean() >= 1 - TIMING_SLIPS or column.kind != "categorical"
     return bool(whole_numbers and has_no_answer_codes and len(column.levels))

@@ -24,6 +24,8 @@ _UNITS_PER_COVARIATE = 20
 _AFFORDABLE_LOSS = 0.01
 #: Below this p-value, the arms' chances are taken to differ between groups.
 UNEQUAL_CHANCES = 0.01
+#: A column with more values is no assignment.
+MOST_ARMS = 20
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,11 +14,10 @@ from pybridge.panels.notes import Notes
 from pybridge.panels.panel_data import PanelData
 from pybridge.panels.recipe import ROW_NUMBER
 from pybridge.panels.status import Status, answered, has_row, invited
-from pybridge.slips import RECODING_SLIPS
+from pybridge.slips import FEWEST_FOR_A_PATTERN, RECODING_SLIPS
 from pybridge.wording import counted
 
 _TIMES_USUAL = 3
-_LEAST_PEOPLE = 30
 _FEWEST_DIARISTS = 10
 _LEAST_RETENTION = 0.02
 
@@ -32,11 +31,11 @@ def check_is_panel(data: PanelData, status: Ints) -> None:
             f"{people:,} people in {waves:,} waves make no panel. Check that id and wave are not swapped.",
             option="panel.id",
         )
-    if waves < 2 or people < _LEAST_PEOPLE:
+    if waves < 2 or people < FEWEST_FOR_A_PATTERN:
         return
     answers = answered(status)
     again = answers[:, 1:][answers[:, :-1]]
-    if len(again) >= _LEAST_PEOPLE and again.mean() < _LEAST_RETENTION and answers.sum(axis=1).mean() < 1.1:
+    if len(again) >= FEWEST_FOR_A_PATTERN and again.mean() < _LEAST_RETENTION and answers.sum(axis=1).mean() < 1.1:
         raise InputError(
             f"Only {again.mean():.1%} of one wave's respondents are in the next. Check that the id is the same for a "
             "person in every wave, and that the wave column is the wave, not an interview date.",
@@ -45,7 +44,7 @@ def check_is_panel(data: PanelData, status: Ints) -> None:
     rows = has_row(data)
     people_in = rows.sum(axis=0)
     recurring = rows[rows.sum(axis=1) > 1].sum(axis=0)
-    cut_off = (people_in >= _LEAST_PEOPLE) & (recurring <= _LEAST_RETENTION * people_in)
+    cut_off = (people_in >= FEWEST_FOR_A_PATTERN) & (recurring <= _LEAST_RETENTION * people_in)
     if cut_off.any():
         wave = cut_off.argmax()
         others = [show(other) for other in compress(data.waves, ~cut_off)]
@@ -90,5 +89,5 @@ def late_entries(status: Ints, waves: list[Any]) -> list[str]:
         f"({entries[wave - 1]:,} did at wave {waves[wave - 1]}), and their earlier waves count as missed. If they are "
         f"a refreshment cohort, give its column and first wave with {spell('panel.cohorts')}."
         for wave in range(2, len(waves))
-        if entries[wave] >= max(_LEAST_PEOPLE, _TIMES_USUAL * entries[wave - 1])
+        if entries[wave] >= max(FEWEST_FOR_A_PATTERN, _TIMES_USUAL * entries[wave - 1])
     ]

@@ -12,6 +12,7 @@ from pybridge.columns import Column, Variable, distinct, plain, show
 from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.errors import InputError, listing, spell
 from pybridge.guessing.demographics import category_of_label
+from pybridge.guessing.kinds import MOST_CATEGORIES
 from pybridge.guessing.status_words import kind_of_label, status_of_label, statuses
 from pybridge.options import Code
 from pybridge.panels.notes import Notes
@@ -20,8 +21,6 @@ from pybridge.panels.recipe import StatusCodes
 #: Text that so few rows hold may be a remark about one person, even if it is repeated at each of their waves.
 _RARE_ROWS = 30
 _RARE_SHARE = 0.02
-#: A column with more values than this holds people's own amounts or ids rather than codes.
-_MOST_CODES = 100
 #: Rare text is read, and quoted, only if it is one word or its negation.
 _PLAIN_WORDS = re.compile(r"((did )?not |non? |nicht |keine? )?[^\W\d]+(-[^\W\d]+)?", re.IGNORECASE)
 
@@ -73,7 +72,7 @@ def listed_codes(
 def described(column: Column, codes: Sequence[Any]) -> str:
     """Codes with their labels, for a message. Rare text is given by its rows instead, and amounts by their count."""
     unlabelled = [code for code in codes if code not in column.variable.value_labels]
-    if column.is_number and len(unlabelled) > _MOST_CODES:
+    if column.is_number and len(unlabelled) > MOST_CATEGORIES:
         return f"{len(unlabelled):,} different numbers, which suggests another column than was meant"
     rare = _rare_texts(column).intersection(codes)
     parts = [listing(_with_label(column.variable, code) for code in codes if code not in rare)]

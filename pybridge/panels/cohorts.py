@@ -9,17 +9,16 @@ import numpy as np
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import plain, show
 from pybridge.errors import InputError, listing, spell
+from pybridge.guessing.kinds import MOST_CATEGORIES
 from pybridge.guessing.roles import named_like_cohort
 from pybridge.options import Code
 from pybridge.panels.grids import Measure, first_known_values, has_code, measure
 from pybridge.panels.panel_data import PanelData
 from pybridge.panels.recipe import Cohorts
+from pybridge.slips import FEWEST_IN_A_GROUP
 
 #: The name for those with no code in the cohort column, who are no recruitment cohort.
 UNKNOWN = "unknown"
-#: That so many were invited and none answered is no chance.
-_LEAST_SILENT = 20
-_MOST_COHORTS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +87,7 @@ def cohort_starts(data: PanelData) -> tuple[Mask, Mask]:
 def late_cohorts(data: PanelData, answers: Mask, misses: Mask) -> Cohorts | None:
     """The cohorts in which nobody answered the first waves. Their misses there are a full grid's padding."""
     plan = data.recipe.cohorts or Cohorts()
-    if plan.first_wave or misses[:, 0].sum() < _LEAST_SILENT:
+    if plan.first_wave or misses[:, 0].sum() < FEWEST_IN_A_GROUP:
         return None
     for name in plan.column or filter(named_like_cohort, data.names):
         late = {}
@@ -96,7 +95,7 @@ def late_cohorts(data: PanelData, answers: Mask, misses: Mask) -> Cohorts | None
             found = measure(data, [name], "cohorts.column")
             for code, _, members in _groups(found) if _is_lasting(found.grid) else ():
                 first = answers[members].any(axis=0).argmax()
-                if first and misses[members, 0].sum() >= _LEAST_SILENT:
+                if first and misses[members, 0].sum() >= FEWEST_IN_A_GROUP:
                     late[code] = show(data.waves[first])
         if late:
             return plan.but(column=[name], first_wave=late)
@@ -110,7 +109,7 @@ def _in_cohorts(data: PanelData, plan: Cohorts, codes: list[Code]) -> Mask:
 def _is_lasting(grid: Floats) -> bool:
     """Whether a column sorts people into a few groups for good."""
     highest = np.fmax.reduce(grid, axis=1)
-    return len(np.unique(highest)) <= _MOST_COHORTS and not (grid < highest[:, None]).any()
+    return len(np.unique(highest)) <= MOST_CATEGORIES and not (grid < highest[:, None]).any()
 
 
 def _groups(found: Measure) -> Iterator[tuple[str, str, Mask]]:

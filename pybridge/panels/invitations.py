@@ -20,10 +20,9 @@ from pybridge.panels.notes import Notes
 from pybridge.panels.panel_data import PanelData
 from pybridge.panels.rotation import RotationPlan, rotation_plan
 from pybridge.panels.status import Status, answered, has_row, invited, last_answers
-from pybridge.slips import TIMING_SLIPS
+from pybridge.slips import FEWEST_IN_A_GROUP, TIMING_SLIPS
 
 _LEAST_GAPS = 10
-_LEAST_WAITING = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +94,7 @@ def _looks_unfinished(stated: Floats, planned_end: Floats) -> bool:
     expected = answered(stated[:, :-1]) & (np.arange(1, stated.shape[1]) <= planned_end[:, None])
     ending = (expected & np.isnan(stated[:, 1:])).sum(axis=0)
     shares = ending / np.maximum(expected.sum(axis=0), 1)
-    return len(shares) > 1 and ending[-1] >= _LEAST_WAITING and shares[-1] > 2 * shares[:-1].max() + 0.05
+    return len(shares) > 1 and ending[-1] >= FEWEST_IN_A_GROUP and shares[-1] > 2 * shares[:-1].max() + 0.05
 
 
 def _why_misses_are_recorded(stated: Floats, planned_end: Floats) -> str | None:

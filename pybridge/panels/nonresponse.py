@@ -10,8 +10,7 @@ from pybridge.panels.codes import listed_codes
 from pybridge.panels.grids import fill, translate
 from pybridge.panels.panel_data import PanelData
 from pybridge.panels.status import Status, missed
-
-_STRAY_SHARE = 0.05
+from pybridge.slips import TIMING_SLIPS
 
 
 class Nonresponse(IntEnum):
@@ -55,4 +54,4 @@ def kinds_of_misses(data: PanelData, status: Ints) -> tuple[Ints, tuple[Nonrespo
 def gives_reasons(kinds: Ints) -> bool:
     """Whether the files say why one wave was missed, in more than stray cases. `kinds` is that wave's column."""
     misses = kinds[kinds != Nonresponse.NONE]
-    return not len(misses) or float(np.mean(misses != Nonresponse.UNSPECIFIED)) > _STRAY_SHARE
+    return not len(misses) or float(np.mean(misses != Nonresponse.UNSPECIFIED)) > TIMING_SLIPS

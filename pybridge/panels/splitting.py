@@ -23,11 +23,10 @@ from pybridge.panels.mending import Mend, MendableError, day_or_month_first, ord
 from pybridge.panels.notes import Notes
 from pybridge.panels.probing import MOST_SEARCHED
 from pybridge.panels.recipe import ROW_NUMBER, Recipe
-from pybridge.slips import TIMING_SLIPS
+from pybridge.slips import FEWEST_FOR_A_PATTERN, TIMING_SLIPS
 
 #: What {wave} may stand for in a status column's name; the first that fits two columns is taken.
 _WAVE_IN_STATUS_NAME = (r"\d+", "[a-z]", MONTH_NAME, "[a-z]{2}", "[a-z][a-z0-9]*")
-_LEAST_PEOPLE = 30
 _MANY_WAVES = 12
 
 
@@ -211,7 +210,7 @@ def _borne_out(
     # A wave that holds everybody is the first.
     everybody = len(set().union(*people.values()))
     shares = [len(people[stem]) / everybody for stem in name_order]
-    return None if shares and everybody >= _LEAST_PEOPLE and shares[0] < 0.9 and max(shares) > 0.98 else by_name
+    return None if shares and everybody >= FEWEST_FOR_A_PATTERN and shares[0] < 0.9 and max(shares) > 0.98 else by_name
 
 
 def _shared_dates(files: dict[str, Dataset]) -> dict[str, dict[str, Array]]:

@@ -21,15 +21,12 @@ from pybridge.panels.panel_data import PanelData
 from pybridge.panels.recipe import Dropped
 from pybridge.panels.rotation import RotationPlan
 from pybridge.panels.status import Status, answered, last_answers
-from pybridge.slips import TIMING_SLIPS, is_absent
+from pybridge.slips import FEWEST_FOR_A_PATTERN, FEWEST_IN_A_GROUP, TIMING_SLIPS, is_absent
 
-#: That so many respondents all fall silent is no chance.
-_LEAST_IN_GROUP = 20
 _LEAST_OF_COHORT = 0.2
 #: With no group to point at, a loss is sudden if it passes all three of these.
 _TIMES_USUAL = 3
 _LEAST_EXCESS = 0.04
-_LEAST_LOST = 30
 _STANDARD_ERRORS = 4
 
 
@@ -84,10 +81,10 @@ def _wave_of_stop(answers: Mask, members: Mask) -> int | None:
     size = np.count_nonzero(members)
     respondents = answers[members].sum(axis=0)
     wave = int(max(np.flatnonzero(respondents > TIMING_SLIPS * size), default=0))
-    if wave == answers.shape[1] - 1 or respondents[wave] < max(_LEAST_IN_GROUP, _LEAST_OF_COHORT * size):
+    if wave == answers.shape[1] - 1 or respondents[wave] < max(FEWEST_IN_A_GROUP, _LEAST_OF_COHORT * size):
         return None
     others = answers[~members].sum(axis=0)
-    return wave if others[wave + 1] >= max(_LEAST_IN_GROUP, _LEAST_OF_COHORT * others[wave]) else None
+    return wave if others[wave + 1] >= max(FEWEST_IN_A_GROUP, _LEAST_OF_COHORT * others[wave]) else None
 
 
 def sudden_stops(data: PanelData, answers: Mask, misses: Mask, skipped: Collection[int]) -> list[Stop]:
@@ -122,7 +119,7 @@ def staggered_start(data: PanelData, rotation: RotationPlan, answers: Mask, join
         first = (joined == 0) & (last_answer >= wave - 1)
         later = (joined > 0) & (joined + wave < answers.shape[1]) & (last_answer >= joined + wave - 1)
         lost = last_answer == joined + wave - 1
-        if np.count_nonzero(lost & first) < _LEAST_LOST or not later.any():
+        if np.count_nonzero(lost & first) < FEWEST_FOR_A_PATTERN or not later.any():
             continue
         if lost[first].mean() > 1.5 * lost[later].mean() + 0.1:
             sentence = (
@@ -152,11 +149,11 @@ class _Loss:
     @property
     def could_hold_group(self) -> bool:
         expected = (self.usual or 0) * self.asked.sum()
-        return bool(self.lost.sum() - expected >= max(_LEAST_IN_GROUP / 2, _STANDARD_ERRORS * np.sqrt(expected)))
+        return bool(self.lost.sum() - expected >= max(FEWEST_IN_A_GROUP / 2, _STANDARD_ERRORS * np.sqrt(expected)))
 
     @property
     def is_sudden(self) -> bool:
-        if self.usual is None or self.lost.sum() < _LEAST_LOST:
+        if self.usual is None or self.lost.sum() < FEWEST_FOR_A_PATTERN:
             return False
         return self.share > max(_TIMES_USUAL * self.usual, self.usual + _LEAST_EXCESS)
 
@@ -185,7 +182,7 @@ def _stopped_codes(found: Measure, loss: _Loss, ever_missed: Mask) -> list[Any]:
     values, group_of = np.unique(groups[known], return_inverse=True)
     sizes = np.bincount(group_of)
     lost = np.bincount(group_of, loss.lost[known])
-    stopped = values[(sizes >= _LEAST_IN_GROUP) & (lost >= (1 - TIMING_SLIPS) * sizes)]
+    stopped = values[(sizes >= FEWEST_IN_A_GROUP) & (lost >= (1 - TIMING_SLIPS) * sizes)]
     rest = loss.asked & ~np.isin(groups, stopped)
     # A column that leaves no loss among the rest, such as a count of waves, merely records who left.
     if not rest.any() or not 0 < loss.lost[rest].mean() < 0.5:

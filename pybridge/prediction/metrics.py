@@ -11,8 +11,6 @@ from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.numerics.distributions import critical_value
 
 GRID = np.round(np.concatenate([np.arange(0, 0.2, 0.01), np.arange(0.2, 1.01, 0.04)]), 2)
-#: No figure is shown for fewer people.
-SMALLEST_GROUP = 20
 
 
 @dataclass(frozen=True, eq=False)

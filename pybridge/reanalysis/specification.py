@@ -8,12 +8,14 @@ import numpy as np
 from pybridge.arrays import Floats, Mask
 from pybridge.columns import Column, show
 from pybridge.declarations.robustness import RobustnessOptions
-from pybridge.effects.terms import MOST_CATEGORIES, Factor, Term, make_factor, make_terms
+from pybridge.effects.terms import Factor, Term, make_factor, make_terms
 from pybridge.errors import InputError, listing, nearest, spell
 from pybridge.features.decisions import Decision
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.features.known import ever_eligible
 from pybridge.guessing.arms import is_control_label
+from pybridge.guessing.kinds import MOST_CATEGORIES
+from pybridge.numerics.arms import MOST_ARMS
 from pybridge.options import Code
 from pybridge.panels import Panel, Status
 from pybridge.panels.grids import Measure, first_known_values
@@ -32,8 +34,6 @@ from pybridge.reanalysis.variables import (
 )
 from pybridge.weighting.design import design_weights
 from pybridge.wording import counted, quoted
-
-_MOST_ARMS = 20
 
 
 def specify(panel: Panel, options: RobustnessOptions) -> Model:
@@ -220,7 +220,7 @@ def _factor(
     is_arm = name == options.arm
     cells = found.grid[cases]
     column = as_column(name, found, cells, categorical=is_arm or name in options.categorical)
-    most = _MOST_ARMS if is_arm else MOST_CATEGORIES
+    most = MOST_ARMS if is_arm else MOST_CATEGORIES
     if len(column.levels) < 2 or (column.kind != "numeric" and len(column.levels) > most):
         raise InputError(
             f"{name} has {counted(len(column.levels), 'value')} among the complete cases, and "

@@ -15,6 +15,7 @@ from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.features.named import as_categories_if_labelled, background, named
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
+from pybridge.reporting.effect_findings import MOST_FINDINGS
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
 from pybridge.studies.weights import WeightingRun, Weights
@@ -27,8 +28,6 @@ from pybridge.wording import amount, figures, percent, quoted, series
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
-
-_MOST_FINDINGS = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +55,7 @@ class Bias(PanelResult):
         rows = self.latest.assign(name=row_names(self.latest, "label"))
         shifts = ((rows["weighted"] - rows["unweighted"]).abs() / rows["unweighted_std_error"]).fillna(0)
         most_moved = rows.loc[shifts.sort_values(ascending=False, kind="stable").index].drop_duplicates("variable")
-        return [_finding(row) for _, row in most_moved.head(_MOST_FINDINGS).iterrows()]
+        return [_finding(row) for _, row in most_moved.head(MOST_FINDINGS).iterrows()]
 
     def prose(self) -> list[str]:
         method = (

@@ -12,10 +12,11 @@ import pandas as pd
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import show
 from pybridge.declarations.monitor import MonitorOptions
+from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.errors import InputError, spell
 from pybridge.features.by import groups_by
 from pybridge.features.decisions import Decision
-from pybridge.features.groups import SMALLEST_GROUP, Groups
+from pybridge.features.groups import Groups
 from pybridge.features.named import named
 from pybridge.fieldwork import remarks
 from pybridge.fieldwork.interview_days import check_days_vary, no_days_named

@@ -10,9 +10,10 @@ import pandas as pd
 
 from pybridge.columns import show
 from pybridge.declarations.rates import RateOptions
+from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.errors import spell
 from pybridge.features.by import groups_by, one_group_notes
-from pybridge.features.groups import FEWEST_TO_ESTIMATE, SMALLEST_GROUP
+from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.features.known import answered_on_joining, on_joining
 from pybridge.panels import Nonresponse, Panel
 from pybridge.studies.request import Request

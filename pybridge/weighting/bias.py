@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from pybridge.arrays import Floats, Mask
-from pybridge.features.groups import FEWEST_TO_ESTIMATE, RARE, SMALLEST_GROUP
+from pybridge.disclosure import SMALLEST_GROUP
+from pybridge.features.groups import FEWEST_TO_ESTIMATE, RARE
 from pybridge.features.known import on_joining
 from pybridge.guessing.reasons import is_reason
 from pybridge.numerics.distributions import critical_value

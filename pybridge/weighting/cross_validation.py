@@ -7,13 +7,13 @@ import numpy as np
 from pybridge.arrays import Floats, Ints
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.features.known import on_joining
+from pybridge.guessing.kinds import MOST_CATEGORIES
 from pybridge.panels.grids import Measure
 from pybridge.weighting.estimator import Estimator, WaveWeights
 from pybridge.weighting.predictors import explained
 
 #: Where one variable explains this share of another's variance, they are the same one over again.
 _COPY = 0.9
-_MOST_GROUPS = 100
 
 
 class CrossValidation:
@@ -45,7 +45,7 @@ def _recodings(estimator: Estimator, measure: Measure) -> Iterator[str]:
     first_answers = first_answers[known]
     values = np.column_stack(list(as_numbers(measure, first_answers).values()))
     # So few groups that they explain little by chance.
-    shares = np.linspace(0, 1, 1 + min(_MOST_GROUPS, known.sum() // FEWEST_TO_ESTIMATE))
+    shares = np.linspace(0, 1, 1 + min(MOST_CATEGORIES, known.sum() // FEWEST_TO_ESTIMATE))
     groups = np.searchsorted(np.quantile(first_answers, shares[1:], method="lower"), first_answers)
     for predictor in {each.name: each for group in estimator.groups for each in group.selection.answers}.values():
         bands = predictor.band_at(joining[known])

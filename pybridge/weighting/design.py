@@ -7,17 +7,17 @@ import pandas as pd
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import Variable, show
+from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.errors import InputError, spell
-from pybridge.features.groups import FEWEST_TO_ESTIMATE, SMALLEST_GROUP
+from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.features.known import answered_on_joining, cohort_numbers, ever_eligible, joining_wave, on_joining
 from pybridge.guessing.roles import design_role, may_be_design
 from pybridge.numerics.sampling import Sampling
 from pybridge.panels import Panel
+from pybridge.slips import TIMING_SLIPS
 from pybridge.weighting.households import Households
 from pybridge.weighting.replicates import bootstrap_draws
 from pybridge.weighting.sample import Sample, merged
-
-_NEARLY_ALL = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ def nonresponse_in(panel: Panel, weights: Floats) -> str:
     def marks(missed: Mask, answered: Mask) -> bool:
         if missed.sum() < SMALLEST_GROUP or not answered.any():
             return False
-        return bool(is_zero[missed].mean() >= _NEARLY_ALL and is_zero[answered].mean() < 0.5)
+        return bool(is_zero[missed].mean() >= 1 - TIMING_SLIPS and is_zero[answered].mean() < 0.5)
 
     started = answered_on_joining(panel)
     missed_first = panel.missed[np.arange(len(weights)), joining_wave(panel)]

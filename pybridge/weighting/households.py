@@ -6,7 +6,7 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import Variable
-from pybridge.features.groups import SMALLEST_GROUP
+from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.features.known import cohort_numbers
 from pybridge.guessing import demographics
 from pybridge.numerics.calibration import sums_by

@@ -8,8 +8,9 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import Variable, show
+from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.errors import InputError, listing
-from pybridge.features.groups import RARE, SMALLEST_GROUP
+from pybridge.features.groups import RARE
 from pybridge.guessing.reasons import is_reason
 from pybridge.panels.grids import Measure
 from pybridge.weighting.totals import Totals

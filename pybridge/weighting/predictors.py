@@ -13,6 +13,7 @@ from pybridge.features.usable import MOST_CATEGORIES
 from pybridge.guessing.reasons import is_reason
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
+from pybridge.slips import TIMING_SLIPS
 
 #: A number with more distinct values is held as this many quantile bins, so that a code fits a byte.
 _MOST_BINS = 240
@@ -20,7 +21,6 @@ _MOST_BINS = 240
 _KNOTS = (0.01, 0.15, 0.38, 0.62, 0.85, 0.99)
 #: A category that occurs less often gets no column of its own.
 _FEWEST_OCCASIONS = 10
-_FEW_CHANGES = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,11 +169,11 @@ class Auxiliary:
         later = (first_rows != np.arange(len(first_rows))) & (self.codes[first_rows] < len(self.bands) - 1)
         first = self.codes[first_rows[later]]
         latest = self.codes[later]
-        if np.count_nonzero(first != latest) <= _FEW_CHANGES * len(first):
+        if np.count_nonzero(first != latest) <= TIMING_SLIPS * len(first):
             return False
         if self.line is None or not np.ptp(self.line[first]) or not np.ptp(self.line[latest]):
             return True
-        return bool(np.corrcoef(self.line[first], self.line[latest])[0, 1] < 1 - _FEW_CHANGES)
+        return bool(np.corrcoef(self.line[first], self.line[latest])[0, 1] < 1 - TIMING_SLIPS)
 
     def as_on_joining(self, occasions: Occasions) -> "Auxiliary":
         """Give each person their first value at all of their occasions, under the same name."""

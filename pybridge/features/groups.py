@@ -12,21 +12,6 @@ from pybridge.columns import Column, Variable
 from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.panels.grids import Measure, first_known_values
 
-__all__ = [
-    "FEWEST_TO_ESTIMATE",
-    "RARE",
-    "SMALLEST_GROUP",
-    "UNKNOWN",
-    "Bands",
-    "Groups",
-    "bands_of",
-    "bands_of_measure",
-    "groups_of_column",
-    "groups_of_measure",
-    "rare_levels",
-    "value_labels",
-]
-
 #: No model, weight or AUROC is fitted to fewer people. This guards against noise, and not against disclosure.
 FEWEST_TO_ESTIMATE = 20
 RARE = "rare answers"

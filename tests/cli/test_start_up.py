@@ -15,7 +15,8 @@ from pybridge.cli import main
 try:
     main()
 finally:
-    print(*sorted({"altair", "lightgbm", "numba", "scipy.stats", "sklearn"} & set(sys.modules)), sep=",", file=sys.stderr)
+    slow = {"altair", "lightgbm", "numba", "scipy.stats", "sklearn"}
+    print(*sorted(slow & set(sys.modules)), sep=",", file=sys.stderr)
 """
 
 

@@ -21,6 +21,7 @@ nav:
   - Your data:
       - files.md
       - panels.md
+      - recipes.md
       - columns.md
   - Analyses:
       - effects.md
@@ -48,6 +49,8 @@ nav:
   - Benchmarks:
       - benchmarks/index.md
       - benchmarks/files.md
+      - benchmarks/panels.md
+      - benchmarks/stability.md
       - benchmarks/effects.md
       - benchmarks/hazard.md
       - benchmarks/prediction.md

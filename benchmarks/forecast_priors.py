@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 from scipy.stats import qmc
 
 from benchmarks import forecasts
@@ -93,14 +94,17 @@ def pooled_traits(estimates: Iterable[np.ndarray]) -> dict[str, tuple[float, flo
         total = precision.sum(axis=1)
         centre = precision @ mean / total
         misfit = (precision * (mean - centre[:, None]) ** 2).sum(axis=1)
-        best = np.argmax(np.log(precision[:, informative]).sum(axis=1) - np.log(total) - misfit)
-        traits[name] = (round(float(centre[best]), 2), round(float(np.hypot(spreads[best, 0], total[best] ** -0.5)), 2))
+        # So few panels say little of the spread, so every value of it counts by its posterior.
+        posterior = softmax((np.log(precision[:, informative]).sum(axis=1) - np.log(total) - misfit) / 2)
+        overall = posterior @ centre
+        spread = np.sqrt(posterior @ (spreads[:, 0] ** 2 + 1 / total + (centre - overall) ** 2))
+        traits[name] = (round(float(overall), 2), round(float(spread), 2))
     return traits
 
 
 def loss(table: pd.DataFrame) -> float:
-    """The log of the mean interval score, with a panel's young forecasts and its track record counting alike."""
-    return float(np.log(forecasts.scored(table)["interval score"].groupby(table["waves"] > 0).mean()).mean())
+    """The mean interval score, with a panel's young forecasts and its track record counting alike."""
+    return float(forecasts.scored(table)["interval score"].groupby(table["waves"] > 0).mean().mean())
 
 
 def main() -> None:
@@ -129,7 +133,7 @@ def main() -> None:
                 ]
         mean_loss = pd.DataFrame(losses).T.groupby(family).mean().mean()
         best = candidates.loc[mean_loss.nsmallest(len(candidates) // 4).index]
-        return Priors(traits_without(*left_out), **best.mean().round(3))
+        return Priors(traits_without(*left_out), **best.mean().round(3).to_dict())
 
     priors = {each: priors_without(each) for each in families}
     table = pd.concat(forecasts_under(priors[family(name)], own).assign(panel=name) for name, own in cases.items())

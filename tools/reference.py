@@ -73,7 +73,7 @@ These are arguments of `read_archive`, and go under `[reading]` in a study or a 
 {_table("reading")}
 ## Making a panel
 
-These are arguments of `load_panel` in Python and of `panel` in R. Any other key of a [recipe](../panels.md) is an
+These are arguments of `load_panel` in Python and of `panel` in R. Any other key of a [recipe](../recipes.md) is an
 argument too, and in the shell follows `--set`.
 
 {_table("panel")}"""

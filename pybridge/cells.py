@@ -28,7 +28,7 @@ class Cells:
 
     @classmethod
     def of(cls, cells: Array) -> Cells:
-        """From numbers of any type, text with None, or dates."""
+        """Pack numbers of any type, text with None, or dates."""
         if cells.dtype == object:
             positions, texts = pd.factorize(cells)
             return cls.indexed(np.append(texts, [None]), np.where(positions < 0, len(texts), positions))

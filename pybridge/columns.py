@@ -67,7 +67,7 @@ class Variable:
         ]
 
     def matching(self, wanted: Iterable[Code], among: Iterable[Any]) -> list[Any]:
-        """Those codes of `among` that the user's numbers, ranges or labels name."""
+        """Find the codes in `among` that the user's numbers, ranges or labels name."""
         among = list(among)
         named = {code for word in wanted for code in self._named_by(word, among)}
         return [code for code in among if code in named]

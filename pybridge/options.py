@@ -128,7 +128,7 @@ def without_none(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def toml_text(values: dict[str, Any]) -> str:
-    """With each short list on one line, as people write it."""
+    """Write TOML with each short list on one line, as people do."""
 
     def one_line(array: re.Match[str]) -> str:
         joined = "[" + re.sub(r"\n +", " ", array[1]).strip(" ,\n") + "]"

@@ -37,7 +37,10 @@ class Catalogue:
         return [show(wave) for wave in self.panel.waves] if self.panel else []
 
     def columns(self, reference: str) -> list[Column]:
-        """Those that a name or a pattern stands for, in every file. The analysis refuses one that fits none."""
+        """Find the columns that a name or a pattern stands for, in every file.
+
+        The analysis refuses one that fits none.
+        """
         found: list[Column] = []
         for data in self._files:
             with suppress(InputError):
@@ -48,7 +51,10 @@ class Catalogue:
         return found
 
     def categories(self, name: str) -> Sequence[str]:
-        """Of a variable of the panel; none for a number. Those of "sex*region" are all pairs, such as "male*north"."""
+        """List the categories of a panel's variable.
+
+        A number has none. Those of "sex*region" are all pairs, such as "male*north".
+        """
         if "*" in name:
             return ["*".join(cell) for cell in product(*map(self.categories, name.split("*")))]
         with suppress(InputError):

@@ -57,7 +57,7 @@ def _stamps(draft: Draft, topic: str, location: Location) -> list[Origin]:
 
 
 def recipe(draft: Draft) -> Recipe:
-    """Of the study's panel, or else of the proposed one."""
+    """Give the recipe of the study's panel, or else of the proposed one."""
     draft.check_readable("panel", PROPOSAL)
     if draft.has_panel:
         return Recipe.parse(filled(draft.get("panel")), table="panel")

@@ -28,8 +28,8 @@ def download(
     if tab().wanted_file == key:
         with errors_in_place():
             with st.spinner("Making the file…"):
-                made = content()
-            _hand_over(name if as_named else file_name(name), made)
+                file = content()
+            _start_download(name if as_named else file_name(name), file)
         tab().wanted_file = ""
 
 
@@ -41,7 +41,7 @@ def file_name(name: str) -> str:
     return "-".join(filter(None, parts))
 
 
-def _hand_over(name: str, content: bytes) -> None:
+def _start_download(name: str, content: bytes) -> None:
     key = f"hand-over-{secrets.token_hex(4)}"
     with st.container(key=key):  # hidden by the style sheet
         st.download_button("Save", content, name, key=f"{key} file", on_click="ignore")

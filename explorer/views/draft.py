@@ -73,7 +73,7 @@ class Draft:
         return deepcopy(value)
 
     def set(self, address: Address, value: Any) -> None:
-        """None brings the default back."""
+        """Set an option. None brings its default back."""
         *outer, key = address
         holder: Any = self.get(*outer) or {}
         if value is not None:
@@ -130,7 +130,7 @@ class Draft:
 
     @property
     def path(self) -> str:
-        """Of the panel's files, or else of the plain table."""
+        """Give the path of the panel's files, or else of the plain table."""
         return str(self.get("panel", "path") or "" if self.has_panel else self.get("data") or "")
 
     @property

@@ -62,7 +62,7 @@ class Form:
         self.draft.edit(self.at(name), None if is_default else value)
 
     def option(self, name: str | int) -> str:
-        """As messages name it."""
+        """Give an option's address, by which messages name it."""
         keys = self.at(name)
         if keys[:2] == ("panel", "reading"):
             keys = keys[1:]
@@ -169,7 +169,10 @@ class Form:
         widget: Callable[..., Any] = st.selectbox,
         **more: Any,
     ) -> Any:
-        """One of the choices, or with the title `none` also none. No key clears the list by accident."""
+        """Draw a list from which to pick one choice.
+
+        `none` is the title of an entry for no choice. No key clears the list by accident.
+        """
         if shown is _STORED:
             stored = self.get(name)
             shown = None if stored is None else next(iter(as_list(stored)), None)  # a recipe may list candidates

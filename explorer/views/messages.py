@@ -31,7 +31,7 @@ _SAME_FIELD = {"panel.responded": "panel.status.column"}
 
 
 def literal(text: str) -> str:
-    """For the places where Streamlit insists on Markdown."""
+    """Escape a text for the places where Streamlit insists on Markdown."""
     return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
 
 
@@ -233,7 +233,7 @@ def edit_button(draft: Draft, label: str, edit: Callable[[], object]) -> None:
 
 
 def show_warnings(draft: Draft, warnings: Iterable[str], offers: Iterable[Offer]) -> None:
-    """Each with a button for the change to the recipe that it proposes, if any."""
+    """Show each warning, with a button for any change to the recipe that it proposes."""
     proposed = {offer.sentence: offer for offer in offers}
     for warning in warnings:
         with st.container(key=_unused_key("caution"), gap="xsmall"):

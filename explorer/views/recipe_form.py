@@ -250,7 +250,7 @@ def _status(form: Form, catalogue: Catalogue, titles: dict[str, str]) -> None:
 
 
 def _demographic(demographics: Form, concept: str, catalogue: Catalogue, titles: dict[str, str]) -> None:
-    """Each of the columns that a recipe lists for it."""
+    """Draw the fields for each column that the recipe lists for this demographic."""
     title = column_title(concept)
     stored = demographics.get(concept)
     if isinstance(stored, list) and stored:

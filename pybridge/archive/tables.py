@@ -74,7 +74,7 @@ def _tidy(text: str) -> str:
 
 
 def _tidied(column: Cells) -> Cells:
-    """With each distinct text in one slot, and None for the empty one."""
+    """Tidy the texts, so that each distinct one has one slot and the empty one is None."""
     tidy = np.array([_tidy(text or "") or None for text in column.table], dtype=object)
     if len(set(tidy)) == len(tidy):
         return column.with_table(tidy)

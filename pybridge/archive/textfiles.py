@@ -146,7 +146,7 @@ def _header(name: str, first_rows: dict[int, list[str]]) -> tuple[int, list[str]
 
 
 def _csv_columns(name: str, content: bytes, layout: Layout) -> list[Cells] | None:
-    """None if the rows differ in width."""
+    """Read the columns, or give None if the rows differ in width."""
     separator, width = layout.separator, layout.width
 
     def on_other_width(row: pyarrow.csv.InvalidRow) -> str:

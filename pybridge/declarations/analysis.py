@@ -91,7 +91,7 @@ class Option:
 
 @cache
 def options_of(options: type[Options]) -> dict[str, Option]:
-    """By name: a class's own options first, then those that it inherits."""
+    """Give a class's options by name: its own first, then those that it inherits."""
     declared = {}
     for name in sorted(options.model_fields, key=lambda name: name not in options.__annotations__):
         info = options.model_fields[name]

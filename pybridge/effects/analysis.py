@@ -190,7 +190,10 @@ def _from_model(model: Model, step_done: Callable[[], None]) -> _Answer:
 
 
 def _merged(design: Design, answers: list[_Answer]) -> _Answer:
-    """Each term from its own model. The rows' influence gives the correlations across models."""
+    """Join the models' answers, taking each term from its own model.
+
+    The rows' influence gives the correlations across models.
+    """
     source = np.zeros(len(design.terms), dtype=int)
     for place, answer in enumerate(answers):
         source[answer.models[0].terms] = place

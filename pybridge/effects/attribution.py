@@ -37,7 +37,9 @@ _COLUMNS = [
 
 
 def attribution(estimates: Estimates) -> pd.DataFrame:
-    """For each term, its leading controls and then the rest. `source` is "chosen" or "weak sum" for a single control.
+    """Tabulate the contributions to each term: its leading controls, and then the rest.
+
+    `source` is "chosen" or "weak sum" for a single control.
 
     `error_ratio` is the model-based standard error with the control over that without it.
     """

@@ -183,7 +183,10 @@ def make_design(
 
 
 def treatments_of(variables: Variables, options: EffectsOptions) -> list[str]:
-    """Those named, and those in interactions. A pattern may also fit the outcome, which it is not meant to."""
+    """List the treatments that were named, and those that occur in interactions.
+
+    A pattern may also fit the outcome, which it is not meant to.
+    """
     patterns = [*options.treatments, *chain(*map(variables.pair, options.interactions))]
     outcome = variables.find(options.outcome)
     if joined := [text for text in patterns if ":" in text and text not in variables]:

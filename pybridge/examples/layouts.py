@@ -120,7 +120,7 @@ def _with_gaps(column: _Column, code: int, reason: str, random: np.random.Genera
 
 
 def _numbered(column: _Column, form: str) -> _Column:
-    """With each code repeated in its label, as archives write them."""
+    """Repeat each code in its label, as archives do."""
     label, values, labels = column
     return label, values, {code: form.format(code, text) for code, text in labels.items()}
 

@@ -23,7 +23,7 @@ def named(panel: Panel, names: Sequence[str]) -> dict[str, Measure]:
 
 
 def each_named(panel: Panel, names: Sequence[str]) -> Iterator[Named]:
-    """The same, one after another."""
+    """Yield the named variables one after another, so that only one is in memory."""
     for name in names:
         if {"*", "?"} & set(name) and (fitting := list(filter(wildcard(name).fullmatch, describing_people(panel)))):
             yield from coarse(panel, fitting, [])

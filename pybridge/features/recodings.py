@@ -101,7 +101,7 @@ def cells_of(values: Floats) -> Ints:
 
 
 def _determined_terms(counts: Floats, slips: float) -> Mask:
-    """For each category but the first, from a table of cell × category."""
+    """Say for each category but the first whether the cells determine it. `counts` is cell × category."""
     sizes = counts.sum(axis=0)
     is_compared = (sizes[1:] > 0) & (sizes[0] > 0) & _has_enough_rows(counts.sum(axis=1))
     if not is_compared.any():

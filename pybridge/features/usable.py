@@ -143,7 +143,7 @@ def key_of(name: str) -> str:
 
 
 def _keys(references: Iterable[str]) -> set[str]:
-    """Of the columns that a recipe names in full. A pattern fits none."""
+    """Give the keys of the columns that a recipe names in full. A pattern fits none."""
     return {key_of(reference.split("|")[0]) for reference in references}
 
 

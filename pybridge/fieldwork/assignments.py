@@ -47,7 +47,7 @@ class Assignment:
 
 
 def read_assignment(panel: Panel, data: Dataset, arm_column: str | None, wave: str | None) -> Assignment:
-    """From a table of ids and arms."""
+    """Read an assignment from a table of ids and arms."""
     id_columns = _id_columns(panel, data)
     arm_column = _arm_column(data, id_columns, arm_column)
     arms = _texts(data, arm_column, labelled=True)
@@ -87,7 +87,7 @@ def read_assignment(panel: Panel, data: Dataset, arm_column: str | None, wave: s
 
 
 def assignment_in_panel(panel: Panel, column: str, wave: str | None) -> Assignment:
-    """From a column of the panel itself: each person's latest value by the wave."""
+    """Read an assignment from a column of the panel: each person's latest value by the wave."""
     position = _last_wave(panel) if wave is None else _position(panel, wave)
     measure = panel.measure(column)
     values = last_known(measure.grid, np.arange(len(panel.ids)), position)

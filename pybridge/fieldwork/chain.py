@@ -100,7 +100,7 @@ class States:
         return np.asarray(self.misses_in_a_row > 0)
 
     def design_after(self, interval: float) -> Floats:
-        """With a last column for the log of the time since the wave before."""
+        """Give the design with a last column for the log of the time since the wave before."""
         return np.column_stack([self.design, np.log(interval) * (self.answered_last | self.missed_last)])
 
 
@@ -134,7 +134,7 @@ class Transitions:
 
 
 def transitions(participation: Participation, passed_over: Collection[int]) -> list[Transitions]:
-    """For each wave. Those `passed_over` change nobody's state, and count only if they are still open."""
+    """Count each wave's outcomes by state. A wave that is `passed_over` changes no state, and counts only if open."""
     table = states()
     state = np.zeros(len(participation.answered), dtype=np.int16)
     waves = []
@@ -165,7 +165,7 @@ class Chain:
     no_returns: float
 
     def log_odds(self, interval: float) -> Floats:
-        """By state: of missing a wave that comes after this interval, in a panel to which people return."""
+        """Give each state's log-odds of missing a wave after this interval, in a panel to which people return."""
         return np.asarray(states().design_after(interval) @ self.mean)
 
 

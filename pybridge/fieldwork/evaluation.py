@@ -272,5 +272,5 @@ def trial_of(rows: pd.DataFrame) -> Trial:
 
 
 def _cost_per_added(cost: float, points: float) -> float:
-    """Empty where the arm adds nobody, so that no cost buys a respondent."""
+    """Give the cost of one added respondent, or NaN if the arm adds nobody."""
     return 100 * cost / points if points > 0 else np.nan

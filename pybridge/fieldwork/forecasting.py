@@ -112,7 +112,7 @@ class Forecaster:
         return np.array([self.participation.due(self.origin, self.origin + step) for step in ahead.tolist()])
 
     def predictive(self, people: Mask, ahead: Ints) -> Predictive:
-        """For `people`, which is wave ahead × person."""
+        """Give the distribution of the count among `people`, which is wave ahead × person."""
         return Predictive(people.sum(axis=1), [self.scenario(people, ahead, *each) for each in self.scenarios.items()])
 
     def chances(self, people: Mask, ahead: Ints, returns: bool | None = None) -> Floats:
@@ -167,6 +167,9 @@ class Forecaster:
         steps = np.asarray(ahead + self.lag)
         by_loss = self.priors.loss_sd / np.maximum(1 - expit(log_odds[:, 0]), _LEAST_MISSING)
         covariance = slopes @ slopes.T + np.outer(by_loss, by_loss) * np.minimum.outer(steps, steps)
+        # Where the chain and the trend disagree, either may be right.
+        pull_of_trend = log_odds_of(expected, can_answer) - log_odds[:, 0]
+        covariance += np.outer(pull_of_trend, pull_of_trend)
         return Scenario(probability, can_answer, expected, variance, covariance, self.scale)
 
     def _sources_of_error(self, steps: int) -> Floats:

@@ -17,7 +17,9 @@ def within_reach(answered: Mask, missed: Mask, answered_within: int | None) -> M
 def gains_curves(
     panel: Panel, coming: ComingWave, answered: Mask, missed: Mask, answered_within: int | None
 ) -> pd.DataFrame:
-    """At the latest ordinary wave, from risks known before it. As on the list, people out of reach are passed over.
+    """Draw the gains of the latest ordinary wave, from the risks known before it.
+
+    As on the list, people out of reach are passed over.
 
     `x` is the share of all invited members contacted and `y` the share of all misses reached, so `y` need not reach 1.
     `contacted` and `reached` are the same in people.

@@ -61,7 +61,7 @@ def can_forecast(panel: Panel) -> bool:
 
 
 def next_wave(panel: Panel, coming_dates: Sequence[date] = ()) -> NextWave:
-    """For the wave after the panel's last, or after its open one."""
+    """Forecast the wave after the panel's last, or after its open one."""
     known = _FORECASTS.setdefault(panel, {})
     key = tuple(coming_dates)
     if key not in known:

@@ -47,7 +47,10 @@ class Participation:
 
     @classmethod
     def of(cls, closed: Panel, coming_dates: Sequence[date] = ()) -> Participation:
-        """Of the panel's closed waves and any open one. `coming_dates` are the first days of the waves after those."""
+        """Gather who took part in the panel's closed waves and in any open one.
+
+        `coming_dates` are the first days of the waves after those.
+        """
         panel = closed.with_open_wave or closed
         waves = len(panel.waves)
         stays = np.column_stack([panel.members(wave + 1) for wave in range(waves)])

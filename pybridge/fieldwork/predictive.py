@@ -16,7 +16,7 @@ DEGREES = 4
 
 
 def log_odds_of(count: Floats, people: Floats) -> Floats:
-    """Of a share that is kept off 0 and 1."""
+    """Give the log-odds of a share, which is kept off 0 and 1."""
     return np.asarray(logit((count + 0.5) / (people + 1)))
 
 
@@ -45,7 +45,7 @@ class Scenario:
 
     @property
     def binomial_sd(self) -> Floats:
-        """In log-odds, by the delta method."""
+        """The standard deviation due to binomial chance, in log-odds, by the delta method."""
         share = expit(self.log_odds)
         return np.asarray(np.sqrt(self.binomial_variance) / ((self.people + 1) * share * (1 - share)))
 
@@ -87,12 +87,12 @@ class Predictive:
         return np.asarray(sum(each.probability * each.expected for each in self.scenarios))
 
     def times(self, factor: Floats) -> Predictive:
-        """With every scenario's expected counts multiplied."""
+        """Multiply every scenario's expected counts by a factor."""
         scaled = [replace(each, expected=np.minimum(each.expected * factor, each.people)) for each in self.scenarios]
         return Predictive(self.members, scaled)
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
-        """In whole people, and never without the expected count."""
+        """Give an interval in whole people, which always holds the expected count."""
         low, high = self._quantile((1 - level) / 2), self._quantile((1 + level) / 2)
         return np.floor(np.minimum(low, self.expected)), np.ceil(np.maximum(high, self.expected) - 1e-6)
 

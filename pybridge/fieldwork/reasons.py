@@ -9,7 +9,7 @@ from pybridge.arrays import Array, Ints, Mask
 from pybridge.features.known import last_known
 from pybridge.panels import Panel, Status
 from pybridge.prediction.coming import ComingWave
-from pybridge.prediction.contributions import Predictor
+from pybridge.prediction.contributions import ModelVariable
 from pybridge.prediction.features import CHANGES, HISTORY, HOUSEHOLD, ITEMS
 from pybridge.wording import amount
 
@@ -57,7 +57,7 @@ def reasons(panel: Panel, coming: ComingWave, missed: Mask) -> Array:
     return np.array([" ".join(filter(None, dict.fromkeys(row))) for row in sentences.tolist()], dtype=object)
 
 
-def _sentences(panel: Panel, missed: Mask, people: Ints, predictor: Predictor) -> Array | list[str] | str:
+def _sentences(panel: Panel, missed: Mask, people: Ints, predictor: ModelVariable) -> Array | list[str] | str:
     if predictor.block == HISTORY:
         answered = panel.answered[people]
         facts = [

@@ -164,15 +164,15 @@ def _calibrated(risk: Floats, missed: Mask, held_out: Mask) -> Floats:
 def _supported(design: Floats, outcome: Floats, prior: Floats, cluster: Ints, seed: int) -> tuple[Floats, float]:
     """The coefficients, shrunk by the slope of their predictions in held-out folds, and that slope's z statistic."""
     gram = design.T @ design
-    moments = design.T @ outcome
+    products = design.T @ outcome
     fold = (np.random.default_rng(seed).permutation(cluster.max() + 1) % _FOLDS)[cluster]
     predicted = np.zeros(len(outcome))
     for rows in (fold == each for each in range(_FOLDS)):
         part = design[rows]
-        predicted[rows] = part @ _single_effects(gram - part.T @ part, moments - part.T @ outcome[rows], prior)
+        predicted[rows] = part @ _single_effects(gram - part.T @ part, products - part.T @ outcome[rows], prior)
     agreement = np.bincount(cluster, predicted * outcome)
     slope = np.clip(agreement.sum() / (predicted @ predicted + 1e-12), 0, 1)
-    return slope * _single_effects(gram, moments, prior), float(agreement.sum() / (np.linalg.norm(agreement) + 1e-12))
+    return slope * _single_effects(gram, products, prior), float(agreement.sum() / (np.linalg.norm(agreement) + 1e-12))
 
 
 def _without(column: Floats, values: Floats) -> Floats:
@@ -192,13 +192,13 @@ def _baseline(answered: Mask, risk: Floats, conditions: Floats, common_effect: F
     return np.asarray(np.clip(design @ coefficients, 0.01, 0.99))
 
 
-def _single_effects(gram: Floats, moments: Floats, prior: Floats) -> Floats:
+def _single_effects(gram: Floats, products: Floats, prior: Floats) -> Floats:
     """The posterior mean of the coefficients, by iterative Bayesian stepwise selection at unit error variance."""
     variance = 1 / (np.diag(gram) + _PRIOR_SD**-2)
-    effects = np.zeros((_SINGLE_EFFECTS, len(moments)))
+    effects = np.zeros((_SINGLE_EFFECTS, len(products)))
     for _ in range(_SWEEPS):
         for effect in effects:
-            unexplained = moments - gram @ (effects.sum(axis=0) - effect)
+            unexplained = products - gram @ (effects.sum(axis=0) - effect)
             mean = variance * unexplained
             log_bayes_factor = (np.log(variance / _PRIOR_SD**2) + mean**2 / variance) / 2
             inclusion = softmax(np.append(log_bayes_factor + np.log(prior), np.log(_ABSENT)))[:-1]

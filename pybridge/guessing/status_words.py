@@ -100,5 +100,5 @@ def _is_flag(labels: Mapping[Any, str], found: Mapping[Any, str]) -> bool:
 
 
 def _main_words(label: str) -> str:
-    """Without a leading code, as in "1.resp", and without remarks in brackets."""
+    """Strip a label of a leading code, as in "1.resp", and of remarks in brackets."""
     return re.sub(r"^-?\d+[.:)]\s*(?=\D)|\s*\([^)]*\)", "", label).strip()

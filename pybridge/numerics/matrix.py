@@ -187,7 +187,7 @@ class Matrix:
         values, cell = np.unique(self.table[columns[0], filled], return_inverse=True)
         return (cell == np.arange(len(values))[:, None]) @ by_cell[filled], values
 
-    def moments(self, weights: Floats) -> tuple[Floats, Floats]:
+    def means_and_variances(self, weights: Floats) -> tuple[Floats, Floats]:
         """Each column's weighted mean and variance."""
         shares = self._cell_sums(weights[:, None] / weights.sum())[0, :, :, 0].copy().take(self.block, axis=0)
         shares *= self.table
@@ -246,7 +246,7 @@ def build_matrix(predictors: Iterable[Predictor], rows: int) -> Matrix:
         variances=np.empty(0),
         fingerprints=np.empty(0),
     )
-    variances = matrix.moments(np.ones(rows))[1]
+    variances = matrix.means_and_variances(np.ones(rows))[1]
     return replace(matrix, variances=variances, fingerprints=fingerprints(matrix.cross, rows, variances))
 
 

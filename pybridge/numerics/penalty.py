@@ -39,7 +39,7 @@ class PlugInPenalty:
         self._matrix = matrix
         self._cluster = np.empty(0, dtype=np.intp) if cluster is None else cluster.astype(np.intp)
         self._clusters = int(self._cluster.max(initial=-1)) + 1
-        self._means, variances = matrix.moments(weights)
+        self._means, variances = matrix.means_and_variances(weights)
         self._deviations = np.sqrt(np.maximum(variances, 1e-12))
         self._thresholds = np.where(variances > 1e-12, thresholds, np.inf)
         #: Column × target: the standard deviation over its homoskedastic form, as last worked out.

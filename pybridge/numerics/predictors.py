@@ -85,8 +85,8 @@ def columns_of(pieces: Sequence[Piece]) -> tuple[list[Columns], Floats]:
         places = [place for place, piece in enumerate(pieces) if piece.role in roles]
         return np.array(places, dtype=int), [pieces[place].cells for place in places]
 
-    def add(places: Ints, made: Iterable[Columns]) -> None:
-        groups.extend(replace(columns, owner=places[columns.owner]) for columns in made)
+    def add(places: Ints, shapes: Iterable[Columns]) -> None:
+        groups.extend(replace(columns, owner=places[columns.owner]) for columns in shapes)
 
     places, cells = having("number", "line")
     if cells:
@@ -95,8 +95,8 @@ def columns_of(pieces: Sequence[Piece]) -> tuple[list[Columns], Floats]:
         add(places, numbers.columns())
     for role in ("categories", "ordered", "many categories", "codes"):
         places, cells = having(role)
-        made = dummies(cells, [pieces[place].levels for place in places], role in ("many categories", "codes"))
-        add(places, (replace(columns, shape=Shape.VALUE) for columns in made) if role == "codes" else made)
+        shapes = dummies(cells, [pieces[place].levels for place in places], role in ("many categories", "codes"))
+        add(places, (replace(columns, shape=Shape.VALUE) for columns in shapes) if role == "codes" else shapes)
     places, cells = having("ordered")
     if cells:
         add(places, trends(cells))

@@ -105,7 +105,7 @@ def weak_confounders(
     none = no_sums(matrix), np.empty((len(information), 0))
     if not information.any():  # every row is separated
         return none
-    variances = matrix.moments(information)[1]
+    variances = matrix.means_and_variances(information)[1]
     priors = _priors(matrix, np.setdiff1d(optional, chosen), chosen)
     priors /= np.maximum(variances, _LEAST_VARIANCE)[:, None] * information.mean()
     used = np.flatnonzero(priors.any(axis=1))

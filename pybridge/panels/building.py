@@ -9,7 +9,7 @@ from pybridge.archive import Data, Dataset
 from pybridge.arrays import Floats, Ints
 from pybridge.errors import InputError, listing, spell
 from pybridge.guessing.status_words import named_like_status
-from pybridge.panels import checks, covariates, fieldwork_dates, invitations, stops
+from pybridge.panels import checks, covariates, fieldwork_dates, invitations, sudden_losses
 from pybridge.panels.codes import completed, with_plain_kinds
 from pybridge.panels.cohorts import cohorts_of, late_cohorts
 from pybridge.panels.demographics import harmonise
@@ -57,9 +57,9 @@ def build_panel(recipe: Recipe, source: Data | list[Dataset] | None = None, note
 
     skipped = {data.position(wave, "skip_outcomes") for wave in recipe.skip_outcomes}
     closed = slice(0, len(data.waves) - recipe.open_wave)
-    losses = stops.sudden_stops(data, answers[:, closed], misses[:, closed], skipped)
+    losses = sudden_losses.find(data, answers[:, closed], misses[:, closed], skipped)
     if settled.rotation:
-        losses = stops.staggered_start(data, settled.rotation, answers[:, closed], joined) + losses
+        losses = sudden_losses.staggered_start(data, settled.rotation, answers[:, closed], joined) + losses
     warnings = list({stop.offer.sentence: stop.offer for stop in losses}.values())
     name = recipe.name or "panel"
     if any(file.simulated for file in main) and "simulated" not in name.lower():
@@ -86,7 +86,7 @@ def build_panel(recipe: Recipe, source: Data | list[Dataset] | None = None, note
         strata=covariates.group_numbers(data, recipe.strata, "strata"),
         weight=covariates.design_weights(data),
         days_to_answer=fieldwork_dates.days_to_answer(data, dated),
-        stops=tuple(losses),
+        sudden_losses=tuple(losses),
         notes=(*(offer.sentence for offer in warnings), *notes.sentences),
         offers=(*warnings, *notes.offers),
     )

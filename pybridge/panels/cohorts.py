@@ -35,7 +35,10 @@ class Cohort:
 
 
 def cohorts_of(data: PanelData, joined: Ints) -> list[Cohort]:
-    """In the order in which they joined. `joined` holds each person's first wave, past the last if they have none."""
+    """List the cohorts in the order in which they joined.
+
+    `joined` holds each person's first wave, past the last if they have none.
+    """
     plan = data.recipe.cohorts or Cohorts()
     has_joined = joined < len(data.waves)
     by_column = bool(plan.column and (data.locate(plan.column) or not data.recipe.optional_columns))

@@ -24,7 +24,7 @@ _MOST_UNKNOWN = 0.1
 def harmonise(
     data: PanelData, dated: dict[Any, Period], invited: Mask, notes: Notes, only: str | None = None
 ) -> dict[str, Measure]:
-    """Each of the recipe's demographics, or `only` one."""
+    """Put each of the recipe's demographics, or `only` one, on the common scale."""
     measures = {}
     for concept, alternatives in data.recipe.demographics.items():
         if only not in (None, concept):
@@ -90,7 +90,7 @@ def _amounts(column: Column, concept: str, mapping: Demographic) -> Floats:
 def _number_of_code(
     column: Column, concept: str, mapping: Demographic, marked: Collection[Any], check_labels: bool
 ) -> dict[Any, float]:
-    """For the stored codes that the recipe lists.
+    """Give the common number for each stored code that the recipe lists.
 
     One that it lists by number is an answer whatever it looks like, unless the user has marked it as missing.
     """

@@ -13,7 +13,7 @@ from pybridge.arrays import Floats, Ints, Mask
 from pybridge.errors import spell
 from pybridge.guessing.guess import Guess
 from pybridge.guessing.waves import Period
-from pybridge.panels import stops
+from pybridge.panels import sudden_losses
 from pybridge.panels.age_limit import ageing_out
 from pybridge.panels.cohorts import cohort_starts
 from pybridge.panels.notes import Notes
@@ -55,14 +55,14 @@ def settle(data: PanelData, stated: Floats, dated: dict[Any, Period], notes: Not
     if rotation:
         unexplained = np.isnan(stated) | (stated == Status.NOT_RESPONDED)
         stated[rotation.resting(len(data.waves)) & unexplained] = Status.NOT_INVITED
-    group_end = stops.named_groups_end(data, joined)
+    group_end = sudden_losses.named_groups_end(data, joined)
     if ageing := ageing_out(data, dated, answers, notes):
         stated[ageing.too_old & ~answered(stated)] = Status.INELIGIBLE
         group_end = np.minimum(group_end, ageing.last_wave)
     # A user who says that the panel does not rotate has said that its cohorts' ends are no design.
     if may_infer and (rotation or not recipe.rotation):
         planned = np.minimum(rotation_end, group_end)
-        group_end = np.minimum(group_end, stops.cohorts_end(data, stated[:, closed], joined, planned, notes))
+        group_end = np.minimum(group_end, sudden_losses.cohorts_end(data, stated[:, closed], joined, planned, notes))
 
     planned_end = np.minimum(rotation_end, group_end)
     absent = _absences(data, stated, closed, planned_end)

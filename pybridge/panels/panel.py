@@ -24,7 +24,7 @@ from pybridge.panels.notes import Offer
 from pybridge.panels.panel_data import PanelData
 from pybridge.panels.recipe import Recipe
 from pybridge.panels.status import Status
-from pybridge.panels.stops import Stop
+from pybridge.panels.sudden_losses import SuddenLoss
 from pybridge.panels.wave_table import WaveTable
 
 #: The fields that hold an array of person × wave, or None.
@@ -67,7 +67,7 @@ class Panel:
     #: A grid: the days from a wave's start to the person's answer.
     days_to_answer: Floats | None
     #: Losses that may be design. Their warnings also open `notes`.
-    stops: tuple[Stop, ...]
+    sudden_losses: tuple[SuddenLoss, ...]
     #: What was inferred from the files, and the changes to the recipe that some of these notes propose.
     notes: tuple[str, ...]
     offers: tuple[Offer, ...]
@@ -117,7 +117,7 @@ class Panel:
 
     @property
     def eligible(self) -> Mask:
-        """Those for whom a wave's respondents stand: the invited and the leavers."""
+        """The people for whom a wave's respondents stand: the invited and the leavers."""
         return np.asarray(self.invited | (self.status == Status.EXITED))
 
     @property
@@ -162,7 +162,7 @@ class Panel:
         return self.data.position(wave, "wave")
 
     def members(self, wave: int) -> Mask:
-        """Those in the panel before the wave at this position. It may be the coming one, after the last."""
+        """Say who was in the panel before the wave at this position. It may be the coming one, after the last."""
         if wave == 0:
             return np.zeros(len(self.ids), dtype=bool)
         return np.asarray((self.status[:, wave - 1] != Status.NOT_RECRUITED) & ~self.leaving[:, wave - 1])
@@ -182,10 +182,10 @@ class Panel:
     def warnings(self, waves: Iterable[int] | None = None) -> list[str]:
         """What a result has to say first if it counts misses at these positions, by default at any."""
         touched = set(range(len(self.waves)) if waves is None else waves)
-        return list(dict.fromkeys(stop.offer.sentence for stop in self.stops if stop.wave in touched))
+        return list(dict.fromkeys(loss.offer.sentence for loss in self.sudden_losses if loss.wave in touched))
 
     def up_to(self, wave: int) -> Panel:
-        """The same people, up to and including the wave at this position."""
+        """Cut the panel off after the wave at this position."""
         kept = slice(0, wave + 1)
         waves = self.waves[kept]
         grids = {name: grid[:, kept] for name in _GRIDS if (grid := getattr(self, name)) is not None}
@@ -203,7 +203,7 @@ class Panel:
             demographics=cut(self.demographics),
             covariates=cut(self.covariates),
             paradata=cut(self.paradata),
-            stops=tuple(stop for stop in self.stops if stop.wave <= wave),
+            sudden_losses=tuple(loss for loss in self.sudden_losses if loss.wave <= wave),
             with_open_wave=None,
             **grids,
         )
@@ -260,7 +260,7 @@ class CrossSection(WaveTable):
         people = np.flatnonzero(panel.answered[:, position] & panel.at_risk[:, following] & ~panel.leaving[:, position])
         ids = panel.ids[people]
         missed = panel.missed[people].astype(float)
-        made = [
+        own_columns = [
             (Variable("id", "Person id", kind="identifier"), ids if ids.dtype == object else ids.astype(float)),
             (
                 Variable("dropout", f"Missed wave {panel.waves[following]}", {0: "responded", 1: "missed"}),
@@ -268,7 +268,7 @@ class CrossSection(WaveTable):
             ),
             (Variable("waves_missed", "Earlier waves missed", kind="numeric"), missed[:, :following].sum(axis=1)),
         ]
-        super().__init__(panel.data, position, people, made)
+        super().__init__(panel.data, position, people, own_columns)
         self.panel = panel
         self.warnings = panel.warnings([following])
         self.notes = [*(note for note in panel.notes if note not in panel.warnings()), *self.notes]

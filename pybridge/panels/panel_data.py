@@ -62,7 +62,7 @@ class PanelData:
         return {wave: position for position, wave in enumerate(self.waves)}
 
     def position(self, wave: object, key: str) -> int:
-        """Of a wave that the user names under `key`."""
+        """Give the position of a wave that the user names under `key`."""
         names = [show(known).casefold() for known in self.waves]
         spelled = show(wave).casefold()
         if spelled not in names:

@@ -121,7 +121,7 @@ def _start_from_any_column(data: PanelData, planned: int, answers: Mask, joined:
 
 
 def _start_by_tenure(found: Measure, planned: int, joined: Ints) -> Floats | None:
-    """None unless the column rises by 1 a wave, up to the planned number."""
+    """Give each person's start, or None unless the column rises by 1 a wave up to the planned number."""
     tenure = found.numbers
     known = ~np.isnan(tenure)
     if not known.any() or tenure[known].min() < 1 or tenure[known].max() > planned:

@@ -38,7 +38,7 @@ class Piece(NamedTuple):
 
 
 def split(main: list[Dataset], more: list[Dataset], recipe: Recipe, notes: Notes) -> dict[Dataset, list[Piece]]:
-    """Each file's waves. A file with none, such as one of demographics, speaks of every wave."""
+    """Split each file into its waves. A file with none, such as one of demographics, speaks of every wave."""
     if recipe.layout == "long":
         return {data: _by_wave_column(data, recipe, notes, optional=data in more) for data in (*main, *more)}
     if recipe.layout == "wide":

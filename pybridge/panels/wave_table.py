@@ -15,29 +15,29 @@ from pybridge.panels.panel_data import PanelData, WaveSlice
 
 
 class WaveTable(Source):
-    """What was known of some people at a wave, after some columns that were made for them."""
+    """What was known of some people at a wave, after some columns of the table's own."""
 
     blanked = True
     precedes_outcome = True
 
-    def __init__(self, data: PanelData, position: int, people: Ints, made: Sequence[tuple[Variable, Array]]) -> None:
+    def __init__(self, data: PanelData, position: int, people: Ints, own: Sequence[tuple[Variable, Array]]) -> None:
         self.recipe = data.recipe
         self.position = position
         self.wave = data.waves[position]
         #: Each row's position in the panel's ids.
         self.people = people
         self._all_people = len(data.ids)
-        self._made = {variable.name: (variable, cells) for variable, cells in made}
-        self._holders, later = _known_columns(data, position, taken=self._made)
-        self.names = [*self._made, *self._holders]
+        self._own = {variable.name: (variable, cells) for variable, cells in own}
+        self._holders, later = _known_columns(data, position, taken=self._own)
+        self.names = [*self._own, *self._holders]
         self.rows = len(people)
         self.title = data.files[0].source.title
         left_out = f"Left out, since their names or their gaps point to a wave after {self.wave}: {listing(later)}."
         self.notes = [left_out] if later else []
 
     def variable(self, name: str) -> Variable:
-        if name in self._made:
-            return self._made[name][0]
+        if name in self._own:
+            return self._own[name][0]
         data = self._holders[name][0].data
         named_kinds = {data.find(key): kind for key, kind in data.reading.kinds.items() if key in data}
         variable = data.variable(name)
@@ -47,7 +47,7 @@ class WaveTable(Source):
     def cells(self, names: Sequence[str]) -> Iterator[Array]:
         places = [[(part.data, part.data.find(name)) for part in self._holders.get(name, ())] for name in names]
         for name, columns in zip(names, in_step(places), strict=True):
-            yield self._made[name][1] if name in self._made else self._joined(self._holders[name], columns)
+            yield self._own[name][1] if name in self._own else self._joined(self._holders[name], columns)
 
     def _joined(self, parts: list[WaveSlice], columns: list[Column]) -> Array:
         """One column's cells for this table's people; where several files hold a person, the first counts."""
@@ -61,14 +61,14 @@ class WaveTable(Source):
 def _known_columns(data: PanelData, wave: int, taken: Iterable[str]) -> tuple[dict[str, list[WaveSlice]], list[str]]:
     """Column -> the slices that hold it, for all that is known at a wave apart from the keys. And the later columns."""
     recipe = data.recipe
-    made = {name.casefold() for name in taken}
+    taken_names = {name.casefold() for name in taken}
     future = list(map(wildcard, recipe.future))
     holders: dict[str, list[WaveSlice]] = defaultdict(list)
     spelled: dict[str, str] = {}
     later = []
     for part in _slices_up_to(data, wave):
         keys = {find_column(part.data, name) for name in (*recipe.id_columns, *recipe.wave)}
-        names = [name for name in part.data.names if name not in keys and name.casefold() not in made]
+        names = [name for name in part.data.names if name not in keys and name.casefold() not in taken_names]
         names = [name for name in names if not any(pattern.fullmatch(name) for pattern in future)]
         first_waves = data.first_waves(part, names)
         for name in names:

@@ -39,7 +39,7 @@ class Columns:
         return usable.future_notes(self.decisions)
 
     def covariates_of(self, panel: Panel) -> dict[str, Measure]:
-        """Those that the recipe lists for every learner."""
+        """Give the covariates that the recipe lists for every learner."""
         return {name: self.measures[name] for name in panel.covariates if name in self.listed}
 
     def only_listed(self) -> Columns:

@@ -16,7 +16,7 @@ from pybridge.features.decisions import Decision
 from pybridge.panels import Panel
 from pybridge.panels.status import Status
 from pybridge.prediction.columns import choice_note, usable_columns
-from pybridge.prediction.contributions import Predictor, contributions, spreads, what_carries_the_model
+from pybridge.prediction.contributions import ModelVariable, contributions, spreads, what_carries_the_model
 from pybridge.prediction.model import Model, load_model
 from pybridge.prediction.pretraining import starting_notes, starting_point, transferable_features
 from pybridge.prediction.updating import Prediction, predictions
@@ -50,7 +50,7 @@ class ComingWave:
     people: Ints
     risk: Floats
     answered_last: Mask
-    predictors: tuple[Predictor, ...]
+    predictors: tuple[ModelVariable, ...]
     #: Member × predictor, on the log-odds scale.
     contributions: Floats
     #: By the wave's position.
@@ -91,7 +91,7 @@ def coming_wave(
 
 
 def past_risks(panel: Panel, last: int, progress: Progress) -> dict[int, WaveRisks]:
-    """As `ComingWave.past` from the shipped model, at least up to this position. The panel may have ended."""
+    """Give each past wave's risks from the shipped model, at least up to this position. The panel may have ended."""
     past = _PAST_RISKS.setdefault(panel, {})
     if last and last not in past:
         columns = usable_columns(panel)

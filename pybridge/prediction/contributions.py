@@ -20,7 +20,7 @@ _NOTABLE_SPREAD, _MOST_NAMED = 0.03, 6
 
 
 @dataclass(frozen=True, eq=False)
-class Predictor:
+class ModelVariable:
     """A variable in one of its roles: its value, or how it has changed."""
 
     label: str
@@ -31,7 +31,7 @@ class Predictor:
     column: str = ""
 
 
-def contributions(prediction: Prediction, panel: Panel, columns: Columns) -> tuple[tuple[Predictor, ...], Floats]:
+def contributions(prediction: Prediction, panel: Panel, columns: Columns) -> tuple[tuple[ModelVariable, ...], Floats]:
     """The predictors, and member × predictor: each one's part of the log-odds."""
     places: dict[tuple[str, str, str], list[int]] = {}
     features = prediction.known.features
@@ -45,7 +45,7 @@ def contributions(prediction: Prediction, panel: Panel, columns: Columns) -> tup
     return tuple(_predictor(features[own[0]], panel, columns) for own in places.values()), parts
 
 
-def spreads(prediction: Prediction, predictors: tuple[Predictor, ...], parts: Floats) -> pd.DataFrame:
+def spreads(prediction: Prediction, predictors: tuple[ModelVariable, ...], parts: Floats) -> pd.DataFrame:
     """For each variable, the standard deviation of its part among the last wave's respondents; the largest first."""
     respondents = prediction.known.answered_last
     totals: dict[tuple[str, str], Floats] = {}
@@ -67,8 +67,8 @@ def what_carries_the_model(table: pd.DataFrame) -> list[str]:
     return [f"{opening}: {'; '.join(names)}."] if names else []
 
 
-def _predictor(feature: Feature, panel: Panel, columns: Columns) -> Predictor:
+def _predictor(feature: Feature, panel: Panel, columns: Columns) -> ModelVariable:
     if feature.column:
-        return Predictor(feature.variable, feature.block, columns.measures[feature.column], feature.column)
+        return ModelVariable(feature.variable, feature.block, columns.measures[feature.column], feature.column)
     demographic = next((each for each in panel.demographics.values() if each.label == feature.variable), None)
-    return Predictor(feature.variable, feature.block, demographic)
+    return ModelVariable(feature.variable, feature.block, demographic)

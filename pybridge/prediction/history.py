@@ -36,7 +36,7 @@ class History:
 
     @classmethod
     def of(cls, status: Ints) -> History:
-        """After all the waves of a person × wave grid."""
+        """Sum up a person × wave grid of statuses as it stands after its last wave."""
         history = cls(len(status))
         for wave in status.T:
             history.record(wave)

@@ -74,7 +74,7 @@ def design(terms: Sequence[ModelTerm], known: Snapshot, rows: Mask) -> Floats:
 
 
 def _gram_of(terms: Sequence[ModelTerm], known: Snapshot, rows: Mask) -> Callable[[Floats], Floats]:
-    """From weights to the design's X'WX, at a quarter of the cost.
+    """Give a function from weights to the design's X'WX, at a quarter of the plain cost.
 
     A term of γ is a term of β times missed_last. So its products are those of β among the people who missed last.
     """

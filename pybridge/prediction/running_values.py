@@ -40,7 +40,7 @@ def _ranks(values: Floats) -> Floats:
 
 
 def _median(values: Floats) -> float:
-    """As np.median, at a fifth of its cost on a few thousand values."""
+    """Give the median, at a fifth of numpy's cost on a few thousand values."""
     ordered = np.sort(values)
     return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
 
@@ -52,7 +52,7 @@ def rank_of_category(places: Floats) -> Floats:
 
 
 def _mid_ranks(counts: Ints) -> Floats:
-    """For values in ascending order, each held by so many people."""
+    """Give the mid-ranks of values in ascending order, each held by `counts` people."""
     up_to = counts.cumsum()
     return np.asarray((2 * up_to - counts) / np.maximum(up_to[-1:], 1) - 1)
 

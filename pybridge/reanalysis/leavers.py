@@ -134,7 +134,7 @@ def _numeric_columns(found: Measure, values: Floats) -> dict[str, Floats]:
 
 
 def _followed(model: Model, sample: Sample) -> Mask:
-    """Those who should be in the model at its last wave. The dead, and those let go by design, are no leavers."""
+    """Say who should be in the model at its last wave. The dead, and those let go by design, are no leavers."""
     return np.asarray(model.population[:, model.last] & (sample.weights > 0))
 
 

@@ -60,17 +60,17 @@ def reweight(
     options: RobustnessOptions,
     progress: Progress,
 ) -> Reweighting:
-    made = _weights_for(model, sample, scores, options, progress)
+    tailored = _weights_for(model, sample, scores, options, progress)
 
     rows = model.rows(model.weighted & (sample.weights > 0)[:, None])
-    rows = rows.take(np.isin(rows.waves, list(made.at_wave)))
+    rows = rows.take(np.isin(rows.waves, list(tailored.at_wave)))
     weights = np.empty((len(rows), 1 + options.replicates))
-    for wave, of_wave in made.at_wave.items():
+    for wave, of_wave in tailored.at_wave.items():
         weights[rows.waves == wave] = of_wave[rows.people[rows.waves == wave]]
     weighted = _estimate(model, rows, weights[:, 0])
 
     shifts = _shifts(weighted, weights)
-    rescaled, rescaled_shifts = _with_waves_rescaled(model, as_it_is, made.design, rows, weights)
+    rescaled, rescaled_shifts = _with_waves_rescaled(model, as_it_is, tailored.design, rows, weights)
 
     errors_as_it_is = standard_errors(sample.sampling, as_it_is.influence(len(sample.weights)), as_it_is.is_known)
     freedom_as_it_is = as_it_is.degrees_of_freedom(sample.sampling, sample.degrees_of_freedom)
@@ -101,9 +101,9 @@ def reweight(
         joint_p_value=joint_p_value(difference[model.focus], focus.T @ focus / len(focus), joint_freedom),
         weights=weights,
         has_scores=EXPECTED_RESIDUAL in scores,
-        adjusted_for=made.adjusted_for,
-        decisions=made.decisions,
-        notes=made.notes,
+        adjusted_for=tailored.adjusted_for,
+        decisions=tailored.decisions,
+        notes=tailored.notes,
     )
 
 

@@ -44,7 +44,7 @@ def predicting_residuals(model: Model, as_it_is: Estimate, usable: Callable[[], 
 def key_scores(
     model: Model, sample: Sample, as_it_is: Estimate, predictive: Mapping[str, Measure]
 ) -> dict[str, Floats]:
-    """By name, the grids of person × wave to calibrate on. They are NaN where unknown."""
+    """Give the grids of person × wave to calibrate on, by name. They are NaN where unknown."""
     earlier = np.arange(len(model.panel.waves)) < model.last
     rows = _latest_rows(model, model.panel.answered & earlier & (sample.weights > 0)[:, None])
     if not len(rows):

@@ -62,8 +62,8 @@ def specify(panel: Panel, options: RobustnessOptions) -> Model:
     # A change is regressed on the terms as they were at its start.
     cases = population & complete & (np.arange(len(panel.waves)) == waves[0] if options.model == "change" else at_waves)
     _check_enough(panel, outcome, regressors, cases, waves[0] if options.model == "change" else last)
-    made = {name: _factor(name, found, options, cases, outcome) for name, found in regressors.items()}
-    terms = make_terms({name: factor for name, (factor, _) in made.items()}, pairs)
+    factors = {name: _factor(name, found, options, cases, outcome) for name, found in regressors.items()}
+    terms = make_terms({name: factor for name, (factor, _) in factors.items()}, pairs)
     return Model(
         panel=panel,
         form=options.model,
@@ -71,12 +71,12 @@ def specify(panel: Panel, options: RobustnessOptions) -> Model:
         outcome=outcome,
         terms=terms,
         regressors=regressors,
-        values=dict(made.values()),
+        values=dict(factors.values()),
         waves=waves,
         in_sample=in_sample,
         population=population,
         focus=_focus(terms, options),
-        decisions=(*outcome.decisions, *_reference_decisions([factor for factor, _ in made.values()], options)),
+        decisions=(*outcome.decisions, *_reference_decisions([factor for factor, _ in factors.values()], options)),
     )
 
 

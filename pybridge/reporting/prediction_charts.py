@@ -38,7 +38,7 @@ _LINE_WIDTH = alt.ExprRef(f"datum.learner == '{LEARNER_TITLES['recommended']}' ?
 
 
 def _titled(table: pd.DataFrame) -> pd.DataFrame:
-    """With the learners under their plain names."""
+    """Put the learners under their plain names."""
     return table.assign(learner=table["learner"].map(lambda key: LEARNER_TITLES.get(key, key)))
 
 

@@ -46,7 +46,7 @@ def reported(check: Check) -> list[int]:
 
 
 def model_in_words(check: Check) -> str:
-    """As in "a linear regression of “Income” at wave 2019"."""
+    """Describe the model, as in "a linear regression of “Income” at wave 2019"."""
     model = check.model
     first, last = (show(model.panel.waves[wave]) for wave in (model.waves[0], model.last))
     kind = "the mean" if not model.terms else "a logit" if model.is_logit else "a linear regression"

@@ -30,7 +30,7 @@ def shortened(text: str, width: int = LABEL_WIDTH) -> str:
 
 
 def wrapped(text: str, width: int = LABEL_WIDTH) -> str:
-    """At most two lines: the text's start and its end."""
+    """Wrap a text to at most two lines, keeping its start and its end."""
     lines = textwrap.wrap(text, width)
     if len(lines) > 2:
         end = " ".join(lines)[2 - width :]

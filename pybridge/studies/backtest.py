@@ -72,7 +72,7 @@ class Backtest(Result):
 
     @cached_property
     def transfer_by_wave(self) -> pd.DataFrame:
-        """The same comparison at each wave."""
+        """Each borrowed model's AUROC beside the target's own, at each wave."""
         return summaries.transfer_by_wave(self.table, self._means)
 
     @cached_property

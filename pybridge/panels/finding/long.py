@@ -169,7 +169,7 @@ def _other_columns(data: Dataset, keys: LongKeys, given: Given) -> list[Column]:
 
 
 def _by_values(empty: EmptyRows) -> list[Layout]:
-    by_answers = Layout({"answers": _witnesses(empty)}, ("a row without answers as a miss",))
+    by_answers = Layout({"answers": _questions_showing_answers(empty)}, ("a row without answers as a miss",))
     table = empty.status and status_table(empty.status.column.name, [empty.status])
     if not table or not empty.status:
         return [by_answers]
@@ -178,7 +178,7 @@ def _by_values(empty: EmptyRows) -> list[Layout]:
     return [by_status(table, is_certain=False), by_answers.in_doubt()]
 
 
-def _witnesses(empty: EmptyRows) -> list[str]:
+def _questions_showing_answers(empty: EmptyRows) -> list[str]:
     filled = np.column_stack([column.present for column in empty.answers])
     return [empty.answers[position].name for position in fewest_columns(filled)]
 
@@ -194,7 +194,11 @@ def _are_plainly_misses(empty: EmptyRows, person: Key, wave_of_row: Ints) -> boo
 
 def _rows_count_as_responses(empty: EmptyRows) -> str:
     status = empty.status
-    option = spell("panel.responded", status.column.name) if status else spell("panel.answers", _witnesses(empty))
+    option = (
+        spell("panel.responded", status.column.name)
+        if status
+        else spell("panel.answers", _questions_showing_answers(empty))
+    )
     rows = counted(int(np.count_nonzero(~empty.has_answer)), "row")
     return (
         f"Every row counts as a response, though {counted(len(empty.answers), 'column')} are empty together in {rows}. "

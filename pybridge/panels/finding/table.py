@@ -7,7 +7,10 @@ from pybridge.panels.finding.wide import wide_layouts
 
 
 def table_layouts(data: Dataset, given: Given) -> list[Layout]:
-    """The likeliest first. Households and their members look like people and waves, so a rival reading is kept."""
+    """List the layouts, likeliest first.
+
+    Households and their members look like people and waves, so a rival reading is kept.
+    """
     if not data.rows:
         return []
     if given.layout == "wide":

@@ -31,7 +31,7 @@ _STANDARD_ERRORS = 4
 
 
 @dataclass(frozen=True)
-class Stop:
+class SuddenLoss:
     """A loss that may be design, though it counts as dropout."""
 
     #: The position of the first wave that they missed.
@@ -87,7 +87,7 @@ def _wave_of_stop(answers: Mask, members: Mask) -> int | None:
     return wave if others[wave + 1] >= max(FEWEST_IN_A_GROUP, _LEAST_OF_COHORT * others[wave]) else None
 
 
-def sudden_stops(data: PanelData, answers: Mask, misses: Mask, skipped: Collection[int]) -> list[Stop]:
+def find(data: PanelData, answers: Mask, misses: Mask, skipped: Collection[int]) -> list[SuddenLoss]:
     """The waves at which a whole group, or far more people than usual, fell silent for good."""
     waves = answers.shape[1]
     last_answer = last_answers(answers)
@@ -104,17 +104,17 @@ def sudden_stops(data: PanelData, answers: Mask, misses: Mask, skipped: Collecti
 
     unexplained = [loss for wave, loss in losses.items() if wave not in skipped]
     ever_missed = np.asarray(misses.any(axis=1))
-    stops = {stop.wave: stop for stop in reversed(list(_stopped_groups(data, unexplained, ever_missed)))}
+    found = {loss.wave: loss for loss in reversed(list(_stopped_groups(data, unexplained, ever_missed)))}
     for wave, loss in losses.items():
-        if wave not in stops and wave > 1 and loss.is_sudden:  # the first step is steep in every panel
-            stops[wave] = _unexplained(data, loss, is_skipped=wave in skipped)
-    return [stops[wave] for wave in sorted(stops)]
+        if wave not in found and wave > 1 and loss.is_sudden:  # the first step is steep in every panel
+            found[wave] = _unexplained(data, loss, is_skipped=wave in skipped)
+    return [found[wave] for wave in sorted(found)]
 
 
-def staggered_start(data: PanelData, rotation: RotationPlan, answers: Mask, joined: Ints) -> list[Stop]:
+def staggered_start(data: PanelData, rotation: RotationPlan, answers: Mask, joined: Ints) -> list[SuddenLoss]:
     """In a rotating panel, the waves at which the first wave's people leave much faster than later recruits do."""
     last_answer = last_answers(answers)
-    stops = []
+    losses = []
     for wave in range(1, min(rotation.waves, answers.shape[1]) if rotation.start_unknown else 0):
         first = (joined == 0) & (last_answer >= wave - 1)
         later = (joined > 0) & (joined + wave < answers.shape[1]) & (last_answer >= joined + wave - 1)
@@ -129,8 +129,8 @@ def staggered_start(data: PanelData, rotation: RotationPlan, answers: Mask, join
                 f"with {spell('panel.rotation.tenure')}, or their rotation group's with "
                 f"{spell('panel.rotation.group')}."
             )
-            stops.append(Stop(wave, Offer(sentence, "panel.rotation", None)))
-    return stops
+            losses.append(SuddenLoss(wave, Offer(sentence, "panel.rotation", None)))
+    return losses
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,14 +166,14 @@ def _shares_still_silent(answers: Mask, asked: dict[int, Mask]) -> dict[int, Flo
     }
 
 
-def _stopped_groups(data: PanelData, losses: list[_Loss], ever_missed: Mask) -> Iterator[Stop]:
+def _stopped_groups(data: PanelData, losses: list[_Loss], ever_missed: Mask) -> Iterator[SuddenLoss]:
     """The columns are searched only if some wave lost more people than chance allows."""
     suspect = [loss for loss in losses if loss.could_hold_group]
     for name, found in groupings(data, before=suspect[-1].wave) if suspect else ():
         if any(_stopped_codes(found, loss, ever_missed) for loss in suspect):
             codes_at = {loss.wave: codes for loss in losses if (codes := _stopped_codes(found, loss, ever_missed))}
             offer = _offer_to_drop(data, name, codes_at)
-            yield from (Stop(wave, offer) for wave in codes_at)
+            yield from (SuddenLoss(wave, offer) for wave in codes_at)
 
 
 def _stopped_codes(found: Measure, loss: _Loss, ever_missed: Mask) -> list[Any]:
@@ -206,7 +206,7 @@ def _offer_to_drop(data: PanelData, name: str, codes_at: dict[int, list[Any]]) -
     return Offer(sentence, "panel.dropped", dropped)
 
 
-def _unexplained(data: PanelData, loss: _Loss, is_skipped: bool) -> Stop:
+def _unexplained(data: PanelData, loss: _Loss, is_skipped: bool) -> SuddenLoss:
     before = show(data.waves[loss.wave - 1])
     wave = show(data.waves[loss.wave])
     counted = f"{loss.lost.sum():,} of wave {before}'s respondents ({loss.share:.1%}, usually {loss.usual:.1%})"
@@ -216,7 +216,7 @@ def _unexplained(data: PanelData, loss: _Loss, is_skipped: bool) -> Stop:
             f"{counted}, who never answer again. If they were no longer invited, name their group with "
             f"{spell('panel.dropped')}."
         )
-        return Stop(loss.wave, Offer(sentence, "panel.dropped", None))
+        return SuddenLoss(loss.wave, Offer(sentence, "panel.dropped", None))
     skipped = [*data.recipe.skip_outcomes, wave]
     remedy = (
         f"If they were no longer invited, name their group with {spell('panel.dropped')}. To leave the wave out of "
@@ -227,9 +227,9 @@ def _unexplained(data: PanelData, loss: _Loss, is_skipped: bool) -> Stop:
             f"Sudden drop at the last wave, {wave}: {counted} have not answered. If it is still in the field, use "
             f"{spell('panel.open_wave', True)}. {remedy}"
         )
-        return Stop(loss.wave, Offer(sentence, "panel.open_wave", True))
+        return SuddenLoss(loss.wave, Offer(sentence, "panel.open_wave", True))
     sentence = f"Sudden, lasting drop at wave {wave}: {counted} never answer again, and count as dropouts. {remedy}"
-    return Stop(loss.wave, Offer(sentence, "panel.skip_outcomes", skipped))
+    return SuddenLoss(loss.wave, Offer(sentence, "panel.skip_outcomes", skipped))
 
 
 def _last_wave(data: PanelData, group: Dropped) -> int | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 from itertools import compress
@@ -113,14 +112,14 @@ def _trend_weight(errors: list[_Error], origin: int, priors: Priors) -> float:
 
 
 def _scale(errors: list[_Error], origin: int, priors: Priors) -> float:
-    """The mean relative size of the errors, wave by wave, starting from 1. It is the scale of t with 4 degrees.
+    """The mean relative size of the errors, starting from 1. It is the scale of t with 4 degrees.
 
+    A wave counts in full once it has been forecast from every distance, so a young panel's few errors count little.
     A mean of squares would let one bad wave widen all intervals. An error fades with the age of its forecast, since one
     made long before its wave says less of today's method.
     """
-    by_wave = Counter(error.wave for error in errors)
     ages = np.array([origin - error.wave + error.ahead - 1 for error in errors])
-    weights = priors.memory**ages / np.array([by_wave[error.wave] for error in errors])
-    prior_weight = priors.prior_waves * priors.memory ** len(by_wave)
+    weights = priors.memory**ages / _PAST_HORIZON
+    prior_weight = priors.prior_waves * priors.memory ** (len(errors) / _PAST_HORIZON)
     total = prior_weight + weights @ np.array([error.relative_size for error in errors])
     return float(total / (prior_weight + weights.sum()))

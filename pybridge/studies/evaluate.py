@@ -149,7 +149,7 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
     design = assignment_design(panel, replace(assignment, rows=rows), held_out, options, drawn_by_score, on_columns)
     rows = rows.assign(stratum=design.trial.block, cluster=design.trial.cluster)
     experiments = Experiments(panel, rows, held_out, options.level)
-    _check_comparable(experiments, design)
+    _check_comparable(experiments, design, options)
 
     table = experiments.effects(_costs(rows, held_out, options))
     titles = {arm: assignment.title(arm) for arm in experiments.arms}
@@ -285,7 +285,7 @@ def _check_response_varies(panel: Panel, rows: pd.DataFrame) -> None:
     )
 
 
-def _check_comparable(experiments: Experiments, design: AssignmentDesign) -> None:
+def _check_comparable(experiments: Experiments, design: AssignmentDesign, options: EvaluateOptions) -> None:
     for arm in experiments.arms:
         rows = experiments.compared(arm)
         if rows.empty or trial_of(rows).smallest_arm < 2:
@@ -294,7 +294,7 @@ def _check_comparable(experiments: Experiments, design: AssignmentDesign) -> Non
             raise InputError(
                 f"The arm {arm} cannot be compared with {experiments.held_out}: that takes two {units} on each side, "
                 f"invited to the same wave{block}. Check the wave, or leave the arm out.",
-                option="evaluate.assignment",
+                option="evaluate.assignment" if options.assignment else "evaluate.arm",
             )
 
 

@@ -48,7 +48,7 @@ def test_the_codebook_sums_up_a_number_and_takes_an_exact_name(visitor, survey_f
 
 def test_evaluate_starts_with_a_list_of_columns(visitor, saved, recipe, long_file):
     frame = pd.read_stata(long_file, convert_categoricals=False)
-    frame.assign(letter=frame["pid"] // 2 % 2).to_stata(long_file, write_index=False)
+    frame.assign(letter=frame["pid"] // 4 * 7919 % 101 % 2).to_stata(long_file, write_index=False)
     visitor.open(saved(recipe, "home.toml"))
     visitor.go("Evaluate an experiment")
     visitor.sees("Fill in “Column of arms”")

@@ -115,7 +115,7 @@ def test_a_warning_offers_only_what_changes_the_page_that_shows_it(visitor, save
     expect(visitor.form.get_by_text("Sudden, lasting drop")).to_be_in_viewport()
     visitor.press("Set “Waves left out”")
     visitor.go("Response rates")
-    visitor.sees("Sudden, lasting drop")
+    visitor.sees("but weights and rates count as dropouts")
 
 
 def test_a_missing_code_reaches_the_demographics(visitor, saved, recipe):

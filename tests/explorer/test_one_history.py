@@ -1,5 +1,7 @@
 """All state is the study's, and Undo takes back one step of it."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -58,7 +60,7 @@ def test_one_correction_is_undone_at_a_time_and_so_is_closing(visitor, survey_fi
     visitor.press("Contents")
     visitor.press("Close this study")
     visitor.press("Drop it and its uploads")
-    visitor.lacks("Undo")
+    visitor.lacks(re.compile(r"\bUndo\b"))
 
 
 def test_the_recipe_on_screen_is_saved_before_it_is_used(visitor, long_file, tmp_path):
@@ -116,11 +118,11 @@ def test_one_set_of_weights_serves_all_publishing_pages(visitor, saved, recipe, 
     bias = {"variables": ["minutes"], "replicates": 20, "totals": {"sex": {"male": 300, "female": 700}}}
     visitor.open(saved({"panel": recipe, "bias": bias}))
     visitor.reveal("bias.trim")
-    visitor.type("Cap", "1.2")
+    visitor.type("Cap", "4")
     visitor.press("Run")
     on_bias = visitor.table("bias_weights.csv").query("wave == 2005")["weight"]
     visitor.go("Weights")
-    assert visitor.field("Cap").input_value() == "1.2"
+    assert visitor.field("Cap").input_value() == "4"
     download, finding = visitor.main.get_by_text("weights.csv"), visitor.main.locator(".st-key-findings")
     assert download.first.bounding_box()["y"] < finding.bounding_box()["y"]
     on_weights = visitor.table("weights.csv")["weight"]

@@ -34,7 +34,7 @@ def test_a_page_gives_the_table_that_its_saved_study_gives(visitor, saved, recip
     visitor.open(saved(recipe, "home.toml"))
     visitor.go("Forecast")
     visitor.type("Waves ahead", "3")
-    visitor.pick("Group by", "sex")
+    visitor.pick("Groups", "sex")
     handed = visitor.download("forecast.csv")
     assert handed == csv_file(pybridge.forecast(pybridge.load_panel(tmp_path / "home.toml"), horizon=3, by="sex").table)
     (tmp_path / "study.toml").write_bytes(visitor.download("Save the study"))

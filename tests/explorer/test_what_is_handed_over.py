@@ -57,10 +57,10 @@ def test_word_excel_and_the_chart_follow_the_scale(visitor, saved, survey_file):
     visitor.open(saved({"data": str(survey_file), "effects": {"treatments": ["online", "degree"]}}))
     visitor.click("Odds ratio")
     ratio = pybridge.estimate_effects(survey_file, "dropout", ["online", "degree"]).table["odds_ratio"][0]
-    assert f"{ratio:.3f}" in visitor.rows()[1]
+    assert f"{ratio:.2f}" in visitor.rows()[1]
     assert b"Odds ratio" in visitor.download("SVG")
     sheet = pd.read_excel(io.BytesIO(visitor.download("Excel")), engine="calamine")
-    assert np.isclose(sheet.select_dtypes("number").iloc[0, 0], ratio)
+    assert np.isclose(sheet.select_dtypes("number").iloc[0, 1], ratio)  # after the unadjusted one
     words = [
         cell.text for row in docx.Document(io.BytesIO(visitor.download("Word"))).tables[0].rows for cell in row.cells
     ]

@@ -208,6 +208,9 @@ def distinct(cells: Array, variable: Variable | None = None) -> Array:
 
 def positions_in(levels: Array, cells: Array) -> Ints:
     """Each cell's position among `levels`; -1 where it is none of them."""
+    if levels.dtype.kind == cells.dtype.kind == "f" and 0 < len(levels) * len(cells) <= 10_000:
+        matches = cells[:, None] == levels  # for a short scale, several times as fast as an index
+        return np.where(matches.any(axis=1), matches.argmax(axis=1), -1)
     # Left to choose the type, pandas copies text into Arrow and back.
     return pd.Index(levels, dtype=levels.dtype).get_indexer(pd.Index(cells, dtype=cells.dtype))
 

@@ -34,14 +34,16 @@ _NUMBER_OF_BYTE = np.array([*range(128), np.nan, *range(-127, 0)])
 
 
 class LargeFile:
-    def __init__(self, origin: Origin, rows: int, user_missing: set[str]) -> None:
+    def __init__(self, origin: Origin, rows: int, columns: int, user_missing: set[str]) -> None:
         """The columns in `user_missing` have codes that SPSS declares missing."""
         self._origin = origin
         self._rows = rows
         self._user_missing = user_missing
+        self._columns = columns
         with self._giving_up_on_errors():
+            # Starting a scan reads all the metadata, so that of a file on disk is kept.
+            self._kept_scan = self._new_scan(batch_size=self._chunk_rows) if isinstance(origin, DiskFile) else None
             schema = self._scan().collect_schema()
-        self._columns = len(schema)
         self.numeric = {name for name, dtype in schema.items() if dtype.is_numeric()}
 
     def numbers(self, names: Sequence[str]) -> Iterator[Batch]:
@@ -54,7 +56,7 @@ class LargeFile:
 
     def _fill(self, buffers: dict[str, "_Buffer"]) -> None:
         keep_declared = not self._user_missing.isdisjoint(buffers)
-        wanted = self._scan(keep_declared, batch_size=self._chunk_rows).select(list(buffers))
+        wanted = self._scan(keep_declared).select(list(buffers))
         start = 0
         for chunk in wanted.collect_batches(chunk_size=self._chunk_rows, lazy=True):
             if start + len(chunk) > self._rows:
@@ -73,7 +75,7 @@ class LargeFile:
         for start in range(0, len(names), step):
             batch = list(names[start : start + step])
             with self._giving_up_on_errors():
-                found = _marks(self._scan, batch)
+                found = _marks(self._new_scan, batch)
             for series in found:
                 if (column := series.to_numpy()).min() < len(_LETTERS):
                     yield series.name, Cells.indexed(table, column)
@@ -99,7 +101,13 @@ class LargeFile:
                 yield batch
                 batch, size = [], 0
 
-    def _scan(self, keep_declared: bool = False, **options: Any) -> pl.LazyFrame:
+    def _scan(self, keep_declared: bool = False) -> pl.LazyFrame:
+        if self._kept_scan is None or keep_declared:
+            return self._new_scan(keep_declared, batch_size=self._chunk_rows)
+        with self._origin.open():  # which checks that the file is unchanged
+            return self._kept_scan
+
+    def _new_scan(self, keep_declared: bool = False, **options: Any) -> pl.LazyFrame:
         options["preserve_order"] = True
         with self._origin.open() as stream:  # which also checks that a file on disk is unchanged
             # The reader blanks declared codes. It can report them as text instead, but that takes four times as long.

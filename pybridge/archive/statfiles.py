@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 #: pyreadstat holds a Python object for each cell while it reads.
 _CELLS_PER_READ = 10_000_000
-#: In a smaller file, starting the fast reader takes longer than it saves.
-LARGE_FILE_CELLS = 1_000_000
+#: In a smaller file, loading the fast reader takes longer than it saves.
+LARGE_FILE_CELLS = 3_000_000
 #: And starting on a column takes it as long as pyreadstat needs for this many rows.
 _ROWS_TO_BREAK_EVEN = 1_000
 _MOST_BYTES_TO_PROVE = 20_000_000
@@ -151,7 +151,8 @@ class StatFile(Source):
         from pybridge.archive.large_files import LargeFile
 
         try:
-            return LargeFile(self._origin, self.rows, set(map(self._label, self._meta.missing_ranges)))
+            user_missing = set(map(self._label, self._meta.missing_ranges))
+            return LargeFile(self._origin, self.rows, len(self.names), user_missing)
         except UnreadableError:
             return None
 

@@ -27,6 +27,7 @@ _CHARACTER_CM = 0.17
 _TITLE_CHARACTER_CM = 0.2
 _NARROWEST_TEXT_CM = 3
 _TEXT_HEIGHT_CM = 21
+_ROWS_KEPT_ON_ONE_PAGE = 12
 #: Charts are rendered at twice their size, and shown at 110 of their own pixels an inch.
 _PIXELS_A_CM = 2 * 110 / 2.54
 
@@ -177,6 +178,7 @@ def _add_table(file: Any, table: Table) -> None:
         for cell, text, is_text in zip(cells, texts, table.is_text, strict=False):
             paragraph = cell.paragraphs[0]
             paragraph.alignment = WD_ALIGN_PARAGRAPH.LEFT if is_text else WD_ALIGN_PARAGRAPH.RIGHT
+            paragraph.paragraph_format.keep_with_next = len(table.rows) <= _ROWS_KEPT_ON_ONE_PAGE
             run = paragraph.add_run(_clean(text))
             run.font.size = Pt(8)
             run.bold = texts is table.header

@@ -63,8 +63,8 @@ class Rates(PanelResult):
             lowest = groups.nsmallest(1, "rr2").iloc[0]
             highest = groups.nlargest(1, "rr2").iloc[0]
             findings.append(
-                f"Among groups of {FEWEST_TO_ESTIMATE} or more, its response rate ranges from {lowest['rr2']:.1%} "
-                f"({lowest['group']}) to {highest['rr2']:.1%} ({highest['group']})."
+                f"Among groups of {FEWEST_TO_ESTIMATE} or more, the last wave's response rate ranges from "
+                f"{lowest['rr2']:.1%} ({lowest['group']}) to {highest['rr2']:.1%} ({highest['group']})."
             )
         return findings
 

@@ -10,6 +10,7 @@ import numpy as np
 from pybridge.arrays import Array, Floats
 from pybridge.columns import Column, Variable, distinct, positions_in, show
 from pybridge.errors import InputError, listing, spell
+from pybridge.guessing.wave_names import WAVE, stem
 from pybridge.options import Code
 from pybridge.panels.panel_data import Held, PanelData
 
@@ -127,7 +128,8 @@ def measure_of(data: PanelData, held: Sequence[Held], name: str, dates_as_days: 
     filled = [column for column in columns if column.valid]
     labels = {code: label for column in columns for code, label in column.variable.value_labels.items()}
     variable = replace(columns[0].variable, value_labels=labels)
-    title = columns[0].title
+    is_bare_series = WAVE in name and not columns[0].variable.label
+    title = (stem(name) or name) if is_bare_series else columns[0].title
     held = known_by_then(data, [one for one in held if one[2] in filled])
     kinds = {column.kind for column in filled}
     if dates_as_days and kinds == {"date"}:

@@ -60,17 +60,21 @@ def model_in_words(check: Check) -> str:
 
 
 def headline(check: Check) -> str:
-    """The answer for the finding's first term, in one sentence."""
+    """Give the answer in one sentence: for a trial's arms, and otherwise for the finding's first term."""
     if not (terms := reported(check)):
         return "None of the finding's terms can be estimated."
-    shown, row = numbers_for(check, terms[0]), check.reweighting.table.iloc[terms[0]]
     if not check.has_missing_cases:
         return "Nobody is missing from this model, so there is nothing to weight for."
-    return (
-        f"Weighted for attrition, {_subject(check, terms[0])} is {shown(row['estimate'])} "
-        f"({shown.interval(row['conf_low'], row['conf_high'])}), against {shown(row['unweighted'])} among the "
-        "complete cases."
-    )
+
+    def answer(place: int) -> str:
+        shown, row = numbers_for(check, place), check.reweighting.table.iloc[place]
+        return (
+            f"{_subject(check, place)} is {shown(row['estimate'])} "
+            f"({shown.interval(row['conf_low'], row['conf_high'])}), against {shown(row['unweighted'])} among the "
+            "complete cases"
+        )
+
+    return f"Weighted for attrition, {'; '.join(map(answer, terms if check.trial else terms[:1]))}."
 
 
 def findings(check: Check) -> list[str]:

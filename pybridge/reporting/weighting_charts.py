@@ -34,6 +34,8 @@ _STEPS = {
     "design_weighted": "Design weights",
     "before_raking": "Before raking",
 }
+#: With any design weights, and else unweighted.
+_BEFORE = "Before the adjustment"
 _FEW_TICKS = alt.Axis(tickCount=5)
 _PERCENT = alt.Axis(format="%", tickCount=5)
 
@@ -67,7 +69,7 @@ def _dots(data: pd.DataFrame, x: alt.X, number_format: str) -> alt.LayerChart:
 def balance(table: pd.DataFrame, wave: object, simulated: bool) -> Chart:
     rows = least_balanced(table, _MOST_ROWS)
     names = row_names(rows) + np.where(rows["used"], "", " (not used)")
-    series = {"Final weights": rows["gap_after"], "Design weights": rows["gap_before"]}
+    series = {"Final weights": rows["gap_after"], _BEFORE: rows["gap_before"]}
     note = "The least balanced answers on joining, against the eligible sample."
     if "raked" in rows and rows["raked"].any():
         names += [f" (target {target:.1%})" if target > 0 else "" for target in rows["target"]]
@@ -249,7 +251,7 @@ def first_answers(table: pd.DataFrame, simulated: bool) -> Chart:
     rows = table.loc[table["gap_before"].abs().nlargest(_MOST_ROWS).index]
     series = {
         "Weights made without it": rows["gap_cross_validated"],
-        "Design weights": rows["gap_before"],
+        _BEFORE: rows["gap_before"],
         "Adjusted for attrition": rows["gap_after"],
     }
     data = pd.DataFrame({"label": _labels(row_names(rows, "label"))} | series)

@@ -340,7 +340,7 @@ def _errors(past: pd.DataFrame) -> pd.DataFrame:
 
 
 def _record_sentences(past: pd.DataFrame, level: float) -> Iterator[str]:
-    if len(past):
+    if len(past) > 1:
         means = _errors(past).mean()
         yield (
             f"On this panel's past, the same method's {len(past):,} forecasts were off by {means['error']:.1f}% on "

@@ -349,6 +349,12 @@ def test_no_cap_is_chosen_that_would_bias_an_answer():
     assert share == pytest.approx(migrant.mean(), abs=0.005)
 
 
+def test_trimming_in_a_small_panel_gives_up_little_of_the_bias_that_the_weights_remove():
+    """Here a cap of 5 lowers the variance most, and would leave a sixth of the bias."""
+    simulations = [simulated("rare_group", 1000, seed) for seed in (0, 3, 9)]
+    assert np.mean([bias_left(each, pybridge.weights(each.panel()).table) for each in simulations]) < 0.1
+
+
 def test_replicates_repeat_the_last_calibration():
     """A replicate's draws are its weights at the first wave, which everybody answered."""
     people = People(np.random.default_rng(0), 3000, 2)

@@ -146,7 +146,7 @@ def _panel(answered: Any, **columns: Any) -> Panel:
     return pybridge.load_panel(long, **_USUAL, **({"household": "hid"} if "hid" in columns else {}))
 
 
-def promises(runs: int = 300) -> pd.Series:
+def promises(runs: int = 900) -> pd.Series:
     """Whether stated power, intervals and recruitment plans hold in simulations, in percent."""
     random = np.random.default_rng(0)
     people = 2000

@@ -16,7 +16,7 @@ from pybridge.weighting.predictors import Auxiliary, Occasions
 #: So many variables are tried in pairs, and so many pairs are taken.
 _MOST_TRIED = 10
 _MOST_TAKEN = 3
-#: A number is crossed in this many bands, and a category only if it has no more than twice as many.
+#: A number is tested in this many bands, and a category only if it has no more than twice as many.
 _GROUPS = 4
 _LEVEL = 0.01
 
@@ -32,8 +32,16 @@ def interactions(screen: Screen, occasions: Occasions, predictors: list[Auxiliar
         [_p_value(groups[first.name], groups[second.name], screen.lost[:, 0]) for first, second in pairs]
     )
     taken = [place for place in np.argsort(p_values)[:_MOST_TAKEN] if p_values[place] < _LEVEL / len(pairs)]
-    crossings = (_crossed(first, second, occasions) for first, second in (pairs[place] for place in taken))
+    fine = {each.name: each for each in crossable}
+    crossings = (_crossed(*_finest(pairs[place], fine), occasions) for place in taken)
     return [crossing for crossing in crossings if crossing]
+
+
+def _finest(pair: tuple[Auxiliary, Auxiliary], fine: dict[str, Auxiliary]) -> tuple[Auxiliary, Auxiliary]:
+    """Cross a number in all its bands if the other variable has only two values."""
+    first, second = pair
+    has_two_values = min(len(first.band_names), len(second.band_names)) - 1 == 2
+    return (fine[first.name], fine[second.name]) if has_two_values else pair
 
 
 def _coarse(predictor: Auxiliary) -> Auxiliary:

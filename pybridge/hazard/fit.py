@@ -21,6 +21,7 @@ from pybridge.effects.diagnostics import unadjusted_table
 from pybridge.effects.large_change import LargeChange, large_change
 from pybridge.effects.sensitivity import benchmark_of, sensitivity
 from pybridge.errors import InputError, NotEstimableError, nearest, spell
+from pybridge.hazard.column_names import first_wave
 from pybridge.hazard.long_table import table_sample
 from pybridge.hazard.outcomes import NAMES, needs_waves
 from pybridge.hazard.retention import Retention, retention
@@ -218,16 +219,20 @@ def make_sample(data: Dataset | Panel, options: EffectsOptions, reading: Reading
 def _answer_at_wave(panel: Panel, options: EffectsOptions, reading: Reading) -> Sample:
     """A column as the outcome. Such a user often has a trial, and wants its effect on a later answer."""
     place = panel.data.position(options.at_wave, spell("effects.at_wave"))
-    wave = panel.waves[place]
+    asked = max(place, first_wave(panel, options.outcome))
+    wave = panel.waves[asked]
     model = [spell("robustness.outcome", options.outcome), spell("robustness.wave", plain(wave))]
     advice = (
         f"use the analysis robustness with {series(model)}. Give it a trial's arm as {spell('robustness.arm')}, "
         f"and other predictors as {spell('robustness.terms')}."
     )
-    if place + 1 == len(panel.waves):
+    if asked > place or place + 1 == len(panel.waves):
+        cause = f"This analysis follows a wave's respondents to the next wave, and wave {show(wave)} is the last."
+        if asked > place:
+            cause = f"{options.outcome} was not asked by wave {show(panel.waves[place])}."
         raise InputError(
-            f"This analysis follows a wave's respondents to the next wave, and wave {show(wave)} is the last. For "
-            f"effects on {options.outcome} at wave {show(wave)}, and whether attrition biases them, {advice}",
+            f"{cause} For effects on {options.outcome} at wave {show(wave)}, and whether attrition biases them, "
+            f"{advice}",
             option="effects.outcome",
         )
     note = (

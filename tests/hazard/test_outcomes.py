@@ -1,5 +1,7 @@
 """Who is at risk of each outcome, on histories that can be followed by eye."""
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import pybridge
@@ -115,3 +117,12 @@ def test_a_panel_of_one_wave_is_refused():
 def test_a_plain_table_has_no_waves_to_restrict(survey):
     with pytest.raises(InputError, match="applies to a panel"):
         pybridge.estimate_effects(survey, "dropout", "age", from_wave=2)
+
+
+@pytest.mark.parametrize("wave", [1, 2])
+def test_a_later_answer_as_the_outcome_leads_to_the_check_of_a_finding(wave):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"arm": random.integers(0, 2, 300), "mood_w1": random.normal(size=300)})
+    table["mood_w2"] = np.where(random.random(300) < 0.7, random.normal(size=300), np.nan)
+    with pytest.raises(InputError, match=r"robustness with outcome='mood_w2' and wave=2"):
+        pybridge.estimate_effects(pybridge.load_panel(table), "mood_w2", "arm", at_wave=wave)

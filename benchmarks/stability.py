@@ -99,7 +99,7 @@ CHANGES = [controls_miscoded, treatment_miscoded, with_odd_group]
 
 def decided(fit):
     """Which columns are no candidates, and when the controls are taken."""
-    return {*fit.left_out["column"], fit.sample.timing_text}
+    return {*fit.left_out["column"], *fit.design.sampled_by.values(), fit.sample.timing_text}
 
 
 def numbers(study, frame):

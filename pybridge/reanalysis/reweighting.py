@@ -16,6 +16,8 @@ from pybridge.declarations.weights import AdjustmentOptions
 from pybridge.errors import InputError, spell
 from pybridge.features.decisions import Decision
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.features.known import last_known
+from pybridge.numerics.algebra import solve
 from pybridge.numerics.distributions import critical_value, two_sided_p
 from pybridge.progress import Progress
 from pybridge.reanalysis.estimation import Estimate, estimate, joint_p_value, standard_errors
@@ -82,7 +84,8 @@ def reweight(
 
     has_moved = np.abs(weighted.coefficients - rescaled) > _ROUNDING * errors_as_it_is
     difference = (weighted.coefficients - rescaled) * has_moved
-    difference_shifts = (shifts - rescaled_shifts) * has_moved
+    noise = _noise_of_adjustments(_unforeseen(weighted, scores), weights, tailored.design[rows.people])
+    difference_shifts = _deflated(shifts - rescaled_shifts, noise) * has_moved
     moved = _inference(difference, _spread(difference_shifts), freedom, options.level)
     focus = difference_shifts[:, model.focus]
 
@@ -113,6 +116,32 @@ def _shifts(fit: Estimate, weights: Floats) -> Floats:
     One Newton step stands in for each refit, and cannot fail for a rare category.
     """
     return np.asarray(weights[:, 1:].T @ fit.scores)
+
+
+def _unforeseen(fit: Estimate, keys: dict[str, Floats]) -> Floats:
+    """Give row × term: the part of each score that the keys, as last known before its wave, do not explain."""
+    rows = fit.rows
+    known = [last_known(grid, rows.people, np.maximum(rows.waves - 1, 0)) for grid in keys.values()]
+    columns = np.nan_to_num(np.column_stack([np.ones(len(rows)), *known]))
+    return np.asarray(fit.scores - columns @ solve(columns.T @ columns, columns.T @ fit.scores))
+
+
+def _noise_of_adjustments(unforeseen: Floats, weights: Floats, design: Floats) -> Floats:
+    """Give each term's variance that comes from chance in the adjustments times chance in the scores.
+
+    One replicate's changes to the adjustments are paired with another's draws, which are independent of them.
+    """
+    is_drawn = design[:, 1:] > 0
+    adjustments = weights / _positive(design)
+    changes = (adjustments[:, 1:] - adjustments[:, :1]) * is_drawn
+    other_draws = np.roll(design[:, 1:], 1, axis=1) - design[:, :1]
+    return np.asarray(_spread((changes * other_draws).T @ unforeseen) ** 2 / is_drawn.mean())
+
+
+def _deflated(shifts: Floats, noise: Floats) -> Floats:
+    """The bootstrap counts the variance of a product of two errors three times, so twice that `noise` is taken off."""
+    share_of_noise = noise / _positive(_spread(shifts) ** 2)
+    return np.asarray(shifts * np.sqrt(1 - 2 * np.minimum(share_of_noise, 1 / 3)))
 
 
 def _with_waves_rescaled(

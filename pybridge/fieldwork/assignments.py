@@ -18,7 +18,7 @@ from pybridge.fieldwork.contacts import HELD_OUT
 from pybridge.guessing.arms import is_control_label
 from pybridge.numerics.arms import MOST_ARMS
 from pybridge.panels import Panel
-from pybridge.wording import quoted
+from pybridge.wording import counted, quoted
 
 #: A saved CSV file puts an apostrophe before text that a spreadsheet would run as a formula.
 _DEFUSED = re.compile(r"^'(?=\s*[=@+-])")
@@ -125,7 +125,8 @@ def pooled(assignments: Sequence[Assignment]) -> Assignment:
     table = pd.concat(parts, ignore_index=True).drop_duplicates(["person", "wave", "arm"])
     if torn := table.duplicated(["person", "wave"]).sum():
         raise InputError(
-            f"{torn:,} people are in two arms at the same wave. Give each person one arm a wave; if the tables are "
+            f"Two arms at the same wave are given for {counted(torn, 'person')}. Give each person one "
+            "arm a wave; if the tables are "
             "from different waves, give each a column wave.",
             option="evaluate.assignment",
         )

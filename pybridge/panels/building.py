@@ -22,6 +22,7 @@ from pybridge.panels.panel_data import PanelData
 from pybridge.panels.recipe import Recipe
 from pybridge.panels.sources import open_files
 from pybridge.panels.status import Status, answered, invited, missed, recorded
+from pybridge.wording import counted
 
 
 def build_panel(recipe: Recipe, source: Data | list[Dataset] | None = None, notes: Notes | None = None) -> Panel:
@@ -151,7 +152,8 @@ def _with_participation(data: PanelData, status: Ints) -> PanelData:
 def _without_open_wave(panel: Panel) -> Panel:
     last = len(panel.waves) - 1
     note = (
-        f"Wave {panel.waves[last]} is still in the field, with {panel.answered[:, last].sum():,} answers so far. "
+        f"Wave {panel.waves[last]} is still in the field, with "
+        f"{counted(panel.answered[:, last].sum(), 'answer')} so far. "
         "It counts as no outcome."
     )
     whole = replace(panel, notes=(*panel.notes, note))

@@ -21,6 +21,7 @@ from pybridge.panels.panel_data import PanelData
 from pybridge.panels.rotation import RotationPlan, rotation_plan
 from pybridge.panels.status import Status, answered, has_row, invited, last_answers
 from pybridge.slips import FEWEST_IN_A_GROUP, TIMING_SLIPS
+from pybridge.wording import counted
 
 _LEAST_GAPS = 10
 
@@ -155,9 +156,9 @@ def _note_absences(status: Ints, unstated: Mask, absent: Guess[Ints], notes: Not
     misses = np.count_nonzero(unstated & (status == Status.NOT_RESPONDED))
     ended_here = unstated & (status == Status.EXITED) & (absent.value[:, : status.shape[1]] == Status.EXITED)
     ended = np.count_nonzero(ended_here.any(axis=1))
-    counted = f"{misses:,} person-waves with no row or no status count as nonresponse. " if misses else ""
+    as_misses = f"No row or no status counts as nonresponse ({counted(misses, 'person-wave')}). " if misses else ""
     if ended and absent.is_inferred:
-        conclusion = f"{ended:,} people whose rows or statuses end count as having left, and as no longer invited"
-        notes.add(absent.note(conclusion, counted + remedy))
+        conclusion = f"Whoever's rows or statuses end counts as having left the panel ({counted(ended, 'person')})"
+        notes.add(absent.note(conclusion, as_misses + remedy))
     elif misses:
-        notes.add(counted + remedy)
+        notes.add(as_misses + remedy)

@@ -14,6 +14,7 @@ from pybridge.panels.panel_data import PanelData
 from pybridge.panels.recipe import Rotation
 from pybridge.panels.status import last_answers
 from pybridge.slips import TIMING_SLIPS
+from pybridge.wording import counted
 
 _LEAST_COHORTS = 3
 _LEAST_RESPONDENTS = 5
@@ -115,7 +116,8 @@ def _start_from_any_column(data: PanelData, planned: int, answers: Mask, joined:
             behaviour = "marks groups that rotate out together"
         # A column that moves nobody, such as the wave of each first row, must not hide a later one that does.
         if start is not None and (earlier := np.count_nonzero(start < joined)):
-            notes.add(f"{name} {behaviour}; by it, {earlier:,} people rotate out sooner than their rows suggest.")
+            people = counted(earlier, "person")
+            notes.add(f"{name} {behaviour}; by it, the stay of {people} ends sooner than their rows suggest.")
             return start
     return None
 

@@ -20,7 +20,7 @@ from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
 from pybridge.weighting.design import nonresponse_in, true_design_weights
 from pybridge.weighting.rates import available_rates, flows_table, rates_table
-from pybridge.wording import series
+from pybridge.wording import counted, series
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
@@ -151,9 +151,9 @@ def _notes(panel: Panel, overall: pd.DataFrame) -> Iterator[str]:
         )
     if leavers := np.count_nonzero(panel.missed & ~panel.invited):
         yield (
-            f"The {leavers:,} people who left the panel straight after an answer count as asked, and as "
-            "nonrespondents, at the next wave. The panel's own table does not count them as invited, so its rates "
-            "are higher."
+            "Whoever left the panel straight after an answer counts as asked, and as a nonrespondent, at the next "
+            f"wave ({counted(int(leavers), 'person')}). The panel's own table does not count them as invited, so its "
+            "rates are higher."
         )
     yield from _newcomers_note(panel, overall)
     if (panel.nonresponse == Nonresponse.UNKNOWN_ELIGIBILITY).any():

@@ -254,12 +254,13 @@ def _plan_sentences(
         return
     each = amount(chosen["cost"].sum() / added)
     doubt = " The experiment leaves open that it adds none." * all(arm.conf_low <= 0 for arm in used)
-    yield f"By the evaluation, this adds about {added:,.0f} respondents, at a cost of {each} each.{doubt}"
+    yield f"By the evaluation, this adds about {counted(round(added), 'respondent')}, at a cost of {each} each.{doubt}"
 
 
 def _power_sentences(power: pd.DataFrame) -> Iterator[str]:
     for row in power.itertuples():
-        subject = "This split" if len(power) == 1 else f"The split for {row.arm}"
+        arm = "the arm" if len(power) == 1 else f"the arm {quoted(row.arm)}"
+        sizes = f"With {counted(row.n, 'person')} in {arm} and {row.n_held_out:,} held out"
         smallest = (
             "is too small to detect any effect"
             if pd.isna(row.smallest_effect)
@@ -268,10 +269,10 @@ def _power_sentences(power: pd.DataFrame) -> Iterator[str]:
         for_detect = (
             f"No arm can add {row.detect:g} points, since fewer than that would miss the wave."
             if pd.isna(row.power)
-            else f"For {row.detect:g} points it has {row.power:.0%} power, and {POWER:.0%} takes {row.needed:,.0f} "
-            f"against {row.needed_held_out:,.0f}."
+            else f"Its power to detect {row.detect:g} points is {row.power:.0%}. Reaching {POWER:.0%} would need "
+            f"{row.needed:,.0f} people in the arm and {row.needed_held_out:,.0f} held out."
         )
-        yield f"{subject}, {row.n:,} against {row.n_held_out:,}, {smallest} with {POWER:.0%} power. {for_detect}"
+        yield f"{sizes}, the experiment {smallest} with {POWER:.0%} power. {for_detect}"
 
 
 def _plan_notes(
@@ -283,8 +284,8 @@ def _plan_notes(
 ) -> Iterator[str]:
     if passed_over := np.count_nonzero(~members.reachable):
         yield (
-            f"The {passed_over:,} people who missed their last {options.answered_within} waves or more are passed "
-            f"over. To consider them too, give {spell('score.answered_within', 0)}."
+            f"Whoever missed their last {counted(options.answered_within, 'wave')} is passed over "
+            f"({counted(passed_over, 'person')}). To consider them too, give {spell('score.answered_within', 0)}."
         )
     if evaluation:
         yield from evaluation.assumptions({arm: quoted(arm) for arm in costs})

@@ -18,6 +18,7 @@ from pybridge.slips import TIMING_SLIPS
 from pybridge.weighting.households import Households
 from pybridge.weighting.replicates import bootstrap_draws
 from pybridge.weighting.sample import Sample, merged
+from pybridge.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ def design_weights(panel: Panel, people: Mask) -> Floats:
     if lacking := np.sum(people & ~is_sound):
         raise InputError(
             f"The design weight {panel.recipe.weight[0]} must be a number of at least 0 in each person's first wave, "
-            f"and is not for {lacking:,} people. Fill it in, or leave out {spell('panel.weight')}.",
+            f"and is not for {counted(lacking, 'person')}. Fill it in, or leave out {spell('panel.weight')}.",
             option="panel.weight",
         )
     return np.where(is_sound, weights, 0)

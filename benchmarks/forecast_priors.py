@@ -34,6 +34,8 @@ RANGES = {
 #: The traits are estimated from so many waves, which are those that a young panel has or forecasts.
 _WAVES_FOR_TRAITS = 10
 _UNINFORMED = Priors(dict.fromkeys(Priors().traits, (0.0, 3.0)), state_sd=0.15, shock_sd=0.15, drift_sd=0.1)
+#: Losses slow down in all the public panels, but need not in a trial. So one imaginary panel loses a steady share.
+_STEADY_LOSSES = np.array([(0, 0.01 if name == "log of answers in a row" else 9) for name in Priors().traits]).T
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def own_traits(participation: Participation) -> np.ndarray:
 
 def pooled_traits(estimates: Iterable[np.ndarray]) -> dict[str, tuple[float, float]]:
     """Each trait's mean and spread in a new panel, under a normal random-effects model with a flat prior."""
-    means, variances = np.array(list(estimates)).transpose(1, 2, 0)
+    means, variances = np.array([*estimates, _STEADY_LOSSES]).transpose(1, 2, 0)
     spreads = np.linspace(0.02, 2, 100)[:, None]
     traits = {}
     for name, mean, variance in zip(_UNINFORMED.traits, means, variances, strict=True):

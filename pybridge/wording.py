@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import SupportsFloat
 
 MINUS = "\N{MINUS SIGN}"
 _PLURALS = {"person": "people", "stratum": "strata", "category": "categories", "analysis": "analyses"}
@@ -24,7 +25,7 @@ def amount(value: float, digits: int = 3) -> str:
     return text.rstrip("0").removesuffix(".") if "." in text else text
 
 
-def counted(count: float, noun: str, plural: str = "") -> str:
+def counted(count: SupportsFloat, noun: str, plural: str = "") -> str:
     """A count with its noun: "1 person", "1,204 people". A weighted or expected count is rounded first."""
     whole = round(float(count))
     return f"{fixed(whole, 0)} {noun if whole == 1 else plural or _PLURALS.get(noun, noun + 's')}"

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 _TRAITS = {
     "answered last": (-1.32, 0.61),
     "missed last": (0.74, 0.74),
-    "log of answers in a row": (-0.63, 0.27),
+    "log of answers in a row": (-0.55, 0.35),
     "log of misses in a row": (1.86, 1.42),
     "recent misses before an answer": (0.45, 0.48),
     "further recent answers before a miss": (-0.33, 0.48),

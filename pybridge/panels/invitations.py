@@ -158,7 +158,7 @@ def _note_absences(status: Ints, unstated: Mask, absent: Guess[Ints], notes: Not
     ended = np.count_nonzero(ended_here.any(axis=1))
     as_misses = f"No row or no status counts as nonresponse ({counted(misses, 'person-wave')}). " if misses else ""
     if ended and absent.is_inferred:
-        conclusion = f"Whoever's rows or statuses end counts as having left the panel ({counted(ended, 'person')})"
+        conclusion = f"People whose rows or statuses end count as having left the panel ({ended:,})"
         notes.add(absent.note(conclusion, as_misses + remedy))
     elif misses:
         notes.add(as_misses + remedy)

@@ -260,7 +260,7 @@ def _plan_sentences(
 def _power_sentences(power: pd.DataFrame) -> Iterator[str]:
     for row in power.itertuples():
         arm = "the arm" if len(power) == 1 else f"the arm {quoted(row.arm)}"
-        sizes = f"With {counted(row.n, 'person')} in {arm} and {row.n_held_out:,} held out"
+        sizes = f"With {row.n:,} people in {arm} and {row.n_held_out:,} held out"
         smallest = (
             "is too small to detect any effect"
             if pd.isna(row.smallest_effect)
@@ -284,8 +284,8 @@ def _plan_notes(
 ) -> Iterator[str]:
     if passed_over := np.count_nonzero(~members.reachable):
         yield (
-            f"Whoever missed their last {counted(options.answered_within, 'wave')} is passed over "
-            f"({counted(passed_over, 'person')}). To consider them too, give {spell('score.answered_within', 0)}."
+            f"Whoever missed their last {counted(options.answered_within or 0, 'wave')} is passed over "
+            f"({counted(int(passed_over), 'person')}). To consider them too, give {spell('score.answered_within', 0)}."
         )
     if evaluation:
         yield from evaluation.assumptions({arm: quoted(arm) for arm in costs})

@@ -105,7 +105,7 @@ def test_couples_who_act_alike_count_as_one():
 def test_the_list_states_its_power(before):
     result = pybridge.score(before, budget=200, holdout=0.3)
     risk = result.table.query("action != ''")["risk"].to_numpy()
-    assert "200 against 86" in result.findings[-1]
+    assert "With 200 people in the arm and 86 held out" in result.findings[-1]
     assert f"For 5 points it has {Allocation(200, 86, risk).power(0.05):.0%} power" in result.findings[-1]
     lenient = pybridge.score(before, budget=200, holdout=0.3, level=0.8)
     assert lenient.power["power"][0] > result.power["power"][0] + 0.1
@@ -205,7 +205,7 @@ def test_what_cannot_be_evaluated_is_refused_with_its_cause(answered, before, af
         (after, table.query("action == 'letter'"), "nobody to compare with"),
         (after, listed.contacts, "was held out"),
         (after, pybridge.score(before), "made without"),
-        (after, [table, table.assign(action=table["action"].to_numpy()[::-1])], "two arms at the same wave"),
+        (after, [table, table.assign(action=table["action"].to_numpy()[::-1])], "Two arms at the same wave"),
     ]:
         with pytest.raises(InputError, match=cause):
             pybridge.evaluate(panel, assignment)

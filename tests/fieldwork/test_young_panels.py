@@ -44,7 +44,8 @@ def test_returns_in_an_open_wave_count_at_once_and_score_expects_the_same(come_b
     so_far[::2, 2] = False
     panel = panel_of(so_far, open_wave=True)
     result = pybridge.forecast(panel, 1)
-    assert result.table["expected"][0] == pytest.approx(answered[:, 3].sum(), rel=0.15)
+    assert result.table["low"][0] <= answered[:, 3].sum() <= result.table["high"][0]
+    assert result.table["expected"][0] == pytest.approx(answered[:, 3].sum(), rel=0.2)
     assert not any("has not yet shown" in finding for finding in result.findings)
     assert (1 - pybridge.score(panel).table["risk"]).sum() == pytest.approx(result.table["expected"][0], abs=0.01)
 

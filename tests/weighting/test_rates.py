@@ -112,7 +112,7 @@ def test_notes_tell_how_leavers_and_newcomers_enter_the_rates():
     frame = pd.DataFrame({"pid": [*range(100), *range(150)], "wave": np.repeat([1, 2], [100, 150]), "code": codes})
     status = {"column": "code", "responded": ["I"], "not_responded": ["R"], "exited": ["X"]}
     notes = " ".join(pybridge.response_rates(pybridge.load_panel(frame, id="pid", wave="wave", status=status)).notes)
-    assert "The 10 people who left" in notes
+    assert "at the next wave (10 people)" in notes
     assert "73.3% with its 50 newcomers, and 60.0% without" in notes
 
 

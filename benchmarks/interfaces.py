@@ -17,12 +17,12 @@ from pybridge.declarations import ANALYSES
 from pybridge.studies.study import Study
 from tests.browser import CHROMIUM, QUIET, Visitor, explorer
 
-#: Panel -> its column that says when an interview came in, and how late the wave is cut short.
-PANELS = {"openplay_fortnightly": ("days_late", 1), "nlsy97": ("field_month", 3)}
+#: Panel -> its column that says when an interview came in, how late the wave is cut short, and an outcome.
+PANELS = {"openplay_fortnightly": ("days_late", 1, "life_sat"), "nlsy97": ("field_month", 3, "children")}
 
 
 def studies(key, data, folder):
-    lateness, day = PANELS[key]
+    lateness, day, outcome = PANELS[key]
     recipe = bare(key, data, days_late=lateness).recipe
     options = {name: {} for name in ANALYSES} | {
         "effects": {"treatments": ["sex"]},
@@ -30,6 +30,7 @@ def studies(key, data, folder):
         "score": {"budget": 200},
         "monitor": {"day": day},
         "evaluate": {"arm": "sex", "held_out": 1},  # for the time alone: these panels hold no experiment
+        "robustness": {"outcome": outcome, "terms": ["sex"]},
     }
     for name, table in options.items():
         file = folder / f"{key}_{name}.toml"

@@ -59,6 +59,11 @@ def minimise(
     beta = np.zeros(len(totals)) if start is None else start.coefficients
     index = (x @ beta.astype(x.dtype)).astype(float)
     value, fitted, curvatures = terms(index)
+    if start is not None:
+        # A neighbour whose totals were out of reach ended far out, where rounding would swamp the differences.
+        objective = value - totals @ beta + ridge @ beta**2 / 2
+        if not objective <= terms(np.zeros(len(x)))[0]:
+            return minimise(terms, x, totals, ridge, tolerance, None)
     slope = fitted.astype(x.dtype) @ x - totals + ridge * beta
     inverse = inverse_hessian(x, curvatures, ridge) if start is None else start.inverse
     decrements: list[float] = []
@@ -66,9 +71,10 @@ def minimise(
     for _ in range(_MOST_STEPS):
         step = -(inverse @ slope)
         decrements.append(-step @ slope)
-        if decrements[-1] < tolerance:
+        if abs(decrements[-1]) < tolerance:
             return fitted, WarmStart(beta, inverse)
-        if len(decrements) > 2 and decrements[-1] > _SLOW_PROGRESS * decrements[-3]:
+        is_slow = len(decrements) > 2 and decrements[-1] > _SLOW_PROGRESS * decrements[-3]
+        if is_slow or decrements[-1] < 0:
             inverse = inverse_hessian(x, curvatures, ridge)
             decrements = []
             continue

@@ -40,6 +40,17 @@ def test_a_neighbours_solution_with_columns_withheld_leads_to_the_weights_withou
     )
 
 
+def test_a_search_that_follows_one_with_totals_out_of_reach_still_meets_its_own():
+    random = np.random.default_rng(1)
+    x = np.column_stack([np.ones(20_000), random.normal(size=(20_000, 30))]).astype(np.float32)
+    start = np.exp(x[:, 1] - 0.5).astype(float)
+    totals = start @ x
+    ridge = np.append(EXACT, np.ones(30))
+    far_out = calibrate(start, x, totals, ridge, caps=np.full(20_000, 1.5))[1]
+    assert np.abs(far_out.coefficients).max() > 100
+    np.testing.assert_allclose(calibrate(start, x, totals, ridge, warm=far_out)[0], start, rtol=1e-3)
+
+
 def test_propensities_are_those_of_the_logit(problem):
     weights, x, _ = problem
     stays = np.random.default_rng(1).random(800) < expit(x @ [1, 2, -1, 0])

@@ -29,7 +29,8 @@ def studies(key, data, folder):
         "backtest": {"learners": ["recommended", "logit"]},
         "score": {"budget": 200},
         "monitor": {"day": day},
-        "evaluate": {"arm": "sex", "held_out": 1},  # for the time alone: these panels hold no experiment
+        # For the time alone: these panels hold no experiment.
+        "evaluate": {"arm": "sex", "held_out": 1, "exclude": [outcome]},
         "robustness": {"outcome": outcome, "terms": ["sex"]},
     }
     for name, table in options.items():

@@ -50,6 +50,8 @@ def main() -> None:
     # Collecting the libraries' objects, while they load and again at exit, would take a quarter of a short command.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
+    # Where Jupyter has installed this checker of web addresses, Altair would spend up to four seconds on loading it.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     for stream in (sys.stdout, sys.stderr):  # a Windows pipe cannot carry every label
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

@@ -106,7 +106,7 @@ def test_the_list_states_its_power(before):
     result = pybridge.score(before, budget=200, holdout=0.3)
     risk = result.table.query("action != ''")["risk"].to_numpy()
     assert "With 200 people in the arm and 86 held out" in result.findings[-1]
-    assert f"For 5 points it has {Allocation(200, 86, risk).power(0.05):.0%} power" in result.findings[-1]
+    assert f"Its power to detect 5 points is {Allocation(200, 86, risk).power(0.05):.0%}" in result.findings[-1]
     lenient = pybridge.score(before, budget=200, holdout=0.3, level=0.8)
     assert lenient.power["power"][0] > result.power["power"][0] + 0.1
 

@@ -4,10 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtrc
 
 from pybridge.arrays import Floats
-from pybridge.numerics.distributions import chi2_p, critical_value, normal_quantile, two_sided_p
+from pybridge.numerics.distributions import chi2_p, critical_value, hotelling_f, normal_quantile, two_sided_p
 
 _DRAWS = 10_000
 
@@ -78,10 +77,7 @@ def wald_tests(variables: list[str], estimates: Floats, covariance: Floats, free
 
 
 def _wald(estimates: Floats, covariance: Floats, freedom: Floats) -> tuple[float, float, float, float]:
-    """χ² = b'V⁻¹b for k estimates, F, its denominator's degrees of freedom, and the p-value.
-
-    With ν degrees of freedom, χ²·(ν − k + 1)/(νk) is F(k, ν − k + 1): Hotelling's correction, as in survey software.
-    """
+    """χ² = b'V⁻¹b for k estimates, F, its denominator's degrees of freedom, and the p-value."""
     count = len(estimates)
     if not count:
         return np.nan, np.nan, np.nan, np.nan
@@ -91,9 +87,7 @@ def _wald(estimates: Floats, covariance: Floats, freedom: Floats) -> tuple[float
     least = freedom.min()
     if np.isinf(least):
         return statistic, np.nan, np.nan, chi2_p(statistic, count)
-    denominator = least - count + 1
-    ratio = statistic * denominator / (least * count)
-    return np.nan, ratio, denominator, float(fdtrc(count, denominator, ratio))
+    return np.nan, *hotelling_f(statistic, count, least)
 
 
 def combine(weights: Floats, estimates: Floats, covariance: Floats, freedom: Floats, level: float) -> dict[str, Floats]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import stdtr
 
 from pybridge.arrays import Floats
 from pybridge.numerics.distributions import critical_value
@@ -61,8 +62,6 @@ class Scenario:
         return np.asarray(np.clip(share * (self.people + 1) - 0.5, 0, self.people))
 
     def chance_of_at_most(self, count: Floats) -> Floats:
-        from scipy.special import stdtr
-
         error = (log_odds_of(np.minimum(count, self.people), self.people) - self.log_odds) / self.spread
         return np.where(count >= self.people, 1, stdtr(DEGREES, error))
 

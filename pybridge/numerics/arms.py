@@ -14,7 +14,7 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.numerics.algebra import independent, solve
-from pybridge.numerics.distributions import chi2_p, critical_value, two_sided_p
+from pybridge.numerics.distributions import chi2_p, critical_value, hotelling_f, two_sided_p
 from pybridge.numerics.sampling import Sampling
 from pybridge.slips import TIMING_SLIPS, is_absent
 
@@ -298,14 +298,13 @@ def _agresti_caffo_variance(outcome: Floats) -> float:
 
 def _wald_p_value(estimates: Floats, covariance: Floats, freedom: Floats) -> float:
     """Wald's test that all the estimates that exist are 0, with Hotelling's allowance for an estimated covariance."""
-    from scipy.special import fdtrc
-
     kept = ~np.isnan(estimates)
     statistic, count = _quadratic_form(estimates[kept], covariance[np.ix_(kept, kept)])
     if not count:
         return np.nan
-    remaining = freedom[kept].min()
-    return float(fdtrc(count, remaining, statistic * remaining / (count * (remaining + count - 1))))
+    denominator = freedom[kept].min()
+    _, _, p_value = hotelling_f(statistic, count, denominator + count - 1)
+    return p_value
 
 
 def _chi2_p_value(sums: Floats, covariance: Floats) -> float:

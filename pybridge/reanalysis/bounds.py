@@ -6,6 +6,7 @@ Each function takes a trial of two arms, and an outcome that is NaN for the miss
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtr
 
 from pybridge.arrays import Floats, Ints
 from pybridge.numerics.arms import Trial
@@ -32,7 +33,6 @@ class Bounds:
     def interval(self, level: float) -> tuple[float, float]:
         """Imbens and Manski's (2004), which holds the effect itself, and not the whole range, at this level."""
         from scipy.optimize import brentq
-        from scipy.special import stdtr
 
         freedom = self.degrees_of_freedom
         apart = max(self.width, 0) / max(self.low_std_error, self.high_std_error, 1e-300)

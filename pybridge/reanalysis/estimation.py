@@ -7,6 +7,7 @@ import numpy as np
 from pybridge.arrays import Floats, Mask
 from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.numerics.algebra import independent
+from pybridge.numerics.distributions import chi2_p, hotelling_f
 from pybridge.numerics.regression import expit, regress
 from pybridge.numerics.sampling import Sampling
 from pybridge.reanalysis.model import Rows
@@ -85,14 +86,12 @@ def standard_errors(sampling: Sampling, influence: Floats, is_known: Mask) -> Fl
 
 def joint_p_value(values: Floats, covariance: Floats, freedom: float) -> float:
     """Test that all known values are 0: Wald's test, with Hotelling's allowance for an estimated covariance."""
-    from scipy.special import chdtrc, fdtrc
-
     known = np.flatnonzero(np.isfinite(values) & (covariance.diagonal() > 0))
     kept = known[independent(covariance[np.ix_(known, known)], 1e-8)] if len(known) else known
-    remaining = freedom - len(kept) + 1
-    if not len(kept) or remaining < 1:
+    if not len(kept) or freedom < len(kept):
         return np.nan
-    statistic = values[kept] @ np.linalg.solve(covariance[np.ix_(kept, kept)], values[kept])
+    statistic = float(values[kept] @ np.linalg.solve(covariance[np.ix_(kept, kept)], values[kept]))
     if np.isinf(freedom):
-        return float(chdtrc(len(kept), statistic))
-    return float(fdtrc(len(kept), remaining, statistic * remaining / (len(kept) * freedom)))
+        return chi2_p(statistic, len(kept))
+    _, _, p_value = hotelling_f(statistic, len(kept), freedom)
+    return p_value

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from pybridge.options import without_none
+
 Values = dict[str, Any]
 
 _MOST_STEPS = 200
@@ -46,16 +48,12 @@ def _with_change(values: Values, old: Values, new: Values) -> Values:
     for table in _differing(old, new):
         if all(isinstance(each.get(table), dict) for each in (values, old, new)):
             options = {name: new[table].get(name) for name in _differing(old[table], new[table])}
-            changed[table] = _without_none(values[table] | options)
+            changed[table] = without_none(values[table] | options)
         else:
             changed[table] = new.get(table)
-    return _without_none(changed)
+    return without_none(changed)
 
 
 def _differing(old: Values, new: Values) -> Iterator[str]:
     """Tables are compared as text, since the order of a variable's groups matters."""
     return (key for key in old | new if repr(old.get(key)) != repr(new.get(key)))
-
-
-def _without_none(values: Values) -> Values:
-    return {key: value for key, value in values.items() if value is not None}

@@ -49,7 +49,7 @@ class Wanted:
 
 
 def named_controls(variables: Variables, options: EffectsOptions) -> set[str]:
-    """Give the controls that the user named in full, and not by a pattern. A pattern does not count as naming."""
+    """Give the controls that the user named in full. A pattern does not count as naming."""
     return {variables.find(name) for name in (*(options.controls or ()), *options.keep) if name in variables}
 
 

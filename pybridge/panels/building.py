@@ -61,7 +61,7 @@ def build_panel(recipe: Recipe, source: Data | list[Dataset] | None = None, note
     losses = sudden_losses.find(data, answers[:, closed], misses[:, closed], skipped)
     if settled.rotation:
         losses = sudden_losses.staggered_start(data, settled.rotation, answers[:, closed], joined) + losses
-    warnings = list({stop.offer.sentence: stop.offer for stop in losses}.values())
+    warnings = list({loss.offer.sentence: loss.offer for loss in losses}.values())
     name = recipe.name or "panel"
     if any(file.simulated for file in main) and "simulated" not in name.lower():
         name += " (simulated)"

@@ -118,12 +118,13 @@ def _id_of_several_columns(waves: list[Dataset], reference: list[str]) -> str | 
     if len(waves) < 2 or not waves[0].rows:
         return None
     first = waves[0]
-    if id_names(first, reference) and len(_people(first, reference)) >= (1 - RECODING_SLIPS) * first.rows:
+    id_columns = id_names(first, reference)
+    if id_columns and len(_people(first, reference)) >= (1 - RECODING_SLIPS) * first.rows:
         return None
     in_all = [column for column in hinted_probe(first) if all(column.name in data for data in waves)]
     key = household_and_line(in_all)
     # An id that a few people used twice is not mended by adding a column to another one.
-    extends_id = key and (not id_names(first, reference) or key.columns[0].name in (id_names(first, reference) or ()))
+    extends_id = key and (not id_columns or key.columns[0].name in id_columns)
     return key.name if key and extends_id and not may_be_person_id(key.columns[0].variable) else None
 
 

@@ -153,12 +153,12 @@ def promises(runs: int = 900) -> pd.Series:
     columns = {"hid": np.arange(people) // 2, "sex": np.arange(people) // 2 % 2}
     risk = expit(-1.2 + 0.8 * columns["sex"] + random.standard_normal(people // 2)[columns["hid"]])
 
-    def luck(waves: int) -> Any:
-        """Partners share it half of the time."""
+    def draws(waves: int) -> Any:
+        """Draw a uniform number for each person and wave, which partners share half of the time."""
         own = random.random((people, waves))
         return np.where((random.random((people // 2, waves)) < 0.5)[columns["hid"]], own[columns["hid"] * 2], own)
 
-    past = luck(6) > risk[:, None]
+    past = draws(6) > risk[:, None]
     before = _panel(past, **columns)
     rows = []
     for run in range(runs):
@@ -166,7 +166,7 @@ def promises(runs: int = 900) -> pd.Series:
         action = scores.table.sort_values("id")["action"].to_numpy()
         chosen = action != ""
         share = 0.07 / risk[chosen].mean()
-        answered = luck(1)[:, 0] > risk * (1 - share * (action == "contact"))
+        answered = draws(1)[:, 0] > risk * (1 - share * (action == "contact"))
         result = pybridge.evaluate(_panel(np.column_stack([past, answered]), **columns), scores)
         # With two groups of one size, the R-indicator is 1 less the gap between their rates.
         change = np.diff(pd.Series(share * risk * chosen).groupby(columns["sex"]).mean())[0]

@@ -17,7 +17,7 @@ from scipy.special import softmax
 from scipy.stats import qmc
 
 from benchmarks import forecasts
-from pybridge.fieldwork.chain import TRAITS, learn, transitions
+from pybridge.fieldwork.chain import TRAITS, counts_by_wave, learn
 from pybridge.fieldwork.participation import Participation
 from pybridge.fieldwork.priors import Priors
 from pybridge.fieldwork.track_record import track_record
@@ -79,7 +79,7 @@ def forecasts_under(priors: Priors, cases: Iterable[Case]) -> pd.DataFrame:
 
 def own_traits(participation: Participation) -> np.ndarray:
     """A panel's estimate of each trait and its variance, with next to no prior."""
-    waves = transitions(participation, ())[:_WAVES_FOR_TRAITS]
+    waves = counts_by_wave(participation, ())[:_WAVES_FOR_TRAITS]
     chain = learn(participation, waves, _UNINFORMED)[-1]
     places = [TRAITS.index(name) for name in _UNINFORMED.traits]
     return np.array([chain.mean[places], chain.covariance.diagonal()[places]])

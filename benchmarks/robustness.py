@@ -105,9 +105,9 @@ def beside_mice(design, folder, runs):
         row = check(design, sample, present, run).table.set_index("term").loc[design.term]
         pooled = np.mean([designs.coefficient(design, each, everybody) for each in completed])
         rows.append((designs.coefficient(design, sample, everybody), row["unweighted"], pooled, row["estimate"]))
-    full, as_it_is, pooled, ours = np.array(rows).T
+    full, unweighted, pooled, ours = np.array(rows).T
     return {
-        "left by mice": np.mean(pooled - full) / np.mean(as_it_is - full),
+        "left by mice": np.mean(pooled - full) / np.mean(unweighted - full),
         "RMSE / mice": np.sqrt(np.mean((ours - truth) ** 2) / np.mean((pooled - truth) ** 2)),
     }
 

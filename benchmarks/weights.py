@@ -28,7 +28,7 @@ from benchmarks.weights_designs import DESIGNS, UNSEEN
 from pybridge.declarations.weights import AdjustmentOptions
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, groups_of_measure
 from pybridge.features.known import on_joining
-from pybridge.features.usable import MOST_CATEGORIES
+from pybridge.features.usable import MOST_CATEGORIES_USED
 from pybridge.numerics.regression import fit_logit
 from pybridge.panels.grids import latest
 from pybridge.studies.request import Request
@@ -199,7 +199,7 @@ def held_out(given):
         measures = {
             name: measure
             for name, measure in panel.read(name for name, each in panel.columns.items() if not each.demographic)
-            if len(measure.categories or ()) <= MOST_CATEGORIES
+            if len(measure.categories or ()) <= MOST_CATEGORIES_USED
         }
 
         def estimator(predictors, panel=panel):

@@ -40,14 +40,14 @@ def run(function: str, arguments: dict[str, Any]) -> Any:
     analysis = FUNCTIONS[function]
     declared = options_of(analysis.options)
     defaults = {name: option.default for name, option in declared.items()}
-    given = {name: value for name, value in arguments.items() if not _same(value, defaults.get(name))}
+    given = {name: value for name, value in arguments.items() if not _is_default(value, defaults.get(name))}
     data = given.pop("data" if analysis.takes_table else "panel", "")
     layout = {name: given.pop(name) for name in list(given) if name in PANEL_OPTIONS and name not in declared}
     layout = {name: value for name, value in layout.items() if value is not None}
-    return call(analysis, _as_laid_out(data, layout), given)
+    return call(analysis, _opened_as_panel(data, layout), given)
 
 
-def _as_laid_out(data: Any, layout: dict[str, Any]) -> Any:
+def _opened_as_panel(data: Any, layout: dict[str, Any]) -> Any:
     """Open the data as a panel, if the call names its id, wave or the like."""
     from pybridge.panels import Panel, load_panel
 
@@ -56,5 +56,6 @@ def _as_laid_out(data: Any, layout: dict[str, Any]) -> Any:
     return load_panel(data, **layout) if layout else data
 
 
-def _same(value: object, default: object) -> bool:
+def _is_default(value: object, default: object) -> bool:
+    """Whether an argument is a plain value that equals its default. Arrays and tables cannot be compared with ==."""
     return type(value) is type(default) and isinstance(value, str | int | float) and value == default

@@ -33,13 +33,14 @@ class Cells:
             positions, texts = pd.factorize(cells)
             return cls.indexed(np.append(texts, [None]), np.where(positions < 0, len(texts), positions))
         if cells.dtype.kind != "M":
-            if (packed := _whole_numbers(cells)) is not None:
+            if (packed := _packed_whole_numbers(cells)) is not None:
                 return packed
             cells = cells.astype(float, copy=False)
         return cls(cells, None, np.broadcast_to(1, len(cells)))
 
     @classmethod
     def indexed(cls, table: Array, slots: Ints) -> Cells:
+        """Hold cells that are given as positions in a table of values, in the narrowest type that fits."""
         narrow_slots = slots.astype(np.min_scalar_type(max(len(table) - 1, 0)), copy=False)
         if len(table) <= min(_FEW_SLOTS, len(slots) // 1000):
             counts = np.array([np.count_nonzero(narrow_slots == slot) for slot in range(len(table))], dtype=np.intp)
@@ -51,10 +52,11 @@ class Cells:
         return len(self.table if self.slots is None else self.slots)
 
     def array(self) -> Array:
-        """(rows,) The cells written out."""
+        """Write the cells out, one for each row."""
         return self.by_row(self.table)
 
     def by_row(self, by_slot: Array) -> Array:
+        """Spread an array with one entry for each slot over the rows."""
         return by_slot if self.slots is None else by_slot.take(self.slots)
 
     def with_table(self, table: Array) -> Cells:
@@ -69,7 +71,7 @@ class Cells:
         return np.asarray(pd.notna(self.table) if self.table.dtype == object else ~np.isnan(self.table))
 
     def tally(self) -> pd.Series:
-        """Value -> its number of rows, in no particular order and without the empty cells."""
+        """Count the rows of each value, in no particular order and without the empty cells."""
         return pd.Series(self.counts).groupby(pd.Index(self.table, dtype=self.table.dtype), sort=False).sum()
 
 
@@ -78,8 +80,11 @@ def blank(like: Array, shape: int | tuple[int, ...]) -> Array:
     return np.full(shape, {"f": np.nan, "M": "NaT"}.get(like.dtype.kind), dtype=like.dtype)
 
 
-def _whole_numbers(cells: Array) -> Cells | None:
-    """One slot for each whole number from the lowest to the highest, and a last one for empty cells."""
+def _packed_whole_numbers(cells: Array) -> Cells | None:
+    """Pack whole numbers, with a slot for each from the lowest to the highest and a last one for empty cells.
+
+    Gives None if there are fractions, or if the numbers lie too far apart.
+    """
     first_values = set(cells[:16].tolist())
     if not first_values or any(value % 1 > 0 for value in first_values):  # most measurements show a fraction at once
         return None

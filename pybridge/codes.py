@@ -31,6 +31,7 @@ def ranges_named(text: str) -> tuple[tuple[float, float], ...]:
 
 
 def _items(text: str) -> list[str] | None:
+    """Split a typed list into its numbers, ranges and marks. Gives None if it holds anything else."""
     text = text.replace("\u2212", "-")
     items = []
     while text := _BETWEEN_ITEMS.sub("", text, count=1):
@@ -47,6 +48,7 @@ def _is_stata_mark(item: str) -> bool:
 
 
 def _ends(item: str) -> tuple[float, float]:
+    """The lowest and the highest code that a number or a range covers."""
     span = _RANGE.fullmatch(item)
     if span is None:
         return float(item), float(item)

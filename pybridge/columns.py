@@ -102,6 +102,8 @@ class ReadingGuess:
 
 @dataclass(frozen=True, eq=False)
 class Column:
+    """A variable's values in all rows, with the missing codes and the kind that were decided for it."""
+
     variable: Variable
     #: The cells with missing codes blanked and dates converted.
     cells: Cells
@@ -149,7 +151,7 @@ class Column:
 
     @property
     def is_scale(self) -> bool:
-        """Numeric, with more than two values."""
+        """Whether the column is numeric and has more than two values."""
         return self.kind == "numeric" and (self.kept_levels is None or len(self.kept_levels) > 2)
 
     @property
@@ -165,7 +167,10 @@ class Column:
         return self.cells.table.dtype.kind == "f"
 
     def check(self) -> Column:
-        """The column, unless it is ambiguous. For a column that the user named, on which a result depends."""
+        """Return the column, or refuse it if it could be read in several ways.
+
+        Call this for a column that the user named, since a result depends on it.
+        """
         if self.doubt:
             raise self.doubt
         return self
@@ -175,7 +180,7 @@ class Column:
         return self.cells.by_row(positions_in(self.levels, self.cells.table))
 
     def take(self, rows: Array) -> Column:
-        """Some rows, under the decisions that were made for all."""
+        """Keep some rows of the column, under the decisions that were made for all of them."""
         cells = self.cells.take(rows)
         return replace(
             self,
@@ -198,7 +203,7 @@ def distinct(cells: Array, variable: Variable | None = None) -> Array:
     """The distinct filled cells: numbers and dates ascending, text in its labels' order or else naturally."""
     if cells.dtype != object:
         ordered = np.sort(cells, axis=None)
-        is_first = ordered == ordered  # which empty cells are not
+        is_first = ordered == ordered  # NaN and NaT do not equal themselves
         is_first[1:] &= ordered[1:] != ordered[:-1]
         return np.asarray(ordered[is_first])
     order = {code: place for place, code in enumerate(variable.value_labels)} if variable else {}
@@ -220,7 +225,7 @@ def as_text(cells: Array) -> Array:
 
 
 def one_type(pieces: list[Array]) -> list[Array]:
-    """Pieces of one column from several files, as text if the files disagree on its type."""
+    """Bring the pieces of a column from several files to one type, which is text if the files disagree."""
     return pieces if len({piece.dtype.kind for piece in pieces}) <= 1 else [as_text(piece) for piece in pieces]
 
 

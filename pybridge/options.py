@@ -107,6 +107,7 @@ class Options(BaseModel):
         return self.model_dump(exclude_defaults=True)
 
     def but(self, **changes: Any) -> Self:
+        """Make a copy in which some options are changed, and validate it."""
         return self.parse(self.given() | changes)
 
     def to_toml(self) -> str:
@@ -123,7 +124,7 @@ def _in_plain_words(fault: ErrorDetails) -> str:
 
 
 def without_none(options: dict[str, Any]) -> dict[str, Any]:
-    """None stands for an option that was not given."""
+    """Drop the options that are None, which stands for one that was not given."""
     return {key: value for key, value in options.items() if value is not None}
 
 

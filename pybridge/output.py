@@ -129,7 +129,7 @@ def pieces(content: Content) -> Iterable[bytes]:
 
 
 def is_among(path: Path, others: Iterable[Path]) -> bool:
-    """Whether it is one of these files, under whatever name."""
+    """Whether a path leads to one of the other files, under whatever name."""
     return path.exists() and any(other.exists() and path.samefile(other) for other in others)
 
 

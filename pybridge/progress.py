@@ -7,9 +7,9 @@ Progress = Callable[[int, int], None]
 
 
 def unwatched(done: int, total: int) -> None:
-    """The progress of work that nobody watches."""
+    """Ignore the progress of work that nobody watches."""
 
 
 def part_of(progress: Progress, place: int, parts: int) -> Progress:
-    """The progress of one among equal parts of the work."""
+    """Report the progress of one among equal parts of the work as progress of the whole."""
     return lambda done, total: progress(100 * place + 100 * done // max(total, 1), 100 * parts)

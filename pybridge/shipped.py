@@ -11,7 +11,7 @@ def shipped(name: Literal["explorer", "r_reference"]) -> Path:
 
 
 def located(file: str) -> Path:
-    """A path as the shell and R take it, where example:NAME stands for a simulated example."""
+    """Turn a file's name into a path. ~ is the home folder, and example:NAME is a simulated example."""
     if file.startswith("example:"):
         from pybridge.examples import example
 

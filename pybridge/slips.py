@@ -8,15 +8,17 @@ from pybridge.arrays import Floats, Mask
 RECODING_SLIPS = 0.01
 #: The share of the group concerned that may contradict when something was measured.
 TIMING_SLIPS = 0.05
-#: The log-likelihood ratio that rules out chance. No case where 15 are expected happens once in three million groups.
+#: The Poisson log-likelihood ratio that rules out chance. It is reached if 15 cases are expected and none is seen,
+#: which happens by chance in one of three million groups.
 EVIDENCE = 15
-#: A pattern in who answers is not read from fewer people, and a group that stops or joins is no smaller.
+#: No pattern in who answers is read from fewer people than this.
 FEWEST_FOR_A_PATTERN = 30
+#: Fewer people than this are not taken for a group that stops or joins together.
 FEWEST_IN_A_GROUP = 20
 
 
 def is_absent(observed: Floats, expected: Floats, slips: float) -> Mask:
-    """Whether the cases that were observed are mere slips, where so many were expected that this is no chance."""
+    """Whether a kind of case does not occur: the count is within the slips, and too far below `expected` for chance."""
     log_ratio = np.log(np.maximum(expected, 1) / np.maximum(observed, 1))
     evidence = expected - observed - observed * log_ratio
     return np.asarray(are_slips(observed, expected, slips) & (evidence >= EVIDENCE))

@@ -64,12 +64,12 @@ def interval(low: float, high: float, level: float = 0.95, decimals: int = 2) ->
 
 
 def p_text(value: float) -> str:
-    """A p-value in a table."""
+    """Write a p-value for a table."""
     return "<0.001" if value < 0.001 else fixed(value, 3)
 
 
 def p_phrase(value: float) -> str:
-    """A p-value in a sentence."""
+    """Write a p-value for a sentence."""
     return "p < 0.001" if value < 0.001 else f"p = {fixed(value, 3)}"
 
 

@@ -49,8 +49,8 @@ import pybridge
 from pybridge.compiled import _compilations
 from pybridge.studies.compiling import compile_ahead
 compile_ahead()
-before = [len(function.signatures) for function in _compilations.seals]
+before = [len(function.signatures) for function in _compilations.checksums]
 pybridge.estimate_effects(pybridge.example("recruitment"), "dropout", ["age", "online"])
-assert [len(function.signatures) for function in _compilations.seals] == before
+assert [len(function.signatures) for function in _compilations.checksums] == before
 """
     subprocess.run([sys.executable, "-c", code], check=True)

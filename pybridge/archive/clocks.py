@@ -22,12 +22,14 @@ def clock_of(display_format: str) -> tuple[str, str] | None:
 
 
 def impossible(counts: Floats, clock: tuple[str, str]) -> Mask:
+    """Mark the counts that would be dates before 1583 or after 2500."""
     epoch, unit = clock
     first, last = (_PLAUSIBLE - np.datetime64(epoch)).astype(float) / _MEAN_SECONDS[unit]
     return np.asarray((counts < first) | (counts > last))
 
 
 def from_counts(counts: Floats, clock: tuple[str, str]) -> Array:
+    """Turn counts since the clock's epoch into dates."""
     epoch, unit = clock
     if unit == "week":  # Stata starts 52 weeks afresh each year
         years = np.datetime64(epoch, "Y") + np.floor(counts / 52).astype("timedelta64[Y]")

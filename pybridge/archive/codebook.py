@@ -51,7 +51,10 @@ def search(codebook: pd.DataFrame, words: str) -> pd.DataFrame:
 
 
 def _relevance(codebook: pd.DataFrame, word: str) -> Floats:
-    """The best of several ways to fit: a name beats a label, a whole word beats a part, and the word beats its kin."""
+    """Score each row by its best fit to a word.
+
+    A name beats a label, a whole word a part, and the word its synonyms.
+    """
     names, labels = codebook["name"], codebook["label"]
     itself = re.escape(word)
     abbreviations = [re.escape(word[:end]) for end in range(_SHORTEST_ABBREVIATION, len(word))]

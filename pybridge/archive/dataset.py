@@ -42,7 +42,7 @@ class Dataset:
         #: For each column that was asked for, the guesses that shaped it.
         self.decisions: dict[str, tuple[ReadingGuess, ...]] = {}
         #: What analyses have worked out about this data, so that the next starts at once.
-        self.kept: dict[Hashable, Any] = {}
+        self.cache: dict[Hashable, Any] = {}
         self._exact = set(self.names)
         self._loaded: dict[str, Column] = {}
         self._kinds = {self.find(name): kind for name, kind in self.reading.kinds.items() if name in self}
@@ -67,14 +67,16 @@ class Dataset:
         return self.source.title.lower().startswith("simulated")
 
     def afresh(self) -> Dataset:
-        """The same data, sharing the columns read so far, for a use whose notes speak of its own columns only."""
+        """Make a copy that shares the columns read so far, but whose notes speak only of the columns that it is asked
+        for.
+        """
         fresh = copy.copy(self)
         fresh.remarks = list(self.remarks)
         fresh.decisions = {}
         return fresh
 
     def reread(self, reading: Reading) -> Dataset:
-        """The same data with further kinds and missing codes, or another way to read numbers and dates."""
+        """Open the same data with further kinds and missing codes, or another way to read numbers and dates."""
         merged = self.reading.but(
             kinds=self.reading.kinds | reading.kinds,
             missing=self.reading.missing | reading.missing,
@@ -129,7 +131,10 @@ class Dataset:
         return [self._loaded[name] for name in names]
 
     def scan(self, names: Iterable[str]) -> Iterator[Column]:
-        """The columns one after another, without keeping a large file's, so that it need not fit in memory."""
+        """Yield the columns one after another.
+
+        Those of a large file are not kept, so that it need not fit in memory.
+        """
         return map(self._noted, self._columns([self.find(name) for name in names]))
 
     def _noted(self, column: Column) -> Column:
@@ -173,7 +178,7 @@ class Dataset:
         return codebook.search(self._codebook, words)
 
     def marks(self, columns: Sequence[Column]) -> dict[str, Cells]:
-        """Column -> the marks, such as Stata's .a or the word "refused", that stand where it has no number."""
+        """Give each column's marks, such as Stata's .a or the word "refused", which stand where it has no number."""
         with_gaps = [column.name for column in columns if column.stored.counts[pd.isna(column.stored.table)].any()]
         in_text = {column.name: column.marks for column in columns if column.marks is not None}
         return dict(self.source.marks(with_gaps)) | in_text
@@ -211,7 +216,7 @@ class Dataset:
         return [*self.remarks, *summaries.notes((column.name, column.decisions) for column in self.scan(names))]
 
     def fingerprint(self) -> dict[str, str]:
-        """File name -> SHA-256; for data in memory, one hash of the columns used so far."""
+        """Give each file's SHA-256 by its name. For data in memory, give one hash of the columns used so far."""
         if self.files:
             return {file.name: sha256(file) for file in self.files}
         digest = hashlib.sha256()

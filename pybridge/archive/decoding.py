@@ -36,7 +36,10 @@ def decode_column(
     kind: Kind | None = None,
     user_missing: Sequence[Code] | None = None,
 ) -> Column:
-    """`kind` and `user_missing` are the user's word. Without `conventions`, only labelled codes can be missing."""
+    """Make a Column from stored cells.
+
+    `kind` and `user_missing` are what the user said. Without `conventions`, only labelled codes can be missing.
+    """
     conventions = conventions or Conventions()
     cells = stored if isinstance(stored, Cells) else Cells.of(stored)
     has_metadata = variable.value_labels or variable.declared_missing or variable.clock
@@ -61,7 +64,7 @@ def _undecided(variable: Variable, cells: Cells) -> Column:
 
 
 def _with_text_read(column: Column, conventions: Conventions, kind: Kind | None) -> Column:
-    """As numbers if the text spells them, and otherwise with one spelling for each word."""
+    """Read a column of text as numbers if it spells them. Otherwise give each word one spelling."""
     variable, cells = column.variable, column.cells
     if conventions.may_hide_codes:
         stands_for_nothing = [
@@ -92,7 +95,7 @@ def _with_text_read(column: Column, conventions: Conventions, kind: Kind | None)
 
 
 def _with_numbers_as_codes(variable: Variable) -> Variable:
-    """The labels and declared missing values of a string variable, for the numbers that its texts spell."""
+    """Key a string variable's labels and declared missing values by the numbers that its texts spell."""
 
     def number(code: Any) -> Any:
         if not isinstance(code, str):
@@ -110,7 +113,7 @@ def _with_numbers_as_codes(variable: Variable) -> Variable:
 def _with_codes_blanked(
     column: Column, conventions: Conventions, kind: Kind | None, user_missing: Sequence[Code] | None
 ) -> tuple[Column, Tally]:
-    """Also the values that are left."""
+    """Blank the missing codes. Gives the column, and the frequencies of the values that are left."""
     variable = column.variable
     tally = Tally.of(column.cells, variable)
     codes = tally.values
@@ -154,10 +157,11 @@ def _meaning(code: Any, verdict: Guess[bool], variable: Variable, conventions: C
         return "declared missing"
     if isinstance(code, str):
         return show(code)
-    return conventions.house_codes.get(code, "unlabelled negative code" if code < 0 else "unlabelled code")
+    return conventions.file_codes.get(code, "unlabelled negative code" if code < 0 else "unlabelled code")
 
 
 def _with_dates_converted(column: Column, conventions: Conventions, kind: Kind | None) -> Column:
+    """Turn the column into dates, if its format, its values or the user say that it holds some."""
     variable, levels = column.variable, column.levels
     found: Guess[Array] | None = None
     if variable.clock:
@@ -165,7 +169,7 @@ def _with_dates_converted(column: Column, conventions: Conventions, kind: Kind |
     elif kind not in (None, "date"):
         return column
     elif levels.dtype == object:
-        readings = dates.readings(levels)
+        readings = dates.date_readings(levels)
         if len(readings) > 1 and conventions.day_first is not None:
             readings = [readings[0 if conventions.day_first else 1]]
         if len(readings) > 1 and kind == "date":

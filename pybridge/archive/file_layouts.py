@@ -43,7 +43,9 @@ def spss_without_user_missing(stream: BinaryIO) -> bytes:
 
 
 def stata_is_whole(stream: BinaryIO, size: int) -> bool:
-    """pyreadstat takes a file cut inside its value labels, which come last, for one without labels."""
+    """Whether a Stata file is complete. pyreadstat takes one that is cut off in its value labels for one without
+    labels.
+    """
     version, byte_order, _, _ = stream.read(4)
     if version == ord("<"):
         stream.seek(max(size - 512, 0))

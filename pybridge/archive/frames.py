@@ -16,6 +16,8 @@ LARGEST_EXACT_INTEGER = 2**53
 
 
 class Arrays(Source):
+    """Columns that are held in memory."""
+
     def __init__(self, columns: Sequence[tuple[Variable, Array | Cells]]) -> None:
         self.names, self.shared_names = numbered_apart([variable.name for variable, _ in columns])
         self._columns = {
@@ -32,7 +34,7 @@ class Arrays(Source):
 
 
 def from_frame(frame: pd.DataFrame, variables: Mapping[str, Variable] | None = None) -> Arrays:
-    """`variables` adds the metadata that a data frame cannot hold."""
+    """Take the columns of a data frame. `variables` adds the metadata that a data frame cannot hold."""
     known = variables or {}
     described = [known.get(name) or Variable(name) for name in map(str, frame.columns.tolist())]
     if (frame.dtypes == np.float64).all():  # making a Series of each column would take longer than reading it
@@ -67,7 +69,7 @@ def typed(variable: Variable, series: pd.Series) -> tuple[Variable, Array | Cell
 
 
 def _factor(variable: Variable, factor: Any) -> tuple[Variable, Cells]:
-    """A pandas Categorical, whose levels keep their order through the labels."""
+    """Take a pandas Categorical as labelled codes. Its levels keep their order through the labels."""
     categories = factor.categories
     is_small_integer = categories.dtype.kind == "i" and np.abs(categories.to_numpy()).max(initial=0) < 2**31
     levels = categories.to_numpy() if is_small_integer else np.asarray(typed(variable, pd.Series(categories))[1])

@@ -34,6 +34,8 @@ _NUMBER_OF_BYTE = np.array([*range(128), np.nan, *range(-127, 0)])
 
 
 class LargeFile:
+    """The numeric columns of one large file."""
+
     def __init__(self, origin: Origin, rows: int, columns: int, user_missing: set[str]) -> None:
         """The columns in `user_missing` have codes that SPSS declares missing."""
         self._origin = origin
@@ -47,7 +49,7 @@ class LargeFile:
         self.numeric = {name for name, dtype in schema.items() if dtype.is_numeric()}
 
     def numbers(self, names: Sequence[str]) -> Iterator[Batch]:
-        """Each column as it is stored, declared missing codes included."""
+        """Read the columns as they are stored, declared missing codes included, in as few passes as memory allows."""
         for batch in self._batches(names):
             buffers = {name: _Buffer(self._rows) for name in batch}
             with self._giving_up_on_errors():
@@ -68,7 +70,7 @@ class LargeFile:
             raise UnreadableError
 
     def marks(self, names: Sequence[str]) -> Iterator[tuple[str, Cells]]:
-        """Stata's .a to .z."""
+        """Read Stata's .a to .z, for the columns that have any."""
         _check_that_marks_are_given()
         table = np.array([*_LETTERS, None], dtype=object)
         step = max(1, _MARKS_PER_PASS // self._rows)
@@ -82,11 +84,14 @@ class LargeFile:
 
     @property
     def _chunk_rows(self) -> int:
-        """A chunk costs something for each column, so a very wide file's are made larger."""
+        """The number of rows that are read at a time.
+
+        Each chunk has a cost for each column, so a very wide file's are larger.
+        """
         return max(_CELLS_PER_CHUNK // self._columns, min(8_000, 4 * _CELLS_PER_CHUNK // self._columns), 1_000)
 
     def _batches(self, names: Sequence[str]) -> Iterator[list[str]]:
-        """As many columns as fit in memory together, since each pass over the file costs about the same."""
+        """Group as many columns as fit in memory together, since each pass over the file costs about the same."""
         if 8 * len(names) * self._rows <= _BYTES_PER_PASS:
             yield list(names)
             return
@@ -136,7 +141,7 @@ def _marks(scan: Callable[..., pl.LazyFrame], names: list[str]) -> pl.DataFrame:
 
 @cache
 def _check_that_marks_are_given() -> None:
-    """A version that reported marks in another way would turn them all into plain empty cells, with no error."""
+    """Refuse a version of the reader that reports marks in another way, since it would blank them with no error."""
     file = io.BytesIO()
     pd.DataFrame({"x": np.array([1, 2, 3], dtype=np.int8)}).to_stata(file, version=118, write_index=False)
     marked = file.getvalue().replace(b"<data>\1\2\3", b"<data>\1\x66\x7f")  # 1, .a and .z

@@ -21,7 +21,7 @@ from pybridge.cells import Cells
 from pybridge.columns import Variable
 from pybridge.declarations.reading import Kind, Reading
 from pybridge.errors import InputError, listing
-from pybridge.guessing.conventions import house_codes
+from pybridge.guessing.conventions import file_codes
 from pybridge.guessing.copies import is_result_table
 from pybridge.options import Code, without_none
 
@@ -92,6 +92,7 @@ def read_archive(
 
 
 def as_dataset(data: Data, reading: Reading | None = None) -> Dataset:
+    """Open a path, an upload or a data frame. A Dataset is only read again if `reading` changes something."""
     reading = reading or Reading()
     if isinstance(data, Dataset):
         dataset = data.reread(reading) if reading.given() else data
@@ -110,9 +111,12 @@ def as_dataset(data: Data, reading: Reading | None = None) -> Dataset:
 
 
 def from_columns(name: str, columns: Sequence[tuple[Variable, Array | Cells]]) -> Dataset:
-    """Columns in memory with their metadata. Unlabelled numbers can be codes only if some label gives a reason."""
+    """Make a Dataset of columns in memory.
+
+    Unlabelled numbers can be missing codes only if some label gives a reason.
+    """
     source = Arrays(columns)
-    source.house_codes = house_codes(variable.value_labels for variable, _ in columns) or None
+    source.file_codes = file_codes(variable.value_labels for variable, _ in columns) or None
     return Dataset(name, source)
 
 
@@ -149,7 +153,7 @@ def _location(data: Any) -> Path | Upload:
 
 @lru_cache(maxsize=4)
 def _remembered(origin: Origin, reading: str) -> Dataset:
-    """A second look at an unchanged file costs nothing. Uploads stay out: they belong to one visitor."""
+    """Open a file on disk, or recall it if it is unchanged. Uploads are never kept, as they belong to one visitor."""
     return _open(origin, Reading.model_validate_json(reading))
 
 
@@ -172,7 +176,7 @@ def _open(origin: Origin, reading: Reading) -> Dataset:
 
 
 def _format_of(origin: Origin) -> str:
-    """The format that the name promises, once the first bytes bear it out."""
+    """Give the format that the file's suffix promises, or refuse the file if its first bytes show another."""
     if not origin.size:
         raise InputError(f"{origin.name} is empty (0 bytes). Download or copy it again.")
     with origin.open() as stream:

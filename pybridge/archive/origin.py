@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO, cast
 
 from pybridge.errors import InputError, listing, nearest
-from pybridge.guessing.copies import copies, is_download
+from pybridge.guessing.copies import find_copies, is_download
 from pybridge.text import natural_order
 
 #: In order of preference, for releases that hold the same data in several formats.
@@ -38,6 +38,8 @@ class Upload:
 
 @dataclass(frozen=True)
 class DiskFile:
+    """A file on disk, with the size and time stamps by which a later change is noticed."""
+
     path: Path
     size: int
     stamp: tuple[int, int, int]
@@ -99,7 +101,7 @@ def origins(location: str | Path | Upload) -> list[Origin]:
 
 
 def origins_with_remarks(location: str | Path | Upload) -> tuple[list[Origin], list[str]]:
-    """Also a sentence on the files that are left out as copies, if there are any."""
+    """List the data files at a location, with a sentence on those that are left out as copies, if there are any."""
     found: Mapping[str, Origin]
     if not isinstance(location, Upload) and (folder := Path(location).expanduser()).is_dir():
         found = _in_folder(folder)
@@ -111,7 +113,7 @@ def origins_with_remarks(location: str | Path | Upload) -> tuple[list[Origin], l
     if not found:
         raise InputError(f"{name_of(location)} holds no data file. Expected one of {', '.join(SUFFIXES)}.")
 
-    left_out = copies(list(found), SUFFIXES)
+    left_out = find_copies(list(found), SUFFIXES)
     kept: list[Origin] = [found[path] for path in found if path not in left_out]
     kept.sort(key=lambda origin: natural_order(PurePosixPath(origin.name).stem))
     if not left_out:

@@ -21,7 +21,7 @@ _MOST_COLUMNS = 2_000
 _MOST_CELLS = 50_000_000
 _BY_ITSELF = Conventions(may_hide_codes=True)
 _FEWEST_ANSWERS = 3
-#: So many columns, and so large a share of the short scales, show a convention. Counts have a gap now and then.
+#: A convention needs this many columns, and this share of the short scales, since counts have a gap now and then.
 _FEWEST_COLUMNS = 3
 _LEAST_SHARE_WITH_DIGITS = 0.1
 
@@ -29,9 +29,9 @@ _LEAST_SHARE_WITH_DIGITS = 0.1
 def conventions_of(source: Source, reading: Reading) -> Conventions:
     others = _OtherColumns(source)
     return Conventions(
-        may_hide_codes=source.house_codes is not None,
+        may_hide_codes=source.file_codes is not None,
         stores_types=source.stores_types,
-        house_codes=source.house_codes or {},
+        file_codes=source.file_codes or {},
         is_plain_code=others.is_plain_code,
         is_digit_code=others.is_digit_code,
         decimal_mark=others.decimal_mark,
@@ -42,6 +42,8 @@ def conventions_of(source: Source, reading: Reading) -> Conventions:
 
 
 class _OtherColumns:
+    """What a file's first columns show of its missing codes and its decimal mark. They are read on demand."""
+
     def __init__(self, source: Source) -> None:
         self._source = source
         self._plain_codes: dict[float, bool] = {}
@@ -75,7 +77,7 @@ class _OtherColumns:
         return self._plain_codes[number]
 
     def _rows_as_a_code(self, number: float) -> Iterator[int]:
-        """For each column in which the number is missing, its rows."""
+        """Yield the number's count of rows in each column that shows it to be a missing code."""
         for variable, cells in self._numbers:
             if rows := int(cells.counts[cells.table == number].sum()):
                 tally = Tally.of(cells)

@@ -19,7 +19,7 @@ from pybridge.errors import InputError, listing
 class Parquet(Source):
     def __init__(self, origin: Origin) -> None:
         self._origin = origin
-        self.house_codes = {}
+        self.file_codes = {}
         with self._opened() as file:
             schema, self.rows = file.schema_arrow, file.metadata.num_rows
             self.names = [name for name in schema.names if not name.startswith("__index_level_")]

@@ -17,7 +17,9 @@ from pybridge.wording import counted
 
 
 @dataclass(frozen=True)
-class Layout:
+class CsvLayout:
+    """How a CSV file is written, and where its rows begin."""
+
     separator: str
     quote: str
     #: The lines of the titles and the header.
@@ -36,8 +38,8 @@ class _Row:
     ends_empty: bool
 
 
-def evened_out(name: str, content: bytes, layout: Layout) -> tuple[bytes, list[str]]:
-    """The rows below the header, filled up to one width, and sentences on what was done."""
+def padded_rows(name: str, content: bytes, layout: CsvLayout) -> tuple[bytes, list[str]]:
+    """Fill the rows below the header up to one width. Also gives sentences on what was done."""
     padded = io.StringIO()
     writer = csv.writer(padded, delimiter=layout.separator, quotechar=layout.quote)
     rows = []
@@ -63,7 +65,7 @@ def evened_out(name: str, content: bytes, layout: Layout) -> tuple[bytes, list[s
     return padded.getvalue()[: ends[len(rows)]].encode(), remarks
 
 
-def _records(name: str, content: bytes, layout: Layout) -> Iterator[tuple[int, list[str]]]:
+def _records(name: str, content: bytes, layout: CsvLayout) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not empty, with its line number."""
     # A quotation that is never closed swallows the rest of the file, and so the last line that is added here.
     lines = islice(io.StringIO(content.decode() + "\n-", newline=""), layout.skipped_lines, None)

@@ -20,13 +20,13 @@ Batch = list[tuple[str, Cells]]
 
 
 class Source:
-    """Metadata at once, cells on request."""
+    """One format's reader. It gives the metadata at once, and the cells on request."""
 
     names: list[str]
     rows: int
     title: str = ""
     #: The codes that the file labels as missing; None where unlabelled numbers are never codes.
-    house_codes: Mapping[float, str] | None = None
+    file_codes: Mapping[float, str] | None = None
     #: False where every cell is text, as in a CSV file.
     stores_types = True
     usual_decimal_mark: str | None = None
@@ -51,11 +51,11 @@ class Source:
         return iter(())
 
     def annotated(self, column: Column) -> Column:
-        """The column with the decisions that were made before its cells came here."""
+        """Add to a column the decisions that were made before its cells came here."""
         return column
 
     def under(self, reading: Reading) -> Source:
-        """The source as it is with other kinds and missing codes."""
+        """The same source under other kinds and missing codes. Only a stack of files is changed by those."""
         return self
 
 
@@ -76,7 +76,7 @@ def incomplete(name: str) -> InputError:
 
 
 def numbered_apart(titles: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
-    """Unique names, with Status_1 and Status_2 for two columns titled Status; and each shared title's new names."""
+    """Make the names unique, with Status_1 and Status_2 for two titled Status. Also maps shared titles to new names."""
     taken: set[str] = set()
     shared: dict[str, list[str]] = {}
     for title in titles:

@@ -22,7 +22,7 @@ _RECODED = ReadingGuess(
 
 
 class Stack(Source):
-    """Each file decides its own missing codes, since the same code may differ in meaning between files."""
+    """Several files, one below the other. Each decides its own missing codes, since a code's meaning may differ."""
 
     blanked = True
 
@@ -68,7 +68,10 @@ class Stack(Source):
             yield np.concatenate([pieces.get(part, blank(example, part.rows)) for part in self._parts])
 
     def _in_common_codes(self, name: str, columns: dict[Dataset, Column]) -> list[Array]:
-        """Each file's values. Where a label has moved to another code, the values follow the label."""
+        """Give each file's values in the first file's codes.
+
+        Where a label has moved to another code, its values follow it.
+        """
         common = self.variable(name)
         labels = common.labels_of(common.value_labels)
         code_of = {label.casefold(): code for label, code in zip(labels, common.value_labels, strict=True)}

@@ -17,7 +17,7 @@ from pybridge.archive.source import Batch, Source, UnreadableError, check_shape,
 from pybridge.cells import Cells
 from pybridge.columns import Variable
 from pybridge.errors import InputError, spell
-from pybridge.guessing.conventions import house_codes
+from pybridge.guessing.conventions import file_codes
 
 if TYPE_CHECKING:
     from pybridge.archive.large_files import LargeFile
@@ -26,14 +26,17 @@ if TYPE_CHECKING:
 _CELLS_PER_READ = 10_000_000
 #: In a smaller file, loading the fast reader takes longer than it saves.
 LARGE_FILE_CELLS = 3_000_000
-#: And starting on a column takes it as long as pyreadstat needs for this many rows.
+#: The fast reader needs as long to start on a column as pyreadstat needs for this many of its rows.
 _ROWS_TO_BREAK_EVEN = 1_000
+#: An SPSS file up to this size is checked for being whole when it is opened.
 _MOST_BYTES_TO_PROVE = 20_000_000
 #: The encoding in which every byte is a character, so that text can be had as bytes.
 _BYTES = "latin1"
 
 
 class StatFile(Source):
+    """An SPSS or Stata file."""
+
     def __init__(self, origin: Origin, file_format: str, encoding: str | None) -> None:
         self._origin = origin
         self._format = file_format
@@ -64,8 +67,8 @@ class StatFile(Source):
             ]
 
     @cached_property
-    def house_codes(self) -> dict[float, str]:  # type: ignore[override]
-        return house_codes(map(self._value_labels, self._stored_names.values()))
+    def file_codes(self) -> dict[float, str]:  # type: ignore[override]
+        return file_codes(map(self._value_labels, self._stored_names.values()))
 
     def variable(self, name: str) -> Variable:
         meta = self._meta
@@ -157,14 +160,17 @@ class StatFile(Source):
             return None
 
     def _for_large_file(self, names: Sequence[str]) -> dict[str, None]:
-        """Those of the columns that the fast reader gets, in order."""
+        """Pick the columns that the fast reader gets, in order."""
         is_large = max(self.rows - _ROWS_TO_BREAK_EVEN, 0) * len(self.names) >= LARGE_FILE_CELLS
         if not is_large or self._format == "por" or not names or len(set(names)) < len(names) or not self._large_file:
             return {}
         return dict.fromkeys(name for name in names if name in self._large_file.numeric and not self._is_text(name))
 
     def _lists(self, names: Sequence[str], **options: Any) -> Iterator[tuple[list[tuple[str, list[Any]]], bool]]:
-        """Some columns at a time, each with its name and as pyreadstat gives it; and whether text is undecoded."""
+        """Read some columns at a time with pyreadstat.
+
+        Yields their names and cells, and whether their text is undecoded.
+        """
         step = max(1, _CELLS_PER_READ // max(self.rows, 1))
         for start in range(0, len(names), step):
             batch = names[start : start + step]
@@ -178,7 +184,7 @@ class StatFile(Source):
         return bool(self._meta.readstat_variable_types[self._stored_names[name]] == "string")
 
     def _is_long_string(self, name: str) -> bool:
-        """Stata's strL, which has no width of its own."""
+        """Whether a column is one of Stata's strLs, which have no width of their own."""
         return (
             self._format == "dta"
             and self._is_text(name)
@@ -186,7 +192,7 @@ class StatFile(Source):
         )
 
     def _long_strings(self, name: str) -> list[str]:
-        """Through pandas, since pyreadstat fails on any strL that is not UTF-8, be it binary or from Stata 13."""
+        """Read a strL with pandas, since pyreadstat fails on any that is not UTF-8, be it binary or from Stata 13."""
         options: dict[str, Any] = {"convert_dates": False, "convert_categoricals": False, "chunksize": 50_000}
         try:
             with self._origin.open() as stream, pd.read_stata(stream, columns=[name], **options) as chunks:

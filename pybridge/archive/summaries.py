@@ -22,7 +22,7 @@ _Case = tuple[str, ReadingGuess]
 
 
 def batches(columns: Iterable[Column]) -> Iterator[list[Column]]:
-    """As many columns at a time as fit comfortably in memory."""
+    """Group as many columns at a time as fit comfortably in memory."""
     batch: list[Column] = []
     size = 0
     for column in columns:
@@ -35,7 +35,7 @@ def batches(columns: Iterable[Column]) -> Iterator[list[Column]]:
 
 
 def summary(column: Column, marks: Cells | None) -> dict[str, Any]:
-    """One row of `describe`."""
+    """Make one row of `describe`."""
     levels = column.levels
     valid = column.valid
     mean = np.nan

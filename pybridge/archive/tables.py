@@ -18,14 +18,16 @@ from pybridge.guessing import headers
 _PLAIN_CHARACTERS = {0xA0: " "} | {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
 
 
-class Table(Source):
+class TextTable(Source):
+    """The table in a CSV file or a sheet, without the rows that belong to its header and without a row of totals."""
+
     stores_types = False
 
     def __init__(
         self, name: str, header: list[str], columns: list[Cells], usual_decimal_mark: str | None, reading: Reading
     ) -> None:
         self.usual_decimal_mark = usual_decimal_mark
-        self.house_codes = {}
+        self.file_codes = {}
         titles = list(map(_tidy, header))
         columns = list(map(_tidied, columns))
         if reading.header is None and headers.lacks_header(titles, columns):
@@ -65,7 +67,7 @@ class Table(Source):
 
 
 def _tidy(text: str) -> str:
-    """The same text however a system wrote its accents, spaces and line ends."""
+    """Give text one spelling, however a system wrote its accents, spaces and line ends."""
     if text.startswith(' "') and text.endswith('"'):  # the parser leaves the quotes on after ", "
         text = text[2:-1].replace('""', '"')
     if not text.isascii():
@@ -83,7 +85,7 @@ def _tidied(column: Cells) -> Cells:
 
 
 def _data_rows(top_rows: list[list[str]], columns: list[Cells]) -> list[Cells]:
-    """Without the rows that are empty or ruled off, or belong to the header, which joining files also repeats."""
+    """Drop the rows that are empty or ruled off, and those of the header, which joined files repeat further down."""
     is_no_data = _rows_like([("", "-")] * len(columns), columns)
     for top_row in top_rows:
         is_no_data |= _rows_like([(text,) for text in top_row], columns)
@@ -100,7 +102,9 @@ def _rows_like(texts_by_column: Sequence[tuple[str, ...]], columns: list[Cells])
 
 
 def _columns_to_keep(titles: list[str], columns: list[Cells]) -> list[int]:
-    """Positions, less the empty columns without a title, and the exact repeats that joining tables leaves."""
+    """Give the positions of all but the empty columns without a title, and the exact repeats that joining tables
+    leaves.
+    """
     kept = []
     first_with_title: dict[str, int] = {}
     for place, (title, column) in enumerate(zip(titles, columns, strict=True)):

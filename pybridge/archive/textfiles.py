@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 from pybridge.archive.origin import Origin
-from pybridge.archive.short_rows import Layout, evened_out, open_quotation, ragged
+from pybridge.archive.short_rows import CsvLayout, open_quotation, padded_rows, ragged
 from pybridge.archive.source import MAX_TABLE_BYTES, check_shape
-from pybridge.archive.tables import Table
+from pybridge.archive.tables import TextTable
 from pybridge.cells import Cells
 from pybridge.columns import show
 from pybridge.declarations.reading import Reading
@@ -33,7 +33,7 @@ _SEPARATORS = "\t;|,"
 _THREE_DECIMALS = re.compile(r"-?\d+\.\d{3}")
 
 
-def read_csv(origin: Origin, reading: Reading) -> Table:
+def read_csv(origin: Origin, reading: Reading) -> TextTable:
     content = decode(_content(origin), origin.name, reading.encoding).encode()
     if b"\0" in content:
         raise InputError(f"{origin.name} is not a text table or any other format that pybridge reads. Check the file.")
@@ -46,12 +46,12 @@ def read_csv(origin: Origin, reading: Reading) -> Table:
     # The header or the rows may end in separators that the other lacks.
     named = max(place for place, title in enumerate(header, start=1) if title.strip())
     widths_below = Counter(len(record) for number, record in first_rows.items() if number > line)
-    layout = Layout(
+    layout = CsvLayout(
         separator, quote, line, named, max(named, max(widths_below, key=widths_below.__getitem__, default=0))
     )
     remarks: list[str] = []
     if (columns := _csv_columns(origin.name, content, layout)) is None:
-        content, remarks = evened_out(origin.name, content, layout)
+        content, remarks = padded_rows(origin.name, content, layout)
         columns = _csv_columns(origin.name, content, replace(layout, skipped_lines=0))
     if columns is None:
         raise open_quotation(origin.name)
@@ -60,7 +60,7 @@ def read_csv(origin: Origin, reading: Reading) -> Table:
     if any(text and text.strip() for column in columns[len(header) :] for text in column.table):
         raise ragged(origin.name, "A row", layout.width, named)
     usual_mark = "." if separator == "," else None
-    table = Table(origin.name, header[: layout.width], columns[: len(header)], usual_mark, reading)
+    table = TextTable(origin.name, header[: layout.width], columns[: len(header)], usual_mark, reading)
     table.remarks += remarks
     return table
 
@@ -73,7 +73,7 @@ def _are_row_numbers(column: Cells) -> bool:
     return len(column) > 2 and bool(np.all(column.array() == np.arange(1, len(column) + 1).astype(str)))
 
 
-def read_spreadsheet(origin: Origin, reading: Reading) -> Table:
+def read_spreadsheet(origin: Origin, reading: Reading) -> TextTable:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -99,7 +99,7 @@ def read_spreadsheet(origin: Origin, reading: Reading) -> Table:
     for cells in np.array(rows[line:], dtype=object).reshape(-1, len(header)).T:
         positions, distinct = pd.factorize(cells)
         columns.append(Cells.indexed(np.array(list(map(_spell, distinct)), dtype=object), positions))
-    return Table(origin.name, header, columns, ".", reading)
+    return TextTable(origin.name, header, columns, ".", reading)
 
 
 def _content(origin: Origin) -> bytes:
@@ -129,7 +129,7 @@ def _first_records(content: bytes, separator: str, quote: str) -> dict[int, list
 
 
 def _first_filled(numbered: Iterable[tuple[int, list[str]]]) -> dict[int, list[str]]:
-    """Line number -> cells, for the first rows that are not empty."""
+    """Collect the first rows that are not empty, by their line numbers."""
     head: dict[int, list[str]] = {}
     with suppress(csv.Error):  # a cell may be longer than this reader allows
         head.update(islice((row for row in numbered if "".join(row[1]).strip()), _ROWS_TO_FIND_HEADER))
@@ -145,7 +145,7 @@ def _header(name: str, first_rows: dict[int, list[str]]) -> tuple[int, list[str]
     return line, first_rows[line]
 
 
-def _csv_columns(name: str, content: bytes, layout: Layout) -> list[Cells] | None:
+def _csv_columns(name: str, content: bytes, layout: CsvLayout) -> list[Cells] | None:
     """Read the columns, or give None if the rows differ in width."""
     separator, width = layout.separator, layout.width
 
@@ -180,6 +180,6 @@ def _csv_columns(name: str, content: bytes, layout: Layout) -> list[Cells] | Non
 
 
 def _spell(cell: object) -> str:
-    """A stored 1.234 gets a fourth decimal, so that its point cannot be taken for a thousands mark."""
+    """Write a spreadsheet's cell as text. A stored 1.234 gets a fourth decimal, lest its point be a thousands mark."""
     text = show(cell)
     return text + "0" if isinstance(cell, float) and _THREE_DECIMALS.fullmatch(text) else text

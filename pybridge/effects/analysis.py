@@ -13,7 +13,7 @@ from pybridge.effects import estimability, estimators, hdm, inference
 from pybridge.effects.design import Design
 from pybridge.effects.estimators import Solution
 from pybridge.effects.margins import margin_columns, subgroup_contrasts
-from pybridge.effects.models import WEAK, Model, fit_model, fit_unadjusted, with_reduced_bias
+from pybridge.effects.models import WEAK, SelectionModel, fit_model, fit_unadjusted, with_reduced_bias
 from pybridge.effects.terms import Term
 from pybridge.effects.variance import Sandwich, Uncertainty, rescaled
 from pybridge.errors import InputError, nearest
@@ -27,6 +27,8 @@ _Choice = tuple[str, str, str]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimates:
+    """The effects of all terms, with the models that they come from."""
+
     #: One row a term. A term that cannot be estimated has no numbers, and its `note` says why.
     table: pd.DataFrame
     covariance: pd.DataFrame
@@ -42,14 +44,14 @@ class Estimates:
     bias_reduced: bool
     design: Design
     #: The final regressions: one, or several if terms differ in their controls. There are none under method "hdm".
-    models: list[Model]
+    models: list[SelectionModel]
     #: Row used × term: each row's share in the estimate's error, with its weight, in the table's units.
     influence: Floats
     #: The regression on the terms and the levels alone.
     unadjusted: Sandwich
 
     def contrast(self, weights: Mapping[str, float]) -> pd.Series:
-        """A linear combination of terms, such as {"educ=high": 1, "educ=medium": -1}."""
+        """Estimate a linear combination of terms, such as {"educ=high": 1, "educ=medium": -1}."""
         terms = self.table["term"].tolist()
         if unknown := [name for name in weights if name not in terms]:
             raise InputError(f"There is no term '{unknown[0]}'. {nearest(unknown[0], terms)}")
@@ -69,13 +71,13 @@ class Estimates:
         """How many control columns the models hold, without the levels and the sums of weak controls."""
         return len(set(self.selected["control"].tolist()) - {WEAK})
 
-    def model_of(self, term: int) -> Model:
+    def model_of(self, term: int) -> SelectionModel:
         """The model that the term at this position is reported from."""
         return next(model for model in self.models if term in model.terms)
 
 
 @dataclass(frozen=True, eq=False)
-class _Answer:
+class _MethodResult:
     """What a method makes of every term, in the terms' internal units."""
 
     solution: Solution
@@ -86,36 +88,37 @@ class _Answer:
     selected: list[_Choice]
     #: The table's columns for marginal effects.
     margins: dict[str, Floats] = field(default_factory=dict)
-    models: list[Model] = field(default_factory=list)
+    models: list[SelectionModel] = field(default_factory=list)
 
 
 def analyse(design: Design, progress: Progress = unwatched) -> Estimates:
+    """Estimate the design's terms by its method, with their intervals, bands and tests in the original units."""
     options = design.options
     unadjusted = Sandwich(design, fit_unadjusted(design), after_selection=False)
-    answer = _as_hdm(design) if options.method == "hdm" else _by_selection(design, unadjusted.fit, progress)
-    problems = estimability.all_problems(answer.solution, answer.problems)
+    result = _as_hdm(design) if options.method == "hdm" else _by_selection(design, unadjusted.fit, progress)
+    problems = estimability.all_problems(result.solution, result.problems)
     estimability.require_an_estimate(design, problems)
 
     one_if_estimated = np.where([not problem for problem in problems], 1.0, np.nan)
     to_own_units = one_if_estimated / design.units
-    spread = answer.solution.uncertainty
-    estimates = answer.solution.coefficients * to_own_units
-    covariance = spread.covariance * np.outer(to_own_units, to_own_units)
-    freedom = spread.degrees_of_freedom * one_if_estimated
+    uncertainty = result.solution.uncertainty
+    estimates = result.solution.coefficients * to_own_units
+    covariance = uncertainty.covariance * np.outer(to_own_units, to_own_units)
+    freedom = uncertainty.degrees_of_freedom * one_if_estimated
 
     numbers = inference.pointwise(estimates, np.sqrt(np.diag(covariance)), freedom, options.level)
     numbers |= inference.simultaneous(estimates, covariance, freedom, options.level, options.seed)
-    numbers |= {name: values * to_own_units for name, values in answer.solution.extra.items()}
+    numbers |= {name: values * to_own_units for name, values in result.solution.extra.items()}
     if design.logit:
         numbers |= inference.odds_ratios(numbers)
-    numbers |= {name: values * one_if_estimated for name, values in answer.margins.items()}
+    numbers |= {name: values * one_if_estimated for name, values in result.margins.items()}
     numbers |= _unadjusted_columns(unadjusted)
-    numbers |= {"df": freedom, "variation_left": answer.variation_left * one_if_estimated}
+    numbers |= {"df": freedom, "variation_left": result.variation_left * one_if_estimated}
 
     names = [term.name for term in design.terms]
     left_out = design.controls.left_out
     subgroups, weights = subgroup_contrasts(design.terms)
-    selected = pd.DataFrame(answer.selected, columns=["step", "target", "control"])
+    selected = pd.DataFrame(result.selected, columns=["step", "target", "control"])
     return Estimates(
         table=_table(design, numbers, problems),
         covariance=pd.DataFrame(covariance, index=names, columns=names),
@@ -123,10 +126,10 @@ def analyse(design: Design, progress: Progress = unwatched) -> Estimates:
         subgroups=pd.DataFrame(subgroups | inference.combine(weights, estimates, covariance, freedom, options.level)),
         selected=selected,
         left_out=pd.DataFrame({"column": list(left_out), "reason": list(left_out.values())}),
-        bias_reduced=any(model.bias_reduced for model in answer.models),
+        bias_reduced=any(model.bias_reduced for model in result.models),
         design=design,
-        models=answer.models,
-        influence=spread.influence * to_own_units,
+        models=result.models,
+        influence=uncertainty.influence * to_own_units,
         unadjusted=unadjusted,
     )
 
@@ -154,7 +157,8 @@ def _table(design: Design, numbers: dict[str, Floats], problems: list[str]) -> p
     )
 
 
-def _by_selection(design: Design, unadjusted: Regression, progress: Progress) -> _Answer:
+def _by_selection(design: Design, unadjusted: Regression, progress: Progress) -> _MethodResult:
+    """Fit a model for each set of controls, and take each term from its own."""
     options = design.options
     sets = design.controls.sets
     steps = len(sets) * (2 + (options.folds * options.repeats if options.method == "cross-fit" else 0))
@@ -164,16 +168,16 @@ def _by_selection(design: Design, unadjusted: Regression, progress: Progress) ->
         progress(next(done), steps)
 
     step_done()
-    answers = []
+    results = []
     for controls in sets:
         model = fit_model(design, controls, unadjusted)
         step_done()
-        answers.append(_from_model(model, step_done))
+        results.append(_from_model(model, step_done))
         step_done()
-    return answers[0] if len(answers) == 1 else _merged(design, answers)
+    return results[0] if len(results) == 1 else _joined_results(design, results)
 
 
-def _from_model(model: Model, step_done: Callable[[], None]) -> _Answer:
+def _from_model(model: SelectionModel, step_done: Callable[[], None]) -> _MethodResult:
     design = model.design
     problems = estimability.unestimable(model)
     if len(design.controls.sets) == 1:
@@ -186,55 +190,57 @@ def _from_model(model: Model, step_done: Callable[[], None]) -> _Answer:
         model = with_reduced_bias(model)
         solution = estimators.coefficients_of(model.sandwich)
     margins = margin_columns(model, solution) if design.logit else {}
-    return _Answer(solution, problems, _variation_left(model), _selected(model), margins, [model])
+    return _MethodResult(solution, problems, _variation_left(model), _selected(model), margins, [model])
 
 
-def _merged(design: Design, answers: list[_Answer]) -> _Answer:
-    """Join the models' answers, taking each term from its own model.
+def _joined_results(design: Design, results: list[_MethodResult]) -> _MethodResult:
+    """Join the models' results, taking each term from its own model.
 
     The rows' influence gives the correlations across models.
     """
     source = np.zeros(len(design.terms), dtype=int)
-    for place, answer in enumerate(answers):
-        source[answer.models[0].terms] = place
+    for place, result in enumerate(results):
+        source[result.models[0].terms] = place
 
     def own(by_model: list[Floats]) -> Floats:
         return np.stack([by_model[place][..., term] for term, place in enumerate(source)], axis=-1)
 
-    solutions = [answer.solution for answer in answers]
-    spreads = [solution.uncertainty for solution in solutions]
-    influence = own([spread.influence for spread in spreads])
-    covariance = rescaled(design.sampling.covariance(influence), own([spread.errors**2 for spread in spreads]))
+    solutions = [result.solution for result in results]
+    uncertainties = [solution.uncertainty for solution in solutions]
+    influence = own([uncertainty.influence for uncertainty in uncertainties])
+    covariance = rescaled(
+        design.sampling.covariance(influence), own([uncertainty.errors**2 for uncertainty in uncertainties])
+    )
     solution = Solution(
         own([each.coefficients for each in solutions]),
-        Uncertainty(covariance, own([spread.degrees_of_freedom for spread in spreads]), influence),
+        Uncertainty(covariance, own([uncertainty.degrees_of_freedom for uncertainty in uncertainties]), influence),
         {name: own([each.extra[name] for each in solutions]) for name in solutions[0].extra},
     )
-    return _Answer(
+    return _MethodResult(
         solution,
-        problems=[answers[place].problems[term] for term, place in enumerate(source)],
-        variation_left=own([answer.variation_left for answer in answers]),
-        selected=list(dict.fromkeys(choice for answer in answers for choice in answer.selected)),
-        margins={name: own([answer.margins[name] for answer in answers]) for name in answers[0].margins},
-        models=[answer.models[0] for answer in answers],
+        problems=[results[place].problems[term] for term, place in enumerate(source)],
+        variation_left=own([result.variation_left for result in results]),
+        selected=list(dict.fromkeys(choice for result in results for choice in result.selected)),
+        margins={name: own([result.margins[name] for result in results]) for name in results[0].margins},
+        models=[result.models[0] for result in results],
     )
 
 
-def _as_hdm(design: Design) -> _Answer:
+def _as_hdm(design: Design) -> _MethodResult:
     problem = hdm.problem_of(design)
-    answer = hdm.run(problem)
+    result = hdm.run(problem)
     selected = [
         (step, term.name, problem.names[column])
-        for step, chosen in (("outcome", answer.for_outcome), ("treatment", answer.for_term))
+        for step, chosen in (("outcome", result.for_outcome), ("treatment", result.for_term))
         for term, row in zip(design.terms, chosen, strict=True)
         for column in np.flatnonzero(row)
         if problem.names[column] != term.name
     ]
-    problems = [hdm.FITTED_EXACTLY if determined else "" for determined in answer.determined]
-    return _Answer(answer.solution, problems, answer.variation_left, selected)
+    problems = [hdm.FITTED_EXACTLY if determined else "" for determined in result.determined]
+    return _MethodResult(result.solution, problems, result.variation_left, selected)
 
 
-def _variation_left(model: Model) -> Floats:
+def _variation_left(model: SelectionModel) -> Floats:
     """The share of each term's weighted variance that the chosen controls do not explain."""
     gram = model.fit.hessian
     terms = np.arange(1, 1 + len(model.design.terms))
@@ -246,7 +252,7 @@ def _variation_left(model: Model) -> Floats:
     return np.asarray(np.clip(unexplained / np.maximum(total, 1e-300), 0, 1))
 
 
-def _selected(model: Model) -> list[_Choice]:
+def _selected(model: SelectionModel) -> list[_Choice]:
     """List the controls by the step that chose them. A term's own choices come from its own model only."""
     design = model.design
     selection = model.selection

@@ -19,7 +19,7 @@ import pandas as pd
 from pybridge.arrays import Array, Floats, Ints
 from pybridge.effects import estimators
 from pybridge.effects.analysis import Estimates
-from pybridge.effects.models import WEAK, Model
+from pybridge.effects.models import WEAK, SelectionModel
 from pybridge.numerics.algebra import independent, solve
 from pybridge.numerics.regression import expit
 
@@ -68,11 +68,11 @@ def attribution(estimates: Estimates) -> pd.DataFrame:
 class _Decomposition:
     """The controls' part in a model's index, variable by variable.
 
-    A weak sum is a combination of the matrix's columns, less its fit on the chosen ones. Its coefficient is handed on
+    A weak sum is a combination of the matrix's columns, less its fit on the chosen ones. Its coefficient is passed on
     to those columns, so that each part belongs to one of the user's variables.
     """
 
-    model: Model
+    model: SelectionModel
 
     @cached_property
     def names(self) -> Array:
@@ -158,7 +158,11 @@ class _Decomposition:
 def _rows_of(
     estimates: Estimates, decomposition: _Decomposition, term: int, alone: pd.DataFrame, unadjusted: Floats
 ) -> pd.DataFrame:
-    """`alone` has the term's rows of `_without_each`, and `unadjusted` the rows' influence on those estimates."""
+    """Tabulate one term's contributions.
+
+    `alone` has the term's rows of `_without_each`, and `unadjusted` is each row's influence on the unadjusted
+    estimates.
+    """
     design = estimates.design
     model = decomposition.model
     names = decomposition.names
@@ -196,9 +200,13 @@ def _rows_of(
 
 
 def _remainders(
-    estimates: Estimates, model: Model, term: int, unadjusted_influence: Floats
+    estimates: Estimates, model: SelectionModel, term: int, unadjusted_influence: Floats
 ) -> Iterator[tuple[str, float, Floats]]:
-    """The step from the final regression to another method's estimate, and from the unadjusted logit to the final."""
+    """Yield the parts of the change that belong to no control, each with its label and the rows' influence.
+
+    They are the step from the final regression to another method's estimate, and that from the unadjusted logit to the
+    final one.
+    """
     design = estimates.design
     row = estimates.table.iloc[term]
     estimate = row["estimate"]
@@ -213,8 +221,10 @@ def _remainders(
         yield RESCALING, estimate - row["unadjusted"], influence - unadjusted_influence
 
 
-def _without_each(model: Model) -> pd.DataFrame:
-    """A row for each of the model's terms and controls, with the term's place, `shift` and `error_ratio`."""
+def _without_each(model: SelectionModel) -> pd.DataFrame:
+    """Work out what leaving out each control would do: a row for each term and control, with its `shift` and
+    `error_ratio`.
+    """
     design = model.design
     fit = model.fit
     levels = fit.regressors.levels.count

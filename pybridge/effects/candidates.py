@@ -13,10 +13,10 @@ from pybridge.columns import Column, Variable, positions_in
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.errors import InputError, spell
-from pybridge.features.controls import Wanted, in_name_order, unusable_kind
+from pybridge.features.controls import RequestedControls, in_name_order, unusable_kind
 from pybridge.features.groups import RARE
 from pybridge.features.variables import Variables
-from pybridge.numerics.cells import MOST_VALUES
+from pybridge.numerics.binning import MOST_VALUES
 from pybridge.numerics.matrix import Matrix, Predictor, build_matrix
 from pybridge.numerics.shapes import Shape
 from pybridge.progress import Progress
@@ -44,6 +44,8 @@ class Candidate:
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
+    """The candidate controls: their matrix, and what stands behind each of its predictors."""
+
     matrix: Matrix
     #: One for each of the matrix's predictors.
     items: list[Candidate]
@@ -51,6 +53,7 @@ class Candidates:
     persons: Ints | None = None
 
     def name_of(self, column: int) -> str:
+        """Name a column of the matrix. A category that few people hold is not named."""
         item = self.items[self.matrix.predictor[column]]
         if item.levels is None or self.matrix.shape[column] != Shape.LEVEL:
             return self.matrix.describe(column, item.name)
@@ -99,7 +102,7 @@ class Candidates:
 
 
 @dataclass(frozen=True, eq=False)
-class _Shaped:
+class _CachedCandidates:
     """The candidates that were made of some columns. They are kept with the data, for the next model."""
 
     #: All that they depend on, beside the data.
@@ -113,34 +116,36 @@ class _Shaped:
 def candidates_for(
     variables: Variables,
     options: EffectsOptions,
-    wanted: Wanted,
+    wanted: RequestedControls,
     treatments: list[str],
     rows: Ints | slice,
     outcome: Floats,
     curved: bool,
     progress: Progress,
 ) -> tuple[Candidates, dict[str, str]]:
-    """The wanted columns in all their shapes, and the reasons for those whose kind does not allow it."""
+    """Make the wanted columns in all their shapes, and give the reasons for those whose kind allows none."""
     data = variables.data
     in_rows = None if isinstance(rows, slice) else rows.tobytes()
     roles = (wanted.named, wanted.levels, wanted.strata, list(variables.earlier))
     key = (in_rows, curved, options.method == "hdm", options.variables, roles)
-    shaped: _Shaped | None = data.kept.get("candidates")
-    fits = shaped and shaped.key == key and shaped.names >= set(wanted.names)
-    if not shaped or not fits or len(shaped.names) > 2 * len(wanted.names):
+    cached: _CachedCandidates | None = data.cache.get("candidates")
+    fits = cached and cached.key == key and cached.names >= set(wanted.names)
+    if not cached or not fits or len(cached.names) > 2 * len(wanted.names):
         # The treatments are shaped too, since the next model may have them as controls.
         names = in_name_order({*wanted.names, *treatments})
         unusable: dict[str, str] = {}
         variables.prefetch(names)
         usable = _usable_columns(variables, options, wanted, names, unusable, progress)
-        shaped = _Shaped(key, set(names), _make_candidates(variables, usable, rows, len(outcome), curved), unusable)
-        data.kept["candidates"] = shaped
+        cached = _CachedCandidates(
+            key, set(names), _make_candidates(variables, usable, rows, len(outcome), curved), unusable
+        )
+        data.cache["candidates"] = cached
     names_wanted = set(wanted.names)
-    reasons = {name: reason for name, reason in shaped.unusable.items() if name in names_wanted}
-    places = [place for place, item in enumerate(shaped.candidates.items) if item.name in names_wanted]
+    reasons = {name: reason for name, reason in cached.unusable.items() if name in names_wanted}
+    places = [place for place, item in enumerate(cached.candidates.items) if item.name in names_wanted]
     if options.method != "hdm":  # of columns that say the same a lasso takes the first, so names must not order them
-        places.sort(key=(-shaped.candidates.closeness_to(outcome)).__getitem__)
-    return shaped.candidates.at(places), reasons
+        places.sort(key=(-cached.candidates.closeness_to(outcome)).__getitem__)
+    return cached.candidates.at(places), reasons
 
 
 def values_of(variables: Variables, names: list[str], rows: Ints | slice, places: list[int]) -> Iterator[Floats]:
@@ -156,7 +161,7 @@ def values_of(variables: Variables, names: list[str], rows: Ints | slice, places
 def _usable_columns(
     variables: Variables,
     options: EffectsOptions,
-    wanted: Wanted,
+    wanted: RequestedControls,
     names: list[str],
     unusable: dict[str, str],
     progress: Progress,
@@ -223,7 +228,10 @@ def _categories(column: Column, rows: Ints | slice, curved: bool) -> Predictor:
 
 
 def with_products(candidates: Candidates, squared: Iterable[str], paired: Iterable[str]) -> Candidates:
-    """Products of centred columns, which do not depend on where a scale starts or which way a dummy points."""
+    """Add squares and products.
+
+    They are of centred columns, so neither a scale's origin nor a dummy's coding matters.
+    """
     matrix = candidates.matrix
     squares = [column for column in candidates.columns_of(squared) if matrix.shape[column] == Shape.LINE]
     crossed = [column for column in candidates.columns_of(paired) if matrix.shape[column] in _IN_PRODUCTS]

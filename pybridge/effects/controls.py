@@ -14,7 +14,7 @@ from pybridge.effects.stratum_means import stratum_means
 from pybridge.effects.terms import Factor, Term
 from pybridge.errors import InputError, listing, spell
 from pybridge.features import screening
-from pybridge.features.controls import KINDS, LATE, Wanted
+from pybridge.features.controls import KINDS, LATE, RequestedControls
 from pybridge.features.decisions import LEFT_OUT, Decision
 from pybridge.features.leaks import GIVES_AWAY
 from pybridge.features.recodings import NESTED
@@ -37,6 +37,8 @@ class ControlSet:
 
 @dataclass(frozen=True, eq=False)
 class Controls:
+    """The candidate controls of all terms, and why other columns are none."""
+
     candidates: Candidates
     #: Each term is in one.
     sets: list[ControlSet]
@@ -82,7 +84,7 @@ class Controls:
 def make_controls(
     variables: Variables,
     options: EffectsOptions,
-    wanted: Wanted,
+    wanted: RequestedControls,
     rows: Ints | slice,
     outcome: Floats,
     factors: list[Factor],
@@ -90,7 +92,10 @@ def make_controls(
     persons: Ints | None,
     progress: Progress,
 ) -> Controls:
-    """`persons` numbers the person of each of the rows, if people have several."""
+    """Shape the requested columns, screen them against the outcome and the treatments, and sort out each term's.
+
+    `persons` numbers the person of each of the rows, if people have several.
+    """
     # With every control kept, the user has written down the model.
     curved = options.shapes == "flexible" and options.method != "hdm" and not wanted.kept.issuperset(wanted.names)
     treatments = [factor.name for factor in factors]
@@ -109,7 +114,7 @@ def make_controls(
         if screening.weight_follows_outcome(candidates.matrix, place, next(values([place])), outcome, columns):
             left_out[names[place]] = GIVES_AWAY
     ignored = np.array([name in wanted.named or name in wanted.levels or name in left_out for name in names], bool)
-    as_arrays = [screening.Treatment(factor.values, len(factor.categories)) for factor in factors]
+    as_arrays = [screening.TreatmentValues(factor.values, len(factor.categories)) for factor in factors]
     verdicts = screening.against_treatments(candidates.matrix, values, as_arrays, ignored)
     by_main_effect, near = _by_name(factors, verdicts, names, wanted)
     bars = _bars_by_term(factors, terms, by_main_effect, all_alike=options.method == "hdm")
@@ -131,19 +136,35 @@ def make_controls(
         sorted(near[term.parts[0]] - barred.keys()) if len(term.parts) == 1 else []
         for term, barred in zip(terms, bars, strict=True)
     ]
-    decisions = [Decision(name, LEFT_OUT, f"it {reason}", _overruled_by(reason)) for name, reason in left_out.items()]
-    for name, reason, concerned in _barred_for(bars, terms, remaining):
+    barred_for_some = list(_barred_for(bars, terms, remaining))
+    decisions = _decisions(left_out, barred_for_some, terms, near_copies)
+    for name, reason, concerned in barred_for_some:
         left_out.setdefault(name, f"{reason} (for {listing(concerned)} only)" if concerned else reason)
+    return Controls(candidates, sets, wanted.kept - wanted.levels, wanted.levels, left_out, near_copies, decisions)
+
+
+def _decisions(
+    left_out: Mapping[str, str],
+    barred_for_some: list[tuple[str, str, list[str]]],
+    terms: list[Term],
+    near_copies: list[list[str]],
+) -> list[Decision]:
+    """Record why columns are no controls, for all terms or for some, and which near copies stay in."""
+    decisions = [Decision(name, LEFT_OUT, f"it {reason}", _overruled_by(reason)) for name, reason in left_out.items()]
+    for name, reason, concerned in barred_for_some:
         decision = f"{LEFT_OUT} for {listing(concerned, len(concerned))}" if concerned else LEFT_OUT
         decisions.append(Decision(name, decision, f"it {reason}", "effects.keep"))
     for term, copies in zip(terms, near_copies, strict=True):
         reason = f"it is close to {term.name}, but does not determine it"
         decisions += [Decision(name, "kept as a candidate", reason, "effects.exclude") for name in copies]
-    return Controls(candidates, sets, wanted.kept - wanted.levels, wanted.levels, left_out, near_copies, decisions)
+    return decisions
 
 
-def _leaks(variables: Variables, wanted: Wanted, is_exact: Mapping[str, bool]) -> dict[str, str]:
-    """A column that is only close to the outcome may be its earlier value. It stays if it is named or comes first."""
+def _leaks(variables: Variables, wanted: RequestedControls, is_exact: Mapping[str, bool]) -> dict[str, str]:
+    """Decide which of the columns that give the outcome away are left out, and refuse a named one that does so exactly.
+
+    A column that is only close to the outcome may be its earlier value. It stays if it is named or comes first.
+    """
     for name in sorted(wanted.named):
         if is_exact.get(name):
             raise InputError(
@@ -171,9 +192,11 @@ _MainEffect = tuple[Factor, int | None]
 
 
 def _by_name(
-    factors: list[Factor], verdicts: list[list[screening.Verdicts]], names: list[str], wanted: Wanted
+    factors: list[Factor], verdicts: list[list[screening.TermVerdicts]], names: list[str], wanted: RequestedControls
 ) -> tuple[dict[_MainEffect, dict[str, str]], dict[_MainEffect, set[str]]]:
-    """For each main effect, control -> why it is left out; and its near copies."""
+    """Turn the screen's verdicts into names: each main effect's barred controls with their reasons, and its near
+    copies.
+    """
     barred, near = {}, {}
     for factor, by_level in zip(factors, verdicts, strict=True):
         for level, found in zip(factor.levels, by_level, strict=True):
@@ -189,7 +212,7 @@ def _by_name(
 def _bars_by_term(
     factors: list[Factor], terms: list[Term], main_effects: Mapping[_MainEffect, dict[str, str]], all_alike: bool
 ) -> list[dict[str, str]]:
-    """For each term, control -> why it is left out.
+    """Give each term's barred controls, with their reasons.
 
     Treatments that interact share their controls, since main effect and interaction are read together.
     """
@@ -205,7 +228,10 @@ def _bars_by_term(
 
 
 def _control_set(candidates: Candidates, terms: Ints, barred: set[str], kept: set[str]) -> ControlSet:
-    """A kept control is in the model as it is stored. The lassos may still add its other shapes."""
+    """Choose the matrix columns for some terms.
+
+    A kept control enters as it is stored, and the lassos may add its curves.
+    """
     matrix = candidates.matrix
 
     def marked(flags: list[bool]) -> Mask:
@@ -223,7 +249,7 @@ def _control_set(candidates: Candidates, terms: Ints, barred: set[str], kept: se
 def _barred_for(
     bars: list[dict[str, str]], terms: list[Term], names: Sequence[str]
 ) -> Iterator[tuple[str, str, list[str]]]:
-    """Each control that is left out for some term, the reason, and the treatments or terms concerned if not all."""
+    """Yield each control that is barred for some term, the reason, and the treatments or terms concerned if not all."""
     for name in sorted(set(chain(*bars)).intersection(names), key=str.casefold):
         reason = next(found[name] for found in bars if name in found)
         spared = {term.variable for term, found in zip(terms, bars, strict=True) if name not in found}

@@ -21,7 +21,7 @@ from pybridge.effects.sampling import cluster_numbers, make_sampling, repeated_p
 from pybridge.effects.terms import Factor, Term, make_factor, make_terms, reference_dummies
 from pybridge.effects.wild_values import dominance_note, wild_rows
 from pybridge.errors import InputError, NotEstimableError, listing, spell
-from pybridge.features.controls import wanted_controls
+from pybridge.features.controls import requested_controls
 from pybridge.features.decisions import Decision, from_sentence
 from pybridge.features.variables import Earlier, Variables
 from pybridge.numerics.sampling import Sampling
@@ -32,6 +32,8 @@ FEWEST_EVENTS = 10
 
 @dataclass(frozen=True, eq=False)
 class Design:
+    """All that one analysis is estimated from: its rows, outcome, terms, controls and sample design."""
+
     options: EffectsOptions
     variables: Variables
     #: One value for each row used.
@@ -99,11 +101,12 @@ def make_design(
     progress: Progress = unwatched,
     persons: Ints | None = None,
 ) -> Design:
-    """`levels` are categorical columns that every model holds and no screen judges, such as a hazard model's waves.
+    """Read and check the columns that the options name, choose the rows, and make the terms and the controls.
 
-    `barred` maps a treatment to the controls that are left out for its terms alone, each with the reason.
-    `within` are the rows of the data to start from, if not all. `earlier` are further controls, by name.
-    `persons` numbers each row's person in a table that was made from a panel, whose columns the panel has screened.
+    `levels` are categorical columns that every model holds and no screen judges, such as a hazard model's waves.
+    `barred` maps a treatment to the controls that are left out for its terms alone, each with the reason. `within` are
+    the rows of the data to start from, if not all. `earlier` are further controls, by name. `persons` numbers each
+    row's person in a table that was made from a panel, whose columns the panel has screened.
     """
     variables = Variables(data, options.variables, earlier)
     pairs = [variables.pair(text) for text in options.interactions]
@@ -112,12 +115,12 @@ def make_design(
     roles = ("weights", "cluster", "strata")
     sampled_by = {role: variables.find(name) for role in roles if (name := getattr(options, role))}
     design_columns = list(sampled_by.values())
-    wanted = wanted_controls(variables, options, outcome, treatments, sampled_by, levels, barred or {})
+    wanted = requested_controls(variables, options, outcome, treatments, sampled_by, levels, barred or {})
     wanted = replace(wanted, is_screened=persons is not None)
     variables.prefetch([outcome, *treatments, *design_columns, *wanted.names])
 
     needed = {column.name: column.check() for column in variables.load([outcome, *treatments, *design_columns])}
-    # Rows that are handed over were used before, those without a cluster among them if the clusters were inferred.
+    # The rows `within` come from an earlier fit. If that inferred the clusters, it also used rows without one.
     may_have_gaps = None if within is None else sampled_by.get("cluster")
     required = {name: column for name, column in needed.items() if name != may_have_gaps or name in treatments}
     usable, lost = _usable_rows(variables, options, required, treatments, sampled_by.get("weights"))

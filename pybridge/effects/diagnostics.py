@@ -45,7 +45,7 @@ def comparison(design: Design) -> pd.DataFrame:
 
 
 def penalty_path(design: Design) -> pd.DataFrame:
-    """Double selection with both penalties scaled."""
+    """Repeat double selection with both penalties scaled up and down."""
     unadjusted = fit_unadjusted(design)
     tables = []
     for scale in PENALTY_SCALES:

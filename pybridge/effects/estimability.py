@@ -4,7 +4,7 @@ import numpy as np
 
 from pybridge.effects import estimators
 from pybridge.effects.design import Design
-from pybridge.effects.models import Model, level_columns
+from pybridge.effects.models import SelectionModel, level_columns
 from pybridge.errors import InputError, NotEstimableError, listing
 from pybridge.numerics.algebra import null_space
 
@@ -20,7 +20,7 @@ def require_an_estimate(design: Design, problems: list[str]) -> None:
         )
 
 
-def unestimable(model: Model) -> list[str]:
+def unestimable(model: SelectionModel) -> list[str]:
     """For each term, why the data do not pin it down; empty if they do."""
     design = model.design
     fit = model.fit
@@ -59,9 +59,9 @@ def unestimable(model: Model) -> list[str]:
 
 def all_problems(solution: estimators.Solution, known: list[str]) -> list[str]:
     """Add what shows only in the solution to the reasons known before it."""
-    spread = solution.uncertainty
-    thin = spread.degrees_of_freedom < _FEWEST_EFFECTIVE_UNITS - 1
-    unsolved = ~np.isfinite(solution.coefficients) | ~(spread.errors > 0)
+    uncertainty = solution.uncertainty
+    thin = uncertainty.degrees_of_freedom < _FEWEST_EFFECTIVE_UNITS - 1
+    unsolved = ~np.isfinite(solution.coefficients) | ~(uncertainty.errors > 0)
     reasons = [
         "too few clusters or heavily weighted rows carry its information",
         "no convergence: its estimating equation has no solution",

@@ -8,7 +8,7 @@ import numpy as np
 from pybridge.arrays import Floats, Ints
 from pybridge.effects.design import Design
 from pybridge.effects.inference import pointwise
-from pybridge.effects.models import Model, select
+from pybridge.effects.models import SelectionModel, select
 from pybridge.effects.variance import Sandwich, Uncertainty
 from pybridge.errors import InputError
 from pybridge.numerics.algebra import solve
@@ -23,6 +23,8 @@ _MOST_STEPS = 100
 
 @dataclass(frozen=True, eq=False)
 class Solution:
+    """A method's coefficients, with their uncertainty."""
+
     #: One for each of the design's terms.
     coefficients: Floats
     uncertainty: Uncertainty
@@ -47,18 +49,18 @@ def reported(sandwich: Sandwich) -> dict[str, Floats]:
     design = sandwich.design
     estimable = sandwich.fit.estimable(term_columns(design, sandwich.fit))
     solution = coefficients_of(sandwich)
-    spread = solution.uncertainty
-    to_own_units = np.where(estimable & (spread.errors > 0), 1 / design.units, np.nan)
+    uncertainty = solution.uncertainty
+    to_own_units = np.where(estimable & (uncertainty.errors > 0), 1 / design.units, np.nan)
     return pointwise(
         solution.coefficients * to_own_units,
-        spread.errors * to_own_units,
-        spread.degrees_of_freedom,
+        uncertainty.errors * to_own_units,
+        uncertainty.degrees_of_freedom,
         design.options.level,
     )
 
 
-def optimal_instrument(model: Model) -> Solution:
-    """Each term's α solves Σ w·(y − logistic(α·d + x'β))·z = 0, with everything else held at step 1.
+def optimal_instrument(model: SelectionModel) -> Solution:
+    """Solve Σ w·(y − logistic(α·d + x'β))·z = 0 for each term's α, with everything else held at step 1.
 
     The instrument z is the term's residual on all other columns, under step 1's weights.
     """
@@ -83,22 +85,22 @@ def optimal_instrument(model: Model) -> Solution:
 
     start = first.coefficients[1 : 1 + len(design.terms)]
     radius = _SEARCH_RADIUS * coefficients_of(model.sandwich).uncertainty.errors
-    shift = _crossing(statistic, 0, np.zeros(len(start)), radius)
+    shift = _bisect(statistic, 0, np.zeros(len(start)), radius)
     centre = np.nan_to_num(shift)
     means = fitted(centre)
     variance_function = means * (1 - means) if design.logit else 1
     derivative = np.sum(weights * variance_function * centred_terms * instrument, axis=0)
     instrument /= np.where(derivative == 0, 1, derivative)
-    spread = model.sandwich.of(instrument, design.outcome[:, None] - means)
-    critical = critical_value(design.options.level, np.maximum(spread.degrees_of_freedom, 1))
+    uncertainty = model.sandwich.of(instrument, design.outcome[:, None] - means)
+    critical = critical_value(design.options.level, np.maximum(uncertainty.degrees_of_freedom, 1))
     ends = {
-        "score_low": start + np.nan_to_num(_crossing(statistic, critical, centre, radius), nan=-np.inf),
-        "score_high": start + np.nan_to_num(_crossing(statistic, -critical, centre, radius), nan=np.inf),
+        "score_low": start + np.nan_to_num(_bisect(statistic, critical, centre, radius), nan=-np.inf),
+        "score_high": start + np.nan_to_num(_bisect(statistic, -critical, centre, radius), nan=np.inf),
     }
-    return Solution(start + shift, spread, ends)
+    return Solution(start + shift, uncertainty, ends)
 
 
-def _crossing(falling: Callable[[Floats], Floats], value: Floats | float, centre: Floats, radius: Floats) -> Floats:
+def _bisect(falling: Callable[[Floats], Floats], value: Floats | float, centre: Floats, radius: Floats) -> Floats:
     """Where a falling function has the value, by bisection; NaN if that is not within the radius of the centre."""
     low = centre - radius
     high = centre + radius
@@ -110,7 +112,7 @@ def _crossing(falling: Callable[[Floats], Floats], value: Floats | float, centre
     return np.where(np.abs(low - centre) < 0.9999 * radius, (low + high) / 2, np.nan)
 
 
-def cross_fit(model: Model, step_done: Callable[[], None]) -> Solution:
+def cross_fit(model: SelectionModel, step_done: Callable[[], None]) -> Solution:
     """Select and fit the controls on the other folds, solve one moment equation, and average over splits.
 
     The variance is the mean of the splits' variances plus the variance between their estimates.
@@ -120,16 +122,16 @@ def cross_fit(model: Model, step_done: Callable[[], None]) -> Solution:
     splits = [_one_split(model, random, step_done) for _ in range(options.repeats)]
     estimates = np.array([split.coefficients for split in splits])
     deviations = np.nan_to_num(estimates - estimates.mean(axis=0))
-    spread = Uncertainty(
+    uncertainty = Uncertainty(
         np.mean([split.uncertainty.covariance for split in splits], axis=0) + deviations.T @ deviations / len(splits),
         np.mean([split.uncertainty.degrees_of_freedom for split in splits], axis=0),
         np.mean([split.uncertainty.influence for split in splits], axis=0),
     )
-    return Solution(estimates.mean(axis=0), spread)
+    return Solution(estimates.mean(axis=0), uncertainty)
 
 
-def _one_split(model: Model, random: np.random.Generator, step_done: Callable[[], None]) -> Solution:
-    """Newton's method on Σ w·(y − logistic(d'α + nuisance))·z = 0, with nuisance and z from the other folds."""
+def _one_split(model: SelectionModel, random: np.random.Generator, step_done: Callable[[], None]) -> Solution:
+    """Solve Σ w·(y − logistic(d'α + nuisance))·z = 0 by Newton's method, with nuisance and z from the other folds."""
     design = model.design
     outcome = design.outcome
     informative = ~model.fit.separated
@@ -164,7 +166,7 @@ def _one_split(model: Model, random: np.random.Generator, step_done: Callable[[]
             option="effects.method",
             value="double-selection",
         )
-    alpha[np.diag(inverse @ jacobian) < 0.99] = np.nan  # it ran off until the equation no longer felt it
+    alpha[np.diag(inverse @ jacobian) < 0.99] = np.nan  # it diverged, so that the equation no longer depends on it
     coefficients = np.full(len(estimable), np.nan)
     coefficients[estimable] = alpha
     scaled_instruments = np.zeros((len(outcome), len(estimable)))
@@ -172,7 +174,7 @@ def _one_split(model: Model, random: np.random.Generator, step_done: Callable[[]
     return Solution(coefficients, model.sandwich.of(scaled_instruments, (outcome - fitted)[:, None]))
 
 
-def _nuisances(model: Model, training: Floats, places: Ints) -> tuple[Floats, Floats]:
+def _nuisances(model: SelectionModel, training: Floats, places: Ints) -> tuple[Floats, Floats]:
     """Fit on the training rows, and give each row's index without the terms at `places`, and their instruments."""
     design = model.design
     selection, first = select(design, model.controls, model.unadjusted, training)

@@ -14,7 +14,7 @@ from pybridge.effects.estimators import Solution
 from pybridge.effects.variance import Uncertainty, rescaled
 from pybridge.errors import InputError, spell
 from pybridge.numerics.algebra import independent, solve, weighted_gram
-from pybridge.numerics.lasso import LogitLasso, descend
+from pybridge.numerics.lasso import LogitLasso, coordinate_descent
 from pybridge.numerics.penalty import treatment_threshold
 from pybridge.numerics.regression import expit
 from pybridge.numerics.regressors import Regressors
@@ -26,7 +26,7 @@ FITTED_EXACTLY = "hdm's second lasso fits it exactly from the other columns, whi
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class HdmProblem:
     """The arguments of a call to hdm. The first `treatments` columns of x are the targets."""
 
     x: Floats
@@ -38,7 +38,9 @@ class Problem:
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class HdmResult:
+    """What hdm would return for all targets."""
+
     solution: Solution
     #: Term × column: chosen for the outcome, and for the term.
     for_outcome: Mask
@@ -52,7 +54,7 @@ class Answer:
         return np.asarray(self.variation_left < 1e-9)
 
 
-def problem_of(design: Design) -> Problem:
+def problem_of(design: Design) -> HdmProblem:
     columns = [(term.name, values, False) for term, values in zip(design.terms, design.base[:, 1:].T, strict=True)]
     controls = design.controls
     items = [item for item in controls.candidates.items if item.name not in controls.left_out]
@@ -73,7 +75,7 @@ def problem_of(design: Design) -> Problem:
             value="double-selection",
         )
     names, values, kept_columns = zip(*columns, strict=True)
-    return Problem(
+    return HdmProblem(
         np.array(values).T, design.outcome, list(names), len(design.terms), np.array(kept_columns), design.logit
     )
 
@@ -93,8 +95,11 @@ def _stored_columns(column: Column) -> Iterator[tuple[str, Floats]]:
         yield f"{column.name} missing", ~present * 1.0
 
 
-def run(problem: Problem, first_step: Mask | None = None) -> Answer:
-    """`first_step` replaces the logit lasso's choice, to trace a difference to glmnet's stopping rule."""
+def run(problem: HdmProblem, first_step: Mask | None = None) -> HdmResult:
+    """Estimate each target's effect as hdm does.
+
+    `first_step` replaces the logit lasso's choice, to trace a difference to glmnet's stopping rule.
+    """
     x = problem.x
     y = problem.y
     n, p = x.shape
@@ -132,30 +137,33 @@ def run(problem: Problem, first_step: Mask | None = None) -> Answer:
         scores[:, term] = effect.scores
     influence = scores * np.sqrt(variances) / np.maximum(np.linalg.norm(scores, axis=0), 1e-300)
     errors = Uncertainty(rescaled(scores.T @ scores, variances), np.full(problem.treatments, np.inf), influence)
-    return Answer(Solution(estimates, errors), for_outcome, for_term, variation_left)
+    return HdmResult(Solution(estimates, errors), for_outcome, for_term, variation_left)
 
 
-class _Effect(NamedTuple):
-    #: Per standard deviation of the treatment d.
+class _TermEffect(NamedTuple):
+    #: The effect of one standard deviation of the treatment d.
     slope: float
-    #: Of the slope per unit of d.
+    #: The variance of the effect of one unit of d.
     variance: float
     #: One for each row.
     scores: Floats
 
 
-def _logit_effect(columns: Floats, y: Floats, d: Floats, instrument: Floats) -> _Effect:
-    """The first column is d standardised. The variance is max(mean((y − m)²z²)/mean(wdz)², 1/mean(wd²))/n."""
+def _logit_effect(columns: Floats, y: Floats, d: Floats, instrument: Floats) -> _TermEffect:
+    """Fit the final logit, whose first column is d standardised.
+
+    hdm's variance is max(mean((y − m)²z²)/mean(wdz)², 1/mean(wd²))/n, for the means m and the weights w = m(1 − m).
+    """
     beta, index = glm(columns, y)
     mean = expit(index)
     weight = mean * (1 - mean)
     scores = (y - mean) * instrument
     sandwich = np.mean(scores**2) / max(np.mean(weight * d * instrument) ** 2, 1e-300)
     model_based = 1 / max(np.mean(weight * d * d), 1e-300)
-    return _Effect(beta[0], max(sandwich, model_based) / len(y), scores)
+    return _TermEffect(beta[0], max(sandwich, model_based) / len(y), scores)
 
 
-def _linear_effect(columns: Floats, y: Floats, d: Floats) -> _Effect:
+def _linear_effect(columns: Floats, y: Floats, d: Floats) -> _TermEffect:
     y = y - y.mean()
     d = d - d.mean()
     controls = columns[:, 1:]
@@ -163,7 +171,7 @@ def _linear_effect(columns: Floats, y: Floats, d: Floats) -> _Effect:
     instrument = d - controls @ _least_squares(controls, d)
     scores = (y - columns @ beta) * instrument
     freedom = max(len(y) - columns.shape[1], 1)
-    return _Effect(beta[0], np.mean(scores**2) / max(np.mean(instrument**2) ** 2, 1e-300) / freedom, scores)
+    return _TermEffect(beta[0], np.mean(scores**2) / max(np.mean(instrument**2) ** 2, 1e-300) / freedom, scores)
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,7 +203,7 @@ def _least_squares(columns: Floats, target: Floats) -> Floats:
 
 
 def glm(columns: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """Slopes and linear index, started and stopped as R's glm is: under separation, hdm's numbers depend on both."""
+    """Fit a logit's slopes and index, starting and stopping as R's glm does. Under separation, hdm depends on both."""
     columns = np.column_stack([np.ones(len(y)), columns])
     columns_used = independent(columns.T @ columns, 1e-11)
     used = columns[:, columns_used]
@@ -239,6 +247,7 @@ class _RigorousLasso:
         self._squares = self.x**2
 
     def fit(self, target: Floats, without: int) -> tuple[Mask, Floats]:
+        """Choose columns for a target, from all but `without`. Gives their mask, and the post-lasso's residuals."""
         cross = self.x.T @ target
         lengths = np.sqrt(np.diag(self._gram))
         closeness = np.abs(cross) / np.where(lengths > 0, lengths, np.inf)
@@ -251,7 +260,7 @@ class _RigorousLasso:
             penalty = self._level / 2 * loadings * (1 if round_number else 0.5)
             penalty[without] = np.inf
             beta = start[None].copy()
-            descend(self._gram, cross[None], penalty[None], beta, 1e-5, 999)
+            coordinate_descent(self._gram, cross[None], penalty[None], beta, 1e-5, 999)
             chosen = np.abs(beta[0]) >= 1e-6
             residuals = self._refit(np.flatnonzero(chosen), cross, target)[1]
             after = residuals.std(ddof=1)

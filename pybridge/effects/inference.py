@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 
 from pybridge.arrays import Floats
-from pybridge.numerics.distributions import chi2_p, critical_value, hotelling_f, normal_quantile, two_sided_p
+from pybridge.numerics.distributions import critical_value, normal_quantile, two_sided_p
+from pybridge.numerics.wald import Wald
 
 _DRAWS = 10_000
 
 
 def pointwise(estimates: Floats, errors: Floats, freedom: Floats, level: float) -> dict[str, Floats]:
+    """Give the table's columns for each estimate by itself: its error, p-value and interval."""
     half = critical_value(level, freedom) * errors
     return {
         "estimate": estimates,
@@ -71,23 +73,11 @@ def wald_tests(variables: list[str], estimates: Floats, covariance: Floats, free
     rows = []
     for variable in dict.fromkeys(variables):
         terms = np.flatnonzero((np.array(variables) == variable) & np.isfinite(estimates))
-        test = _wald(estimates[terms], covariance[np.ix_(terms, terms)], freedom[terms])
-        rows.append((variable, len(terms), *test))
+        wald = Wald.of(estimates[terms], covariance[np.ix_(terms, terms)])
+        least = freedom[terms].min(initial=np.inf)
+        statistics = (wald.chi2, np.nan, np.nan) if np.isinf(least) else (np.nan, *wald.as_f(least))
+        rows.append((variable, wald.count, *statistics, wald.p_value(least)))
     return pd.DataFrame(rows, columns=["variable", "terms", "chi2", "f", "denominator_df", "p_value"])
-
-
-def _wald(estimates: Floats, covariance: Floats, freedom: Floats) -> tuple[float, float, float, float]:
-    """χ² = b'V⁻¹b for k estimates, F, its denominator's degrees of freedom, and the p-value."""
-    count = len(estimates)
-    if not count:
-        return np.nan, np.nan, np.nan, np.nan
-    errors = np.sqrt(np.diag(covariance))
-    z = estimates / errors
-    statistic = float(z @ z if count == 1 else z @ np.linalg.pinv(covariance / np.outer(errors, errors)) @ z)
-    least = freedom.min()
-    if np.isinf(least):
-        return statistic, np.nan, np.nan, chi2_p(statistic, count)
-    return np.nan, *hotelling_f(statistic, count, least)
 
 
 def combine(weights: Floats, estimates: Floats, covariance: Floats, freedom: Floats, level: float) -> dict[str, Floats]:

@@ -11,7 +11,7 @@ from pybridge.arrays import Floats
 from pybridge.effects import estimators
 from pybridge.effects.design import Design
 from pybridge.effects.inference import pointwise
-from pybridge.effects.models import Model
+from pybridge.effects.models import SelectionModel
 from pybridge.effects.terms import Factor, Term
 from pybridge.effects.variance import Sandwich
 from pybridge.numerics.regression import Regression, expit, fit_logit
@@ -23,31 +23,34 @@ _STEP = 1e-4
 _Setting = tuple[tuple[Factor, float], ...]
 
 
-def margin_columns(model: Model, solution: estimators.Solution) -> dict[str, Floats]:
+def margin_columns(model: SelectionModel, solution: estimators.Solution) -> dict[str, Floats]:
     """The table's columns, in percentage points, from the same coefficients that the table shows."""
     design = model.design
     if design.options.method == "double-selection":
         return margins_of(model.sandwich, model.fit)
     plain = estimators.coefficients_of(model.sandwich).uncertainty.errors
     widening = solution.uncertainty.errors / np.maximum(plain, 1e-300)
-    return margins_of(model.sandwich, _around(design, model.fit, solution.coefficients), widening)
+    return margins_of(model.sandwich, _refitted_with_terms_fixed(design, model.fit, solution.coefficients), widening)
 
 
 def margins_of(sandwich: Sandwich, at: Regression, widening: Floats | float = 1.0) -> dict[str, Floats]:
     """The marginal effects at the coefficients of `at`, with the sandwich's errors times `widening`."""
     design = sandwich.design
     effects, gradients = _marginal_effects(design, at)
-    spread = sandwich.of(sandwich.fit.instruments(gradients))
-    estimable = sandwich.fit.estimable(gradients) & (spread.errors * widening > 0)
+    uncertainty = sandwich.of(sandwich.fit.instruments(gradients))
+    estimable = sandwich.fit.estimable(gradients) & (uncertainty.errors * widening > 0)
     to_points = np.where(estimable, 100 / design.units, np.nan)
     numbers = pointwise(
-        effects * to_points, spread.errors * widening * to_points, spread.degrees_of_freedom, design.options.level
+        effects * to_points,
+        uncertainty.errors * widening * to_points,
+        uncertainty.degrees_of_freedom,
+        design.options.level,
     )
     names = {"ame": "estimate", "ame_std_error": "std_error", "ame_low": "conf_low", "ame_high": "conf_high"}
     return {name: numbers[source] for name, source in names.items()}
 
 
-def _around(design: Design, fit: Regression, coefficients: Floats) -> Regression:
+def _refitted_with_terms_fixed(design: Design, fit: Regression, coefficients: Floats) -> Regression:
     """The controls fitted again, with the terms held at another method's coefficients."""
     terms = slice(1, 1 + len(design.terms))
     usable = fit.estimable(estimators.term_columns(design, fit)) & np.isfinite(coefficients)
@@ -89,7 +92,7 @@ def _marginal_effects(design: Design, fit: Regression) -> tuple[Floats, Floats]:
 
 
 def _settings(terms: list[Term]) -> dict[_Setting, dict[int, float]]:
-    """Setting -> the position of each term that uses it -> its weight in that term's effect."""
+    """For each setting of the factors, give its weight in the effect of each term that uses it."""
     settings: dict[_Setting, dict[int, float]] = {}
     for place, term in enumerate(terms):
         for setting, weight in _contrast(term).items():
@@ -98,7 +101,7 @@ def _settings(terms: list[Term]) -> dict[_Setting, dict[int, float]]:
 
 
 def _changes(design: Design, fit: Regression, setting: _Setting) -> dict[int, Floats]:
-    """Column of the fit -> how each row's value changes when some factors are set for everybody."""
+    """For each column of the fit that a setting touches, give the change in each row's value."""
     values = {factor: value if factor.categories else factor.values + value for factor, value in setting}
     return {
         column: (0.0 if _vanishes(term, values) else term.column(values)) - fit.columns[:, column]

@@ -21,8 +21,11 @@ WEAK = "many weak controls"
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
-    """Matrix columns, by the step that put them in. The levels, such as a hazard model's waves, are not among them."""
+class ChosenControls:
+    """A model's matrix columns, by the step that put them in.
+
+    Levels, such as a hazard model's waves, are not listed.
+    """
 
     kept: Ints
     for_outcome: Ints
@@ -41,13 +44,15 @@ class Selection:
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class SelectionModel:
+    """The regressions of double selection for one set of controls."""
+
     design: Design
     controls: ControlSet
-    selection: Selection
+    selection: ChosenControls
     #: Step 1's refit. Its stored columns are the first of `fit`'s.
     first: Regression
-    #: It stores the intercept, all the design's terms, `selection.columns`, and a column for each of the weak sums.
+    #: The final regression, on the intercept, all the design's terms, `selection.columns` and the weak sums.
     fit: Regression
     weak: WeakSums
     unadjusted: Regression
@@ -106,7 +111,7 @@ def fit_unadjusted(design: Design) -> Regression:
 
 def select(
     design: Design, controls: ControlSet, unadjusted: Regression, training: Floats | None = None, scale: float = 1.0
-) -> tuple[Selection, Regression]:
+) -> tuple[ChosenControls, Regression]:
     """Run both lassos, and give the controls that they chose with step 1's refit.
 
     `training` replaces the rows' weights, and is 0 for held-out rows. `scale` multiplies the penalties.
@@ -120,14 +125,15 @@ def select(
     levels = unadjusted.regressors.levels
     selector = Selector(design.controls.matrix, controls.optional, kept, sampling.cluster, folds, scale, levels)
     if training is None and not len(kept):
-        for_outcome, first = selector.beyond(unadjusted, design.outcome, sampling.weights, design.logit)
+        for_outcome, first = selector.for_outcome_given(unadjusted, design.outcome, sampling.weights, design.logit)
     else:
         weights = sampling.weights if training is None else training
         for_outcome, first = selector.for_outcome(design.outcome, weights, design.base, design.logit)
-    return Selection(kept, for_outcome, selector.for_targets(design.targets, first.information)), first
+    return ChosenControls(kept, for_outcome, selector.for_targets(design.targets, first.information)), first
 
 
-def fit_model(design: Design, controls: ControlSet, unadjusted: Regression, scale: float = 1.0) -> Model:
+def fit_model(design: Design, controls: ControlSet, unadjusted: Regression, scale: float = 1.0) -> SelectionModel:
+    """Choose the controls, add a sum of weak confounders where the data show a need, and fit the final regression."""
     selection, first = select(design, controls, unadjusted, scale=scale)
     matrix = design.controls.matrix
     in_first = first.regressors.stored
@@ -149,11 +155,11 @@ def fit_model(design: Design, controls: ControlSet, unadjusted: Regression, scal
         in_all = chosen + len(weak.targets)
         columns[:, chosen:in_all] = sums
         fit = _extended(design, fit, columns[:, :in_all])
-    return Model(design, controls, selection, first, fit, weak, unadjusted)
+    return SelectionModel(design, controls, selection, first, fit, weak, unadjusted)
 
 
-def with_reduced_bias(model: Model) -> Model:
-    """Firth's logit if the model is crowded. Rows that the plain logit predicts with certainty stay out.
+def with_reduced_bias(model: SelectionModel) -> SelectionModel:
+    """Refit a crowded model by Firth's logit. Rows that the plain logit predicts with certainty stay out.
 
     Firth's fitted probabilities lean towards ½, which would inflate the marginal effects, so the intercept is fitted
     again until they average the observed rate (Puhr and others 2017).
@@ -186,7 +192,10 @@ def with_reduced_bias(model: Model) -> Model:
 
 
 def _extended(design: Design, fit: Regression, columns: Floats, one_step: bool = False) -> Regression:
-    """The regression on `columns`, which begin with the fit's own; with `one_step`, only a Newton step towards it."""
+    """Refit on `columns`, which begin with the fit's own.
+
+    With `one_step`, take only one Newton step towards that fit.
+    """
     stored = fit.regressors.stored
     more = columns.shape[1] - stored
     outcome = design.outcome

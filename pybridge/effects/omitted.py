@@ -13,6 +13,8 @@ from pybridge.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class Strength:
+    """How much a confounder Z explains, as two partial R²."""
+
     #: R²(D ~ Z | X).
     treatment: float
     #: R²(Y ~ Z | D, X).

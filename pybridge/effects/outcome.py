@@ -40,7 +40,7 @@ def make_outcome(column: Column, options: EffectsOptions) -> tuple[Floats, str]:
 
 
 def _default_event(column: Column) -> int:
-    """Which of two values: the one that says yes or repeats the column's name, and else the higher."""
+    """Choose which of two values is the event: the one that says yes or repeats the column's name, else the higher."""
     labels = [column.variable.label_of(code) for code in column.levels.tolist()]
     affirms = [says_yes(label) or label.casefold() == column.name.casefold() for label in labels]
     return 0 if affirms[0] and not affirms[1] else 1

@@ -22,7 +22,7 @@ class RareCategories:
 
 
 def rare_categories(treatment: Column, usable: Mask, persons: Ints | None) -> RareCategories | None:
-    """Among the `usable` rows. `persons` numbers each row's person, if people have several."""
+    """Find a treatment's rare categories in the `usable` rows. `persons` numbers each row's person, if any recur."""
     persons = np.arange(len(usable)) if persons is None else persons
     is_rare = rare_levels(treatment, usable, persons)
     if not is_rare.any():

@@ -21,6 +21,8 @@ FEWEST_CLUSTERS = 10
 
 @dataclass(frozen=True, eq=False)
 class RepeatedPersons:
+    """An id that several rows share, and by which the errors are therefore clustered."""
+
     #: The id, in all rows.
     column: Column
     #: None if the id may be a household's.
@@ -52,9 +54,9 @@ def make_sampling(
 
 def columns_named_like(data: Dataset, fits: Callable[[Variable], object]) -> list[str]:
     """Find the columns whose name or label fits. A file has thousands, so the answer is kept for the next model."""
-    if fits not in data.kept:
-        data.kept[fits] = [name for name in data.names if fits(data.variable(name))]
-    return list(data.kept[fits])
+    if fits not in data.cache:
+        data.cache[fits] = [name for name in data.names if fits(data.variable(name))]
+    return list(data.cache[fits])
 
 
 def repeated_units(
@@ -83,13 +85,16 @@ def repeated_persons(variables: Variables, rows: Ints, controls: list[str], in_u
 
 
 def cluster_numbers(cluster: Column) -> Ints:
-    """A row without an id is a cluster of its own."""
+    """Number each row's cluster. A row without an id is a cluster of its own."""
     positions = cluster.positions()
     return np.where(positions < 0, len(positions) + np.arange(len(positions)), positions)
 
 
 def _require_nesting(cluster: Column, sampling: Sampling) -> None:
-    """Sampling units are numbered 1, 2 afresh in each stratum; interviewers who work in several are one cluster."""
+    """Refuse clusters that span strata, as interviewers may.
+
+    Units that are numbered afresh in each stratum are fine.
+    """
     assert sampling.strata is not None
     numbers = len(np.unique(cluster_numbers(cluster)))
     if sampling.units > numbers > 2 * np.bincount(sampling.strata).max():

@@ -17,7 +17,7 @@ from pybridge.arrays import Array, Floats, Ints
 from pybridge.effects import omitted
 from pybridge.effects.analysis import Estimates
 from pybridge.effects.design import Design
-from pybridge.effects.models import WEAK, Model
+from pybridge.effects.models import WEAK, SelectionModel
 from pybridge.effects.omitted import Strength
 from pybridge.errors import InputError, listing, spell
 from pybridge.numerics.algebra import independent, side_by_side, weighted_gram
@@ -84,7 +84,7 @@ class _LeastSquares:
 
 
 @dataclass(frozen=True, eq=False)
-class _Effect:
+class _ReportedEffect:
     """A term as it is reported: in percentage points, or in a linear model's own units."""
 
     #: Its position among the regressors of the least squares.
@@ -137,8 +137,11 @@ def benchmark_of(design: Design) -> list[str]:
     return named
 
 
-def _least_squares(model: Model, benchmark: list[str]) -> _LeastSquares:
-    """A benchmark that the lassos passed over is added, since its strength is that within the regression."""
+def _least_squares(model: SelectionModel, benchmark: list[str]) -> _LeastSquares:
+    """Regress the outcome on a model's columns, and on a benchmark that the lassos passed over.
+
+    A control's strength is defined within the regression.
+    """
     design = model.design
     candidates = design.controls.candidates
     unchosen = np.intersect1d(candidates.columns_of(set(benchmark) - set(model.variables)), model.controls.optional)
@@ -162,7 +165,7 @@ def _least_squares(model: Model, benchmark: list[str]) -> _LeastSquares:
     )
 
 
-def _effect(estimates: Estimates, fit: _LeastSquares, term: int, row: dict[Hashable, Any]) -> _Effect | None:
+def _effect(estimates: Estimates, fit: _LeastSquares, term: int, row: dict[Hashable, Any]) -> _ReportedEffect | None:
     """A term's effect from its `row` of the table, or None if it has no estimate."""
     design = estimates.design
     estimate = row["ame" if design.logit else "estimate"]
@@ -172,7 +175,7 @@ def _effect(estimates: Estimates, fit: _LeastSquares, term: int, row: dict[Hasha
     place = int(np.searchsorted(fit.positions, 1 + term))
     in_points = 100 if design.logit else 1
     spread_ratio = np.sqrt(fit.precision[place, place] / fit.with_outcome[_OUTCOME, _OUTCOME])
-    return _Effect(
+    return _ReportedEffect(
         place=place,
         estimate=estimate,
         error=error,
@@ -184,7 +187,7 @@ def _effect(estimates: Estimates, fit: _LeastSquares, term: int, row: dict[Hasha
     )
 
 
-def _robustness(effect: _Effect) -> dict[Hashable, Any]:
+def _robustness(effect: _ReportedEffect) -> dict[Hashable, Any]:
     partial_f = abs(effect.estimate) / effect.residual_ratio
     half_width = effect.critical * effect.error * np.sqrt(effect.freedom / (effect.freedom - 1))
     return {
@@ -196,7 +199,7 @@ def _robustness(effect: _Effect) -> dict[Hashable, Any]:
     }
 
 
-def _bounds(fit: _LeastSquares, effect: _Effect, benchmark: list[str]) -> dict[Hashable, Any]:
+def _bounds(fit: _LeastSquares, effect: _ReportedEffect, benchmark: list[str]) -> dict[Hashable, Any]:
     if not set(benchmark) & set(fit.owners):
         return {"note": "There is no benchmark among this term's controls"}
     times = fit.design.options.benchmark_times
@@ -228,8 +231,9 @@ def _bounds(fit: _LeastSquares, effect: _Effect, benchmark: list[str]) -> dict[H
 def _influence_on_log_bias(fit: _LeastSquares, place: int, benchmark: list[str], observed: Strength) -> Floats:
     """Each row's influence on the log of the bias, by the delta method.
 
-    The bias is a function of four residual sums of squares: of D and of Y, each with and
-    without the benchmark. With R² = 1 − with / without, d log R² = (1 − R²) / R² · (d log without − d log with)."""
+    The bias is a function of four residual sums of squares: of D and of Y, each with and without the benchmark. With
+    R² = 1 − with / without, d log R² = (1 − R²) / R² · (d log without − d log with).
+    """
     elasticities = omitted.elasticities(observed, fit.design.options.benchmark_times)
     with_benchmark = {place: fit.squares(place, []), _OUTCOME: fit.outcome_squares}
     influence = (with_benchmark[_OUTCOME] - with_benchmark[place]) / 2  # through the residual ratio

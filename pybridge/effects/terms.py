@@ -51,6 +51,8 @@ class Factor:
 
 @dataclass(frozen=True, eq=False)
 class Term:
+    """One column of the model: a treatment's category or number, or the product of two."""
+
     #: One (factor, level) for a main effect, two for an interaction; the level of a number is None.
     parts: tuple[tuple[Factor, int | None], ...]
 
@@ -115,9 +117,10 @@ def _part_label(factor: Factor, level: int | None) -> str:
 def make_factor(
     column: Column, reference: Code | None, outcome: Floats, as_stored: bool, rare: Sequence[Any] = ()
 ) -> Factor:
-    """`as_stored` leaves numbers unscaled and the first category as the reference, as they would reach hdm.
+    """Make a treatment of a column.
 
-    The categories with the `rare` codes become one, since their names could point to a person.
+    `as_stored` leaves numbers unscaled and the first category as the reference, as they would reach hdm. The categories
+    with the `rare` codes become one, since their names could point to a person.
     """
     if column.kind not in ("numeric", "categorical"):
         raise InputError(
@@ -185,7 +188,7 @@ def _named_reference(column: Column, levels: list[Any], reference: Code) -> int:
 
 
 def _default_reference(column: Column, positions: Ints, labels: list[str], outcome: Floats) -> tuple[int, str]:
-    """The first category, unless no contrast with it would mean much; with a sentence if it is another."""
+    """Take the first category as the reference, unless no contrast with it would mean much. Another gets a sentence."""
     if (no := _place_of_no(column, labels)) is not None:
         return no, f"The reference of {column.name} is “{labels[no]}”, so that its effect is that of yes." * (no > 0)
     sizes = np.bincount(positions)

@@ -12,6 +12,8 @@ from pybridge.numerics.regression import Regression
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
+    """The sampling variability of some estimates."""
+
     #: Estimate × estimate.
     covariance: Floats
     #: For each estimate; infinite where the normal distribution applies.

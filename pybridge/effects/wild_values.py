@@ -5,7 +5,6 @@ import numpy as np
 from pybridge.arrays import Floats, Mask
 from pybridge.columns import Column
 from pybridge.errors import InputError, spell
-from pybridge.slips import RECODING_SLIPS
 
 #: Values are wild beyond a gap this many times as wide as the range of the values within it.
 _GAP = 3
@@ -15,6 +14,8 @@ _ROWS_A_CODE = 3
 #: The largest share of rows that can be wild at one end, and the same beyond the narrower gap.
 _MOST_WILD = 0.3
 _MOST_CODED = 0.1
+#: The user is told if this share of the rows holds half of a number's variance.
+_FEW_ROWS = 0.01
 
 
 def wild_rows(column: Column, usable: Mask, refuse: bool) -> Mask:
@@ -23,8 +24,8 @@ def wild_rows(column: Column, usable: Mask, refuse: bool) -> Mask:
     ordered = np.sort(values[usable & np.isfinite(values)])
     if len(ordered) < 2:
         return np.zeros(len(values), dtype=bool)
-    above = usable & (values > _highest_tame(ordered))
-    below = usable & (-values > _highest_tame(-ordered[::-1]))
+    above = usable & (values > _highest_ordinary(ordered))
+    below = usable & (-values > _highest_ordinary(-ordered[::-1]))
     wild = above | below
     if refuse and wild.any():
         count = int(wild.sum())
@@ -40,7 +41,7 @@ def wild_rows(column: Column, usable: Mask, refuse: bool) -> Mask:
     return wild
 
 
-def _highest_tame(ordered: Floats) -> float:
+def _highest_ordinary(ordered: Floats) -> float:
     """The value below the first wide gap at the upper end of ascending values."""
     rows = len(ordered)
     upper_end = ordered[max(int((1 - _MOST_WILD) * rows) - 1, 0) :]
@@ -68,7 +69,7 @@ def dominance_note(column: Column) -> str:
         return ""
     values = column.values
     squares = (values - values.mean()) ** 2
-    few = max(int(RECODING_SLIPS * len(values)), 1)
+    few = max(int(_FEW_ROWS * len(values)), 1)
     share = np.partition(squares, -few)[-few:].sum() / max(squares.sum(), 1e-300)
     if share < 0.5:
         return ""

@@ -136,7 +136,10 @@ def _employment(people: People, not_employed: int, random: np.random.Generator) 
 
 
 def _gesis(people: People, random: np.random.Generator) -> _Files:
-    """Wide. The first two regular waves invite only those recruited so far; three misses in a row mean exit."""
+    """Write one wide file.
+
+    The first two regular waves invite only those recruited so far, and three misses mean exit.
+    """
     waves = ["a12", "aa", "ab", "ac", *(year + letter for year in "bcd" for letter in "abcdef")][:21]
     missed, reluctance = draw_responses(people, len(waves), _GESIS, random)
     missed[:, 0] = False  # the welcome survey makes a member
@@ -272,7 +275,10 @@ def _with_partners_moving_in(netto: Array, people: People, random: np.random.Gen
 
 
 def _soep(people: People, random: np.random.Generator) -> _Files:
-    """Long files to join. Households respond together, partners move in, and children have rows before interviews."""
+    """Write long files to join.
+
+    Households respond together, partners move in, and children have rows before interviews.
+    """
     years = np.arange(1984, 2005)
     grid = _with_partners_moving_in(_netto(people, len(years), random), people, random)
     person, wave = np.nonzero(grid)
@@ -315,7 +321,10 @@ def _soep(people: People, random: np.random.Generator) -> _Files:
 
 
 def _mcs(people: People, random: np.random.Generator) -> _Files:
-    """Long and weekly, with no recruitment wave. The real names are unknown: these are made up, and found by label."""
+    """Write a long, weekly file with no recruitment wave.
+
+    Its names are made up, since the recipe goes by the labels.
+    """
     missed = draw_misses(people, 16, _MCS, random)
     person, week = np.nonzero(~missed)
     table: _Table = {
@@ -331,7 +340,7 @@ def _mcs(people: People, random: np.random.Generator) -> _Files:
 
 
 def _freda(people: People, random: np.random.Generator) -> _Files:
-    """Three sub-waves, with heavy losses that little predicts."""
+    """Write three sub-waves, with heavy losses that little predicts."""
     missed = draw_misses(people, 3, _FREDA, random)
     missed[:, 0] = False
     table: _Table = {

@@ -9,7 +9,7 @@ from pybridge.arrays import Floats, Ints, Mask
 
 @dataclass(frozen=True)
 class Process:
-    """The log-odds of missing a wave."""
+    """A simulated panel's response process, in the log-odds of missing a wave."""
 
     level: float
     #: Standard deviations of the lasting and the drifting part of a person's reluctance.
@@ -17,7 +17,7 @@ class Process:
     drifting: float
     after_a_miss: float
     per_wave: float
-    #: Of age (per 15 years), education (per step) and marriage.
+    #: The effects of age (per 15 years), education (per step) and marriage.
     demographics: tuple[float, float, float]
     #: The chance that a miss is a silent withdrawal.
     withdrawal: float

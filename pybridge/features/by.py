@@ -8,7 +8,7 @@ from pybridge.errors import InputError
 from pybridge.features.groups import UNKNOWN, Groups, groups_of_measure
 from pybridge.features.known import cohort_numbers, ever_eligible, on_joining
 from pybridge.features.named import named
-from pybridge.numerics.calibration import crossed
+from pybridge.numerics.groups import crossed
 from pybridge.panels import Panel
 from pybridge.wording import quoted, series
 
@@ -25,7 +25,7 @@ def groups_by(panel: Panel, names: Sequence[str], option: str) -> Groups:
         for measure in named(panel, [name]).values():
             sides.append(groups_of_measure(measure, on_joining(panel, measure.grid)).with_unknown())
     table = np.column_stack([side.positions for side in sides])
-    positions = crossed(table)
+    positions = crossed(*table.T)
     if positions.max() >= _MOST_GROUPS:
         raise InputError(
             f"{series(names)} make {positions.max() + 1:,} groups; the limit is {_MOST_GROUPS}. Name fewer variables.",

@@ -20,14 +20,14 @@ _ROWS_A_NAMED_GROUP = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Wanted:
+class RequestedControls:
     """The controls that were asked for, before their values are seen."""
 
     #: In name order, so that the file's column order cannot matter.
     names: list[str]
-    #: Those named one by one. Users mean these, so they stay candidates or are refused.
+    #: The controls that the user named in full. They stay candidates, or are refused.
     named: set[str]
-    #: Those that are always in the model, `levels` among them.
+    #: The controls that are always in the model, `levels` among them.
     kept: set[str]
     #: Categories that belong to the model, such as a hazard model's waves. They are never screened.
     levels: set[str]
@@ -36,15 +36,15 @@ class Wanted:
     strata: str | None
     #: What the names tell of the columns' waves.
     timeline: Timeline
-    #: Column -> why it is no control.
+    #: Why each column that was asked for is no control.
     left_out: dict[str, str]
-    #: Treatment -> column -> why it is no control for that treatment.
+    #: For each treatment, why some columns are no controls for it.
     barred: Mapping[str, Mapping[str, str]]
     #: Whether the columns that know the future are left out already, as a panel's are.
     is_screened: bool = False
 
-    def without(self, name: str) -> "Wanted":
-        """Unless the user named it."""
+    def without(self, name: str) -> "RequestedControls":
+        """Drop a control, unless the user named it."""
         return self if name in self.named else replace(self, names=[other for other in self.names if other != name])
 
 
@@ -54,13 +54,13 @@ def named_controls(variables: Variables, options: EffectsOptions) -> set[str]:
 
 
 def asked_controls(variables: Variables, options: EffectsOptions) -> set[str]:
-    """Those that the options ask for and do not exclude, with their earlier values. By default that is every column."""
+    """Give the controls that the options ask for and do not exclude, with their earlier values. By default all are."""
     asked = variables.names if options.controls is None else variables.select(options.controls)
     excluded = variables.with_earlier(variables.select(options.exclude))
     return variables.with_earlier([*asked, *variables.select(options.keep)]) - excluded
 
 
-def wanted_controls(
+def requested_controls(
     variables: Variables,
     options: EffectsOptions,
     outcome: str,
@@ -68,8 +68,11 @@ def wanted_controls(
     design: Mapping[str, str],
     levels: Sequence[str],
     barred: Mapping[str, Mapping[str, str]],
-) -> Wanted:
-    """`design` maps "weights", "cluster" and "strata" to their columns. Of these, only a cluster's id is no control."""
+) -> RequestedControls:
+    """Sort out the controls by the options and the names alone.
+
+    `design` maps "weights", "cluster" and "strata" to their columns. Of these, only a cluster's id is no control.
+    """
     named = named_controls(variables, options)
     made_into_treatments = variables.sources_of_all(treatments)
     taken = {outcome, *variables.sources(outcome), *treatments}
@@ -90,7 +93,7 @@ def wanted_controls(
             bars[name] |= dict.fromkeys(sorted(open_to_screening & after), AFTER_TREATMENT)
     late = dict.fromkeys(sorted(open_to_screening & by_name.late), LATE)
     ordered = in_name_order(names - late.keys())
-    return Wanted(
+    return RequestedControls(
         ordered, named & names, kept, set(levels), design.get("weights"), design.get("strata"), by_name, late, bars
     )
 

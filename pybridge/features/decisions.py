@@ -16,6 +16,8 @@ LEFT_OUT = "left out"
 
 @dataclass(frozen=True)
 class Decision:
+    """One thing that pybridge decided, with its reason."""
+
     #: Empty if the decision concerns no single column.
     column: str
     #: What was done, such as "left out".
@@ -36,7 +38,7 @@ def decision_table(decisions: Iterable[Decision]) -> pd.DataFrame:
 
 
 def reading_decisions(files: Iterable[Dataset]) -> Iterator[Decision]:
-    """How the files were read, and those of their columns that have been asked for."""
+    """Yield the decisions on how the files were read, and on those of their columns that have been asked for."""
     for file in files:
         yield from map(from_sentence, file.remarks)
         for name, guesses in list(file.decisions.items()):
@@ -53,7 +55,7 @@ def panel_decisions(panel: Panel) -> Iterator[Decision]:
 
 
 def from_sentence(sentence: str, column: str = "", option: str | None = None) -> Decision:
-    """A decision that was worded as a note."""
+    """Split a note into the decision and its reason."""
     conclusion, *reason = re.split(", (?:because|since) ", sentence, maxsplit=1)
     return Decision(column, conclusion, "".join(reason), option)
 

@@ -23,6 +23,8 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
 @dataclass(frozen=True, eq=False)
 class Groups:
+    """Rows sorted into named groups."""
+
     labels: list[str]
     #: Each row's position in `labels`; -1 where it belongs to none.
     positions: Ints
@@ -41,6 +43,8 @@ class Groups:
 
 @dataclass(frozen=True, eq=False)
 class Bands:
+    """The ranges into which a number is cut."""
+
     #: The upper end of each band but the last. A band includes its upper end.
     cuts: Floats
     labels: list[str]
@@ -86,7 +90,7 @@ def rare_levels(column: Column, rows: Mask, people: Ints) -> Mask:
 
 
 def bands_of_measure(measure: Measure, halved: bool = False) -> Bands:
-    """Bands by each person's first value, so that those who answer often count no more than others."""
+    """Cut a number into bands by each person's first value, so that frequent respondents count no more than others."""
     values = first_known_values(measure.grid).astype(float)
     return bands_of(values[np.isfinite(values)], value_labels(measure.variable), halved)
 
@@ -122,7 +126,7 @@ def value_labels(variable: Variable | None) -> dict[float, str]:
 
 
 def _pooled(labels: list[str], positions: Ints, is_rare: Mask) -> Groups:
-    """Categories that few people hold become one, since their names could point to a person."""
+    """Pool the categories that few people hold, since their names could point to a person."""
     place = np.append(np.where(is_rare, len(labels), np.arange(len(labels))), -1)
     return Groups([*labels, RARE], place[positions]).without_empty()
 

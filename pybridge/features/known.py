@@ -21,7 +21,10 @@ def last_known(grid: Floats, people: Ints, waves: Ints | int) -> Floats:
 
 
 def last_asked(panel: Panel, grid: Floats, people: Ints, waves: Ints) -> Floats:
-    """The same, but where a respondent was last asked and gave no value, the gap stays: they skipped the question."""
+    """Each person's latest value by the wave beside them.
+
+    If they skipped the question when last asked, the gap stays.
+    """
     values = grid[people, waves]
     return np.asarray(with_skips(grid, panel.answered)[people, waves] if np.isnan(values).any() else values)
 

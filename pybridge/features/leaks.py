@@ -38,8 +38,8 @@ _QUANTILES = np.linspace(0, 1, 21)
 
 
 @dataclass(frozen=True, eq=False)
-class _Values:
-    """A column's values in the rows of some transitions, sorted into cells."""
+class _BinnedColumn:
+    """A column's values in the rows of some follow-ups, sorted into cells."""
 
     cell: Ints
     #: For each cell, its number of rows and whether it holds the gaps.
@@ -47,8 +47,8 @@ class _Values:
     is_gap: Mask
 
     @classmethod
-    def of(cls, values: Floats) -> _Values:
-        """A common value always has a cell of its own."""
+    def of(cls, values: Floats) -> _BinnedColumn:
+        """Sort values into cells. A common value always has a cell of its own."""
         packed = Cells.of(values)
         if packed.slots is not None and len(packed.table) <= 256:
             return cls(packed.slots.astype(np.intp), packed.counts, np.isnan(packed.table))
@@ -60,7 +60,11 @@ class _Values:
 
     @cached_property
     def holders(self) -> list[Mask]:
-        """The cells of those who have a value. The commonest of many may stand for none, as a weight of 0 does."""
+        """The ways to say who has a value, each as a set of cells.
+
+        One is to have no gap. The other is not to have the commonest of many values, which may stand for none, as a
+        weight of 0 does.
+        """
         held = self.sizes * ~self.is_gap
         beside_commonest = held > 0
         beside_commonest[held.argmax()] = False
@@ -74,10 +78,10 @@ class _Values:
 
 
 @dataclass(frozen=True, eq=False)
-class _Counts:
-    """Outcome × wave × group, with the sum over the waves as one more wave.
+class _Losses:
+    """The people of some groups and their losses, each as outcome × wave × group.
 
-    The two outcomes are to miss the next wave, and never to answer again.
+    The two outcomes are to miss the next wave, and never to answer again. The sum over the waves is one more wave.
     """
 
     people: Floats
@@ -86,37 +90,38 @@ class _Counts:
     expected: Floats
 
     @property
-    def is_certain(self) -> Mask:
+    def never_miss(self) -> Mask:
+        """Whether a group has no losses, slips aside, where so many were expected that this is no chance."""
         return is_absent(self.losses, self.expected, TIMING_SLIPS)
 
     @property
     def has_no_losses(self) -> Mask:
-        """Slips aside. A group of which less than one loss is expected would have none by chance."""
+        """Whether a group has no losses, slips aside. One that expects less than a single loss does not count."""
         return np.asarray((self.expected >= 1) & are_slips(self.losses, self.expected, TIMING_SLIPS))
 
-    def of_groups(self, groups: slice) -> _Counts:
-        return _Counts(self.people[..., groups], self.losses[..., groups], self.expected[..., groups])
+    def of_groups(self, groups: slice) -> _Losses:
+        return _Losses(self.people[..., groups], self.losses[..., groups], self.expected[..., groups])
 
-    def joined(self, members: Mask) -> _Counts:
-        """Some of the groups as one."""
-        return _Counts(*((each * members).sum(axis=-1, keepdims=True) for each in vars(self).values()))
+    def joined(self, members: Mask) -> _Losses:
+        """Add up some of the groups into one."""
+        return _Losses(*((each * members).sum(axis=-1, keepdims=True) for each in vars(self).values()))
 
-    def by_own_record(self) -> _Counts:
+    def by_own_record(self) -> _Losses:
         """At a single wave, expect no more of a group than it loses at the other waves.
 
         Keen people may all happen to answer one wave, and those whom a failed mailing spared answer as they always do.
         """
         people, losses, expected = (each[:, :-1] for each in vars(self).values())
         has_losses = ~are_slips(losses, expected, TIMING_SLIPS)
-        elsewhere = (people * has_losses).sum(axis=1, keepdims=True)
-        own_rate = (losses * has_losses).sum(axis=1, keepdims=True) / np.maximum(elsewhere, 1)
-        expected = np.where(elsewhere > 0, np.minimum(expected, own_rate * people), expected)
+        people_elsewhere = (people * has_losses).sum(axis=1, keepdims=True)
+        own_rate = (losses * has_losses).sum(axis=1, keepdims=True) / np.maximum(people_elsewhere, 1)
+        expected = np.where(people_elsewhere > 0, np.minimum(expected, own_rate * people), expected)
         return replace(self, expected=np.concatenate([expected, self.expected[:, -1:]], axis=1))
 
 
 @dataclass(frozen=True, eq=False)
-class Transitions:
-    """A row is a person at a wave, followed to the next."""
+class FollowUps:
+    """People at a wave who are followed to the next, with a row for each person and wave."""
 
     person: Ints
     wave: Ints
@@ -125,50 +130,58 @@ class Transitions:
     #: 0 for those who answer the next wave, 1 for those who miss it and return, 2 for those who never answer again.
     fate: Ints
 
-    def judge(self, values: _Values, most_slips: float = 1) -> tuple[str | None, Mask]:
-        """Why the values give the rows' fate away as a whole column, if they do; and where one value does so.
+    def judge(self, values: _BinnedColumn, most_slips: float = 1) -> tuple[str | None, Mask]:
+        """Test whether a column gives the rows' fate away.
 
-        The second answer marks the waves after which some value never misses. One value of two gives the fate away
-        even for only half of the stayers, if its losses are under `most_slips` of those expected.
+        Gives the reason if the whole column does, and marks the waves after which the holders of some value never miss.
+        Of two values, one that covers only half of the stayers is enough, if its losses are under `most_slips` of those
+        expected.
         """
         counts = self._counts(values)
-        nowhere = np.zeros(counts.people.shape[1] - 1, dtype=bool)
+        at_no_wave = np.zeros(counts.people.shape[1] - 1, dtype=bool)
         if (counts.has_no_losses * counts.expected).sum(axis=-1).max() < EVIDENCE:  # as with most columns
-            return None, nowhere
+            return None, at_no_wave
         counts = counts.by_own_record()
         cells = counts.of_groups(slice(len(values.sizes)))
-        if counts.of_groups(slice(len(values.sizes), None)).is_certain.any():
-            return HELD_BY_STAYERS, nowhere
+        if counts.of_groups(slice(len(values.sizes), None)).never_miss.any():
+            return HELD_BY_STAYERS, at_no_wave
 
-        loyal = cells.joined(cells.has_no_losses)
-        coverage = (loyal.people - loyal.losses) / np.maximum((cells.people - cells.losses).sum(-1, keepdims=True), 1)
-        tells_half = values.is_flag & (coverage >= 0.5) & (loyal.losses <= most_slips * loyal.expected)
-        if (loyal.is_certain & ((coverage >= _NEARLY_ALL) | tells_half)).any():
-            return TELLS_WHO, nowhere
-        is_certain = np.asarray(cells.is_certain.any(axis=(0, 2)))
-        return None, is_certain[:-1] | is_certain[-1]
+        without_losses = cells.joined(cells.has_no_losses)
+        coverage = (without_losses.people - without_losses.losses) / np.maximum(
+            (cells.people - cells.losses).sum(-1, keepdims=True), 1
+        )
+        tells_half = (
+            values.is_flag & (coverage >= 0.5) & (without_losses.losses <= most_slips * without_losses.expected)
+        )
+        if (without_losses.never_miss & ((coverage >= _NEARLY_ALL) | tells_half)).any():
+            return TELLS_WHO, at_no_wave
+        never_miss = np.asarray(cells.never_miss.any(axis=(0, 2)))
+        return None, never_miss[:-1] | never_miss[-1]
 
-    def _counts(self, values: _Values) -> _Counts:
-        """The groups are the cells, and then each set of holders."""
-        waves, kinds, _ = self._table.shape
+    def _counts(self, values: _BinnedColumn) -> _Losses:
+        """Count the people and their losses in each cell, and then in each set of holders."""
+        waves, kinds, _ = self._contributions.shape
         size = len(values.sizes)
-        counted = np.bincount(self._kind + values.cell * (waves * kinds), minlength=size * waves * kinds)
+        counted = np.bincount(self._row_type + values.cell * (waves * kinds), minlength=size * waves * kinds)
         by_cell = counted.reshape(size, -1)
         rows = np.vstack([by_cell, *(members @ by_cell for members in values.holders)]).reshape(-1, waves, kinds)
-        sums = (rows.swapaxes(0, 1) @ self._table).transpose(2, 0, 1)
+        sums = (rows.swapaxes(0, 1) @ self._contributions).transpose(2, 0, 1)
         sums = np.concatenate([sums, sums.sum(axis=1, keepdims=True)], axis=1)
-        return _Counts(sums[:2], sums[2:4], sums[4:])
+        return _Losses(sums[:2], sums[2:4], sums[4:])
 
     @cached_property
-    def _kind(self) -> Ints:
-        """Rows of one wave, history and fate are alike, so a column only has to count them."""
+    def _row_type(self) -> Ints:
+        """Number each row's combination of wave, history and fate.
+
+        Such rows are alike, so a column need only count them.
+        """
         return np.asarray((self.wave * (_MOST_EARLIER_MISSES + 1) + self.history) * 3 + self.fate)
 
     @cached_property
-    def _table(self) -> Floats:
+    def _contributions(self) -> Floats:
         """Wave × kind of row × 6: what a row adds to the people, losses and expected losses of both outcomes."""
         shape = (self.wave.max() + 1, _MOST_EARLIER_MISSES + 1, 3)
-        rows = np.bincount(self._kind, minlength=np.prod(shape)).reshape(shape)
+        rows = np.bincount(self._row_type, minlength=np.prod(shape)).reshape(shape)
         losses = np.array([[0.0, 0], [1, 0], [1, 1]])
         rates = rows @ losses / np.maximum(rows.sum(axis=2, keepdims=True), 1)
         table = np.ones((*shape, 6))
@@ -190,30 +203,30 @@ class PanelScreen:
         self._stays = panel.answered[self._respondents.person, last_outcome[self._respondents.person]]
 
     def reason(self, grid: Floats) -> str | None:
-        """Why the column knows the future; None if it does not."""
+        """Say why a column knows the future, or give None if it does not."""
         rows = self._respondents
         if not rows.fate.any():
             return None
         if _is_recorded_once(grid):
             grid = carried_forward(grid)
         numbers = grid[rows.person, rows.wave]
-        values = _Values.of(numbers)
-        reason, is_certain = rows.judge(values)
+        values = _BinnedColumn.of(numbers)
+        reason, never_miss = rows.judge(values)
         if reason:
             return reason
-        if is_certain.any() and self._counts_participation(values.cell, is_certain[rows.wave]):
+        if never_miss.any() and self._counts_participation(values.cell, never_miss[rows.wave]):
             return COUNTS
         few_holders = (cells for cells in values.holders if 2 * (values.sizes @ cells) < len(numbers))
         marks_leavers = any(self._marks_leavers(grid, numbers, cells[values.cell]) for cells in few_holders)
         return HELD_BY_LEAVERS if marks_leavers else None
 
     def comes_with_first_answer(self, grid: Floats) -> bool:
-        """Whether it tells who of the silent so far will answer, as a copy of their first answer does."""
+        """Whether a column tells which of those silent so far will answer, as a copy of their first answer does."""
         rows = self._not_yet_heard
         numbers = grid[rows.person, rows.wave]
-        return bool(np.isfinite(numbers).any() and rows.judge(_Values.of(numbers))[0])
+        return bool(np.isfinite(numbers).any() and rows.judge(_BinnedColumn.of(numbers))[0])
 
-    def _transitions(self, exposed: Mask) -> Transitions:
+    def _transitions(self, exposed: Mask) -> FollowUps:
         panel = self._panel
         followed = exposed[:, :-1] & panel.at_risk[:, 1:]
         followed[:, [wave - 1 for wave in panel.skipped if wave]] = False
@@ -222,7 +235,7 @@ class PanelScreen:
         wave, person = np.nonzero(followed.T)
         history = np.minimum(np.cumsum(panel.missed, axis=1)[person, wave], _MOST_EARLIER_MISSES)
         misses_next = ~panel.answered[person, wave + 1]
-        return Transitions(person, wave, history, misses_next * (1 + (self._answers_to_come[person, wave + 1] == 0)))
+        return FollowUps(person, wave, history, misses_next * (1 + (self._answers_to_come[person, wave + 1] == 0)))
 
     def _counts_participation(self, cell: Ints, is_taken: Mask) -> bool:
         """Whether, in these rows, all the values follow the record of participation."""
@@ -240,7 +253,7 @@ class PanelScreen:
         ]
         # Within a wave and a cohort, since the date of joining honestly limits the number of answers.
         cohort = wave * len(panel.waves) + panel.joined[person]
-        return max(explained(fact * 1.0, cell[is_taken], cohort) for fact in record) > NEAR_COPY
+        return max(adjusted_r2(fact * 1.0, cell[is_taken], cohort) for fact in record) > NEAR_COPY
 
     def _marks_leavers(self, grid: Floats, numbers: Floats, holds: Mask) -> bool:
         """Whether a fixed value that a minority holds marks those who leave, as a year of death or a reason does.
@@ -273,16 +286,16 @@ class PanelScreen:
 
 
 def gives_outcome_away(values: Floats, outcome: Floats) -> bool:
-    """The screen for a plain table's column. Either value of the yes/no outcome may be the one that means staying.
+    """Whether a plain table's column gives a yes/no outcome away. Either value may be the one that means staying.
 
     Real predictors come close in one direction: of those who missed the last wave, 99% may miss the next.
     """
     zeros = np.zeros(len(outcome), dtype=int)
-    either_way = (Transitions(zeros, zeros, zeros, 2 * (outcome == lost)) for lost in (0, 1))
-    return any(rows.judge(_Values.of(values), most_slips=RECODING_SLIPS)[0] for rows in either_way)
+    either_way = (FollowUps(zeros, zeros, zeros, 2 * (outcome == lost)) for lost in (0, 1))
+    return any(rows.judge(_BinnedColumn.of(values), most_slips=RECODING_SLIPS)[0] for rows in either_way)
 
 
-def explained(values: Floats, groups: Ints, within: Ints | None = None) -> float:
+def adjusted_r2(values: Floats, groups: Ints, within: Ints | None = None) -> float:
     """The adjusted R² of the values on the groups; with `within`, the share of what those classes leave unexplained."""
     classes = np.zeros(len(values), dtype=int) if within is None else within
     total = _residual_variance(values, classes)

@@ -8,7 +8,7 @@ from pybridge.columns import Variable, wildcard
 from pybridge.errors import InputError
 from pybridge.features.groups import value_labels
 from pybridge.features.known import answered_on_joining, measure_named, on_joining
-from pybridge.features.usable import MOST_CATEGORIES, Named, coarse, describing_people
+from pybridge.features.usable import MOST_CATEGORIES_USED, Named, describing_people, read_usable
 from pybridge.guessing import demographics
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
@@ -18,7 +18,10 @@ _WELL_FILLED = 0.5
 
 
 def named(panel: Panel, names: Sequence[str]) -> dict[str, Measure]:
-    """Columns, patterns with * and ?, or common demographics. A pattern stands for the usable columns that fit it."""
+    """Read columns, patterns with * and ?, or common demographics.
+
+    A pattern stands for the usable columns that fit it.
+    """
     return dict(each_named(panel, names))
 
 
@@ -26,12 +29,12 @@ def each_named(panel: Panel, names: Sequence[str]) -> Iterator[Named]:
     """Yield the named variables one after another, so that only one is in memory."""
     for name in names:
         if {"*", "?"} & set(name) and (fitting := list(filter(wildcard(name).fullmatch, describing_people(panel)))):
-            yield from coarse(panel, fitting, [])
+            yield from read_usable(panel, fitting, [])
             continue
         measure = measure_named(panel, name)
-        if len(measure.categories or ()) > MOST_CATEGORIES:
+        if len(measure.categories or ()) > MOST_CATEGORIES_USED:
             raise InputError(
-                f"{name} is an id, a date, free text or has over {MOST_CATEGORIES} categories. "
+                f"{name} is an id, a date, free text or has over {MOST_CATEGORIES_USED} categories. "
                 "Choose a coarser variable."
             )
         yield name, measure
@@ -45,13 +48,15 @@ def background(panel: Panel) -> dict[str, Measure]:
     if panel.demographics:
         return {concept: measure_named(panel, concept) for concept in panel.demographics}
     answered = answered_on_joining(panel)
-    likely = demographics.candidates(Variable(name, panel.columns[name].label) for name in describing_people(panel))
+    likely = demographics.demographic_candidates(
+        Variable(name, panel.columns[name].label) for name in describing_people(panel)
+    )
     panel.data.preload([names[0] for names in likely.values()])  # one pass over the file, however often this is asked
     measures: dict[str, Measure] = {}
     for concept, names in likely.items():
         if concept == "birth_year" and set(likely.get("age", ())) & set(measures):
             continue
-        for name, measure in coarse(panel, names, []):
+        for name, measure in read_usable(panel, names, []):
             values = on_joining(panel, measure.grid)[answered]
             if np.isfinite(values).sum() > _WELL_FILLED * len(values) and np.nanmin(values) < np.nanmax(values):
                 measures[name] = measure
@@ -60,10 +65,10 @@ def background(panel: Panel) -> dict[str, Measure]:
 
 
 def as_categories_if_labelled(measure: Measure) -> Measure:
-    """The mean of the codes of labelled bands would tell a reader nothing."""
+    """Turn a number whose values are all labelled into categories, since the mean of bands' codes tells nothing."""
     labels = value_labels(measure.variable)
     levels = np.unique(measure.grid[np.isfinite(measure.grid)]).tolist() if labels and not measure.categories else []
-    if not levels or not set(levels) <= set(labels) or len(levels) > MOST_CATEGORIES:
+    if not levels or not set(levels) <= set(labels) or len(levels) > MOST_CATEGORIES_USED:
         return measure
     grid = np.where(np.isfinite(measure.grid), np.searchsorted(levels, measure.grid), np.nan)
     return Measure(measure.label, grid, tuple(Variable("", "", labels).labels_of(levels)))

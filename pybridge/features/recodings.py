@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pybridge.arrays import Array, Floats, Ints, Mask
+from pybridge.features.groups import FEWEST_TO_ESTIMATE
+from pybridge.numerics.groups import cross_table
 from pybridge.slips import RECODING_SLIPS, TIMING_SLIPS, is_absent
 
 # Each reason completes "because it".
@@ -37,7 +39,7 @@ class Overlap:
 
 
 def with_categories(control: Floats, categories: Ints) -> Overlap:
-    """`categories` are the rows' positions, with the reference at 0. The control is NaN in a gap."""
+    """Compare a control, which is NaN in a gap, with a categorical treatment whose reference is at position 0."""
     counts = _crosstab(cells_of(control), categories)
     slips = RECODING_SLIPS * len(categories)
     # A gap may be a category of the recoding, or just a gap in it.
@@ -47,7 +49,7 @@ def with_categories(control: Floats, categories: Ints) -> Overlap:
 
 
 def with_number(control: Floats, treatment: Floats) -> Overlap:
-    """The control determines a number if it gives its value, or tells on which side of some cut it lies."""
+    """Compare a control with a numeric treatment. It determines one whose value it gives, or whose side of some cut."""
     is_filled = np.isfinite(control)
     cells = cells_of(control[is_filled])
     values = treatment[is_filled]
@@ -56,7 +58,7 @@ def with_number(control: Floats, treatment: Floats) -> Overlap:
     cuts = np.unique(np.quantile(values, np.linspace(_LEAST_SIDE, 1 - _LEAST_SIDE, 81), method="lower"))
     sides = np.arange(len(cuts) + 1)[:, None] > np.arange(len(cuts))
     counts = _crosstab(cells, np.searchsorted(cuts, values), len(cuts) + 1)
-    holds_a_cut = _tells(counts, sides, RECODING_SLIPS * len(treatment)).any()
+    holds_a_cut = _tell_membership(counts, sides, RECODING_SLIPS * len(treatment)).any()
 
     sizes = np.bincount(cells)
     squares = np.sort((values - _medians(values, cells)) ** 2)
@@ -108,11 +110,11 @@ def _determined_terms(counts: Floats, slips: float) -> Mask:
         return np.asarray(is_compared)
     if _is_recoding(counts, slips) or _is_recoding(counts.T, slips):
         return np.ones(len(is_compared), dtype=bool)
-    is_told = [_tells(counts, np.column_stack(sets), slips).any() for sets in _parting_sets(counts)]
+    is_told = [_tell_membership(counts, np.column_stack(sets), slips).any() for sets in _separating_sets(counts)]
     return np.asarray(is_compared & is_told)
 
 
-def _parting_sets(counts: Floats) -> Iterator[list[Mask]]:
+def _separating_sets(counts: Floats) -> Iterator[list[Mask]]:
     """For each term, some sets of categories that hold its own and not the reference."""
     categories = np.arange(counts.shape[1])
     shares = counts / np.maximum(counts.sum(axis=0), 1)
@@ -130,7 +132,7 @@ def _is_recoding(counts: Floats, slips: float) -> bool:
     return bool(rest and errors <= min(slips, _MOST_OF_THE_REST * rest))
 
 
-def _tells(counts: Floats, sets: Mask, slips: float) -> Mask:
+def _tell_membership(counts: Floats, sets: Mask, slips: float) -> Mask:
     """For each set of categories (category × set), whether the table's cells tell who belongs to it."""
     sizes = counts.sum(axis=1, keepdims=True)
     inside = counts @ sets
@@ -156,12 +158,12 @@ def _explained(counts: Floats, scores: Floats) -> Floats:
 
 def _has_enough_rows(sizes: Floats) -> bool:
     cells = np.count_nonzero(sizes)
-    return bool(cells > 1 and sizes.sum() >= max(2 * cells, 1 / TIMING_SLIPS))
+    return bool(cells > 1 and sizes.sum() >= max(2 * cells, FEWEST_TO_ESTIMATE))
 
 
 def _crosstab(cells: Ints, categories: Ints, width: int = 0) -> Floats:
     width = width or int(categories.max()) + 1
-    return np.bincount(cells * width + categories, minlength=(cells.max() + 1) * width).reshape(-1, width) * 1.0
+    return cross_table(cells, categories, width) * 1.0
 
 
 def _medians(values: Floats, cells: Ints) -> Floats:

@@ -5,6 +5,7 @@ import numpy as np
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.features.recodings import with_categories
 from pybridge.numerics.algebra import side_by_side
+from pybridge.numerics.groups import crossed
 from pybridge.numerics.lasso import LinearLassos
 from pybridge.numerics.matrix import Matrix
 from pybridge.numerics.shapes import Shape
@@ -24,7 +25,7 @@ _FOLLOWS = 0.9
 _MOST_ROUTES = 40
 
 
-def routed(matrix: Matrix, in_category: Mask, correlations: Floats, ignored: Mask) -> list[int]:
+def routed_controls(matrix: Matrix, in_category: Mask, correlations: Floats, ignored: Mask) -> list[int]:
     """The predictors whose gaps determine who is in a category, and those whose gaps follow from theirs and from it.
 
     Other gaps that merely go with it, such as questions for internet users under an online mode, may be confounders.
@@ -55,11 +56,8 @@ def routed(matrix: Matrix, in_category: Mask, correlations: Floats, ignored: Mas
 
 
 def _patterns(dummies: Floats) -> Ints:
-    """A number for each row's combination of the dummies."""
-    pattern = np.zeros(len(dummies), dtype=int)
-    for dummy in dummies.T:
-        pattern = np.unique(2 * pattern + (dummy > 0), return_inverse=True)[1]
-    return pattern
+    """Number each row's combination of the dummies."""
+    return crossed(*(dummies.T > 0))
 
 
 def _revealing(matrix: Matrix, flags: Ints, target: Floats, correlations: Floats, least: float) -> Ints:

@@ -11,8 +11,8 @@ import numpy as np
 
 from pybridge.arrays import Array, Floats, Ints, Mask
 from pybridge.features import recodings
-from pybridge.features.leaks import NEAR_COPY, explained, gives_outcome_away
-from pybridge.features.routing import ROUTED, routed
+from pybridge.features.leaks import NEAR_COPY, adjusted_r2, gives_outcome_away
+from pybridge.features.routing import ROUTED, routed_controls
 from pybridge.numerics.algebra import side_by_side
 from pybridge.numerics.matrix import Matrix
 from pybridge.numerics.regression import fit_linear
@@ -27,11 +27,13 @@ _WORTH_A_LOOK = 0.3
 _DUMMIES = (Shape.LEVEL, Shape.EITHER, Shape.GAP, Shape.VALUE)
 
 #: From positions among the matrix's predictors to their values in its rows, as numbers with NaN in the gaps.
-Values = Callable[[list[int]], Iterator[Floats]]
+ValuesOf = Callable[[list[int]], Iterator[Floats]]
 
 
 @dataclass(frozen=True, eq=False)
-class Treatment:
+class TreatmentValues:
+    """A treatment in the rows of the matrix."""
+
     #: Numbers, or positions among the categories with the reference at 0.
     values: Array
     #: 0 for a number.
@@ -46,8 +48,8 @@ class Treatment:
 
 
 @dataclass(frozen=True, eq=False)
-class Verdicts:
-    """On the candidates for one term, by their positions."""
+class TermVerdicts:
+    """What the screen found for one term. Candidates go by their positions."""
 
     #: Those that are left out, each with the reason.
     barred: dict[int, str]
@@ -55,8 +57,8 @@ class Verdicts:
     near_copies: set[int]
 
 
-def against_outcome(matrix: Matrix, values_of: Values, outcome: Floats, binary: bool) -> dict[int, bool]:
-    """The candidates that give the outcome away, and for each whether it does so exactly.
+def against_outcome(matrix: Matrix, values_of: ValuesOf, outcome: Floats, binary: bool) -> dict[int, bool]:
+    """Find the candidates that give the outcome away, and say for each whether it does so exactly.
 
     One that is only close may be the outcome's own earlier value.
     """
@@ -90,8 +92,8 @@ def weight_follows_outcome(matrix: Matrix, weight: int, values: Floats, outcome:
 
 
 def against_treatments(
-    matrix: Matrix, values_of: Values, treatments: Sequence[Treatment], ignored: Mask
-) -> list[list[Verdicts]]:
+    matrix: Matrix, values_of: ValuesOf, treatments: Sequence[TreatmentValues], ignored: Mask
+) -> list[list[TermVerdicts]]:
     """For each treatment, the verdicts for each of its terms. `ignored` marks the candidates not to be judged."""
     passed = [treatment.columns for treatment in treatments]
     with_intercept = side_by_side(np.ones((matrix.height, 1)), *passed)
@@ -103,7 +105,7 @@ def against_treatments(
     verdicts = []
     for place, treatment in enumerate(treatments):
         own = owner == place
-        by_term = [Verdicts({}, set()) for _ in range(max(treatment.categories - 1, 1))]
+        by_term = [TermVerdicts({}, set()) for _ in range(max(treatment.categories - 1, 1))]
         if treatment.categories:
             by_category = sums[:, 1:][:, own]
             if treatment.categories == 2:
@@ -113,12 +115,12 @@ def against_treatments(
         _bar_recodings(by_term, treatment, np.flatnonzero(is_close & ~ignored), values_of)
         if treatment.categories:
             _bar_routed(by_term, matrix, together[:, own], correlations[:, own], ignored)
-        verdicts.append([Verdicts(each.barred, each.near_copies - each.barred.keys()) for each in by_term])
+        verdicts.append([TermVerdicts(each.barred, each.near_copies - each.barred.keys()) for each in by_term])
     return verdicts
 
 
 def _is_close(matrix: Matrix, squares: Floats, to_categories: bool) -> Mask:
-    """For each predictor, from its columns' squared correlations with a treatment.
+    """Mark the predictors that are worth judging, from their columns' squared correlations with a treatment.
 
     The curves of one number all say much the same of another, so they count singly and must say more.
     """
@@ -128,6 +130,7 @@ def _is_close(matrix: Matrix, squares: Floats, to_categories: bool) -> Mask:
 
 
 def _against_binary(values: Floats, outcome: Floats) -> bool | None:
+    """Say whether a column gives a yes/no outcome away exactly or only nearly, or give None if it does neither."""
     groups = outcome.astype(np.intp)
     overlap = recodings.with_categories(values, groups)
     if overlap.explained[0] <= NEAR_COPY and not gives_outcome_away(values, outcome):
@@ -139,7 +142,7 @@ def _against_binary(values: Floats, outcome: Floats) -> bool | None:
 def _against_number(values: Floats, outcome: Floats) -> bool | None:
     is_filled = np.isfinite(values)
     is_copy = is_filled.mean() >= 0.5 and (
-        explained(outcome[is_filled], recodings.cells_of(values[is_filled])) > _SAME_AS_TOTAL
+        adjusted_r2(outcome[is_filled], recodings.cells_of(values[is_filled])) > _SAME_AS_TOTAL
         or np.corrcoef(values[is_filled], outcome[is_filled])[0, 1] ** 2 > _SAME_AS_TOTAL
     )
     return True if is_copy else None
@@ -154,15 +157,16 @@ def _has_one_outcome_beside_a_value(matrix: Matrix, sums: Floats, sizes: Floats)
     return np.isin(np.arange(len(matrix.sources)), matrix.predictor[dummies[has_one]])
 
 
-def _bar_filtered(by_term: list[Verdicts], matrix: Matrix, sums: Floats, sizes: Ints, ignored: Mask) -> None:
-    """`sums` is column × category."""
+def _bar_filtered(by_term: list[TermVerdicts], matrix: Matrix, sums: Floats, sizes: Ints, ignored: Mask) -> None:
+    """Bar the controls that only one of a term's two categories was asked. `sums` is column × category."""
     flags = np.flatnonzero((matrix.shape == Shape.GAP) & ~ignored[matrix.predictor])
     is_filtered = recodings.asked_in_one(sizes - sums[flags], sizes * 1.0)
     for verdicts, own in zip(by_term, is_filtered.T, strict=True):
         verdicts.barred.update(dict.fromkeys(matrix.predictor[flags[own]].tolist(), recodings.FILTERED))
 
 
-def _bar_recodings(by_term: list[Verdicts], treatment: Treatment, close: Ints, values_of: Values) -> None:
+def _bar_recodings(by_term: list[TermVerdicts], treatment: TreatmentValues, close: Ints, values_of: ValuesOf) -> None:
+    """Bar the controls that determine a term, and note those that only come close."""
     undecided = [place for place in close.tolist() if not all(place in each.barred for each in by_term)]
     for place, values in zip(undecided, values_of(undecided), strict=True):
         pair = (values, treatment.values, bool(treatment.categories))
@@ -177,13 +181,18 @@ def _bar_recodings(by_term: list[Verdicts], treatment: Treatment, close: Ints, v
                 verdicts.near_copies.add(place)
 
 
-def _bar_routed(by_term: list[Verdicts], matrix: Matrix, dummies: Floats, correlations: Floats, ignored: Mask) -> None:
-    """Gaps that determine the reference concern every term."""
+def _bar_routed(
+    by_term: list[TermVerdicts], matrix: Matrix, dummies: Floats, correlations: Floats, ignored: Mask
+) -> None:
+    """Bar the controls whose gaps determine a category together.
+
+    Gaps that determine the reference concern every term.
+    """
     concerned = [by_term] if len(by_term) == 1 else [by_term, *([verdicts] for verdicts in by_term)]
     for terms, dummy, its_correlations in zip(concerned, dummies.T, correlations.T, strict=True):
         judged = ignored.copy()
         judged[[place for place in terms[0].barred if all(place in each.barred for each in terms)]] = True
-        for place in routed(matrix, dummy > 0, its_correlations, judged):
+        for place in routed_controls(matrix, dummy > 0, its_correlations, judged):
             for verdicts in terms:
                 verdicts.barred.setdefault(place, ROUTED)
 

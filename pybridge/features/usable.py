@@ -15,13 +15,13 @@ from pybridge.errors import InputError, listing, spell
 from pybridge.features.decisions import LEFT_OUT, Decision
 from pybridge.features.known import measure_named
 from pybridge.features.leaks import PanelScreen
-from pybridge.guessing.wave_names import WAVE
 from pybridge.panels import Panel
-from pybridge.panels.catalogue import MOST_CATEGORIES as MOST_STRATA
+from pybridge.panels.catalogue import MOST_CATEGORIES_READ
+from pybridge.panels.covariates import key_of
 from pybridge.panels.grids import Measure
 
 #: A column with more categories, such as a code for occupations, is used only if the recipe lists it.
-MOST_CATEGORIES = 60
+MOST_CATEGORIES_USED = 60
 KNOWS_FUTURE = "left out as knowing the future"
 TRUSTED = "used, though it seems to know the future"
 #: The columns of a panel are kept between analyses unless they have more cells than this.
@@ -37,20 +37,22 @@ def uses_whole_file(panel: Panel) -> bool:
 
 
 def demographics(panel: Panel, decisions: list[Decision]) -> dict[str, Measure]:
-    """A drafted recipe guesses these, so one that knows the future is left out and not refused."""
+    """Give the common demographics. A drafted recipe guesses them, so one that knows the future is merely left out."""
     return dict(screened(panel, ((name, measure_named(panel, name)) for name in panel.demographics), decisions))
 
 
 def listed(panel: Panel, decisions: list[Decision]) -> dict[str, Measure]:
-    """The recipe's covariates and paradata."""
+    """Give the recipe's covariates and paradata. A covariate that was named in full and knows the future is refused."""
     measures = {**panel.covariates, **panel.paradata}
-    return dict(screened(panel, measures.items(), decisions, _keys(panel.recipe.covariates), "panel.covariates"))
+    return dict(
+        screened(panel, measures.items(), decisions, _keys_named_in_full(panel.recipe.covariates), "panel.covariates")
+    )
 
 
 def unlisted(panel: Panel, decisions: list[Decision]) -> Iterator[Named]:
-    """The design weight and the strata, and as a rule every other column. A cluster's id is never among them."""
-    if "unlisted" in panel.kept:
-        measures, found = panel.kept["unlisted"]
+    """Yield the design weight and the strata, and as a rule every other column. A cluster's id is never among them."""
+    if "unlisted" in panel.cache:
+        measures, found = panel.cache["unlisted"]
         yield from measures
     else:
         measures, found = [], []
@@ -60,26 +62,26 @@ def unlisted(panel: Panel, decisions: list[Decision]) -> Iterator[Named]:
             measures += [compact] * is_small
             yield compact
         if is_small:
-            panel.kept["unlisted"] = measures, found
+            panel.cache["unlisted"] = measures, found
     decisions += found
 
 
-def coarse(panel: Panel, names: Sequence[str], decisions: list[Decision], dates: bool = False) -> Iterator[Named]:
-    """Those of the columns that hold numbers or a few categories, one after another."""
+def read_usable(panel: Panel, names: Sequence[str], decisions: list[Decision], dates: bool = False) -> Iterator[Named]:
+    """Yield those of the columns that hold numbers or a few categories, and record why the others are left out."""
     reasons = dict.fromkeys(names, "it is empty, an id or free text, or its codes change from wave to wave")
     for name, measure in panel.read(names, dates):
-        if len(measure.categories or ()) <= MOST_CATEGORIES:
+        if len(measure.categories or ()) <= MOST_CATEGORIES_USED:
             del reasons[name]
             yield name, measure
         else:
-            reasons[name] = f"it has over {MOST_CATEGORIES} categories"
+            reasons[name] = f"it has over {MOST_CATEGORIES_USED} categories"
     decisions += [Decision(name, LEFT_OUT, reason, "reading.kinds") for name, reason in reasons.items()]
 
 
 def screened(
     panel: Panel, measures: Iterable[Named], decisions: list[Decision], named: Collection[str] = (), option: str = ""
 ) -> Iterator[Named]:
-    """The measures that do not know the future. One that the user `named` in full under `option` is refused instead."""
+    """Yield the measures that do not know the future. One that the user `named` under `option` is refused instead."""
     for name, measure in measures:
         is_demographic = name in panel.demographics and measure.grid is panel.demographics[name].grid
         reason = future_in(panel, name, partial(np.asarray, measure.grid), is_demographic)
@@ -90,9 +92,9 @@ def screened(
 def future_in(panel: Panel, name: str, read: Callable[[], Floats], is_demographic: bool) -> str | None:
     """Why a column or a common demographic knows the future; None if it does not. `read` gives its grid."""
     key = ("future", name, is_demographic)
-    if key not in panel.kept:
-        panel.kept[key] = _screen(panel).reason(read())
-    reason: str | None = panel.kept[key]
+    if key not in panel.cache:
+        panel.cache[key] = _screen(panel).reason(read())
+    reason: str | None = panel.cache[key]
     return reason
 
 
@@ -102,7 +104,7 @@ def is_left_out(
     """Act on what `future_in` found. The user vouches for a column by naming it among the recipe's paradata."""
     if reason is None:
         return False
-    if key_of(panel.data.template_of(name)) in _keys(panel.recipe.paradata):
+    if key_of(panel.data.template_of(name)) in _keys_named_in_full(panel.recipe.paradata):
         decisions.append(Decision(name, TRUSTED, f"it {reason}, but the recipe lists it as paradata", "panel.paradata"))
         return False
     if named_under:
@@ -137,25 +139,20 @@ def describing_people(panel: Panel) -> list[str]:
     return [name for name, column in panel.columns.items() if column.role in ("", "cohort")]
 
 
-def key_of(name: str) -> str:
-    """The name under which the panel holds a covariate, whatever the layout."""
-    return name.replace(WAVE, "").strip("_.").lower()
-
-
-def _keys(references: Iterable[str]) -> set[str]:
+def _keys_named_in_full(references: Iterable[str]) -> set[str]:
     """Give the keys of the columns that a recipe names in full. A pattern fits none."""
     return {key_of(reference.split("|")[0]) for reference in references}
 
 
 def _screen(panel: Panel) -> PanelScreen:
-    if "screen" not in panel.kept:
-        panel.kept["screen"] = PanelScreen(panel)
-    screen: PanelScreen = panel.kept["screen"]
+    if "screen" not in panel.cache:
+        panel.cache["screen"] = PanelScreen(panel)
+    screen: PanelScreen = panel.cache["screen"]
     return screen
 
 
 def _from_first_answer(panel: Panel, name: str, measure: Measure, decisions: list[Decision]) -> Measure:
-    """A first answer that was copied onto earlier waves is blanked there. From then on it is honest."""
+    """Blank a first answer on the earlier waves that it was copied onto. From that answer on, the column is honest."""
     if not _screen(panel).comes_with_first_answer(measure.grid):
         return measure
     reason = "before that, it tells who will answer"
@@ -173,10 +170,10 @@ def _design_and_others(panel: Panel, decisions: list[Decision]) -> Iterator[Name
     if panel.strata is not None:
         name = next(iter(recipe.strata), "strata")
         strata = strata_of(panel)
-        if len(strata.categories or ()) <= MOST_STRATA:
+        if len(strata.categories or ()) <= MOST_CATEGORIES_READ:
             yield name, strata
         else:
-            decisions.append(Decision(name, LEFT_OUT, f"there are over {MOST_STRATA} strata"))
+            decisions.append(Decision(name, LEFT_OUT, f"there are over {MOST_CATEGORIES_READ} strata"))
     if not uses_whole_file(panel):
         return
     taken = {*panel.covariates, *panel.paradata}
@@ -187,7 +184,7 @@ def _design_and_others(panel: Panel, decisions: list[Decision]) -> Iterator[Name
     ]
     # An analysis may name a design that the recipe does not.
     design = [grid for grid in (panel.cluster, panel.strata, panel.weight) if grid is not None]
-    for name, measure in coarse(panel, names, decisions, dates=True):
+    for name, measure in read_usable(panel, names, decisions, dates=True):
         if not any(np.array_equal(measure.grid, grid, equal_nan=True) for grid in design):
             yield name, measure
 
@@ -209,7 +206,7 @@ def strata_of(panel: Panel) -> Measure:
 
 
 def _compact(measure: Measure) -> Floats:
-    """Its grid in half precision where that loses nothing, as with most answers, and else in single."""
+    """Store a grid in half precision where that loses nothing, as with most answers, and else in single precision."""
     with np.errstate(over="ignore"):
         half = measure.grid.astype(np.float16)
         is_exact = measure.categories or ((half == measure.grid) | np.isnan(measure.grid)).all()

@@ -28,6 +28,8 @@ class Earlier:
 
 
 class Variables:
+    """The variables of a study: a table's columns, those derived from them, and their earlier values."""
+
     def __init__(
         self, data: Dataset, derived: dict[str, Derived], earlier: Mapping[str, Earlier] | None = None
     ) -> None:
@@ -47,7 +49,7 @@ class Variables:
         return name if name in self._derived else self.data.find(name)
 
     def pair(self, text: str) -> tuple[str, str]:
-        """The two variables of "online:education". Their names may hold colons too."""
+        """Split "online:education" into its two variables. Their names may hold colons too."""
         splits = [(text[:at].strip(), text[at + 1 :].strip()) for at, sign in enumerate(text) if sign == ":"]
         if len(splits) > 1:
             splits = [names for names in splits if all(name in self for name in names)]
@@ -102,7 +104,7 @@ class Variables:
         return rows
 
     def in_words(self, name: str, wanted: Sequence[Code]) -> str:
-        """A restriction such as "Age is up to 29" or "Mode is online or phone"."""
+        """Word a restriction, such as "Age is up to 29" or "Mode is online or phone"."""
         name = self.find(name)
         variable = self.data.variable(name) if name in self.data else self.column(name).variable
 
@@ -154,6 +156,7 @@ class Variables:
         return self.data.column(matches[0])
 
     def _derive(self, name: str, recipe: Derived) -> Column:
+        """Make a derived variable: a renamed column, a number subtracted from a constant, or new categories."""
         sources = [column.check() for column in self.data.load(self.sources(name))]
         source = sources[0]
         label = recipe.label or source.variable.label

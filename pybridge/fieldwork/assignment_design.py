@@ -1,4 +1,4 @@
-"""How an experiment's lots were drawn: within which blocks, and for which clusters.
+"""How an experiment's arms were assigned: within which blocks, and for which clusters.
 
 The user and the panel's recipe may say so. Beyond that, every column that goes with the arm is examined, since a block
 that is overlooked biases the effect, and a cluster that is overlooked understates its error.
@@ -17,7 +17,8 @@ from pybridge.arrays import Array, Floats, Ints
 from pybridge.errors import InputError, spell
 from pybridge.features.decisions import Decision
 from pybridge.features.groups import bands_of
-from pybridge.numerics.arms import UNEQUAL_CHANCES, Trial, cross_table
+from pybridge.numerics.arms import UNEQUAL_CHANCES, Trial
+from pybridge.numerics.groups import cross_table
 from pybridge.wording import counted, quoted, signed
 
 #: An adjustment matters if it moves an effect by this many standard errors.
@@ -30,12 +31,12 @@ _WORTH_TESTING = 2.5
 
 @dataclass(frozen=True, eq=False)
 class DesignColumn:
-    """A column that may have had a part in the lots, with a value for each row of the experiment."""
+    """A column that may have had a part in the random assignment, with a value for each row of the experiment."""
 
     name: str
     values: Array
-    #: Whether it was certainly known before the lots were drawn, so that adjusting for it cannot hide an effect.
-    precedes_lots: bool = False
+    #: Whether it was certainly known before the arms were drawn, so that adjusting for it cannot hide an effect.
+    precedes_assignment: bool = False
 
     @cached_property
     def groups(self) -> Ints:
@@ -44,12 +45,14 @@ class DesignColumn:
 
     @property
     def clusters(self) -> Ints:
-        """As `groups`, but a row without a value is a group of its own."""
+        """Each row's cluster: its value's group, or a group of its own if it has no value."""
         groups = self.groups
         return np.where(groups < 0, -1 - np.arange(len(groups)), groups)
 
     def blocks(self, fewest: int = _FEWEST_FOR_A_VALUE) -> Ints:
-        """As `groups`, but in bands if it is a number whose values have fewer rows than `fewest` on average."""
+        """Give each row's block: its value's group, or its band if a number's values have under `fewest` rows on
+        average.
+        """
         groups = self.groups
         if self.values.dtype.kind != "f" or fewest * (groups.max() + 1) <= np.count_nonzero(groups >= 0):
             return groups
@@ -98,7 +101,7 @@ class AssignmentDesign:
             if self._is_unit_of_assignment(column) and self._p_value(column.clusters) < threshold:
                 self.use_clusters(column)
                 self._record(column, "taken for the unit of assignment", "each of its groups has one arm")
-        for column in sorted(suspects, key=lambda column: not column.precedes_lots):
+        for column in sorted(suspects, key=lambda column: not column.precedes_assignment):
             if column.name not in self.clusters and self._p_value(column.blocks()) < threshold:
                 self._allow_for_unequal_chances(column)
 
@@ -116,25 +119,27 @@ class AssignmentDesign:
         return [column for _, column in sorted(suspects, key=lambda pair: -pair[0])], screened
 
     def _p_value(self, groups: Ints) -> float:
-        """The larger of two: among all, and among those who responded alike.
+        """Test whether the arms' chances differ between the groups, among all and among those who responded alike.
 
-        The second clears a column that only records the response, and so goes with any arm that has an effect.
+        The larger p-value counts. The second test clears a column that only records the response, and so goes with any
+        arm that has an effect.
         """
         by_response = self.trial.blocked_by(np.nan_to_num(self.answered, nan=-1))
         return max(trial.equal_chances_p_value(groups) for trial in (self.trial, by_response))
 
     def _is_unit_of_assignment(self, column: DesignColumn) -> bool:
-        """With only one group in some arm, a column describes the arms, as their cost does."""
+        """Whether each arm holds several whole groups. With one group in an arm, a column only describes the arms."""
         groups, arm = column.groups, self.trial.arm
         has_several = all(len(np.unique(groups[(arm == each) & (groups >= 0)])) > 1 for each in np.unique(arm))
         return has_several and self.trial.is_constant_within(column.clusters)
 
     def _allow_for_unequal_chances(self, column: DesignColumn) -> None:
+        """Use a column as blocks if it preceded the assignment. Otherwise ask, if the choice would move an effect."""
         blocked = self.trial.blocked_by(column.blocks())
         if not blocked.comparable.any() or self.trial.is_constant_within(column.groups):
             self._record(column, "not used as blocks", "it only restates the arm", "evaluate.blocks")
             return
-        if column.precedes_lots:
+        if column.precedes_assignment:
             self.trial = blocked
             self.blocks.append(column.name)
             self._record(column, "used as blocks", "the arms' shares differ between its groups", None)

@@ -29,6 +29,8 @@ _BARE_VALUE = re.compile(r"yes|true|-?[\d.]+", re.IGNORECASE)
 
 @dataclass(frozen=True, eq=False)
 class Assignment:
+    """Who was given which arm, and at which wave."""
+
     #: A row for each person in an experiment: person and wave (positions in the panel), arm, stratum, risk and cost
     #: (NaN if not given), and dated, which is whether the arm is known to have been given at that wave and no earlier.
     rows: pd.DataFrame
@@ -36,7 +38,7 @@ class Assignment:
     others: pd.DataFrame
     #: The label of the column of arms.
     label: str
-    #: On what had to be assumed.
+    #: Sentences on what had to be assumed.
     notes: tuple[str, ...]
 
     def title(self, arm: str) -> str:
@@ -112,7 +114,7 @@ def assignment_in_panel(panel: Panel, column: str, wave: str | None) -> Assignme
 
 
 def arm_with_code(panel: Panel, column: str, code: str) -> str:
-    """Arms go by their labels, but users know a column's categories by their codes too."""
+    """Give the label of the arm that has this code, since users know a column's categories by their codes too."""
     measure = panel.measure(column)
     if measure.categories is None or measure.codes is None or code in measure.categories:
         return code
@@ -120,14 +122,13 @@ def arm_with_code(panel: Panel, column: str, code: str) -> str:
 
 
 def pooled(assignments: Sequence[Assignment]) -> Assignment:
-    """The strata are numbered anew, so that no two experiments share one."""
+    """Join several assignments into one. The strata are numbered anew, so that no two experiments share one."""
     parts = [each.rows.assign(source=number) for number, each in enumerate(assignments)]
     table = pd.concat(parts, ignore_index=True).drop_duplicates(["person", "wave", "arm"])
-    if torn := table.duplicated(["person", "wave"]).sum():
+    if in_two_arms := table.duplicated(["person", "wave"]).sum():
         raise InputError(
-            f"Two arms at the same wave are given for {counted(torn, 'person')}. Give each person one "
-            "arm a wave; if the tables are "
-            "from different waves, give each a column wave.",
+            f"Two arms at the same wave are given for {counted(in_two_arms, 'person')}. Give each person one "
+            "arm a wave; if the tables are from different waves, give each a column wave.",
             option="evaluate.assignment",
         )
     if table["arm"].nunique() > MOST_ARMS + 1:
@@ -203,7 +204,7 @@ def _arm_column(data: Dataset, id_columns: list[str], named: str | None) -> str:
 
 
 def _texts(data: Dataset, name: str, labelled: bool = False) -> Array:
-    """The cells as stored, since an id of 999 or an arm called "none" is no missing value; "" where empty."""
+    """Read cells as text and as stored, since an id of 999 or an arm called "none" is no missing value."""
     column = data.column(name)
     places, cells = pd.factorize(column.raw)
     texts = column.variable.labels_of(cells) if labelled else map(show, cells)

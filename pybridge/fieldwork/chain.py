@@ -23,7 +23,7 @@ from pybridge.numerics.regression import Prior, expit, fit_logit, logit
 
 _REMEMBERED = 4
 _LONGEST_RUN = 16
-#: These two depend on whom a file holds and whom a panel invites, so other panels say next to nothing about them.
+#: The priors of two traits that depend on whom a file holds and a panel invites, so that other panels say little.
 _VAGUE_TRAITS = {"new": (-1.0, 3.0), "never answered": (1.0, 2.0)}
 #: The two levels come first.
 TRAITS = (
@@ -51,6 +51,8 @@ _LEAVING_PRIOR = 10
 
 
 class State(NamedTuple):
+    """A summary of one person's response history."""
+
     #: Whether each of the last few invitations was missed, the latest first.
     recent: tuple[bool, ...] = ()
     #: How many invitations in a row ended like the latest.
@@ -89,8 +91,8 @@ class States:
     answered_last: Mask
     ever_answered: Mask
     misses_in_a_row: Ints
-    #: Invited at least twice, so past the first wave, which in many files everybody answers by construction.
-    seasoned: Mask
+    #: Whether the person was invited at least twice, and so is past the first wave, which in many files all answer.
+    is_established: Mask
 
     def __len__(self) -> int:
         return len(self.design)
@@ -117,12 +119,12 @@ def states() -> States:
         answered_last=np.array([state.recent[:1] == (False,) for state in reached]),
         ever_answered=np.array([state.ever_answered for state in reached]),
         misses_in_a_row=np.array([state.run * (state.recent[:1] == (True,)) for state in reached]),
-        seasoned=np.array([len(state.recent) > 1 for state in reached]),
+        is_established=np.array([len(state.recent) > 1 for state in reached]),
     )
 
 
 @dataclass(frozen=True, eq=False)
-class Transitions:
+class WaveCounts:
     """One wave's outcomes. All but `state` are counts by the state that people had before it."""
 
     answers: Ints
@@ -133,7 +135,7 @@ class Transitions:
     state: Ints
 
 
-def transitions(participation: Participation, passed_over: Collection[int]) -> list[Transitions]:
+def counts_by_wave(participation: Participation, passed_over: Collection[int]) -> list[WaveCounts]:
     """Count each wave's outcomes by state. A wave that is `passed_over` changes no state, and counts only if open."""
     table = states()
     state = np.zeros(len(participation.answered), dtype=np.int16)
@@ -146,13 +148,13 @@ def transitions(participation: Participation, passed_over: Collection[int]) -> l
         if wave not in passed_over:
             following = np.select([answered, missed], [table.after_answer[state], table.after_miss[state]], state)
             state = following.astype(np.int16)
-        waves.append(Transitions(by_state[0], by_state[1], by_state[2], state))
+        waves.append(WaveCounts(by_state[0], by_state[1], by_state[2], state))
     return waves
 
 
 @dataclass(frozen=True, eq=False)
 class Chain:
-    """What was known once a wave was over."""
+    """The fitted Markov chain, as it stood once a wave was over."""
 
     #: Each person's state.
     state: Ints
@@ -184,8 +186,8 @@ def answer_chances(risk: Floats, leaving: Floats) -> Floats:
     return chances
 
 
-def learn(participation: Participation, waves: list[Transitions], priors: Priors) -> list[Chain]:
-    """The chain after each wave, from that wave and earlier ones alone."""
+def learn(participation: Participation, waves: list[WaveCounts], priors: Priors) -> list[Chain]:
+    """Fit the chain after each wave, from that wave and earlier ones alone."""
     table = states()
     of_traits = [{**priors.traits, **_VAGUE_TRAITS}[name] for name in TRAITS]
     mean, spread = np.array([*of_traits, *[(0, priors.state_sd)] * len(table), _INTERVAL_PRIOR]).T
@@ -229,7 +231,8 @@ def _absentees_so_far(answers: Floats, asked: Floats, risk: Floats) -> tuple[Flo
 
 
 def _chance_of_no_returns(answers: Floats, asked: Floats, exit_after: int | None) -> float:
-    """By Bayes' rule, from the returns so far and the former respondents who stayed away after their first miss.
+    """Give the posterior probability that nobody returns, from the returns so far and those who stayed away after a
+    miss.
 
     Those who never answered do not count against returns, since many panels drop them and keep other absentees.
     """
@@ -262,6 +265,7 @@ def _updated(
 
 
 def _leaving(misses: Floats, leavers: Floats, exit_after: int | None) -> Floats:
+    """Give each state the chance that a miss ends the membership: 1 under the exit rule, else a shrunk rate."""
     by_rule = states().misses_in_a_row + 1 >= (exit_after or np.inf)
     common = leavers[~by_rule].sum() / max(misses[~by_rule].sum(), 1)
     return np.where(by_rule, 1, (leavers + _LEAVING_PRIOR * common) / (misses + _LEAVING_PRIOR))

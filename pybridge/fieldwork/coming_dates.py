@@ -19,7 +19,7 @@ _DAYS_IN = {"year": 365.25, "month": 30.44, "week": 7, "day": 1}
 
 
 def coming_dates(closed: Panel, given: Sequence[str], option: str) -> list[date]:
-    """The first day of each coming wave. A year alone means the day of the year on which the last wave began."""
+    """Read the first day of each coming wave. A year alone means the day of the year on which the last wave began."""
     panel = closed.with_open_wave or closed
     if not given:
         return _listed_in_recipe(panel)

@@ -14,16 +14,16 @@ from pybridge.errors import InputError, nearest, spell
 from pybridge.fieldwork.contacts import CONTACT, HELD_OUT, ContactPool, plan_contacts
 from pybridge.fieldwork.evaluated_arms import EvaluatedArms
 from pybridge.fieldwork.population import Population, describing_variables, households
-from pybridge.fieldwork.power import Allocation, design_effect, household_correlation
+from pybridge.fieldwork.power import Allocation, clustering_effect, household_correlation
 from pybridge.panels import Panel
 from pybridge.prediction.coming import ComingWave
 
 
 @dataclass(frozen=True, eq=False)
-class Members:
+class RankedMembers:
     """The members in order of risk."""
 
-    #: With its open wave, if it has one.
+    #: The panel, with its open wave if it has one.
     panel: Panel
     coming: ComingWave
     people: Ints
@@ -58,7 +58,7 @@ def arm_costs(options: ScoreOptions, evaluation: EvaluatedArms | None) -> dict[s
 
 
 def actions(
-    members: Members,
+    members: RankedMembers,
     options: ScoreOptions,
     costs: dict[str, float],
     evaluation: EvaluatedArms | None,
@@ -104,7 +104,8 @@ def actions(
     return columns.assign(after_wave=panel.waves[-1]) if is_experiment else columns
 
 
-def _worth(members: Members, options: ScoreOptions) -> Callable[[Floats], Floats]:
+def _worth(members: RankedMembers, options: ScoreOptions) -> Callable[[Floats], Floats]:
+    """Make the function that values each added respondent by how much they would even out the response propensities."""
     panel = members.panel
     eligible = panel.eligible[:, -1] & panel.planned(len(panel.waves))
     eligible[members.people] = True
@@ -127,9 +128,9 @@ def _worth(members: Members, options: ScoreOptions) -> Callable[[Floats], Floats
 
 
 def allocations_of(
-    members: Members, action: pd.Series, arms: list[str], stratum: pd.Series | None, level: float
+    members: RankedMembers, action: pd.Series, arms: list[str], stratum: pd.Series | None, level: float
 ) -> dict[str, Allocation]:
-    """Each arm is compared with those held out in its own strata."""
+    """Count each arm and those held out in its own strata, for the power calculation."""
     if stratum is None:
         return {}
     household = households(members.panel, len(members.panel.waves) - 1)
@@ -146,6 +147,6 @@ def allocations_of(
         held_out = ((action == HELD_OUT) & stratum.isin(stratum[treated])).to_numpy()
         if treated.any() and held_out.any():
             both = treated | held_out
-            inflation = design_effect(household[members.people[both]], correlation)
+            inflation = clustering_effect(household[members.people[both]], correlation)
             allocations[arm] = Allocation(int(treated.sum()), int(held_out.sum()), members.risk[both], inflation, level)
     return allocations

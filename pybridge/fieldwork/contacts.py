@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pybridge.arrays import Array, Floats, Ints
-from pybridge.fieldwork.randomising import deal, risk_strata
+from pybridge.fieldwork.randomising import randomise, risk_strata
 from pybridge.fieldwork.spending import NO_ARM, spend
 
 CONTACT = "contact"
@@ -33,7 +33,7 @@ class ContactPool:
 
 @dataclass(frozen=True, eq=False)
 class Contacts:
-    """Each array has an entry for each candidate."""
+    """The action for each person of the pool."""
 
     #: An arm's name, HELD_OUT or "".
     action: Array
@@ -45,7 +45,10 @@ class Contacts:
 def plan_contacts(
     candidates: ContactPool, costs: Mapping[str, float], budget: float, holdout: float, random: np.random.Generator
 ) -> Contacts:
-    """The held out cost nothing, so as many are chosen as leave the rest within the budget."""
+    """Choose whom to contact, and draw who is held out.
+
+    Those cost nothing, so as many are chosen as the budget allows.
+    """
     prices = np.array(list(costs.values()), dtype=float)
     by_lot = candidates.gain is None
     # Arms that go by lot are one offer at their mean price, until the lots are drawn.
@@ -73,10 +76,10 @@ def plan_contacts(
         chosen = np.flatnonzero(offers != NO_ARM)
         stratum = np.zeros(len(size), dtype=int)
         stratum[chosen] = risk_strata(unit_risk[chosen], offers[chosen], shares[shares > 0].min())
-        drawn = deal(stratum[chosen], size[chosen], shares, random)
+        drawn = randomise(stratum[chosen], size[chosen], shares, random)
         action = np.full(len(size), len(names) - 1)
         action[chosen] = np.where(drawn == lots, len(prices), drawn if by_lot else offers[chosen])
         cost = np.append(prices, [0, 0])[action[unit]]
         if cost.sum() <= budget * (1 + 1e-12):
             return Contacts(names[action[unit]], cost, stratum[unit])
-        steps = steps[:-1]  # the lots gave dear arms to more than their share of people
+        steps = steps[:-1]  # the draw gave dear arms to more than their share of people

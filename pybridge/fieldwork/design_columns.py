@@ -1,4 +1,4 @@
-"""The columns of an assignment and its panel that may have had a part in drawing the lots."""
+"""The columns of an assignment and its panel that may have had a part in drawing the arms."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def assignment_design(
     drawn_by_score: bool,
     on_columns: list[Decision],
 ) -> AssignmentDesign:
-    """The blocks and clusters that were named and, unless `score` drew the lots, those that the columns reveal.
+    """The blocks and clusters that were named and, unless `score` drew the arms, those that the columns reveal.
 
     What the features decide about the panel's columns is added to `on_columns`.
     """
@@ -87,22 +87,22 @@ def _named(panel: Panel, rows: pd.DataFrame, own: dict[str, DesignColumn], name:
     if name not in panel.demographics and not panel.data.locate([name]):
         known = [*(column.name for column in own.values()), *panel.columns]
         raise InputError(f"Neither the assignment nor the panel has {name}. {nearest(name, known)}", option=option)
-    return DesignColumn(name, _as_at_the_lots(panel, _Lots.of(panel, rows), panel.measure(name).grid))
+    return DesignColumn(name, _as_before_assignment(panel, _AssignmentTimes.of(panel, rows), panel.measure(name).grid))
 
 
 def _candidates(
     panel: Panel, rows: pd.DataFrame, own: dict[str, DesignColumn], arm_column: str | None, on_columns: list[Decision]
 ) -> Iterator[DesignColumn]:
-    people, wave, _ = lots = _Lots.of(panel, rows)
+    people, wave, _ = times = _AssignmentTimes.of(panel, rows)
     yield from own.values()
-    yield DesignColumn("wave of joining", panel.joined[people], precedes_lots=True)
+    yield DesignColumn("wave of joining", panel.joined[people], precedes_assignment=True)
     if rows["dated"].all() and wave.min() > 0:
-        yield DesignColumn("response at the wave before", panel.answered[people, wave - 1], precedes_lots=True)
+        yield DesignColumn("response at the wave before", panel.answered[people, wave - 1], precedes_assignment=True)
     demographics = background(panel)
     for name, measure in _panel_columns(panel, on_columns):
         if name.casefold() != (arm_column or "").casefold():
             is_background = name in demographics or (name in panel.columns and bool(panel.columns[name].role))
-            yield DesignColumn(name, _as_at_the_lots(panel, lots, measure.grid), is_background)
+            yield DesignColumn(name, _as_before_assignment(panel, times, measure.grid), is_background)
 
 
 def _panel_columns(panel: Panel, decisions: list[Decision]) -> Iterator[usable.Named]:
@@ -117,7 +117,7 @@ def _panel_columns(panel: Panel, decisions: list[Decision]) -> Iterator[usable.N
             yield name, panel.measure(name)
 
 
-class _Lots(NamedTuple):
+class _AssignmentTimes(NamedTuple):
     """For each row of the assignment: the person, the experiment's wave, and the last wave before the arm was given."""
 
     people: Ints
@@ -125,21 +125,21 @@ class _Lots(NamedTuple):
     before: Ints
 
     @classmethod
-    def of(cls, panel: Panel, rows: pd.DataFrame) -> _Lots:
-        """An arm without a date may have been given as soon as people joined."""
+    def of(cls, panel: Panel, rows: pd.DataFrame) -> _AssignmentTimes:
+        """Date each row. An arm without a date may have been given as soon as the person joined."""
         people, wave = rows["person"].to_numpy(), rows["wave"].to_numpy()
         joined = np.minimum(panel.joined[people], wave)
         return cls(people, wave, np.where(rows["dated"], np.maximum(wave - 1, joined), joined))
 
 
-def _as_at_the_lots(panel: Panel, lots: _Lots, grid: Floats) -> Floats:
+def _as_before_assignment(panel: Panel, times: _AssignmentTimes, grid: Floats) -> Floats:
     """Each row's latest value before the arm can have been given.
 
     A column that is first filled at the experiment's wave counts if nonrespondents have it too, as they have a block.
     """
-    before = last_known(grid, lots.people, lots.before)
+    before = last_known(grid, times.people, times.before)
     if not np.isnan(before).all():
         return before
-    then = grid[lots.people, lots.wave].astype(float)
-    is_lacking = np.isnan(then[~panel.answered[lots.people, lots.wave]])
+    then = grid[times.people, times.wave].astype(float)
+    is_lacking = np.isnan(then[~panel.answered[times.people, times.wave]])
     return np.asarray(then if is_lacking.sum() <= TIMING_SLIPS * len(is_lacking) else before)

@@ -1,4 +1,4 @@
-"""What an evaluation hands on to the next contact list. It is saved as JSON, and holds no person's data."""
+"""What an evaluation passes on to the next contact list. It is saved as JSON, and holds no person's data."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _UNSUPPORTED = f"Held-out data does not support {_COMMON}"
 
 class EvaluatedArm(Options):
     cost: FiniteFloat
-    #: In points of response, with its interval.
+    #: The effect in points of response, which the next two fields give an interval for.
     effect: FiniteFloat
     conf_low: FiniteFloat
     conf_high: FiniteFloat
@@ -50,7 +50,7 @@ class EvaluatedArms(Options):
 
     @classmethod
     def load(cls, source: Path | Upload) -> EvaluatedArms:
-        """From its file, or from the folder in which the evaluation was saved."""
+        """Read an evaluation from its file, or from the folder in which it was saved."""
         if isinstance(source, Upload):
             return cls.from_json(source.content, source.name)
         file = source / FILE_NAME if source.is_dir() else source
@@ -76,7 +76,7 @@ class EvaluatedArms(Options):
         return self.model_dump_json(indent=1).encode() + b"\n"
 
     def assumptions(self, titles: Mapping[str, str]) -> list[str]:
-        """What a contact list assumes of these arms, by what to call each. Arms that are alike share a sentence."""
+        """Say what a contact list assumes of the arms in `titles`. Arms that are alike share a sentence."""
         alike: dict[str, list[str]] = {}
         differing = []
         for arm, title in titles.items():

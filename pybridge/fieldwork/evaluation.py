@@ -19,7 +19,7 @@ from pybridge.numerics.distributions import critical_value
 from pybridge.numerics.regression import Prior, expit, fit_logit, logit
 from pybridge.panels import Panel, Status
 from pybridge.text import natural_order
-from pybridge.weighting.indicators import Spread, propensity_spread, r_indicator
+from pybridge.weighting.indicators import PropensitySpread, propensity_spread, r_indicator
 
 TIERS = ("lowest third", "middle third", "highest third")
 _LATER_WAVES = 6
@@ -28,6 +28,8 @@ _FOLDS = 10
 
 @dataclass(frozen=True, eq=False)
 class Experiments:
+    """One or several experiments on a panel, from which each table of effects is worked out."""
+
     panel: Panel
     #: A row for each person and experiment: person, wave, arm, stratum, risk, cost and cluster.
     rows: pd.DataFrame
@@ -51,7 +53,7 @@ class Experiments:
         return rows[rows.groupby("stratum")["treated"].transform("nunique") == 2]
 
     def effects(self, costs: Mapping[str, float]) -> pd.DataFrame:
-        """A row for each arm. `costs` are beyond the held out's."""
+        """Tabulate each arm's effect and its cost for an added respondent. `costs` are beyond those of holding out."""
         table = []
         for arm in self.arms:
             rows = self.compared(arm)
@@ -75,7 +77,7 @@ class Experiments:
         return pd.DataFrame(table)
 
     def by_tier(self) -> pd.DataFrame:
-        """The thirds are of the predicted risks of all who took part; empty if those are too alike."""
+        """Tabulate the effects in each third of the predicted risks. The table is empty if the risks are too alike."""
         risk = self.rows["risk"].to_numpy()
         if too_alike(risk):
             return pd.DataFrame()
@@ -88,7 +90,7 @@ class Experiments:
         )
 
     def by_group(self, groups: Groups) -> pd.DataFrame:
-        """`groups` are those of all the panel's people. A group with too few people in the experiment has no row."""
+        """Tabulate the effects within `groups` of the panel's people. One with too few in the experiment has no row."""
         own = groups.positions[self.rows["person"].to_numpy()]
         parts = (
             (arm, label, self.compared(arm, among=own == place))
@@ -182,8 +184,13 @@ class Experiments:
             )
         return pd.DataFrame(table)
 
-    def _spreads(self, population: Population, rows: pd.DataFrame, wave: int, cluster: Ints) -> Iterator[Spread]:
-        """With the arm, then without: one side of the trial stands for all in its strata, whatever their own arm."""
+    def _spreads(
+        self, population: Population, rows: pd.DataFrame, wave: int, cluster: Ints
+    ) -> Iterator[PropensitySpread]:
+        """Fit the propensities with the arm and then without it.
+
+        Each time, one side of the trial stands for all in its strata.
+        """
         assigned = self.rows[self.rows["stratum"].isin(rows["stratum"])]
         stratum_size = assigned.groupby("stratum").size()
         for own in (rows[rows["treated"]], rows[~rows["treated"]]):
@@ -213,7 +220,7 @@ def _is_enough(rows: pd.DataFrame) -> bool:
     return len(rows) >= FEWEST_TO_ESTIMATE and trial_of(rows).smallest_arm > 1
 
 
-def _on_indicator(spread: Spread) -> Floats:
+def _on_indicator(spread: PropensitySpread) -> Floats:
     """Each person's influence on R = 1 − 2 √V, from their influence on V.
 
     R is adjusted for the bias b, which makes its slope that at V − b. But noise also swells the influences, by as
@@ -255,7 +262,10 @@ def treated_arms(rows: pd.DataFrame, held_out: str) -> list[str]:
 
 
 def could_answer(panel: Panel, rows: pd.DataFrame, later: int = 0) -> Mask:
-    """Whether someone is invited later may itself be an effect of the arm, so only the design excuses them then."""
+    """Mark who counts at the wave `later`.
+
+    A later invitation may itself be an effect, so then only the design excuses.
+    """
     excused = [Status.INELIGIBLE, Status.OUT_BY_DESIGN, *([] if later else [Status.NOT_INVITED])]
     return ~np.isin(panel.status[rows["person"].to_numpy(), rows["wave"].to_numpy() + later], excused)
 

@@ -59,7 +59,7 @@ def _r_indicator_sentence(row: Any, title: str) -> str:
 
 
 def balance_sentences(balance: pd.DataFrame, p_value: float) -> tuple[list[str], list[str]]:
-    """The warnings and the findings. The balance is a warning if lots can hardly explain it."""
+    """Word the arms' balance: as a warning if chance can hardly explain it, and otherwise as a finding."""
     if pd.isna(p_value):
         return [], []
     widest = balance.iloc[int(balance["std_difference"].abs().fillna(0).argmax())]

@@ -35,7 +35,7 @@ class Growth:
     wave: int
     earlier: Mask
     later: Mask
-    #: The log of their ratio.
+    #: The log of the later count over the earlier one.
     log_ratio: float
 
 
@@ -43,7 +43,7 @@ def growths(participation: Participation, chains: list[Chain], shocks: frozenset
     found = []
     for wave in sorted(set(range(1, len(chains))) - shocks - participation.skipped):
         before = chains[wave - 1].state
-        same = participation.due(wave - 1, wave) & ~participation.excused[:, wave] & states().seasoned[before]
+        same = participation.due(wave - 1, wave) & ~participation.excused[:, wave] & states().is_established[before]
         earlier = same & states().answered_last[before]
         later = same & participation.answered[:, wave]
         if earlier.any() and later.any():
@@ -155,7 +155,10 @@ class Forecaster:
         return self.participation.interval_before(self.origin - self.lag + 1 + np.arange(steps))
 
     def scenario(self, people: Mask, ahead: Ints, returns: bool, probability: float = 1) -> Scenario:
-        """The covariance follows by the delta method, from a small step along each source of error."""
+        """Forecast under one scenario.
+
+        The covariance follows by the delta method, from a step along each source of error.
+        """
         counts = self._counts(people, ahead)
         can_answer = counts.sum(axis=1) @ (returns | ~states().missed_last)
         variants = self._by_chain(_STEP * self._sources_of_error(counts.shape[1]), returns)
@@ -200,13 +203,13 @@ class Forecaster:
             return by_chain
         table = states()
         today = self.chains[-1].state[self.participation.stays[:, self.origin] & self.group]
-        seasoned = np.bincount(today, minlength=len(table)) * table.seasoned
-        by_trend = seasoned @ table.answered_last * np.exp(self.trend * np.cumsum(self._intervals(len(by_chain))))
-        factor = ((by_trend + 0.5) / (by_chain @ seasoned + 0.5)) ** self.trend_weight
-        return np.asarray(np.minimum(by_chain * np.where(table.seasoned, factor[:, None], 1), 1))
+        is_established = np.bincount(today, minlength=len(table)) * table.is_established
+        by_trend = is_established @ table.answered_last * np.exp(self.trend * np.cumsum(self._intervals(len(by_chain))))
+        factor = ((by_trend + 0.5) / (by_chain @ is_established + 0.5)) ** self.trend_weight
+        return np.asarray(np.minimum(by_chain * np.where(table.is_established, factor[:, None], 1), 1))
 
     def by_group(self, group: Ints) -> Iterator[Forecaster]:
-        """For each group, with its own log-odds and its own trend, both shrunk towards the panel's."""
+        """Yield a forecaster for each group, with its own log-odds and trend, both shrunk towards the panel's."""
         recent = self.growths[-_TREND_WAVES:]
         interval = self._trend_span / max(len(recent), 1)
         for place, shift in enumerate(self._group_shifts(group)):

@@ -11,6 +11,7 @@ from pybridge.prediction.metrics import GRID, Ranking
 
 
 def within_reach(answered: Mask, missed: Mask, answered_within: int | None) -> Mask:
+    """Mark those with fewer misses in a row than `answered_within`. With 0 or None, everybody is within reach."""
     return np.asarray(misses_in_a_row(answered, missed) < (answered_within or np.inf))
 
 

@@ -26,7 +26,7 @@ _WIDEST_SHIFT = 15.0
 
 @dataclass(frozen=True, eq=False)
 class NextWave:
-    """The masks and chances have an entry for each of the panel's people."""
+    """The forecast for the coming wave. Its masks and chances have an entry for each of the panel's people."""
 
     members: Mask
     #: Those who missed their last ordinary wave.
@@ -34,7 +34,7 @@ class NextWave:
     #: The chance of an answer; and the same if this is a panel to which people return.
     chances: Floats
     chances_with_returns: Floats
-    #: The probability that it is not.
+    #: The probability that this is a panel to which nobody returns.
     no_returns: float
     #: The scale of the error in the log-odds of an answer, for the other members and for the absent.
     level_sd: float

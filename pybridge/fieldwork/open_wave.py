@@ -13,12 +13,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.fieldwork.next_wave import NextWave, adding_up_to
-from pybridge.fieldwork.predictive import DEGREES
+from pybridge.fieldwork.predictive import T_DEGREES_OF_FREEDOM
 from pybridge.numerics.regression import Prior, expit, fit_logit, logit
-from pybridge.numerics.softmax import softmax
 from pybridge.prediction.coming import WaveRisks
 
 #: Only the latest waves say how this one will go.
@@ -46,9 +46,9 @@ class OpenWave:
     #: The chance of having answered by today, in a wave that goes as this one does overall.
     due: Floats
     #: By how much that chance was too low in the last waves, on average; it matters only summed over a group.
-    habit: Floats
-    #: The variance that `habit` has by chance alone.
-    habit_variance: Floats
+    usual_excess: Floats
+    #: The variance that `usual_excess` has by chance alone.
+    usual_excess_variance: Floats
     #: Draws of the final number of respondents.
     totals: Ints
 
@@ -61,13 +61,13 @@ class _Timing:
     speeds: Floats
     #: The log-odds without an intercept.
     log_odds: Floats
-    #: As in `OpenWave`.
-    habit: Floats
-    habit_variance: Floats
+    #: This field and the next are those of `OpenWave`.
+    usual_excess: Floats
+    usual_excess_variance: Floats
 
 
 @dataclass(frozen=True, eq=False)
-class _Counts:
+class _CountsOnGrid:
     """For some people, in each cell of level × speed: the evidence of their count so far, and the count to come."""
 
     log_likelihood: Floats
@@ -85,9 +85,10 @@ def open_wave(
     day: float,
     seed: int,
 ) -> OpenWave:
-    """`days` and `answered` are person × wave, with the open wave last.
+    """Predict how the open wave will end, from the count that is in by `day`.
 
-    `risk` is that of `people` before the wave began, if this is a panel to which absentees return.
+    `days` and `answered` are person × wave, with the open wave last. `risk` is that of `people` before the wave began,
+    if this is a panel to which absentees return.
     """
     timing = _timing(days, answered, past, people, risk, day)
     speed, speed_sd = _coming_speed(timing.speeds)
@@ -120,14 +121,16 @@ def open_wave(
     final_risk = np.zeros(len(people))
     final_risk[~is_in] = adding_up_to(never_given_silence[~is_in], np.count_nonzero(~is_in) - later.mean())
     due = adding_up_to(chance_ever * chance_by_today, is_in.sum())
-    return OpenWave(final_risk, due, timing.habit, timing.habit_variance, is_in.sum() + later.round().astype(int))
+    return OpenWave(
+        final_risk, due, timing.usual_excess, timing.usual_excess_variance, is_in.sum() + later.round().astype(int)
+    )
 
 
-def _counts(ever: Floats, by_today: Floats, count_in: int, pace_sd: float = 0) -> _Counts:
-    """`ever` is level × person and `by_today` speed × person. The counts so far and to come are about jointly normal.
+def _counts(ever: Floats, by_today: Floats, count_in: int, pace_sd: float = 0) -> _CountsOnGrid:
+    """Work out the counts so far and to come, which are about jointly normal, for each level and speed.
 
-    Only the count is evidence: who exactly is in would tell level from speed too, but only if p and F were right for
-    every kind of person.
+    `ever` is level × person, and `by_today` is speed × person. Only the count is evidence: who exactly is in would tell
+    level from speed too, but only if p and F were right for every kind of person.
     """
     mean_in = ever @ by_today.T
     mean_later = ever @ (1 - by_today).T
@@ -138,7 +141,7 @@ def _counts(ever: Floats, by_today: Floats, count_in: int, pace_sd: float = 0) -
     # The count that a cell stands for varies within it, which matters where the panel is large.
     variance_in += sum(step**2 for step in np.gradient(mean_in)) / 12
     excess = count_in - mean_in
-    return _Counts(
+    return _CountsOnGrid(
         -(excess**2 / variance_in + np.log(variance_in)) / 2,
         mean_later + covariance / variance_in * excess,
         np.maximum(variance_later - covariance**2 / variance_in, 0),
@@ -147,11 +150,13 @@ def _counts(ever: Floats, by_today: Floats, count_in: int, pace_sd: float = 0) -
 
 def _prior(grid: Floats) -> Floats:
     """The probability of each point's surroundings under Student's t."""
-    return softmax(np.log(np.gradient(grid)) - (DEGREES + 1) / 2 * np.log1p(grid**2 / DEGREES))
+    return np.asarray(
+        softmax(np.log(np.gradient(grid)) - (T_DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(grid**2 / T_DEGREES_OF_FREEDOM))
+    )
 
 
 def _coming_speed(speeds: Floats) -> tuple[float, float]:
-    """Speeds wander, so the best guess leans on the last wave's. Gives it and its spread."""
+    """Predict the open wave's speed, with its spread. Speeds wander, so the last wave's counts most."""
     guess = speeds[0]
     errors = []
     for speed in speeds[1:]:
@@ -161,7 +166,7 @@ def _coming_speed(speeds: Floats) -> tuple[float, float]:
 
 
 def _mean_size(errors: Sequence[float], prior: float) -> float:
-    """Shrunk towards the prior. The mean size is the scale of a t distribution with 4 degrees of freedom."""
+    """Give the errors' mean size, shrunk towards the prior. That is the scale of t with 4 degrees of freedom."""
     return float((_PRIOR_WAVES * prior + np.abs(errors).sum()) / (_PRIOR_WAVES + len(errors)))
 
 
@@ -178,7 +183,7 @@ def _log_odds_of_answer(risk: Floats) -> Floats:
 def _timing(
     days: Floats, answered: Mask, past: Mapping[int, WaveRisks], people: Ints, risk: Floats, day: float
 ) -> _Timing:
-    """From a logit of having answered by `day`, among each earlier wave's respondents."""
+    """Fit a logit of having answered by `day` among each earlier wave's respondents, and apply it to the open wave."""
     waves = dated_waves(days, answered, past)
     open_wave = days.shape[1] - 1
     wanted = {*waves, open_wave}
@@ -200,8 +205,8 @@ def _timing(
     speeds, slopes = np.split(mode, [len(waves)])
 
     latest = list(zip(waves, speeds, strict=True))[-LATEST_WAVES:]
-    habit = np.zeros(len(days))
-    habit_variance = np.zeros(len(days))
+    usual_excess = np.zeros(len(days))
+    usual_excess_variance = np.zeros(len(days))
     for wave, speed in latest:
         known = past[wave]
         asked = known.people[known.asked]
@@ -210,10 +215,10 @@ def _timing(
         # An answer without a date counts by the chance that it was in by then.
         is_dated = np.isfinite(days[asked, wave])
         residual = answered[asked, wave] * np.where(is_dated, days[asked, wave] <= day, early_if_at_all) - chance
-        habit[asked] += (residual - residual.mean()) / len(latest)
-        habit_variance[asked] += chance * (1 - chance) / len(latest) ** 2
+        usual_excess[asked] += (residual - residual.mean()) / len(latest)
+        usual_excess_variance[asked] += chance * (1 - chance) / len(latest) ** 2
     log_odds = _timing_columns(earliness[open_wave][people], risk) @ slopes
-    return _Timing(speeds, log_odds, habit[people], habit_variance[people])
+    return _Timing(speeds, log_odds, usual_excess[people], usual_excess_variance[people])
 
 
 def dated_waves(days: Floats, answered: Mask, past: Mapping[int, WaveRisks]) -> list[int]:

@@ -21,7 +21,7 @@ LONG_INTERVAL = 1.5
 
 @dataclass(frozen=True, eq=False)
 class Participation:
-    """The grids are person × wave, and a wave is its position."""
+    """A panel's statuses as a forecast needs them. The grids are person × wave, and a wave is its position."""
 
     answered: Mask
     #: Missed while still a member.
@@ -86,7 +86,7 @@ class Participation:
         return np.asarray(self.stays[:, origin] & self.planned(wave, origin))
 
     def interval_before(self, waves: Ints | int) -> Floats:
-        """Beyond the last wave that has a date, the last interval goes on."""
+        """Give the time before each of these waves. Beyond the last wave that has a date, the last interval goes on."""
         return np.asarray(self.intervals[np.minimum(waves, len(self.intervals) - 1)])
 
     def shocks(self, origin: int) -> dict[int, float]:
@@ -102,7 +102,7 @@ class Participation:
 
 
 def _intervals(starts: Sequence[date | None]) -> Floats:
-    """An interval that is not known counts as the one before it, and all count as 1 if there are no dates."""
+    """Give the time before each wave. An unknown one counts as the one before it, and without dates all count as 1."""
     days = np.diff([np.nan if start is None else start.toordinal() for start in starts], prepend=np.nan)
     known = np.flatnonzero(days > 0)
     if not len(known):

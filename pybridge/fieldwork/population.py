@@ -17,7 +17,7 @@ from pybridge.numerics.regression import Prior, Regression, expit, fit_logit
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
 from pybridge.weighting.design import design_weights
-from pybridge.weighting.indicators import Profile
+from pybridge.weighting.indicators import BaselineCategories
 
 #: The group of a row that is about everybody.
 EVERYBODY = "all"
@@ -25,6 +25,8 @@ EVERYBODY = "all"
 
 @dataclass(frozen=True, eq=False)
 class Population:
+    """The people whom respondents should stand for, with the variables of their R-indicator."""
+
     #: Among all the panel's people.
     people: Mask
     #: For `people`: an intercept and the baseline variables' dummies.
@@ -35,9 +37,9 @@ class Population:
 
     @classmethod
     def of(cls, panel: Panel, people: Mask, names: Collection[str]) -> Population:
-        """Described by the variables that `describing_variables` gave, of which there may be none."""
+        """Describe some people by the variables that `describing_variables` gave, of which there may be none."""
         if names:
-            profile = Profile.of(panel, list(names))
+            profile = BaselineCategories.of(panel, list(names))
             people = people & ~profile.undescribed
             dummies = profile.dummies(people)
             labels = profile.labels
@@ -60,7 +62,7 @@ class Population:
         return shortfall
 
     def design_effect(self, chance: Floats, staying: Mask) -> float:
-        """Kish's, of the design weights over the propensities, if people answer with these chances."""
+        """Give Kish's design effect of design weight over propensity, if people answer with these chances."""
         chance = chance[self.people]
         if not chance.any():
             return 1

@@ -28,7 +28,7 @@ class Allocation:
     risk: Floats
     #: By how much assigning whole households raises the variance.
     design_effect: float = 1
-    #: One less the size of the test.
+    #: The confidence level, which is 1 less the size of the test.
     level: float = 0.95
 
     @property
@@ -37,11 +37,11 @@ class Allocation:
 
     @property
     def largest_effect(self) -> float:
-        """That of an arm which wins over everybody."""
+        """The effect of an arm that wins over everybody."""
         return float(self.risk.mean())
 
     def standard_error(self, effect: float) -> float:
-        """Adjusted for risk, with an arm that wins over the same share of every risk."""
+        """Give the error of an effect that is adjusted for risk, if the arm wins over the same share of every risk."""
         treated_risk = self.risk * max(1 - effect / self.largest_effect, 0)
         variance = np.mean(treated_risk * (1 - treated_risk)) / self.treated
         variance += np.mean(self.risk * (1 - self.risk)) / self.held_out
@@ -64,7 +64,7 @@ class Allocation:
 
 
 def power_table(allocations: dict[str, Allocation], detect: float) -> pd.DataFrame:
-    """A row for each arm. Here effects are in points, as `detect` is. No arm has power for the impossible."""
+    """Tabulate each arm's power, with effects in points as `detect` is. An effect that cannot occur gets none."""
     rows = []
     for arm, allocation in allocations.items():
         is_possible = detect / 100 <= allocation.largest_effect
@@ -95,6 +95,6 @@ def household_correlation(residual: Floats, household: Ints) -> float:
     return float(np.clip(products / pairs / np.mean(residual**2), 0, 1))
 
 
-def design_effect(household: Ints, correlation: float) -> float:
-    """Kish's 1 + (m − 1) ρ, where m is the mean size of a person's household."""
+def clustering_effect(household: Ints, correlation: float) -> float:
+    """Give Kish's design effect of clustering, 1 + (m − 1) ρ, where m is the mean size of a person's household."""
     return float(1 + (np.bincount(household)[household].mean() - 1) * correlation)

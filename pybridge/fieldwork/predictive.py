@@ -13,7 +13,7 @@ from pybridge.numerics.distributions import critical_value
 from pybridge.numerics.regression import expit, logit
 
 #: Errors in the log-odds of response have Student's t distribution, since real panels have rare, large surprises.
-DEGREES = 4
+T_DEGREES_OF_FREEDOM = 4
 
 
 def log_odds_of(count: Floats, people: Floats) -> Floats:
@@ -53,7 +53,7 @@ class Scenario:
     @cached_property
     def spread(self) -> Floats:
         """The scale of the t distribution. Binomial chance is normal, and is shrunk to keep its own 90% interval."""
-        to_t = critical_value(0.9) / critical_value(0.9, DEGREES)
+        to_t = critical_value(0.9) / critical_value(0.9, T_DEGREES_OF_FREEDOM)
         return np.asarray(np.hypot(self.scale * self.model_sd, to_t * self.binomial_sd) + 1e-9)
 
     def count(self, errors: Floats | float) -> Floats:
@@ -63,14 +63,14 @@ class Scenario:
 
     def chance_of_at_most(self, count: Floats) -> Floats:
         error = (log_odds_of(np.minimum(count, self.people), self.people) - self.log_odds) / self.spread
-        return np.where(count >= self.people, 1, stdtr(DEGREES, error))
+        return np.where(count >= self.people, 1, stdtr(T_DEGREES_OF_FREEDOM, error))
 
     def paths(self, draws: int, random: np.random.Generator) -> Floats:
         """Draw × wave ahead: whole paths of the count."""
         correlation = self.covariance / np.outer(self.model_sd, self.model_sd)
         np.fill_diagonal(correlation, 1)
         normal = random.multivariate_normal(np.zeros(len(correlation)), correlation, draws, method="eigh")
-        return self.count(normal * np.sqrt(DEGREES / random.chisquare(DEGREES, (draws, 1))))
+        return self.count(normal * np.sqrt(T_DEGREES_OF_FREEDOM / random.chisquare(T_DEGREES_OF_FREEDOM, (draws, 1))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,8 +100,8 @@ class Predictive:
         return np.vstack([each.paths(round(draws * each.probability), random) for each in self.scenarios])
 
     def _quantile(self, share: float) -> Floats:
-        """The mixture's quantile lies between those of its scenarios."""
-        error = np.sign(share - 0.5) * critical_value(abs(2 * share - 1), DEGREES)
+        """Find the mixture's quantile by bisection between those of its scenarios."""
+        error = np.sign(share - 0.5) * critical_value(abs(2 * share - 1), T_DEGREES_OF_FREEDOM)
         own = [each.count(error) for each in self.scenarios]
         low, high = np.min(own, axis=0), np.max(own, axis=0)
         while (high - low).max() > 0.01:

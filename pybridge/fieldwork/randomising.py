@@ -20,8 +20,9 @@ def risk_strata(risk: Floats, block: Ints, smallest_share: float) -> Ints:
     return stratum
 
 
-def deal(stratum: Ints, size: Ints, shares: Floats, random: np.random.Generator) -> Ints:
-    """Each unit's group, with the groups in these `shares` overall, in every stratum and among units of every size.
+def randomise(stratum: Ints, size: Ints, shares: Floats, random: np.random.Generator) -> Ints:
+    """Draw each unit's group, so that the groups have these `shares` overall, in every stratum and in units of each
+    size.
 
     The units are shuffled within stratum and size, and each group takes evenly spaced places from a random start.
     """

@@ -13,7 +13,7 @@ from pybridge.prediction.contributions import ModelVariable
 from pybridge.prediction.features import CHANGES, HISTORY, HOUSEHOLD, ITEMS
 from pybridge.wording import amount
 
-#: On the log-odds scale: a smaller push is not worth naming.
+#: On the log-odds scale: a smaller contribution is not worth naming.
 _NOTABLE = 0.1
 _MOST_REASONS = 3
 #: A member is new for this many invitations.
@@ -21,7 +21,7 @@ _NEW_FOR = 3
 
 
 def own_misses(panel: Panel, passed_over: list[int]) -> Mask:
-    """Person × wave. A miss at a wave that did not reach everybody is not held against anyone."""
+    """Person × wave: the misses that are held against people, which those at the waves `passed_over` are not."""
     missed = np.array(panel.missed)
     missed[:, passed_over] = False
     return missed
@@ -37,23 +37,23 @@ def reasons(panel: Panel, coming: ComingWave, missed: Mask) -> Array:
     """Up to three things that most raise each person's risk above that of others who did as they did last time."""
     people = coming.people
     run = misses_in_a_row(panel.answered[people], missed[people])
-    pushes = np.array(coming.contributions, dtype=np.float32)
+    raises = np.array(coming.contributions, dtype=np.float32)
     for alike in (coming.answered_last, ~coming.answered_last):
         if alike.any():
-            pushes[alike] -= pushes[alike].mean(axis=0)
+            raises[alike] -= raises[alike].mean(axis=0)
     for place, predictor in enumerate(coming.predictors):
         if predictor.block == HISTORY:
-            pushes[run > 0, place] = np.inf
+            raises[run > 0, place] = np.inf
 
     sentences = np.full((len(people), _MOST_REASONS), "", dtype=object)
     rows = np.arange(len(people))
     for order in range(min(_MOST_REASONS, len(coming.predictors))):
-        strongest = pushes.argmax(axis=1)
-        notable = pushes[rows, strongest] > _NOTABLE
+        strongest = raises.argmax(axis=1)
+        notable = raises[rows, strongest] > _NOTABLE
         for place in np.unique(strongest[notable]):
             own = notable & (strongest == place)
             sentences[own, order] = _sentences(panel, missed, people[own], coming.predictors[place])
-        pushes[rows, strongest] = -np.inf
+        raises[rows, strongest] = -np.inf
     return np.array([" ".join(filter(None, dict.fromkeys(row))) for row in sentences.tolist()], dtype=object)
 
 

@@ -51,22 +51,24 @@ class SimulatedWaves:
     #: The respondents among today's members.
     respondents: Floats
     #: The error in the log-odds of response. A bad wave for the members is as bad for recruits.
-    luck: Floats
+    errors: Floats
     #: The recruits' `retention_curve`.
     curve: Floats
 
     def per_recruit(self, first: int) -> Floats:
         """The respondents for each recruit whose first wave is at this place among the waves ahead."""
-        shares = np.zeros(self.luck.shape)
+        shares = np.zeros(self.errors.shape)
         usual = self.curve[: len(self.curve) - first]
-        # The luck multiplies the odds. A share of 0 or 1, which the design or the file fixes, stays as it is.
-        lucky = usual * np.exp(np.clip(self.luck[:, first:], -30, 30))
-        shares[:, first:] = lucky / (lucky + (1 - usual))
+        # The error multiplies the odds. A share of 0 or 1, which the design or the file fixes, stays as it is.
+        with_error = usual * np.exp(np.clip(self.errors[:, first:], -30, 30))
+        shares[:, first:] = with_error / (with_error + (1 - usual))
         return shares
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """A recruitment plan, with the simulated paths of the panel under it."""
+
     #: By wave ahead: how many to recruit so that it is their first wave.
     recruits: Ints
     #: Draw × wave ahead: the respondents, recruits included.
@@ -98,6 +100,7 @@ def plan_recruitment(simulated: SimulatedWaves, needed: Floats, probability: flo
 
 
 def _just_in_time(simulated: SimulatedWaves, needed: Floats, safety: float, every: int) -> Plan:
+    """Recruit as late as possible, each time just enough to reach what is needed in this share of the draws."""
     paths = simulated.respondents.copy()
     recruits = np.zeros(len(needed), dtype=int)
     safe_so_far = np.logical_and.accumulate(paths >= needed, axis=1).mean(axis=0) >= safety

@@ -11,7 +11,7 @@ from pybridge.wording import quoted
 
 
 def unfinished_wave(panel: Panel, shocks: Mapping[int, float]) -> list[str]:
-    """`panel` holds the closed waves."""
+    """Say so if the last wave looks unfinished. `panel` holds the closed waves."""
     last = len(panel.waves) - 1
     if last not in shocks or panel.with_open_wave:
         return []
@@ -22,7 +22,7 @@ def unfinished_wave(panel: Panel, shocks: Mapping[int, float]) -> list[str]:
 
 
 def earlier_shocks(panel: Panel, shocks: Mapping[int, float]) -> list[str]:
-    """`panel` includes any open wave. Its last has a note of its own, as open or as unfinished."""
+    """Tell of the passing shocks before the last wave, which has a note of its own. `panel` includes any open wave."""
     return shock_notes(panel, {wave: share for wave, share in shocks.items() if wave < len(panel.waves) - 1})
 
 

@@ -18,7 +18,7 @@ _BATCHES = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Steps:
+class SpendingSteps:
     """Each step gives a unit an arm, or moves it from a cheaper arm to a dearer one."""
 
     unit: Ints
@@ -29,8 +29,8 @@ class Steps:
     def __len__(self) -> int:
         return len(self.unit)
 
-    def __getitem__(self, chosen: Ints | slice) -> Steps:
-        return Steps(self.unit[chosen], self.arm[chosen], self.added_cost[chosen], self.added_gain[chosen])
+    def __getitem__(self, chosen: Ints | slice) -> SpendingSteps:
+        return SpendingSteps(self.unit[chosen], self.arm[chosen], self.added_cost[chosen], self.added_gain[chosen])
 
     def arms(self, units: int) -> Ints:
         """Each unit's arm after all the steps."""
@@ -40,7 +40,7 @@ class Steps:
         return arms
 
 
-def worthwhile_steps(gain: Floats, cost: Floats) -> Steps:
+def worthwhile_steps(gain: Floats, cost: Floats) -> SpendingSteps:
     """The upper convex hull of each unit's arms, from cheap to dear. Both arguments are unit × arm."""
     units = np.arange(len(gain))
     paid = np.zeros(len(gain))
@@ -56,10 +56,10 @@ def worthwhile_steps(gain: Floats, cost: Floats) -> Steps:
         rounds.append((moving, best[moving], added_cost[cells], added_gain[cells]))
         paid[moving] = cost[cells]
         gained[moving] = gain[cells]
-    return Steps(*map(np.concatenate, zip(*rounds, strict=True)))
+    return SpendingSteps(*map(np.concatenate, zip(*rounds, strict=True)))
 
 
-def spend(gain: Floats, cost: Floats, budget: float, worth: Callable[[Ints], Floats] | None = None) -> Steps:
+def spend(gain: Floats, cost: Floats, budget: float, worth: Callable[[Ints], Floats] | None = None) -> SpendingSteps:
     """The steps that the budget pays for, the best first. Of equally good units, the earlier goes first.
 
     `worth` gives the worth of an added respondent in each unit, given the arms so far; without it, all are worth 1.

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pybridge.arrays import Floats, Ints
-from pybridge.fieldwork.chain import Chain, learn, transitions
+from pybridge.fieldwork.chain import Chain, counts_by_wave, learn
 from pybridge.fieldwork.forecasting import Forecaster, Growth, growths
 from pybridge.fieldwork.participation import Participation
 from pybridge.fieldwork.predictive import Scenario, log_odds_of
@@ -27,13 +27,15 @@ _PRIOR_ERROR = 0.01
 
 @dataclass(frozen=True, eq=False)
 class TrackRecord:
+    """A panel's past forecasts, and today's forecaster, which has learned from their errors."""
+
     #: By origin and wave ahead, with waves as positions: actual, expected, low, high, and the rival's trend.
     past: pd.DataFrame
     today: Forecaster
 
 
 class _Error(NamedTuple):
-    """Of one past forecast."""
+    """The errors of one past forecast."""
 
     wave: int
     ahead: int
@@ -57,7 +59,7 @@ def track_record(
 
     @cache
     def learned_without(shocks: frozenset[int]) -> tuple[list[Chain], list[Growth]]:
-        chains = learn(participation, transitions(participation, shocks), priors)
+        chains = learn(participation, counts_by_wave(participation, shocks), priors)
         return chains, growths(participation, chains, shocks)
 
     def forecaster_after(origin: int) -> Forecaster:
@@ -101,7 +103,7 @@ def _relative_size(scenario: Scenario, actual: Ints) -> Floats:
 
 
 def _trend_weight(errors: list[_Error], origin: int, priors: Priors) -> float:
-    """The prior weights, each divided by the square of its method's recent errors (Bates and Granger)."""
+    """Weight the trend against the chain: each prior weight over its squared recent errors (Bates and Granger)."""
     of_chain = of_trend = _PRIOR_ERROR
     for error in errors:
         weight = priors.memory ** (origin - error.wave) / error.ahead**2

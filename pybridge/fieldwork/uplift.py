@@ -14,12 +14,12 @@ from itertools import combinations
 
 import numpy as np
 from pydantic import FiniteFloat
+from scipy.special import softmax
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.numerics.arms import Trial
 from pybridge.numerics.regression import Prior, expit, fit_logit, logit
-from pybridge.numerics.softmax import softmax
 from pybridge.options import Options
 
 #: The name under which the predicted risk is itself a variable.
@@ -50,7 +50,7 @@ class Moderator:
 
 
 class Condition(Options):
-    """1 for a category; or for a number, 0 up to `low`, 1 above `high` and a straight line between."""
+    """A feature of a variable: 1 for a category or, for a number, 0 up to `low`, 1 above `high` and a line between."""
 
     variable: str
     category: str | None = None
@@ -105,7 +105,7 @@ def _scales(risk: Floats) -> Floats:
 def fit_uplift(
     trial: Trial, answered: Mask, predicted_risk: Floats, effect: float, moderators: Mapping[str, Moderator], seed: int
 ) -> UpliftModel:
-    """The trial holds one arm and the held out. `effect` is the arm's mean effect, which the model keeps to."""
+    """Fit one arm's model, on a trial of that arm and the held out. The model keeps to the arm's mean `effect`."""
     held_out = trial.arm == 0
     risk = _calibrated(predicted_risk, ~answered, held_out)
     scales = _scales(risk)
@@ -134,8 +134,10 @@ def fit_uplift(
     multipliers = np.column_stack([risk, np.full(len(risk), risk.mean())])
     differences = np.hstack([standardised * multipliers[:, [0]], standardised * multipliers[:, [1]]])
     shape = exposure * (scales @ (scale_weights / scales.mean(axis=0)))
-    design = _without(shape, exposure[:, None] * differences)
-    sizes, support = _supported(design, _without(shape, outcome), np.tile(prior / 2, 2), trial.cluster, seed)
+    design = _residuals_on(shape, exposure[:, None] * differences)
+    sizes, support = _cross_validated_effects(
+        design, _residuals_on(shape, outcome), np.tile(prior / 2, 2), trial.cluster, seed
+    )
     if support < _SUPPORT_NEEDED:
         return UpliftModel(common=tuple(common), support=support)
 
@@ -161,7 +163,9 @@ def _calibrated(risk: Floats, missed: Mask, held_out: Mask) -> Floats:
     return np.asarray(expit(log_odds + shift.coefficients[0]))
 
 
-def _supported(design: Floats, outcome: Floats, prior: Floats, cluster: Ints, seed: int) -> tuple[Floats, float]:
+def _cross_validated_effects(
+    design: Floats, outcome: Floats, prior: Floats, cluster: Ints, seed: int
+) -> tuple[Floats, float]:
     """The coefficients, shrunk by the slope of their predictions in held-out folds, and that slope's z statistic."""
     gram = design.T @ design
     products = design.T @ outcome
@@ -175,7 +179,7 @@ def _supported(design: Floats, outcome: Floats, prior: Floats, cluster: Ints, se
     return slope * _single_effects(gram, products, prior), float(agreement.sum() / (np.linalg.norm(agreement) + 1e-12))
 
 
-def _without(column: Floats, values: Floats) -> Floats:
+def _residuals_on(column: Floats, values: Floats) -> Floats:
     """The residuals of a regression of `values` on `column`."""
     return np.asarray(values - np.multiply.outer(column, column @ values) / (column @ column))
 

@@ -10,13 +10,16 @@ from pybridge.slips import EVIDENCE, FEWEST_FOR_A_PATTERN, TIMING_SLIPS
 _YOUNGEST = 10
 _OLDEST = 125
 _FEWEST_AGES = 10
-#: Of those who pass a limit, some answer once more before their birthday.
-_OF_USUAL_RESPONSE = 0.3
+#: Past an age limit, response falls to at most this share of the usual. Some answer once more before their birthday.
+_RESPONSE_PAST_LIMIT = 0.3
 _YEARS_COMPARED = 5
 
 
 def years_between_waves(ages: Floats) -> Floats | None:
-    """How much older people get from each wave to the next, if everyone does so alike, but for their birthday."""
+    """Estimate how much older people get from each wave to the next.
+
+    Gives None unless all age alike, give or take the year that a birthday adds.
+    """
     steps = np.diff(ages, axis=1)
     known = ~np.isnan(steps)
     if known.sum() < FEWEST_FOR_A_PATTERN or not known.any(axis=0).all():
@@ -53,7 +56,10 @@ def is_year_of_birth(grid: Floats, calendar: Floats) -> bool:
 
 
 def oldest_asked(ages: Floats, expected: Floats, answers: Mask) -> Guess[int] | None:
-    """The age after which people stop at once. `ages` are as recorded, and `expected` as earlier waves foretell."""
+    """Find the age after which people stop at once.
+
+    `ages` are as recorded, and `expected` follow from earlier waves.
+    """
     asked = answers[:, :-1] & ~np.isnan(expected[:, 1:])
     reached, responded = expected[:, 1:][asked], answers[:, 1:][asked]
     recorded = np.sort(ages[answers & ~np.isnan(ages)])
@@ -66,7 +72,7 @@ def oldest_asked(ages: Floats, expected: Floats, answers: Mask) -> Guess[int] | 
         if not are_slips or passing.sum() < EVIDENCE or not just_below.any():
             continue
         usual = responded[just_below].mean()
-        if usual >= 0.5 and responded[passing].mean() <= _OF_USUAL_RESPONSE * usual:
+        if usual >= 0.5 and responded[passing].mean() <= _RESPONSE_PAST_LIMIT * usual:
             reason = (
                 f"{responded[passing].sum():,} of the {passing.sum():,} respondents who pass it answer the next wave, "
                 f"against {usual:.0%} of those just below it"

@@ -14,14 +14,17 @@ _FEWEST_COLUMNS = 5
 
 @dataclass(frozen=True)
 class Conventions:
-    """The functions read other columns, so they are called only when a column's own values do not decide."""
+    """How a file writes missing codes, numbers and dates.
+
+    The fields that are functions read other columns, so they are called only when a column's own values do not decide.
+    """
 
     #: False for data that users prepared in memory, where no unlabelled number or text stands for "missing".
     may_hide_codes: bool = False
     #: False for CSV files and spreadsheets, where everything is text. Elsewhere ids stored as text stay text.
     stores_types: bool = True
-    #: Code -> label, for the codes that the file labels as missing. See `house_codes`.
-    house_codes: Mapping[float, str] = field(default_factory=dict)
+    #: The label of each code that the file uses as missing throughout, as the function `file_codes` finds them.
+    file_codes: Mapping[float, str] = field(default_factory=dict)
     #: Whether other columns show a number to be a code by themselves, in more than stray cells.
     is_plain_code: Callable[[float], bool] = lambda _: False
     #: Whether many columns have a 7, 8 or 9 unlabelled and apart above a short scale.
@@ -36,11 +39,14 @@ class Conventions:
 
     def is_code(self, number: float) -> bool:
         """Whether the file uses a number as a missing code."""
-        return number in self.house_codes or self.is_plain_code(number)
+        return number in self.file_codes or self.is_plain_code(number)
 
 
-def house_codes(label_sets: Iterable[Mapping[Any, str]]) -> dict[float, str]:
-    """The negative codes that some column labels as missing, and the codes such as 98 that most columns so label."""
+def file_codes(label_sets: Iterable[Mapping[Any, str]]) -> dict[float, str]:
+    """Find the file's own missing codes, each with its label.
+
+    They are the negative codes that some column labels as missing, and codes such as 98 that most columns so label.
+    """
     labels: dict[float, str] = {}
     uses: Counter[float] = Counter()
     uses_as_reason: Counter[float] = Counter()

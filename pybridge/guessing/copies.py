@@ -27,8 +27,8 @@ _RESULT_COLUMNS = (
 )
 
 
-def copies(paths: Sequence[str], suffixes: Sequence[str]) -> dict[str, Guess[str]]:
-    """Path -> the file that it is a copy of. `suffixes` are the formats, the best first.
+def find_copies(paths: Sequence[str], suffixes: Sequence[str]) -> dict[str, Guess[str]]:
+    """Map each file that is a copy to its original. `suffixes` lists the formats, the best first.
 
     ZA1.sav and ZA1_Stata14.dta hold the same data, unless they lie in the folders of different waves.
     """

@@ -24,8 +24,8 @@ _RECENT_SERIALS = (30_000, 60_000)
 _ALL_SERIALS = (3_000, 100_000)
 
 
-def readings(texts: Array) -> list[Array]:
-    """The different ways to read all of `texts` as dates: none, one, or two if day and month could swap."""
+def date_readings(texts: Array) -> list[Array]:
+    """List the different ways to read all of `texts` as dates: none, one, or two if day and month could swap."""
     if not len(texts) or not all(_LOOKS_LIKE_DATE.match(text) for text in texts):
         return []
     texts = np.array([_ZONE.sub(r"\1", text) for text in texts], dtype=object)  # the local day is the one meant
@@ -41,7 +41,7 @@ def readings(texts: Array) -> list[Array]:
 
 
 def spreadsheet_clock(variable: Variable, numbers: Floats, kind: Kind | None) -> Guess[tuple[str, str]] | None:
-    """A spreadsheet's date is a count of days, and shows as one once the cell has lost its format."""
+    """Recognise a spreadsheet's count of days, which is what a date becomes once its cell has lost its format."""
     if not len(numbers):
         return None
     if kind == "date" and _ALL_SERIALS[0] <= numbers[0] and numbers[-1] <= _ALL_SERIALS[1]:
@@ -55,7 +55,7 @@ def spreadsheet_clock(variable: Variable, numbers: Floats, kind: Kind | None) ->
 
 
 def written_as_digits(numbers: Floats, kind: Kind | None) -> Guess[Array] | None:
-    """The dates that ascending numbers such as 20140219 spell. Within one month they could as well be ids."""
+    """Read ascending numbers such as 20140219 as dates. Numbers within one month are left, as they could be ids."""
     if not len(numbers) or numbers[0] < 19000101 or numbers[-1] > 21001231 or np.any(numbers % 1):
         return None
     dates = pd.to_datetime(numbers.astype(np.int64).astype(str), format="%Y%m%d", errors="coerce")

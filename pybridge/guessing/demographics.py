@@ -13,7 +13,7 @@ from pybridge.guessing.wave_names import stem
 from pybridge.guessing.yes_no import yes_code
 
 #: How the names or labels begin.
-_CALLED = {
+_NAME_PATTERNS = {
     concept: re.compile(rf"({words})(\b|_)", re.IGNORECASE)
     for concept, words in {
         "age": r"age|alter|agegroup",
@@ -70,7 +70,7 @@ _MOST_AGE_GROUPS = 15
 def named_like(variable: Variable) -> str | None:
     """The background variable that a column's name, or else its label, points to."""
     for wording in (stem(variable.name), variable.label):
-        for concept, called in _CALLED.items():
+        for concept, called in _NAME_PATTERNS.items():
             if called.match(wording):
                 return concept
     return None
@@ -79,25 +79,25 @@ def named_like(variable: Variable) -> str | None:
 def is_plainly_named(concept: str, variable: Variable) -> bool:
     """Whether the name or the label is the concept's word and no more."""
     wordings = (stem(variable.name), variable.label.partition("(")[0].strip())
-    return any(_CALLED[concept].fullmatch(wording) for wording in wordings)
+    return any(_NAME_PATTERNS[concept].fullmatch(wording) for wording in wordings)
 
 
-def candidates(variables: Iterable[Variable]) -> dict[str, list[str]]:
-    """Concept -> the columns named or labelled like it, likeliest first: "Sex" comes before "Sex and age group"."""
+def demographic_candidates(variables: Iterable[Variable]) -> dict[str, list[str]]:
+    """List the columns named or labelled like each background variable, likeliest first: "Sex" before "Sex and age"."""
     ranked = defaultdict(list)
     for variable in variables:
         if concept := named_like(variable):
-            by_name = bool(_CALLED[concept].match(stem(variable.name)))
+            by_name = bool(_NAME_PATTERNS[concept].match(stem(variable.name)))
             wording = stem(variable.name) if by_name else variable.label.partition("(")[0]
             ranked[concept].append((not by_name, len(wording), variable.name))
-    return {concept: [name for *_, name in sorted(ranked[concept])] for concept in _CALLED if concept in ranked}
+    return {concept: [name for *_, name in sorted(ranked[concept])] for concept in _NAME_PATTERNS if concept in ranked}
 
 
 def background(columns: Iterable[Column]) -> dict[str, Guess[str]]:
-    """Concept -> the name of the column that holds it. A year of birth stands in only where no age is found."""
+    """Choose the column that holds each background variable. A year of birth stands in only where no age is found."""
     usable = {column.name: column for column in columns if column.kind in ("numeric", "categorical")}
     found = {}
-    for concept, names in candidates(column.variable for column in usable.values()).items():
+    for concept, names in demographic_candidates(column.variable for column in usable.values()).items():
         for name in names:
             if concept != "birth_year" or ("age" not in found and holds_amounts(concept, usable[name])):
                 found[concept] = Guess(name, f"it is named or labelled like {concept.replace('_', ' ')}", "wording")
@@ -116,7 +116,7 @@ def category_of_label(concept: str, label: str) -> str | None:
 
 
 def category_codes(concept: str, column: Column, name: str) -> Guess[dict[str, list[Any]]] | None:
-    """Category -> its codes, if every code is understood. `name` is the column's, without any wave."""
+    """Sort a column's codes into the common categories, if every code is understood. `name` is without any wave."""
     categories = {code: category_of_label(concept, column.variable.label_of(code)) for code in column.levels.tolist()}
     flag = _FLAGS.get(name.lower())
     if flag and flag[0] in _LABELS[concept] and not any(categories.values()) and (yes := yes_code(column)):

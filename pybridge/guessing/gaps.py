@@ -63,7 +63,7 @@ def any_answer(filled: Mask) -> Mask:
 
 
 def are_empty_together(filled: Mask) -> bool:
-    """Whether the rows that lack every value are clearly more than unrelated gaps would make."""
+    """Whether clearly more rows lack every value than would if the columns' gaps were unrelated."""
     gaps = 1 - filled.mean(axis=0)
     empty = float((~filled.any(axis=1)).mean())
     fullest = np.sort(gaps)[:2]
@@ -82,7 +82,7 @@ def fewest_columns(filled: Mask) -> list[int]:
 
 
 def groups_empty_together(filled: Mask) -> list[Ints]:
-    """The positions of each group of columns with the same gaps. One that is nested in another stands by itself."""
+    """Group the columns that have the same gaps, by position. A filtered block within a group becomes its own group."""
     counts = filled.sum(axis=0)
     gapped = np.flatnonzero((counts >= _LEAST_GAPS) & (len(filled) - counts >= _LEAST_GAPS))
     remaining = gapped[np.argsort(-counts[gapped], kind="stable")]
@@ -109,7 +109,7 @@ def _correlations(filled: Mask) -> Floats:
 
 
 def status_columns(columns: Iterable[Column], has_answer: Mask) -> list[StatusColumn]:
-    """The columns that say when the answers are empty. One that tells deaths and exits from misses comes first."""
+    """Find the columns that say when the answers are empty. One that tells deaths and exits from misses comes first."""
     if np.count_nonzero(~has_answer) < _LEAST_GAPS:
         return []
     found = [status for column in columns if (status := _as_status(column, has_answer))]
@@ -117,6 +117,7 @@ def status_columns(columns: Iterable[Column], has_answer: Mask) -> list[StatusCo
 
 
 def _as_status(column: Column, has_answer: Mask) -> StatusColumn | None:
+    """Read a column as a status, or give None if its codes do not go with the empty rows."""
     if column.kept_levels is None or len(column.kept_levels) > _MOST_STATUS_CODES or column.kind == "date":
         return None
     if column.stored.by_row(column.stored.filled())[~has_answer].sum() < 0.25 * np.count_nonzero(~has_answer):
@@ -139,7 +140,7 @@ def _as_status(column: Column, has_answer: Mask) -> StatusColumn | None:
 
 
 def _status(column: Column, code: Any, share_with_answers: float) -> str:
-    """A label says what kind of response or miss a code is, unless the answers plainly contradict it."""
+    """Give a code the status that its label states, unless the answers contradict it. Otherwise the answers decide."""
     by_label = status_of_label(column.variable.label_of(code))
     if by_label in ("responded", "partial"):
         return by_label if share_with_answers > 0.1 else "not_responded"

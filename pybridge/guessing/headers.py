@@ -14,7 +14,9 @@ _ROWS_TO_JUDGE = 200
 
 
 def header_line(first_rows: dict[int, list[str]]) -> int:
-    """The first row about as full as the fullest; titles above it fill a cell or two. Rows are keyed by line."""
+    """Find the header's line: the first row about as full as the fullest, since titles above it fill only a cell or
+    two.
+    """
     cells = {line: [cell for cell in row if cell.strip()] for line, row in first_rows.items()}
     # A later row that starts with a number is data, even if a remark beside it makes it the fullest.
     lines = [line for line in first_rows if line == min(first_rows) or not cells[line][0].strip().isdecimal()]

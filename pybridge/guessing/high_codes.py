@@ -15,9 +15,9 @@ from pybridge.guessing.guess import Guess
 from pybridge.guessing.kinds import is_worded
 from pybridge.guessing.tally import Tally
 
-#: 7, 8, 9; 90 to 99, 990 to 999 and so on; 55, 66, 777, 888
+#: The shapes of labelled codes: 7, 8, 9; 90 to 99, 990 to 999 and so on; 55, 66, 777, 888.
 _SHAPE = re.compile(r"[789]|9+\d|([5-8])\1+|9+\.9+")
-#: Without a label, none that is as likely an amount: 66, 77, 88, 96 to 99, 555, 6666, 991 to 999, 99.99 and so on
+#: The shapes of unlabelled codes, which omit likely amounts: 66, 77, 88, 96 to 99, 555, 991 to 999, 99.99 and so on.
 _UNLABELLED_SHAPE = re.compile(r"9[6-9]|99+[1-9]|555+|66+|77+|88+|99+\.9+")
 #: A number of any shape is a code if it is so many times as large as a whole scale.
 _TIMES_THE_SCALE = 100
@@ -30,23 +30,23 @@ _PAST_THE_END = Guess(True, "they are labelled and lie past the scale's labelled
 _ABOVE_NUMBERS = Guess(True, "they look like codes, and are labelled while the numbers below them are not")
 _FAR_UNLABELLED = Guess(True, "they look like codes and lie far above the other values")
 _USED_ELSEWHERE = Guess(True, "many rows hold them, and the file uses them as missing codes in other columns")
-_HOUSE = Guess(True, "most columns of the file label them as missing")
+_FILE_CODE = Guess(True, "most columns of the file label them as missing")
 _WORDED = Guess(True, "they lie at the edge of the scale and their labels say that there is no answer", "wording")
 _IN_MANY_COLUMNS = Guess(True, "they lie apart above short scales in many columns of the file")
 _UNCLEAR = Guess(False, "they have no label, though they lie apart from the other values as missing codes do")
 
 
-def labelled(
+def judge_labelled(
     labels: Mapping[float, str], tally: Tally, conventions: Conventions, kind: Kind | None
 ) -> dict[float, Guess[bool]]:
-    """`tally` lacks the codes that were found missing already."""
+    """Judge the labelled codes of 0 and above. `tally` lacks the codes that were found missing already."""
     labels = {code: label for code, label in labels.items() if code >= 0}
     if not labels or not len(tally):
         return {}
     # A label shows a point of the scale even if nobody chose it.
     points = np.union1d(tally.without_slips(labels).values, list(labels))
     far = _far_above(labels, points)
-    verdicts = {code: _HOUSE for code in far if code in conventions.house_codes}
+    verdicts = {code: _FILE_CODE for code in far if code in conventions.file_codes}
     verdicts |= dict.fromkeys(_worded_as_missing(labels, points, far), _WORDED)
 
     # Among categories, 97 "no party" is one more category. On a scale it would be taken for the number 97.
@@ -80,13 +80,13 @@ def _far_above(labels: Mapping[float, str], points: Floats) -> list[float]:
 
 
 def _from_the_top(points: Floats) -> list[tuple[float, float]]:
-    """The highest points, descending, each with the point below it. The lowest two are always left as answers."""
+    """Pair each of the highest points, in descending order, with the point below it. The lowest two stay answers."""
     highest = points[1:][-_MOST_CODES:].tolist()
     return [(code, below) for below, code in pairwise(highest)][::-1]
 
 
 def _top_codes(labels: Mapping[float, str], points: Floats) -> list[float]:
-    """The highest points, descending, for as long as they carry labels that give no amount."""
+    """List the highest points in descending order, for as long as they carry labels that give no amount."""
 
     def has_words(code: float) -> bool:
         label = labels.get(code, "")
@@ -96,7 +96,10 @@ def _top_codes(labels: Mapping[float, str], points: Floats) -> list[float]:
 
 
 def _above_bare_numbers(labels: Mapping[float, str], points: Floats, top_codes: list[float]) -> list[float]:
-    """98 and 99 above ages that reach 90: too near to be far, but apart, and the only numbers that need a label."""
+    """Find codes such as 98 and 99 above ages that reach 90.
+
+    They are not far from the rest, but only they have labels.
+    """
     nines = [code for code in top_codes if code > 90 and _SHAPE.fullmatch(show(code))]
     if not nines:
         return []
@@ -106,7 +109,7 @@ def _above_bare_numbers(labels: Mapping[float, str], points: Floats, top_codes: 
 
 
 def _past_the_end(labels: Mapping[float, str], points: Floats, top_codes: list[float]) -> list[float]:
-    """On a scale labelled 1 "low" and 7 "high", with bare points between, the labelled codes above 7."""
+    """Find the labelled codes above the end of a scale that is labelled only at its ends, as in 1 "low" to 7 "high"."""
     if len(top_codes) < 2 or points[0] not in labels or points[1] in labels:
         return []
     end = top_codes[-1]
@@ -148,8 +151,8 @@ def _worded_as_missing(labels: Mapping[float, str], points: Floats, far: list[fl
     return [code for code in candidates if code in missing or (code > first and not is_disposition)]
 
 
-def unlabelled(labels: Mapping[float, str], tally: Tally, conventions: Conventions) -> dict[float, Guess[bool]]:
-    """98 and 99 above a scale from 1 to 5, or 999 above ages, in a file that has lost its labels."""
+def judge_unlabelled(labels: Mapping[float, str], tally: Tally, conventions: Conventions) -> dict[float, Guess[bool]]:
+    """Judge the high numbers without a label, such as 98 and 99 above a scale from 1 to 5, or 999 above ages."""
     if not len(tally) or tally.values[-1] < 7:
         return {}
     far = [code for code in beyond_any_scale(tally) if code > 0]
@@ -162,7 +165,11 @@ def unlabelled(labels: Mapping[float, str], tally: Tally, conventions: Conventio
 
 
 def _shaped_like_codes(tally: Tally, conventions: Conventions, has_labels: bool) -> dict[float, Guess[bool]]:
-    """Those that lie over twice as high as the answers reach, and the heaps that are codes in other columns."""
+    """Judge numbers such as 99 and 888.
+
+    They are missing if they lie over twice as high as the answers reach, or if many rows hold them and other columns
+    use them as codes.
+    """
     if tally.values[-1] < LOWEST_HIGH_CODE:
         return {}
     high = tally.where(tally.values >= LOWEST_HIGH_CODE)
@@ -182,7 +189,7 @@ def _shaped_like_codes(tally: Tally, conventions: Conventions, has_labels: bool)
         reach = value if value <= 2 * reach else reach
 
     # Where a column has labels, a number without one is a code only if the file's labels call it so.
-    is_code = conventions.house_codes.__contains__ if has_labels else conventions.is_code
+    is_code = conventions.file_codes.__contains__ if has_labels else conventions.is_code
     verdicts = {}
     for code in suspects:
         if code > 2 * reach or (code > 2 * top and tally.is_heap(code, tail)):
@@ -207,7 +214,7 @@ def beyond_any_scale(tally: Tally) -> list[float]:
 
 
 def digits_apart(labels: Mapping[float, str], tally: Tally) -> list[float]:
-    """An unlabelled 7, 8 or 9 above a scale without gaps that ends by 5."""
+    """Find an unlabelled 7, 8 or 9 above a scale that has no gaps and ends at 5 or lower."""
     digits = [code for code in (7.0, 8.0, 9.0) if tally.rows_of(code) and code not in labels]
     if not digits:
         return []

@@ -17,6 +17,7 @@ _FEWEST_IDS = 11
 
 
 def kind_of(variable: Variable, tally: Tally) -> Guess[Kind]:
+    """Decide whether a column holds numbers, categories, dates, ids or free text."""
     if variable.kind:
         return Guess(variable.kind, "stored as such", "file")
     if tally.values.dtype.kind == "M":
@@ -53,13 +54,16 @@ def _usual_values(tally: Tally) -> int:
 
 
 def identifier_kind(variable: Variable, tally: Tally) -> Guess[Kind] | None:
-    """The kind of a column whose values could be ids. Its label counts only where the values allow it."""
+    """Decide the kind of a column whose values could be ids, or give None.
+
+    A label counts only where the values allow.
+    """
     if len(tally) < _FEWEST_IDS:
         return None
     is_text = tally.values.dtype == object
     if not is_text and tally.counts[tally.values != np.floor(tally.values)].sum() > tally.slips:
         return None
-    if _are_keys(tally) if is_text else _were_handed_out(tally):
+    if _are_text_keys(tally) if is_text else _are_serial_numbers(tally):
         return Guess("identifier", "its values look like keys that were handed out")
     if not named_like_id(Variable("", variable.label)) or _usual_values(tally) < _FEWEST_IDS:
         return None
@@ -70,7 +74,9 @@ def identifier_kind(variable: Variable, tally: Tally) -> Guess[Kind] | None:
     return Guess("categorical", "the label suggests an id, but many rows share each value", "wording")
 
 
-def _are_keys(tally: Tally) -> bool:
+def _are_text_keys(tally: Tally) -> bool:
+    """Whether texts look like keys: many of them, without spaces, and either distinct or all digits."""
+
     def rows_with(is_odd: list[bool]) -> int:
         return int(tally.counts[is_odd].sum())
 
@@ -81,7 +87,7 @@ def _are_keys(tally: Tally) -> bool:
     return are_distinct or rows_with([not text.isdecimal() for text in tally.values]) <= tally.slips
 
 
-def _were_handed_out(tally: Tally) -> bool:
+def _are_serial_numbers(tally: Tally) -> bool:
     """Whether whole numbers fill their range more evenly than measurements could.
 
     Of a range of r numbers, n measurements are expected to hit at most r(1 - exp(-n/r)), which leaves both ties and

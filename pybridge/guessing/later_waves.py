@@ -9,7 +9,7 @@ from string import ascii_lowercase
 
 from pybridge.errors import InputError
 from pybridge.guessing.status_words import mentions_status, named_like_status
-from pybridge.guessing.wave_names import MARKED, WAVE, series_in, stem, templates_of, waves_in_names
+from pybridge.guessing.wave_names import MARKED_WAVE, WAVE, series_in, stem, templates_of, waves_in_names
 from pybridge.guessing.waves import MONTH_NAME, in_time_order, is_year
 
 _Names = tuple[str, ...]
@@ -27,10 +27,10 @@ _MONTH = re.compile(rf"(?<![^_.])({MONTH_NAME})(?![^_.])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class _Scheme:
-    """One way in which a file's names tell waves."""
+class _WaveNaming:
+    """One way in which a file's column names give waves, such as a suffix _w2 or a year."""
 
-    #: Name -> its wave, as text that sorts in time. A month follows its place and a colon, as in 01:feb.
+    #: Each name's wave, as text that sorts in time. A month follows its place and a colon, as in 01:feb.
     waves: dict[str, str]
     #: Whether the treatments' wave says what is late when the outcome's name has none.
     follows_treatments: bool = True
@@ -42,33 +42,34 @@ class _Scheme:
 class Timeline:
     """The columns whose names place them before or after the outcome."""
 
-    #: Of a wave before the outcome's.
+    #: The columns of a wave before the outcome's.
     early: set[str]
-    #: Of the outcome's wave, or a later one.
+    #: The columns of the outcome's wave or a later one.
     late: set[str]
-    #: Of the wave in the outcome's name, where that seems to be the wave that the outcome follows.
+    #: The columns of the wave in the outcome's name, where the outcome comes after that wave, as in dropout_after_w1.
     preceding: set[str]
 
 
 def timeline(
     names: Sequence[str], outcome: Sequence[str], treatments: Sequence[str], stated: str | None = None
 ) -> Timeline:
-    """`outcome` and `treatments` are the columns that these are made from.
+    """Sort the columns into those before and those after the outcome, by the waves in their names.
 
-    The outcome's wave is the one stated, or the one in its name. Failing both, it is the one after the treatments'.
+    `outcome` and `treatments` are the columns that these are made from. The outcome's wave is the one stated, or the
+    one in its name. Failing both, it is the one after the treatments'.
     """
     found = Timeline(set(), set(), set())
     understood = stated is None
-    for scheme in _schemes(tuple(names), tuple(outcome), tuple(treatments)):
-        waves = scheme.waves
+    for naming in _wave_namings(tuple(names), tuple(outcome), tuple(treatments)):
+        waves = naming.waves
         if stated is None:
             outcome_waves = [waves[name] for name in outcome if name in waves]
         else:
             outcome_waves = [wave for wave in waves.values() if _shown(wave) == stated.lower()]
-            if not outcome_waves and any(_alike(stated, wave) for wave in waves.values() if ":" not in wave):
+            if not outcome_waves and any(_have_same_form(stated, wave) for wave in waves.values() if ":" not in wave):
                 outcome_waves = [_sortable(stated)]
             understood |= bool(outcome_waves)
-        treatment_waves = [waves[name] for name in treatments if name in waves and scheme.follows_treatments]
+        treatment_waves = [waves[name] for name in treatments if name in waves and naming.follows_treatments]
         if outcome_waves:
             own = min(outcome_waves)
             # Nobody drops out at the first wave.
@@ -77,7 +78,7 @@ def timeline(
             found.early.update(name for name, wave in waves.items() if wave < own)
             (found.preceding if follows else found.late).update(name for name, wave in waves.items() if wave == own)
             found.late.update(name for name, wave in waves.items() if wave > own)
-        elif stated is None and (treatment_waves or (scheme.starts_with_recruitment and waves)):
+        elif stated is None and (treatment_waves or (naming.starts_with_recruitment and waves)):
             last_early = max(treatment_waves, default=min(waves.values()))
             found.late.update(name for name, wave in waves.items() if wave > last_early)
     if not understood:
@@ -91,48 +92,53 @@ def timeline(
 def after_treatment(names: Sequence[str], outcome: Sequence[str], treatment: Sequence[str]) -> set[str]:
     """The names that point to a wave after that of the columns a treatment is made from."""
     late: set[str] = set()
-    for scheme in _schemes(tuple(names), tuple(outcome), tuple(treatment)):
-        own_waves = [scheme.waves[name] for name in treatment if name in scheme.waves]
-        if own_waves and (scheme.follows_treatments or any(name in scheme.waves for name in outcome)):
-            late.update(name for name, wave in scheme.waves.items() if wave > max(own_waves))
+    for naming in _wave_namings(tuple(names), tuple(outcome), tuple(treatment)):
+        own_waves = [naming.waves[name] for name in treatment if name in naming.waves]
+        if own_waves and (naming.follows_treatments or any(name in naming.waves for name in outcome)):
+            late.update(name for name, wave in naming.waves.items() if wave > max(own_waves))
     return late
 
 
-def _schemes(names: _Names, outcome: _Names, treatments: _Names) -> Iterator[_Scheme]:
-    gesis, marked, years = _explicit_schemes(names)
+def _wave_namings(names: _Names, outcome: _Names, treatments: _Names) -> Iterator[_WaveNaming]:
+    """Yield the ways to read waves from these names: the explicit ones, then at most one like the outcome's own."""
+    gesis, marked, years = _explicit_namings(names)
     yield from (gesis, marked, years)
     if any(name in gesis.waves or name in marked.waves for name in outcome):
         return
     has_year = any(name in years.waves for name in outcome)
     for template, spellings in _own_series(names, outcome, treatments):
         if not spellings[0].isdecimal():
-            yield _Scheme(_by_letter(names, template, spellings))
+            yield _WaveNaming(_by_letter(names, template, spellings))
             return
         if not has_year or is_year(spellings[0]):
             found = waves_in_names(names, template, spellings)
             waves = {name: str(guess.value.wave) for name, guess in found.items()}
-            waves |= {name: wave for name, wave in _placed_alike(names, template, True).items() if _leads(template)}
-            yield _Scheme({name: _sortable(wave) for name, wave in waves.items()})
+            waves |= {
+                name: wave
+                for name, wave in _waves_placed_like(names, template, True).items()
+                if _wave_comes_first(template)
+            }
+            yield _WaveNaming({name: _sortable(wave) for name, wave in waves.items()})
             return
     for name in outcome:
         if waves := _by_month(names, name) or _by_first_letter(names, name):
-            yield _Scheme(waves)
+            yield _WaveNaming(waves)
             return
 
 
 @lru_cache(maxsize=8)  # one fit asks several times about the same names
-def _explicit_schemes(names: _Names) -> tuple[_Scheme, _Scheme, _Scheme]:
+def _explicit_namings(names: _Names) -> tuple[_WaveNaming, _WaveNaming, _WaveNaming]:
     """The waves in GESIS names, after a word for wave, and as years."""
     return (
-        _Scheme(_searched(_GESIS, names), starts_with_recruitment=True),
-        _Scheme(_searched(MARKED, [name for name in names if not _BARE_NUMBER.fullmatch(name)])),
-        _Scheme(_searched(_YEAR, names), follows_treatments=False),  # the year in vote2012 is its subject
+        _WaveNaming(_waves_matching(_GESIS, names), starts_with_recruitment=True),
+        _WaveNaming(_waves_matching(MARKED_WAVE, [name for name in names if not _BARE_NUMBER.fullmatch(name)])),
+        _WaveNaming(_waves_matching(_YEAR, names), follows_treatments=False),  # the year in vote2012 is its subject
     )
 
 
 @lru_cache(maxsize=8)
 def _series_like(names: _Names, outcome: _Names) -> dict[str, dict[str, str]]:
-    """The series of the outcome's name, and those that may be a status."""
+    """Find the series of names that the outcome belongs to, and those that may be a status."""
     shapes = {_shape(name) for name in outcome}
     return series_in(name for name in names if mentions_status(name) or _shape(name) in shapes)
 
@@ -143,7 +149,7 @@ def _own_series(names: _Names, outcome: _Names, treatments: _Names) -> Iterator[
     for template, spelling in (found for name in outcome for found in templates_of(name)):
         if _QUESTION.fullmatch(stem(template)):
             continue
-        alike = _placed_alike(names, template, spelling.isdecimal())
+        alike = _waves_placed_like(names, template, spelling.isdecimal())
         earlier = [alike[name] for name in treatments if name in alike and _sortable(alike[name]) < _sortable(spelling)]
         if not spelling.isdecimal():
             if spelling <= _LAST_WAVE_LETTER and (template in series or earlier):
@@ -151,7 +157,7 @@ def _own_series(names: _Names, outcome: _Names, treatments: _Names) -> Iterator[
                 yield template, [*before, *_run_of_letters(set(alike.values()), spelling)]
         elif template in series:
             yield template, [*earlier, *series[template]]
-        elif earlier or (_leads(template) and min(map(int, alike.values()), default=99) < int(spelling)):
+        elif earlier or (_wave_comes_first(template) and min(map(int, alike.values()), default=99) < int(spelling)):
             # dropout_2 beside online_1: the waves run on as far as names are numbered in this manner
             yield template, list(set(alike.values()))
     for template, members in series.items():
@@ -164,8 +170,8 @@ def _shape(name: str) -> str:
     return _ANY_WAVE.sub("", name)
 
 
-def _placed_alike(names: Sequence[str], template: str, numbered: bool) -> dict[str, str]:
-    """Name -> the number or letter that it has at the same end, and set off by the same sign, as the template."""
+def _waves_placed_like(names: Sequence[str], template: str, numbered: bool) -> dict[str, str]:
+    """Give each name the number or letter that it has at the same end as the template, and set off by the same sign."""
     wave = r"(\d{1,2})" if numbered else "([a-z])"
     if set_off := re.match(re.escape(WAVE) + "([_.])", template):
         pattern = "^" + wave + re.escape(set_off[1])
@@ -173,7 +179,7 @@ def _placed_alike(names: Sequence[str], template: str, numbered: bool) -> dict[s
         pattern = re.escape(set_off[1]) + wave + "$"
     elif not numbered:
         return {}
-    elif _leads(template):
+    elif _wave_comes_first(template):
         pattern = "^" + re.escape(template.partition(WAVE)[0]) + wave + r"(?=[a-z_.])"
     elif template.endswith(WAVE):
         pattern = "[a-z]{3}" + wave + "$"
@@ -182,22 +188,24 @@ def _placed_alike(names: Sequence[str], template: str, numbered: bool) -> dict[s
     return {name: found[1].lower() for name in names if (found := re.search(pattern, name, re.IGNORECASE))}
 
 
-def _leads(template: str) -> bool:
+def _wave_comes_first(template: str) -> bool:
     """Whether the wave comes before the stem, as in r2dropout. After a q, the number is a question's."""
     return bool(re.match(r"[a-pr-z]?" + re.escape(WAVE) + ".", template, re.IGNORECASE))
 
 
 def _run_of_letters(letters: set[str], first: str) -> list[str]:
-    """b, c, d of a, b, c, d, n: the n of n_children is no wave."""
+    """Keep the letters that follow `first` without a gap: b, c, d of a, b, c, d, n, since the n of n_children is no
+    wave.
+    """
     return list(takewhile(letters.__contains__, ascii_lowercase[ascii_lowercase.index(first) :]))
 
 
 def _by_letter(names: Sequence[str], template: str, spellings: list[str]) -> dict[str, str]:
-    return {name: letter for name, letter in _placed_alike(names, template, False).items() if letter in spellings}
+    return {name: letter for name, letter in _waves_placed_like(names, template, False).items() if letter in spellings}
 
 
 def _by_month(names: Sequence[str], outcome: str) -> dict[str, str]:
-    """Name -> its month, where the outcome is one of a series such as resp_jan, resp_feb."""
+    """Give each name its month, where the outcome is one of a series such as resp_jan, resp_feb."""
     if not _MONTH.search(outcome):
         return {}
     month_of = {name: found[1].lower() for name in names if (found := _MONTH.search(name))}
@@ -211,7 +219,7 @@ def _by_month(names: Sequence[str], outcome: str) -> dict[str, str]:
 
 
 def _by_first_letter(names: Sequence[str], outcome: str) -> dict[str, str]:
-    """Name -> its first letter, where the outcome is one of a series such as bresp, cresp."""
+    """Give each name its first letter as its wave, where the outcome is one of a series such as bresp, cresp."""
     held = {name[0].lower() for name in names if name[1:] == outcome[1:]}
     letters = _run_of_letters(held | {"a"}, "a")  # the first wave needs no status
     if outcome[0].lower() not in letters or len(held.intersection(letters)) < 2 or _QUESTION.fullmatch(outcome):
@@ -219,11 +227,11 @@ def _by_first_letter(names: Sequence[str], outcome: str) -> dict[str, str]:
     return {name: str(guess.value.wave) for name, guess in waves_in_names(names, WAVE + outcome[1:], letters).items()}
 
 
-def _searched(pattern: re.Pattern[str], names: Sequence[str]) -> dict[str, str]:
+def _waves_matching(pattern: re.Pattern[str], names: Sequence[str]) -> dict[str, str]:
     return {name: _sortable(found[found.lastindex or 0]) for name in names if (found := pattern.search(name))}
 
 
-def _alike(stated: str, wave: str) -> bool:
+def _have_same_form(stated: str, wave: str) -> bool:
     """Whether both are years, both other numbers, both single letters, or both longer codes."""
 
     def form(text: str) -> tuple[bool, bool]:

@@ -18,6 +18,8 @@ _LIKE_SIZE = 0.2
 
 @dataclass(frozen=True)
 class Link:
+    """The columns by which several files are joined."""
+
     #: File -> its id column, for the files that share people.
     ids: dict[str, str]
     #: False if the columns merely count each file's rows, or nothing but their values connects them.
@@ -31,7 +33,7 @@ def could_be_ids(columns: Sequence[Column]) -> list[Column]:
 
 
 def link(candidates: Mapping[str, Sequence[Column]]) -> Link | None:
-    """`candidates` is file -> the columns that could be its id."""
+    """Choose each file's id column so that the files share people. `candidates` has each file's possible ids."""
     longest = sorted(candidates, key=lambda file: -max(map(len, candidates[file]), default=0))
     links = []
     for file in longest[:3]:
@@ -44,7 +46,7 @@ def link(candidates: Mapping[str, Sequence[Column]]) -> Link | None:
     first, *others = best.values()
     is_named = may_be_person_id(first.variable) or all(_named_alike(first, other) for other in others)
     ids = {file: best[file].name for file in candidates if file in best}
-    return Link(ids, is_certain=is_named and (may_be_person_id(first.variable) or not _count_rows(best)))
+    return Link(ids, is_certain=is_named and (may_be_person_id(first.variable) or not _merely_number_rows(best)))
 
 
 def _tells_rows_apart(column: Column) -> bool:
@@ -56,13 +58,13 @@ def _tells_rows_apart(column: Column) -> bool:
 
 def _partner(anchor: Column, columns: Sequence[Column]) -> Column | None:
     """The column of another file that holds the anchor's people."""
-    shares = {column: _shared(anchor, column) for column in columns}
+    shares = {column: _share_in_common(anchor, column) for column in columns}
     alike = [column for column in columns if shares[column] and _named_alike(anchor, column)]
     unlike = [column for column in columns if shares[column] > 0.5 and len(column) > _LIKE_SIZE * len(anchor)]
     return max(alike or unlike, key=shares.__getitem__, default=None)
 
 
-def _shared(one: Column, other: Column) -> float:
+def _share_in_common(one: Column, other: Column) -> float:
     """The share of the shorter column's values that the longer has."""
     shorter, longer = sorted(one_type([one.raw, other.raw]), key=len)
     return float(pd.Index(shorter).dropna().isin(longer).mean())
@@ -72,13 +74,14 @@ def _named_alike(one: Column, other: Column) -> bool:
     return re.sub(r"[\W\d_]", "", one.name).casefold() == re.sub(r"[\W\d_]", "", other.name).casefold()
 
 
-def _count_rows(columns: dict[str, Column]) -> bool:
+def _merely_number_rows(columns: dict[str, Column]) -> bool:
     return all(column.is_number and np.all(np.diff(column.raw) == 1) for column in columns.values())
 
 
 def _rank(columns: dict[str, Column]) -> tuple[float, ...]:
+    """A sort key for a choice of id columns, under which the likeliest is the largest."""
     first, *others = columns.values()
     is_named = may_be_person_id(first.variable)
     alike = sum(_named_alike(first, other) for other in others)
-    shared = sum(_shared(first, other) for other in others)
-    return len(others) > 0, is_named or not _count_rows(columns), alike, is_named, len(others), shared
+    shared = sum(_share_in_common(first, other) for other in others)
+    return len(others) > 0, is_named or not _merely_number_rows(columns), alike, is_named, len(others), shared

@@ -21,7 +21,7 @@ _MOST_WAVES = 1_000
 #: People recur if they have this many rows on average.
 _LEAST_ROWS_EACH = 1.15
 #: Two columns identify rows if they repeat at most this share of the pairs that unrelated columns would.
-_OF_EXPECTED_TIES = 0.2
+_MOST_TIES_OF_EXPECTED = 0.2
 _PEOPLE_TESTED = 500
 #: A column with this many times the values of another that serves as the wave is an age or an interview date.
 _TIMES_THE_WAVES = 3
@@ -30,7 +30,7 @@ _FEW_VALUES = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Key:
+class RowKey:
     """One column, or several, as a way to sort rows into groups."""
 
     columns: tuple[Column, ...]
@@ -38,7 +38,7 @@ class Key:
     of_row: Ints
 
     @classmethod
-    def of(cls, *columns: Column) -> "Key":
+    def of(cls, *columns: Column) -> "RowKey":
         first, *others = (pd.factorize(column.raw)[0] for column in columns)
         for other in others:
             combined = np.where((first < 0) | (other < 0), np.nan, first * (other.max() + 1) + other)
@@ -63,10 +63,10 @@ class Key:
 
     @cached_property
     def tested_rows(self) -> Ints:
-        """The rows of some groups from all over the file."""
+        """The rows of a few hundred groups from all over the file, on which the keys are tested."""
         return np.flatnonzero((self.of_row >= 0) & (self.of_row % max(1, self.count // _PEOPLE_TESTED) == 0))
 
-    def keeps(self, column: Column) -> bool:
+    def is_fixed_for_groups(self, column: Column) -> bool:
         """Whether a column differs between groups and not within them, as a year of birth does for people."""
         values = pd.factorize(column.cells.take(self.tested_rows).array())[0]
         groups = self.of_row[self.tested_rows][values >= 0]
@@ -78,9 +78,11 @@ class Key:
 
 @dataclass(frozen=True, eq=False)
 class LongKeys:
-    person: Key
+    """One reading of a long file: the columns that give the person and the wave."""
+
+    person: RowKey
     #: None where nothing but their order tells a person's rows apart.
-    wave: Key | None
+    wave: RowKey | None
     #: Whether the wave's name or values say that it is one.
     is_named: bool = False
     #: Without a wave, the column that puts a person's rows in time, if the file's own order may not.
@@ -98,9 +100,12 @@ class EmptyRows:
     hold_nothing_else: bool
 
 
-def long_keys(columns: Sequence[Column], person: Key | None, wave: Key | None) -> list[LongKeys]:
-    """The readings of a table as a long file, likeliest first. `person` and `wave` are those that the user named."""
-    keys = [Key.of(column) for column in columns if _could_be_key(column)]
+def long_keys(columns: Sequence[Column], person: RowKey | None, wave: RowKey | None) -> list[LongKeys]:
+    """List the readings of a table as a long file, likeliest first.
+
+    `person` and `wave` are those that the user named.
+    """
+    keys = [RowKey.of(column) for column in columns if _could_be_key(column)]
     people = [person] if person else [key for key in keys if key.recurs and _are_whole(key.columns[0])]
     waves = [wave] if wave else [key for key in keys if key.recurs and key.count <= _MOST_WAVES]
     pairs = [(one, time) for one in people for time in waves if _identify_rows(one, time)]
@@ -113,31 +118,31 @@ def long_keys(columns: Sequence[Column], person: Key | None, wave: Key | None) -
     return _likeliest_waves(best, [time for one, time in pairs if one is best])
 
 
-def household_and_line(columns: Sequence[Column]) -> Key | None:
+def household_and_line(columns: Sequence[Column]) -> RowKey | None:
     """Find the columns that tell the rows of one wave apart: a household, and numbers that count within it."""
-    keys = [Key.of(column) for column in columns if _could_be_key(column) and _are_whole(column)]
+    keys = [RowKey.of(column) for column in columns if _could_be_key(column) and _are_whole(column)]
     lines = [key.columns[0] for key in keys if 1 < key.count <= _FEW_VALUES and _counts_from_one(key.columns[0])]
     households = [key for key in keys if _FEW_VALUES < key.count < len(key.of_row)]
     found = []
     for key in sorted(households, key=lambda key: -key.count)[:5] if lines else ():
         for _ in range(2):  # a dwelling may hold several households
-            longer = max((Key.of(*key.columns, line) for line in lines), key=lambda one: one.count)
+            longer = max((RowKey.of(*key.columns, line) for line in lines), key=lambda one: one.count)
             key = longer if longer.count > key.count else key
         found += [key] * (key.count >= (1 - RECODING_SLIPS) * len(key.of_row))
     return max(found, key=lambda key: (named_like_id(key.columns[0].variable), key.count), default=None)
 
 
-def person_without_wave(columns: Sequence[Column]) -> Key | None:
-    """The person of a diary without a wave column: a recurring id, or a block of rows that have their own times."""
-    keys = [Key.of(column) for column in columns if _could_be_key(column) and _are_whole(column)]
+def person_without_wave(columns: Sequence[Column]) -> RowKey | None:
+    """Find the person in a diary without a wave column: a recurring id, or blocks of rows whose times begin anew."""
+    keys = [RowKey.of(column) for column in columns if _could_be_key(column) and _are_whole(column)]
     recurring = [key for key in keys if key.count >= 10 and np.median(key.sizes) >= 2]
     people = [key for key in recurring if may_be_person_id(key.columns[0].variable)]
     people = people or [key for key in recurring if _are_blocks_in_time(key, columns)]
     people = [key for key in people if not _differ_as_people(key, columns)]
-    return max(people, key=lambda key: (sum(map(key.keeps, columns)), key.count), default=None)
+    return max(people, key=lambda key: (sum(map(key.is_fixed_for_groups, columns)), key.count), default=None)
 
 
-def time_stamp(columns: Sequence[Column], person: Key) -> Column | None:
+def time_stamp(columns: Sequence[Column], person: RowKey) -> Column | None:
     """The column that puts a person's rows in time, if the file's order does not. Exports may list misses last."""
     steps = _time_stamps(columns, person)
 
@@ -159,7 +164,7 @@ def could_be_roster(keys: LongKeys, columns: Sequence[Column]) -> bool:
     return _differ_as_people(keys.person, columns) or (thin_out and not have_gaps)
 
 
-def empty_rows(columns: Sequence[Column], person: Key, wave_of_row: Ints) -> EmptyRows | None:
+def empty_rows(columns: Sequence[Column], person: RowKey, wave_of_row: Ints) -> EmptyRows | None:
     """The rows in which most of what changes from wave to wave is empty, if there are such."""
     if not columns:
         return None
@@ -181,7 +186,7 @@ def empty_rows(columns: Sequence[Column], person: Key, wave_of_row: Ints) -> Emp
     return EmptyRows(answers, has_answer, status, hold_nothing_else=not elsewhere)
 
 
-def _time_stamps(columns: Sequence[Column], person: Key) -> dict[Column, Ints]:
+def _time_stamps(columns: Sequence[Column], person: RowKey) -> dict[Column, Ints]:
     """The dates, and the numbers that mostly rise down a person's rows, each with its steps from row to row."""
     rows = person.tested_rows[np.argsort(person.of_row[person.tested_rows], kind="stable")]
     same_person = np.diff(person.of_row[rows]) == 0
@@ -195,18 +200,18 @@ def _time_stamps(columns: Sequence[Column], person: Key) -> dict[Column, Ints]:
     return stamps
 
 
-def _are_blocks_in_time(key: Key, columns: Sequence[Column]) -> bool:
+def _are_blocks_in_time(key: RowKey, columns: Sequence[Column]) -> bool:
     """Whether each group's rows stand together, with a time that begins anew, unlike the file's row number."""
     if np.count_nonzero(np.diff(key.of_row)) >= key.count:
         return False
     return any(np.any(np.diff(stamp.positions()) < 0) for stamp in _time_stamps(columns, key))
 
 
-def _differ_as_people(key: Key, columns: Sequence[Column]) -> bool:
+def _differ_as_people(key: RowKey, columns: Sequence[Column]) -> bool:
     """Whether a group's rows differ in sex or year of birth, and so are several people's."""
     facts = [column for column in columns if named_like(column.variable) in ("sex", "birth_year")]
     facts = [column for column in facts if len(column.levels) > 1 and column.valid > key.count]
-    return bool(facts) and not any(map(key.keeps, facts))
+    return bool(facts) and not any(map(key.is_fixed_for_groups, facts))
 
 
 def _could_be_key(column: Column) -> bool:
@@ -225,13 +230,14 @@ def _distinct_pairs(first: Ints, second: Ints) -> int:
     return len(np.unique(first * (second.max(initial=0) + 1) + second))
 
 
-def _ties(person: Key, wave: Key) -> tuple[int, int]:
+def _ties(person: RowKey, wave: RowKey) -> tuple[int, int]:
     """Among the tested rows: how many repeat another's person and wave, and how many rows have both."""
     rows = person.tested_rows[wave.of_row[person.tested_rows] >= 0]
     return len(rows) - _distinct_pairs(person.of_row[rows], wave.of_row[rows]), len(rows)
 
 
-def _identify_rows(person: Key, wave: Key) -> bool:
+def _identify_rows(person: RowKey, wave: RowKey) -> bool:
+    """Whether a person and a wave together pick out one row, slips aside, and chance does not explain that."""
     if wave.columns[0] in person.columns or np.quantile(person.sizes, 0.8) > wave.count:
         return False
     is_named = may_be_person_id(person.columns[0].variable) and named_like_wave(wave.columns[0].variable)
@@ -242,51 +248,60 @@ def _identify_rows(person: Key, wave: Key) -> bool:
         return False
     sizes = np.bincount(person.of_row[person.tested_rows])
     expected = np.sum(sizes * (sizes - 1) / 2) * np.sum((wave.sizes / wave.sizes.sum()) ** 2)
-    return bool(is_named or is_absent(np.array(ties), expected, _OF_EXPECTED_TIES))
+    return bool(is_named or is_absent(np.array(ties), expected, _MOST_TIES_OF_EXPECTED))
 
 
-def _are_swapped(person: Key, wave: Key, columns: Sequence[Column]) -> bool:
-    """People outnumber waves, except in a diary, where names tell, or the facts that stay the same for a person."""
+def _are_swapped(person: RowKey, wave: RowKey, columns: Sequence[Column]) -> bool:
+    """Whether the two keys fit better the other way round.
+
+    People outnumber waves, except in a diary. There the names decide, or the facts that stay the same for a person.
+    """
     if not _are_whole(wave.columns[0]):
         return False
     could_be_diary = min(person.count, wave.count) >= 10
 
-    def likeness(key: Key) -> tuple[int, int, int]:
+    def likeness(key: RowKey) -> tuple[int, int, int]:
         by_name = may_be_person_id(key.columns[0].variable) - _is_time(key)
-        return by_name, could_be_diary and sum(map(key.keeps, columns)), key.count
+        return by_name, could_be_diary and sum(map(key.is_fixed_for_groups, columns)), key.count
 
     return likeness(person) < likeness(wave)
 
 
-def _with_line_numbers(households: list[Key], waves: list[Key], keys: list[Key]) -> Iterator[tuple[Key, Key]]:
-    """Ids of two columns: a household, and a number that counts its members."""
+def _with_line_numbers(
+    households: list[RowKey], waves: list[RowKey], keys: list[RowKey]
+) -> Iterator[tuple[RowKey, RowKey]]:
+    """Try ids of two columns, a household and a number that counts its members, and yield those that fit a wave."""
     counters = [key for key in keys if 1 < key.count <= _FEW_VALUES and _counts_from_one(key.columns[0])]
     times = [wave for wave in waves if _is_time(wave)] or waves[:10]
     for household in sorted(households, key=lambda key: -key.count)[:5]:
         for line in counters[:20]:
-            person = Key.of(*household.columns, *line.columns)
+            person = RowKey.of(*household.columns, *line.columns)
             if line.count < household.count < person.count and person.recurs:
                 yield from ((person, time) for time in times if _identify_rows(person, time))
 
 
 def _counts_from_one(column: Column) -> bool:
-    """As line numbers do: whole numbers from 1, each no more common than the one before."""
+    """Whether the values behave like line numbers: whole numbers from 1, each no commoner than the last."""
     if not column.is_number or column.levels[:1].tolist() != [1]:
         return False
     counts = np.bincount(column.positions() + 1)[1:]
     return bool(np.all(counts[1:4] <= 1.2 * counts[:-1][:3]))
 
 
-def _rank_as_person(person: Key, pairs: list[tuple[Key, Key]], columns: Sequence[Column]) -> tuple[float, ...]:
+def _rank_as_person(person: RowKey, pairs: list[tuple[RowKey, RowKey]], columns: Sequence[Column]) -> tuple[float, ...]:
+    """A sort key for the possible person ids, under which the likeliest is the largest."""
     waves = [wave for one, wave in pairs if one is person]
     fewest = min(waves, key=lambda wave: wave.count)
     is_named = may_be_person_id(person.columns[0].variable)
-    lasting = sum(map(person.keeps, columns))
+    lasting = sum(map(person.is_fixed_for_groups, columns))
     return any(map(_is_time, waves)), is_named, -_ties(person, fewest)[0], lasting, -person.count
 
 
-def _likeliest_waves(person: Key, waves: list[Key]) -> list[LongKeys]:
-    """An age, a tenure and an interview date also tell a person's rows apart. Several remain only if nothing says."""
+def _likeliest_waves(person: RowKey, waves: list[RowKey]) -> list[LongKeys]:
+    """Choose among the columns that tell a person's rows apart, as an age, a tenure and an interview date also do.
+
+    Several remain only if no name or value settles it.
+    """
     fewest = min(wave.count for wave in waves)
     ranks = {wave: named_like_wave(wave.columns[0].variable) for wave in waves}
     few = [wave for wave in waves if wave.count < _TIMES_THE_WAVES * fewest or ranks[wave] == 1]
@@ -297,12 +312,12 @@ def _likeliest_waves(person: Key, waves: list[Key]) -> list[LongKeys]:
     return [LongKeys(person, wave) for wave in few if wave not in repeated]
 
 
-def _repeats(wave: Key, other: Key, order: list[Key]) -> bool:
+def _repeats(wave: RowKey, other: RowKey, order: list[RowKey]) -> bool:
     """Whether a column sorts the rows just as an earlier one does."""
     return order.index(other) < order.index(wave) and np.array_equal(wave.of_row, other.of_row)
 
 
-def _is_time(key: Key) -> bool:
+def _is_time(key: RowKey) -> bool:
     column = key.columns[0]
     if named_like_wave(column.variable):
         return True
@@ -310,12 +325,12 @@ def _is_time(key: Key) -> bool:
     return bool(periods and not periods.is_inferred and not _is_year_of_birth(key))
 
 
-def _is_year_of_birth(key: Key) -> bool:
+def _is_year_of_birth(key: RowKey) -> bool:
     return key.columns[0].is_number and key.count > 50
 
 
-def _changes(column: Column, person: Key, wave_of_row: Ints) -> bool:
-    """Whether it rises for some and falls for others at the same wave, as answers do and ages and dates do not."""
+def _changes(column: Column, person: RowKey, wave_of_row: Ints) -> bool:
+    """Whether a column rises for some and falls for others at one wave, as answers do and ages and dates do not."""
     rows = person.tested_rows[column.present[person.tested_rows]]
     rows = rows[np.lexsort((wave_of_row[rows], person.of_row[rows]))]
     steps = np.sign(np.diff(column.take(rows).positions()))

@@ -15,7 +15,7 @@ from pybridge.guessing.guess import Guess
 from pybridge.guessing.reasons import is_reason
 from pybridge.guessing.tally import Tally
 
-#: Code -> whether it is missing. A code is listed as not missing only if a reader might have expected otherwise.
+#: Whether each code is missing. A code is listed as not missing only if a reader might have expected otherwise.
 Verdicts = dict[Any, Guess[bool]]
 
 _DECLARED = Guess(True, "the file declares them missing", "file")
@@ -23,7 +23,7 @@ _CODE_IN_TEXT = Guess(True, "they are negative codes among text")
 
 
 def judge_codes(variable: Variable, tally: Tally, conventions: Conventions, kind: Kind | None = None) -> Verdicts:
-    """`kind` is the one that the user gave the column."""
+    """Decide which of a column's codes are missing. `kind` is the one that the user gave the column."""
     codes = tally.values
     verdicts: Verdicts = dict.fromkeys(_declared(variable, codes), _DECLARED)
     if codes.dtype == object:
@@ -38,18 +38,21 @@ def judge_codes(variable: Variable, tally: Tally, conventions: Conventions, kind
     if not has_words and not conventions.may_hide_codes:
         return verdicts
     if min(labels, default=0) < 0:
-        verdicts = negative_codes.labelled(labels, tally.without_slips(labels).values) | verdicts
-    verdicts = high_codes.labelled(labels, tally.without(_missing(verdicts)), conventions, kind) | verdicts
+        verdicts = negative_codes.judge_labelled(labels, tally.without_slips(labels).values) | verdicts
+    verdicts = high_codes.judge_labelled(labels, tally.without(_missing(verdicts)), conventions, kind) | verdicts
     if conventions.may_hide_codes and kind != "identifier":
         if not variable.clock:
-            verdicts |= high_codes.unlabelled(labels, tally.without(_missing(verdicts)), conventions)
+            verdicts |= high_codes.judge_unlabelled(labels, tally.without(_missing(verdicts)), conventions)
         found = _missing(verdicts)
-        verdicts |= negative_codes.unlabelled(labels, tally.without(found), found, conventions)
+        verdicts |= negative_codes.judge_unlabelled(labels, tally.without(found), found, conventions)
     return {float(code): verdicts[code] for code in sorted(verdicts) if tally.rows_of(code)}
 
 
 def _labels_of_numbers(variable: Variable) -> dict[float, str]:
-    """Without the code before each, where all have it: "98 no idea" then says nothing of 98 as an amount."""
+    """Collect the labels of numeric codes.
+
+    If all start with their code, it is removed, lest "98 no idea" be an amount.
+    """
     labels = {
         code: variable.label_of(code)
         for code, label in variable.value_labels.items()
@@ -70,11 +73,11 @@ def _declared(variable: Variable, codes: Array) -> list[Any]:
 
 
 def _codes_in_text(variable: Variable, texts: Array) -> list[str]:
-    """Archives write their codes into text columns too: "-22", or "-9. Refused"."""
+    """Find the missing codes that archives write into text columns, such as "-22" or "-9. Refused"."""
     return [
         text
         for text in texts
-        if text.startswith("-") and (negative_codes.SHAPE.fullmatch(text) or is_reason(variable.label_of(text)))
+        if text.startswith("-") and (negative_codes.CODE_SHAPE.fullmatch(text) or is_reason(variable.label_of(text)))
     ]
 
 

@@ -12,11 +12,11 @@ from pybridge.guessing.high_codes import beyond_any_scale
 from pybridge.guessing.reasons import is_amount, is_plain_reason, is_reason, negates
 from pybridge.guessing.tally import Tally
 
-#: -1 to -9, -11, -88, -111, -89, -97, -998
-SHAPE = re.compile(r"-(([1-9])\2*|9+[0-8]|[6-8][6-9])")
+#: The shapes of negative codes: -1 to -9, -11, -88, -111, -89, -97, -998 and so on.
+CODE_SHAPE = re.compile(r"-(([1-9])\2*|9+[0-8]|[6-8][6-9])")
 #: So many of the lowest answers show how widely the values of a thin tail are spaced.
 _ROWS_IN_A_TAIL = 20
-#: So many codes in a row never have counts that fall as smoothly as those of a tail.
+#: A run of this many missing codes never has counts that fall as smoothly as those of a distribution's tail.
 _LONG_RUN = 4
 
 _LABELLED = Guess(True, "they are labelled negative codes outside the scale")
@@ -25,8 +25,8 @@ _USED_ELSEWHERE = Guess(True, "they are negative, and the file uses such numbers
 _UNCLEAR = Guess(False, "they adjoin the other values, and nothing in the file shows that they are missing codes")
 
 
-def labelled(labels: Mapping[float, str], codes: Floats) -> dict[float, Guess[bool]]:
-    """Every labelled negative code is missing, unless it is on the scale or its label is an amount."""
+def judge_labelled(labels: Mapping[float, str], codes: Floats) -> dict[float, Guess[bool]]:
+    """Judge the labelled negative codes. Each is missing, unless it is on the scale or its label is an amount."""
     bottom = _bottom_of_scale(labels, codes)
     return {code: _LABELLED for code, label in labels.items() if code < bottom and not is_amount(code, label)}
 
@@ -67,10 +67,10 @@ def _is_mirrored(labels: Mapping[float, str], codes: Floats, top: float) -> bool
     return has_inner_points and -top - 1 not in labels and (top <= 3 or not inner_labels)
 
 
-def unlabelled(
+def judge_unlabelled(
     labels: Mapping[float, str], tally: Tally, found: Collection[float], conventions: Conventions
 ) -> dict[float, Guess[bool]]:
-    """A number is missing only if it stands clearly apart, or the file uses it as a code elsewhere.
+    """Judge the unlabelled negative numbers. One is missing if it stands clearly apart, or is a code in other columns.
 
     `tally` lacks the codes that were `found` missing already.
     """
@@ -79,7 +79,7 @@ def unlabelled(
     negatives = tally.values[tally.values < 0]
     lowest_labelled_answer = min((code for code in labels if code < 0 and code in negatives), default=0)
     whole = negatives[(negatives < lowest_labelled_answer) & (negatives == np.floor(negatives))].tolist()
-    suspects = [code for code in whole if code in conventions.house_codes or SHAPE.fullmatch(str(int(code)))]
+    suspects = [code for code in whole if code in conventions.file_codes or CODE_SHAPE.fullmatch(str(int(code)))]
     suspects = sorted({*suspects, *(code for code in beyond_any_scale(tally) if code in whole)})
     if not suspects:
         return {}
@@ -110,7 +110,7 @@ def unlabelled(
 
 
 def _adjoining(near: list[float], tally: Tally, answers: Tally) -> list[float]:
-    """Those of -9 to -1 that run on from the answers, as in -2, -1, 0, 1, 2, or lie scattered in their thin tail."""
+    """Find the numbers from -9 to -1 that continue the answers, as in -2, -1, 0, 1, 2, or lie in their thin tail."""
 
     def holds(value: float, beside: float) -> bool:
         return tally.rows_of(value) > tally.slips or 3 * tally.rows_of(value) >= tally.rows_of(beside)
@@ -158,7 +158,7 @@ def _are_points_of_a_scale(near: list[float], tally: Tally, answers: Tally, conv
 
 
 def _among_negative_values(suspects: list[float], tally: Tally, conventions: Conventions) -> dict[float, Guess[bool]]:
-    """Where real values reach below zero, a code lies twice as far out as they do, or is a heap where few lie."""
+    """Judge codes in a column with real negative values. A code lies twice as far out as they do, or is a lone heap."""
     values = tally.where(~tally.is_among(suspects) | _run_on_from_zero(tally.values))
     reach = max(-values.bottom, values.top)
     sizes = np.abs(values.values)
@@ -176,7 +176,7 @@ def _among_negative_values(suspects: list[float], tally: Tally, conventions: Con
 
 
 def _run_on_from_zero(values: Floats) -> Mask:
-    """Which of the ascending values are -1, -2, -3 and so on without a gap, each next to the one before."""
+    """Mark those of the ascending values that are -1, -2, -3 and so on without a gap."""
     steps_from_zero = np.arange(len(values)) - values.searchsorted(0)
     return np.asarray((values < 0) & (values == steps_from_zero))
 
@@ -193,7 +193,7 @@ def _keep_the_step(negatives: list[float], answers: Tally) -> bool:
 
 
 def _beside_one_answer(negatives: list[float], conventions: Conventions) -> dict[float, Guess[bool]]:
-    """A question that few were asked has too few answers to show a scale."""
+    """Judge codes in a question that has too few answers to show a scale."""
     if negatives[-1] <= -11:
         return dict.fromkeys(negatives, _APART)
     return dict.fromkeys(negatives, _USED_ELSEWHERE) if all(map(conventions.is_code, negatives)) else {}

@@ -29,7 +29,7 @@ _CHOICES = re.compile(r"\d\d?(, ?[1-9]\d?)+")
 class Numerals:
     """Some texts, read as numbers."""
 
-    #: Decimal mark -> (texts,) each text's value under it, and NaN where it is no number.
+    #: For each decimal mark, each text's value under it. It is NaN where the text is no number.
     under: dict[str, Floats]
 
     @property
@@ -39,11 +39,11 @@ class Numerals:
 
     @property
     def either(self) -> Floats:
-        """Each text's value under whichever mark fits it; meaningless where `two_ways`."""
+        """Each text's value under whichever mark fits it; meaningless where `is_ambiguous`."""
         return np.asarray(np.fmin(self.under["."], self.under[","]))
 
     @property
-    def two_ways(self) -> Mask:
+    def is_ambiguous(self) -> Mask:
         """Which texts, like 1.234, have one value under each mark."""
         return np.asarray(np.abs(self.under["."] - self.under[","]) > 0)
 
@@ -68,7 +68,7 @@ def read_numerals(texts: Array) -> Numerals:
 
 
 def parse_number(text: str, whole: bool = False) -> float:
-    """One number as a user types it: 16.500.000, 16,500,000 or 0,2. With `whole`, 16.500 is 16500."""
+    """Read one number as a user types it: 16.500.000, 16,500,000 or 0,2. With `whole`, 16.500 is 16500."""
     readings = read_numerals(np.array([text.replace("\u00a0", " ").strip()], dtype=object)).under.values()
     numbers = {float(reading[0]) for reading in readings if not np.isnan(reading[0])}
     if whole and len(numbers) == 2:
@@ -90,8 +90,8 @@ def is_mark(text: str) -> bool:
     return not text[-1:].isdigit() and not is_empty(text) and bool(_MARK.fullmatch(text) or is_reason(text))
 
 
-def are_labels(numerals: Array, counts: Ints) -> bool:
-    """Digits that are no quantities: zero-padded or very long ids, months such as 01.2020, and multiple choices."""
+def are_digit_codes(numerals: Array, counts: Ints) -> bool:
+    """Whether numerals are no quantities: zero-padded or very long ids, months such as 01.2020, or multiple choices."""
     slips = RECODING_SLIPS * counts.sum()
     widths = np.array([len(text) if text.isdecimal() else 0 for text in numerals])
     is_padded = (widths > 1) & np.array([text.startswith("0") for text in numerals])
@@ -131,6 +131,9 @@ def _values(texts: pa.Array, mark: str) -> Floats:
 
 
 def _without_unit(texts: pa.Array) -> pa.Array:
-    """A spreadsheet saves 12,50 € or 12% as it shows them. Only one unit is taken off, so that two never mix."""
+    """Strip the unit that a spreadsheet saves with 12,50 € or 12%.
+
+    Only one unit is taken off, so that two never mix.
+    """
     unit = next((unit for unit in "€$£%" if pc.any(pc.match_substring(texts, unit)).as_py()), None)
     return pc.replace_substring_regex(texts, rf"^(-?)[{unit}] ?| ?[{unit}]$", r"\1") if unit else texts

@@ -25,6 +25,8 @@ _EXPECTED_TIES = 30
 
 @dataclass(frozen=True)
 class RepeatedUnit:
+    """The id that several rows of a table share."""
+
     name: str
     #: How many people the rows hold, if a wave shows that they are people.
     people: int | None
@@ -34,7 +36,7 @@ class RepeatedUnit:
 
 
 def named_like_person(variable: Variable) -> bool:
-    """Or like a household."""
+    """Whether the name or label is that of a person's or a household's id."""
     return any(_PERSON_OR_HOUSEHOLD.fullmatch(text.strip()) for text in (variable.name, variable.label))
 
 
@@ -85,7 +87,7 @@ def _once_a_wave(ids: Ints, wave: Ints) -> bool:
 
 
 def _widest(units: list[tuple[Guess[RepeatedUnit], Ints]]) -> Guess[RepeatedUnit]:
-    """The person's id, unless the people are nested in another."""
+    """Choose the person's id, or that of the households in which the people are nested."""
     units = sorted(units, key=lambda unit: (unit[0].value.people is None, -len(np.unique(unit[1]))))
     person, person_ids = units[0]
     people = len(np.unique(person_ids))

@@ -51,7 +51,7 @@ def named_like_cohort(name: str) -> bool:
 
 
 def named_like_wave(variable: Variable) -> int:
-    """0 if it is not; else a rank, in which a column called wave comes before one called year or date."""
+    """Rank a name as that of a wave: 1 for "wave", more for "year" or "date", and 0 if it is no such name."""
     for rank, words in enumerate(_CALLED_WAVE, start=1):
         if re.fullmatch(words, variable.name, re.IGNORECASE):
             return rank
@@ -70,6 +70,7 @@ def may_be_design(variable: Variable) -> bool:
 
 
 def _behaves_like_weight(column: Column, wording: str) -> str | None:
+    """Say in a clause why the values look like survey weights, or give None if they do not."""
     if not column.is_number or not len(column.levels) or column.levels[0] < 0 or column.levels[-1] <= 0:
         return None
     if column.levels.tolist() == [1]:

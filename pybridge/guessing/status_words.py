@@ -67,7 +67,7 @@ def kind_of_label(label: str) -> str | None:
 
 
 def statuses(variable: Variable, codes: Iterable[Any]) -> dict[Any, Guess[str]]:
-    """Code -> its status, for those of a status column's codes whose meaning is plain."""
+    """Give the status of each of a status column's codes whose meaning is plain."""
     labels = {code: variable.label_of(code) for code in codes}
     found = {code: status for code, label in labels.items() if (status := status_of_label(label))}
     responses = [labels[code] for code, status in found.items() if status == "responded"]
@@ -90,7 +90,7 @@ def _from_labels(found: Mapping[Any, str]) -> dict[Any, Guess[str]]:
 
 
 def _is_flag(labels: Mapping[Any, str], found: Mapping[Any, str]) -> bool:
-    """1 and 0 are yes and no, unless a label says otherwise or they are two of several labelled outcomes."""
+    """Whether 1 and 0 mean yes and no. They do, unless a label says otherwise or they are two of several outcomes."""
     if any(status in ("responded", "partial") and code != 1 for code, status in found.items()):
         return False
     if found.get(1, "responded") not in ("responded", "partial"):

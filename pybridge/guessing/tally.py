@@ -20,6 +20,8 @@ _HEAP_RATIO = 5
 
 @dataclass(frozen=True)
 class Tally:
+    """A frequency table, with the allowance for slips."""
+
     #: The distinct values, in order.
     values: Array
     #: (values,) The number of rows of each.
@@ -98,7 +100,7 @@ class Tally:
         return self.rows_of(value) >= _HEAP_RATIO * int(nearest.max(initial=1))
 
     def without_slips(self, labelled: Iterable[float]) -> Tally:
-        """Without the unlabelled numbers that lie beyond all but a few cells of the other unlabelled ones."""
+        """Drop the unlabelled numbers that lie beyond all but a few cells of the other unlabelled ones."""
         is_bare = ~self.is_among(labelled)
         if not self.slips or not is_bare.any():
             return self

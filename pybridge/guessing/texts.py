@@ -14,7 +14,7 @@ from pybridge.errors import InputError, spell
 from pybridge.guessing import negative_codes
 from pybridge.guessing.conventions import Conventions
 from pybridge.guessing.kinds import MOST_CATEGORIES, identifier_kind
-from pybridge.guessing.numerals import Numerals, are_labels, is_empty, is_mark, read_numerals
+from pybridge.guessing.numerals import Numerals, are_digit_codes, is_empty, is_mark, read_numerals
 from pybridge.guessing.tally import Tally
 from pybridge.slips import RECODING_SLIPS
 
@@ -26,6 +26,8 @@ _ACCOUNTANTS_NEGATIVE = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
 
 @dataclass(frozen=True)
 class TextReading:
+    """What became of a column's distinct texts."""
+
     #: (texts,) Each text's number, and NaN where it has none; None if the column stays text.
     numbers: Floats | None = None
     #: (texts,) What stands in place of a number, such as "refused"; None for the other texts.
@@ -37,7 +39,10 @@ class TextReading:
 def read_texts(
     variable: Variable, texts: Array, counts: Ints, conventions: Conventions, kind: Kind | None
 ) -> TextReading:
-    """`texts` are distinct and not empty, each on `counts` rows. `kind` is the one that the user gave the column."""
+    """Read a column of text as numbers, if that is what it holds.
+
+    `texts` are distinct and not empty, each on `counts` rows. `kind` is the one that the user gave the column.
+    """
     if not len(texts):
         return TextReading(np.empty(0))
     if kind == "numeric":
@@ -54,7 +59,7 @@ def read_texts(
             )
         if kind != "numeric":
             return TextReading()
-    elif kind != "numeric" and are_labels(texts[numeric], counts[numeric]):
+    elif kind != "numeric" and are_digit_codes(texts[numeric], counts[numeric]):
         return TextReading()
 
     marks = np.full(len(texts), None, dtype=object)
@@ -66,9 +71,9 @@ def read_texts(
         if not conventions.may_hide_codes and not is_all_digits:
             return TextReading()
         if strays.any():
-            as_text = TextReading() if kind else _kept_as_text(variable, texts, counts, numerals, strays)
-            if as_text:
-                return as_text
+            kept_as_text = TextReading() if kind else _kept_as_text(variable, texts, counts, numerals, strays)
+            if kept_as_text:
+                return kept_as_text
             reason = "nearly all other cells are numbers"
             decisions = (ReadingGuess("Cells of other text count as missing", reason, "kinds"),)
     marks[strays] = "not a number"  # people's own words stay out of every report
@@ -76,7 +81,7 @@ def read_texts(
     numbers = _numbers(texts, counts, numerals, conventions)
     if numbers is None:
         decision = ReadingGuess("Numbers are kept as text", "their mark may set off decimals or thousands", "decimal")
-        return TextReading(decisions=(decision,), doubt=_unclear_mark(variable, texts[numerals.two_ways][0]))
+        return TextReading(decisions=(decision,), doubt=_unclear_mark(variable, texts[numerals.is_ambiguous][0]))
     return TextReading(numbers, marks if marks.any() else None, decisions)
 
 
@@ -92,7 +97,7 @@ def _kept_as_text(
         )
         decision = ReadingGuess("Numbers are kept as text", "some are in brackets or followed by a minus sign", "kinds")
         return TextReading(decisions=(decision,), doubt=InputError(message, option="reading.kinds", value=as_numbers))
-    quantities = numerals.numeric & np.array([not negative_codes.SHAPE.fullmatch(text) for text in texts])
+    quantities = numerals.numeric & np.array([not negative_codes.CODE_SHAPE.fullmatch(text) for text in texts])
     rows_with_numbers = int(counts[quantities].sum())
     rows_with_strays = int(counts[strays].sum())
     # "5 or more" above 0 to 4 is an answer option, and "A17" among ids is an id.
@@ -109,9 +114,9 @@ def _kept_as_text(
 
 
 def _numbers(texts: Array, counts: Ints, numerals: Numerals, conventions: Conventions) -> Floats | None:
-    """None if nothing tells whether 1.234 is a thousand or about one."""
-    two_ways = texts[numerals.two_ways]
-    if not len(two_ways):
+    """Read each text under the decimal mark that fits. Gives None if nothing tells whether 1.234 is over 1,000."""
+    is_ambiguous = texts[numerals.is_ambiguous]
+    if not len(is_ambiguous):
         return numerals.either
     # A mark shows in the cells that are no numbers without it. If both do, one may be a few slips.
     rows_without = {mark: counts[np.isnan(values) & numerals.numeric].sum() for mark, values in numerals.under.items()}
@@ -119,17 +124,17 @@ def _numbers(texts: Array, counts: Ints, numerals: Numerals, conventions: Conven
     fitting = fitting or [mark for mark, rows in rows_without.items() if rows <= RECODING_SLIPS * counts.sum()]
     mark = fitting[0] if len(fitting) == 1 else conventions.named_decimal_mark
     if len(fitting) == 2:
-        mark = mark or conventions.decimal_mark() or _likely_mark(texts, two_ways, conventions)
-    return np.where(numerals.two_ways, numerals.under[mark], numerals.either) if mark else None
+        mark = mark or conventions.decimal_mark() or _likely_mark(texts, is_ambiguous, conventions)
+    return np.where(numerals.is_ambiguous, numerals.under[mark], numerals.either) if mark else None
 
 
-def _likely_mark(texts: Array, two_ways: Array, conventions: Conventions) -> str | None:
-    written = "." if "." in two_ways[0] else ","
+def _likely_mark(texts: Array, is_ambiguous: Array, conventions: Conventions) -> str | None:
+    written = "." if "." in is_ambiguous[0] else ","
     if written == conventions.usual_decimal_mark:
         return written
     # Whoever writes 950 without decimals would not write 2.500 for two and a half.
     has_bare_integers = any(text.isdecimal() and text != "0" for text in texts)
-    if has_bare_integers and any(text.endswith("0") for text in two_ways):
+    if has_bare_integers and any(text.endswith("0") for text in is_ambiguous):
         return "," if written == "." else "."
     return None
 
@@ -146,13 +151,13 @@ def decimal_marks_shown(texts: Array, counts: Ints) -> list[str]:
     """The decimal marks that a column of nothing but numbers leaves no doubt about."""
     numerals = read_numerals(texts)
     others = texts[~numerals.numeric]
-    if not numerals.numeric.any() or are_labels(texts[numerals.numeric], counts[numerals.numeric]):
+    if not numerals.numeric.any() or are_digit_codes(texts[numerals.numeric], counts[numerals.numeric]):
         return []
     return numerals.marks_shown if all(is_empty(text) or is_mark(text) for text in others) else []
 
 
 def usual_spellings(variable: Variable, texts: Array, counts: Ints) -> Array:
-    """Each text in the commonest of the spellings that differ from it only in letter case or a final full stop."""
+    """Replace each text by the commonest spelling that differs from it only in letter case or a final full stop."""
     slips = RECODING_SLIPS * counts.sum()
     if len(texts) > MOST_CATEGORIES + slips or variable.value_labels:
         return texts

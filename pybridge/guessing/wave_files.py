@@ -10,10 +10,10 @@ import numpy as np
 from pybridge.arrays import Array
 from pybridge.guessing.guess import Guess
 from pybridge.guessing.waves import MONTH_NAME, is_year, month_number
-from pybridge.slips import EVIDENCE
+from pybridge.slips import EVIDENCE, RECODING_SLIPS
 
-#: The reason for the one reading that states the waves outright. Dates and numbers may be those of a download.
-MARKED = "their names mark a wave"
+#: The reason given if the names state the waves outright. Dates and numbers may instead be those of a download.
+NAMES_MARK_WAVES = "their names mark a wave"
 
 _YEAR = r"(?<!\d)(?:19|20)\d\d"
 _MONTH = rf"(?<![a-zä])(?:{MONTH_NAME})(?![a-zä])"
@@ -30,11 +30,14 @@ _LARGEST_COUNT = 60
 
 
 def waves_of_files(stems: Sequence[str]) -> Guess[dict[str, str]] | None:
-    """A file's name without its suffix -> its wave, as spelled. Files whose names do not fit the rest are left out."""
+    """Read each file's wave from its name, as it is spelled there.
+
+    Files whose names do not fit the rest are left out.
+    """
     names = {stem: _NO_WAVE.sub("", stem) for stem in stems}
     readers: list[tuple[str, Callable[[str], str | None]]] = [
-        (MARKED, lambda name: _first(_MARK, name)),
-        (MARKED, _year_and_wave),
+        (NAMES_MARK_WAVES, lambda name: _first(_MARK, name)),
+        (NAMES_MARK_WAVES, _year_and_wave),
         ("their names hold a date", _date),
     ]
     readings = []
@@ -53,7 +56,7 @@ def waves_of_files(stems: Sequence[str]) -> Guess[dict[str, str]] | None:
 
 
 def waves_by_dates(dates: Mapping[str, Mapping[str, Array]]) -> Guess[dict[str, str]] | None:
-    """File -> its place in time from 1, if the dates in the files tell. `dates` is column -> file -> its dates.
+    """Number the files in time from 1, if the dates in them tell. `dates` has each date column's values in each file.
 
     A column tells if the middle halves of the files' dates do not overlap, which dates of birth would.
     """
@@ -71,17 +74,17 @@ def waves_by_dates(dates: Mapping[str, Mapping[str, Array]]) -> Guess[dict[str, 
 
 
 def waves_by_people(people: Mapping[str, set[str]]) -> Guess[dict[str, str]] | None:
-    """File -> its place in time from 1, if each holds only people of the one before, and clearly fewer."""
+    """Number the files in time from 1, if each holds only people of the one before, and clearly fewer."""
     largest_first = sorted(people, key=lambda stem: -len(people[stem]))
     for earlier, later in pairwise(people[stem] for stem in largest_first):
-        if len(earlier - later) < EVIDENCE or len(later - earlier) > 0.01 * len(later):
+        if len(earlier - later) < EVIDENCE or len(later - earlier) > RECODING_SLIPS * len(later):
             return None
     waves = {stem: str(place) for place, stem in enumerate(largest_first, start=1)}
     return Guess(waves, "each file holds only people of the one before")
 
 
 def varying_parts(stems: Sequence[str]) -> dict[str, str]:
-    """Each name without the whole words that all begin and end with."""
+    """Strip each name of the whole words that all the names begin or end with."""
     words = [re.split(r"([\W_]+)", stem) for stem in stems]
     start = _shared_words(words)
     end = _shared_words([own[::-1] for own in words])
@@ -113,7 +116,7 @@ def _date(name: str) -> str | None:
 
 
 def _named_month(name: str) -> str | None:
-    """2021-03-07 of "March 7, 2021", 2021-03 of "March 2021", "mar 21" of "mar21", and "march" of "survey_march"."""
+    """Spell a named month as a wave: "March 7, 2021" gives 2021-03-07, and "mar21" gives "mar 21"."""
     month = _first(_MONTH, name)
     if not month:
         return None
@@ -145,7 +148,7 @@ def _numbered(names: dict[str, str]) -> dict[str, str]:
 
 
 def _counted_through(by_shape: dict[str, dict[str, list[str]]]) -> dict[str, str]:
-    """Names that differ in their words, as 1_baseline and 2_exit do, count only if their one number runs 1, 2, 3."""
+    """Number names whose words differ, as 1_baseline and 2_exit do, if their only number runs 1, 2, 3."""
     numbers = {stem: own for names in by_shape.values() for stem, own in names.items()}
     waves = {stem: own[0] for stem, own in numbers.items() if len(own) == 1}
     counted = sorted(map(int, waves.values()))
@@ -154,6 +157,6 @@ def _counted_through(by_shape: dict[str, dict[str, list[str]]]) -> dict[str, str
 
 
 def _can_count(numbers: list[int]) -> bool:
-    """1, 2, 6 or 5866, 5867 or years; not a platform's survey numbers, nor 97, 99, 01."""
+    """Whether numbers can be waves, as 1, 2, 6 or 5866, 5867 or years can. Survey numbers and 97, 99, 01 cannot."""
     lie_close = max(numbers) - min(numbers) <= 3 * len(numbers)
     return max(numbers) <= _LARGEST_COUNT or lie_close or all(map(is_year, numbers))

@@ -17,7 +17,7 @@ from pybridge.slips import EVIDENCE, TIMING_SLIPS
 
 WAVE = "{wave}"
 #: A number with a word for wave before it: w4_income, incomeW4, income_t4, t4_income.
-MARKED = re.compile(
+MARKED_WAVE = re.compile(
     r"(?:(?<![a-z])(?:wave|welle|w)_?|(?-i:(?<=[a-z])W)|[_.]t(?=\d+$)|^t(?=\d+[_.]))(\d+)", re.IGNORECASE
 )
 _NUMBER = re.compile(r"\d+")
@@ -39,7 +39,10 @@ ByGaps = Callable[[str], object]
 def waves_in_names(
     names: Iterable[str], template: str, spellings: Collection[str], by_gaps: ByGaps = lambda name: None
 ) -> dict[str, Guess[WaveInName]]:
-    """Name -> its wave. `template` is the status column's name with {wave} in it, and `spellings` are what fills it."""
+    """Find the wave in each name that has one.
+
+    `template` is the status column's name with {wave} in it, and `spellings` are what fills that in.
+    """
     if not all(spelling.isdecimal() for spelling in spellings):
         return _lettered(list(names), template, spellings)
     waves = sorted(map(int, spellings))
@@ -66,7 +69,7 @@ def wave_by_gaps(filled: Mask, answered: Mask, silent: Mask) -> int | None:
 
 
 def series_in(names: Iterable[str]) -> dict[str, dict[str, str]]:
-    """Template -> spelling -> name, for every set of names that differ only in one number or one set-off letter."""
+    """Find the sets of names that differ only in one number or one set-off letter, as template -> spelling -> name."""
     series: dict[str, dict[str, str]] = defaultdict(dict)
     for name in names:
         for template, spelling in templates_of(name):
@@ -82,7 +85,7 @@ def templates_of(name: str) -> list[tuple[str, str]]:
 
 
 def stem(template: str) -> str:
-    """age, of age_{wave}, w{wave}_age or r{wave}age."""
+    """Strip a template of its wave: age_{wave}, w{wave}_age and r{wave}age all give age."""
     return re.sub(r"((^|[_.])(w|wave|welle|t|r)?)?\{wave\}[_.]?", "", template, flags=re.IGNORECASE)
 
 
@@ -119,7 +122,7 @@ def _place_of_wave(series: _Series, template: str, waves: list[int], by_gaps: By
         for place in places:
             if all(map(is_year, spelled[place])):
                 return Guess(place, "its name holds a year", "wording")
-    elif marked := MARKED.search(first_name):
+    elif marked := MARKED_WAVE.search(first_name):
         place = [number.start() for number in first_numbers].index(marked.start(1))
         return Guess(place, "its name marks a wave", "wording")
 
@@ -133,7 +136,7 @@ def _place_of_wave(series: _Series, template: str, waves: list[int], by_gaps: By
     # Either two numbers could be the wave, or one runs on past the waves, as the items of a battery do.
     possible = likely or [place for place in places if len(held[place] & set(waves)) > 1]
     votes: Counter[int] = Counter()
-    for name in _probes(series, possible, waves):
+    for name in _names_to_test(series, possible, waves):
         wave = by_gaps(name)
         votes.update(place for place in possible if _as_wave(series[name][place][0], waves) == wave)
     if votes:
@@ -144,7 +147,7 @@ def _place_of_wave(series: _Series, template: str, waves: list[int], by_gaps: By
     return None
 
 
-def _probes(series: _Series, places: list[int], waves: list[int]) -> list[str]:
+def _names_to_test(series: _Series, places: list[int], waves: list[int]) -> list[str]:
     """A few names whose numbers at `places` differ and include a wave after the first, which somebody can miss."""
     probes = []
     for name, numbers in series.items():
@@ -155,7 +158,7 @@ def _probes(series: _Series, places: list[int], waves: list[int]) -> list[str]:
 
 
 def _as_wave(spelling: str, waves: list[int]) -> int:
-    """18 is 2018 where the waves are years, and 2018 is 18 where they are years cut short."""
+    """Read a number as one of the waves: 18 is 2018 where they are years, and 2018 is 18 where they are short years."""
     number = int(spelling)
     if len(spelling) == 2 and is_year(waves[0]):
         return min((1900 + number, 2000 + number), key=lambda year: abs(year - waves[0]))
@@ -175,7 +178,7 @@ def _placed_as_in(template: str, number: re.Match[str]) -> bool:
 
 
 def _lettered(names: list[str], template: str, spellings: Collection[str]) -> dict[str, Guess[WaveInName]]:
-    """Waves such as a, b, or ba, bb, or jan, feb are looked for only where the status column has them."""
+    """Find waves such as a, b, or ba, bb, or jan, feb. They are looked for only where the status column has them."""
     before, after = template.split(WAVE, 1)
     lead = re.escape("".join(re.findall(r"[_.][A-Za-z]?$", before)))
     trail = re.escape("".join(re.findall(r"^[_.]", after)))

@@ -71,7 +71,7 @@ def month_number(name: str) -> int | None:
 
 
 def ascending(waves: Sequence[Any]) -> list[Any]:
-    """Numbers by size; dates and text as people sort them."""
+    """Sort waves: numbers by size, and dates and text as people sort them."""
     return sorted(waves) if all(isinstance(wave, int | float) for wave in waves) else sorted(waves, key=natural_order)
 
 
@@ -106,7 +106,7 @@ def in_time_order(waves: Sequence[Any]) -> list[Any] | None:
 
 
 def _may_wrap_century(waves: Sequence[Any]) -> bool:
-    """97, 99, 1, 3 are more likely years than waves."""
+    """Whether numbers such as 97, 99, 1, 3 may be years on both sides of 2000."""
     if not all(isinstance(wave, int) and 0 <= wave < 100 for wave in waves):
         return False
     early = sum(wave < 40 for wave in waves)
@@ -115,7 +115,7 @@ def _may_wrap_century(waves: Sequence[Any]) -> bool:
 
 
 def _order_by_name(waves: Sequence[Any]) -> list[Any] | None:
-    """The order of w1, w2 or 1A, 1B or 2/2020, 1/2021 or aa, ab or Nov, Dec, Jan; None for 12/20, 01/21."""
+    """Order names such as w1, w2 or 1A, 1B or 2/2020, 1/2021 or Nov, Dec, Jan. Gives None for 12/20, 01/21."""
     names = list(map(show, waves))
     if len({str(natural_order(name)) for name in names}) < len(names):  # W1 beside w1 or W01
         return None
@@ -177,7 +177,7 @@ def _first_days(waves: Sequence[Any]) -> Guess[list[date]] | None:
 
 
 def _within_half_a_year(waves: Sequence[Any]) -> list[Any] | None:
-    """Months with no year are in order only if they lie so close together that no other month can be the first."""
+    """Order months that have no year, if they lie so close together that only one of them can be the first."""
     in_calendar = likely_order(waves)
     months = [month_number(show(wave)) or 0 for wave in in_calendar]
     gaps = [(later - earlier) % 12 for earlier, later in pairwise([months[-1], *months])]
@@ -187,7 +187,7 @@ def _within_half_a_year(waves: Sequence[Any]) -> list[Any] | None:
 
 
 def _mean_something_else(parts: list[dict[str, str]]) -> bool:
-    """2001/02, 2002/03 are seasons, and Jan-20, Jan-27 are days."""
+    """Whether names only look like months: 2001/02, 2002/03 are seasons, and Jan-20, Jan-27 are days."""
     seasons = len(parts) > 1 and all(int(part.get("month", -1)) == (int(part["year"]) + 1) % 100 for part in parts)
     years = {_period(part)[0].year for part in parts if len(part["year"]) == 2}
     return seasons or (bool(years) and max(years) - min(years) >= len(years))

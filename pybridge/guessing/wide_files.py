@@ -12,7 +12,7 @@ import numpy as np
 from pybridge.arrays import Ints, Mask
 from pybridge.columns import Column
 from pybridge.guessing.gaps import answers_among, any_answer, are_empty_together, fewest_columns, groups_empty_together
-from pybridge.guessing.wave_names import MARKED, WAVE, unmarked
+from pybridge.guessing.wave_names import MARKED_WAVE, WAVE, unmarked
 from pybridge.guessing.waves import in_time_order, is_year, own_periods, wave_value
 from pybridge.slips import RECODING_SLIPS, TIMING_SLIPS
 
@@ -45,14 +45,14 @@ Load = Callable[[Sequence[str]], list[Column]]
 
 @dataclass(frozen=True, eq=False)
 class WideWaves:
-    """One reading of a wide file."""
+    """One reading of a wide file: its waves, and who answered each."""
 
     #: The waves in order, each with the rows that have an answer.
     has_answer: dict[str, Mask]
     #: A few of the questions that between them show every response: templates, or the names in `columns`.
     answers: list[str] = field(default_factory=list)
     columns: dict[str, list[str]] = field(default_factory=dict)
-    #: How many columns bear it out.
+    #: The number of columns that fit this reading.
     support: int = 0
     #: False if filtered questions, or questions about each child, could look the same.
     is_certain: bool = False
@@ -61,26 +61,31 @@ class WideWaves:
 
 
 def waves_by_series(names: Sequence[str], load: Load) -> list[WideWaves]:
-    """The readings in which waves repeat questions, as mood_1, mood_2 or mood, mood_post do; the best first."""
+    """List the readings in which waves repeat questions, as mood_1, mood_2 or mood, mood_post do. The best is first."""
     patterns = _by_spellings(names)
     likeliest = sorted(patterns, key=lambda spellings: -len(patterns[spellings]))[:_MOST_PATTERNS]
-    samples = {spellings: _sample(patterns[spellings]) for spellings in likeliest}
+    samples = {spellings: _some_series(patterns[spellings]) for spellings in likeliest}
     load([name for series in samples.values() for members in series.values() for name in members.values()])
-    found = [(spellings, waves) for spellings in likeliest if (waves := _borne_out(samples[spellings], names, load))]
+    found = [
+        (spellings, waves) for spellings in likeliest if (waves := _waves_of_series(samples[spellings], names, load))
+    ]
     readings: list[WideWaves] = []
     for spellings, waves in sorted(found, key=lambda pair: (-len(pair[0]), -pair[1].support)):
         # Questions that only some waves ask show responses too.
         shorter = {key: own for other, _ in found if other < spellings for key, own in samples[other].items()}
-        fuller = _borne_out(samples[spellings] | shorter, names, load) if shorter else None
+        fuller = _waves_of_series(samples[spellings] | shorter, names, load) if shorter else None
         best = fuller if fuller and _is_part_of(waves, fuller) else waves
         if not any(_is_part_of(best, reading) for reading in readings):
             readings.append(best)
     readings.sort(key=lambda reading: (not reading.is_certain, -reading.support))
-    return [reading for reading in readings if _rivals(reading, readings[0])]
+    return [reading for reading in readings if _is_rival(reading, readings[0])]
 
 
-def _rivals(reading: WideWaves, best: WideWaves) -> bool:
-    """Words also mark what is derived from a column, so they do not rival numbers."""
+def _is_rival(reading: WideWaves, best: WideWaves) -> bool:
+    """Whether a reading is likely enough to offer beside the best.
+
+    Suffixes that are words also mark derived columns, so they never rival numbers.
+    """
     has_numbers = [any(wave.isdecimal() for wave in one.has_answer) for one in (reading, best)]
     return 2 * reading.support > best.support and has_numbers[0] >= has_numbers[1]
 
@@ -114,17 +119,20 @@ def _marked_waves(groups: list[list[str]]) -> list[int]:
     """The wave that most names in each group mark, if every group has one and these rise from 2."""
     waves = []
     for names in groups:
-        marks = Counter(int(found[1]) for name in names if (found := MARKED.search(name)))
+        marks = Counter(int(found[1]) for name in names if (found := MARKED_WAVE.search(name)))
         waves += [wave for wave, count in marks.items() if 2 * count > len(names)]
     are_rising = all(earlier < later for earlier, later in pairwise([1, *waves]))
     return waves if len(waves) == len(groups) and are_rising else []
 
 
-def _cuts(name: str) -> Iterator[tuple[str, str]]:
-    """Each way to read a wave into a name: a number, or the first or last word or letter. A marked wave is the one."""
+def _possible_waves(name: str) -> Iterator[tuple[str, str]]:
+    """Yield each way to read a wave into a name, as a template and a spelling.
+
+    That is a number, or the first or last word or letter. If a word for wave marks a number, only that one counts.
+    """
     spans = [number.span() for number in re.finditer(r"\d+", name)]
     spans += [word.span() for pattern in _OUTER_WORD if (word := re.search(pattern, name))]
-    marked = MARKED.search(name)
+    marked = MARKED_WAVE.search(name)
     for start, end in spans:
         if not marked or start <= marked.start(1) < end:
             yield name[:start] + WAVE + name[end:], name[start:end].lower()
@@ -136,7 +144,7 @@ def _by_spellings(names: Sequence[str]) -> dict[frozenset[str], _Series]:
     written: dict[str, str] = {}
     series: _Series = defaultdict(dict)
     for name in names:
-        for template, spelling in _cuts(name):
+        for template, spelling in _possible_waves(name):
             if re.search(r"[^\W\d_]", template.replace(WAVE, "")):
                 series[written.setdefault(template.casefold(), template)][spelling] = name
     patterns: dict[frozenset[str], _Series] = defaultdict(dict)
@@ -152,16 +160,16 @@ def _by_spellings(names: Sequence[str]) -> dict[frozenset[str], _Series]:
 
 
 def _are_item_numbers(spellings: list[str]) -> bool:
-    """Long numbers count questions, unless they are dates."""
+    """Whether the spellings are long numbers that count questions, and no dates."""
     long_numbers = [spelling for spelling in spellings if spelling.isdecimal() and len(spelling) > 4]
     return bool(long_numbers) and not own_periods(long_numbers)
 
 
-def _sample(series: _Series) -> _Series:
+def _some_series(series: _Series) -> _Series:
     return dict(list(series.items())[:: -(-len(series) // _MOST_SERIES)])
 
 
-def _borne_out(series: _Series, names: Sequence[str], load: Load) -> WideWaves | None:
+def _waves_of_series(series: _Series, names: Sequence[str], load: Load) -> WideWaves | None:
     """The waves of these series, if each wave's columns are empty together and the waves differ as a panel's do."""
     if 2 * sum(_ask_the_same(load(list(members.values()))) for members in series.values()) <= len(series):
         return None
@@ -201,7 +209,10 @@ def _borne_out(series: _Series, names: Sequence[str], load: Load) -> WideWaves |
 
 
 def _answers(filled: Mask, is_first: bool) -> Ints:
-    """In the first wave any answer counts. In a later one, a column without gaps may be a fact carried over."""
+    """Find the positions of the columns whose values show a response.
+
+    In the first wave, any column does. In a later one, a column without gaps may be a fact that was carried over.
+    """
     core = answers_among(filled)
     is_complete = is_first or filled.all(axis=0).mean() > 0.5
     return core if not is_complete and len(core) and are_empty_together(filled[:, core]) else np.arange(filled.shape[1])
@@ -225,11 +236,14 @@ def _could_count_time(spellings: list[str]) -> bool:
 
 
 def _marks_waves(template: str, spellings: list[str]) -> bool:
-    return all(is_year(one) or MARKED.search(template.replace(WAVE, one)) for one in spellings if one != _UNMARKED)
+    return all(is_year(one) or MARKED_WAVE.search(template.replace(WAVE, one)) for one in spellings if one != _UNMARKED)
 
 
 def _could_be_waves(masks: list[Mask], is_marked: bool, series: int) -> bool:
-    """The items of a battery have the same respondents, and filtered questions come and go."""
+    """Whether these sets of respondents could be waves.
+
+    A battery's items all have the same, and filters come and go.
+    """
     pairs = list(pairwise(masks))
     share_people = all((earlier & later).sum() > 0.1 * min(earlier.sum(), later.sum()) for earlier, later in pairs)
     if not share_people or all(_are_the_same(*pair) for pair in pairs):
@@ -241,7 +255,7 @@ def _could_be_waves(masks: list[Mask], is_marked: bool, series: int) -> bool:
 
 
 def _thin_out_like_a_panel(masks: list[Mask]) -> bool:
-    """A roster of household members or of jobs also thins out, but faster."""
+    """Whether the respondents dwindle as a panel's do. A roster of household members or of jobs dwindles faster."""
     ratios = [later.sum() / earlier.sum() for earlier, later in pairwise(masks)]
     mostly_differ = 2 * sum(_are_the_same(*pair) for pair in pairwise(masks)) < len(ratios)
     return bool(mostly_differ and max(ratios) <= _MOST_GROWTH and np.median(ratios) > _LEAST_RETENTION)
@@ -259,7 +273,7 @@ def _ask_the_same(columns: list[Column]) -> bool:
 
 
 def _in_order(has_answer: dict[str, Mask], members: dict[str, str], names: Sequence[str]) -> tuple[list[str], bool]:
-    """The spellings in time, and whether that order is certain."""
+    """Put the spellings in the order of time, and say whether that order is certain."""
     first = [_UNMARKED] if _UNMARKED in has_answer else []
     marked = [spelling for spelling in has_answer if spelling != _UNMARKED]
     by_size = sorted(marked, key=lambda spelling: -has_answer[spelling].sum())

@@ -25,7 +25,7 @@ _REMOTE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class Balance:
+class GroupWeights:
     """The inverse-probability weights that make one group stand for everyone."""
 
     #: For each person; 0 outside the group.
@@ -34,16 +34,16 @@ class Balance:
     unmatched: float
 
 
-def balance(member: Mask, controls: Floats, weights: Floats) -> Balance:
+def weights_for_group(member: Mask, controls: Floats, weights: Floats) -> GroupWeights:
     """Weight a group's members by the inverse of their propensity. `controls` is person × column, with an intercept."""
     share = np.average(member, weights=weights)
     chance = expit(fit_logit(controls, member * 1.0, weights).index)
     unmatched = np.average(chance < _REMOTE * share, weights=weights)
-    return Balance(member * weights / np.maximum(chance, share / _LARGEST_WEIGHT), float(unmatched))
+    return GroupWeights(member * weights / np.maximum(chance, share / _LARGEST_WEIGHT), float(unmatched))
 
 
 def adjusted_curves(
-    curve_of: Callable[[Floats], Curve], balances: list[Balance], controls: Floats, weights: Floats
+    curve_of: Callable[[Floats], Curve], group_weights: list[GroupWeights], controls: Floats, weights: Floats
 ) -> list[Curve]:
     """Each group's doubly robust curve. `curve_of` gives the plain curve under any weights.
 
@@ -52,7 +52,7 @@ def adjusted_curves(
     """
     within = np.zeros(controls.shape)
     weighted_outcomes = np.zeros(curve_of(weights).influence.shape)
-    for group in balances:
+    for group in group_weights:
         member = group.weights > 0
         within[member] = controls[member] - np.average(controls[member], axis=0, weights=weights[member])
         weighted_outcomes += curve_of(weights * member).influence * weights[member].sum()
@@ -64,7 +64,7 @@ def adjusted_curves(
     overall = _mean(predicted, weights)
 
     curves = []
-    for group in balances:
+    for group in group_weights:
         weighted = curve_of(group.weights)
         correction = overall.less(_mean(predicted, group.weights))
         imbalance = weights @ controls / weights.sum() - group.weights @ controls / group.weights.sum()

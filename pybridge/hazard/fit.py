@@ -25,7 +25,7 @@ from pybridge.hazard.column_names import first_wave
 from pybridge.hazard.long_table import table_sample
 from pybridge.hazard.outcomes import NAMES, needs_waves
 from pybridge.hazard.retention import Retention, retention
-from pybridge.hazard.sample import Sample
+from pybridge.hazard.sample import EffectsSample
 from pybridge.hazard.stacking import panel_sample
 from pybridge.hazard.subgroups import GroupEffects, by_column, over_time
 from pybridge.hazard.survey_design import NONE
@@ -54,7 +54,7 @@ class WithoutCopies:
 class Details:
     """The parts of a result that take further fits, and so are worked out when they are first asked for."""
 
-    sample: Sample
+    sample: EffectsSample
     estimates: Estimates
 
     @cached_property
@@ -104,7 +104,7 @@ class Details:
         return self.names_in_options(controls)
 
     def names_in_options(self, controls: list[str]) -> list[str]:
-        """What `exclude` takes to leave these controls out: the columns behind earlier values and products."""
+        """Give what `exclude` takes to leave these controls out: the columns behind earlier values and products."""
         items = {item.name: item for item in self.estimates.design.controls.candidates.items}
         names = [name for control in controls for name in items[control].factors or [control]]
         earlier = self.sample.earlier
@@ -124,7 +124,9 @@ class Details:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Estimates):
-    sample: Sample
+    """The estimates of the main model, with its subgroups and the further models beside it."""
+
+    sample: EffectsSample
     details: Details
     #: The effects within the groups of the option `by`.
     within_groups: GroupEffects | None
@@ -135,6 +137,7 @@ class Fit(Estimates):
 
 
 def fit_effects(data: Dataset | Panel, options: EffectsOptions, reading: Reading, progress: Progress) -> Fit:
+    """Estimate the main model, its subgroups and any further models."""
     further = _further_models(options)
     if options.misses and all(each.outcome.casefold() != "attrition" for each in (options, *further.values())):
         raise InputError(
@@ -156,13 +159,13 @@ def fit_effects(data: Dataset | Panel, options: EffectsOptions, reading: Reading
     others = {}
     for place, (heading, its_sample) in enumerate(samples.items(), start=parts - len(further)):
         with _in_model(heading, options, failed):
-            others[heading] = _beside(estimates.design, its_sample, part_of(progress, place, parts))
+            others[heading] = _fit_further_model(estimates.design, its_sample, part_of(progress, place, parts))
     return replace(_fit(sample, estimates), within_groups=within_groups, others=others, failed=failed)
 
 
 @contextmanager
 def _in_model(heading: str, options: EffectsOptions, failed: dict[str, str]) -> Iterator[None]:
-    """A further model for which the data hold too little costs only its own column. A mistake in it is refused."""
+    """Note a further model's failure if the data hold too little for it, and refuse a mistake in it by name."""
     try:
         yield
     except NotEstimableError as reason:
@@ -172,8 +175,8 @@ def _in_model(heading: str, options: EffectsOptions, failed: dict[str, str]) -> 
         raise InputError(f"In the model “{heading}”: {refusal}", option=at_fault) from refusal
 
 
-def _beside(main: Design, sample: Sample, progress: Progress) -> Fit:
-    """A further model takes the main one's references, wherever its own rows have both outcomes in that category."""
+def _fit_further_model(main: Design, sample: EffectsSample, progress: Progress) -> Fit:
+    """Fit a further model, with the main one's references wherever its own rows have both outcomes in that category."""
     estimates = sample.estimate(progress)
     design = estimates.design
     wanted = {factor.name: factor for factor in main.factors if factor.reference is not None}
@@ -189,7 +192,8 @@ def _beside(main: Design, sample: Sample, progress: Progress) -> Fit:
     return _fit(sample, estimates)
 
 
-def make_sample(data: Dataset | Panel, options: EffectsOptions, reading: Reading) -> Sample:
+def make_sample(data: Dataset | Panel, options: EffectsOptions, reading: Reading) -> EffectsSample:
+    """Choose the rows and columns to estimate on, from a panel or a plain table."""
     if options.at_wave is not None and (options.from_wave or options.to_wave):
         raise InputError(
             f"Give either one wave with {spell('effects.at_wave')} or a range of waves, not both.",
@@ -216,8 +220,8 @@ def make_sample(data: Dataset | Panel, options: EffectsOptions, reading: Reading
     return table_sample(data, options if NONE in data else options.but(**without))
 
 
-def _answer_at_wave(panel: Panel, options: EffectsOptions, reading: Reading) -> Sample:
-    """A column as the outcome. Such a user often has a trial, and wants its effect on a later answer."""
+def _answer_at_wave(panel: Panel, options: EffectsOptions, reading: Reading) -> EffectsSample:
+    """Take an answer at one wave as the outcome. Such a user often has a trial, so the notes point to `robustness`."""
     place = panel.data.position(options.at_wave, spell("effects.at_wave"))
     asked = max(place, first_wave(panel, options.outcome))
     wave = panel.waves[asked]
@@ -239,10 +243,10 @@ def _answer_at_wave(panel: Panel, options: EffectsOptions, reading: Reading) -> 
         f"The outcome is {options.outcome} as answered at wave {show(wave)}, by those who were still in the panel at "
         f"the next. To allow for attrition, {advice}"
     )
-    return Sample(panel.cross_section(options.at_wave).reread(reading), options, notes=(note,))
+    return EffectsSample(panel.cross_section(options.at_wave).reread(reading), options, notes=(note,))
 
 
-def _fit(sample: Sample, estimates: Estimates) -> Fit:
+def _fit(sample: EffectsSample, estimates: Estimates) -> Fit:
     if isinstance(source := sample.data.source, CrossSection) and sample.options.outcome.casefold() not in NAMES:
         label = f"{estimates.design.outcome_label} at wave {show(source.wave)}"
         estimates = replace(estimates, design=replace(estimates.design, outcome_label=label))
@@ -263,7 +267,9 @@ def _further_models(options: EffectsOptions) -> dict[str, EffectsOptions]:
 
 
 def _changed(options: EffectsOptions, specification: Specification) -> EffectsOptions:
-    """What belonged to a treatment or an outcome that the further model lacks goes with it."""
+    """Apply a further model's changes to the options, and drop what belonged to a treatment or an outcome that it
+    lacks.
+    """
     changes = specification.given()
     if specification.treatments is not None:
         kept = set(map(str.casefold, specification.treatments))

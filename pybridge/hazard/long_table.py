@@ -15,12 +15,12 @@ from pybridge.features.variables import Earlier, Variables
 from pybridge.guessing.roles import named_like_wave
 from pybridge.guessing.waves import in_time_order
 from pybridge.hazard.control_times import LATEST, ON_JOINING, TOO_LATE, ControlTime, mediation_notes
-from pybridge.hazard.sample import Sample
+from pybridge.hazard.sample import EffectsSample
 
 
-def table_sample(data: Dataset, options: EffectsOptions) -> Sample:
+def table_sample(data: Dataset, options: EffectsOptions) -> EffectsSample:
     """Take the table as it is, unless people have several rows and some control changes after a fixed treatment."""
-    as_it_is = Sample(data, options)
+    as_it_is = EffectsSample(data, options)
     if options.controls_at == "latest" or options.independent_rows or options.method == "hdm":
         return as_it_is
     wave_columns = set(columns_named_like(data, named_like_wave))
@@ -58,7 +58,7 @@ def table_sample(data: Dataset, options: EffectsOptions) -> Sample:
     # A benchmark has to be in the fixed treatments' model.
     own_names = {each.source: name for name, each in earlier.items()}
     benchmark = [own_names.get(name, name) for name in variables.select(options.benchmark)]
-    return Sample(
+    return EffectsSample(
         data,
         options.but(benchmark=benchmark),
         barred={name: dict.fromkeys(changing, TOO_LATE) for name in fixed},

@@ -26,7 +26,7 @@ FOLLOW_UP = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class PanelOutcome:
     """An event in a panel, with who can have it and where it can be seen."""
 
     name: str
@@ -58,7 +58,7 @@ class Outcome:
         return before
 
 
-def named_outcome(panel: Panel, name: str, misses: int | None = None) -> Outcome:
+def named_outcome(panel: Panel, name: str, misses: int | None = None) -> PanelOutcome:
     """Give the outcome of this name, or refuse if the panel cannot have it."""
     name = name.casefold()
     if name not in NAMES:
@@ -80,16 +80,16 @@ def named_outcome(panel: Panel, name: str, misses: int | None = None) -> Outcome
     return returning(panel) if name == "return" else competing(panel, name)
 
 
-def dropout(panel: Panel) -> Outcome:
-    """A respondent misses the next wave, whether or not they return later."""
+def dropout(panel: Panel) -> PanelOutcome:
+    """Define the event that a respondent misses the next wave, whether or not they return later."""
     observed = panel.at_risk & _counted(panel)
-    return Outcome(
+    return PanelOutcome(
         "dropout", "Missed the next wave", "each wave's respondents", observed, panel.missed & observed, panel.answered
     )
 
 
-def attrition(panel: Panel, misses: int | None) -> Outcome:
-    """Leaving for good, or missing `misses` waves in a row. The event is dated at the first wave of the absence.
+def attrition(panel: Panel, misses: int | None) -> PanelOutcome:
+    """Define the event of leaving for good, or of missing `misses` waves in a row. It is dated at the first absence.
 
     A wave counts only if enough waves follow it, whatever the person did. Keeping those who are seen to answer, while
     the absent are still in doubt, would make the last waves look safer than they are.
@@ -116,20 +116,22 @@ def attrition(panel: Panel, misses: int | None) -> Outcome:
     note = f"{meaning}An absence counts only if it could be followed for {follow_up} waves; later ones are censored."
     among = "each wave's respondents who had not left before" if misses else "each wave's respondents"
     notes = (note,) if follow_up > 1 else ()
-    return Outcome("attrition", label, among, observed, absent & observed, panel.answered, recurs=False, notes=notes)
+    return PanelOutcome(
+        "attrition", label, among, observed, absent & observed, panel.answered, recurs=False, notes=notes
+    )
 
 
-def returning(panel: Panel) -> Outcome:
-    """A former respondent who missed a wave answers the next."""
+def returning(panel: Panel) -> PanelOutcome:
+    """Define the event that a former respondent who missed a wave answers the next."""
     has_answered = np.logical_or.accumulate(panel.answered, axis=1)
     away = (panel.status == Status.NOT_RESPONDED) & has_answered
     observed = panel.invited & _counted(panel)
     among = "former respondents who missed a wave and were invited again"
-    return Outcome("return", "Answered the next wave", among, observed, panel.answered & observed, away)
+    return PanelOutcome("return", "Answered the next wave", among, observed, panel.answered & observed, away)
 
 
-def competing(panel: Panel, name: str) -> Outcome:
-    """One kind of nonresponse against a response.
+def competing(panel: Panel, name: str) -> PanelOutcome:
+    """Define one kind of nonresponse as the event, against a response.
 
     With the other kinds censored, a binary logit estimates that kind's equation of the multinomial logit (Begg and
     Gray 1984), which is the usual model for competing events in discrete time (Allison 1982).
@@ -151,7 +153,7 @@ def competing(panel: Panel, name: str) -> Outcome:
     happened = (panel.nonresponse == kind) & counted
     observed = happened | (panel.answered & counted)
     note = f"This compares {name} with a response. Other misses, and waves without reasons for a miss, are censored."
-    return Outcome(
+    return PanelOutcome(
         name, f"{verb} the next wave", "each wave's respondents", observed, happened, panel.answered, notes=(note,)
     )
 

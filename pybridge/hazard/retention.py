@@ -23,11 +23,11 @@ from pybridge.features.groups import Groups
 from pybridge.features.known import known_only_from_answers
 from pybridge.features.variables import Variables
 from pybridge.hazard import survival
-from pybridge.hazard.adjustment import adjusted_curves, balance
+from pybridge.hazard.adjustment import adjusted_curves, weights_for_group
 from pybridge.hazard.control_times import Timing
-from pybridge.hazard.outcomes import Outcome, dropout, followed
+from pybridge.hazard.outcomes import PanelOutcome, dropout, followed
 from pybridge.hazard.own_columns import AWAY, ID, TENURE, WAVE, key_columns
-from pybridge.hazard.sample import Sample
+from pybridge.hazard.sample import EffectsSample
 from pybridge.hazard.survey_design import design_columns
 from pybridge.hazard.survival import Curve
 from pybridge.hazard.table import Lookup, OwnColumn, person_waves
@@ -51,6 +51,8 @@ _DIFFERENCES = [
 
 @dataclass(frozen=True, eq=False)
 class Retention:
+    """The retention curves of all treatments' groups, and their differences."""
+
     #: What it means to be retained, such as "no wave missed".
     measure: str
     #: A row for each variable, group, adjustment and time.
@@ -72,7 +74,7 @@ class _Histories:
     answered: Mask
 
 
-def retention(sample: Sample, hazard: Estimates) -> Retention:
+def retention(sample: EffectsSample, hazard: Estimates) -> Retention:
     """Draw the curves for each treatment, adjusted for the controls that the hazard model chose."""
     assert sample.risk_set
     outcome = sample.risk_set.outcome
@@ -98,14 +100,14 @@ def retention(sample: Sample, hazard: Estimates) -> Retention:
     )
 
 
-def _references(sample: Sample, design: Design) -> dict[str, Code]:
-    """Groups are compared with the hazard model's reference, also where that was not the first category."""
+def _references(sample: EffectsSample, design: Design) -> dict[str, Code]:
+    """Give the hazard model's references, with which groups are compared even if they are not the first category."""
     moved = [factor for factor in design.factors if factor.note and sample.timings[factor.name].is_fixed]
     return sample.options.references | {factor.name: factor.reference for factor in moved}
 
 
 def _for_variable(
-    sample: Sample, outcome: Outcome, measure: str, name: str, timing: Timing, chosen: set[str]
+    sample: EffectsSample, outcome: PanelOutcome, measure: str, name: str, timing: Timing, chosen: set[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Give one variable's curves and differences.
 
@@ -142,8 +144,8 @@ def _tables(
     weights = sampling.weights
     level = design.options.level
     controls = _chosen_columns(design)
-    balances = [balance(member, controls, weights) for member in members.values()]
-    unmatched = {label: group.unmatched for label, group in zip(members, balances, strict=True)}
+    group_weights = [weights_for_group(member, controls, weights) for member in members.values()]
+    unmatched = {label: group.unmatched for label, group in zip(members, group_weights, strict=True)}
     reference = next(iter(members))
     estimators = {
         measure: partial(survival.kaplan_meier, histories.at_risk, histories.event),
@@ -154,7 +156,7 @@ def _tables(
         if adjustment == "plain":
             found = [curve_of(weights * member) for member in members.values()]
         else:
-            found = adjusted_curves(curve_of, balances, controls, weights)
+            found = adjusted_curves(curve_of, group_weights, controls, weights)
         for (group, member), curve in zip(members.items(), found, strict=True):
             names = {"group": group, "adjustment": adjustment, "measure": what, "reference": reference}
             if what == measure:
@@ -168,7 +170,7 @@ def _tables(
     return pd.concat(curves), pd.concat(differences)
 
 
-def _histories(sample: Sample, outcome: Outcome, people: Ints, start: Ints, last: int) -> _Histories:
+def _histories(sample: EffectsSample, outcome: PanelOutcome, people: Ints, start: Ints, last: int) -> _Histories:
     assert sample.risk_set
     panel = sample.risk_set.panel
     waves = start[:, None] + np.arange(last - start.min() + 1)
@@ -183,7 +185,7 @@ def _histories(sample: Sample, outcome: Outcome, people: Ints, start: Ints, last
     return _Histories(at_risk, event & at_risk, since_start(followed(panel)), since_start(panel.answered))
 
 
-def _at_start(sample: Sample, name: str, people: Ints, start: Ints, left: Mask, chosen: set[str]) -> Design:
+def _at_start(sample: EffectsSample, name: str, people: Ints, start: Ints, left: Mask, chosen: set[str]) -> Design:
     """Make a row for each person, with the hazard model's controls and its other treatments as known at the start."""
     assert sample.risk_set
     panel = sample.risk_set.panel
@@ -226,7 +228,7 @@ def _known_by_answering(columns: list[Column], answered: Mask, counted: Mask) ->
     return {column.name for column in columns if known_only_from_answers(column.present[among], answered[among])}
 
 
-def _groups(sample: Sample, design: Design) -> Groups:
+def _groups(sample: EffectsSample, design: Design) -> Groups:
     """Group people by the treatment's categories with the reference first, or by the bands of a number."""
     factor = design.factors[0]
     if not factor.categories:

@@ -8,7 +8,7 @@ from pybridge.arrays import Ints
 from pybridge.columns import show
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.errors import NotEstimableError, listing, spell
-from pybridge.hazard.outcomes import Outcome, named_outcome
+from pybridge.hazard.outcomes import PanelOutcome, named_outcome
 from pybridge.panels import Panel
 
 
@@ -17,7 +17,7 @@ class RiskSet:
     """A row is a person at a wave, followed to the next wave."""
 
     panel: Panel
-    outcome: Outcome
+    outcome: PanelOutcome
     #: For each row, positions in the panel's ids and waves.
     people: Ints
     waves: Ints

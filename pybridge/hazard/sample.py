@@ -23,7 +23,7 @@ _RECODED = "it has codes that change from wave to wave"
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class EffectsSample:
     """A table and the options for it, from which the effects can be estimated as often as needed."""
 
     data: Dataset

@@ -31,14 +31,14 @@ from pybridge.hazard.control_times import (
 from pybridge.hazard.excluded import knowing_the_future, sources_of_demographics
 from pybridge.hazard.own_columns import AWAY, ID, TENURE, WAVE, duration_columns, key_columns, outcome_column
 from pybridge.hazard.risk_set import RiskSet, risk_set
-from pybridge.hazard.sample import Sample
+from pybridge.hazard.sample import EffectsSample
 from pybridge.hazard.survey_design import with_design
 from pybridge.hazard.table import Lookup, person_waves
 from pybridge.panels import Panel
 
 
 @dataclass(frozen=True, eq=False)
-class _Model:
+class _ResolvedOptions:
     """The user's options, read against the table that has every column at its latest value."""
 
     rows: RiskSet
@@ -51,7 +51,7 @@ class _Model:
     named: set[str]
 
 
-def panel_sample(panel: Panel, options: EffectsOptions, reading: Reading) -> Sample:
+def panel_sample(panel: Panel, options: EffectsOptions, reading: Reading) -> EffectsSample:
     """Stack the people at risk at each wave, with each control as it was known when its treatment was measured."""
     rows = risk_set(panel, options)
     design, options = with_design(rows, options)
@@ -64,26 +64,26 @@ def panel_sample(panel: Panel, options: EffectsOptions, reading: Reading) -> Sam
     latest = {name: Lookup(source, rows.waves) for name, source in series.items()}
     variables = Variables(table_with(latest), options.variables)
     treatments = treatments_of(variables, options)
-    model = _Model(rows, options, variables, series, treatments, named_controls(variables, options))
+    resolved = _ResolvedOptions(rows, options, variables, series, treatments, named_controls(variables, options))
 
     subgroups = [variables.find(options.by)] if options.by else []
     timings = {name: timing_of(rows, variables.sources(name), series) for name in (*treatments, *subgroups)}
     times = control_times(rows, {name: timings[name] for name in treatments}, options.controls_at)
 
-    excluded, levels = _excluded_and_levels(model, only_if_named)
+    excluded, levels = _excluded_and_levels(resolved, only_if_named)
     controls = asked_controls(variables, options) - excluded - set(treatments)
-    controls -= set(variables.sources_of_all(treatments)) - model.named
+    controls -= set(variables.sources_of_all(treatments)) - resolved.named
     decisions: list[Decision] = []
     leaks = knowing_the_future(panel, variables, options, series, controls, decisions)
 
     # A control that the user named keeps its latest value, unless all are to be taken on joining.
-    kept_latest = [] if options.controls_at == "joining" else sorted(model.named)
-    timed, asked_later = _at_their_times(model, times, controls - leaks, kept_latest)
+    kept_latest = [] if options.controls_at == "joining" else sorted(resolved.named)
+    timed, asked_later = _at_their_times(resolved, times, controls - leaks, kept_latest)
     reason = "it was first asked after the treatments"
     decisions += [Decision(name, LEFT_OUT, reason, "effects.controls_at") for name in asked_later]
 
     lookups = latest | timed.lookups
-    return Sample(
+    return EffectsSample(
         data=table_with(lookups),
         options=options.but(exclude=sorted({*excluded, *leaks, *asked_later})),
         risk_set=rows,
@@ -99,16 +99,16 @@ def panel_sample(panel: Panel, options: EffectsOptions, reading: Reading) -> Sam
     )
 
 
-def _excluded_and_levels(model: _Model, only_if_named: set[str]) -> tuple[set[str], tuple[str, ...]]:
+def _excluded_and_levels(resolved: _ResolvedOptions, only_if_named: set[str]) -> tuple[set[str], tuple[str, ...]]:
     """Find the columns that are no controls whatever their values, and those that make the baseline hazard."""
-    rows = model.rows
-    excluded = {*model.variables.select(model.options.exclude), ID}
-    excluded |= only_if_named - model.named
-    excluded |= sources_of_demographics(rows.panel, model.series, model.treatments) - model.named
+    rows = resolved.rows
+    excluded = {*resolved.variables.select(resolved.options.exclude), ID}
+    excluded |= only_if_named - resolved.named
+    excluded |= sources_of_demographics(rows.panel, resolved.series, resolved.treatments) - resolved.named
     if not rows.pooled:
         return excluded | {WAVE}, ()
-    levels = _baseline_levels(rows, unwanted=excluded | set(model.treatments))
-    return excluded | {WAVE, TENURE}.difference(levels, model.named), levels
+    levels = _baseline_levels(rows, unwanted=excluded | set(resolved.treatments))
+    return excluded | {WAVE, TENURE}.difference(levels, resolved.named), levels
 
 
 def _baseline_levels(rows: RiskSet, unwanted: set[str]) -> tuple[str, ...]:
@@ -126,19 +126,19 @@ def _baseline_levels(rows: RiskSet, unwanted: set[str]) -> tuple[str, ...]:
 
 
 def _at_their_times(
-    model: _Model, times: list[ControlTime], controls: set[str], kept_latest: list[str]
+    resolved: _ResolvedOptions, times: list[ControlTime], controls: set[str], kept_latest: list[str]
 ) -> tuple[TimedControls, list[str]]:
     """Take the controls back to the treatments' times. The list holds those that nobody had been asked by then."""
-    variables, options, series = model.variables, model.options, model.series
+    variables, options, series = resolved.variables, resolved.options, resolved.series
     columns = set(variables.sources_of_all(controls)) & series.keys()
-    columns -= set(variables.sources_of_all([*model.treatments, *kept_latest]))
+    columns -= set(variables.sources_of_all([*resolved.treatments, *kept_latest]))
     last_time = times[0].waves.max()
-    asked_later = sorted(name for name in columns if first_wave(model.rows.panel, series[name]) > last_time)
+    asked_later = sorted(name for name in columns if first_wave(resolved.rows.panel, series[name]) > last_time)
     to_take_back = {name: series[name] for name in sorted(columns.difference(asked_later))}
 
     other_uses = [*options.where, *filter(None, (options.by, options.weights, options.cluster, options.strata))]
     needed_latest = set(variables.sources_of_all(map(variables.find, other_uses)))
-    timed = timed_controls(model.rows, times, to_take_back, needed_latest)
+    timed = timed_controls(resolved.rows, times, to_take_back, needed_latest)
 
     derived = controls.intersection(options.variables).difference(kept_latest)
     for barred in timed.barred.values():  # a derived control is as late as what it is made of

@@ -18,7 +18,7 @@ from pybridge.effects.terms import Factor
 from pybridge.effects.variance import rescaled
 from pybridge.errors import InputError, spell
 from pybridge.features.groups import Groups
-from pybridge.hazard.sample import Sample
+from pybridge.hazard.sample import EffectsSample
 from pybridge.progress import Progress, unwatched
 
 #: In a table of tests, the row for all treatments together.
@@ -44,11 +44,11 @@ class GroupEffects:
     table: pd.DataFrame
     #: The covariance of the table's estimates. Groups are correlated through the people and clusters they share.
     covariance: Floats
-    #: For each treatment, and for all together, whether the effects are the same in all groups.
+    #: The tests of equal effects in all groups, for each treatment and for all together.
     tests: pd.DataFrame
 
 
-def by_column(sample: Sample, whole: Estimates, progress: Progress) -> GroupEffects:
+def by_column(sample: EffectsSample, whole: Estimates, progress: Progress) -> GroupEffects:
     """Estimate the effects within each group of the column that the option `by` names."""
     design = whole.design
     assert design.options.by
@@ -69,7 +69,7 @@ def by_column(sample: Sample, whole: Estimates, progress: Progress) -> GroupEffe
     return _within(sample, whole, column.title, groups, progress)
 
 
-def over_time(sample: Sample, whole: Estimates) -> GroupEffects | None:
+def over_time(sample: EffectsSample, whole: Estimates) -> GroupEffects | None:
     """The effects within periods of time in the panel, and a test of a trend; None if events are too few for two."""
     assert sample.risk_set
     design = whole.design
@@ -103,7 +103,7 @@ def _periods(tenure: Ints, outcome: Floats, events: int, terms: int) -> Groups:
     return Groups([f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs], period_of[positions])
 
 
-def _within(sample: Sample, whole: Estimates, label: str, groups: Groups, progress: Progress) -> GroupEffects:
+def _within(sample: EffectsSample, whole: Estimates, label: str, groups: Groups, progress: Progress) -> GroupEffects:
     design = whole.design
     tables = []
     influences = []
@@ -119,7 +119,7 @@ def _within(sample: Sample, whole: Estimates, label: str, groups: Groups, progre
     return GroupEffects(label, table, covariance, _tested(table, covariance, _differences(table)))
 
 
-def _in_group(sample: Sample, whole: Estimates, member: Mask) -> tuple[pd.DataFrame, Floats]:
+def _in_group(sample: EffectsSample, whole: Estimates, member: Mask) -> tuple[pd.DataFrame, Floats]:
     """Fit one group. This gives a row for each of the whole sample's terms, and each row's influence on them."""
     design = whole.design
     keys = ["variable", "contrast"]
@@ -142,7 +142,7 @@ def _in_group(sample: Sample, whole: Estimates, member: Mask) -> tuple[pd.DataFr
     return table.assign(**counts), influence
 
 
-def _options_within(sample: Sample, design: Design, member: Mask) -> EffectsOptions:
+def _options_within(sample: EffectsSample, design: Design, member: Mask) -> EffectsOptions:
     """Keep the whole sample's design and references, with those treatments whose contrasts the group holds."""
     options = sample.options
     variables = design.variables

@@ -13,6 +13,8 @@ from pybridge.arrays import Floats, Mask
 
 @dataclass(frozen=True, eq=False)
 class Curve:
+    """A share over time, with each person's influence on it."""
+
     #: One for each time; NaN where nobody is observed.
     shares: Floats
     #: Person × time.
@@ -43,7 +45,7 @@ def kaplan_meier(at_risk: Mask, event: Mask, weights: Floats) -> Curve:
 
 
 def log_log_interval(shares: Floats, errors: Floats, critical: float) -> tuple[Floats, Floats]:
-    """Symmetric in log(−log S), so that it stays between 0 and 1 (Kalbfleisch and Prentice 1980)."""
+    """Give an interval that is symmetric in log(−log S), and so within 0 and 1 (Kalbfleisch and Prentice 1980)."""
     inner = np.where((shares > 0) & (shares < 1), shares, 0.5)
     power = np.exp(critical * errors / (inner * -np.log(inner)))
     at_an_end = inner != shares

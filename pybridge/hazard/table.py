@@ -19,7 +19,7 @@ from pybridge.features.timing import asked_afresh
 from pybridge.hazard.series import is_worked_out, series_of
 from pybridge.panels import Panel
 from pybridge.panels.grids import columns_of, fill, known_by_then
-from pybridge.panels.panel_data import Held
+from pybridge.panels.panel_data import SliceColumn
 
 #: So many people show, for most columns, that a wave measured them afresh.
 _SAMPLED_PEOPLE = 500
@@ -43,7 +43,10 @@ class Lookup:
 
 
 class PersonWaves(Source):
-    """Columns are stacked when asked for and not kept, so that a wide panel is never in memory twice."""
+    """A panel's person-waves as a table.
+
+    Columns are stacked when asked for, so a wide panel is never in memory twice.
+    """
 
     blanked = True
     precedes_outcome = True
@@ -54,7 +57,7 @@ class PersonWaves(Source):
         self._lookups = lookups
         self._own = {column.variable.name: column for column in own}
         self._doubts: dict[str, InputError] = {}
-        self._held: dict[str, list[Held]] = {}
+        self._held: dict[str, list[SliceColumn]] = {}
         self._file_rows: dict[tuple[object, ...], _FileRows | None] = {}
         self.names = [*self._own, *lookups]
         self.rows = len(people)
@@ -83,7 +86,7 @@ class PersonWaves(Source):
         return (self._own[name].cells if name in self._own else self._stacked(name) for name in names)
 
     def annotated(self, column: Column) -> Column:
-        """A column that is ambiguous in a file, or coded differently from wave to wave, is refused if it is named."""
+        """Mark a column that is ambiguous in a file, or coded differently from wave to wave, to be refused if named."""
         if column.name in self._own:
             return column
         in_files = (each.doubt for each in self._file_columns(column.name) if each.doubt)
@@ -110,7 +113,7 @@ class PersonWaves(Source):
             return np.append(measure.codes, blank(measure.codes, 1)).take(np.nan_to_num(values, nan=-1).astype(int))
         return values.astype("datetime64[D]") if _kind(self._file_columns(name)) == "date" else values
 
-    def _as_stored(self, held: list[Held], waves: Ints) -> Cells | None:
+    def _as_stored(self, held: list[SliceColumn], waves: Ints) -> Cells | None:
         """Take the usual column of a long file straight from its rows, which is several times as fast as stacking.
 
         The result is None if a gap might have to be filled from an earlier wave.
@@ -144,11 +147,11 @@ class PersonWaves(Source):
 
 @dataclass(frozen=True, eq=False)
 class _FileRows:
-    """Row numbers in a file."""
+    """Where a table's rows stand in a long file."""
 
-    #: For each of the table's rows.
+    #: The file's row for each of the table's rows.
     wanted: Ints
-    #: Person × wave, for a sample of people; -1 where the file has no row. And whether they answered.
+    #: The file's rows as person × wave, for a sample of people, with -1 where there is none; and who of them answered.
     some: Ints
     some_answered: Mask
 

@@ -15,7 +15,7 @@ ROWS_AT_ONCE = 8192
 
 
 def weighted_gram(columns: Floats, weights: Floats) -> Floats:
-    """X'WX."""
+    """Compute X'WX, a few thousand rows at a time."""
     gram = np.zeros((columns.shape[1], columns.shape[1]))
     roots = np.sqrt(weights)[:, None]
     for start in range(0, len(columns), ROWS_AT_ONCE):
@@ -26,7 +26,7 @@ def weighted_gram(columns: Floats, weights: Floats) -> Floats:
 
 
 def independent(gram: Floats, tolerance: float = ALIASED) -> Mask:
-    """Which columns add something to those before them."""
+    """Mark the columns that are no combination of those before them, given their cross-products X'X."""
     with suppress(np.linalg.LinAlgError):
         pivots = np.linalg.cholesky(gram).diagonal() ** 2
         if (pivots > max(tolerance, _CLEAR_PIVOT) * gram.diagonal()).all():
@@ -48,7 +48,7 @@ def solve(gram: Floats, right: Floats, tolerance: float = ALIASED) -> Floats:
 
 
 def null_space(gram: Floats) -> Floats:
-    """One column for each way in which coefficients can move without changing the fit."""
+    """Find the directions in which coefficients can move without changing the fit, one in each column."""
     aliased = ~independent(gram)
     if not aliased.any():
         return np.empty((len(gram), 0))

@@ -13,14 +13,16 @@ from typing import Literal
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.numerics.algebra import independent, solve
-from pybridge.numerics.distributions import chi2_p, critical_value, hotelling_f, two_sided_p
+from pybridge.numerics.algebra import solve
+from pybridge.numerics.distributions import chi2_p, critical_value, two_sided_p
+from pybridge.numerics.groups import cross_table, crossed, group_totals, linked_groups
 from pybridge.numerics.sampling import Sampling
+from pybridge.numerics.wald import Wald
 from pybridge.slips import TIMING_SLIPS, is_absent
 
 #: With fewer units on either side for each covariate, the slopes add more noise than they remove.
 _UNITS_PER_COVARIATE = 20
-#: Strata with equal chances become blocks only if at most this share of the rows loses its comparison by it.
+#: Strata with equal chances become blocks only if at most this share of the rows then lacks an arm to compare with.
 _AFFORDABLE_LOSS = 0.01
 #: Below this p-value, the arms' chances are taken to differ between groups.
 UNEQUAL_CHANCES = 0.01
@@ -29,8 +31,8 @@ MOST_ARMS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
-    """Each treated arm less the control arm. An arm that shares no block with the control arm has NaN."""
+class ArmEffects:
+    """Each treated arm's mean outcome less the control arm's. It is NaN for an arm that shares no block with that."""
 
     estimates: Floats
     std_errors: Floats
@@ -51,7 +53,7 @@ class Comparison:
 
 
 @dataclass(frozen=True, eq=False)
-class Balance:
+class ArmBalance:
     """How alike the arms are on what was known before they were drawn."""
 
     #: Arm × covariate, with the blocks mixed alike in every arm.
@@ -66,7 +68,7 @@ class Balance:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A row for each person who was assigned to an arm."""
+    """A randomised trial, with a row for each person who was assigned to an arm."""
 
     #: Each row's arm: 0 for the control arm, and 1 up to `arms` − 1 for the treated ones.
     arm: Ints
@@ -80,23 +82,23 @@ class Trial:
     def of(
         cls, arm: Ints, block: Ints | None = None, cluster: Ints | None = None, weights: Floats | None = None
     ) -> Trial:
-        """Blocks and clusters may have any numbering. Weights must be above 0."""
+        """Describe a trial whose blocks and clusters have any numbering. Weights must be above 0."""
         arm = np.asarray(arm, dtype=int)
-        block = np.zeros(len(arm), dtype=int) if block is None else _crossed(block)
+        block = np.zeros(len(arm), dtype=int) if block is None else crossed(block)
         return cls(arm, max(int(arm.max(initial=0)) + 1, 2), block, Sampling.of(len(arm), weights, cluster))
 
     def among(self, rows: Mask) -> Trial:
         """The trial of some rows, with the arms numbered as before. There must be at least one row."""
         sampling = Sampling.of(int(rows.sum()), self.sampling.weights[rows], self.cluster[rows])
-        return Trial(self.arm[rows], self.arms, _crossed(self.block[rows]), sampling)
+        return Trial(self.arm[rows], self.arms, crossed(self.block[rows]), sampling)
 
     def blocked_by(self, group: Ints) -> Trial:
         """The trial with every block split by these groups."""
-        return Trial(self.arm, self.arms, _crossed(self.block, group), self.sampling)
+        return Trial(self.arm, self.arms, crossed(self.block, group), self.sampling)
 
     def clustered_by(self, group: Ints) -> Trial:
         """The trial with the clusters that share a group joined into one."""
-        sampling = Sampling.of(len(self.arm), self.sampling.weights, _joined(self.cluster, _crossed(group)))
+        sampling = Sampling.of(len(self.arm), self.sampling.weights, linked_groups(self.cluster, crossed(group)))
         return Trial(self.arm, self.arms, self.block, sampling)
 
     def with_strata(self, strata: Ints) -> tuple[Trial, Literal["clusters", "blocks", "unused"]]:
@@ -130,7 +132,7 @@ class Trial:
         return np.asarray(self.sampling.weights / self.chances[np.arange(len(self.arm)), self.arm])
 
     def pair(self, arm: int) -> Mask:
-        """The rows of this arm and of the control arm, in the blocks that hold both."""
+        """Mark the rows of this arm and of the control arm, in the blocks that hold both."""
         return np.asarray(np.isin(self.arm, (0, arm)) & (self.chances[:, 0] > 0) & (self.chances[:, arm] > 0))
 
     @property
@@ -143,7 +145,7 @@ class Trial:
         """The number of clusters in the arm that has fewest, among the arms that have any."""
         return min(len(np.unique(self.cluster[self.arm == arm])) for arm in np.unique(self.arm))
 
-    def compare(self, outcome: Floats, covariates: Floats | None = None) -> Comparison:
+    def compare(self, outcome: Floats, covariates: Floats | None = None) -> ArmEffects:
         """Each arm's effect on the outcome, adjusted for the covariates (row × covariate) by Lin's (2013) regression.
 
         Rows whose outcome is NaN are left out. A covariate that is NaN counts as its block's mean.
@@ -164,10 +166,10 @@ class Trial:
         totals = self.sampling.totals(influence)
         covariance = totals.T @ totals
         np.fill_diagonal(covariance, variances)
-        joint = _wald_p_value(estimates, covariance, freedom)
-        return Comparison(estimates, np.sqrt(variances), freedom, influence, joint)
+        joint = _joint_p_value(estimates, covariance, freedom)
+        return ArmEffects(estimates, np.sqrt(variances), freedom, influence, joint)
 
-    def balance(self, covariates: Floats) -> Balance:
+    def balance(self, covariates: Floats) -> ArmBalance:
         """The arms' balance on the covariates (row × covariate). A value that is NaN tells nothing either way."""
         known = ~np.isnan(covariates)
         deviations = _within_blocks(covariates, self.block, self.sampling.weights)
@@ -176,24 +178,24 @@ class Trial:
             means = in_arm @ np.nan_to_num(covariates) / (in_arm @ known)
             spread = np.sqrt(self.sampling.weights @ deviations**2 / (self.sampling.weights @ known))
             differences = np.array([self.compare(column).estimates for column in covariates.T]).T / spread
-        sums, covariance = self._randomisation_moments(deviations)
+        sums, covariance = self._totals_and_covariance(deviations)
         count = covariates.shape[1]
         own = [np.arange(column, len(sums), count) for column in range(count)]
-        p_values = np.array([_chi2_p_value(sums[places], covariance[np.ix_(places, places)]) for places in own])
-        return Balance(means, differences, p_values, _chi2_p_value(sums, covariance))
+        p_values = np.array([Wald.of(sums[places], covariance[np.ix_(places, places)]).p_value() for places in own])
+        return ArmBalance(means, differences, p_values, Wald.of(sums, covariance).p_value())
 
     def balance_p_value(self, covariates: Floats) -> float:
-        """The joint test of `balance` alone."""
+        """The p-value of the joint test in `balance`, without the work for the single covariates."""
         deviations = _within_blocks(covariates, self.block, self.sampling.weights)
-        return _chi2_p_value(*self._randomisation_moments(deviations))
+        return Wald.of(*self._totals_and_covariance(deviations)).p_value()
 
     def equal_chances_p_value(self, group: Ints) -> float:
         """The p-value of the hypothesis that, within blocks, the arms' chances are the same in all groups.
 
         It is Pearson's test over the units that were assigned, with each group's expected counts from its blocks.
         """
-        first = np.unique(_crossed(self._assigned_unit, group), return_index=True)[1]
-        arm, block, cell = self.arm[first], self.block[first], _crossed(self.block[first], group[first])
+        first = np.unique(crossed(self._assigned_unit, group), return_index=True)[1]
+        arm, block, cell = self.arm[first], self.block[first], crossed(self.block[first], group[first])
         by_block = cross_table(block, arm, self.arms)
         observed = cross_table(cell, arm, self.arms)
         block_of_cell = block[np.unique(cell, return_index=True)[1]]
@@ -207,7 +209,7 @@ class Trial:
 
     def is_constant_within(self, group: Ints) -> bool:
         """Whether, slips aside, the members of a group share their arm, and chance does not explain that."""
-        cell = _crossed(self.block, group)
+        cell = crossed(self.block, group)
         has_company = np.bincount(cell)[cell] > 1
         mixed = self._others_in_another_arm(cell)[has_company].sum()
         by_chance = self._others_in_another_arm(self.block)[has_company].sum()
@@ -223,10 +225,10 @@ class Trial:
     def _assigned_unit(self) -> Ints:
         """Each row's unit of assignment: its cluster if whole clusters were assigned, and otherwise the row itself."""
         if self.is_constant_within(self.cluster):
-            return _crossed(self.block, self.cluster, self.arm)
+            return crossed(self.block, self.cluster, self.arm)
         return np.arange(len(self.arm))
 
-    def _randomisation_moments(self, deviations: Floats) -> tuple[Floats, Floats]:
+    def _totals_and_covariance(self, deviations: Floats) -> tuple[Floats, Floats]:
         """The treated arms' totals of each column, and their covariance if units were shuffled within blocks.
 
         These are the moments of Hansen and Bowers's (2008) test of balance. The totals run through the columns for the
@@ -235,7 +237,7 @@ class Trial:
         unit = self._assigned_unit
         first = np.unique(unit, return_index=True)[1]
         arm, block = self.arm[first], self.block[first]
-        totals = _sums(unit, deviations * self.sampling.weights[:, None])
+        totals = group_totals(unit, deviations * self.sampling.weights[:, None])
         counts = cross_table(block, arm, self.arms)[block]
         size = counts.sum(axis=1)
         share = counts / size[:, None]
@@ -281,11 +283,11 @@ def _lin_regression(
 
 def _cluster_leverage(pair: Trial, weights: Floats, loadings: Floats, design: Floats, inverse: Floats) -> Floats:
     """For each cluster, the share of its score's variance that fitting the blocks and the slopes takes away."""
-    cell = _crossed(pair.cluster, pair.block)
+    cell = crossed(pair.cluster, pair.block)
     first = np.unique(cell, return_index=True)[1]
     by_cell = np.bincount(cell, loadings) ** 2 / np.bincount(pair.block, weights)[pair.block[first]]
     of_blocks = np.bincount(pair.cluster[first], by_cell)
-    totals = _sums(pair.cluster, design * loadings[:, None])
+    totals = group_totals(pair.cluster, design * loadings[:, None])
     of_slopes = (totals @ inverse * totals).sum(axis=1)
     return np.asarray((of_blocks + of_slopes) / np.maximum(np.bincount(pair.cluster, loadings**2 / weights), 1e-300))
 
@@ -296,63 +298,17 @@ def _agresti_caffo_variance(outcome: Floats) -> float:
     return float(share * (1 - share) / (len(outcome) + 2))
 
 
-def _wald_p_value(estimates: Floats, covariance: Floats, freedom: Floats) -> float:
-    """Wald's test that all the estimates that exist are 0, with Hotelling's allowance for an estimated covariance."""
-    kept = ~np.isnan(estimates)
-    statistic, count = _quadratic_form(estimates[kept], covariance[np.ix_(kept, kept)])
-    if not count:
-        return np.nan
-    denominator = freedom[kept].min()
-    _, _, p_value = hotelling_f(statistic, count, denominator + count - 1)
-    return p_value
-
-
-def _chi2_p_value(sums: Floats, covariance: Floats) -> float:
-    statistic, count = _quadratic_form(sums, covariance)
-    return chi2_p(statistic, count) if count else np.nan
-
-
-def _quadratic_form(values: Floats, covariance: Floats) -> tuple[float, int]:
-    """The form v'C⁻v, and the rank of C."""
-    if not len(values):
-        return 0.0, 0
-    kept = independent(covariance, 1e-8) & (covariance.diagonal() > 0)
-    return float(values[kept] @ np.linalg.solve(covariance[np.ix_(kept, kept)], values[kept])), int(kept.sum())
+def _joint_p_value(estimates: Floats, covariance: Floats, freedom: Floats) -> float:
+    """Test that no arm has an effect. F's denominator gets the degrees of freedom of the arm that has fewest."""
+    wald = Wald.of(estimates, covariance)
+    return wald.p_value(np.nanmin(freedom) + wald.count - 1) if wald.count else np.nan
 
 
 def _within_blocks(columns: Floats, block: Ints, weights: Floats) -> Floats:
     """Each column less its weighted mean in the row's block; 0 where it is NaN or differs only by rounding."""
     known = ~np.isnan(columns)
     filled = np.nan_to_num(columns)
-    means = _sums(block, filled * weights[:, None]) / np.maximum(_sums(block, known * weights[:, None]), 1e-300)
+    means = group_totals(block, filled * weights[:, None]) / np.maximum(
+        group_totals(block, known * weights[:, None]), 1e-300
+    )
     return np.where(known & ~np.isclose(filled, means[block], rtol=1e-12, atol=0), filled - means[block], 0)
-
-
-def _sums(group: Ints, columns: Floats) -> Floats:
-    """Group × column."""
-    return Sampling(np.ones(len(group)), group).totals(columns)
-
-
-def cross_table(group: Ints, arm: Ints, arms: int, weights: Floats | None = None) -> Floats:
-    """Group × arm: the number of rows, or the sum of their weights."""
-    return np.bincount(group * arms + arm, weights, minlength=(group.max() + 1) * arms).reshape(-1, arms)
-
-
-def _crossed(*groupings: Ints) -> Ints:
-    """A number from 0 for each combination of groups that occurs."""
-    combined = np.zeros(len(groupings[0]), dtype=int)
-    for grouping in groupings:
-        numbers = np.unique(grouping, return_inverse=True)[1]
-        combined = np.unique(combined * (numbers.max(initial=0) + 1) + numbers, return_inverse=True)[1]
-    return combined
-
-
-def _joined(first: Ints, second: Ints) -> Ints:
-    """The smallest groups that split no group of either grouping."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    offset = first.max() + 1
-    size = offset + second.max() + 1
-    links = coo_array((np.ones(len(first)), (first, offset + second)), shape=(size, size))
-    return np.asarray(connected_components(links, directed=False)[1][first])

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
+from pybridge.numerics.groups import crossed
 from pybridge.numerics.newton import WarmStart, minimise
 
 #: The ridge of a total that must be met. It only keeps a full set of dummies from being singular.
 EXACT = 1e-6
-#: Of Newton's decrement for each person, which is about the squared gap in standard deviations: for weights that are
-#: published, and for those that only give a gap or a starting point.
+#: Tolerances for Newton's decrement divided by the number of people, which is about the squared gap in standard
+#: deviations. FINE is for weights that are published, and ROUGH for those that only give a gap or a starting point.
 FINE = 1e-10
 ROUGH = 1e-7
 _MOST_SWEEPS = 1000
@@ -75,28 +76,28 @@ def recalibrate(replicates: Floats, x: Floats, gaps: Floats, ridge: Floats, inve
     follow conjugate gradients (Polak and Ribière), with the full sample's Hessian as the preconditioner. Most need one
     step, but a replicate that draws a very large weight several times, or not at all, needs many.
     """
-    kind = replicates.dtype
-    x = x.astype(kind, copy=False)
+    precision = replicates.dtype
+    x = x.astype(precision, copy=False)
     unfinished = np.arange(replicates.shape[1])
-    own = replicates
+    working = replicates
     direction = inverse @ gaps
     decrement = np.sum(gaps * direction, axis=0)
     for _ in range(_MOST_CORRECTIONS):
-        change = x @ direction.astype(kind)
+        change = x @ direction.astype(precision)
         pull = ridge[:, None] * direction
-        curvature = np.einsum("ir,ir,ir->r", own, change, change) / unit + np.sum(direction * pull, axis=0)
+        curvature = np.einsum("ir,ir,ir->r", working, change, change) / unit + np.sum(direction * pull, axis=0)
         length = np.sum(gaps * direction, axis=0) / np.maximum(curvature, 1e-20)
-        change *= length.astype(kind)
+        change *= length.astype(precision)
         np.maximum(change, _LEAST_CORRECTION - 1, out=change)
-        change *= own
-        own += change
-        if own is not replicates:
-            replicates[:, unfinished] = own
+        change *= working
+        working += change
+        if working is not replicates:
+            replicates[:, unfinished] = working
 
         far = np.flatnonzero(decrement > _NEAR * len(ridge))
         if not len(far):
             break
-        unfinished, own = unfinished[far], own.take(far, axis=1)
+        unfinished, working = unfinished[far], working.take(far, axis=1)
         closed = x.T @ change.take(far, axis=1) / unit + (pull * length)[:, far]
         gaps = gaps[:, far] - closed
         newton = inverse @ gaps
@@ -111,7 +112,7 @@ def rake(weights: Floats, margins: Sequence[Ints], shares: Sequence[Floats]) -> 
     A margin is each person's category (n,), and has the shares (categories, R) to reach. A category in which a set
     has no weight is passed over. Returns the weights, and each set's largest miss of a share.
     """
-    cell_of_person = crossed(np.column_stack(margins))
+    cell_of_person = crossed(*margins)
     cells = np.column_stack(margins)[np.unique(cell_of_person, return_index=True)[1]]
     start = sums_by(cell_of_person, len(cells), weights).astype(float)
     start /= np.maximum(start.sum(axis=0), 1e-300)
@@ -161,17 +162,12 @@ def rake_within(
 
 
 def sums_by(groups: Ints, count: int, values: Floats) -> Floats:
-    """Add up the rows of `values` (n, R) in each group, which gives (count, R)."""
+    """Add up the rows of `values` (n, R) in each group, which gives (count, R).
+
+    Unlike `group_totals`, it takes all columns in one pass and keeps single precision, as replicate weights need.
+    """
     from scipy.sparse import csr_array
 
     rows = len(groups)
     membership = csr_array((np.ones(rows, dtype=values.dtype), groups, np.arange(rows + 1)), shape=(rows, count))
     return np.asarray(membership.T @ values)
-
-
-def crossed(categories: Ints) -> Ints:
-    """Number each row's combination of categories (n, variables), from 0 and in their order."""
-    cells = np.zeros(len(categories), dtype=int)
-    for column in categories.T:
-        cells = np.unique(cells * (column.max() + 1) + column, return_inverse=True)[1]
-    return cells

@@ -1,7 +1,7 @@
-"""Tails and quantiles of the normal, t, χ² and F distributions."""
+"""Tails and quantiles of the normal, t and χ² distributions."""
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc, ndtri, stdtr, stdtrit
+from scipy.special import chdtrc, ndtri, stdtr, stdtrit
 
 from pybridge.arrays import Floats
 
@@ -24,13 +24,3 @@ def critical_value(level: float, freedom: Floats | float = np.inf) -> Floats:
 def chi2_p(statistic: float, freedom: int) -> float:
     """Give P(χ² > statistic)."""
     return float(chdtrc(freedom, max(statistic, 0)))
-
-
-def hotelling_f(statistic: float, count: int, freedom: float) -> tuple[float, float, float]:
-    """Turn Wald's χ² for k estimates into F, its denominator's degrees of freedom, and the p-value.
-
-    With ν degrees of freedom, χ²·(ν − k + 1)/(νk) is F(k, ν − k + 1): Hotelling's correction, as in survey software.
-    """
-    denominator = freedom - count + 1
-    ratio = statistic * denominator / (freedom * count)
-    return ratio, denominator, float(fdtrc(count, denominator, ratio))

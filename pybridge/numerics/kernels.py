@@ -48,7 +48,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 
 def aligned_zeros(*shape: int) -> Floats:
-    """Zeros whose lanes do not straddle cache lines, which saves the kernels a quarter of their time."""
+    """Make zeros whose lanes do not straddle cache lines, which saves the kernels a quarter of their time."""
     size = math.prod(shape)
     spare = np.zeros(size + LANES)
     start = -spare.ctypes.data // spare.itemsize % LANES
@@ -177,7 +177,7 @@ def rearranged(table: Floats, order: Ints, own_cell: Ints, owner: Ints) -> Float
 def score_squares(
     codes: Array, block: Ints, centred: Floats, scores: Floats, vector: Ints, cluster: Ints, clusters: int
 ) -> Floats:
-    """For pairs of a column x and a vector of scores s: Σ over clusters of (Σ x·s)².
+    """For each pair of a column x and a vector of scores s, compute Σ over clusters of (Σ x·s)².
 
     `block`, `centred` (the column's table) and `vector` have one entry a pair. `cluster` is empty without clusters.
     """
@@ -215,7 +215,7 @@ def look_up(cell_of_slot: Array, slots: Ints, cells: Array) -> Floats:
 
 @compiled
 def locate(values: Floats, edges: Floats, cells: Array, counts: Floats, sums: Floats) -> None:
-    """Each value's cell, which is the number of edges at or below it; with each cell's count and sum.
+    """Write each value's cell, which is the number of edges at or below it, and each cell's count and sum.
 
     Values that are not finite go to the cell after the last.
     """
@@ -269,7 +269,7 @@ def standardise(values: Floats, low: float, high: float) -> None:
 
 @compiled
 def nonzero_pivots(gram: Floats, tolerance: float) -> Mask:
-    """Gaussian elimination in place, skipping the pivots that vanish."""
+    """Mark the columns whose pivot does not vanish in Gaussian elimination, which overwrites `gram`."""
     size = len(gram)
     squares = np.array([gram[j, j] for j in range(size)])
     kept = np.zeros(size, dtype=np.bool_)

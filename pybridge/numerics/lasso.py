@@ -13,11 +13,11 @@ from pybridge.compiled import compiled
 from pybridge.errors import InputError
 from pybridge.numerics.algebra import solve
 from pybridge.numerics.regression import expit, logit_loss
-from pybridge.numerics.regressors import NO_LEVELS, Centring, Levels, Regressors
+from pybridge.numerics.regressors import NO_FIXED_EFFECTS, Centring, FixedEffects, Regressors
 
 _FIRST_ENTRANTS = 10
 #: Slopes outside the working set are a little off for finely valued numbers, so near misses are let in too.
-NEARLY = 0.95
+NEAR_PENALTY = 0.95
 _TOLERANCE = 1e-10
 _MOST_SWEEPS = 5_000
 _MOST_NEWTON_STEPS = 500
@@ -35,7 +35,12 @@ class LinearLassos:
     """Weighted linear lassos of many targets (row × target). Intercept, levels and `kept` columns are unpenalised."""
 
     def __init__(
-        self, matrix: ColumnSource, kept: Ints, targets: Floats, weights: Floats, levels: Levels = NO_LEVELS
+        self,
+        matrix: ColumnSource,
+        kept: Ints,
+        targets: Floats,
+        weights: Floats,
+        levels: FixedEffects = NO_FIXED_EFFECTS,
     ) -> None:
         self._matrix = matrix
         self._centring = Centring(weights, levels)
@@ -59,13 +64,14 @@ class LinearLassos:
         """Solve the targets in `which` over all columns. `penalty` is column × each of those targets."""
         while True:
             self.fit_working_set(penalty, which, tolerance)
-            newcomers = entrants(self.slopes(which), penalty, self.working)
+            newcomers = columns_to_admit(self.slopes(which), penalty, self.working)
             if not len(newcomers):
                 return
             self.admit(newcomers)
 
     def fit_working_set(self, penalty: Floats, which: Ints, tolerance: float = _TOLERANCE) -> None:
-        self.beta[:, which] = minimise(
+        """Solve the targets in `which` over the working set alone."""
+        self.beta[:, which] = solve_lasso(
             self._gram, self._cross[:, which], penalty[self.working], self.beta[:, which], self._free, tolerance
         )
 
@@ -94,6 +100,7 @@ class LinearLassos:
         return residuals
 
     def admit(self, columns: Ints) -> None:
+        """Add columns of the matrix to the working set, with coefficients of 0."""
         if not len(columns):
             return
         batch = self._matrix.take(columns).T
@@ -107,6 +114,7 @@ class LinearLassos:
         self.working = np.concatenate([self.working, columns])
 
     def _scores(self, beta: Floats, which: Ints) -> Floats:
+        """Target × row: weight × the residual under the coefficients `beta`."""
         scores: Floats = self._targets[which]
         start = 0
         for batch in self._batches:
@@ -137,6 +145,7 @@ class LogitLasso:
 
     @property
     def support(self) -> Ints:
+        """The matrix columns whose coefficient is not 0."""
         return np.sort(self.working[self.beta[self._penalised] != 0])
 
     def coefficients(self, columns: Ints) -> Floats:
@@ -154,7 +163,7 @@ class LogitLasso:
             scores = self._weights * (self._outcome - fitted)
             slopes = self._matrix.cross(scores[:, None])
             limits = penalty(slopes[:, 0]) if callable(penalty) else penalty
-            newcomers = entrants(slopes, limits[:, None], self.working)
+            newcomers = columns_to_admit(slopes, limits[:, None], self.working)
             if len(newcomers):
                 self.beta = np.insert(self.beta, self._regressors.stored, np.zeros(len(newcomers)))
                 self.working = np.concatenate([self.working, newcomers])
@@ -174,7 +183,7 @@ class LogitLasso:
         order = np.roll(np.arange(x.width), x.levels.count)  # the unpenalised come first
         free = x.width - len(self.working)
         step = -self.beta
-        step[order] += minimise(
+        step[order] += solve_lasso(
             gram[np.ix_(order, order)], cross[order, None], penalty[order, None], self.beta[order, None], free
         )[:, 0]
         change = x.times(step)
@@ -193,15 +202,20 @@ class LogitLasso:
         return float(step @ gram @ step) if size > 1e-6 else 0.0
 
 
-def entrants(slopes: Floats, penalty: Floats, working: Ints) -> Ints:
-    """The columns whose slopes most exceed their penalties, for each target; more as the working set grows."""
+def columns_to_admit(slopes: Floats, penalty: Floats, working: Ints) -> Ints:
+    """Choose the columns whose slopes most exceed their penalties, for each target.
+
+    A larger working set admits more.
+    """
     excess = np.abs(slopes) / np.maximum(penalty, 1e-300)
     excess[working] = 0
-    return np.flatnonzero(largest(excess, NEARLY, _FIRST_ENTRANTS + len(working) // slopes.shape[1]).any(axis=1))
+    return np.flatnonzero(
+        mark_largest(excess, NEAR_PENALTY, _FIRST_ENTRANTS + len(working) // slopes.shape[1]).any(axis=1)
+    )
 
 
-def largest(values: Floats, above: float, most: int) -> Mask:
-    """In each column, marks the `most` largest values that are over `above`, and any that tie with them."""
+def mark_largest(values: Floats, above: float, most: int) -> Mask:
+    """In each column, mark the `most` largest values that are over `above`, and any that tie with them."""
     marked = values > above
     for column in np.flatnonzero(marked.sum(axis=0) > most):
         least = np.sort(values[marked[:, column], column])[-most]
@@ -209,10 +223,10 @@ def largest(values: Floats, above: float, most: int) -> Mask:
     return marked
 
 
-def minimise(
+def solve_lasso(
     gram: Floats, cross: Floats, penalty: Floats, start: Floats, free: int, tolerance: float = _TOLERANCE
 ) -> Floats:
-    """The minimum of ½ β'Gβ − c'β + Σ penalty·|β| for each column c of `cross`. The first `free` β are unpenalised.
+    """Minimise ½ β'Gβ − c'β + Σ penalty·|β| for each column c of `cross`. The first `free` β are unpenalised.
 
     The free columns are solved exactly and partialled out, since coordinate descent crawls on correlated ones.
     """
@@ -225,12 +239,14 @@ def minimise(
     spanned = np.diag(partial_gram) <= 1e-10 * np.diag(gram)[free:]
     limits = np.where(spanned[:, None], np.inf, penalty[free:])
     beta = start[free:].T.copy()
-    descend(partial_gram.copy(), partial_cross.T.copy(), limits.T.copy(), beta, tolerance, _MOST_SWEEPS)
+    coordinate_descent(partial_gram.copy(), partial_cross.T.copy(), limits.T.copy(), beta, tolerance, _MOST_SWEEPS)
     return np.vstack([targets_on_free - columns_on_free @ beta.T, beta.T])
 
 
 @compiled
-def descend(gram: Floats, cross: Floats, penalty: Floats, beta: Floats, tolerance: float, most_sweeps: int) -> None:
+def coordinate_descent(
+    gram: Floats, cross: Floats, penalty: Floats, beta: Floats, tolerance: float, most_sweeps: int
+) -> None:
     """Coordinate descent on ½ β'Gβ − c'β + Σ penalty·|β|, in place, for each row of `cross`, `penalty` and `beta`."""
     size = len(gram)
     for target in range(len(beta)):

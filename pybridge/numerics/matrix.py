@@ -13,9 +13,9 @@ import numpy as np
 from pybridge.arrays import Array, Floats, Ints, Mask
 from pybridge.numerics import kernels
 from pybridge.numerics.kernels import CELLS, LANES
-from pybridge.numerics.predictors import Piece, columns_of, pack, pieces_of
 from pybridge.numerics.predictors import Predictor as Predictor
-from pybridge.numerics.regressors import Levels
+from pybridge.numerics.predictors import PredictorPart, columns_of, pack, parts_of
+from pybridge.numerics.regressors import FixedEffects
 from pybridge.numerics.shapes import Shape
 
 #: Vectors are copied into lanes for the kernels. Those of a tall matrix go a few at a time, to save memory.
@@ -40,7 +40,7 @@ _NAMES = {
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """Row × column. No row is lost to a gap: a number is at its mean there, and the gaps have a flag."""
+    """The candidate columns, as row × column. No row is lost to a gap: a number is at its mean there, with a flag."""
 
     #: For each predictor, what gives its values if its cells are ranges; None if the cells say all.
     sources: list[Callable[[], Floats] | None]
@@ -105,7 +105,7 @@ class Matrix:
         )
 
     def beside(self, other: "Matrix") -> "Matrix":
-        """This matrix's columns, then the other's."""
+        """Join this matrix's columns and then the other's into one matrix."""
         return Matrix(
             sources=[*self.sources, *other.sources],
             codes=np.vstack([self.codes, other.codes]),
@@ -120,7 +120,7 @@ class Matrix:
         )
 
     def take(self, columns: Sequence[int] | Ints, out: Floats | None = None) -> Floats:
-        """Row × chosen column. Lines are made from the predictor's own values, and so are exact."""
+        """Write out some columns, as row × column. Lines are made from the predictor's own values, and so are exact."""
         taken = np.empty((len(columns), self.height)) if out is None else out.T
         for values, column in zip(taken, columns, strict=True):
             shape = int(self.shape[column])
@@ -133,8 +133,8 @@ class Matrix:
             kernels.standardise(values, *fences)
         return taken.T
 
-    def as_levels(self, dummies: Ints) -> Levels:
-        """Columns that are the dummies of categories, as one code a row for each of their predictors."""
+    def as_levels(self, dummies: Ints) -> FixedEffects:
+        """Pack columns that are the dummies of categories into one code a row for each of their predictors."""
         all_codes = []
         for predictor in np.unique(self.predictor[dummies]):
             own = np.flatnonzero(self.predictor[dummies] == predictor)
@@ -143,7 +143,7 @@ class Matrix:
                 places = own[self.block[dummies[own]] == block]
                 codes += ((places - len(dummies)) @ self.table[dummies[places]]).astype(int).take(self.codes[block])
             all_codes.append(codes)
-        return Levels(all_codes, len(dummies))
+        return FixedEffects(all_codes, len(dummies))
 
     def cross(self, values: Floats) -> Floats:
         """X'V, for V of row × vector. A number with over 63 values counts with the mean of each of its cells."""
@@ -165,7 +165,10 @@ class Matrix:
         return sums.swapaxes(1, 2).reshape(-1, self.height)[: coefficients.shape[1]].T
 
     def crosstab(self, predictor: int, groups: Ints, size: int) -> tuple[Floats, Floats | None]:
-        """Cell × group: the rows that hold a value of the predictor. For a number, also each cell's value."""
+        """Count a predictor's rows by cell and group, leaving out its gaps.
+
+        For a number, also give each cell's value.
+        """
         columns = np.arange(*np.searchsorted(self.predictor, [predictor, predictor + 1]))
         shapes = self.shape[columns]
 
@@ -217,22 +220,22 @@ class Matrix:
 
 def build_matrix(predictors: Iterable[Predictor], rows: int) -> Matrix:
     """Make every shape of every predictor. Columns follow the order of the predictors, which are visited once."""
-    pieces: list[Piece] = []
+    parts: list[PredictorPart] = []
     sources: list[Callable[[], Floats] | None] = []
     for place, predictor in enumerate(predictors):
-        own = list(pieces_of(place, predictor))
-        pieces += own
+        own = list(parts_of(place, predictor))
+        parts += own
         sources.append(None if own[0].cells.exact else predictor.reload or partial(np.asarray, predictor.values))
-    groups, fences = columns_of(pieces)
-    predictor_of = np.array([piece.predictor for piece in pieces], dtype=int)
-    first_pieces = np.searchsorted(predictor_of, np.arange(len(sources)))
+    groups, fences = columns_of(parts)
+    predictor_of = np.array([part.predictor for part in parts], dtype=int)
+    first_parts = np.searchsorted(predictor_of, np.arange(len(sources)))
 
     owner = np.concatenate([columns.owner for columns in groups])
     shape = np.concatenate([np.full(len(columns.owner), columns.shape) for columns in groups])
     detail = np.concatenate([np.broadcast_to(columns.detail, len(columns.owner)) for columns in groups])
     order = np.argsort(owner, kind="stable")
     owner = owner[order]
-    codes, block, own_cell = pack([piece.cells for piece in pieces], rows)
+    codes, block, own_cell = pack([part.cells for part in parts], rows)
     table = kernels.rearranged(np.concatenate([columns.table for columns in groups]), order, own_cell, owner)
     matrix = Matrix(
         sources=sources,
@@ -242,7 +245,7 @@ def build_matrix(predictors: Iterable[Predictor], rows: int) -> Matrix:
         predictor=predictor_of[owner],
         shape=shape[order],
         detail=detail[order],
-        fences=fences[first_pieces],
+        fences=fences[first_parts],
         variances=np.empty(0),
         fingerprints=np.empty(0),
     )

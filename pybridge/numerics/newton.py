@@ -12,8 +12,8 @@ import numpy as np
 from pybridge.arrays import Floats, Mask
 from pybridge.numerics.algebra import bfgs_update, weighted_gram
 
-#: Each row's index x'β -> Σ f, and each row's first and second derivative.
-Terms = Callable[[Floats], tuple[float, Floats, Floats]]
+#: From each row's index x'β, this gives Σ f, and each row's first and second derivative.
+RowLoss = Callable[[Floats], tuple[float, Floats, Floats]]
 
 _MOST_STEPS = 200
 #: The Hessian is computed afresh once two steps have left more than this share of the decrement.
@@ -49,7 +49,7 @@ def inverse_hessian(x: Floats, curvatures: Floats, ridge: Floats) -> Floats:
 
 
 def minimise(
-    terms: Terms, x: Floats, totals: Floats, ridge: Floats, tolerance: float, start: WarmStart | None
+    row_loss: RowLoss, x: Floats, totals: Floats, ridge: Floats, tolerance: float, start: WarmStart | None
 ) -> tuple[Floats, WarmStart]:
     """Find each row's f′ at the minimum. The search ends when Newton's decrement is under `tolerance`.
 
@@ -58,12 +58,12 @@ def minimise(
     """
     beta = np.zeros(len(totals)) if start is None else start.coefficients
     index = (x @ beta.astype(x.dtype)).astype(float)
-    value, fitted, curvatures = terms(index)
+    value, fitted, curvatures = row_loss(index)
     if start is not None:
         # A neighbour whose totals were out of reach ended far out, where rounding would swamp the differences.
         objective = value - totals @ beta + ridge @ beta**2 / 2
-        if not objective <= terms(np.zeros(len(x)))[0]:
-            return minimise(terms, x, totals, ridge, tolerance, None)
+        if not objective <= row_loss(np.zeros(len(x)))[0]:
+            return minimise(row_loss, x, totals, ridge, tolerance, None)
     slope = fitted.astype(x.dtype) @ x - totals + ridge * beta
     inverse = inverse_hessian(x, curvatures, ridge) if start is None else start.inverse
     decrements: list[float] = []
@@ -81,7 +81,7 @@ def minimise(
 
         change = (x @ step.astype(x.dtype)).astype(float)
         while True:
-            new_value, new_fitted, curvatures = terms(index + change)
+            new_value, new_fitted, curvatures = row_loss(index + change)
             rise = (new_value - value - fitted @ change) + slope @ step + ridge @ step**2 / 2
             if not rise > _ROUNDING * abs(value):
                 break

@@ -9,7 +9,7 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.numerics import kernels
-from pybridge.numerics.lasso import largest
+from pybridge.numerics.lasso import mark_largest
 from pybridge.numerics.matrix import Matrix
 
 #: The robust standard deviation is worked out once a column's slope reaches this share of its penalty.
@@ -35,7 +35,7 @@ class PlugInPenalty:
     """
 
     def __init__(self, matrix: Matrix, thresholds: Floats, weights: Floats, cluster: Ints | None, targets: int) -> None:
-        """`thresholds` has one entry a column, infinite for those that may not be chosen."""
+        """`thresholds` has one entry for each column. It is infinite for a column that may not be chosen."""
         self._matrix = matrix
         self._cluster = np.empty(0, dtype=np.intp) if cluster is None else cluster.astype(np.intp)
         self._clusters = int(self._cluster.max(initial=-1)) + 1
@@ -46,7 +46,7 @@ class PlugInPenalty:
         self._inflation = np.ones((len(matrix), targets))
 
     def set_scores(self, scores: Floats, which: Ints, least_norm: float) -> None:
-        """`scores` is target × row, weight × residual, for the targets in `which`. The other methods refer to these."""
+        """Base the penalties on these scores, which are weight × residual (target × row) for the targets in `which`."""
         self._scores = np.ascontiguousarray(scores)
         self._which = which
         self._norms = np.maximum(np.sqrt(np.einsum("ij,ij->i", scores, scores)), least_norm)
@@ -59,15 +59,19 @@ class PlugInPenalty:
         del self._scores
 
     def update(self, slopes: Floats, most: int) -> Mask:
-        """Work out up to `most` robust deviations a target, of the steepest slopes. Returns those still wanting one."""
+        """Compute the robust deviations of each target's `most` steepest slopes.
+
+        Returns the pairs whose slope exceeds a penalty that is not yet robust.
+        """
         closeness = np.where(self._is_current, 0, np.abs(slopes) / self.values)
-        self._work_out(largest(closeness, _WITHIN_REACH, most))
+        self._compute_robust(mark_largest(closeness, _WITHIN_REACH, most))
         return np.asarray((closeness > 1) & ~self._is_current)
 
     def update_all(self) -> None:
-        self._work_out(np.isfinite(self._thresholds)[:, None] & ~self._is_current)
+        """Compute the robust deviations of all columns that may be chosen."""
+        self._compute_robust(np.isfinite(self._thresholds)[:, None] & ~self._is_current)
 
-    def _work_out(self, wanted: Mask) -> None:
+    def _compute_robust(self, wanted: Mask) -> None:
         columns, targets = np.nonzero(wanted)
         matrix = self._matrix
         centred = matrix.table[columns] - self._means[columns, None]

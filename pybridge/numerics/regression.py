@@ -10,7 +10,7 @@ import numpy as np
 from pybridge.arrays import Floats, Mask
 from pybridge.errors import InputError
 from pybridge.numerics.algebra import bfgs_update, independent, null_space, solve
-from pybridge.numerics.regressors import NO_LEVELS, Levels, Regressors
+from pybridge.numerics.regressors import NO_FIXED_EFFECTS, FixedEffects, Regressors
 
 #: A row whose residual is smaller than this is predicted with certainty.
 _CERTAIN = 1e-6
@@ -21,8 +21,8 @@ _SINGULAR = 1e-14
 _SAFE_STEP = 0.5
 #: Up to this many columns, a Hessian costs little more than a slope.
 _FEW_COLUMNS = 30
-#: Firth's term adds h·p(1 − p) to a row's curvature. That matters to the search only for rows with a large h.
-_HEAVY_HAT = 0.1
+#: Firth's term adds h·p(1 − p) to a row's curvature. The search needs that only for rows whose leverage h is over this.
+_HIGH_LEVERAGE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +46,8 @@ class Prior:
 
 @dataclass(frozen=True, eq=False)
 class Regression:
+    """A fitted linear regression or logit, with what inference needs of it."""
+
     regressors: Regressors
     coefficients: Floats
     #: Each row's offset + x'β.
@@ -80,11 +82,12 @@ class Regression:
         return np.asarray(np.abs(self.undetermined.T @ unit).max(axis=0, initial=0) < 1e-5)
 
     def instruments(self, combinations: Floats) -> Floats:
-        """Row × combination c: x' H⁻¹ c, each row's influence on the estimate per unit of weighted residual."""
+        """Give x' H⁻¹ c for each row and combination c: the row's influence per unit of weighted residual."""
         return self.regressors.times(self.inverse @ combinations)
 
 
 def expit(index: Floats) -> Floats:
+    """The inverse logit. numpy's vectorised exp makes it three times as fast as scipy's."""
     return np.asarray(1 / (1 + np.exp(-np.maximum(index, -700))))
 
 
@@ -98,7 +101,12 @@ def logit_loss(index: Floats, outcome: Floats) -> Floats:
 
 
 def fit_linear(
-    columns: Floats, outcome: Floats, weights: Floats, *, offset: Floats | float = 0.0, levels: Levels = NO_LEVELS
+    columns: Floats,
+    outcome: Floats,
+    weights: Floats,
+    *,
+    offset: Floats | float = 0.0,
+    levels: FixedEffects = NO_FIXED_EFFECTS,
 ) -> Regression:
     """Weighted least squares."""
     x = Regressors(columns, levels)
@@ -120,7 +128,7 @@ def fit_logit(
     firth: bool = False,
     tolerance: float = 1e-11,
     gram: Callable[[Floats], Floats] | None = None,
-    levels: Levels = NO_LEVELS,
+    levels: FixedEffects = NO_FIXED_EFFECTS,
     first_hessian: Floats | None = None,
 ) -> Regression:
     """The logit by Newton's method: maximum likelihood, the posterior mode under `prior`, or Firth's (1993).
@@ -137,7 +145,7 @@ def fit_logit(
     index = offset + x.times(beta)
     precision = 0.0 if prior is None else prior.precision
     hat = np.zeros(1)
-    moving = None
+    identified = None
 
     def slope_at(beta: Floats, fitted: Floats) -> Floats:
         """X'[w(y − p) + h(½ − p)] − precision·(β − mean). Firth's h is the hat matrix's diagonal, and otherwise 0."""
@@ -152,18 +160,18 @@ def fit_logit(
         information = weights * variance
         hessian = (gram or x.gram)(information) if first_hessian is None else first_hessian
         first_hessian = None
-        if moving is None:  # decided once, since separation later makes sound columns look aliased
-            moving = independent(hessian + precision)
+        if identified is None:  # decided once, since separation later makes sound columns look aliased
+            identified = independent(hessian + precision)
         curvature = hessian + precision
-        among = np.ix_(moving, moving)
+        among = np.ix_(identified, identified)
         if firth:
-            hat = information * np.maximum(x.quadratic_forms(_inverse_among(hessian, moving)), 0)
+            hat = information * np.maximum(x.quadratic_forms(_inverse_among(hessian, identified)), 0)
             hat *= _design_effect(weights)
-            heavy = hat > _HEAVY_HAT * weights
+            heavy = hat > _HIGH_LEVERAGE * weights
             curvature += x.rows(heavy).gram((hat * variance)[heavy])
         slope = slope_at(beta, fitted)
         step = np.zeros(len(beta))
-        step[moving] = solve(curvature[among], slope[moving], _SINGULAR)
+        step[identified] = solve(curvature[among], slope[identified], _SINGULAR)
         change = x.times(step)
         longest = np.abs(change).max(initial=0, where=weights > 0)
         converged = is_current and abs(step @ slope) < tolerance
@@ -180,7 +188,7 @@ def fit_logit(
         if converged:
             break
         if len(beta) > _FEW_COLUMNS and size == 1:
-            inverse = _inverse_among(curvature, moving)
+            inverse = _inverse_among(curvature, identified)
             beta, index = _quasi_newton(x, slope_at, beta, index, inverse, step, slope, tolerance)
     else:
         raise InputError(
@@ -205,7 +213,7 @@ def regress(
     binary: bool,
     start: Floats | None = None,
     offset: Floats | float = 0.0,
-    levels: Levels = NO_LEVELS,
+    levels: FixedEffects = NO_FIXED_EFFECTS,
 ) -> Regression:
     """The plain logit, or least squares."""
     if binary:
@@ -242,10 +250,11 @@ def _quasi_newton(
     return beta, index
 
 
-def _inverse_among(hessian: Floats, moving: Mask) -> Floats:
+def _inverse_among(hessian: Floats, identified: Mask) -> Floats:
+    """Invert the Hessian among the identified coefficients, and leave zeros for the others."""
     inverse = np.zeros(hessian.shape)
-    among = np.ix_(moving, moving)
-    inverse[among] = solve(hessian[among], np.eye(int(moving.sum())), _SINGULAR)
+    among = np.ix_(identified, identified)
+    inverse[among] = solve(hessian[among], np.eye(int(identified.sum())), _SINGULAR)
     return inverse
 
 

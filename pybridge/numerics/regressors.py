@@ -14,8 +14,8 @@ _COLUMNS_AT_ONCE = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Levels:
-    """The dummies of a few categorical variables, numbered through."""
+class FixedEffects:
+    """The dummies of a few categorical variables, such as the wave. They are numbered through, and called levels."""
 
     #: For each variable, the number of the dummy that is 1 in each row, or `count` if none is.
     codes: list[Ints] = field(default_factory=list)
@@ -43,16 +43,16 @@ class Levels:
         return gram.reshape(size, size)[:-1, :-1]
 
 
-NO_LEVELS = Levels()
+NO_FIXED_EFFECTS = FixedEffects()
 
 
 @dataclass(frozen=True, eq=False)
 class Regressors:
-    """Coefficients are in the order of the stored columns, and then of the levels."""
+    """The columns of a regression. Coefficients are in the order of the stored columns, and then of the levels."""
 
     #: Row × column.
     columns: Floats
-    levels: Levels = NO_LEVELS
+    levels: FixedEffects = NO_FIXED_EFFECTS
 
     @property
     def stored(self) -> int:
@@ -101,7 +101,7 @@ class Regressors:
         return np.block([[among_stored, between], [between.T, self.levels.gram(weights)]])
 
     def bordered(self, known: Floats, weights: Floats, more: int) -> Floats:
-        """X'WX, where all of it is `known` but for the last `more` stored columns."""
+        """Complete X'WX, of which the part without the last `more` stored columns is `known`."""
         new = np.arange(self.stored - more, self.stored)
         old = np.delete(np.arange(self.width), new)
         gram = np.empty((self.width, self.width))
@@ -147,7 +147,7 @@ class Regressors:
 class Centring:
     """Takes the weighted mean off a vector, and with levels its least-squares fit on them."""
 
-    def __init__(self, weights: Floats, levels: Levels) -> None:
+    def __init__(self, weights: Floats, levels: FixedEffects) -> None:
         self._weights = weights
         self._constants = Regressors(np.ones((len(weights), 1)), levels)
         self._inverse = solve(self._constants.gram(weights), np.eye(self._constants.width))
@@ -166,5 +166,5 @@ class Centring:
 
 
 def _product(vectors: Floats, matrix: Floats) -> Floats:
-    """vectors @ matrix. For two vectors, BLAS takes half as long if it gets them one by one."""
+    """Multiply vectors by a matrix. For two vectors, BLAS takes half as long if it gets them one by one."""
     return np.array([vector @ matrix for vector in vectors]) if len(vectors) == 2 else vectors @ matrix

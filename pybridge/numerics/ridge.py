@@ -21,13 +21,13 @@ from pybridge.numerics.shapes import Shape
 DENSE_PARTS = 2
 #: The prior variance of a dense part, over the variance of the noise. Its fit gets a free coefficient, so this need
 #: only be roughly right.
-_SIGNAL = 0.1
+_SIGNAL_TO_NOISE = 0.1
 #: A rarer dummy gets the prior of a dummy with this variance.
 _LEAST_VARIANCE = 0.02
 #: A control is added if the z statistic of the bias that it would remove is larger than this, or that of the columns'
 #: joint effect on the treatment is larger than the next. With more columns than rows, only the second has power.
-_BIAS_SHOWS = 2.0
-_SIGNAL_SHOWS = 1.65
+_BIAS_Z = 2.0
+_SIGNAL_Z = 1.65
 _MOST_STEPS = 12
 #: The search ends with a step that adds less than this share to the sum of squares explained.
 _LEAST_GAIN = 0.02
@@ -35,7 +35,7 @@ _LEAST_GAIN = 0.02
 
 @dataclass(frozen=True, eq=False)
 class WeakSums:
-    """Each sum is matrix·coefficients, less its fit on the controls that were chosen."""
+    """The controls for weak confounders. Each is matrix·coefficients, less its fit on the controls that were chosen."""
 
     #: For each sum, the target that it is for.
     targets: Ints
@@ -96,7 +96,7 @@ class Ridge:
 def weak_confounders(
     matrix: Matrix, optional: Ints, chosen: Ints, fit: Regression, controls: Ints, targets: Floats, sampling: Sampling
 ) -> tuple[WeakSums, Floats]:
-    """The controls for weak confounders: what they sum, and their values (row × control, standardised).
+    """Make the controls for weak confounders. Gives what they sum, and their standardised values (row × control).
 
     `optional` and `chosen` are columns of the matrix, and `controls` are the places in `fit` of all but the
     treatments. Such a control costs precision, so it is added only where the data show a need.
@@ -119,7 +119,7 @@ def weak_confounders(
     bias = np.abs(_bias_statistics(ridge, priors / design_effects.mean(), fit, residuals, sampling))
     signal = _signal_statistics(priors, variances[used], slopes, design_effects * squares)
     varies = np.einsum("i,ij,ij->j", information, residuals, residuals) > 1e-9 * information.sum()
-    part, target = np.nonzero(((bias > _BIAS_SHOWS) | (signal > _SIGNAL_SHOWS)) & varies)
+    part, target = np.nonzero(((bias > _BIAS_Z) | (signal > _SIGNAL_Z)) & varies)
     if not len(target):
         return none
     columns, of_used = ridge.fitted(slopes[:, target], priors[:, part] / design_effects[target])
@@ -147,7 +147,7 @@ def _priors(matrix: Matrix, columns: Ints, chosen: Ints) -> Floats:
         is_line = np.isin(matrix.shape[members], [Shape.LINE, Shape.CLIPPED, Shape.TREND, Shape.EITHER])
         # A predictor's other columns share as much as its line has.
         shares = np.where(is_line, 1, 1 / np.maximum(np.bincount(predictor, ~is_line)[predictor], 1))
-        priors[members, part] = _SIGNAL * shares / max(shares.sum(), 1)
+        priors[members, part] = _SIGNAL_TO_NOISE * shares / max(shares.sum(), 1)
     return priors
 
 

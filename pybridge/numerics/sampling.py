@@ -13,6 +13,7 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints
 from pybridge.errors import InputError
+from pybridge.numerics.groups import crossed, group_totals, renumbered
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +33,17 @@ class Sampling:
     def of(
         cls, rows: int, weights: Floats | None = None, cluster: Ints | None = None, strata: Ints | None = None
     ) -> Self:
-        """From each row's weight, cluster and stratum, under any numbering. Clusters are nested in strata."""
+        """Describe a design from each row's weight, cluster and stratum, under any numbering.
+
+        Clusters nest in strata.
+        """
         is_complex = not (weights is None and cluster is None and strata is None)
         if strata is not None:
-            strata = _renumbered(strata)
+            strata = renumbered(strata)
         if cluster is not None:
-            cluster = _renumbered(cluster)
+            cluster = renumbered(cluster)
         if cluster is not None and strata is not None:
-            cluster = _renumbered(strata * (cluster.max() + 1) + cluster)
+            cluster = crossed(strata, cluster)
             strata = strata[np.unique(cluster, return_index=True)[1]]
         return cls(np.ones(rows) if weights is None else weights / weights.mean(), cluster, strata, is_complex)
 
@@ -65,8 +69,8 @@ class Sampling:
         return np.bincount(self._stratum)
 
     def totals(self, scores: Floats) -> Floats:
-        """Row × column summed to unit × column."""
-        return scores if self.cluster is None else _sums(self.cluster, scores)
+        """Add up the scores (row × column) in each unit."""
+        return scores if self.cluster is None else group_totals(self.cluster, scores)
 
     def deviations(self, influence: Floats) -> Floats:
         """Unit × estimate: √(n/(n − 1))·(the unit's total − its stratum's mean), for a stratum of n units."""
@@ -74,12 +78,12 @@ class Sampling:
         if not self.complex:
             return totals
         size = self._stratum_sizes[:, None]
-        means = np.where(size > 1, _sums(self._stratum, totals) / size, 0)
+        means = np.where(size > 1, group_totals(self._stratum, totals) / size, 0)
         correction = np.sqrt(size / np.maximum(size - 1, 1))
         return np.asarray((totals - means[self._stratum]) * correction[self._stratum])
 
     def covariance(self, influence: Floats) -> Floats:
-        """Of estimates whose errors are the column sums of `influence` (row × estimate, weights included)."""
+        """The covariance of estimates whose errors are the column sums of `influence` (row × estimate, weighted)."""
         deviations = self.deviations(influence)
         return deviations.T @ deviations
 
@@ -94,7 +98,7 @@ class Sampling:
         return np.asarray(shares.sum(axis=0) ** 2 / np.maximum(np.square(shares).sum(axis=0), 1e-300))
 
     def bootstrap_factors(self, random: np.random.Generator) -> Iterator[Floats]:
-        """Without end, what to multiply each row's weight by in one replicate of Rao and Wu's bootstrap.
+        """Yield, for one replicate after another, the factors of the rows' weights in Rao and Wu's bootstrap.
 
         A stratum of n units draws n − 1 of them, each counting n/(n − 1). A lone unit counts 0 or 2, whose variance
         of 1 is what `covariance` gives it.
@@ -110,7 +114,10 @@ class Sampling:
             yield factors if self.cluster is None else factors[self.cluster]
 
     def split(self, folds: int, outcome: Floats, random: np.random.Generator) -> Ints:
-        """Each row's fold: whole clusters, or else rows dealt out evenly by outcome."""
+        """Assign each row to a fold.
+
+        Clusters stay whole, and without clusters the folds are stratified by the outcome.
+        """
         if self.units < 2 * folds:
             raise InputError(f"{self.units} rows or clusters are too few for {folds} folds. Use fewer folds.")
         if self.cluster is not None:
@@ -118,14 +125,3 @@ class Sampling:
         fold = np.empty(len(outcome), dtype=int)
         fold[np.lexsort((random.random(len(outcome)), outcome))] = np.arange(len(outcome)) % folds
         return fold
-
-
-def _renumbered(groups: Ints) -> Ints:
-    return np.unique(groups, return_inverse=True)[1]
-
-
-def _sums(group: Ints, values: Floats) -> Floats:
-    sums = np.empty((values.shape[1], group.max() + 1))
-    for place, column in enumerate(values.T):
-        sums[place] = np.bincount(group, column)
-    return sums.T

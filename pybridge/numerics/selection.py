@@ -7,11 +7,12 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints
 from pybridge.numerics.algebra import side_by_side
-from pybridge.numerics.lasso import LinearLassos, LogitLasso, entrants
+from pybridge.numerics.lasso import LinearLassos, LogitLasso, columns_to_admit
 from pybridge.numerics.matrix import Matrix
 from pybridge.numerics.penalty import PlugInPenalty, outcome_threshold, treatment_threshold
 from pybridge.numerics.regression import Regression, logit_loss, regress
-from pybridge.numerics.regressors import NO_LEVELS, Levels
+from pybridge.numerics.regression import logit as log_odds
+from pybridge.numerics.regressors import NO_FIXED_EFFECTS, FixedEffects
 from pybridge.numerics.shapes import Shape
 
 _MOST_ROUNDS = 25
@@ -24,7 +25,7 @@ _CLEAR_RISE = 0.001
 _ROUGH = 1e-3
 
 #: One fold's held-out losses, for a multiple of the penalty and some of the targets.
-_Trial = Callable[[float, Ints], Floats]
+_HeldOutLoss = Callable[[float, Ints], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ class Selector:
     #: Multiplies all penalties.
     scale: float = 1.0
     #: Dummies that every regression holds.
-    levels: Levels = NO_LEVELS
+    levels: FixedEffects = NO_FIXED_EFFECTS
 
     def for_outcome(
         self, outcome: Floats, weights: Floats, base: Floats | None = None, logit: bool = True
@@ -53,9 +54,13 @@ class Selector:
         """
         base = np.ones((len(outcome), 1)) if base is None else base
         free = side_by_side(base, self.matrix.take(self.kept))
-        return self.beyond(fit_from_mean(free, outcome, weights, logit, self.levels), outcome, weights, logit)
+        return self.for_outcome_given(
+            fit_from_mean(free, outcome, weights, logit, self.levels), outcome, weights, logit
+        )
 
-    def beyond(self, null: Regression, outcome: Floats, weights: Floats, logit: bool) -> tuple[Ints, Regression]:
+    def for_outcome_given(
+        self, null: Regression, outcome: Floats, weights: Floats, logit: bool
+    ) -> tuple[Ints, Regression]:
         """Step 1 for a caller who has `null`, the regression on all that is unpenalised."""
         if not len(self.optional):
             return self.optional, null
@@ -81,7 +86,7 @@ class Selector:
         lassos = LinearLassos(self.matrix, self.kept, _standardised(targets, weights), weights, self.levels)
         # An exact fit leaves no residual, and a penalty of zero would let everything in.
         least_norm = 1e-3 * np.sqrt(weights @ weights)
-        _fit_with_own_residuals(lassos, penalty, least_norm)
+        _iterate_penalties(lassos, penalty, least_norm)
         everyone = np.arange(targets.shape[1])
         if self.folds is not None:
             penalty.set_scores(lassos.refit_scores(everyone), everyone, least_norm)
@@ -90,7 +95,10 @@ class Selector:
         return [self._with_lines(lassos.support(target)) for target in everyone.tolist()]
 
     def _with_lines(self, chosen: Ints) -> Ints:
-        """A curve is what a shape adds to the main line, so it brings that line along, unless the line is kept."""
+        """Add the main line of each chosen curve, unless that line is kept anyway.
+
+        A curve is only what it adds to it.
+        """
         is_in = np.zeros(len(self.matrix), dtype=bool)
         is_in[chosen] = True
         is_in[self.matrix.parent[chosen[self.matrix.shape[chosen] > Shape.GAP]]] = True
@@ -98,7 +106,10 @@ class Selector:
         return np.flatnonzero(is_in)
 
     def _thresholds(self, rule: Callable[[int], float]) -> Floats:
-        """Plain columns compete among themselves, so that offering curves does not make lines harder to choose."""
+        """Give each column's z threshold.
+
+        Plain columns compete among themselves, so that offering curves does not make lines harder to choose.
+        """
         plain = self.matrix.is_plain[self.optional]
         thresholds = np.full(len(self.matrix), np.inf)
         thresholds[self.optional] = np.where(plain, rule(int(plain.sum())), rule(4 * len(plain)))
@@ -122,7 +133,9 @@ class Selector:
         return lasso
 
     def _validated_for_outcome(self, penalty: Floats, null: Regression, outcome: Floats, weights: Floats) -> Floats:
-        def trial(training: Floats) -> _Trial:
+        """Scale the outcome's plug-in penalty by cross-validation."""
+
+        def trial(training: Floats) -> _HeldOutLoss:
             lasso = LogitLasso(self.matrix, null.regressors, null.coefficients, outcome, training)
 
             def held_out_loss(multiple: float, _: Ints) -> Floats:
@@ -134,7 +147,9 @@ class Selector:
         return penalty * self._cross_validate(weights, trial, _GRID[_GRID >= 0.25], 1)  # its threshold is low already
 
     def _validated_for_targets(self, penalty: Floats, targets: Floats, weights: Floats) -> Floats:
-        def trial(training: Floats) -> _Trial:
+        """Scale each target's plug-in penalty by cross-validation."""
+
+        def trial(training: Floats) -> _HeldOutLoss:
             lassos = LinearLassos(self.matrix, self.kept, targets, training, self.levels)
 
             def held_out_loss(multiple: float, which: Ints) -> Floats:
@@ -145,7 +160,9 @@ class Selector:
 
         return penalty * self._cross_validate(weights, trial, _GRID, targets.shape[1])
 
-    def _cross_validate(self, weights: Floats, trial: Callable[[Floats], _Trial], grid: Floats, targets: int) -> Floats:
+    def _cross_validate(
+        self, weights: Floats, trial: Callable[[Floats], _HeldOutLoss], grid: Floats, targets: int
+    ) -> Floats:
         """For each target, the largest multiple of the penalty whose loss is within a standard error of the least.
 
         A target's search ends once its loss rises, since the smallest penalties cost by far the most.
@@ -172,16 +189,18 @@ def _standardised(targets: Floats, weights: Floats) -> Floats:
     return np.asarray(standard)
 
 
-def fit_from_mean(columns: Floats, outcome: Floats, weights: Floats, logit: bool, levels: Levels) -> Regression:
+def fit_from_mean(columns: Floats, outcome: Floats, weights: Floats, logit: bool, levels: FixedEffects) -> Regression:
     """A regression whose first column is the intercept. A logit's search starts at the share of events."""
     start = np.zeros(columns.shape[1] + levels.count)
-    share = np.clip(weights @ outcome / weights.sum(), 1e-6, 1 - 1e-6)
-    start[0] = np.log(share / (1 - share))
+    start[0] = log_odds(np.clip(weights @ outcome / weights.sum(), 1e-6, 1 - 1e-6))
     return regress(columns, outcome, weights, logit, start, levels=levels)
 
 
-def _fit_with_own_residuals(lassos: LinearLassos, penalty: PlugInPenalty, least_norm: float) -> None:
-    """The penalties depend on the post-lasso residuals, so fit and update in turn until each support repeats itself."""
+def _iterate_penalties(lassos: LinearLassos, penalty: PlugInPenalty, least_norm: float) -> None:
+    """Fit the lassos and update their penalties in turn, until each support repeats itself.
+
+    The penalties depend on the post-lasso residuals.
+    """
     unsettled = np.arange(lassos.beta.shape[1])
     seen: list[set[bytes]] = [set() for _ in unsettled]
     for round_number in range(_MOST_ROUNDS):
@@ -190,7 +209,7 @@ def _fit_with_own_residuals(lassos: LinearLassos, penalty: PlugInPenalty, least_
         waiting = penalty.update(slopes, most=_FIRST_DEVIATIONS * 2**round_number)
         penalty.forget_scores()
         limits = penalty.values * (1 if round_number else 0.7)  # the first residuals are too large
-        lassos.admit(entrants(np.where(waiting, 0, slopes), limits, lassos.working))
+        lassos.admit(columns_to_admit(np.where(waiting, 0, slopes), limits, lassos.working))
         lassos.fit_working_set(limits, unsettled)
 
         slopes[lassos.working] = 0

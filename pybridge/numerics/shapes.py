@@ -10,7 +10,7 @@ from enum import IntEnum
 import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
-from pybridge.numerics.cells import Cells
+from pybridge.numerics.binning import BinnedPredictor
 from pybridge.numerics.distributions import normal_quantile
 from pybridge.numerics.kernels import CELLS
 
@@ -51,11 +51,11 @@ class Shape(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class ShapeColumns:
     """Columns of one shape."""
 
     shape: Shape
-    #: Each column's position among the Cells that it was made from.
+    #: Each column's position among the binned predictors that it was made from.
     owner: Ints
     #: Column × cell.
     table: Floats
@@ -63,8 +63,8 @@ class Columns:
     detail: Floats | float = np.nan
 
 
-def dummies(cells: Sequence[Cells], levels: Sequence[Floats], full_set: bool) -> Iterator[Columns]:
-    """Every category gets a dummy, so that a lasso's choice does not depend on which comes first.
+def dummies(cells: Sequence[BinnedPredictor], levels: Sequence[Floats], full_set: bool) -> Iterator[ShapeColumns]:
+    """Give every category a dummy, so that a lasso's choice does not depend on which comes first.
 
     Two groups without gaps get one dummy, for the rarer, unless `full_set` says otherwise.
     """
@@ -74,29 +74,30 @@ def dummies(cells: Sequence[Cells], levels: Sequence[Floats], full_set: bool) ->
     two_groups = (filled.sum(axis=1) == 2) & complete
     constant = (filled.sum(axis=1) == 1) & complete
 
-    def of(shape: Shape, owner: Ints, cell: Ints) -> Columns:
+    def of(shape: Shape, owner: Ints, cell: Ints) -> ShapeColumns:
         marked = np.array([levels[place][at] for place, at in zip(owner, cell, strict=True)])
-        return Columns(shape, owner, np.eye(CELLS)[cell], marked)
+        return ShapeColumns(shape, owner, np.eye(CELLS)[cell], marked)
 
     yield of(Shape.LEVEL, *np.nonzero(filled & ~(two_groups | constant)[:, None]))
     yield of(Shape.EITHER, np.flatnonzero(two_groups), np.where(filled, counts, np.inf)[two_groups].argmin(axis=1))
 
 
-def trends(cells: Sequence[Cells]) -> Iterator[Columns]:
-    """A line and a square over the positions of categories."""
+def trends(cells: Sequence[BinnedPredictor]) -> Iterator[ShapeColumns]:
+    """Make a line and a square over the positions of ordered categories."""
     positions = [replace(each, sums=each.counts * np.arange(CELLS)) for each in cells]
-    return Numbers(positions, curved=np.ones(len(cells), dtype=bool)).trends()
+    return NumberShapes(positions, curved=np.ones(len(cells), dtype=bool)).trends()
 
 
-def gap_flags(cells: Sequence[Cells]) -> Columns:
+def gap_flags(cells: Sequence[BinnedPredictor]) -> ShapeColumns:
+    """Make a dummy for the missing values of each predictor that has some."""
     owner = [place for place, each in enumerate(cells) if 0 < each.counts[each.size] < len(each.codes)]
-    return Columns(Shape.GAP, np.array(owner, dtype=int), np.eye(CELLS)[[cells[place].size for place in owner]])
+    return ShapeColumns(Shape.GAP, np.array(owner, dtype=int), np.eye(CELLS)[[cells[place].size for place in owner]])
 
 
-class Numbers:
+class NumberShapes:
     """The shapes of numbers. Each has mean 0 and variance 1, and is 0 in a gap."""
 
-    def __init__(self, cells: Sequence[Cells], curved: Mask) -> None:
+    def __init__(self, cells: Sequence[BinnedPredictor], curved: Mask) -> None:
         self._rows = len(cells[0].codes)
         self._counts = _counts_of_values(cells)
         self._filled = self._counts > 0
@@ -117,9 +118,9 @@ class Numbers:
         #: The line that the curves bend: clipped if there are far values.
         self._main = self._standardised(np.where(self._is_clipped[:, None], clipped, self._values))
 
-    def columns(self) -> Iterator[Columns]:
-        yield Columns(Shape.LINE, np.flatnonzero(self._varies), self._standardised(self._values)[self._varies])
-        yield Columns(Shape.CLIPPED, np.flatnonzero(self._is_clipped), self._main[self._is_clipped])
+    def columns(self) -> Iterator[ShapeColumns]:
+        yield ShapeColumns(Shape.LINE, np.flatnonzero(self._varies), self._standardised(self._values)[self._varies])
+        yield ShapeColumns(Shape.CLIPPED, np.flatnonzero(self._is_clipped), self._main[self._is_clipped])
         yield self._curve(Shape.SQUARE, self._main**2, self._distinct > 2)
         yield self._curve(Shape.CUBE, self._main**2 * self._main, self._distinct > 7)
 
@@ -136,11 +137,11 @@ class Numbers:
         yield self._steps()
         yield self._values_as_categories()
 
-    def trends(self) -> Iterator[Columns]:
-        yield Columns(Shape.TREND, np.flatnonzero(self._curved), self._main[self._curved])
+    def trends(self) -> Iterator[ShapeColumns]:
+        yield ShapeColumns(Shape.TREND, np.flatnonzero(self._curved), self._main[self._curved])
         yield self._curve(Shape.SQUARE, self._main**2, self._distinct > 4)
 
-    def _steps(self) -> Columns:
+    def _steps(self) -> ShapeColumns:
         """Step functions, which rise at the boundary between cells that is nearest to each ninth of the rows."""
         boundaries = np.where(self._filled, self._at_or_below, np.inf)
         chosen = np.zeros(self._counts.shape, dtype=bool)
@@ -151,29 +152,30 @@ class Numbers:
         above = (np.arange(CELLS) > cell[:, None]) * 1.0
         return self._beyond_line(Shape.STEP, owner, above, 1 - self._at_or_below[owner, cell])
 
-    def _values_as_categories(self) -> Columns:
+    def _values_as_categories(self) -> ShapeColumns:
+        """Make a dummy for each common value of a short scale, and for each heap of a finely valued number."""
         one_value = self._exact[:, None] | (self._shares > _HEAP)
         wanted = self._curved & (self._distinct > 3)  # of three values, the square says all that the line does not
         owner, cell = np.nonzero(one_value & (self._counts >= FEWEST_ROWS) & wanted[:, None])
         shown = np.where(self._exact[owner], self._values[owner, cell], np.nan)
         return self._beyond_line(Shape.VALUE, owner, np.eye(CELLS)[cell], shown)
 
-    def _curve(self, shape: Shape, table: Floats, wanted: Mask) -> Columns:
+    def _curve(self, shape: Shape, table: Floats, wanted: Mask) -> ShapeColumns:
         owner = np.flatnonzero(wanted & self._curved)
         return self._beyond_line(shape, owner, table[owner], np.full(len(owner), np.nan))
 
-    def _beyond_line(self, shape: Shape, owner: Ints, table: Floats, detail: Floats) -> Columns:
-        """What the shapes add to the main line, so that a lasso takes one only on evidence of a bend."""
+    def _beyond_line(self, shape: Shape, owner: Ints, table: Floats, detail: Floats) -> ShapeColumns:
+        """Take the main line's part out of each shape, so that a lasso chooses one only on evidence of a bend."""
         table = self._centred(table, owner)
         main = self._main[owner]
         slope = np.einsum("ij,ij,ij->i", self._counts[owner], table, main) / self._rows
         table -= slope[:, None] * main
         scale = self._scale(table, owner)
         adds = scale > 1e-6
-        return Columns(shape, owner[adds], table[adds] / scale[adds, None], detail[adds])
+        return ShapeColumns(shape, owner[adds], table[adds] / scale[adds, None], detail[adds])
 
     def _fences(self) -> Floats:
-        """Where most rows share one value, quantiles further out stand in for the quartiles."""
+        """Find Tukey's fences. Where most rows share one value, quantiles further out stand in for the quartiles."""
         fences = np.tile([-np.inf, np.inf], (len(self._values), 1))
         for tail in (0.005, 0.02, 0.1, 0.25):
             low = self._quantile(tail - 1e-9)
@@ -198,11 +200,11 @@ class Numbers:
 
 
 def _at_most_one(table: Floats) -> Floats:
-    """Each row rescaled, so that its squares neither overflow nor vanish."""
+    """Divide each row by its largest absolute value, so that its squares neither overflow nor vanish."""
     return np.asarray(table / np.maximum(np.abs(table).max(axis=1, keepdims=True), 1e-300))
 
 
-def _counts_of_values(cells: Sequence[Cells]) -> Floats:
+def _counts_of_values(cells: Sequence[BinnedPredictor]) -> Floats:
     """Predictor × cell: the number of rows, with 0 in the cell of the gaps."""
     counts = np.array([each.counts for each in cells]).reshape(-1, CELLS)
     counts[np.arange(len(cells)), np.array([each.size for each in cells], dtype=int)] = 0

@@ -11,7 +11,7 @@ from pybridge.errors import InputError, spell
 from pybridge.guessing import demographics
 from pybridge.guessing.ages import is_age, is_year_of_birth, oldest_asked, years_between_waves
 from pybridge.guessing.waves import Period
-from pybridge.panels.catalogue import glance, list_columns
+from pybridge.panels.catalogue import list_columns, read_for_search
 from pybridge.panels.demographics import harmonise
 from pybridge.panels.grids import carried_forward, measure
 from pybridge.panels.notes import Notes
@@ -33,6 +33,8 @@ class AgeColumn:
 
 @dataclass(frozen=True, eq=False)
 class Ageing:
+    """Who passes the age limit, and when."""
+
     #: Person × wave: over the limit, as the earlier waves foretell.
     too_old: Mask
     #: For each person, the position of their last wave within the limit, which may lie past the files' last.
@@ -40,7 +42,7 @@ class Ageing:
 
 
 def ageing_out(data: PanelData, dated: dict[Any, Period], answers: Mask, notes: Notes) -> Ageing | None:
-    """By the recipe's age limit, or else by the one that the `answers` of the closed waves show."""
+    """Find who passes the recipe's age limit, or else the one that the `answers` of the closed waves show."""
     limit = data.recipe.age_limit
     if len(data.waves) < 2 or (limit and not limit.oldest):
         return None
@@ -74,12 +76,17 @@ def ageing_out(data: PanelData, dated: dict[Any, Period], answers: Mask, notes: 
 
 
 def find_age(data: PanelData, dated: dict[Any, Period]) -> AgeColumn | None:
-    """A column that rises with the years, or a year of birth. Of several, only a name can say which is the person's."""
+    """Find a column that rises with the years, or a year of birth.
+
+    Of several, only a name can tell the person's own.
+    """
     columns = list_columns(data)
-    named = demographics.candidates(Variable(column.name, column.label) for column in columns.values())
+    named = demographics.demographic_candidates(Variable(column.name, column.label) for column in columns.values())
     likely = [name for concept in ("age", "birth_year") for name in named.get(concept, [])[:_MOST_NAMED]]
     for names in (likely, list(columns)[:FEWEST_SEARCHED]):
-        found = [age for name, one in glance(data, names) if (age := _as_age(name, one.numbers, dated, data.waves))]
+        found = [
+            age for name, one in read_for_search(data, names) if (age := _as_age(name, one.numbers, dated, data.waves))
+        ]
         ages = [age for age in found if not age.is_year_of_birth] or found
         if ages and (names is likely or len(ages) == 1):
             return ages[0]
@@ -115,7 +122,7 @@ def _recipes_ages(data: PanelData, dated: dict[Any, Period], answers: Mask) -> A
 
 
 def _years(column: AgeColumn, dated: dict[Any, Period], waves: list[Any]) -> Floats | None:
-    """When each wave was, in years: as the ages rise, or else by the calendar."""
+    """Give each wave's time in years, as the ages rise or else by the calendar."""
     steps = years_between_waves(column.ages)
     years = _calendar(dated, waves) if steps is None else np.append(0, np.cumsum(steps))
     return years if years is not None and years[-1] > years[0] else None

@@ -26,7 +26,10 @@ from pybridge.wording import counted
 
 
 def build_panel(recipe: Recipe, source: Data | list[Dataset] | None = None, notes: Notes | None = None) -> Panel:
-    """`source` stands in for the recipe's path. Codes and cohorts that are read off the files go into its recipe."""
+    """Build the panel that a recipe describes.
+
+    `source` stands in for the recipe's path. Codes and cohorts that are read off the files go into the panel's recipe.
+    """
     notes = notes or Notes()
     main, more = open_files(recipe, source, notes)
     if not recipe.status.column and not recipe.answers and all("responded" in file for file in main):
@@ -41,7 +44,7 @@ def build_panel(recipe: Recipe, source: Data | list[Dataset] | None = None, note
     data = _with_late_cohorts(data, stated, notes)
     dated = {wave: dated[wave] for wave in data.waves if wave in dated}
 
-    settled = invitations.settle(data, stated, dated, notes)
+    settled = invitations.infer_invitations(data, stated, dated, notes)
     status = settled.status
     checks.check_is_panel(data, status)
     data = _with_participation(data, status)
@@ -58,7 +61,7 @@ def build_panel(recipe: Recipe, source: Data | list[Dataset] | None = None, note
 
     skipped = {data.position(wave, "skip_outcomes") for wave in recipe.skip_outcomes}
     closed = slice(0, len(data.waves) - recipe.open_wave)
-    losses = sudden_losses.find(data, answers[:, closed], misses[:, closed], skipped)
+    losses = sudden_losses.find_losses(data, answers[:, closed], misses[:, closed], skipped)
     if settled.rotation:
         losses = sudden_losses.staggered_start(data, settled.rotation, answers[:, closed], joined) + losses
     warnings = list({loss.offer.sentence: loss.offer for loss in losses}.values())
@@ -95,6 +98,7 @@ def build_panel(recipe: Recipe, source: Data | list[Dataset] | None = None, note
 
 
 def _with_status_codes(data: PanelData, notes: Notes) -> PanelData:
+    """Complete the recipe's status codes from the labels, or offer a status column that the recipe does not use."""
     codes = data.recipe.status
     if codes.column:
         columns = columns_of(data.require(codes.column, "status.column"))
@@ -110,6 +114,7 @@ def _with_status_codes(data: PanelData, notes: Notes) -> PanelData:
 
 
 def _fielded_waves(data: PanelData, stated: Floats, notes: Notes) -> tuple[PanelData, Floats]:
+    """Drop the waves that nobody answered, but for one that has just opened."""
     fielded = np.asarray(answered(stated).any(axis=0))
     if not fielded.any():
         raise InputError(
@@ -143,6 +148,7 @@ def _with_late_cohorts(data: PanelData, stated: Floats, notes: Notes) -> PanelDa
 
 
 def _with_participation(data: PanelData, status: Ints) -> PanelData:
+    """Record who answered and who stayed silent after a first answer, by which a wide file's columns are dated."""
     answers = answered(status)
     had_answered = np.zeros(status.shape, dtype=bool)
     had_answered[:, 1:] = np.logical_or.accumulate(answers, axis=1)[:, :-1]
@@ -150,6 +156,7 @@ def _with_participation(data: PanelData, status: Ints) -> PanelData:
 
 
 def _without_open_wave(panel: Panel) -> Panel:
+    """End the panel before the wave that is still in the field, and keep the whole as `with_open_wave`."""
     last = len(panel.waves) - 1
     note = (
         f"Wave {panel.waves[last]} is still in the field, with "

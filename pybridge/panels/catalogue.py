@@ -11,16 +11,19 @@ from pybridge.archive import Dataset
 from pybridge.columns import Column, wildcard
 from pybridge.errors import InputError
 from pybridge.panels.grids import Measure, measure_of
-from pybridge.panels.lookup import in_step
+from pybridge.panels.lookup import scan_together
 from pybridge.panels.panel_data import PanelData
 from pybridge.panels.probing import CELLS_SEARCHED
 
-MOST_CATEGORIES = 200
+#: A column with more categories is not read as a grid at all.
+MOST_CATEGORIES_READ = 200
 _MOST_GROUPS = 100
 
 
 @dataclass(frozen=True)
 class PanelColumn:
+    """One of a panel's columns, as far as the metadata and the recipe describe it."""
+
     #: A wide file's series has one entry, with {wave} in its name.
     name: str
     label: str
@@ -37,7 +40,7 @@ class PanelColumn:
 
 
 def list_columns(data: PanelData) -> dict[str, PanelColumn]:
-    """Every column but the id, the wave, the status and those that tell of the future."""
+    """List every column but the id, the wave, the status and those that tell of the future."""
     recipe = data.recipe
     roles = {name: role for role, reference in recipe.roles.items() for name in _located(data, reference)}
     hidden = _located(data, [*recipe.id, *recipe.wave, *recipe.status.column, *recipe.status.kinds.column])
@@ -86,14 +89,14 @@ def list_columns(data: PanelData) -> dict[str, PanelColumn]:
 
 
 def read_columns(data: PanelData, names: Sequence[str], dates: bool = False) -> Iterator[tuple[str, Measure]]:
-    """Those of the columns that hold numbers or categories. None is kept once it is read."""
+    """Yield those of the columns that hold numbers or categories. None is kept once it is read."""
     return ((name, found) for name, _, found in _measures(data, names, dates, Dataset.scan))
 
 
 def groupings(
     data: PanelData, before: float = np.inf, most_groups: float = _MOST_GROUPS
 ) -> Iterator[tuple[str, Measure]]:
-    """The columns of waves `before` a position that sort people into a few groups, as far as a quick search reaches."""
+    """Yield the columns of waves `before` a position that sort people into a few groups, as far as a search reaches."""
     names = [name for name, column in list_columns(data).items() if column.first_wave < before]
     affordable = CELLS_SEARCHED // max(file.rows for file in data.files)
     for name, columns, found in _measures(data, names[:affordable], False, _scan_unnoted):
@@ -102,8 +105,8 @@ def groupings(
             yield name, found
 
 
-def glance(data: PanelData, names: Sequence[str]) -> Iterator[tuple[str, Measure]]:
-    """As many of the columns as a quick search reaches."""
+def read_for_search(data: PanelData, names: Sequence[str]) -> Iterator[tuple[str, Measure]]:
+    """Yield as many of the columns as a quick search can afford."""
     affordable = max(1, CELLS_SEARCHED // max(file.rows for file in data.files))
     return ((name, found) for name, _, found in _measures(data, names[:affordable], False, _scan_unnoted))
 
@@ -113,7 +116,7 @@ def _measures(
 ) -> Iterator[tuple[str, list[Column], Measure]]:
     usable = {"numeric", "categorical", "date"} if dates else {"numeric", "categorical"}
     located = [data.locate([name]) for name in names]
-    read = in_step([[(part.data, own_name) for part, own_name in places] for places in located], scan)
+    read = scan_together([[(part.data, own_name) for part, own_name in places] for places in located], scan)
     for name, places, columns in zip(names, located, read, strict=True):
         filled = [column for column in dict.fromkeys(columns) if column.valid]
         if not filled or not {column.kind for column in filled} <= usable:
@@ -123,12 +126,12 @@ def _measures(
             found = measure_of(data, held, name, dates_as_days=True)
         except InputError:  # coded differently from wave to wave
             continue
-        if len(found.categories or ()) <= MOST_CATEGORIES:
+        if len(found.categories or ()) <= MOST_CATEGORIES_READ:
             yield name, filled, found
 
 
 def _scan_unnoted(file: Dataset, names: list[str]) -> Iterator[Column]:
-    """A search uses no value in any result, so how it read the columns stays out of the notes."""
+    """Scan columns without noting how they were read, since a search uses none of their values in a result."""
     return file.afresh().scan(names)
 
 
@@ -137,6 +140,9 @@ def _located(data: PanelData, reference: Iterable[str]) -> set[str]:
 
 
 def _ask_the_same(labels: list[str]) -> bool:
-    """Archives number each wave's questions afresh, so one number is one question only if the labels agree."""
+    """Whether a series' labels agree.
+
+    Archives number each wave's questions afresh, so a shared number proves nothing.
+    """
     wordings = {re.sub(r"\d+|\b[a-z]\b|\W", "", label.casefold().replace("_", " ")) for label in labels if label}
     return len(wordings) <= max(1, len(labels) // 2)

@@ -9,10 +9,10 @@ from pybridge.arrays import Ints
 from pybridge.columns import Variable, show
 from pybridge.errors import InputError, spell
 from pybridge.guessing.roles import may_be_person_id
-from pybridge.panels.mending import Mend, MendableError
 from pybridge.panels.notes import Notes
 from pybridge.panels.panel_data import PanelData
 from pybridge.panels.recipe import ROW_NUMBER
+from pybridge.panels.remedies import ErrorWithRemedies, Remedy
 from pybridge.panels.status import Status, answered, has_row, invited
 from pybridge.slips import FEWEST_FOR_A_PATTERN, RECODING_SLIPS
 from pybridge.wording import counted
@@ -55,7 +55,7 @@ def check_is_panel(data: PanelData, status: Ints) -> None:
         if len(others) < 2:
             raise InputError(message, option="panel.id")
         remedy = f"Or leave that wave out with {spell('panel.waves', others)}."
-        raise MendableError(f"{message} {remedy}", Mend("only the waves that share people", {"waves": others}))
+        raise ErrorWithRemedies(f"{message} {remedy}", Remedy("only the waves that share people", {"waves": others}))
     if not data.recipe.status.column and np.array_equal(answers, invited(status)) and rows[:, -1].all():
         held = "an answer" if data.recipe.layout == "wide" else "a row"
         raise InputError(
@@ -66,7 +66,7 @@ def check_is_panel(data: PanelData, status: Ints) -> None:
 
 
 def never_asked(data: PanelData, joined: Ints, notes: Notes) -> None:
-    """In a wide file without a status, a row with no answer at all may be a nonrespondent's, or nobody's."""
+    """Say so if many rows of a wide file without a status have no answer at all, as they may be nonrespondents."""
     recipe = data.recipe
     count = int(np.count_nonzero(joined == len(data.waves)))
     if recipe.layout == "wide" and not recipe.status.column and count > RECODING_SLIPS * len(joined):

@@ -26,7 +26,7 @@ _PLAIN_WORDS = re.compile(r"((did )?not |non? |nicht |keine? )?[^\W\d]+(-[^\W\d]
 
 
 def status_of_codes(column: Column, codes: Array, stated: StatusCodes) -> dict[Any, str]:
-    """Code -> the status that the recipe gives it; none is guessed."""
+    """Give each code the status that the recipe lists it under, and refuse one that it does not list."""
     assigned = listed_codes(column.variable, codes.tolist(), stated.groups, "status")
     if unknown := [code for code in codes.tolist() if code not in assigned]:
         raise InputError(
@@ -38,7 +38,10 @@ def status_of_codes(column: Column, codes: Array, stated: StatusCodes) -> dict[A
 
 
 def check_against_labels(column: Column, assigned: Mapping[Any, str], key: str) -> None:
-    """For recipes whose codes nobody has verified. `key` is "status", or "demographics.sex" and the like."""
+    """Refuse a code whose label contradicts the recipe. This serves recipes whose codes nobody has verified.
+
+    `key` is "status", or "demographics.sex" and the like.
+    """
     for code, group in assigned.items():
         label = column.variable.label_of(code)
         read_as = status_of_label(label) if key == "status" else category_of_label(key.rpartition(".")[2], label)
@@ -55,7 +58,7 @@ def check_against_labels(column: Column, assigned: Mapping[Any, str], key: str) 
 def listed_codes(
     variable: Variable, codes: list[Any], groups: Mapping[str, Sequence[Code]], key: str
 ) -> dict[Any, str]:
-    """Code -> its group, for the codes that any group names."""
+    """Give each code the group that names it. Codes that no group names are absent."""
     assigned: dict[Any, str] = {}
     for breadth in range(3):
         claims: dict[Any, str] = {}
@@ -70,7 +73,7 @@ def listed_codes(
 
 
 def described(column: Column, codes: Sequence[Any]) -> str:
-    """Codes with their labels, for a message. Rare text is given by its rows instead, and amounts by their count."""
+    """Word some codes and their labels for a message. Rare text is given by its rows, and amounts by their count."""
     unlabelled = [code for code in codes if code not in column.variable.value_labels]
     if column.is_number and len(unlabelled) > MOST_CATEGORIES:
         return f"{len(unlabelled):,} different numbers, which suggests another column than was meant"
@@ -83,7 +86,7 @@ def described(column: Column, codes: Sequence[Any]) -> str:
 
 
 def plain_statuses(columns: Iterable[Column]) -> dict[str, list[Code]]:
-    """Status -> the codes that plainly mean it, by their labels or as 1 and 0, in every column that holds them."""
+    """List under each status the codes that plainly mean it in every column, by their labels or as 1 and 0."""
     readings: dict[Any, set[str]] = defaultdict(set)
     for column in columns:
         remarks = {text for text in _rare_texts(column) if not _PLAIN_WORDS.fullmatch(text)}
@@ -129,7 +132,7 @@ def completed(stated: StatusCodes, columns: Sequence[Column], notes: Notes) -> S
 
 
 def with_plain_kinds(stated: StatusCodes, columns: Sequence[Column], notes: Notes) -> StatusCodes:
-    """Where the recipe lists no kinds of nonresponse, those that the status column's labels state."""
+    """Take the kinds of nonresponse from the status column's labels, where the recipe lists none."""
     if stated.kinds.given():
         return stated
     kinds: dict[str, dict[Code, str]] = defaultdict(dict)
@@ -162,7 +165,10 @@ def _rare_texts(column: Column) -> set[str]:
 
 
 def _breadth(word: Code) -> int:
-    """A single code or label outranks a range or pattern, and these outrank "*", which takes the rest."""
+    """Rank how much a word covers: 0 for one code or label, 1 for a range or pattern, and 2 for "*".
+
+    The narrower wins.
+    """
     return 2 if word == "*" else int(isinstance(word, str) and (".." in word or "*" in word))
 
 
@@ -172,6 +178,6 @@ def _with_label(variable: Variable, code: Any) -> str:
 
 
 def _side(group: str) -> str:
-    """Panels differ on who among the silent is still at risk, so a status is checked only for answered or not."""
+    """Reduce a status to answered or not, since panels differ on who among the silent is still at risk."""
     silent = dict.fromkeys(("not_invited", "exited", "ineligible", "out_by_design"), "not_responded")
     return (silent | {"partial": "responded"}).get(group, group)

@@ -88,7 +88,7 @@ def cohort_starts(data: PanelData) -> tuple[Mask, Mask]:
 
 
 def late_cohorts(data: PanelData, answers: Mask, misses: Mask) -> Cohorts | None:
-    """The cohorts in which nobody answered the first waves. Their misses there are a full grid's padding."""
+    """Find the cohorts in which nobody answered the first waves. Their misses there only fill up a full grid."""
     plan = data.recipe.cohorts or Cohorts()
     if plan.first_wave or misses[:, 0].sum() < FEWEST_IN_A_GROUP:
         return None
@@ -116,7 +116,7 @@ def _is_lasting(grid: Floats) -> bool:
 
 
 def _groups(found: Measure) -> Iterator[tuple[str, str, Mask]]:
-    """Each cohort's code, label and members. Those with no code form one more."""
+    """Yield each cohort's code, label and members. Those with no code form one more."""
     values = first_known_values(found.grid)
     for value in np.unique(values[~np.isnan(values)]):
         code = show(plain(value if found.codes is None else found.codes[int(value)]))

@@ -15,7 +15,7 @@ from pybridge.errors import InputError, spell
 from pybridge.guessing.reasons import is_reason
 from pybridge.guessing.wave_names import WAVE
 from pybridge.options import Code
-from pybridge.panels.catalogue import MOST_CATEGORIES
+from pybridge.panels.catalogue import MOST_CATEGORIES_READ
 from pybridge.panels.grids import Measure, columns_of, fill, measure_of
 from pybridge.panels.lookup import absent_column
 from pybridge.panels.notes import Notes
@@ -23,20 +23,25 @@ from pybridge.panels.panel_data import PanelData, WaveSlice
 
 
 def read(data: PanelData, patterns: Sequence[str], key: str) -> dict[str, Measure]:
-    """Keyed by lower-case name without {wave}, so that panels and layouts agree on it."""
+    """Read the columns that the recipe lists under `key`, each by its `key_of`."""
     references = references_of(data, patterns, key)
     data.preload([name for reference in references for name in reference])
     measures = {}
     for reference in references:
         found = measure_of(data, data.require(reference, key), reference[0], dates_as_days=True)
-        if found.categories and len(found.categories) > MOST_CATEGORIES:
+        if found.categories and len(found.categories) > MOST_CATEGORIES_READ:
             raise InputError(
-                f"{reference[0]} is an id, free text or has over {MOST_CATEGORIES} categories. Take it off "
+                f"{reference[0]} is an id, free text or has over {MOST_CATEGORIES_READ} categories. Take it off "
                 f"{spell(f'panel.{key}')}, or make it numeric with {spell('reading.kinds')}.",
                 option=f"panel.{key}",
             )
-        measures[reference[0].replace(WAVE, "").strip("_.").lower()] = found
+        measures[key_of(reference[0])] = found
     return measures
+
+
+def key_of(name: str) -> str:
+    """Give the name under which a panel holds a covariate: in lower case and without {wave}, whatever the layout."""
+    return name.replace(WAVE, "").strip("_.").lower()
 
 
 def item_nonresponse(data: PanelData) -> Floats | None:
@@ -78,7 +83,7 @@ def group_numbers(data: PanelData, reference: Sequence[str], key: str) -> Floats
 
 
 def design_weights(data: PanelData) -> Floats | None:
-    """Person × wave, as the files give them."""
+    """Read the design weights as person × wave, as the files give them."""
     if not data.recipe.weight:
         return None
     held = data.require(data.recipe.weight, "weight")
@@ -106,9 +111,10 @@ def references_of(data: PanelData, patterns: Sequence[str], key: str) -> list[li
 
 
 def with_future_as_meant(data: PanelData, notes: Notes) -> PanelData:
-    """A mistyped name would leave its column among the predictors, so the nearest name joins the recipe's `future`.
+    """Add the nearest column's name to the recipe's `future` for each entry that fits no column.
 
-    That costs one predictor if the guess is wrong, and a column may also be absent because its wave is yet to come.
+    A mistyped name would leave its column among the predictors, while a wrong guess costs one predictor. The entry is
+    not refused, since its column's wave may be yet to come.
     """
     recipe = data.recipe
     if not recipe.future or recipe.optional_columns:
@@ -136,7 +142,7 @@ def _left_unanswered(column: Column, codes: Sequence[Code]) -> Mask:
 
 
 def _expanded(data: PanelData, pattern: str) -> list[str]:
-    """In a wide file, q* stands for q1_{wave}, q2_{wave} and so on, as it does for q1, q2 in a long one."""
+    """Expand a pattern. In a wide file, q* stands for q1_{wave}, q2_{wave} and so on, as for q1, q2 in a long one."""
     if "*" not in pattern:
         return []
     recipe = data.recipe

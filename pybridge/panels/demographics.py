@@ -62,7 +62,7 @@ def _on_common_scale(
         marked = column.missing if column.name.casefold() in named_missing else {}
         number_of = _number_of_code(column, concept, mapping, marked, data.recipe.check_labels)
         if unknown := [code for code in column.levels.tolist() if code not in number_of]:
-            _excuse_unknown_codes(column, unknown, concept, mapping, notes)
+            _check_unknown_codes(column, unknown, concept, mapping, notes)
         return translate(column.raw, number_of)
 
     held = known_by_then(data, data.require(mapping.column, f"demographics.{concept}"))
@@ -81,7 +81,7 @@ def _on_common_scale(
 
 def _amounts(column: Column, concept: str, mapping: Demographic) -> Floats:
     if not column.is_number:
-        raise _misfit(f"{column.name} is not numeric. Give a number for each of its codes as values", concept)
+        raise _refusal(f"{column.name} is not numeric. Give a number for each of its codes as values", concept)
     values = column.values
     ignored = column.variable.matching(mapping.ignore, column.levels.tolist()) if mapping.ignore else []
     return np.where(np.isin(values, ignored), np.nan, values + mapping.plus)
@@ -107,27 +107,33 @@ def _number_of_code(
     return {code: CATEGORIES[concept].get(category, np.nan) for code, category in category_of.items()}
 
 
-def _excuse_unknown_codes(column: Column, unknown: list[Any], concept: str, mapping: Demographic, notes: Notes) -> None:
-    """A new release may add a rare code. Many rows with unknown codes mean that the column is coded otherwise."""
+def _check_unknown_codes(column: Column, unknown: list[Any], concept: str, mapping: Demographic, notes: Notes) -> None:
+    """Let a few unknown codes count as missing, as a new release may add one.
+
+    Many mean another coding, and are refused.
+    """
     found = f"{column.name} holds codes that the recipe does not know: {described(column, unknown)}."
     if not mapping.optional or pd.Index(column.values).isin(unknown).sum() > _MOST_UNKNOWN * column.valid:
         lists = ", ".join([*CATEGORIES[concept], "other"]) if concept in CATEGORIES else "values, ignore"
-        raise _misfit(f"{found} Add each to one of {lists}", concept)
+        raise _refusal(f"{found} Add each to one of {lists}", concept)
     notes.add(f"{found} They count as missing.")
 
 
 def _blank_impossible(values: Floats, concept: str, mapping: Demographic, invited: Mask, notes: Notes) -> None:
-    """Only invited people count: an age worked out for the years before birth or after death is merely dropped."""
+    """Blank values such as an age of 999, and refuse a column with many.
+
+    Only invited people are counted, since an age worked out for the years before birth or after death is no fault.
+    """
     low, high = _PLAUSIBLE.get(concept, (-np.inf, np.inf))
     impossible = (values < low) | (values > high)
     count = np.count_nonzero(impossible & invited)
     found = f"{mapping.column[0]} gives {count:,} values of {concept.replace('_', ' ')} outside {low} to {high}."
     if count > RECODING_SLIPS * np.count_nonzero(~np.isnan(values) & invited):
-        raise _misfit(f"{found} List such codes as ignore, or correct column or birth_year,", concept)
+        raise _refusal(f"{found} List such codes as ignore, or correct column or birth_year,", concept)
     if count:
         notes.add(f"{found} They count as missing.")
     values[impossible] = np.nan
 
 
-def _misfit(message: str, concept: str) -> InputError:
+def _refusal(message: str, concept: str) -> InputError:
     return InputError(f"{message} in {spell(f'panel.demographics.{concept}')}.", option=f"panel.demographics.{concept}")

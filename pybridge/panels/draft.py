@@ -15,7 +15,7 @@ _COLUMN_KEYS = ("id", "wave", "column", "start", "year")
 def draft_recipe(
     location: Path | Upload, reading: Reading, id: str | None, wave: str | None, responded: str | None
 ) -> Keys:
-    """A recipe's keys, without the path. The user's `id`, `wave` and `responded` are kept."""
+    """Draft a recipe's keys, without the path. The user's `id`, `wave` and `responded` are kept."""
     if not id and (known := built_in_for(location)):
         return {"based_on": known}
     options = without_none({"id": id, "wave": wave, "responded": responded}) | {"reading": reading.given()}
@@ -35,7 +35,7 @@ def draft(location: Path | Upload, options: Keys) -> tuple[Keys, Panel]:
 
 
 def _as_typed(table: dict[str, Any]) -> dict[str, Any]:
-    """With one column as its name, and a demographic's one column as its table, in place of lists of one."""
+    """Write a recipe's table as a user would: a list of one column as its name, and a list of one mapping as that."""
 
     def typed(key: str, value: Any) -> Any:
         is_one = isinstance(value, list) and len(value) == 1

@@ -11,13 +11,13 @@ from dateutil.relativedelta import relativedelta
 from pybridge.arrays import Floats
 from pybridge.columns import Column, show
 from pybridge.errors import InputError, listing, spell
-from pybridge.guessing.dates import readings
+from pybridge.guessing.dates import date_readings
 from pybridge.guessing.waves import DAY, Period, epoch_of_days, in_time_order, likely_order, own_periods
 from pybridge.panels.grids import days, empty_grid, fill
 from pybridge.panels.keys import wave_column
-from pybridge.panels.mending import MendableError, day_or_month_first, orders
 from pybridge.panels.notes import Notes
 from pybridge.panels.panel_data import PanelData
+from pybridge.panels.remedies import ErrorWithRemedies, day_or_month_first, wave_order_remedies
 
 _EPOCH = date(1970, 1, 1)
 #: A date further from the rest of its wave is a slip, and does not set the fieldwork period.
@@ -25,7 +25,7 @@ _MOST_DAYS_FROM_MEDIAN = 730
 
 
 def periods(data: PanelData, notes: Notes) -> dict[Any, Period]:
-    """Wave -> first and last day: as listed, else from columns, else by the schedule, else from the wave's value."""
+    """Give each wave's first and last day: as listed, else from columns, else by the schedule, else from its value."""
     listed = {key.casefold(): period for key, period in data.recipe.dates.items()}
     found = _from_schedule(data) | _from_columns(data)
     found |= {wave: listed[show(wave).casefold()] for wave in data.waves if show(wave).casefold() in listed}
@@ -44,6 +44,7 @@ def periods(data: PanelData, notes: Notes) -> dict[Any, Period]:
 
 
 def in_order(data: PanelData, dated: dict[Any, Period], notes: Notes) -> list[Any]:
+    """Put the waves in the order of time, and refuse an order that their dates contradict."""
     recipe, waves = data.recipe, data.waves
     if recipe.waves:
         waves = [waves[data.position(wave, "waves")] for wave in dict.fromkeys(recipe.waves)]
@@ -93,6 +94,7 @@ def overlaps(waves: list[Any], dated: dict[Any, Period]) -> list[str]:
 
 
 def _undated_order(data: PanelData, notes: Notes) -> list[Any]:
+    """Order waves that have no dates: by their names, by a factor's levels, or by the order of each person's rows."""
     if waves := in_time_order(data.waves):
         return waves
     if data.recipe.layout == "long" and (column := wave_column(data.files[0], data.recipe.wave)):
@@ -112,10 +114,10 @@ def _undated_order(data: PanelData, notes: Notes) -> list[Any]:
         )
         return by_rows
     as_they_appear = by_rows or [wave for wave in rows if wave in data.positions]
-    raise MendableError(
+    raise ErrorWithRemedies(
         f"The order of the waves {listing(data.waves)} cannot be told from their names. "
         f"Give their dates, or list them in order with {spell('panel.waves')}.",
-        *orders(*(list(map(show, likely_order(order))) for order in (as_they_appear, largest_first))),
+        *wave_order_remedies(*(list(map(show, likely_order(order))) for order in (as_they_appear, largest_first))),
     )
 
 
@@ -188,10 +190,13 @@ def _days(data: PanelData, reference: list[str]) -> list[Floats]:
 
 
 def _as_days(column: Column) -> Floats:
-    """Days since 1970. A column that the recipe names as dates may have lost its format, and hold day numbers."""
+    """Give dates as days since 1970.
+
+    A column that the recipe names as dates may have lost its format, and count days.
+    """
     if column.is_number and column.valid and (epoch := epoch_of_days(column.levels.tolist())):
         return np.asarray(np.floor(column.values) + (epoch - _EPOCH).days)
-    if column.levels.dtype == object and len(readings(column.levels)) > 1:
+    if column.levels.dtype == object and len(date_readings(column.levels)) > 1:
         raise day_or_month_first(column.name)
     if column.valid and column.levels.dtype.kind != "M":
         raise InputError(

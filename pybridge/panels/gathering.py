@@ -15,11 +15,11 @@ from pybridge.errors import InputError, listing, spell
 from pybridge.guessing.waves import ascending
 from pybridge.panels.keys import id_names, identified_rows, person_ids
 from pybridge.panels.lookup import absent_column, find_column
-from pybridge.panels.mending import Mend, MendableError
 from pybridge.panels.notes import Notes
 from pybridge.panels.panel_data import PanelData, WaveSlice
 from pybridge.panels.recipe import Recipe
-from pybridge.panels.splitting import Piece, split
+from pybridge.panels.remedies import ErrorWithRemedies, Remedy
+from pybridge.panels.splitting import WaveRows, split_into_waves
 from pybridge.wording import counted
 
 MAX_WAVES = 1_000
@@ -29,15 +29,15 @@ _MOST_DUPLICATED = 0.2
 
 
 def gather(recipe: Recipe, main: list[Dataset], more: list[Dataset], notes: Notes) -> PanelData:
-    """`main` are the files that say who took part; `more` only add columns."""
+    """Cut the files into slices, one for each file and wave. `main` say who took part, and `more` only add columns."""
     files = [*main, *more]
     for data in files:  # each pass over a file costs about the same, however many columns it fetches
         data.load(filter(None, (find_column(data, name) for name in recipe.references)))
     id_of_row = dict(zip(files, one_type([person_ids(data, recipe.id) for data in files]), strict=True))
     identified = {data: identified_rows(data, id_of_row[data], recipe, notes) for data in files}
     ids = distinct(np.concatenate([id_of_row[data][identified[data]] for data in main]))
-    pieces = split(main, more, recipe, notes)
-    spellings = {piece.wave: piece.spelling for data in main for piece in pieces[data]}
+    wave_rows = split_into_waves(main, more, recipe, notes)
+    spellings = {piece.wave: piece.spelling for data in main for piece in wave_rows[data]}
     if not spellings:
         raise absent_column(recipe.status.column or recipe.answers, "status.column", main)
     _check_size(len(ids), len(spellings))
@@ -45,10 +45,12 @@ def gather(recipe: Recipe, main: list[Dataset], more: list[Dataset], notes: Note
     for data in files:
         person_of_row = positions_in(ids, id_of_row[data])
         every_wave = [
-            Piece(wave, spelling, np.arange(data.rows)) for wave, spelling in spellings.items() if not pieces[data]
+            WaveRows(wave, spelling, np.arange(data.rows))
+            for wave, spelling in spellings.items()
+            if not wave_rows[data]
         ]
-        shows_presence = data in main and bool(pieces[data])
-        for piece in pieces[data] or every_wave:
+        shows_presence = data in main and bool(wave_rows[data])
+        for piece in wave_rows[data] or every_wave:
             rows = piece.rows[person_of_row[piece.rows] >= 0]
             slices.append(WaveSlice(data, piece.wave, piece.spelling, rows, person_of_row[rows], shows_presence))
     _check_files_connect({data: id_of_row[data][identified[data]] for data in files}, slices, recipe)
@@ -84,7 +86,7 @@ def _check_size(people: int, waves: int) -> None:
 
 
 def _check_files_connect(id_of_row: dict[Dataset, Array], slices: list[WaveSlice], recipe: Recipe) -> None:
-    """A file that shares no person with the rest must be another cohort's, over the same waves."""
+    """Refuse a file that shares no person with the rest, unless it is another cohort's over the same waves."""
     if len(id_of_row) < 2:
         return
     own_ids = {data: pd.unique(ids) for data, ids in id_of_row.items()}
@@ -95,27 +97,28 @@ def _check_files_connect(id_of_row: dict[Dataset, Array], slices: list[WaveSlice
         if appearances[ids].max() == 1 and not beside_others:
             other = next(file for file in own_ids if file is not data)
             message = (
-                f"No id of {data.name} is in another file. Its ids have {_form(ids)}, and those of {other.name} have "
-                f"{_form(own_ids[other])}. Check that {spell('panel.id')} names the same column in each."
+                f"No id of {data.name} is in another file. Its ids have {_describe_ids(ids)}, and those of "
+                f"{other.name} have {_describe_ids(own_ids[other])}. Check that {spell('panel.id')} names the same "
+                "column in each."
             )
-            mends = list(_connecting_mends(data, own_ids, slices, recipe))
-            if not mends:
+            remedies = list(_remedies_for_unshared_ids(data, own_ids, slices, recipe))
+            if not remedies:
                 raise InputError(message, option="panel.id")
-            raise MendableError(message, *mends)
+            raise ErrorWithRemedies(message, *remedies)
 
 
-def _connecting_mends(
+def _remedies_for_unshared_ids(
     data: Dataset, own_ids: dict[Dataset, Array], slices: list[WaveSlice], recipe: Recipe
-) -> Iterator[Mend]:
-    """Ids that differ only by leading zeros are the same numbers. Otherwise the file may be no wave."""
+) -> Iterator[Remedy]:
+    """Offer to read ids as numbers if they differ only by leading zeros, or else to leave the file out."""
     texts = [as_text(ids) for ids in own_ids.values()]
     if all(text.isdecimal() for own in texts for text in own) and any(text[0] == "0" for own in texts for text in own):
         numeric = {name: "numeric" for file in own_ids for name in id_names(file, recipe.id) or ()}
         if not numeric.keys() <= recipe.reading.kinds.keys():
-            yield Mend("the ids read as numbers", {"reading": {"kinds": recipe.reading.kinds | numeric}})
+            yield Remedy("the ids read as numbers", {"reading": {"kinds": recipe.reading.kinds | numeric}})
     waves = list(dict.fromkeys(part.data.name for part in slices if part.shows_presence))
     if data.name in waves and len(waves) > 2:
-        yield Mend(f"{data.name} left out", {"files": [name for name in waves if name != data.name]})
+        yield Remedy(f"{data.name} left out", {"files": [name for name in waves if name != data.name]})
 
 
 def _check_no_repeats(slices: list[WaveSlice], recipe: Recipe) -> None:
@@ -142,12 +145,16 @@ def _check_no_repeats(slices: list[WaveSlice], recipe: Recipe) -> None:
         )
         if len(parts) > 1 or len(np.unique(parts[0].people)) < (1 - _MOST_DUPLICATED) * len(parts[0].rows):
             raise InputError(message, option="panel.id")
-        mends = [Mend(f"each person's {which} row in a wave", {"duplicates": which}) for which in ("first", "last")]
-        raise MendableError(f"{message} If it does, say which row counts with {spell('panel.duplicates')}.", *mends)
+        remedies = [
+            Remedy(f"each person's {which} row in a wave", {"duplicates": which}) for which in ("first", "last")
+        ]
+        raise ErrorWithRemedies(
+            f"{message} If it does, say which row counts with {spell('panel.duplicates')}.", *remedies
+        )
 
 
-def _form(ids: Array) -> str:
-    """How ids are written. None is quoted, since even digits may be a telephone or insurance number."""
+def _describe_ids(ids: Array) -> str:
+    """Say how ids are written. None is quoted, since even digits may be a telephone or insurance number."""
     texts = [show(one) for one in ids]
     shortest = min(map(len, texts))
     longest = max(map(len, texts))

@@ -12,7 +12,7 @@ from pybridge.columns import Column, Variable, distinct, positions_in, show
 from pybridge.errors import InputError, listing, spell
 from pybridge.guessing.wave_names import WAVE, stem
 from pybridge.options import Code
-from pybridge.panels.panel_data import Held, PanelData
+from pybridge.panels.panel_data import PanelData, SliceColumn
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +44,8 @@ class Measure:
         return np.asarray(np.append(codes, np.nan)[np.nan_to_num(self.grid, nan=len(codes)).astype(int)])
 
 
-def columns_of(held: Iterable[Held]) -> list[Column]:
-    """Each column once, though a long file's serves every wave."""
+def columns_of(held: Iterable[SliceColumn]) -> list[Column]:
+    """List each column once, though that of a long file serves every wave."""
     return list(dict.fromkeys(column for _, _, column in held))
 
 
@@ -53,7 +53,7 @@ def empty_grid(data: PanelData) -> Floats:
     return np.full(data.shape, np.nan, order="F")
 
 
-def fill(data: PanelData, held: Iterable[Held], numbers: Callable[[Column], Floats]) -> Floats:
+def fill(data: PanelData, held: Iterable[SliceColumn], numbers: Callable[[Column], Floats]) -> Floats:
     """Lay each column's `numbers` into a grid; a later column fills only the gaps of an earlier one."""
     grid = empty_grid(data)
     touched = set()
@@ -71,8 +71,8 @@ def fill(data: PanelData, held: Iterable[Held], numbers: Callable[[Column], Floa
     return grid
 
 
-def known_by_then(data: PanelData, held: Iterable[Held]) -> list[Held]:
-    """Without a column at the waves before it was asked."""
+def known_by_then(data: PanelData, held: Iterable[SliceColumn]) -> list[SliceColumn]:
+    """Drop each column from the waves before it was asked."""
     held = list(held)
     slice_of = {column: part for part, _, column in held}
     first_wave = {column: data.first_known(part, column) for column, part in slice_of.items()}
@@ -103,7 +103,7 @@ def days(column: Column) -> Floats:
 def has_code(
     data: PanelData, reference: Sequence[str], codes: Sequence[Code], key: str, optional: bool = False
 ) -> Floats:
-    """1 where the column holds one of the codes, 0 where it holds another."""
+    """Person × wave: 1 where the column holds one of the codes, and 0 where it holds another."""
 
     def numbers(column: Column) -> Floats:
         cells = column.raw  # a code that the user names counts even if it looks like a missing code
@@ -120,10 +120,12 @@ def has_code(
 
 
 def measure(data: PanelData, reference: Sequence[str], key: str) -> Measure:
+    """Read the column that the user named under `key` as one variable over the waves."""
     return measure_of(data, data.require(reference, key), reference[0])
 
 
-def measure_of(data: PanelData, held: Sequence[Held], name: str, dates_as_days: bool = False) -> Measure:
+def measure_of(data: PanelData, held: Sequence[SliceColumn], name: str, dates_as_days: bool = False) -> Measure:
+    """Join a variable's columns from all slices into one grid, of numbers, days or positions among categories."""
     columns = columns_of(held)
     filled = [column for column in columns if column.valid]
     labels = {code: label for column in columns for code, label in column.variable.value_labels.items()}
@@ -147,7 +149,7 @@ def measure_of(data: PanelData, held: Sequence[Held], name: str, dates_as_days: 
 
 
 def _check_labels_agree(columns: list[Column]) -> None:
-    """Wording may change from wave to wave, but an answer that moves to another code would be taken for another."""
+    """Refuse a variable if an answer moves to another code between waves. Its wording may change."""
     seen: dict[str, tuple[Any, Column]] = {}
     for column in columns if len(columns) > 1 else ():
         codes = [code for code in column.variable.value_labels if code not in column.missing]

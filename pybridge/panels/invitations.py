@@ -28,19 +28,21 @@ _LEAST_GAPS = 10
 
 @dataclass(frozen=True, eq=False)
 class Invitations:
+    """Each person's status at each wave, and how long the design keeps them."""
+
     #: Person × wave.
     status: Ints
     #: Person × wave: out of the panel once this wave is over.
     leaving: Mask
     #: For each person, the position of the last wave that the design plans for them; infinite if there is none.
     planned_end: Floats
-    #: The same by the rotation alone.
+    #: The last wave that the rotation alone plans for each person.
     rotation_end: Floats
     rotation: RotationPlan | None
 
 
-def settle(data: PanelData, stated: Floats, dated: dict[Any, Period], notes: Notes) -> Invitations:
-    """`stated` is person × wave, and NaN where the files give no status."""
+def infer_invitations(data: PanelData, stated: Floats, dated: dict[Any, Period], notes: Notes) -> Invitations:
+    """Complete the statuses. `stated` is person × wave, and NaN where the files give none."""
     recipe = data.recipe
     outside, starting = cohort_starts(data)
     stated = np.where(outside, np.nan, stated)
@@ -67,7 +69,7 @@ def settle(data: PanelData, stated: Floats, dated: dict[Any, Period], notes: Not
 
     planned_end = np.minimum(rotation_end, group_end)
     absent = _absences(data, stated, closed, planned_end)
-    status, leaving = _follow(stated, absent.value, joined, planned_end, rotation_end, recipe.exit_after)
+    status, leaving = _statuses_by_wave(stated, absent.value, joined, planned_end, rotation_end, recipe.exit_after)
     if recipe.status.column:
         _note_absences(status[:, closed], np.isnan(stated[:, closed]), absent, notes)
     return Invitations(status, leaving, planned_end, rotation_end, rotation)
@@ -99,7 +101,7 @@ def _looks_unfinished(stated: Floats, planned_end: Floats) -> bool:
 
 
 def _why_misses_are_recorded(stated: Floats, planned_end: Floats) -> str | None:
-    """The evidence that a file has a status for every invitation, if there is any."""
+    """Say in a clause what shows that a file has a status for every invitation, or give None if nothing does."""
     answers = answered(stated)
     has_status = ~np.isnan(stated)
     waves = np.arange(stated.shape[1])
@@ -116,7 +118,7 @@ def _why_misses_are_recorded(stated: Floats, planned_end: Floats) -> str | None:
     return None
 
 
-def _follow(
+def _statuses_by_wave(
     stated: Floats, absent: Ints, joined: Ints, planned_end: Floats, rotation_end: Floats, exit_after: int | None
 ) -> tuple[Ints, Mask]:
     """Walk through the waves. Returns the status, and who is out after each wave."""

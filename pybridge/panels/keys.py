@@ -11,13 +11,14 @@ from pybridge.arrays import Array, Ints, Mask
 from pybridge.columns import Column, as_text
 from pybridge.errors import InputError, listing, spell
 from pybridge.panels.lookup import absent_column, find_column
-from pybridge.panels.mending import Mend, MendableError
 from pybridge.panels.notes import Notes
 from pybridge.panels.recipe import ROW_NUMBER, Recipe
-from pybridge.slips import TIMING_SLIPS
+from pybridge.panels.remedies import ErrorWithRemedies, Remedy
 from pybridge.wording import counted
 
 _LARGEST_SINGLE_PRECISION_ID = 2**24
+#: More rows without an id or a wave than this share are left out only if the user says so.
+_MOST_UNIDENTIFIED = 0.05
 
 
 def id_names(data: Dataset, reference: Sequence[str]) -> list[str] | None:
@@ -80,10 +81,10 @@ def identified_rows(data: Dataset, ids: Array, recipe: Recipe, notes: Notes) -> 
     )
     if unidentified.all():
         raise InputError(f"{found} Name another column.", option="panel.id")
-    if unidentified.mean() > TIMING_SLIPS and not recipe.drop_unidentified:
-        raise MendableError(
+    if unidentified.mean() > _MOST_UNIDENTIFIED and not recipe.drop_unidentified:
+        raise ErrorWithRemedies(
             f"{found} Name another column, or leave those rows out with {spell('panel.drop_unidentified', True)}.",
-            Mend("those rows left out", {"drop_unidentified": True}),
+            Remedy("those rows left out", {"drop_unidentified": True}),
         )
     notes.add(f"{found} Such rows are left out.")
     return np.asarray(~unidentified)

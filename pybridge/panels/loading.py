@@ -143,7 +143,7 @@ def is_recipe_file(data: object) -> bool:
 
 
 def open_data(data: Data, keys: Keys, recipe: str | None = None, is_draft: bool = False) -> Panel:
-    """By a built-in recipe if one is named or knows the files, and else by the layout that their values show."""
+    """Open data by a built-in recipe if one is named or knows the files, and else by the layout that it shows."""
     files = _files(data)
     if known := recipe or ("id" not in keys and built_in_for(data)):
         place = {key: value for key, value in files.place.items() if key != "name"}
@@ -176,7 +176,7 @@ def _files(data: Data) -> Files:
 
 
 def _opener(data: Data) -> Callable[[Recipe], list[Dataset]]:
-    """Trying several layouts opens the files once."""
+    """Make a function that opens a recipe's files, and keeps them open while several layouts are tried."""
     opened: dict[str, list[Dataset]] = {}
 
     def open_files(recipe: Recipe) -> list[Dataset]:

@@ -14,6 +14,10 @@ Place = tuple[Dataset, str]
 
 
 def find_column(data: Dataset, candidate: str) -> str | None:
+    """Find the column that a name, a pattern or "label:..." stands for.
+
+    Of several that fit a pattern, the last counts.
+    """
     if candidate in data:
         return data.find(candidate)
     if candidate.startswith("label:"):
@@ -25,10 +29,13 @@ def find_column(data: Dataset, candidate: str) -> str | None:
     return max(matches, key=natural_order, default=None)
 
 
-def in_step(
+def scan_together(
     wanted: Sequence[Sequence[Place]], scan: Callable[[Dataset, list[str]], Iterator[Column]] = Dataset.scan
 ) -> Iterator[list[Column]]:
-    """The columns at each list of places in turn. Each file is scanned once, and a column is let go after its use."""
+    """Yield the columns at each list of places in turn.
+
+    Each file is scanned once, and no column is kept past its use.
+    """
     uses = Counter(place for places in wanted for place in places)
     names_in: dict[Dataset, list[str]] = defaultdict(list)
     for data, name in uses:

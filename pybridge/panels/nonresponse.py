@@ -26,7 +26,7 @@ class Nonresponse(IntEnum):
 
 
 def kinds_of_misses(data: PanelData, status: Ints) -> tuple[Ints, tuple[Nonresponse, ...]]:
-    """Person × wave: the kind of each miss. And the kinds that the recipe and the files tell apart."""
+    """Give the kind of each miss as person × wave, and the kinds that the recipe and the files tell apart."""
     misses = missed(status)
     codes = data.recipe.status.kinds
     told_apart = tuple(Nonresponse[kind.upper()] for kind, listed in codes.groups.items() if listed)

@@ -50,7 +50,7 @@ class Panel:
     rests: tuple[int, ...]
     #: For each person, the position of the last wave that the design plans for them; infinite if there is none.
     planned_end: Floats
-    #: The same by the rotation alone. It holds for those who answer after their group was dropped, from then on.
+    #: The last wave that the rotation alone plans. It applies to those who answer after their group was dropped.
     rotation_end: Floats
     cohorts: list[Cohort]
     #: The positions of the waves whose outcome is left out.
@@ -107,22 +107,22 @@ class Panel:
 
     @cached_property
     def missed(self) -> Mask:
-        """Nonresponse, and the wave at which a person leaves who had answered their last invitation."""
+        """A grid: nonresponse, and the wave at which a person leaves who had answered their last invitation."""
         return status.missed(self.status)
 
     @property
     def at_risk(self) -> Mask:
-        """Those for whom a wave has an outcome."""
+        """A grid: the people for whom a wave has an outcome."""
         return self.answered | self.missed
 
     @property
     def eligible(self) -> Mask:
-        """The people for whom a wave's respondents stand: the invited and the leavers."""
+        """A grid: the people for whom a wave's respondents stand, who are the invited and the leavers."""
         return np.asarray(self.invited | (self.status == Status.EXITED))
 
     @property
     def censored(self) -> Mask:
-        """Not asked, for a reason that is no dropout."""
+        """A grid: the people who were not asked, for a reason that is no dropout."""
         return np.asarray(~self.eligible & (self.status != Status.NOT_RECRUITED))
 
     @cached_property
@@ -141,12 +141,12 @@ class Panel:
         return list_columns(self.data)
 
     @cached_property
-    def kept(self) -> dict[Any, Any]:
+    def cache(self) -> dict[Any, Any]:
         """What analyses have worked out about this panel, so that the next starts at once."""
         return {}
 
     def read(self, names: Iterable[str] | None = None, dates: bool = False) -> Iterator[tuple[str, Measure]]:
-        """Columns one after another, by default all that have no role in the recipe.
+        """Yield columns one after another, by default all that have no role in the recipe.
 
         Ids, free text and columns whose coding changes between waves are passed over. So are dates,
         unless `dates` asks for them as days.
@@ -232,7 +232,7 @@ class Panel:
         return table if counts[Status.OUT_BY_DESIGN].any() else table.drop(columns="of_which_by_design")
 
     def with_design(self, cluster: str | None, strata: str | None) -> Panel:
-        """With the sampling units and strata that an analysis names, in place of the recipe's."""
+        """The same panel with the sampling units and strata that an analysis names, in place of the recipe's."""
         named = {role: name for role, name in (("cluster", cluster), ("strata", strata)) if name}
         if not named:
             return self

@@ -11,7 +11,7 @@ from pybridge.arrays import Array, Ints, Mask
 from pybridge.columns import Column, show, wildcard
 from pybridge.errors import InputError, nearest
 from pybridge.guessing.guess import Guess
-from pybridge.guessing.wave_names import MARKED, WAVE, WaveInName, unmarked, wave_by_gaps, waves_in_names
+from pybridge.guessing.wave_names import MARKED_WAVE, WAVE, WaveInName, unmarked, wave_by_gaps, waves_in_names
 from pybridge.guessing.waves import wave_value
 from pybridge.panels.lookup import absent_column, find_column
 from pybridge.panels.recipe import Recipe
@@ -19,6 +19,8 @@ from pybridge.panels.recipe import Recipe
 
 @dataclass(frozen=True, eq=False)
 class WaveSlice:
+    """What one file holds on one wave."""
+
     data: Dataset
     wave: Any
     #: The wave as a wide file's column names spell it.
@@ -26,16 +28,18 @@ class WaveSlice:
     #: The file's rows for this wave, and for each of them the person's position in the panel's ids.
     rows: Ints
     people: Ints
-    #: False in files that only add columns.
+    #: Whether a row here says that the person was in this wave. It does not in files that only add columns.
     shows_presence: bool
 
 
 #: A column in one slice, with the position of the slice's wave.
-Held = tuple[WaveSlice, int, Column]
+SliceColumn = tuple[WaveSlice, int, Column]
 
 
 @dataclass(frozen=True, eq=False)
 class PanelData:
+    """A panel's files with its people and waves. It finds what a recipe's column stands for at each wave."""
+
     recipe: Recipe
     ids: Array
     waves: list[Any]
@@ -79,12 +83,12 @@ class PanelData:
         in_use = [part for part in self.slices if part.wave in self.positions]
         return [(part, name) for candidate in reference for part in in_use if (name := self._find(part, candidate))]
 
-    def columns(self, reference: Sequence[str]) -> Iterator[Held]:
+    def columns(self, reference: Sequence[str]) -> Iterator[SliceColumn]:
         """Each slice's columns for a reference, best candidate first."""
         self.preload(reference)
         return ((part, self.positions[part.wave], part.data.column(name)) for part, name in self.locate(reference))
 
-    def require(self, reference: Sequence[str], key: str) -> list[Held]:
+    def require(self, reference: Sequence[str], key: str) -> list[SliceColumn]:
         """The columns of a reference that the user gave under `key`. They must exist, and read in one way only."""
         if held := list(self.columns(reference)):
             for _, _, column in held:
@@ -119,7 +123,7 @@ class PanelData:
         return (self._wave_by_gaps(part, column) or 0) if by_name is None else by_name
 
     def first_waves(self, part: WaveSlice, names: Sequence[str]) -> dict[str, int]:
-        """`first_known` for many of a file's columns. Only those whose names do not tell are read."""
+        """Give `first_known` for many of a file's columns. Only those whose names do not tell their wave are read."""
         waves = {name: self.wave_of(name) or 0 for name in names}
         if part.data in self._serving_several_waves:
             untold = [name for name in names if name not in self.waves_in_names]
@@ -135,6 +139,7 @@ class PanelData:
 
     @cached_property
     def waves_in_names(self) -> dict[str, Guess[WaveInName]]:
+        """In a wide file, the wave that each column's name or the recipe gives it."""
         if self.recipe.layout != "wide":
             return {}
         spellings = {part.spelling for part in self.slices}
@@ -143,7 +148,7 @@ class PanelData:
             found |= self._named_by_templates()
             found |= self._unmarked_first_wave(template, found)
         else:  # the file does not number its waves, so a bare number in a name is an item's
-            found = waves_in_names(filter(MARKED.search, self.names), f"w{WAVE}", spellings)
+            found = waves_in_names(filter(MARKED_WAVE.search, self.names), f"w{WAVE}", spellings)
         for name, wave in self._listed_waves.items():
             if name not in found or found[name].value.wave != wave:
                 found[name] = Guess(WaveInName(wave, name), "the recipe says so", "user")
@@ -160,7 +165,7 @@ class PanelData:
         }
 
     def _unmarked_first_wave(self, template: str, found: dict[str, Guess[WaveInName]]) -> dict[str, Guess[WaveInName]]:
-        """Where the first wave's names have no suffix, mood beside mood_2 opens the series mood_{wave}."""
+        """Find a first wave's columns that have no suffix: mood beside mood_2 opens the series mood_{wave}."""
         first = next(part for part in self.slices if part.wave == self.waves[0])
         if not self.recipe.waves or find_column(first.data, template.replace(WAVE, first.spelling)):
             return {}
@@ -195,7 +200,7 @@ class PanelData:
 
     @cached_property
     def _templates_in_files(self) -> dict[str, str]:
-        """Name -> template, where most waves' files repeat a name with their own wave in it: QE13001, QE14001."""
+        """Each name's template, where most waves' files repeat a name with their own wave in it: QE13001, QE14001."""
         templates = {}
         for part in self.slices:
             for name in part.data.names if part.shows_presence else ():
@@ -229,6 +234,7 @@ class PanelData:
         return wave_by_gaps(column.present[part.rows], answered, silent)
 
     def _find(self, part: WaveSlice, candidate: str) -> str | None:
+        """The column that a candidate stands for in a slice. It is None if that is absent, or from a later wave."""
         name = find_column(part.data, candidate.replace(WAVE, part.spelling))
         if WAVE in candidate:
             in_series = name or self._series.get((candidate.casefold(), part.wave))

@@ -12,11 +12,12 @@ MOST_SEARCHED = 200
 
 
 def look_at(data: Dataset, names: Sequence[str]) -> list[Column]:
+    """Read some columns without noting how they were read."""
     return data.afresh().load(names)
 
 
 def probe(data: Dataset, most: int = MOST_SEARCHED, besides: Iterable[str] = ()) -> list[Column]:
-    """The first columns, where keys tend to stand, some from all over the rest, and those `besides`; in file order."""
+    """Read some of the columns in file order: the first, where keys tend to stand, some later ones, and `besides`."""
     affordable = min(most, max(FEWEST_SEARCHED, CELLS_SEARCHED // max(data.rows, 1)))
     leading = affordable // 2
     rest = data.names[leading:]

@@ -257,7 +257,7 @@ class Recipe(Options):
 
     @property
     def roles(self) -> dict[str, list[str]]:
-        """Role -> the columns that describe the design or the calendar, and so are no answers."""
+        """The columns that describe the design or the calendar, and so are no answers, by their role."""
         plan = self.fieldwork
         return {
             "date": [*plan.start, *plan.end, *plan.year, *plan.month, *self.interview_date],
@@ -323,7 +323,7 @@ def keys_for_responded(responded: str) -> dict[str, Any]:
 
 
 def overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """`changes` replace the keys of `base`, and of its tables one by one."""
+    """Apply `changes` to a recipe's keys. Within a table such as `status`, only the keys that are given change."""
     return base | {
         key: base[key] | value if isinstance(value, dict) and isinstance(base.get(key), dict) else value
         for key, value in changes.items()

@@ -26,6 +26,8 @@ _LEAST_IN_GROUP = 10
 
 @dataclass(frozen=True, eq=False)
 class RotationPlan:
+    """A panel's rotation, and where each person stands in it."""
+
     #: How many waves a person stays, rests included.
     waves: int
     #: The tenures at which nobody is invited.
@@ -40,12 +42,12 @@ class RotationPlan:
         return np.asarray(self.first_wave + self.waves - 1)
 
     def resting(self, waves: int) -> Mask:
-        """Person × wave."""
+        """Person × wave: whether the rotation rests the person."""
         return np.isin(np.arange(waves) - self.first_wave[:, None] + 1, self.rests)
 
 
 def rotation_plan(data: PanelData, answers: Mask, joined: Ints, may_infer: bool, notes: Notes) -> RotationPlan | None:
-    """The recipe's rotation, or else the one that the answers show."""
+    """Give the recipe's rotation, or else the one that the answers show."""
     rotation = data.recipe.rotation
     if rotation is None and may_infer and (rotation := _recognised(answers, joined)):
         rests = f", with a rest at waves {listing(rotation.rests, 12)} of their stay" if rotation.rests else ""
@@ -65,6 +67,7 @@ def rotation_plan(data: PanelData, answers: Mask, joined: Ints, may_infer: bool,
 
 
 def _recognised(answers: Mask, joined: Ints) -> Rotation | None:
+    """Recognise a rotation: several entry cohorts answer well up to one tenure, and nobody answers after it."""
     waves = answers.shape[1]
     by_tenure = np.zeros(waves)
     reached = np.zeros(waves)
@@ -104,7 +107,7 @@ def _named_start(data: PanelData, rotation: Rotation, answers: Mask, joined: Int
 
 
 def _start_from_any_column(data: PanelData, planned: int, answers: Mask, joined: Ints, notes: Notes) -> Floats | None:
-    """People may have begun before their first row. A column that counts waves, or marks rotation groups, tells."""
+    """Search for a column that counts waves or marks rotation groups, as a stay may begin before its first row."""
     for name, found in groupings(data):
         start = _start_by_tenure(found, planned, joined)
         behaviour = "counts each person's waves"

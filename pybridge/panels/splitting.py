@@ -12,17 +12,23 @@ from pybridge.archive import Dataset
 from pybridge.arrays import Array, Ints
 from pybridge.columns import plain, show, wildcard
 from pybridge.errors import InputError, listing, spell
-from pybridge.guessing.dates import readings
+from pybridge.guessing.dates import date_readings
 from pybridge.guessing.guess import Guess
-from pybridge.guessing.wave_files import MARKED, varying_parts, waves_by_dates, waves_by_people, waves_of_files
+from pybridge.guessing.wave_files import (
+    NAMES_MARK_WAVES,
+    varying_parts,
+    waves_by_dates,
+    waves_by_people,
+    waves_of_files,
+)
 from pybridge.guessing.wave_names import WAVE
 from pybridge.guessing.waves import MONTH_NAME, ascending, in_time_order, wave_value, without_arms
 from pybridge.panels.keys import numbers_within, person_ids, wave_column
 from pybridge.panels.lookup import absent_column
-from pybridge.panels.mending import Mend, MendableError, day_or_month_first, orders
 from pybridge.panels.notes import Notes
 from pybridge.panels.probing import MOST_SEARCHED
 from pybridge.panels.recipe import ROW_NUMBER, Recipe
+from pybridge.panels.remedies import ErrorWithRemedies, Remedy, day_or_month_first, wave_order_remedies
 from pybridge.slips import FEWEST_FOR_A_PATTERN, TIMING_SLIPS
 
 #: What {wave} may stand for in a status column's name; the first that fits two columns is taken.
@@ -30,14 +36,18 @@ _WAVE_IN_STATUS_NAME = (r"\d+", "[a-z]", MONTH_NAME, "[a-z]{2}", "[a-z][a-z0-9]*
 _MANY_WAVES = 12
 
 
-class Piece(NamedTuple):
+class WaveRows(NamedTuple):
+    """The rows of a file that belong to one wave."""
+
     wave: Any
     #: The wave as a wide file's column names spell it.
     spelling: str
     rows: Ints
 
 
-def split(main: list[Dataset], more: list[Dataset], recipe: Recipe, notes: Notes) -> dict[Dataset, list[Piece]]:
+def split_into_waves(
+    main: list[Dataset], more: list[Dataset], recipe: Recipe, notes: Notes
+) -> dict[Dataset, list[WaveRows]]:
     """Split each file into its waves. A file with none, such as one of demographics, speaks of every wave."""
     if recipe.layout == "long":
         return {data: _by_wave_column(data, recipe, notes, optional=data in more) for data in (*main, *more)}
@@ -46,12 +56,13 @@ def split(main: list[Dataset], more: list[Dataset], recipe: Recipe, notes: Notes
     else:
         spellings = _in_file_names(main, more, recipe, notes)
     return {
-        data: [Piece(wave_value(spelling), spelling, np.arange(data.rows)) for spelling in spelled]
+        data: [WaveRows(wave_value(spelling), spelling, np.arange(data.rows)) for spelling in spelled]
         for data, spelled in spellings.items()
     }
 
 
-def _by_wave_column(data: Dataset, recipe: Recipe, notes: Notes, optional: bool) -> list[Piece]:
+def _by_wave_column(data: Dataset, recipe: Recipe, notes: Notes, optional: bool) -> list[WaveRows]:
+    """Split a long file by its wave column, or by the order of each person's rows."""
     column = wave_column(data, recipe.wave)
     if column is None and optional:
         return []
@@ -64,7 +75,7 @@ def _by_wave_column(data: Dataset, recipe: Recipe, notes: Notes, optional: bool)
         if recipe.sort_by and time is None:
             raise absent_column(recipe.sort_by, "sort_by", [data])
         numbers = numbers_within(people, time)[rows]
-        return _pieces(list(range(1, numbers.max() + 2)), numbers, rows)
+        return _rows_by_wave(list(range(1, numbers.max() + 2)), numbers, rows)
     waves = [plain(wave) for wave in column.levels]
     rows = np.flatnonzero((people >= 0) & column.present)
     wave_of_row = column.positions()[rows]
@@ -72,7 +83,7 @@ def _by_wave_column(data: Dataset, recipe: Recipe, notes: Notes, optional: bool)
     if len(waves) > _MANY_WAVES and not recipe.waves:
         _check_waves_are_shared(column.name, wave_of_row, people)
     if column.levels.dtype == object:
-        if len(readings(column.levels)) > 1:
+        if len(date_readings(column.levels)) > 1:
             raise day_or_month_first(column.name)
         if not set(recipe.waves) & set(waves) and (shared := without_arms(waves, wave_of_row, people)):
             merged, names = pd.factorize(pd.Series(shared.value))
@@ -80,19 +91,19 @@ def _by_wave_column(data: Dataset, recipe: Recipe, notes: Notes, optional: bool)
             notes.add(shared.note(conclusion, f"To keep them apart, list them with {spell('panel.waves')}."))
             waves = names.tolist()
             wave_of_row = merged[wave_of_row]
-    return _pieces(waves, wave_of_row, rows)
+    return _rows_by_wave(waves, wave_of_row, rows)
 
 
-def _pieces(waves: list[Any], wave_of_row: Ints, rows: Ints) -> list[Piece]:
-    """The `rows` of each wave that has any, in the order in which the waves first appear."""
+def _rows_by_wave(waves: list[Any], wave_of_row: Ints, rows: Ints) -> list[WaveRows]:
+    """Collect the `rows` of each wave that has any, in the order in which the waves first appear."""
     ends = np.cumsum(np.bincount(wave_of_row, minlength=len(waves)))
     rows_by_wave = np.split(rows[np.argsort(wave_of_row, kind="stable")], ends[:-1])
-    pieces = [Piece(wave, show(wave), own) for wave, own in zip(waves, rows_by_wave, strict=True) if len(own)]
+    pieces = [WaveRows(wave, show(wave), own) for wave, own in zip(waves, rows_by_wave, strict=True) if len(own)]
     return sorted(pieces, key=lambda piece: piece.rows[0])
 
 
 def _check_waves_are_shared(name: str, wave_of_row: Ints, person_of_row: Ints) -> None:
-    """Later messages name waves, so a column of people's own values is refused before any of them can be quoted."""
+    """Refuse a wave column that holds people's own values, before a later message could quote one as a wave."""
     people = pd.Series(person_of_row).groupby(wave_of_row)
     held_by_one = people.min() == people.max()
     if held_by_one.mean() > 0.5 and person_of_row.max() >= _MANY_WAVES:
@@ -104,6 +115,7 @@ def _check_waves_are_shared(name: str, wave_of_row: Ints, person_of_row: Ints) -
 
 
 def _in_column_names(files: list[Dataset], recipe: Recipe) -> dict[Dataset, list[str]]:
+    """Find the waves of each wide file, as its column names spell them."""
     keys = (*recipe.status.column, *recipe.answers)
     templates = [name for name in (*keys, *recipe.covariates) if WAVE in name and ("*" not in name or name in keys)]
     # Waves that the recipe leaves out are found too, so that their columns are known to be theirs.
@@ -139,6 +151,7 @@ def _spellings(data: Dataset, templates: list[str], wave_pattern: str) -> list[s
 
 
 def _in_file_names(main: list[Dataset], more: list[Dataset], recipe: Recipe, notes: Notes) -> dict[Dataset, list[str]]:
+    """Find the wave of each file of a folder, from its name or else from its columns' names."""
     stems = {data: Path(data.name).stem for data in (*main, *more)}
     if recipe.wave_pattern:
         waves = {stem: wave for stem in stems.values() for wave in _searched(recipe.wave_pattern, [stem])}
@@ -156,18 +169,18 @@ def _in_file_names(main: list[Dataset], more: list[Dataset], recipe: Recipe, not
             ]
         if not spellings[data] and data in main:
             in_time = list(map(show, ascending(list({wave_value(wave) for wave in waves.values()}))))
-            raise MendableError(
+            raise ErrorWithRemedies(
                 f"The name of {data.name} does not say which wave it holds. List it among the waves, in order, with "
                 f"{spell('panel.waves')}, or use {spell('panel.wave_pattern')}. If it only adds columns, list it "
                 f"under {spell('panel.more_files')}.",
-                *orders([stem, *in_time], [*in_time, stem]),
-                Mend(f"{data.name} only adding columns", {"more_files": [*recipe.more_files, data.name]}),
+                *wave_order_remedies([stem, *in_time], [*in_time, stem]),
+                Remedy(f"{data.name} only adding columns", {"more_files": [*recipe.more_files, data.name]}),
             )
     return spellings
 
 
 def _guessed_waves(files: dict[str, Dataset], recipe: Recipe, notes: Notes) -> dict[str, str]:
-    """A file's name without its suffix -> its wave."""
+    """Guess each file's wave where the recipe has no pattern for it. Files go by their names without the suffix."""
     stems = list(files)
     parts = varying_parts(stems)
     named = {wave.casefold() for wave in (*recipe.waves, *recipe.dates)}
@@ -175,8 +188,8 @@ def _guessed_waves(files: dict[str, Dataset], recipe: Recipe, notes: Notes) -> d
         if named and named <= {part.casefold() for part in spelled.values()}:
             return spelled
     guess = waves_of_files(stems)
-    if not named and (not guess or guess.reason != MARKED):
-        guess = _borne_out(guess, files, recipe)
+    if not named and (not guess or guess.reason != NAMES_MARK_WAVES):
+        guess = _checked_against_contents(guess, files, recipe)
     if guess:
         examples = [f"{stem} is wave {wave_value(wave)}" for stem, wave in guess.value.items()]
         notes.add(guess.note(listing(examples, 3), f"If that is wrong, use {spell('panel.wave_pattern')}."))
@@ -186,17 +199,20 @@ def _guessed_waves(files: dict[str, Dataset], recipe: Recipe, notes: Notes) -> d
     largest_first = [parts[stem] for stem in sorted(stems, key=lambda stem: -files[stem].rows)]
     by_name = list(parts.values())
     starts_large = files[stems[0]].rows >= (1 - TIMING_SLIPS) * max(data.rows for data in files.values())
-    raise MendableError(
+    raise ErrorWithRemedies(
         f"The names of the files do not tell the order of the waves. List {listing(by_name, 12)} in order with "
         f"{spell('panel.waves')}, or use {spell('panel.wave_pattern')}.",
-        *(orders(by_name, largest_first) if starts_large else orders(largest_first, by_name)),
+        *(wave_order_remedies(by_name, largest_first) if starts_large else wave_order_remedies(largest_first, by_name)),
     )
 
 
-def _borne_out(
+def _checked_against_contents(
     by_name: Guess[dict[str, str]] | None, files: dict[str, Dataset], recipe: Recipe
 ) -> Guess[dict[str, str]] | None:
-    """A date or number in a file's name may be that of its download, so what the files hold outranks it."""
+    """Check the waves in the files' names against their dates and people, which outrank the names.
+
+    A date or number in a name may be that of its download.
+    """
     waves = {stem: wave_value(wave) for stem, wave in by_name.value.items()} if by_name else {}
     in_time = in_time_order(list(dict.fromkeys(waves.values()))) or []
     name_order = sorted(waves, key=lambda stem: in_time.index(waves[stem])) if in_time else []

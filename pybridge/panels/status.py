@@ -11,9 +11,9 @@ from pybridge.errors import spell
 from pybridge.panels.codes import check_against_labels, status_of_codes
 from pybridge.panels.covariates import references_of
 from pybridge.panels.grids import empty_grid, fill, translate
-from pybridge.panels.mending import Mend, MendableError
 from pybridge.panels.notes import Notes
-from pybridge.panels.panel_data import Held, PanelData
+from pybridge.panels.panel_data import PanelData, SliceColumn
+from pybridge.panels.remedies import ErrorWithRemedies, Remedy
 
 
 class Status(IntEnum):
@@ -78,10 +78,10 @@ def recorded(data: PanelData, notes: Notes) -> Floats:
     # Only the last waves may be empty, as those that are yet to be fielded are.
     if unstated.any() and not unstated[unstated.argmax() :].all():
         fielded = [show(wave) for wave in compress(data.waves, ~unstated)]
-        raise MendableError(
+        raise ErrorWithRemedies(
             f"Wave {data.waves[unstated.argmax()]} has no status in '{recipe.status.column[0]}' for anyone. Add that "
             f"wave's column to {spell('panel.status.column')}, or leave it out with {spell('panel.waves', fielded)}.",
-            Mend("only the waves that have a status", {"waves": fielded}),
+            Remedy("only the waves that have a status", {"waves": fielded}),
         )
     return grid
 
@@ -101,7 +101,7 @@ def _by_status_column(data: PanelData) -> Floats:
 
 
 def _by_answers(data: PanelData, notes: Notes) -> Floats:
-    """A response is a row with an answer, or any row where the recipe names no answers."""
+    """Take a row with an answer for a response, or any row where the recipe names no answers."""
     rows = has_row(data)
     grid = empty_grid(data)
     is_wide = data.recipe.layout == "wide"
@@ -121,7 +121,7 @@ def _by_answers(data: PanelData, notes: Notes) -> Floats:
     return grid
 
 
-def _answers(data: PanelData) -> list[Held]:
+def _answers(data: PanelData) -> list[SliceColumn]:
     """The columns whose values show a response, each at the wave at which it was asked."""
     recipe = data.recipe
     listed = [pattern for patterns in recipe.wave_columns.values() for pattern in patterns]

@@ -87,8 +87,8 @@ def _wave_of_stop(answers: Mask, members: Mask) -> int | None:
     return wave if others[wave + 1] >= max(FEWEST_IN_A_GROUP, _LEAST_OF_COHORT * others[wave]) else None
 
 
-def find(data: PanelData, answers: Mask, misses: Mask, skipped: Collection[int]) -> list[SuddenLoss]:
-    """The waves at which a whole group, or far more people than usual, fell silent for good."""
+def find_losses(data: PanelData, answers: Mask, misses: Mask, skipped: Collection[int]) -> list[SuddenLoss]:
+    """Find the waves at which a whole group, or far more people than usual, fell silent for good."""
     waves = answers.shape[1]
     last_answer = last_answers(answers)
     asked = {wave: answers[:, wave - 1] & (answers[:, wave] | misses[:, wave]) for wave in range(1, waves)}
@@ -135,6 +135,8 @@ def staggered_start(data: PanelData, rotation: RotationPlan, answers: Mask, join
 
 @dataclass(frozen=True, eq=False)
 class _Loss:
+    """The lasting dropout at one wave."""
+
     wave: int
     #: The wave before's respondents who were asked again, and those of them who never answer again.
     asked: Mask
@@ -159,7 +161,7 @@ class _Loss:
 
 
 def _shares_still_silent(answers: Mask, asked: dict[int, Mask]) -> dict[int, Floats]:
-    """Wave -> the share of those asked who gave no answer in that wave, in it and the next, and so on."""
+    """For each wave, the share of those asked who gave no answer in it, in it and the next, and so on."""
     return {
         wave: 1 - np.logical_or.accumulate(answers[people, wave:], axis=1).mean(axis=0)
         for wave, people in asked.items()
@@ -167,7 +169,7 @@ def _shares_still_silent(answers: Mask, asked: dict[int, Mask]) -> dict[int, Flo
 
 
 def _stopped_groups(data: PanelData, losses: list[_Loss], ever_missed: Mask) -> Iterator[SuddenLoss]:
-    """The columns are searched only if some wave lost more people than chance allows."""
+    """Search the columns for groups that stop together, if some wave lost more people than chance allows."""
     suspect = [loss for loss in losses if loss.could_hold_group]
     for name, found in groupings(data, before=suspect[-1].wave) if suspect else ():
         if any(_stopped_codes(found, loss, ever_missed) for loss in suspect):
@@ -177,6 +179,7 @@ def _stopped_groups(data: PanelData, losses: list[_Loss], ever_missed: Mask) -> 
 
 
 def _stopped_codes(found: Measure, loss: _Loss, ever_missed: Mask) -> list[Any]:
+    """List the codes whose holders all stop at this wave, unless the column merely records who left."""
     groups = latest(found.grid, loss.wave - 1)
     known = loss.asked & ~np.isnan(groups)
     values, group_of = np.unique(groups[known], return_inverse=True)

@@ -10,7 +10,7 @@ from pybridge.archive.source import Source
 from pybridge.arrays import Array, Ints
 from pybridge.columns import Column, Variable, blank, one_type, wildcard
 from pybridge.errors import listing
-from pybridge.panels.lookup import find_column, in_step
+from pybridge.panels.lookup import find_column, scan_together
 from pybridge.panels.panel_data import PanelData, WaveSlice
 
 
@@ -46,7 +46,7 @@ class WaveTable(Source):
 
     def cells(self, names: Sequence[str]) -> Iterator[Array]:
         places = [[(part.data, part.data.find(name)) for part in self._holders.get(name, ())] for name in names]
-        for name, columns in zip(names, in_step(places), strict=True):
+        for name, columns in zip(names, scan_together(places), strict=True):
             yield self._own[name][1] if name in self._own else self._joined(self._holders[name], columns)
 
     def _joined(self, parts: list[WaveSlice], columns: list[Column]) -> Array:
@@ -59,7 +59,7 @@ class WaveTable(Source):
 
 
 def _known_columns(data: PanelData, wave: int, taken: Iterable[str]) -> tuple[dict[str, list[WaveSlice]], list[str]]:
-    """Column -> the slices that hold it, for all that is known at a wave apart from the keys. And the later columns."""
+    """Find the slices that hold each column known at a wave, apart from the keys. Also lists the later columns."""
     recipe = data.recipe
     taken_names = {name.casefold() for name in taken}
     future = list(map(wildcard, recipe.future))

@@ -56,7 +56,7 @@ def _check(classifier: Any) -> None:
 
 
 def _fit(name: str, classifier: Any, training: Training) -> Predict:
-    """A copy is fitted on a data frame of the study's predictors, standardised, with gaps filled and flagged."""
+    """Fit a copy of the classifier on the study's predictors, standardised, with their gaps filled and flagged."""
     model = clone(classifier)
     seeds = [key for key, value in model.get_params().items() if key.endswith("random_state") and value is None]
     model.set_params(**dict.fromkeys(seeds, training.seed))

@@ -23,9 +23,11 @@ _PUT_TO_ALL = 0.75
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class PredictorColumns:
+    """The columns of a panel that may predict nonresponse."""
+
     measures: Mapping[str, Measure]
-    #: The keys of those that the recipe names.
+    #: The keys of the columns that the recipe names.
     listed: tuple[str, ...]
     demographics: Mapping[str, Measure]
     #: Person × wave: the share of questions left unanswered.
@@ -42,11 +44,11 @@ class Columns:
         """Give the covariates that the recipe lists for every learner."""
         return {name: self.measures[name] for name in panel.covariates if name in self.listed}
 
-    def only_listed(self) -> Columns:
+    def only_listed(self) -> PredictorColumns:
         return replace(self, measures={name: self.measures[name] for name in self.listed}, is_whole_file=False)
 
 
-def listed_columns(panel: Panel) -> Columns:
+def listed_columns(panel: Panel) -> PredictorColumns:
     """The recipe's covariates, paradata and demographics."""
     listed = {**panel.covariates, **panel.paradata}
     features = sum(len(each.categories or ()) or _FEATURES_OF_A_NUMBER for each in listed.values())
@@ -58,10 +60,12 @@ def listed_columns(panel: Panel) -> Columns:
         )
     decisions: list[Decision] = []
     measures = usable.listed(panel, decisions)
-    return Columns(measures, tuple(measures), usable.demographics(panel, decisions), panel.item_nonresponse, decisions)
+    return PredictorColumns(
+        measures, tuple(measures), usable.demographics(panel, decisions), panel.item_nonresponse, decisions
+    )
 
 
-def usable_columns(panel: Panel) -> Columns:
+def usable_columns(panel: Panel) -> PredictorColumns:
     """The listed columns, and the others that the features allow."""
     columns = listed_columns(panel)
     others = dict(usable.unlisted(panel, columns.decisions))
@@ -73,8 +77,8 @@ def usable_columns(panel: Panel) -> Columns:
     return replace(columns, measures=measures, unanswered=unanswered, is_whole_file=is_whole_file and bool(others))
 
 
-def choice_note(columns: Columns) -> list[str]:
-    """If the model draws on columns that nobody named."""
+def choice_note(columns: PredictorColumns) -> list[str]:
+    """Say so if the model draws on columns that nobody named."""
     note = (
         "The recommended model chose among all the file's columns. If one that it rests on was filled in with "
         f"hindsight, leave it out with {spell('panel.future')}."
@@ -83,7 +87,7 @@ def choice_note(columns: Columns) -> list[str]:
 
 
 def _share_unanswered(panel: Panel, measures: Mapping[str, Measure]) -> Floats | None:
-    """Of the questions that were put to all of a wave's respondents, the share that each left empty or refused."""
+    """Person × wave: the share left empty or refused, of the questions that were put to all of a wave's respondents."""
     responded = panel.answered
     respondents = responded.sum(axis=0)
     gaps = np.zeros(panel.status.shape, dtype=np.float32, order="F")

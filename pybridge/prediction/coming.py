@@ -17,13 +17,13 @@ from pybridge.panels import Panel
 from pybridge.panels.status import Status
 from pybridge.prediction.columns import choice_note, usable_columns
 from pybridge.prediction.contributions import ModelVariable, contributions, spreads, what_carries_the_model
-from pybridge.prediction.model import Model, load_model
+from pybridge.prediction.model import SavedModel, load_model
 from pybridge.prediction.pretraining import starting_notes, starting_point, transferable_features
-from pybridge.prediction.updating import Prediction, predictions
+from pybridge.prediction.updating import WavePrediction, predictions
 from pybridge.prediction.windows import outcome_waves
 from pybridge.progress import Progress
 
-#: An AUROC.
+#: Below this AUROC, the user is told that the order of a list means little.
 _HARDLY_BETTER_THAN_CHANCE = 0.6
 
 
@@ -39,13 +39,15 @@ class WaveRisks:
     missed: Mask
 
     @classmethod
-    def of(cls, prediction: Prediction) -> WaveRisks:
+    def of(cls, prediction: WavePrediction) -> WaveRisks:
         known = prediction.known
         return cls(known.people, prediction.risk, known.answered_last, known.asked, known.missed)
 
 
 @dataclass(frozen=True, eq=False)
 class ComingWave:
+    """The members' risks for the coming wave, and what the model rests on."""
+
     #: Today's members, as positions in the panel's ids.
     people: Ints
     risk: Floats
@@ -53,15 +55,15 @@ class ComingWave:
     predictors: tuple[ModelVariable, ...]
     #: Member × predictor, on the log-odds scale.
     contributions: Floats
-    #: By the wave's position.
+    #: The risks and outcomes of each earlier wave, by its position.
     past: Mapping[int, WaveRisks]
     #: The position of each odd or unfinished wave, with the share of the panel that it did not reach.
     shocks: Mapping[int, float]
-    #: Whether the model cannot tell the members apart, so that any order of them is a lot.
+    #: Whether the model cannot tell the members apart, so that their order is random.
     by_lot: bool
     #: Which variables carry the model, in sentences.
     basis: tuple[str, ...]
-    #: On the columns left out, and on the starting model.
+    #: Sentences on the columns left out, and on the starting model.
     notes: tuple[str, ...]
     decisions: tuple[Decision, ...]
 
@@ -102,7 +104,7 @@ def past_risks(panel: Panel, last: int, progress: Progress) -> dict[int, WaveRis
     return past
 
 
-def _fit(panel: Panel, model: Model | None, last_wave_open: bool, progress: Progress | None) -> ComingWave:
+def _fit(panel: Panel, model: SavedModel | None, last_wave_open: bool, progress: Progress | None) -> ComingWave:
     coming = len(panel.waves)
     outcomes = outcome_waves(panel)
     if not panel.members(coming).any():
@@ -152,7 +154,7 @@ def _fit(panel: Panel, model: Model | None, last_wave_open: bool, progress: Prog
     )
 
 
-def _record_on_unseen_panels(model: Model, anybody_missed: bool) -> str:
+def _record_on_unseen_panels(model: SavedModel, anybody_missed: bool) -> str:
     after_one = [fit.auroc_unseen_first for fit in model.lessons if fit.auroc_unseen_first]
     overall = [fit.auroc_unseen for fit in model.lessons if fit.auroc_unseen]
     if not (after_one and overall):

@@ -10,10 +10,10 @@ import pandas as pd
 from pybridge.arrays import Floats
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
-from pybridge.prediction.columns import Columns
+from pybridge.prediction.columns import PredictorColumns
 from pybridge.prediction.features import Feature
 from pybridge.prediction.recommended import LEVEL, log_odds
-from pybridge.prediction.updating import Prediction
+from pybridge.prediction.updating import WavePrediction
 
 #: A predictor is named in the summary if it has this spread, in log-odds, and is among so many with the largest.
 _NOTABLE_SPREAD, _MOST_NAMED = 0.03, 6
@@ -31,8 +31,10 @@ class ModelVariable:
     column: str = ""
 
 
-def contributions(prediction: Prediction, panel: Panel, columns: Columns) -> tuple[tuple[ModelVariable, ...], Floats]:
-    """The predictors, and member × predictor: each one's part of the log-odds."""
+def contributions(
+    prediction: WavePrediction, panel: Panel, columns: PredictorColumns
+) -> tuple[tuple[ModelVariable, ...], Floats]:
+    """List the predictors, and give each one's part of each member's log-odds as member × predictor."""
     places: dict[tuple[str, str, str], list[int]] = {}
     features = prediction.known.features
     for place, feature in enumerate(features):
@@ -45,7 +47,7 @@ def contributions(prediction: Prediction, panel: Panel, columns: Columns) -> tup
     return tuple(_predictor(features[own[0]], panel, columns) for own in places.values()), parts
 
 
-def spreads(prediction: Prediction, predictors: tuple[ModelVariable, ...], parts: Floats) -> pd.DataFrame:
+def spreads(prediction: WavePrediction, predictors: tuple[ModelVariable, ...], parts: Floats) -> pd.DataFrame:
     """For each variable, the standard deviation of its part among the last wave's respondents; the largest first."""
     respondents = prediction.known.answered_last
     totals: dict[tuple[str, str], Floats] = {}
@@ -57,7 +59,7 @@ def spreads(prediction: Prediction, predictors: tuple[ModelVariable, ...], parts
 
 
 def what_carries_the_model(table: pd.DataFrame) -> list[str]:
-    """A sentence from the table of `spreads`, if any variable is worth naming."""
+    """Name the variables with the largest `spreads` in a sentence, if any is worth naming."""
     leading = table[table["spread"] >= _NOTABLE_SPREAD].head(_MOST_NAMED)
     names = [
         label if column.casefold() in ("", label.casefold()) else f"{label} ({column})"
@@ -67,7 +69,7 @@ def what_carries_the_model(table: pd.DataFrame) -> list[str]:
     return [f"{opening}: {'; '.join(names)}."] if names else []
 
 
-def _predictor(feature: Feature, panel: Panel, columns: Columns) -> ModelVariable:
+def _predictor(feature: Feature, panel: Panel, columns: PredictorColumns) -> ModelVariable:
     if feature.column:
         return ModelVariable(feature.variable, feature.block, columns.measures[feature.column], feature.column)
     demographic = next((each for each in panel.demographics.values() if each.label == feature.variable), None)

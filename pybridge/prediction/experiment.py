@@ -18,20 +18,20 @@ from pybridge.numerics.regression import expit
 from pybridge.panels import Panel
 from pybridge.panels.status import Status
 from pybridge.prediction import jobs
-from pybridge.prediction.columns import Columns, choice_note, listed_columns, usable_columns
+from pybridge.prediction.columns import PredictorColumns, choice_note, listed_columns, usable_columns
 from pybridge.prediction.contributions import contributions, spreads
 from pybridge.prediction.features import Feature, Snapshot, study_snapshots
 from pybridge.prediction.importance import importance_rows
 from pybridge.prediction.jobs import Job, TableRows, TestWave
 from pybridge.prediction.learners import LEARNERS, Learner, why_boosting_cannot_run
 from pybridge.prediction.metrics import WaveOutcome
-from pybridge.prediction.model import Model
+from pybridge.prediction.model import SavedModel
 from pybridge.prediction.pretraining import carried_over, starting_notes, starting_point, transferable_features
 from pybridge.prediction.recommended import Coefficients, log_odds
 from pybridge.prediction.runner import Runner
 from pybridge.prediction.shocks import passing_shocks, shock_notes
 from pybridge.prediction.subgroups import groupings, subgroup_rows
-from pybridge.prediction.updating import Prediction, predictions
+from pybridge.prediction.updating import WavePrediction, predictions
 from pybridge.prediction.windows import OWN, available, outcome_waves
 
 _TABLES = ("metrics", "curves", "importance", "subgroups")
@@ -65,20 +65,20 @@ class _ModelRisk(NamedTuple):
     task: Task
     learner: str
     risk: Floats
-    prediction: Prediction
-    columns: Columns
+    prediction: WavePrediction
+    columns: PredictorColumns
 
 
 #: The tasks that one training window serves: a list for each wave of a target, with the rules that chose the window.
-_Served = list[list[Task]]
+_WindowTasks = list[list[Task]]
 
 
 @dataclass
-class Results:
-    """Filled in as the learners finish."""
+class BacktestTables:
+    """The rows of a backtest's tables, which are filled in as the learners finish."""
 
     rows: dict[Task, TableRows]
-    #: By target and wave.
+    #: What the people did, by target and wave.
     outcomes: dict[tuple[Panel, int], WaveOutcome]
     notes: list[str]
     #: For each target, the variables that carry its recommended model before the last tested wave.
@@ -99,12 +99,14 @@ class Results:
 
 
 class Experiment:
+    """One backtest: its panels, the tasks that the rules allow, and the learners."""
+
     def __init__(
         self,
         target: Panel,
         sources: Sequence[Panel],
         options: BacktestOptions,
-        model: Model | None,
+        model: SavedModel | None,
         learners: Sequence[str],
         classifiers: Mapping[str, Learner],
     ) -> None:
@@ -117,7 +119,7 @@ class Experiment:
             _check_has_nonresponse(panel)
         self._listed = {panel: listed_columns(panel) for panel in self.panels}
         #: For the targets of the recommended model, what was decided about all columns.
-        self._usable: dict[Panel, Columns] = {}
+        self._usable: dict[Panel, PredictorColumns] = {}
         self.tasks = [
             Task(target, source, rule, wave, available(source, target, rule, wave))
             for target in self.targets
@@ -142,8 +144,8 @@ class Experiment:
         }
         self._source_fits: dict[tuple[Panel, tuple[float, ...]], list[Coefficients]] = {}
 
-    def run(self, runner: Runner) -> Results:
-        results = Results(
+    def run(self, runner: Runner) -> BacktestTables:
+        results = BacktestTables(
             rows={task: {name: [] for name in _TABLES} for task in self.tasks},
             outcomes={(task.target, task.wave): self._outcome(task) for task in self.tasks if task.rule == OWN},
             notes=list(self._unavailable.values()),
@@ -209,8 +211,8 @@ class Experiment:
         known = self.known[task.target][task.wave]
         return WaveOutcome(known.missed[known.asked], known.answered_last[known.asked], self.options.top)
 
-    def _score_models(self, results: Results, report: Callable[[int], None]) -> None:
-        """The rows of "recommended" and "pretrained"."""
+    def _score_models(self, results: BacktestTables, report: Callable[[int], None]) -> None:
+        """Add the rows of "recommended" and "pretrained"."""
         last_waves = {task.target: task.wave for task in self.tasks}
         waves_done = 0
         for task, learner, member_risk, prediction, columns in self._model_risks(results.notes):
@@ -228,8 +230,8 @@ class Experiment:
             waves_done += 1
             report(waves_done)
 
-    def _score_windowed(self, results: Results, plan: list[_Served], runner: Runner) -> None:
-        """The rows of the learners that are trained on a window of waves."""
+    def _score_windowed(self, results: BacktestTables, plan: list[_WindowTasks], runner: Runner) -> None:
+        """Add the rows of the learners that are trained on a window of waves."""
         finished = runner.run((self._job(served, results.outcomes) for served in plan), len(plan))
         for served, tables_by_test in zip(plan, finished, strict=True):
             for tasks, tables in zip(served, tables_by_test, strict=True):
@@ -237,7 +239,9 @@ class Experiment:
                     results.rows[task][name] += tables[name]
 
     def _model_risks(self, notes: list[str]) -> Iterator[_ModelRisk]:
-        """Wave by wave, with each wave's own recommended model first. What the user should know goes into `notes`."""
+        """Yield the risks wave by wave, the target's own recommended model first, and add what the user should know to
+        `notes`.
+        """
         if "recommended" not in self.learners and "pretrained" not in self.learners:
             return
         for target in self.targets:
@@ -278,7 +282,7 @@ class Experiment:
             self._source_fits[key] = [each.coefficients for each in before_each_wave if each.wave - 1 in outcomes]
         return self._source_fits[key]
 
-    def _details(self, task: Task, prediction: Prediction, outcome: WaveOutcome) -> TableRows:
+    def _details(self, task: Task, prediction: WavePrediction, outcome: WaveOutcome) -> TableRows:
         """The recommended model's results by subgroup, and its permutation importance."""
         known = prediction.known
         people = known.people[known.asked]
@@ -303,8 +307,8 @@ class Experiment:
         window = self.window(task)
         return bool(0 < sum(known.missed.sum() for known in window) < sum(known.asked.sum() for known in window))
 
-    def _plan(self, tasks: list[Task]) -> list[_Served]:
-        """One entry for each distinct training window."""
+    def _plan(self, tasks: list[Task]) -> list[_WindowTasks]:
+        """Group the tasks by their training window, so that each window is fitted once."""
         if not self._windowed.keys() - self._unavailable.keys():
             return []
         plan: dict[tuple[Any, ...], dict[tuple[Panel, int], list[Task]]] = {}
@@ -313,7 +317,7 @@ class Experiment:
             served.setdefault((task.target, task.wave), []).append(task)
         return [list(served.values()) for served in plan.values()]
 
-    def _job(self, served: _Served, outcomes: Mapping[tuple[Panel, int], WaveOutcome]) -> Job:
+    def _job(self, served: _WindowTasks, outcomes: Mapping[tuple[Panel, int], WaveOutcome]) -> Job:
         features = self.features(served[0][0])
         window = self.window(served[0][0])
         names = [feature.name for feature in features]

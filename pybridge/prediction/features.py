@@ -37,7 +37,7 @@ class Feature(NamedTuple):
 
 
 #: Features, each with its value for some people.
-Valued = Iterator[tuple[Feature, Floats]]
+FeatureValues = Iterator[tuple[Feature, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ def study_snapshots(
     latest_demographics = {name: LatestValue(measure.grid) for name, measure in demographics.items()}
     latest_covariates = {name: LatestValue(measure.grid) for name, measure in covariates.items()}
 
-    def valued(people: Ints) -> Valued:
+    def valued(people: Ints) -> FeatureValues:
         yield from _study_history(history, people)
         for name, measure in demographics.items():
             values = latest_demographics[name].latest[people]
@@ -106,7 +106,7 @@ def study_snapshots(
     return snapshots
 
 
-def _study_history(history: History, people: Ints) -> Valued:
+def _study_history(history: History, people: Ints) -> FeatureValues:
     invitations = history.invited[people]
     yield Feature("missed_last", "Missed the last wave", HISTORY), history.recent[0, people]
     for span in (3, 6):

@@ -38,7 +38,10 @@ class Forests:
     def grown(
         cls, x: Floats, missed: Floats, counts: Floats, leaf_sizes: Sequence[int], trees: int, leaves: int, seed: int
     ) -> Forests:
-        """Row i stands for `counts[i]` people with the outcome `missed[i]`. No tree has more than `leaves`."""
+        """Grow the forests.
+
+        Row i stands for `counts[i]` people with the outcome `missed[i]`, and `leaves` limits a tree.
+        """
         edges = [_edges(column) for column in x.T]
         bin_counts = np.array([len(cuts) + 1 for cuts in edges])
         bins = _binned(x, edges)
@@ -74,7 +77,7 @@ class Forests:
 
 
 def _edges(column: Floats) -> Floats:
-    """Midway between the values of a predictor; one with many values is cut at its quantiles."""
+    """Find the cuts between a predictor's bins: midway between its values, or at its quantiles if it has many."""
     ordered = np.sort(column)
     values = ordered[np.append(True, ordered[1:] > ordered[:-1])]
     if len(values) > _BINS:
@@ -83,7 +86,7 @@ def _edges(column: Floats) -> Floats:
 
 
 def _binned(x: Floats, edges: Sequence[Floats]) -> Ints:
-    """Predictor × row."""
+    """Give each value's bin, as predictor × row."""
     return np.array([np.searchsorted(cuts, column) for cuts, column in zip(edges, x.T, strict=True)], dtype=np.uint8)
 
 
@@ -119,7 +122,7 @@ def _grow(
             # Candidates are drawn √p at a time, until one of them varies within the node.
             for first in range(0, len(predictors), len(histograms)):
                 candidates = predictors[first : first + len(histograms)]
-                _shuffle_in(predictors[first:], len(candidates), chances[node * len(predictors) + first :])
+                _draw_candidates(predictors[first:], len(candidates), chances[node * len(predictors) + first :])
                 _tally(bins, candidates, rows[starts[node] : ends[node]], row_tallies, histograms)
                 any_varies = False
                 for place, predictor in enumerate(candidates):
@@ -146,7 +149,7 @@ def _grow(
 
 
 @compiled
-def _shuffle_in(predictors: Ints, count: int, chances: Floats) -> None:
+def _draw_candidates(predictors: Ints, count: int, chances: Floats) -> None:
     """Bring a random choice of `count` to the front, by the first steps of a Fisher-Yates shuffle."""
     for place in range(count):
         other = place + int(chances[place] * (len(predictors) - place))

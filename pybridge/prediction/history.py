@@ -12,7 +12,7 @@ DECAYS = (0.5, 0.8, 1.0)
 
 
 class History:
-    """Every array has one cell a person, in its last dimension."""
+    """Everybody's response history so far. Each array has one cell for each person, in its last dimension."""
 
     def __init__(self, people: int) -> None:
         def counter(*shape: int) -> Floats:

@@ -30,6 +30,8 @@ Predict = Callable[[Floats], list[Floats]]
 
 @dataclass(frozen=True)
 class Learner:
+    """A family of models: how to fit all of its settings at once, and what they are called."""
+
     fit: Callable[[Training], Predict]
     settings: tuple[str, ...]
     #: The setting whose curves and permutation importance are given.
@@ -37,7 +39,7 @@ class Learner:
 
 
 def _logits(inverse_penalties: tuple[float, ...], training: Training) -> Predict:
-    """Ridge logits with a free intercept. Each starts from the one before."""
+    """Fit ridge logits with a free intercept. Each starts from the one before."""
     merged = training.merged
     x = side_by_side(np.ones((len(merged.x), 1)), merged.x)
     start = np.append(logit(training.missed.mean()), np.zeros(merged.x.shape[1]))
@@ -55,7 +57,7 @@ def _logits(inverse_penalties: tuple[float, ...], training: Training) -> Predict
 
 
 def _forests(training: Training) -> Predict:
-    """Smaller forests are the first trees of the largest."""
+    """Grow the random forests. The smaller ones are the first trees of the largest."""
     from pybridge.prediction.forest import Forests
 
     merged = training.merged
@@ -66,7 +68,7 @@ def _forests(training: Training) -> Predict:
 
 
 def _boosting(training: Training) -> Predict:
-    """Smaller ensembles are the first trees of the largest."""
+    """Fit the boosted trees. The smaller ensembles are the first trees of the largest."""
     import lightgbm
 
     merged = training.merged
@@ -119,7 +121,7 @@ def _boosting(training: Training) -> Predict:
 
 
 def _or_constant(fit: Callable[[Training], Predict], settings: int, training: Training) -> Predict:
-    """Trees need a predictor that varies. In a panel's first wave, with no covariates, all people look alike."""
+    """Fit trees, or predict the mean if no predictor varies, as in a panel's first wave without covariates."""
     if training.merged.x.size:
         return fit(training)
     return lambda rows: [np.full(len(rows), training.missed.mean())] * settings
@@ -130,7 +132,7 @@ def _trees(fit: Callable[[Training], Predict], settings: list[str], typical: str
 
 
 def why_boosting_cannot_run() -> str | None:
-    """LightGBM loads an OpenMP library that macOS does not come with."""
+    """Say why LightGBM cannot be loaded, if so. It needs an OpenMP library that macOS does not come with."""
     try:
         import_module("lightgbm")
     except (ImportError, OSError):

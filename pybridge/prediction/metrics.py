@@ -124,7 +124,10 @@ class WaveOutcome:
         return figures
 
     def curves(self, risk: Floats) -> list[tuple[str, float, float]]:
-        """(curve, x, y) on fixed grids, from which nobody's own risk can be read."""
+        """List the points (curve, x, y) of the ROC, gains and calibration curves.
+
+        Nobody's own risk can be read from them.
+        """
         ranking = Ranking.of(risk, self.missed)
         points = [("roc", x, y) for x, y in zip(GRID.tolist(), ranking.roc(GRID).tolist(), strict=True)]
         points += [("gains", x, y) for x, y in zip(GRID.tolist(), ranking.gains(GRID).tolist(), strict=True)]

@@ -46,7 +46,7 @@ class PanelFit(Options):
     coefficients: dict[str, FiniteFloat]
 
     def is_of(self, panel: Panel) -> bool:
-        """By name, or by the first waves' totals, which also finds a copy that was renamed or cut short."""
+        """Whether this was fitted on the panel. Its name tells, or its first waves' totals if it was renamed."""
         words = panel.name.casefold().replace("_", " ").replace("-", " ")
         if self.panel != _UNNAMED and f" {self.panel.casefold()} " in f" {words} ":
             return True
@@ -56,7 +56,7 @@ class PanelFit(Options):
         return first_totals[0] >= _DISTINCTIVE_SIZE and (same_first_wave or same_two_waves)
 
     def is_same_study(self, other: PanelFit) -> bool:
-        """Panels with one credit come from one study, and may share people."""
+        """Whether two fits have one credit, and so come from one study and may share people."""
         return self is other or (bool(self.credit) and self.credit == other.credit)
 
     def describe(self) -> str:
@@ -73,10 +73,12 @@ class PanelFit(Options):
         return f"{self.panel}: {'; '.join(facts)}. {self.credit}".strip()
 
 
-class Model(Options):
+class SavedModel(Options):
+    """The coefficients that were learned on some panels, from which another panel's model can start."""
+
     format: Annotated[int, AfterValidator(current_format)] = 1
     pybridge: str
-    #: One for each panel. The file format fixes this name.
+    #: One fit for each panel. The file format fixes this field's name.
     lessons: list[PanelFit] = Field(min_length=1)
 
     def card(self) -> list[str]:
@@ -88,7 +90,7 @@ class Model(Options):
         return json.dumps(content | {"sha256": _digest(content)}, indent=1, ensure_ascii=False).encode() + b"\n"
 
     @classmethod
-    def from_json(cls, content: bytes, name: str) -> Model:
+    def from_json(cls, content: bytes, name: str) -> SavedModel:
         try:
             values = json.loads(content)
             stated = values.pop("sha256")
@@ -100,18 +102,18 @@ class Model(Options):
         return model
 
 
-def load_model(source: str | Path | Upload | None) -> Model | None:
+def load_model(source: str | Path | Upload | None) -> SavedModel | None:
     """The model in a file; the shipped one for None; and nothing for "none"."""
     if source is None:
         return _shipped_model()
     if isinstance(source, Upload):
-        return Model.from_json(source.content, source.name)
+        return SavedModel.from_json(source.content, source.name)
     if str(source) == "none":
         return None
     file = Path(source).expanduser()
     if not file.is_file() or file.stat().st_size > MAX_MODEL_BYTES:
         raise InputError(f"There is no model file {source} (of up to {MAX_MODEL_BYTES // 10**6} MB). Check the path.")
-    return Model.from_json(file.read_bytes(), file.name)
+    return SavedModel.from_json(file.read_bytes(), file.name)
 
 
 def check_may_be_replaced(file: Path) -> None:
@@ -126,8 +128,8 @@ def check_may_be_replaced(file: Path) -> None:
 
 
 @cache
-def _shipped_model() -> Model:
-    return Model.from_json(files(__package__).joinpath("pretrained.json").read_bytes(), "The shipped model")
+def _shipped_model() -> SavedModel:
+    return SavedModel.from_json(files(__package__).joinpath("pretrained.json").read_bytes(), "The shipped model")
 
 
 def _digest(content: object) -> str:

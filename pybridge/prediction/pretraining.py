@@ -15,10 +15,10 @@ from pybridge.numerics.regression import Prior, fit_logit
 from pybridge.panels import Panel
 from pybridge.panels.recipe import Concept
 from pybridge.panels.status import Status
-from pybridge.prediction.columns import Columns, usable_columns
+from pybridge.prediction.columns import PredictorColumns, usable_columns
 from pybridge.prediction.features import CHANGES, COVARIATES, DEMOGRAPHICS, Feature, Snapshot
 from pybridge.prediction.metrics import Ranking
-from pybridge.prediction.model import Model, PanelFit, load_model
+from pybridge.prediction.model import PanelFit, SavedModel, load_model
 from pybridge.prediction.recommended import Coefficients, ModelTerm, common_variances, design, risk_of, terms_of
 from pybridge.prediction.recommended_features import YOUTH, KnownSoFar
 from pybridge.prediction.shocks import passing_shocks
@@ -29,8 +29,8 @@ from pybridge.prediction.windows import outcome_waves
 _MOST_ROWS = 500_000
 
 
-def train(panels: Sequence[Panel]) -> Model:
-    """A column that no recipe lists means nothing in another panel, so it is no part of a saved model."""
+def train(panels: Sequence[Panel]) -> SavedModel:
+    """Fit a model on each panel, and test the others' on it. Only listed columns are used, as only they carry over."""
     columns = [usable_columns(panel).only_listed() for panel in panels]
     fits = [_panel_fit(panel, own) for panel, own in zip(panels, columns, strict=True)]
     for place, panel in enumerate(panels):
@@ -41,24 +41,24 @@ def train(panels: Sequence[Panel]) -> Model:
             ]
             unseen = {"auroc_unseen": _mean(aurocs), "auroc_unseen_first": _mean(aurocs[:1])}
             fits[place] = fits[place].model_copy(update=unseen)
-    return Model(pybridge=pybridge.__version__, lessons=fits)
+    return SavedModel(pybridge=pybridge.__version__, lessons=fits)
 
 
-def transferable_features(panel: Panel, columns: Columns) -> list[Feature]:
-    """Those on which another panel's coefficients can be used."""
+def transferable_features(panel: Panel, columns: PredictorColumns) -> list[Feature]:
+    """List the features to which another panel's coefficients can be applied."""
     so_far = KnownSoFar(panel, columns.only_listed())
     so_far.advance()
     return so_far.snapshot(so_far.history([]), columns.listed).features
 
 
 def starting_point(
-    model: Model | None, features: Sequence[Feature], tested_panels: Sequence[Panel]
+    model: SavedModel | None, features: Sequence[Feature], tested_panels: Sequence[Panel]
 ) -> dict[str, float]:
     """The model's pooled coefficients, less what it learned from the panels that it is to be tested with."""
     return carried_over([fit.coefficients for fit in _unseen(model, tested_panels)], features)
 
 
-def starting_notes(model: Model | None, panel: Panel, features: Sequence[Feature], looks_back: bool) -> list[str]:
+def starting_notes(model: SavedModel | None, panel: Panel, features: Sequence[Feature], looks_back: bool) -> list[str]:
     """One note on a starting model that is the user's own, or not used whole, or younger than the panel.
 
     The last matters only to a backtest, which `looks_back`.
@@ -90,7 +90,7 @@ def starting_notes(model: Model | None, panel: Panel, features: Sequence[Feature
     return [" ".join(sentences)] if sentences else []
 
 
-def _unseen(model: Model | None, panels: Sequence[Panel]) -> list[PanelFit]:
+def _unseen(model: SavedModel | None, panels: Sequence[Panel]) -> list[PanelFit]:
     """The model's fits on other studies than those of `panels`."""
     fits = model.lessons if model else []
     seen = [fit for fit in fits if any(map(fit.is_of, panels))]
@@ -117,7 +117,7 @@ def carried_over(learned: Sequence[Coefficients], features: Sequence[Feature]) -
 
 
 def _variables_of(coefficient_names: Iterable[str], present: Sequence[Feature]) -> list[str]:
-    """The variables behind some coefficients, less those that the panel has in another shape."""
+    """Name the variables behind some coefficients, less those that the panel has in another shape."""
     variables = set()
     for name in (name for name in coefficient_names if not name.startswith(YOUTH)):
         stem = name.removeprefix("covariate:").split()[0].split("=")[0]
@@ -128,7 +128,7 @@ def _variables_of(coefficient_names: Iterable[str], present: Sequence[Feature]) 
     return sorted(variables - {feature.column for feature in present})
 
 
-def _training_waves(panel: Panel, columns: Columns) -> list[Snapshot]:
+def _training_waves(panel: Panel, columns: PredictorColumns) -> list[Snapshot]:
     """The members before each wave that has an outcome to learn from, which an odd wave has not."""
     shocks = passing_shocks(panel.answered, panel.status == Status.NOT_RESPONDED)
     wanted = set(outcome_waves(panel)) - shocks.keys()
@@ -141,7 +141,7 @@ def _training_waves(panel: Panel, columns: Columns) -> list[Snapshot]:
     return snapshots
 
 
-def _panel_fit(panel: Panel, columns: Columns) -> PanelFit:
+def _panel_fit(panel: Panel, columns: PredictorColumns) -> PanelFit:
     waves = _training_waves(panel, columns)
     if not any(known.missed.any() for known in waves):
         raise InputError(
@@ -165,11 +165,13 @@ def _panel_fit(panel: Panel, columns: Columns) -> PanelFit:
         exit_after=panel.recipe.exit_after,
         ended=max((end.isoformat() for _, end in panel.dates.values()), default=None),
         auroc=_mean(own_aurocs),
-        coefficients={name: round(value, 5) for name, value in _lifelong(waves, terms).items() if name in supported},
+        coefficients={
+            name: round(value, 5) for name, value in _fit_over_all_waves(waves, terms).items() if name in supported
+        },
     )
 
 
-def _lifelong(waves: Sequence[Snapshot], terms: Sequence[ModelTerm]) -> dict[str, float]:
+def _fit_over_all_waves(waves: Sequence[Snapshot], terms: Sequence[ModelTerm]) -> dict[str, float]:
     """One set of coefficients for a panel's whole life, which suits another panel of any age."""
     step = 1 + sum(int(known.asked.sum()) for known in waves) // _MOST_ROWS
     rows = [known.asked & (np.arange(len(known.asked)) % step == 0) for known in waves]
@@ -215,7 +217,7 @@ def _supported_terms(waves: Sequence[Snapshot]) -> set[str]:
 
 
 def _terms_of_other_ages(features: Sequence[Feature]) -> set[str]:
-    """In a birth cohort, the coefficients of adult age, which pass neither from it nor to it.
+    """In a birth cohort, name the coefficients of adult age, which pass neither from it nor to it.
 
     Among adults the young miss most, but among teenagers it is the older ones, who are leaving home.
     """

@@ -24,7 +24,8 @@ AFTER_A_MISS = " | missed last"
 
 #: Prior standard deviations: of the level, of a wave's δ, and of a coefficient that means the same in every panel.
 _LEVEL_SD, _WAVE_SD, _COMMON_SD = 2.0, 0.2, 0.3
-#: The variables of a block that a recipe can fill without end share this one, so that many cannot overfit.
+#: The variables of a block that a recipe can fill without end share this prior standard deviation, so that many cannot
+#: overfit.
 _SHARED_SD = 0.5
 #: For a panel's own columns, the prior standard deviation of γ as a share of that of β.
 _AFTER_A_MISS_SHARE = 0.5
@@ -98,7 +99,10 @@ def _gram_of(terms: Sequence[ModelTerm], known: Snapshot, rows: Mask) -> Callabl
 
 
 def log_odds(coefficients: Coefficients, features: Sequence[Feature], x: Floats, answered_last: Mask) -> Floats:
-    """A coefficient that the model lacks counts as 0, and so does a feature that the panel lacks."""
+    """Give each row's log-odds.
+
+    A coefficient that the model lacks counts as 0, and so does a feature that the panel lacks.
+    """
     common = np.full(len(x), coefficients.get(LEVEL, 0.0))
     after_a_miss = np.zeros(len(x))
     # Column by column, so that equal rows get equal risks to the last digit.
@@ -134,14 +138,14 @@ def common_variances(terms: Sequence[ModelTerm]) -> Floats:
     return np.array([variance(term.feature) for term in terms])
 
 
-class Surprise(NamedTuple):
+class LevelShift(NamedTuple):
     """How far a wave's level lay from the expected one, in log-odds, with the sampling variance of that estimate."""
 
     shift: float
     variance: float
 
     @classmethod
-    def of(cls, expected_log_odds: Floats, missed: Mask) -> Surprise:
+    def of(cls, expected_log_odds: Floats, missed: Mask) -> LevelShift:
         ones = np.ones(len(missed))
         prior = Prior.ridge(np.array([_LEVEL_SD**-2]))
         fit = fit_logit(ones[:, None], missed * 1.0, ones, offset=expected_log_odds, prior=prior, tolerance=_TOLERANCE)
@@ -155,14 +159,14 @@ class Posterior:
     The priors of the panel's own columns are no part of h and Λ. They are estimated anew after each wave, and added.
     """
 
-    #: The starting model. A term that no wave has spoken to yet stays at its value there.
+    #: The starting model. A term on which no wave has given evidence yet stays at its value there.
     prior: Coefficients
     terms: list[ModelTerm] = field(default_factory=list)
     #: The posterior mode, with the columns' priors.
     mode: Floats = field(default_factory=lambda: np.zeros(0))
-    #: h
+    #: The vector h.
     linear: Floats = field(default_factory=lambda: np.zeros(0))
-    #: Λ
+    #: The matrix Λ.
     precision: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     #: +1 or −1 if the latest wave's level was an outlier, by its direction; else 0.
     outlier: int = 0
@@ -171,7 +175,7 @@ class Posterior:
     def coefficients(self) -> dict[str, float]:
         return {**self.prior, **dict(zip((term.name for term in self.terms), self.mode.tolist(), strict=True))}
 
-    def after(self, known: Snapshot, rows: Mask, column_sds: Mapping[str, float], surprise: Surprise) -> Posterior:
+    def after(self, known: Snapshot, rows: Mask, column_sds: Mapping[str, float], level_shift: LevelShift) -> Posterior:
         """The posterior once the outcomes of `rows` are in, by a Laplace approximation.
 
         `known` has the features of the model's columns. Those in `column_sds` have a prior of mean 0 and that standard
@@ -190,12 +194,12 @@ class Posterior:
         x = design(terms_and_delta, known, rows)
         respondents = known.answered_last[rows]
         typical = respondents @ x[:, :-1] / max(respondents.sum(), 1)
-        outlier = _outlier(surprise, typical, precision)
+        outlier = _outlier(level_shift, typical, precision)
         wave_variance = _WAVE_SD**2
         if outlier and outlier == self.outlier:  # twice in a row: the level itself has moved
-            precision = _drifted(precision, np.append(surprise.shift**2, np.zeros(len(terms) - 1)))
+            precision = _drifted(precision, np.append(level_shift.shift**2, np.zeros(len(terms) - 1)))
         elif outlier:
-            wave_variance += surprise.shift**2
+            wave_variance += level_shift.shift**2
         with_wave = np.pad(precision, (0, 1))
         with_wave[-1, -1] = 1 / wave_variance
 
@@ -203,7 +207,7 @@ class Posterior:
             x,
             known.missed[rows] * 1.0,
             np.ones(len(x)),
-            start=np.append(mean, surprise.shift),
+            start=np.append(mean, level_shift.shift),
             prior=Prior(np.append(mean, 0), with_wave),
             tolerance=_TOLERANCE,
             gram=_gram_of(terms_and_delta, known, rows),
@@ -216,7 +220,7 @@ class Posterior:
         return Posterior(self.prior, terms, mode, precision @ mode, precision - column_precision, outlier)
 
     def _terms_to_fit(self, known: Snapshot, rows: Mask) -> list[ModelTerm]:
-        """A term that has been 0 for everybody stays out, so that a category that appears later changes nothing now."""
+        """List the terms that some row has. One that has been 0 for everybody stays out until it appears."""
         after_a_miss = rows & ~known.answered_last
         has_value = known.x.T != 0
         is_nonzero = np.hstack([True, (has_value & rows).any(axis=1), (has_value & after_a_miss).any(axis=1)])
@@ -225,7 +229,10 @@ class Posterior:
         return [term for term, nonzero in candidates if nonzero or term in fitted_before]
 
     def _extended(self, terms: Sequence[ModelTerm], prior_precisions: Floats) -> tuple[Floats, Floats]:
-        """h and Λ for other terms. A new one starts from its prior, and leaving an old one out sets it to 0."""
+        """Carry h and Λ over to other terms.
+
+        A new term starts from its prior, and leaving an old one out sets it to 0.
+        """
         precision = np.diag(prior_precisions)
         linear = prior_precisions * [self.prior.get(term.name, 0.0) for term in terms]
         old_places = {term: place for place, term in enumerate(self.terms)}
@@ -236,13 +243,13 @@ class Posterior:
         return linear, precision
 
 
-def _outlier(surprise: Surprise, typical: Floats, precision: Floats) -> int:
+def _outlier(level_shift: LevelShift, typical: Floats, precision: Floats) -> int:
     """The direction of a wave's shift, if it is too large for δ and the model's own uncertainty; else 0.
 
     `typical` is the mean row of the last wave's respondents.
     """
-    expected_variance = typical @ np.linalg.solve(precision, typical) + _WAVE_SD**2 + surprise.variance
-    return int(np.sign(surprise.shift)) if surprise.shift**2 > _OUTLYING**2 * expected_variance else 0
+    expected_variance = typical @ np.linalg.solve(precision, typical) + _WAVE_SD**2 + level_shift.variance
+    return int(np.sign(level_shift.shift)) if level_shift.shift**2 > _OUTLYING**2 * expected_variance else 0
 
 
 def _prior_variances(terms: Sequence[ModelTerm], column_sds: Mapping[str, float]) -> dict[ModelTerm, float]:

@@ -13,7 +13,7 @@ from pybridge.arrays import Floats, Ints
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
 from pybridge.panels.status import Status, answered
-from pybridge.prediction.columns import Columns
+from pybridge.prediction.columns import PredictorColumns
 from pybridge.prediction.features import (
     CHANGES,
     COVARIATES,
@@ -22,8 +22,8 @@ from pybridge.prediction.features import (
     HOUSEHOLD,
     ITEMS,
     Feature,
+    FeatureValues,
     Snapshot,
-    Valued,
 )
 from pybridge.prediction.history import DECAYS, History
 from pybridge.prediction.running_values import LatestValue, RunningNumber, centred_rank, rank_of_category
@@ -48,7 +48,7 @@ _CHANGES = (" change", " change squared", " unrest")
 class KnownSoFar:
     """What is known of everybody before the wave at position `wave`."""
 
-    def __init__(self, panel: Panel, columns: Columns) -> None:
+    def __init__(self, panel: Panel, columns: PredictorColumns) -> None:
         self.panel = panel
         self.columns = columns
         self.wave = 0
@@ -88,7 +88,7 @@ class KnownSoFar:
         return [name for name in self.columns.measures if self._up_to_date(name).last_asked is not None]
 
     def _up_to_date(self, name: str) -> LatestValue:
-        """A column takes in its waves only when it is needed, and before the coming wave few are."""
+        """Bring a column up to this wave. That is done only on demand, since the coming wave needs few columns."""
         running, taken_in = self._columns.get(name) or (_running_value(self.columns.measures[name]), 0)
         for wave in range(taken_in, self.wave):
             running.record(wave, self._recruited[:, wave])
@@ -103,7 +103,7 @@ class KnownSoFar:
         return self._history
 
     def history_if_all_had_answered(self, excused: Collection[int]) -> History:
-        """The same, had everybody who was invited to the latest wave answered it."""
+        """The response history as it would be had everybody who was invited to the latest wave answered it."""
         status = self._status_without(excused)
         status[status[:, -1] == Status.NOT_RESPONDED, -1] = Status.RESPONDED
         return History.of(status)
@@ -111,7 +111,7 @@ class KnownSoFar:
     def snapshot(self, history: History, columns: Iterable[str]) -> Snapshot:
         """The features that mean the same in every panel, and those of some of this panel's columns."""
 
-        def valued() -> Valued:
+        def valued() -> FeatureValues:
             yield from _history_features(history, self.people)
             if self._household:
                 yield from _household_features(history, self._household.latest, self.people)
@@ -131,7 +131,7 @@ class KnownSoFar:
 
         return Snapshot.of(self.panel, self.wave, self.people, history, valued())
 
-    def column_features(self, name: str, people: Ints) -> Valued:
+    def column_features(self, name: str, people: Ints) -> FeatureValues:
         label = self.columns.measures[name].label
         for shape, values in self.column_shapes(name, people).items():
             block = CHANGES if shape in _CHANGES else COVARIATES
@@ -182,7 +182,10 @@ def _running_value(measure: Measure) -> LatestValue:
 
 
 def _number_shapes(running: RunningNumber, people: Ints) -> dict[str, Floats]:
-    """Ranks flatten the tails, where risk often turns, as in old age. So the outer tenths have steep slopes too."""
+    """Make a number's features from its rank.
+
+    Risk often turns in the tails, as in old age, so they get slopes of their own.
+    """
     rank = running.rank[people]
     usual = running.usual[people]
     return {
@@ -196,16 +199,16 @@ def _number_shapes(running: RunningNumber, people: Ints) -> dict[str, Floats]:
 
 
 def _change_shapes(running: RunningNumber, people: Ints) -> dict[str, Floats]:
-    """A move in income or household size; or, in an exact age, an interview that came unusually late."""
+    """Make the features of a number's change, such as a move in income, or an exact age that shows a late interview."""
     change = running.change[people]
-    return dict(zip(_CHANGES, (change, change**2, running.unrest[people]), strict=True))
+    return dict(zip(_CHANGES, (change, change**2, running.volatility[people]), strict=True))
 
 
 def _named(variable: str, block: str, shapes: Mapping[str, Floats], stem: str = "") -> Iterator[tuple[Feature, Floats]]:
     return ((Feature(stem + shape, variable, block), values) for shape, values in shapes.items())
 
 
-def _history_features(history: History, people: Ints) -> Valued:
+def _history_features(history: History, people: Ints) -> FeatureValues:
     invitations = history.invited
     shapes = {
         "missed_last": history.recent[0],
@@ -226,8 +229,8 @@ def _history_features(history: History, people: Ints) -> Valued:
     return _named(HISTORY, HISTORY, {name: values[people] for name, values in shapes.items()})
 
 
-def _household_features(history: History, household: Floats, people: Ints) -> Valued:
-    """Of the other members of each person's household, those who have left the panel included."""
+def _household_features(history: History, household: Floats, people: Ints) -> FeatureValues:
+    """Make the features of how the others in each person's household responded, those who left the panel included."""
     has_household = ~np.isnan(household) & (history.invited > 0)
     number = np.where(has_household, household, 0).astype(int)
 
@@ -248,7 +251,7 @@ def _household_features(history: History, household: Floats, people: Ints) -> Va
     return _named("Response of others in the household", HOUSEHOLD, shapes)
 
 
-def _demographic_features(name: str, measure: Measure, running: LatestValue, people: Ints) -> Valued:
+def _demographic_features(name: str, measure: Measure, running: LatestValue, people: Ints) -> FeatureValues:
     values = running.latest[people]
     shapes: dict[str, Floats]
     if name == "age":

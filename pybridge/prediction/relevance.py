@@ -31,7 +31,7 @@ _MOST_LINK_ROWS = 5_000
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class ColumnEvidence:
     """The log-likelihood of one column's coefficients β over the waves so far, as U'β − β'Iβ / 2."""
 
     #: U, one number a feature.
@@ -50,8 +50,8 @@ class Evidence:
 
 
 def updated(
-    evidence: Mapping[str, Evidence], columns: Iterable[tuple[str, Floats, Floats]], missed: Mask, risk: Floats
-) -> dict[str, Evidence]:
+    evidence: Mapping[str, ColumnEvidence], columns: Iterable[tuple[str, Floats, Floats]], missed: Mask, risk: Floats
+) -> dict[str, ColumnEvidence]:
     """The evidence after one more wave.
 
     Each of `columns` is a name, its features (person × feature) and their coefficients in the model that gave `risk`.
@@ -78,12 +78,12 @@ def updated(
     log_factors = _log_factors_of_all(list(totals.values()))
     linked = _linked(np.array(list(ranks.values())), log_factors.max(axis=1))
     return {
-        name: Evidence(*totals[name], factors, linked=is_linked or (name in evidence and evidence[name].linked))
+        name: ColumnEvidence(*totals[name], factors, linked=is_linked or (name in evidence and evidence[name].linked))
         for name, factors, is_linked in zip(totals, log_factors, linked.tolist(), strict=True)
     }
 
 
-def prior_sds(evidence: Mapping[str, Evidence]) -> dict[str, float]:
+def prior_sds(evidence: Mapping[str, ColumnEvidence]) -> dict[str, float]:
     """The posterior mean of σ for each column that enters the model.
 
     A column that goes with nothing else in the file is far more often noise, so those have frequencies of their own.

@@ -79,7 +79,10 @@ class LatestValue:
 
 
 class RunningNumber(LatestValue):
-    """Also how a number compares with other people's and with the person's own past. All is 0 until known."""
+    """A number's latest value, and how it compares with other people's and the person's own past.
+
+    All is 0 until known.
+    """
 
     def __init__(self, grid: Floats) -> None:
         super().__init__(grid)
@@ -91,7 +94,7 @@ class RunningNumber(LatestValue):
         #: The rank of the latest departure from the person's own mean.
         self.change = np.zeros(people, dtype=np.float32)
         #: The mean square of those ranks.
-        self.unrest = np.zeros(people, dtype=np.float32)
+        self.volatility = np.zeros(people, dtype=np.float32)
         self._times_known = np.zeros(people, dtype=np.float32)
         self._latest_net = np.zeros(people)
         self._mean_net = np.zeros(people)
@@ -120,5 +123,5 @@ class RunningNumber(LatestValue):
         again = known[is_repeated]
         change = _ranks(departure[is_repeated].round(6))
         self.change[again] = change
-        unrest = self.unrest[again]
-        self.unrest[again] = unrest + (change**2 - unrest) / times[is_repeated]
+        volatility = self.volatility[again]
+        self.volatility[again] = volatility + (change**2 - volatility) / times[is_repeated]

@@ -32,7 +32,7 @@ def averaged_waves(metrics: pd.DataFrame) -> pd.DataFrame:
 
 
 def by_learner(metrics: pd.DataFrame) -> pd.DataFrame:
-    """The means of each learner's best setting. Where there is none, `note` says why.
+    """Average each learner's best setting over the waves. Where there is none, `note` says why.
 
     Choosing the setting in hindsight flatters the study's learners a little, and never `recommended`.
     """

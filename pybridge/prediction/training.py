@@ -13,7 +13,7 @@ from pybridge.arrays import Floats, Ints, Mask
 
 
 class Encoder:
-    """Gaps become the training mean beside a flag, and columns are standardised. Those constant in training go."""
+    """Prepares predictors as in training: gaps become the mean beside a flag, and varying columns are standardised."""
 
     def __init__(self, x: Floats, counts: Floats) -> None:
         known = ~np.isnan(x)
@@ -45,7 +45,7 @@ def distinct_rows(x: Floats) -> tuple[Floats, Ints]:
     return x[one_row_each], places
 
 
-class Merged(NamedTuple):
+class MergedRows(NamedTuple):
     """People with the same predictors and outcome as one row."""
 
     #: Row × encoded predictor.
@@ -58,6 +58,8 @@ class Merged(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Training:
+    """The rows of one training window."""
+
     names: list[str]
     #: Person-wave × predictor; NaN where unknown.
     x: Floats
@@ -65,8 +67,8 @@ class Training:
     seed: int
 
     @cached_property
-    def merged(self) -> Merged:
+    def merged(self) -> MergedRows:
         rows, places = distinct_rows(np.column_stack([self.x, self.missed]))
         counts = np.bincount(places).astype(float)
         encode = Encoder(rows[:, :-1], counts)
-        return Merged(encode(rows[:, :-1]), rows[:, -1].astype(float), counts, encode)
+        return MergedRows(encode(rows[:, :-1]), rows[:, -1].astype(float), counts, encode)

@@ -1,4 +1,4 @@
-"""The recommended model's way through a panel: predict a wave, learn from it, and go on to the next."""
+"""The recommended model over a panel's waves: it predicts one, learns from it, and goes on to the next."""
 
 from __future__ import annotations
 
@@ -13,15 +13,15 @@ from pybridge.numerics.regression import expit
 from pybridge.panels import Panel
 from pybridge.panels.status import Status
 from pybridge.prediction import relevance
-from pybridge.prediction.columns import Columns
+from pybridge.prediction.columns import PredictorColumns
 from pybridge.prediction.features import Snapshot
-from pybridge.prediction.recommended import AFTER_A_MISS, Coefficients, Posterior, Surprise, log_odds, risk_of
+from pybridge.prediction.recommended import AFTER_A_MISS, Coefficients, LevelShift, Posterior, log_odds, risk_of
 from pybridge.prediction.recommended_features import KnownSoFar, feature_name, scale_of
 from pybridge.prediction.shocks import chance_of_own_miss, passing_shocks
 
 
 @dataclass(frozen=True, eq=False)
-class Prediction:
+class WavePrediction:
     """What the model makes of the members before one wave, from the earlier waves alone."""
 
     wave: int
@@ -29,13 +29,13 @@ class Prediction:
     coefficients: Coefficients
     #: The odd waves so far, each with the share of the panel that it did not reach.
     shocks: Mapping[int, float]
-    #: After an odd wave: the members as they would be had all answered it, and each one's chance that this is the
-    #: fairer picture, which is 0 for those who did answer.
+    #: After an odd wave: the members as they would be had all answered it, and each one's chance of not having been
+    #: reached, which is 0 for those who did answer.
     if_reached: tuple[Snapshot, Floats] | None = None
 
     @property
     def scenarios(self) -> list[tuple[Snapshot, Floats]]:
-        """Each picture of the members, with each member's chance that it holds."""
+        """The possible states of the members, each with every member's chance of being in it."""
         if self.if_reached is None:
             return [(self.known, np.ones(len(self.known.people)))]
         return [(self.known, 1 - self.if_reached[1]), self.if_reached]
@@ -51,15 +51,15 @@ class Prediction:
 @dataclass(frozen=True, eq=False)
 class _Fit:
     posterior: Posterior
-    evidence: Mapping[str, relevance.Evidence] = field(default_factory=dict)
+    evidence: Mapping[str, relevance.ColumnEvidence] = field(default_factory=dict)
     #: The panel's own columns that are in the model, each with the prior standard deviation of its coefficients.
     column_sds: Mapping[str, float] = field(default_factory=dict)
 
 
 def predictions(
-    panel: Panel, columns: Columns, prior: Coefficients, last: int, last_wave_open: bool = False
-) -> Iterator[Prediction]:
-    """For each wave position from 1 to `last`, which may be that of the coming wave. Only one is held at a time."""
+    panel: Panel, columns: PredictorColumns, prior: Coefficients, last: int, last_wave_open: bool = False
+) -> Iterator[WavePrediction]:
+    """Yield the prediction for each wave position from 1 to `last`, which may be that of the coming wave."""
     so_far = KnownSoFar(panel, columns)
     has_missed = panel.status == Status.NOT_RESPONDED
     # Whether the latest wave was a passing shock shows only with the next one, so the fit without it is kept too.
@@ -83,22 +83,22 @@ def predictions(
         previous_risk[prediction.known.people] = prediction.risk
 
 
-def _predict(so_far: KnownSoFar, fit: _Fit, shocks: Mapping[int, float], previous_risk: Floats) -> Prediction:
+def _predict(so_far: KnownSoFar, fit: _Fit, shocks: Mapping[int, float], previous_risk: Floats) -> WavePrediction:
     latest = so_far.wave - 1
     excused = [wave for wave in shocks if wave != latest]
     # All listed columns are there, since another panel's coefficients may be tried on them.
     columns = dict.fromkeys([*so_far.columns.listed, *fit.column_sds])
     known = so_far.snapshot(so_far.history(excused), columns)
     if latest not in shocks:
-        return Prediction(so_far.wave, known, fit.posterior.coefficients, shocks)
+        return WavePrediction(so_far.wave, known, fit.posterior.coefficients, shocks)
     missed_latest = so_far.panel.status[known.people, latest] == Status.NOT_RESPONDED
     not_reached = missed_latest * (1 - chance_of_own_miss(previous_risk[known.people], shocks[latest]))
     reached = so_far.snapshot(so_far.history_if_all_had_answered(excused), columns)
-    return Prediction(so_far.wave, known, fit.posterior.coefficients, shocks, (reached, not_reached))
+    return WavePrediction(so_far.wave, known, fit.posterior.coefficients, shocks, (reached, not_reached))
 
 
 def _learn(so_far: KnownSoFar, fit: _Fit, shocks: Mapping[int, float]) -> _Fit:
-    """The fit once the outcome of the wave at `so_far.wave` is in."""
+    """Update the fit with the outcome of the wave at `so_far.wave`."""
     history = so_far.history([wave for wave in shocks if wave < so_far.wave])
     carried = _carried_columns(so_far, fit.posterior.prior)
     known = so_far.snapshot(history, [*carried, *fit.column_sds])
@@ -112,17 +112,17 @@ def _learn(so_far: KnownSoFar, fit: _Fit, shocks: Mapping[int, float]) -> _Fit:
     respondents = rows & known.answered_last
     coefficients = fit.posterior.coefficients
     expected = log_odds(coefficients, known.features, known.x, known.answered_last)[respondents]
-    surprise = Surprise.of(expected, known.missed[respondents])
+    level_shift = LevelShift.of(expected, known.missed[respondents])
     candidates = [name for name in so_far.columns_so_far() if name not in carried]
     evidence = fit.evidence
     if candidates and respondents.any():
         people = known.people[respondents]
         columns = (_scaled(so_far, name, people, coefficients) for name in candidates)
-        evidence = relevance.updated(evidence, columns, known.missed[respondents], expit(expected + surprise.shift))
+        evidence = relevance.updated(evidence, columns, known.missed[respondents], expit(expected + level_shift.shift))
     column_sds = relevance.prior_sds(evidence)
     if column_sds.keys() != fit.column_sds.keys():
         known = so_far.snapshot(history, [*carried, *column_sds])
-    return _Fit(fit.posterior.after(known, rows, column_sds, surprise), evidence, column_sds)
+    return _Fit(fit.posterior.after(known, rows, column_sds, level_shift), evidence, column_sds)
 
 
 def _carried_columns(so_far: KnownSoFar, prior: Coefficients) -> list[str]:
@@ -148,7 +148,7 @@ def _scaled(so_far: KnownSoFar, name: str, people: Ints, coefficients: Coefficie
     return name, x.T, current / scales
 
 
-def _share_outstanding(prediction: Prediction) -> float:
+def _share_outstanding(prediction: WavePrediction) -> float:
     """Of the answers expected in an open wave, the share that is not in yet."""
     known = prediction.known
     expected = (1 - prediction.risk[known.asked]).sum()

@@ -9,7 +9,7 @@ from pybridge.arrays import Array, Floats, Mask
 from pybridge.effects import hdm
 from pybridge.numerics.algebra import independent
 from pybridge.numerics.matrix import fingerprints
-from pybridge.r.reference import Reference
+from pybridge.r.reference import HdmReference
 from pybridge.wording import counted, series
 
 TOLERANCE = 1e-6
@@ -20,13 +20,15 @@ _ABSURD_ERROR = 10
 
 @dataclass(frozen=True, eq=False)
 class Agreement:
+    """How our method "hdm" compares with R's hdm."""
+
     #: A row for each term. `not_compared` says what was left out of its comparison, and why.
     table: pd.DataFrame
     passed: bool
     verdict: str
 
 
-def of_full_rank(problem: hdm.Problem) -> hdm.Problem:
+def of_full_rank(problem: hdm.HdmProblem) -> hdm.HdmProblem:
     """Drop the controls that are combinations of a constant and earlier columns, as R's lm would.
 
     A lasso's choice among such columns is arbitrary. If they add up to a constant, hdm's second lasso can even fit the
@@ -45,7 +47,7 @@ def of_full_rank(problem: hdm.Problem) -> hdm.Problem:
     return replace(problem, x=problem.x[:, stays], names=names, kept=problem.kept[stays])
 
 
-def compare(problem: hdm.Problem, theirs: Reference, ours: hdm.Answer) -> Agreement:
+def compare(problem: hdm.HdmProblem, theirs: HdmReference, ours: hdm.HdmResult) -> Agreement:
     table = _terms(problem, theirs, ours)
     caveats = []
     if problem.logit and _differing(table):
@@ -80,12 +82,12 @@ def _differing(table: pd.DataFrame) -> list[str]:
     return list(table.loc[~table["agrees"].fillna(True), "term"])
 
 
-def _has_error(problem: hdm.Problem, theirs: Reference) -> Mask:
+def _has_error(problem: hdm.HdmProblem, theirs: HdmReference) -> Mask:
     limit = _ABSURD_ERROR if problem.logit else np.inf
     return np.asarray(theirs.errors * problem.x[:, : problem.treatments].std(axis=0) < limit)
 
 
-def _terms(problem: hdm.Problem, theirs: Reference, ours: hdm.Answer) -> pd.DataFrame:
+def _terms(problem: hdm.HdmProblem, theirs: HdmReference, ours: hdm.HdmResult) -> pd.DataFrame:
     estimates = ours.solution.coefficients
     errors = ours.solution.uncertainty.errors
     copies = _copies(problem.x)

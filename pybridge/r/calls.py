@@ -110,7 +110,7 @@ def _with_frames(value: Any) -> Any:
 
 
 def _on_main_thread(progress: Progress) -> Progress:
-    """R may only be entered from its own thread."""
+    """Pass on progress from the main thread only, since R may not be entered from another."""
 
     def report(done: int, total: int) -> None:
         if threading.current_thread() is threading.main_thread():

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pybridge.arrays import Floats, Mask
-from pybridge.effects.hdm import Problem
+from pybridge.effects.hdm import HdmProblem
 from pybridge.progress import Progress, unwatched
 from pybridge.r.bridge import call_r
 from pybridge.shipped import shipped
@@ -16,7 +16,9 @@ RECORDINGS = shipped("r_reference") / "recorded_hdm.json"
 
 
 @dataclass(frozen=True, eq=False)
-class Reference:
+class HdmReference:
+    """The estimates and chosen controls of R's hdm."""
+
     estimates: Floats
     errors: Floats
     #: Term × column.
@@ -29,7 +31,7 @@ class Reference:
     recorded: bool
 
     @classmethod
-    def of(cls, problem: Problem, reply: dict[str, Any], recorded: bool) -> "Reference":
+    def of(cls, problem: HdmProblem, reply: dict[str, Any], recorded: bool) -> "HdmReference":
         def mask(name: str, rows: int) -> Mask:
             return np.isin(np.arange(1, rows * len(problem.names) + 1), reply[name]).reshape(rows, -1)
 
@@ -45,7 +47,7 @@ class Reference:
         )
 
 
-def ask_hdm(problem: Problem, progress: Progress = unwatched) -> dict[str, Any]:
+def ask_hdm(problem: HdmProblem, progress: Progress = unwatched) -> dict[str, Any]:
     arguments = {
         "x": problem.x,
         "y": problem.y,
@@ -61,7 +63,7 @@ def ask_hdm(problem: Problem, progress: Progress = unwatched) -> dict[str, Any]:
     return {name: values.tolist() for name, values in reply.items()}
 
 
-def signature(problem: Problem) -> list[float]:
+def signature(problem: HdmProblem) -> list[float]:
     """A few sums by which a recording's input is recognised on any platform."""
     rows, columns = (np.cos(np.arange(size)) for size in problem.x.shape)
     return [
@@ -74,9 +76,9 @@ def signature(problem: Problem) -> list[float]:
     ]
 
 
-def recording_of(problem: Problem) -> Reference | None:
+def recording_of(problem: HdmProblem) -> HdmReference | None:
     own = signature(problem)
     found = (
         entry for entry in json.loads(RECORDINGS.read_bytes()).values() if np.allclose(entry["input"], own, rtol=1e-9)
     )
-    return next((Reference.of(problem, entry, recorded=True) for entry in found), None)
+    return next((HdmReference.of(problem, entry, recorded=True) for entry in found), None)

@@ -16,7 +16,7 @@ from pybridge.errors import listing
 from pybridge.progress import part_of
 from pybridge.r.agreement import compare, of_full_rank
 from pybridge.r.bridge import RMissingError
-from pybridge.r.reference import Reference, ask_hdm, recording_of
+from pybridge.r.reference import HdmReference, ask_hdm, recording_of
 from pybridge.studies.effects import Effects, run_effects
 from pybridge.studies.request import Request
 from pybridge.studies.result import Result
@@ -95,7 +95,7 @@ def run(request: Request, options: EffectsOptions) -> Validation:
         request.progress(total + (_PARTS - 1) * done, _PARTS * total)
 
     try:
-        theirs = Reference.of(problem, ask_hdm(problem, in_r), recorded=False)
+        theirs = HdmReference.of(problem, ask_hdm(problem, in_r), recorded=False)
     except RMissingError as missing:
         if (recording := recording_of(problem)) is None:
             raise RMissingError(f"No check was made. {missing}") from None

@@ -20,6 +20,8 @@ _RESPONDENTS_A_CELL = 100
 
 @dataclass(frozen=True)
 class Bounds:
+    """The lowest and the highest effect that the data allow, with their standard errors."""
+
     low: float
     high: float
     low_std_error: float
@@ -31,7 +33,9 @@ class Bounds:
         return self.high - self.low
 
     def interval(self, level: float) -> tuple[float, float]:
-        """Imbens and Manski's (2004), which holds the effect itself, and not the whole range, at this level."""
+        """Give Imbens and Manski's (2004) interval, which holds the effect itself at this level, and not the whole
+        range.
+        """
         from scipy.optimize import brentq
 
         freedom = self.degrees_of_freedom
@@ -42,7 +46,7 @@ class Bounds:
 
 
 def manski(pair: Trial, outcome: Floats, lowest: float, highest: float) -> Bounds:
-    """The missing of one arm get the scale's lowest value, and those of the other its highest."""
+    """Give Manski's bounds: the missing of one arm get the scale's lowest value, and those of the other its highest."""
     ends = (np.where(pair.arm > 0, lowest, highest), np.where(pair.arm > 0, highest, lowest))
     low, high = (pair.compare(np.where(np.isnan(outcome), filling, outcome)) for filling in ends)
     errors = (low.std_errors[0], high.std_errors[0])

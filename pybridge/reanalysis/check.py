@@ -16,10 +16,10 @@ from pybridge.features.named import background
 from pybridge.features.usable import Named
 from pybridge.panels import Panel
 from pybridge.progress import Progress
-from pybridge.reanalysis.leavers import Contrast, first_wave_model, missing_cases, who_left
-from pybridge.reanalysis.model import Model
-from pybridge.reanalysis.reweighting import Reweighting, estimate_as_it_is, reweight
-from pybridge.reanalysis.sample import Sample, sample_of
+from pybridge.reanalysis.leavers import LeaversComparison, first_wave_model, missing_cases, who_left
+from pybridge.reanalysis.model import UserModel
+from pybridge.reanalysis.reweighting import Reweighting, estimate_unweighted, reweight
+from pybridge.reanalysis.sample import ModelSample, sample_of
 from pybridge.reanalysis.scores import key_scores, predicting_residuals
 from pybridge.reanalysis.specification import specify
 from pybridge.reanalysis.tipping import tipping_points
@@ -28,13 +28,15 @@ from pybridge.weighting.candidates import candidates
 
 
 @dataclass(frozen=True, eq=False)
-class Check:
+class RobustnessCheck:
+    """Everything that was found about one model under attrition."""
+
     options: RobustnessOptions
-    model: Model
-    sample: Sample
+    model: UserModel
+    sample: ModelSample
     missing: pd.DataFrame
-    who_left: Contrast
-    first_wave: Contrast
+    who_left: LeaversComparison
+    first_wave: LeaversComparison
     reweighting: Reweighting
     #: The value at which the finding is overturned; NaN for a mean without one.
     threshold: float
@@ -59,7 +61,7 @@ class Check:
     @property
     def is_rare(self) -> Mask:
         """For each term, whether it rests on too few people to be shown."""
-        return np.asarray(self.reweighting.as_it_is.is_rare | self.reweighting.weighted.is_rare)
+        return np.asarray(self.reweighting.unweighted.is_rare | self.reweighting.weighted.is_rare)
 
     def shown(self, table: pd.DataFrame) -> pd.DataFrame:
         """Leave the rare terms out of a table of terms, since even a category's name can point to a person."""
@@ -81,7 +83,7 @@ class Check:
         return self.model.form == "wave" and not self.model.is_logit and self.options.arm not in crossed
 
 
-def check(panel: Panel, options: RobustnessOptions, progress: Progress) -> Check:
+def check_robustness(panel: Panel, options: RobustnessOptions, progress: Progress) -> RobustnessCheck:
     panel = panel.with_design(options.cluster, options.strata)
     model = specify(panel, options)
     sample = sample_of(model, options)
@@ -91,12 +93,14 @@ def check(panel: Panel, options: RobustnessOptions, progress: Progress) -> Check
         others = candidates(panel, AdjustmentOptions(predictors=options.predictors), demographics, [])
         return chain(model.variables(), demographics.items(), others)
 
-    as_it_is = estimate_as_it_is(model, sample)
-    predictive = predicting_residuals(model, as_it_is, usable)
-    reweighting = reweight(model, sample, as_it_is, key_scores(model, sample, as_it_is, predictive), options, progress)
+    unweighted = estimate_unweighted(model, sample)
+    predictive = predicting_residuals(model, unweighted, usable)
+    reweighting = reweight(
+        model, sample, unweighted, key_scores(model, sample, unweighted, predictive), options, progress
+    )
     first_wave = first_wave_model(model, sample)
     threshold = options.threshold if options.threshold is not None else 0.0 if _has_natural_zero(model) else np.nan
-    return Check(
+    return RobustnessCheck(
         options=options,
         model=model,
         sample=sample,
@@ -110,5 +114,5 @@ def check(panel: Panel, options: RobustnessOptions, progress: Progress) -> Check
     )
 
 
-def _has_natural_zero(model: Model) -> bool:
+def _has_natural_zero(model: UserModel) -> bool:
     return bool(model.terms) or model.form == "change"

@@ -6,16 +6,16 @@ import numpy as np
 
 from pybridge.arrays import Floats, Mask
 from pybridge.disclosure import SMALLEST_GROUP
-from pybridge.numerics.algebra import independent
-from pybridge.numerics.distributions import chi2_p, hotelling_f
 from pybridge.numerics.regression import expit, regress
 from pybridge.numerics.sampling import Sampling
-from pybridge.reanalysis.model import Rows
+from pybridge.reanalysis.model import ModelRows
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    rows: Rows
+    """The model, fitted to some rows under some weights."""
+
+    rows: ModelRows
     weights: Floats
     #: NaN for a term that the rows do not determine, and for a rare one.
     coefficients: Floats
@@ -50,7 +50,7 @@ class Estimate:
         return np.asarray(np.clip(units - 1, 1, of_design))
 
 
-def estimate(rows: Rows, weights: Floats, is_logit: bool) -> Estimate:
+def estimate(rows: ModelRows, weights: Floats, is_logit: bool) -> Estimate:
     """Fit least squares or the logit. The columns are standardised for it, so that years and incomes do no harm."""
     unit = weights.mean()
     centred = rows.columns - rows.columns[0] * rows.has_intercept  # exactly 0 if a column is constant
@@ -68,7 +68,7 @@ def estimate(rows: Rows, weights: Floats, is_logit: bool) -> Estimate:
     return Estimate(rows, weights, coefficients, is_rare, fit.residuals, instruments, curvature)
 
 
-def _are_rare(rows: Rows) -> Mask:
+def _are_rare(rows: ModelRows) -> Mask:
     """A term is rare if only a few people set it apart from 0, or only a few from 1."""
     people = int(rows.people.max()) + 1
     apart = [np.count_nonzero(_by_person(rows, 1.0 * (rows.columns != value), people), axis=0) for value in (0, 1)]
@@ -76,22 +76,9 @@ def _are_rare(rows: Rows) -> Mask:
     return np.asarray((fewest > 0) & (fewest < SMALLEST_GROUP))
 
 
-def _by_person(rows: Rows, values: Floats, people: int) -> Floats:
+def _by_person(rows: ModelRows, values: Floats, people: int) -> Floats:
     return np.column_stack([np.bincount(rows.people, column, people) for column in values.T])
 
 
 def standard_errors(sampling: Sampling, influence: Floats, is_known: Mask) -> Floats:
     return np.where(is_known, np.sqrt(sampling.variances(influence)), np.nan)
-
-
-def joint_p_value(values: Floats, covariance: Floats, freedom: float) -> float:
-    """Test that all known values are 0: Wald's test, with Hotelling's allowance for an estimated covariance."""
-    known = np.flatnonzero(np.isfinite(values) & (covariance.diagonal() > 0))
-    kept = known[independent(covariance[np.ix_(known, known)], 1e-8)] if len(known) else known
-    if not len(kept) or freedom < len(kept):
-        return np.nan
-    statistic = float(values[kept] @ np.linalg.solve(covariance[np.ix_(kept, kept)], values[kept]))
-    if np.isinf(freedom):
-        return chi2_p(statistic, len(kept))
-    _, _, p_value = hotelling_f(statistic, len(kept), freedom)
-    return p_value

@@ -11,17 +11,18 @@ from pybridge.columns import show
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, groups_of_measure
 from pybridge.features.usable import Named
 from pybridge.numerics.distributions import two_sided_p
+from pybridge.numerics.wald import Wald
 from pybridge.panels.grids import Measure, first_known_values
-from pybridge.reanalysis.estimation import estimate, joint_p_value, standard_errors
-from pybridge.reanalysis.model import Model
-from pybridge.reanalysis.sample import Sample
+from pybridge.reanalysis.estimation import estimate, standard_errors
+from pybridge.reanalysis.model import UserModel
+from pybridge.reanalysis.sample import ModelSample
 
 _WHO_LEFT = ["variable", "category", "label", "stayers", "leavers", "standardised_difference", "p_value"]
 _FIRST_WAVE = ["term", "everybody", "stayers", "difference", "std_error", "p_value", "leavers", "gap", "gap_std_error"]
 
 
 @dataclass(frozen=True, eq=False)
-class Contrast:
+class LeaversComparison:
     """A table that sets leavers against stayers; empty if either are too few."""
 
     table: pd.DataFrame
@@ -30,7 +31,7 @@ class Contrast:
     leavers: int = 0
 
 
-def missing_cases(model: Model, sample: Sample) -> pd.DataFrame:
+def missing_cases(model: UserModel, sample: ModelSample) -> pd.DataFrame:
     """For each of the model's waves, who is a complete case, who did not answer, and who skipped a variable."""
     waves = [model.last] if model.form == "change" else model.waves
     population = model.population[:, waves] & (sample.weights > 0)[:, None]
@@ -48,15 +49,15 @@ def missing_cases(model: Model, sample: Sample) -> pd.DataFrame:
     return pd.DataFrame(counts)
 
 
-def who_left(model: Model, sample: Sample, measures: Iterable[Named]) -> Contrast:
-    """The first answers of those who are complete cases at the last wave, against those of the others.
+def who_left(model: UserModel, sample: ModelSample, measures: Iterable[Named]) -> LeaversComparison:
+    """Compare the first answers of those who are complete cases at the last wave with those of the others.
 
     The tests are score tests, with the variance that holds if people leave at random. Unlike Wald's, they keep their
     level for rare categories. Clusters add the covariances of their members' scores.
     """
     people = np.flatnonzero((model.panel.joined < model.last) & _followed(model, sample))
     if not len(people):
-        return Contrast(pd.DataFrame(columns=_WHO_LEFT))
+        return LeaversComparison(pd.DataFrame(columns=_WHO_LEFT))
     stays = model.observed[people, model.last]
     weights = sample.weights[people]
     rows, columns = [], []
@@ -69,7 +70,7 @@ def who_left(model: Model, sample: Sample, measures: Iterable[Named]) -> Contras
             rows.append((name, category, label, *_standardised_difference(values[known], stays[known], weights[known])))
             columns.append(weights * np.nan_to_num(values - np.average(values[known], weights=weights[known])))
     if not rows:
-        return Contrast(pd.DataFrame(columns=_WHO_LEFT))
+        return LeaversComparison(pd.DataFrame(columns=_WHO_LEFT))
     centred = np.transpose(columns)
     rate = np.average(stays, weights=weights)
     scores = np.zeros((len(sample.weights), len(rows)))
@@ -81,12 +82,12 @@ def who_left(model: Model, sample: Sample, measures: Iterable[Named]) -> Contras
         freedom = sample.degrees_of_freedom
     errors = np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), np.nan))
     table = pd.DataFrame(rows, columns=_WHO_LEFT[:-1]).assign(p_value=two_sided_p(scores.sum(axis=0) / errors, freedom))
-    joint = joint_p_value(scores.sum(axis=0), covariance, freedom)
-    return Contrast(table, joint, int(stays.sum()), int((~stays).sum()))
+    joint = Wald.of(scores.sum(axis=0), covariance).p_value(freedom)
+    return LeaversComparison(table, joint, int(stays.sum()), int((~stays).sum()))
 
 
-def first_wave_model(model: Model, sample: Sample) -> Contrast:
-    """The model on each person's first row: for everybody, for those who will stay, and for those who will leave.
+def first_wave_model(model: UserModel, sample: ModelSample) -> LeaversComparison:
+    """Fit the model on each person's first row: for everybody, for those who will stay, and for those who will leave.
 
     The first two share people, so the error of their difference comes from the difference of their influences
     (Becketti, Gould, Lillard and Welch 1988).
@@ -95,7 +96,7 @@ def first_wave_model(model: Model, sample: Sample) -> Contrast:
     rows = rows.take(_followed(model, sample)[rows.people])
     stays = model.observed[rows.people, model.last]
     if min(stays.sum(), (~stays).sum()) < FEWEST_TO_ESTIMATE:
-        return Contrast(pd.DataFrame(columns=_FIRST_WAVE))
+        return LeaversComparison(pd.DataFrame(columns=_FIRST_WAVE))
     parts = (rows, rows.take(stays), rows.take(~stays))
     everybody, stayers, leavers = (estimate(part, sample.weights[part.people], model.is_logit) for part in parts)
     of_stayers = stayers.influence(len(sample.weights))
@@ -108,12 +109,12 @@ def first_wave_model(model: Model, sample: Sample) -> Contrast:
     p_values = two_sided_p(difference / np.where(errors > 0, errors, np.nan), freedom)
     columns = (everybody.coefficients, stayers.coefficients, difference, errors, p_values, leavers.coefficients)
     table = pd.DataFrame(dict(zip(_FIRST_WAVE, (model.names, *columns, gap, gap_errors), strict=True)))
-    joint = joint_p_value(difference, sample.sampling.covariance(influence), sample.degrees_of_freedom)
-    return Contrast(table, joint, int(stays.sum()), int((~stays).sum()))
+    joint = Wald.of(difference, sample.sampling.covariance(influence)).p_value(sample.degrees_of_freedom)
+    return LeaversComparison(table, joint, int(stays.sum()), int((~stays).sum()))
 
 
-def _first_answers(model: Model, people: Ints, measures: Iterable[Named]) -> Iterator[tuple[str, Measure, Floats]]:
-    """Each measure with its first known values before the last wave, unless one before it had that name or column."""
+def _first_answers(model: UserModel, people: Ints, measures: Iterable[Named]) -> Iterator[tuple[str, Measure, Floats]]:
+    """Yield each measure with its first known values before the last wave, unless it repeats an earlier one."""
     columns = model.panel.columns
     seen = set()
     for name, found in measures:
@@ -123,7 +124,7 @@ def _first_answers(model: Model, people: Ints, measures: Iterable[Named]) -> Ite
 
 
 def _numeric_columns(found: Measure, values: Floats) -> dict[str, Floats]:
-    """A number as it is, under ""; else a dummy for each category, or for the second of two. NaN stays NaN."""
+    """Give a number under the key "", or a dummy for each category, or for the second of two. NaN stays NaN."""
     if not found.categories:
         return {"": values}
     groups = groups_of_measure(found, values)
@@ -133,7 +134,7 @@ def _numeric_columns(found: Measure, values: Floats) -> dict[str, Floats]:
     }
 
 
-def _followed(model: Model, sample: Sample) -> Mask:
+def _followed(model: UserModel, sample: ModelSample) -> Mask:
     """Say who should be in the model at its last wave. The dead, and those let go by design, are no leavers."""
     return np.asarray(model.population[:, model.last] & (sample.weights > 0))
 

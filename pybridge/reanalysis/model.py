@@ -12,13 +12,15 @@ from pybridge.effects.terms import Factor, Term
 from pybridge.features.decisions import Decision
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
-from pybridge.reanalysis.variables import Outcome, as_first_asked, series_named
+from pybridge.reanalysis.variables import ModelOutcome, as_first_asked, series_named
 
 MEAN = "mean"
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class ModelRows:
+    """The rows of a regression, each of one person at one wave."""
+
     #: (rows,) Positions in the panel's ids and waves. A person's rows are together, in the order of their waves.
     people: Ints
     waves: Ints
@@ -30,10 +32,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.people)
 
-    def take(self, chosen: Mask) -> "Rows":
+    def take(self, chosen: Mask) -> "ModelRows":
         parts = (self.people, self.waves, self.outcome, self.columns)
         people, waves, outcome, columns = (part[chosen] for part in parts)
-        return Rows(people, waves, outcome, columns, self.has_intercept)
+        return ModelRows(people, waves, outcome, columns, self.has_intercept)
 
     @property
     def is_first(self) -> Mask:
@@ -42,11 +44,13 @@ class Rows:
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class UserModel:
+    """The regression, mean or trial whose result is to be checked."""
+
     panel: Panel
     form: Form
     is_logit: bool
-    outcome: Outcome
+    outcome: ModelOutcome
     terms: list[Term]
     #: The regressors as the files have them, by name.
     regressors: dict[str, Measure]
@@ -58,7 +62,7 @@ class Model:
     in_sample: Mask
     #: Person × wave: those for whom the model is meant, whether they answered or not.
     population: Mask
-    #: The positions among the terms of those that the finding is about.
+    #: The positions of the terms that the finding is about.
     focus: list[int]
     decisions: tuple[Decision, ...]
 
@@ -105,14 +109,14 @@ class Model:
         return self.waves[1:] if self.form in ("change", "within") else self.waves
 
     def at(self, waves: Sequence[int]) -> Mask:
-        """(waves,) True at these positions."""
+        """Mark these positions among the panel's waves."""
         return np.isin(np.arange(len(self.panel.waves)), waves)
 
-    def rows(self, cases: Mask) -> Rows:
+    def rows(self, cases: Mask) -> ModelRows:
         """The model's rows for these complete cases (person × wave)."""
         return self._in_form(cases & self.at(self.waves))
 
-    def first_rows(self) -> tuple[Rows, bool]:
+    def first_rows(self) -> tuple[ModelRows, bool]:
         """Each person's earliest row before the last wave, and whether the rows are of the model's own kind.
 
         With two waves there is no earlier change to look at, and the outcome's level stands in for it.
@@ -127,10 +131,10 @@ class Model:
         is_outcome = (rows.columns == rows.outcome[:, None]).all(axis=0) & bool(self.terms)
         return replace(rows, columns=rows.columns * ~is_outcome), is_own_kind
 
-    def levels(self, cases: Mask) -> Rows:
+    def levels(self, cases: Mask) -> ModelRows:
         """The outcome and the terms as they are at each of these cells."""
         people, waves = np.nonzero(cases)
-        return Rows(people, waves, self.outcome.grid[people, waves], self.columns(people, waves), bool(self.terms))
+        return ModelRows(people, waves, self.outcome.grid[people, waves], self.columns(people, waves), bool(self.terms))
 
     def columns(self, people: Ints, waves: Ints | int) -> Floats:
         """Row × term."""
@@ -144,17 +148,17 @@ class Model:
         for name, found in self.regressors.items():
             yield name, as_first_asked(self.panel, series_named(self.panel, name), found)
 
-    def _in_form(self, cases: Mask) -> Rows:
+    def _in_form(self, cases: Mask) -> ModelRows:
         if self.form == "change":
             start = self.waves[0]
             people, waves = np.nonzero(cases & (np.arange(cases.shape[1]) > start))
             change = self.outcome.grid[people, waves] - self.outcome.grid[people, start]
-            return Rows(people, waves, change, self.columns(people, start), bool(self.terms))
+            return ModelRows(people, waves, change, self.columns(people, start), bool(self.terms))
         rows = self.levels(cases)
         return orthogonal_deviations(rows) if self.form == "within" else rows
 
 
-def orthogonal_deviations(rows: Rows) -> Rows:
+def orthogonal_deviations(rows: ModelRows) -> ModelRows:
     """Each row less the mean of the person's k earlier rows, times √(k / (k + 1)): Helmert's transformation.
 
     Least squares on these rows is the fixed-effects estimator. Unlike a deviation from the person's overall mean, a
@@ -167,4 +171,4 @@ def orthogonal_deviations(rows: Rows) -> Rows:
     earlier = (np.arange(len(rows)) - first_row)[:, None]
     means_before = (sums_before - sums_before[first_row]) / np.maximum(earlier, 1)
     deviations = (values - means_before) * np.sqrt(earlier / (earlier + 1))
-    return Rows(rows.people, rows.waves, deviations[:, 0], deviations[:, 1:], False).take(~rows.is_first)
+    return ModelRows(rows.people, rows.waves, deviations[:, 0], deviations[:, 1:], False).take(~rows.is_first)

@@ -12,7 +12,7 @@ from pybridge.numerics.arms import Trial
 from pybridge.numerics.sampling import Sampling
 from pybridge.panels import Panel
 from pybridge.panels.grids import first_known_values
-from pybridge.reanalysis.model import Model
+from pybridge.reanalysis.model import UserModel
 from pybridge.reanalysis.variables import find_measure
 from pybridge.weighting.design import cluster_numbers, design_weights, sampling_of, unit_numbers
 from pybridge.wording import counted
@@ -25,14 +25,16 @@ _ROLES_OF_STRATA = {
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class ModelSample:
+    """The people in a model, with their weights and their design."""
+
     #: The panel with this design in place of the recipe's, so that the weights and their replicates follow it.
     panel: Panel
     #: (people,) The design weight, and 0 outside the model's sample. In a trial it is divided by the chance of one's
     #: own arm in the block, relative to that arm's share of everybody.
     weights: Floats
     sampling: Sampling
-    #: Its rows are the people of positive weight.
+    #: The trial, if there is one. Its rows are the people of positive weight.
     trial: Trial | None = None
     decisions: tuple[Decision, ...] = ()
 
@@ -42,13 +44,13 @@ class Sample:
 
     @property
     def degrees_of_freedom(self) -> int:
-        """Only the units and strata that hold members count."""
+        """The design's degrees of freedom, for which only the units and strata that hold members count."""
         cluster, strata = self.sampling.cluster, self.sampling.strata
         units = np.unique(self.members if cluster is None else cluster[self.members])
         return max(len(units) - (1 if strata is None else len(np.unique(strata[units]))), 1)
 
 
-def sample_of(model: Model, options: RobustnessOptions) -> Sample:
+def sample_of(model: UserModel, options: RobustnessOptions) -> ModelSample:
     panel = model.panel
     weights = design_weights(panel, model.in_sample) * model.in_sample
     if not options.arm:
@@ -56,7 +58,7 @@ def sample_of(model: Model, options: RobustnessOptions) -> Sample:
             raise InputError(
                 f"Blocks belong to a trial. Name its {spell('robustness.arm')}.", option="robustness.blocks"
             )
-        return Sample(replace(panel, weight=_at_every_wave(panel, weights)), weights, sampling_of(panel))
+        return ModelSample(replace(panel, weight=_at_every_wave(panel, weights)), weights, sampling_of(panel))
 
     members = np.flatnonzero(model.in_sample)
     trial, decisions = _trial(model, options, weights[members])
@@ -85,10 +87,10 @@ def sample_of(model: Model, options: RobustnessOptions) -> Sample:
     cluster, strata = _variance_design(trial)
     weight = _at_every_wave(panel, weights)
     designed = replace(panel, weight=weight, household=None, cluster=grid_of(cluster), strata=grid_of(strata))
-    return Sample(designed, weights, sampling_of(designed), trial, tuple(decisions))
+    return ModelSample(designed, weights, sampling_of(designed), trial, tuple(decisions))
 
 
-def _trial(model: Model, options: RobustnessOptions, weights: Floats) -> tuple[Trial, list[Decision]]:
+def _trial(model: UserModel, options: RobustnessOptions, weights: Floats) -> tuple[Trial, list[Decision]]:
     panel, people = model.panel, model.in_sample
     arm = model.values[model.terms[0].factors[0]][people, 0]
     if np.isnan(arm).any():

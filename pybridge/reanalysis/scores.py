@@ -16,24 +16,29 @@ from pybridge.features.usable import Named
 from pybridge.numerics.algebra import solve, weighted_gram
 from pybridge.numerics.regression import fit_linear
 from pybridge.panels.grids import Measure
+from pybridge.reanalysis.earlier_answers import answers_from, predict
 from pybridge.reanalysis.estimation import Estimate, estimate
-from pybridge.reanalysis.model import Model, Rows
-from pybridge.reanalysis.prediction import answers_from, predict
-from pybridge.reanalysis.sample import Sample
+from pybridge.reanalysis.model import ModelRows, UserModel
+from pybridge.reanalysis.sample import ModelSample
 
 #: The scores of at most so many terms are calibrated on. Each one more adds to the weights' variance.
 MOST_SCORES = 12
 EXPECTED_RESIDUAL = "expected residual"
 
 
-def predicting_residuals(model: Model, as_it_is: Estimate, usable: Callable[[], Iterable[Named]]) -> dict[str, Measure]:
-    """The variables whose last earlier answers predict the model's residuals. `usable` goes through them all anew."""
+def predicting_residuals(
+    model: UserModel, unweighted: Estimate, usable: Callable[[], Iterable[Named]]
+) -> dict[str, Measure]:
+    """Find the variables whose last earlier answers predict the model's residuals.
+
+    Each call of `usable` lists them all.
+    """
     if not model.last:
         return {}
-    is_last = as_it_is.rows.waves == model.last
-    people = as_it_is.rows.people[is_last]
-    answers = answers_from(map(_on_one_level, usable()), lambda grid: last_known(grid, people, model.last - 1))
-    chosen = predict(answers, as_it_is.residuals[is_last]).answers
+    is_last = unweighted.rows.waves == model.last
+    people = unweighted.rows.people[is_last]
+    answers = answers_from(map(_named_without_drift, usable()), lambda grid: last_known(grid, people, model.last - 1))
+    chosen = predict(answers, unweighted.residuals[is_last]).answers
     measures: dict[str, Measure] = {}
     for name, found in usable():
         if name in chosen:
@@ -42,7 +47,7 @@ def predicting_residuals(model: Model, as_it_is: Estimate, usable: Callable[[], 
 
 
 def key_scores(
-    model: Model, sample: Sample, as_it_is: Estimate, predictive: Mapping[str, Measure]
+    model: UserModel, sample: ModelSample, unweighted: Estimate, predictive: Mapping[str, Measure]
 ) -> dict[str, Floats]:
     """Give the grids of person × wave to calibrate on, by name. They are NaN where unknown."""
     earlier = np.arange(len(model.panel.waves)) < model.last
@@ -50,8 +55,8 @@ def key_scores(
     if not len(rows):
         return {}
     weights = sample.weights[rows.people]
-    history = _History(rows, model.waves[0])
-    following = _following_rows(model, rows, as_it_is.rows)
+    history = _RowHistory(rows, model.waves[0])
+    following = _following_rows(model, rows, unweighted.rows)
     keys: dict[str, Floats] = {}
     past_residuals = []
     if (known := np.isfinite(rows.outcome)).any():
@@ -59,22 +64,22 @@ def key_scores(
         residuals[known] = estimate(rows.take(known), weights[known], model.is_logit).residuals
         keys |= {"outcome": rows.outcome, "residual": residuals}
         past_residuals += history.summaries(np.nan_to_num(residuals))
-    levelled = map(_on_one_level, predictive.items())
+    levelled = map(_named_without_drift, predictive.items())
     answers = answers_from(levelled, lambda grid: last_known(grid, rows.people, rows.waves))
-    predicted = predict(answers, np.where(following >= 0, as_it_is.residuals[following], np.nan)).values
+    predicted = predict(answers, np.where(following >= 0, unweighted.residuals[following], np.nan)).values
     if predicted is not None:
         past_residuals.append(predicted - np.average(predicted, weights=weights))
     if past_residuals:
-        keys[EXPECTED_RESIDUAL] = _expected(past_residuals, as_it_is.residuals, following)
+        keys[EXPECTED_RESIDUAL] = _expected(past_residuals, unweighted.residuals, following)
 
     instruments = _partialled(rows.columns, weights)
-    for place in [place for place in model.focus if model.terms and as_it_is.is_known[place]][:MOST_SCORES]:
+    for place in [place for place in model.focus if model.terms and unweighted.is_known[place]][:MOST_SCORES]:
         name, instrument = model.names[place], instruments[:, place]
         keys[f"term {name}"] = instrument
         if "residual" in keys:
             keys[f"last score of {name}"] = keys["residual"] * instrument
         if products := [term * residual for term in history.summaries(instrument) for residual in past_residuals]:
-            keys[f"expected score of {name}"] = _expected(products, as_it_is.scores[:, place], following)
+            keys[f"expected score of {name}"] = _expected(products, unweighted.scores[:, place], following)
 
     grids = {name: np.full(model.population.shape, np.nan) for name in keys}
     for name, values in keys.items():
@@ -83,8 +88,8 @@ def key_scores(
 
 
 @dataclass(frozen=True, eq=False)
-class _History:
-    rows: Rows
+class _RowHistory:
+    rows: ModelRows
     #: The position of the model's first wave.
     start: int
 
@@ -98,7 +103,7 @@ class _History:
         return [values, means, values[at_start]]
 
 
-def _latest_rows(model: Model, cases: Mask) -> Rows:
+def _latest_rows(model: UserModel, cases: Mask) -> ModelRows:
     """The last known outcome and terms at each of these cells. A term that was never known is at its mean."""
     people, waves = np.nonzero(cases)
     setting = {factor: last_known(grid, people, waves) for factor, grid in model.values.items()}
@@ -106,10 +111,10 @@ def _latest_rows(model: Model, cases: Mask) -> Rows:
     known = np.isfinite(columns)
     columns = np.where(known, columns, np.nansum(columns, axis=0) / np.maximum(known.sum(axis=0), 1))
     outcome = model.outcome.grid if model.outcome.is_binary else _without_drift(model.outcome.grid)
-    return Rows(people, waves, last_known(outcome, people, waves), columns, bool(model.terms))
+    return ModelRows(people, waves, last_known(outcome, people, waves), columns, bool(model.terms))
 
 
-def _on_one_level(named: Named) -> Named:
+def _named_without_drift(named: Named) -> Named:
     name, found = named
     return name, found if found.categories else replace(found, grid=_without_drift(found.grid))
 
@@ -129,7 +134,7 @@ def _without_drift(grid: Floats) -> Floats:
     return levelled
 
 
-def _following_rows(model: Model, earlier: Rows, fitted: Rows) -> Ints:
+def _following_rows(model: UserModel, earlier: ModelRows, fitted: ModelRows) -> Ints:
     """For each earlier row, the position of the person's next row in the fitted model, or -1."""
     count = len(model.panel.waves)
     places = np.searchsorted(fitted.people * count + fitted.waves, earlier.people * count + earlier.waves, "right")

@@ -19,9 +19,9 @@ from pybridge.numerics.arms import MOST_ARMS
 from pybridge.options import Code
 from pybridge.panels import Panel, Status
 from pybridge.panels.grids import Measure, first_known_values
-from pybridge.reanalysis.model import Model
+from pybridge.reanalysis.model import UserModel
 from pybridge.reanalysis.variables import (
-    Outcome,
+    ModelOutcome,
     as_column,
     carried_where_unasked,
     find_measure,
@@ -36,7 +36,7 @@ from pybridge.weighting.design import design_weights
 from pybridge.wording import counted, quoted
 
 
-def specify(panel: Panel, options: RobustnessOptions) -> Model:
+def specify(panel: Panel, options: RobustnessOptions) -> UserModel:
     if options.arm:
         panel = _with_everybody_assigned(panel, options.arm)
     outcome = find_outcome(panel, options.outcome, options.event)
@@ -64,7 +64,7 @@ def specify(panel: Panel, options: RobustnessOptions) -> Model:
     _check_enough(panel, outcome, regressors, cases, waves[0] if options.model == "change" else last)
     factors = {name: _factor(name, found, options, cases, outcome) for name, found in regressors.items()}
     terms = make_terms({name: factor for name, (factor, _) in factors.items()}, pairs)
-    return Model(
+    return UserModel(
         panel=panel,
         form=options.model,
         is_logit=_is_logit(outcome, terms, options),
@@ -81,7 +81,7 @@ def specify(panel: Panel, options: RobustnessOptions) -> Model:
 
 
 def _with_everybody_assigned(panel: Panel, arm: str) -> Panel:
-    """Whoever has an arm is in the trial, though a panel may count people only from their first answer on."""
+    """Count whoever has an arm as invited, though a panel may count people only from their first answer on."""
     is_assigned = np.logical_or.accumulate(np.isfinite(find_measure(panel, arm).grid), axis=1)
     is_missing = is_assigned & (panel.status == Status.NOT_RECRUITED)
     if not is_missing.any():
@@ -96,7 +96,7 @@ def _assigned_arm(panel: Panel, name: str) -> Measure:
     return replace(found, grid=np.repeat(first_known_values(found.grid)[:, None], len(panel.waves), axis=1))
 
 
-def _last_wave(panel: Panel, outcome: Outcome, options: RobustnessOptions) -> int:
+def _last_wave(panel: Panel, outcome: ModelOutcome, options: RobustnessOptions) -> int:
     if not outcome.asked:
         raise InputError(
             f"Fewer than {FEWEST_TO_ESTIMATE} respondents gave {outcome.name} at any wave. Choose another outcome.",
@@ -107,7 +107,7 @@ def _last_wave(panel: Panel, outcome: Outcome, options: RobustnessOptions) -> in
     return _asked_wave(panel, outcome, options.wave, "wave")
 
 
-def _asked_wave(panel: Panel, outcome: Outcome, wave: str, option: str) -> int:
+def _asked_wave(panel: Panel, outcome: ModelOutcome, wave: str, option: str) -> int:
     position = panel.position(wave)
     if position not in outcome.asked:
         asked = listing((show(panel.waves[each]) for each in outcome.asked), 12)
@@ -119,7 +119,7 @@ def _asked_wave(panel: Panel, outcome: Outcome, wave: str, option: str) -> int:
     return position
 
 
-def _waves(panel: Panel, outcome: Outcome, options: RobustnessOptions, last: int) -> list[int]:
+def _waves(panel: Panel, outcome: ModelOutcome, options: RobustnessOptions, last: int) -> list[int]:
     if options.model == "wave":
         if options.since is not None:
             raise InputError(
@@ -177,7 +177,10 @@ def _regressor(panel: Panel, name: str, options: RobustnessOptions, waves: list[
 
 
 def _subgroup(panel: Panel, options: RobustnessOptions, first: int) -> Mask:
-    """Person × wave; or person × 1, since those who are followed over time or randomised belong where they began."""
+    """Mark who meets `where`, as person × wave.
+
+    It is person × 1 for people who are randomised or followed over time, since they belong where they began.
+    """
     fits = np.ones(panel.answered.shape, dtype=bool)
     for name, codes in options.where.items():
         fits &= has_codes(name, find_measure(panel, name), codes)
@@ -188,7 +191,10 @@ def _subgroup(panel: Panel, options: RobustnessOptions, first: int) -> Mask:
 
 
 def _check_logarithms(panel: Panel, names: list[str], cells: Mask) -> None:
-    """Somebody who earns nothing has no logarithm, but is not missing, and no weight should stand in for them."""
+    """Refuse the logarithm of a value of 0 or less.
+
+    Somebody who earns nothing is not missing, and needs no stand-in.
+    """
     for inner in filter(None, (inside_logarithm(panel, name) for name in names)):
         if count := int(np.count_nonzero(find_measure(panel, inner).grid[cells] <= 0)):
             raise InputError(
@@ -198,7 +204,7 @@ def _check_logarithms(panel: Panel, names: list[str], cells: Mask) -> None:
             )
 
 
-def _check_enough(panel: Panel, outcome: Outcome, regressors: dict[str, Measure], cases: Mask, wave: int) -> None:
+def _check_enough(panel: Panel, outcome: ModelOutcome, regressors: dict[str, Measure], cases: Mask, wave: int) -> None:
     count = cases[:, wave].sum()
     if count >= FEWEST_TO_ESTIMATE:
         return
@@ -214,7 +220,7 @@ def _check_enough(panel: Panel, outcome: Outcome, regressors: dict[str, Measure]
 
 
 def _factor(
-    name: str, found: Measure, options: RobustnessOptions, cases: Mask, outcome: Outcome
+    name: str, found: Measure, options: RobustnessOptions, cases: Mask, outcome: ModelOutcome
 ) -> tuple[Factor, Floats]:
     """A regressor, and its values at every cell of the grid. Numbers keep their own origin and unit."""
     is_arm = name == options.arm
@@ -254,7 +260,7 @@ def _reference_decisions(factors: list[Factor], options: RobustnessOptions) -> I
             yield Decision(factor.name, f"{quoted(factor.categories[0])} is {role}", reason, "robustness.references")
 
 
-def _is_logit(outcome: Outcome, terms: list[Term], options: RobustnessOptions) -> bool:
+def _is_logit(outcome: ModelOutcome, terms: list[Term], options: RobustnessOptions) -> bool:
     can_be_logit = outcome.is_binary and options.model in ("wave", "pooled")
     if options.family == "logit" and not can_be_logit:
         raise InputError(

@@ -4,15 +4,17 @@ import numpy as np
 import pandas as pd
 
 from pybridge.arrays import Floats
-from pybridge.reanalysis.model import Model
+from pybridge.reanalysis.model import UserModel
 from pybridge.reanalysis.reweighting import Reweighting
-from pybridge.reanalysis.sample import Sample
+from pybridge.reanalysis.sample import ModelSample
 
 
 def tipping_points(
-    model: Model, sample: Sample, reweighting: Reweighting, first_wave: pd.DataFrame, threshold: float
+    model: UserModel, sample: ModelSample, reweighting: Reweighting, first_wave: pd.DataFrame, threshold: float
 ) -> pd.DataFrame:
-    """A row for each term. If the missing hold the share s of the information on a coefficient,
+    """Tabulate for each term how far the leavers would have to differ from the stayers.
+
+    If the missing hold the share s of the information on a coefficient,
 
         everybody's coefficient = (1 − s) × the stayers' + s × the leavers',
 
@@ -43,7 +45,7 @@ def tipping_points(
     return pd.DataFrame(columns)
 
 
-def _missing_share(model: Model, sample: Sample, reweighting: Reweighting) -> Floats:
+def _missing_share(model: UserModel, sample: ModelSample, reweighting: Reweighting) -> Floats:
     """For each term, the share of its information that the complete cases carry on behalf of others.
 
     The leavers' regressors need not be known for this: the weights say which stayers are like them.

@@ -17,9 +17,9 @@ from pybridge.numerics.arms import Trial
 from pybridge.numerics.distributions import chi2_p
 from pybridge.panels.grids import Measure
 from pybridge.reanalysis import bounds
-from pybridge.reanalysis.model import Model
-from pybridge.reanalysis.prediction import Answer, Prediction, answers_from, predict
-from pybridge.reanalysis.sample import Sample
+from pybridge.reanalysis.earlier_answers import EarlierAnswer, LassoPrediction, answers_from, predict
+from pybridge.reanalysis.model import UserModel
+from pybridge.reanalysis.sample import ModelSample
 from pybridge.reanalysis.variables import find_measure
 from pybridge.wording import amount, p_phrase
 
@@ -31,16 +31,18 @@ _ALREADY_TREATED = 0.01
 class Baseline:
     """What is taken to precede treatment."""
 
-    #: Of the outcome at the model's last wave.
-    prediction: Prediction
+    #: The prediction of the outcome at the model's last wave.
+    prediction: LassoPrediction
     #: The first answer to the outcome, if that is among it.
-    outcome: Answer | None
+    outcome: EarlierAnswer | None
     #: Set if the arms differed in their first answers, so that only the demographics are left.
     decision: Decision | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class TrialCheck:
+    """A trial's response rates, tests and bounds."""
+
     #: A row for each arm, the control first: how many were assigned, and what share are complete cases.
     response: pd.DataFrame
     #: By name, the p-values of the tests for differential and selective attrition.
@@ -52,13 +54,13 @@ class TrialCheck:
 
 
 def check_trial(
-    model: Model,
-    sample: Sample,
+    model: UserModel,
+    sample: ModelSample,
     options: RobustnessOptions,
     usable: Iterable[Named],
     demographics: Mapping[str, Measure],
 ) -> TrialCheck:
-    """It concerns the outcome at the model's last wave. The `usable` variables may tighten the bounds."""
+    """Test and bound a trial's effects at the model's last wave. The `usable` variables may tighten the bounds."""
     assert sample.trial
     followed = model.population[sample.members, model.last]
     trial = sample.trial.among(followed)
@@ -86,18 +88,18 @@ def check_trial(
 
 
 def _baseline(
-    model: Model,
+    model: UserModel,
     trial: Trial,
     people: Ints,
     options: RobustnessOptions,
     usable: Iterable[Named],
     demographics: Mapping[str, Measure],
 ) -> Baseline:
-    """In many trials the first wave already follows treatment, as in Project STAR, and is then no baseline."""
+    """Decide which answers precede treatment. In many trials the first wave already follows it, as in Project STAR."""
     outcome, arm = np.full((2, len(model.in_sample)), np.nan)
     outcome[people], arm[people] = model.outcome.grid[people, model.last], trial.arm
 
-    def resting_on(chosen: Mapping[str, Answer]) -> Baseline:
+    def resting_on(chosen: Mapping[str, EarlierAnswer]) -> Baseline:
         others = {name: answer for name, answer in chosen.items() if name != options.arm}
         return Baseline(predict(others, outcome, arm), chosen.get(model.outcome.name))
 
@@ -114,14 +116,14 @@ def _baseline(
     return replace(resting_on(_first_answers(model, demographics.items())), outcome=None, decision=decision)
 
 
-def _first_answers(model: Model, measures: Iterable[Named]) -> dict[str, Answer]:
+def _first_answers(model: UserModel, measures: Iterable[Named]) -> dict[str, EarlierAnswer]:
     """Those who joined at the model's own wave have no earlier answers."""
     has_earlier = model.in_sample & (model.panel.joined < model.last)
     return answers_from(measures, lambda grid: np.where(has_earlier, on_joining(model.panel, grid), np.nan))
 
 
 def _balance_p_value(trial: Trial, people: Ints, baseline: Baseline) -> float:
-    """The least of those for the predicted outcome, its first answer and the gaps, among all who were assigned."""
+    """Test the arms' balance on the predicted outcome, its first answer and the gaps, and give the smallest p-value."""
     used = [*baseline.prediction.answers.values(), *filter(None, [baseline.outcome])]
     gaps = np.isnan([answer.values[people] for answer in used]).sum(axis=0)
     summaries = (baseline.prediction.values, baseline.outcome.values if baseline.outcome else None)
@@ -129,10 +131,13 @@ def _balance_p_value(trial: Trial, people: Ints, baseline: Baseline) -> float:
     return float(trial.balance(np.column_stack(columns)).p_values.min()) if columns else np.nan
 
 
-def _named_answers(model: Model, names: Sequence[str]) -> dict[str, Answer]:
-    """The outcome's first answer goes by the outcome's name, even if a wide file gives it another."""
+def _named_answers(model: UserModel, names: Sequence[str]) -> dict[str, EarlierAnswer]:
+    """Read the baseline that the user named.
+
+    The outcome's first answer goes by the outcome's name, even in a wide file.
+    """
     own = _first_answers(model, [next(model.variables())])
-    named: dict[str, Answer] = {}
+    named: dict[str, EarlierAnswer] = {}
     for name in names:
         found = own if name == model.outcome.name else _first_answers(model, [(name, find_measure(model.panel, name))])
         if not found:
@@ -146,7 +151,7 @@ def _named_answers(model: Model, names: Sequence[str]) -> dict[str, Answer]:
     return named
 
 
-def _scale(model: Model, options: RobustnessOptions) -> tuple[float, float]:
+def _scale(model: UserModel, options: RobustnessOptions) -> tuple[float, float]:
     seen = (float(np.nanmin(model.outcome.grid)), float(np.nanmax(model.outcome.grid)))
     if not options.scale:
         return seen

@@ -29,7 +29,7 @@ _SQUARE = re.compile(r"(.+)\^2")
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class ModelOutcome:
     name: str
     title: str
     #: The answers that count as yes, where the title does not say.
@@ -123,8 +123,11 @@ def _stem(series: str) -> str:
     return _WAVE_IN_NAME.sub("", series)
 
 
-def find_outcome(panel: Panel, name: str, event: Sequence[Code]) -> Outcome:
-    """One column of a wide file's series stands for the whole series, since the earlier answers are needed too."""
+def find_outcome(panel: Panel, name: str, event: Sequence[Code]) -> ModelOutcome:
+    """Read the outcome at all waves.
+
+    One column of a wide file's series stands for the series, as earlier answers matter.
+    """
     found, series, named_wave = _outcome_measure(panel, name)
     grid = np.where(panel.answered, found.grid, np.nan)
     known = np.isfinite(grid)
@@ -151,11 +154,11 @@ def find_outcome(panel: Panel, name: str, event: Sequence[Code]) -> Outcome:
     elif found.categories:
         grid[known] = column.values
         decisions.append(Decision(name, "its codes are taken as a scale", "it is the outcome", "robustness.event"))
-    return Outcome(name, found.label, event_label, series, grid, is_binary, named_wave, tuple(decisions))
+    return ModelOutcome(name, found.label, event_label, series, grid, is_binary, named_wave, tuple(decisions))
 
 
-def without_copies_of_the_last(panel: Panel, outcome: Outcome, last: int) -> Outcome:
-    """Some long files repeat the final outcome on a person's earlier rows, where only the stayers then have it."""
+def without_copies_of_the_last(panel: Panel, outcome: ModelOutcome, last: int) -> ModelOutcome:
+    """Blank the earlier waves at which a long file only repeats the final outcome, so that only the stayers have it."""
     grid = outcome.grid.copy()
     lost = panel.answered[:, :last] & np.isnan(grid[:, [last]])
     had_it = (lost & np.isfinite(grid[:, :last])).sum(axis=0)
@@ -171,7 +174,7 @@ def without_copies_of_the_last(panel: Panel, outcome: Outcome, last: int) -> Out
 
 
 def carried_where_unasked(panel: Panel, found: Measure) -> Measure:
-    """A wave that did not ask a variable again, as is usual for sex or schooling, takes the last answer."""
+    """Carry the last answer into the waves that did not ask a variable again, as is usual for sex or schooling."""
     known = carried_forward(found.grid)
     could_repeat = panel.answered[:, 1:] & np.isfinite(known[:, :-1])
     repeated = (could_repeat & np.isfinite(found.grid[:, 1:])).sum(axis=0)

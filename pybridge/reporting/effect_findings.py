@@ -75,9 +75,9 @@ def _on_large_change(fit: Fit, change: LargeChange) -> str:
 
 def _on_copies(fit: Fit, copies: WithoutCopies) -> str:
     place = fit.table["term"].tolist().index(copies.term)
-    as_it_is = _on_term(fit, fit.design.terms[place], fit.table.to_dict("records")[place])
+    on_term = _on_term(fit, fit.design.terms[place], fit.table.to_dict("records")[place])
     remedy = _how_to_leave_out(fit.details.names_in_options(copies.controls))
-    return f"{as_it_is} {_without_copies(fit, copies)} {remedy}"
+    return f"{on_term} {_without_copies(fit, copies)} {remedy}"
 
 
 def _without_copies(fit: Fit, copies: WithoutCopies) -> str:

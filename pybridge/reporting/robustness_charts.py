@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import altair as alt
 import pandas as pd
 
-from pybridge.reanalysis.check import Check
+from pybridge.reanalysis.check import RobustnessCheck
 from pybridge.reporting.robustness_text import (
     BOUND_NAMES,
     bounds_of,
@@ -25,7 +25,7 @@ _FAR_WIDER = 8
 _COLOURS = {"Complete cases": GREY, "Weighted": COLOURS[0]} | dict.fromkeys(BOUND_NAMES.values(), COLOURS[5])
 
 
-def forest(check: Check, simulated: bool) -> Chart:
+def forest(check: RobustnessCheck, simulated: bool) -> Chart:
     """Each term has an axis of its own, since each has its own unit."""
     panels = [
         _panel(title, rows, check.threshold)
@@ -43,7 +43,7 @@ def forest(check: Check, simulated: bool) -> Chart:
     return alt.vconcat(*panels, title=title, spacing=14)
 
 
-def who_left(check: Check, simulated: bool) -> Chart:
+def who_left(check: RobustnessCheck, simulated: bool) -> Chart:
     table = check.who_left.table.dropna(subset="standardised_difference")
     table = table.loc[table["standardised_difference"].abs().nlargest(_MOST_COMPARISONS).index]
     data = pd.DataFrame({"label": told_apart(map(wrapped, table["label"])), "size": table["standardised_difference"]})
@@ -59,13 +59,13 @@ def who_left(check: Check, simulated: bool) -> Chart:
     return bars.encode(x=x, y=y).properties(width=_WIDTH, height=alt.Step(26), title=title)
 
 
-def _parts(check: Check, place: int) -> Iterator[tuple[str, pd.DataFrame]]:
+def _parts(check: RobustnessCheck, place: int) -> Iterator[tuple[str, pd.DataFrame]]:
     """One term's rows, under a title for each axis that they need."""
     shown, row = numbers_for(check, place), check.reweighting.table.iloc[place]
     title = shortened(term_headings(check)[place], 80)
-    as_it_is = (row["unweighted"], row["unweighted"], row["unweighted_conf_low"], row["unweighted_conf_high"])
+    unweighted = (row["unweighted"], row["unweighted"], row["unweighted_conf_low"], row["unweighted_conf_high"])
     weighted = (row["estimate"], row["estimate"], row["conf_low"], row["conf_high"])
-    entries = {"Complete cases": as_it_is, "Weighted": weighted}
+    entries = {"Complete cases": unweighted, "Weighted": weighted}
     for _, bound in bounds_of(check, place).iterrows():
         entries[BOUND_NAMES[bound["method"]]] = tuple(bound[["low", "high", "conf_low", "conf_high"]])
     rows = pd.DataFrame(entries.values(), columns=["low", "high", "conf_low", "conf_high"]).assign(row=list(entries))

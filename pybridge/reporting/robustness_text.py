@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pybridge.columns import show
-from pybridge.reanalysis.check import Check
+from pybridge.reanalysis.check import RobustnessCheck
 from pybridge.reanalysis.trials import TrialCheck
 from pybridge.wording import amount, counted, figures, fixed, p_phrase, p_text, percent, quoted, series
 
@@ -36,16 +36,16 @@ class Numbers:
         return f"{amount(100 * self.level)}% CI {self.between(low, high)}"
 
 
-def numbers_for(check: Check, place: int) -> Numbers:
+def numbers_for(check: RobustnessCheck, place: int) -> Numbers:
     return Numbers(float(check.reweighting.table["std_error"].iloc[place]), check.options.level)
 
 
-def reported(check: Check) -> list[int]:
+def reported(check: RobustnessCheck) -> list[int]:
     """The positions of the finding's terms that could be estimated."""
     return [place for place in check.model.focus if np.isfinite(check.reweighting.table["estimate"].iloc[place])]
 
 
-def model_in_words(check: Check) -> str:
+def model_in_words(check: RobustnessCheck) -> str:
     """Describe the model, as in "a linear regression of “Income” at wave 2019"."""
     model = check.model
     first, last = (show(model.panel.waves[wave]) for wave in (model.waves[0], model.last))
@@ -59,7 +59,7 @@ def model_in_words(check: Check) -> str:
     }[model.form]
 
 
-def headline(check: Check) -> str:
+def headline(check: RobustnessCheck) -> str:
     """Give the answer in one sentence: for a trial's arms, and otherwise for the finding's first term."""
     if not (terms := reported(check)):
         return "None of the finding's terms can be estimated."
@@ -77,7 +77,7 @@ def headline(check: Check) -> str:
     return f"Weighted for attrition, {'; '.join(map(answer, terms if check.trial else terms[:1]))}."
 
 
-def findings(check: Check) -> list[str]:
+def findings(check: RobustnessCheck) -> list[str]:
     """One short passage for each step of the check."""
     if not check.has_missing_cases:
         return [_missing(check), *(_as_it_is(check, place) + "." for place in reported(check)[:_MOST_TERMS])]
@@ -93,7 +93,7 @@ def findings(check: Check) -> list[str]:
     return [passage.strip() for passage in passages if passage.strip()]
 
 
-def assumptions(check: Check) -> str:
+def assumptions(check: RobustnessCheck) -> str:
     if not check.has_missing_cases:
         return ""
     within = " within each arm" * bool(check.trial)
@@ -119,11 +119,11 @@ def assumptions(check: Check) -> str:
     return " ".join(sentences)
 
 
-def paragraph(check: Check) -> str:
+def paragraph(check: RobustnessCheck) -> str:
     return " ".join([*findings(check), assumptions(check)]).strip()
 
 
-def table_for_print(check: Check) -> tuple[list[str], list[list[str]], str]:
+def table_for_print(check: RobustnessCheck) -> tuple[list[str], list[list[str]], str]:
     """The header, the rows and the note of the one table. A row of one cell is a heading."""
     header = ["", "Estimate", "SE", f"{amount(100 * check.options.level)}% CI", "p"]
     rows: list[list[str]] = []
@@ -138,7 +138,7 @@ def table_for_print(check: Check) -> tuple[list[str], list[list[str]], str]:
 BOUND_NAMES = {"lee": "Lee's bounds", "lee-covariates": "Lee's bounds, tightened", "manski": "Manski's bounds"}
 
 
-def bounds_of(check: Check, place: int) -> pd.DataFrame:
+def bounds_of(check: RobustnessCheck, place: int) -> pd.DataFrame:
     """The rows of the bounds that belong to one term."""
     if not check.trial:
         return pd.DataFrame(columns=["method"])
@@ -152,7 +152,7 @@ def _is_tightened(trial: TrialCheck) -> bool:
     return not np.allclose(ends.loc[["lee"]], ends.loc[["lee-covariates"]])
 
 
-def _heading(check: Check, place: int) -> str:
+def _heading(check: RobustnessCheck, place: int) -> str:
     model = check.model
     if not model.terms:
         return f"Mean change in {model.outcome.label}" if model.form == "change" else model.labels[0]
@@ -161,11 +161,11 @@ def _heading(check: Check, place: int) -> str:
     return f"{term.label} vs {term.reference}" if has_reference else term.label
 
 
-def term_headings(check: Check) -> list[str]:
+def term_headings(check: RobustnessCheck) -> list[str]:
     return [_heading(check, place) for place in range(len(check.model.names))]
 
 
-def _term_rows(check: Check, place: int) -> Iterator[list[str]]:
+def _term_rows(check: RobustnessCheck, place: int) -> Iterator[list[str]]:
     shown = numbers_for(check, place)
     row = check.reweighting.table.iloc[place]
     unweighted = shown.between(row["unweighted_conf_low"], row["unweighted_conf_high"])
@@ -195,7 +195,7 @@ def _term_rows(check: Check, place: int) -> Iterator[list[str]]:
         yield [BOUND_NAMES[bound["method"]] + scale, *ends, ""]
 
 
-def _missing(check: Check) -> str:
+def _missing(check: RobustnessCheck) -> str:
     model = check.model
     eligible, complete, attrition, items = (
         int(check.missing[name].sum()) for name in ("eligible", "complete", "attrition", "item_nonresponse")
@@ -212,7 +212,7 @@ def _missing(check: Check) -> str:
     )
 
 
-def _who_left(check: Check) -> str:
+def _who_left(check: RobustnessCheck) -> str:
     table, p_value = check.who_left.table, check.who_left.joint_p_value
     if not table["standardised_difference"].notna().any():
         return ""
@@ -225,12 +225,12 @@ def _who_left(check: Check) -> str:
     )
 
 
-def _first_row(check: Check, place: int) -> "pd.Series[Any] | None":
+def _first_row(check: RobustnessCheck, place: int) -> "pd.Series[Any] | None":
     table = check.first_wave.table
     return table.iloc[place] if len(table) and np.isfinite(table["difference"].iloc[place]) else None
 
 
-def _subject(check: Check, place: int) -> str:
+def _subject(check: RobustnessCheck, place: int) -> str:
     if not check.model.terms:
         return "the mean change" if check.model.form == "change" else "the mean"
     if check.trial and check.model.terms[place].variable == check.options.arm:
@@ -238,7 +238,7 @@ def _subject(check: Check, place: int) -> str:
     return f"the coefficient of {quoted(_heading(check, place))}"
 
 
-def _first_wave(check: Check, terms: list[int]) -> str:
+def _first_wave(check: RobustnessCheck, terms: list[int]) -> str:
     parts = []
     is_own_kind = check.has_first_wave_of_own_kind
     for place in terms:
@@ -257,14 +257,14 @@ def _first_wave(check: Check, terms: list[int]) -> str:
     return f"{opening}, {'; '.join(parts)}."
 
 
-def _as_it_is(check: Check, place: int) -> str:
+def _as_it_is(check: RobustnessCheck, place: int) -> str:
     shown, row = numbers_for(check, place), check.reweighting.table.iloc[place]
     unit = " in log-odds" * check.model.is_logit
     interval = shown.interval(row["unweighted_conf_low"], row["unweighted_conf_high"])
     return f"Among the complete cases, {_subject(check, place)} is {shown(row['unweighted'])}{unit} ({interval})"
 
 
-def _weighted(check: Check, place: int) -> str:
+def _weighted(check: RobustnessCheck, place: int) -> str:
     shown, row = numbers_for(check, place), check.reweighting.table.iloc[place]
     tested = "the difference" + ", apart from that of later waves being smaller" * ("from_wave_sizes" in row)
     test = "" if np.isnan(row["difference_p_value"]) else f"; {p_phrase(row['difference_p_value'])} for {tested}"
@@ -272,7 +272,7 @@ def _weighted(check: Check, place: int) -> str:
     return f"{_as_it_is(check, place)}, and with attrition weights it is {shown(row['estimate'])} ({interval}{test})."
 
 
-def _tipping(check: Check, place: int) -> str:
+def _tipping(check: RobustnessCheck, place: int) -> str:
     """Every gap is the leavers' value less the stayers', so that the needed, the assumed and the seen one compare."""
     shown, row = numbers_for(check, place), check.tipping.iloc[place]
     if np.isnan(row["gap_assumed"]):
@@ -320,7 +320,7 @@ def _trial_tests(trial: TrialCheck) -> str:
     )
 
 
-def _bounds(check: Check, trial: TrialCheck) -> Iterator[str]:
+def _bounds(check: RobustnessCheck, trial: TrialCheck) -> Iterator[str]:
     for place in range(min(len(trial.response) - 1, _MOST_TERMS)):
         shown = numbers_for(check, place)
         ends = {}

@@ -19,7 +19,7 @@ from pybridge.prediction import pretraining, summaries
 from pybridge.prediction.contributions import what_carries_the_model
 from pybridge.prediction.experiment import Experiment
 from pybridge.prediction.learners import Learner
-from pybridge.prediction.model import Model, check_may_be_replaced, load_model
+from pybridge.prediction.model import SavedModel, check_may_be_replaced, load_model
 from pybridge.prediction.runner import Runner
 from pybridge.prediction.windows import OWN
 from pybridge.studies.backtest_findings import how_well, leading_learner, on_borrowing
@@ -224,7 +224,7 @@ def run(request: Request, options: BacktestOptions) -> Backtest:
     )
 
 
-def train_model(panels: PanelLike | Sequence[PanelLike], path: str | os.PathLike[str] | None = None) -> Model:
+def train_model(panels: PanelLike | Sequence[PanelLike], path: str | os.PathLike[str] | None = None) -> SavedModel:
     """Fit the recommended model on some panels, so that `backtest` and `score` can start from it on another.
 
     The model holds coefficients for the response history, the household's response, the unanswered questions, the

@@ -15,12 +15,12 @@ from pybridge.arrays import Floats
 from pybridge.declarations.effects import EffectsOptions, Scale
 from pybridge.effects import diagnostics
 from pybridge.effects.design import Design
-from pybridge.effects.models import Model
+from pybridge.effects.models import SelectionModel
 from pybridge.errors import InputError, nearest, spell
 from pybridge.features.decisions import Decision, from_sentence, panel_decisions
 from pybridge.hazard.fit import Fit, fit_effects
 from pybridge.hazard.retention import Retention
-from pybridge.hazard.sample import Sample
+from pybridge.hazard.sample import EffectsSample
 from pybridge.hazard.subgroups import GroupEffects
 from pybridge.panels import Panel
 from pybridge.panels.panel import CrossSection
@@ -124,7 +124,7 @@ class Effects(Result):
         return self.estimates.design
 
     @property
-    def sample(self) -> Sample:
+    def sample(self) -> EffectsSample:
         return self.estimates.sample
 
     @property
@@ -133,10 +133,10 @@ class Effects(Result):
         return self.estimates.influence
 
     @property
-    def models(self) -> list[Model]:
+    def models(self) -> list[SelectionModel]:
         return self.estimates.models
 
-    def model_of(self, term: int) -> Model:
+    def model_of(self, term: int) -> SelectionModel:
         return self.estimates.model_of(term)
 
     def contrast(self, weights: Mapping[str, float]) -> pd.Series:

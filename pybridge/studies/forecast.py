@@ -121,10 +121,10 @@ def run(request: Request, options: ForecastOptions) -> Forecast:
             notes.append(note)
         needed = options.target * design_effect
         paths = predictive.paths(_DRAWS, np.random.default_rng(options.seed))
-        luck = log_odds_of(paths, predictive.members) - log_odds_of(predictive.expected, predictive.members)
+        errors = log_odds_of(paths, predictive.members) - log_odds_of(predictive.expected, predictive.members)
         is_invited = (ahead <= (panel.rotation or np.inf)) & ~np.isin(ahead, panel.rests)
         curve = retention_curve(participation, today.shocks, today.growth_a_wave, is_invited)
-        simulated = SimulatedWaves(paths, luck, curve)
+        simulated = SimulatedWaves(paths, errors, curve)
         if options.effective:
             table["effective"] = predictive.expected / design_effect
         table["chance_below"] = (simulated.respondents < needed).mean(axis=0)

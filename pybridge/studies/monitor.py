@@ -237,9 +237,9 @@ def _groups(panel: Panel, people: Ints, is_in: Mask, outlook: OpenWave, options:
     cases = pd.DataFrame(
         {
             "rate": is_in * 100.0,
-            "usual": 100 * (due + outlook.habit),
+            "usual": 100 * (due + outlook.usual_excess),
             "expected_final": 100 - 100 * outlook.risk,
-            "noise": due * (1 - due) + outlook.habit_variance,
+            "noise": due * (1 - due) + outlook.usual_excess_variance,
         }
     )
     parts = []

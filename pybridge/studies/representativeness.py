@@ -12,7 +12,7 @@ from pybridge.declarations.representativeness import RepresentativenessOptions
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
 from pybridge.weighting.balance import row_names
-from pybridge.weighting.indicators import Profile, indicators
+from pybridge.weighting.indicators import BaselineCategories, indicators
 from pybridge.wording import counted, interval, series
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class Representativeness(PanelResult):
 
 def run(request: Request, options: RepresentativenessOptions) -> Representativeness:
     panel = request.panel
-    profile = Profile.of(panel, options.variables)
+    profile = BaselineCategories.of(panel, options.variables)
     table, partials = indicators(panel, profile, options.level, request.progress)
     notes = list(panel.notes)
     notes.append(f"The R-indicators rest on {series(profile.labels, 15)}, and compare only under the same variables.")

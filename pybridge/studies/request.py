@@ -16,10 +16,10 @@ from pybridge.declarations import Analysis, options_of
 from pybridge.declarations.effects import EffectsOptions
 from pybridge.declarations.reading import Reading
 from pybridge.errors import InputError
-from pybridge.features.usable import key_of
 from pybridge.hazard.outcomes import needs_waves
 from pybridge.options import Options, without_none
 from pybridge.panels import LayoutError, Panel, load_panel
+from pybridge.panels.covariates import key_of
 from pybridge.panels.loading import is_recipe_file
 from pybridge.panels.panel import CrossSection
 from pybridge.progress import Progress, unwatched

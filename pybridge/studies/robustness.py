@@ -12,7 +12,7 @@ from pybridge.declarations.robustness import RobustnessOptions
 from pybridge.disclosure import SMALLEST_GROUP
 from pybridge.errors import listing, spell
 from pybridge.features.decisions import Decision
-from pybridge.reanalysis.check import Check, check
+from pybridge.reanalysis.check import RobustnessCheck, check_robustness
 from pybridge.reanalysis.scores import MOST_SCORES
 from pybridge.reporting import robustness_text
 from pybridge.reporting.tables import latex_file, word_file
@@ -35,7 +35,7 @@ class Robustness(PanelResult):
     """`table` has a row for each term, as it is (`unweighted`) and under the attrition weights (`estimate`)."""
 
     title = "Your finding under attrition"
-    check: Check
+    check: RobustnessCheck
 
     @property
     def missing(self) -> pd.DataFrame:
@@ -155,12 +155,12 @@ class Robustness(PanelResult):
 
 
 def run(request: Request, options: RobustnessOptions) -> Robustness:
-    found = check(request.panel, options, request.progress)
+    found = check_robustness(request.panel, options, request.progress)
     notes = (*request.panel.warnings(), *_notes(found), *found.reweighting.notes)
     return Robustness(found.shown(found.reweighting.table), notes, request.panel, request.study, found)
 
 
-def _notes(found: Check) -> Iterator[str]:
+def _notes(found: RobustnessCheck) -> Iterator[str]:
     model, table = found.model, found.shown(found.reweighting.table)
     if rare := [term.variable for term, is_rare in zip(model.terms, found.is_rare, strict=False) if is_rare]:
         yield (
@@ -176,7 +176,7 @@ def _notes(found: Check) -> Iterator[str]:
             f"The weights are made for the first {MOST_SCORES} terms. Name those that your finding is about with "
             f"{spell('robustness.focus')}."
         )
-    if unused := len(found.reweighting.as_it_is.rows) - len(found.reweighting.weighted.rows):
+    if unused := len(found.reweighting.unweighted.rows) - len(found.reweighting.weighted.rows):
         cause = "that come after a person's first gap" if model.form == "within" else "of waves with few respondents"
         yield f"The weighted estimate leaves out {counted(unused, 'row')} {cause}; the weights stand in for them."
     if not len(found.first_wave.table) and np.isfinite(found.tipping["gap_assumed"]).any():

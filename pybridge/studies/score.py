@@ -18,7 +18,7 @@ from pybridge.declarations.score import ScoreOptions
 from pybridge.errors import InputError, listing, spell
 from pybridge.fieldwork import evaluated_arms, remarks
 from pybridge.fieldwork.coming_dates import coming_dates, spacing_decisions
-from pybridge.fieldwork.contact_list import Members, actions, allocations_of, arm_costs
+from pybridge.fieldwork.contact_list import RankedMembers, actions, allocations_of, arm_costs
 from pybridge.fieldwork.contacts import HELD_OUT
 from pybridge.fieldwork.evaluated_arms import EvaluatedArms
 from pybridge.fieldwork.gains import gains_curves, within_reach
@@ -164,7 +164,7 @@ def run(request: Request, options: ScoreOptions) -> Scores:
     order = order[whole.planned(len(whole.waves))[coming.people[order]]]  # the design may rest some
     people = coming.people[order]
     reachable = within_reach(whole.answered[people], missed[people], options.answered_within)
-    members = Members(whole, coming, people, risk[order], reachable, missed)
+    members = RankedMembers(whole, coming, people, risk[order], reachable, missed)
     table = pd.DataFrame(
         {
             "id": whole.ids[people],
@@ -217,7 +217,7 @@ def _evaluation(request: Request, options: ScoreOptions) -> EvaluatedArms | None
     return None if options.evaluation is None else EvaluatedArms.load(request.file(options.evaluation))
 
 
-def _headline(members: Members) -> str:
+def _headline(members: RankedMembers) -> str:
     misses = members.risk.sum()
     return (
         f"Of the {len(members.risk):,} members after wave {show(members.panel.waves[-1])}, expect "
@@ -276,7 +276,7 @@ def _power_sentences(power: pd.DataFrame) -> Iterator[str]:
 
 
 def _plan_notes(
-    members: Members,
+    members: RankedMembers,
     table: pd.DataFrame,
     options: ScoreOptions,
     evaluation: EvaluatedArms | None,

@@ -26,9 +26,9 @@ from pybridge.weighting.design import SampleDesign
 from pybridge.weighting.merging import Mergeable, mergeable
 from pybridge.weighting.preparation import Auxiliaries, estimator_of, weighable
 from pybridge.weighting.previous import OPTION as PREVIOUS
-from pybridge.weighting.previous import REPLICATE, Published
+from pybridge.weighting.previous import REPLICATE, PublishedWeights
 from pybridge.weighting.raking import Raking
-from pybridge.weighting.schedule import Steps, in_turn
+from pybridge.weighting.schedule import StepCounter, weighted_in_order
 from pybridge.weighting.tables import WavePart, Weighting
 from pybridge.wording import counted, series
 
@@ -150,7 +150,7 @@ class WeightingRun:
 
     request: Request
     weighting: Weighting
-    steps: Steps
+    steps: StepCounter
     #: What is known before any wave is weighted.
     notes: list[str]
 
@@ -180,7 +180,7 @@ class WeightingRun:
         groups = groups_by(panel, by, "weights.by") if by else None
 
         runs = (2 if stacked and first is None else 1) * (len(groups.labels) if groups else 1)
-        steps = Steps(request.progress, total=max(runs * sum(each + 1 for each in new), 1))
+        steps = StepCounter(request.progress, total=max(runs * sum(each + 1 for each in new), 1))
         raking = Raking.of(panel, new, options.totals, _totals_file(request, options))
         predictors = Auxiliaries.of(panel, options, steps)
         estimator = estimator_of(panel, design, predictors, groups, options.trim, raking, steps)
@@ -203,7 +203,7 @@ class WeightingRun:
                 with_each(part)
             return part
 
-        with in_turn(part_of, weighting.waves, len(panel.ids), self.steps) as parts:
+        with weighted_in_order(part_of, weighting.waves, len(panel.ids), self.steps) as parts:
             tables = weighting.gather(parts)
         self.steps.finish()
         return Weights(
@@ -231,26 +231,26 @@ def _totals_file(request: Request, options: AdjustmentOptions) -> Dataset | None
     return as_dataset(request.file(options.totals_file)) if options.totals_file else None
 
 
-def _published(request: Request, options: AdjustmentOptions) -> Published | None:
+def _published(request: Request, options: AdjustmentOptions) -> PublishedWeights | None:
     """Take the earlier weights from a result, a table, a file or a result's folder."""
     given = request.objects.get("previous")
     if isinstance(given, pd.DataFrame):
-        return Published.of(given, f"The table given as {spell(PREVIOUS)}", request.panel)
+        return PublishedWeights.of(given, f"The table given as {spell(PREVIOUS)}", request.panel)
     if given is not None:
         result = getattr(given, "weights", given)
         if not isinstance(result, Weights):
             raise InputError(f"Give {spell(PREVIOUS)} earlier weights, their table, or a path.", option=PREVIOUS)
         table = result.table if "wave" in result.table else result.table.assign(wave=result.waves["wave"].iloc[0])
-        return Published.of(table, f"The result given as {spell(PREVIOUS)}", request.panel)
+        return PublishedWeights.of(table, f"The result given as {spell(PREVIOUS)}", request.panel)
     if not options.previous:
         return None
     file = request.file(options.previous)
     if not (isinstance(file, Path) and file.is_dir()):
-        return Published.of(_as_stored(as_dataset(file)), file.name, request.panel)
+        return PublishedWeights.of(_as_stored(as_dataset(file)), file.name, request.panel)
     table = _as_stored(as_dataset(file / "weights.csv"))
     if "wave" not in table and (file / "design_effects.csv").is_file():
         table["wave"] = _as_stored(as_dataset(file / "design_effects.csv"))["wave"].iloc[0]
-    return Published.of(table, "weights.csv", request.panel)
+    return PublishedWeights.of(table, "weights.csv", request.panel)
 
 
 def _as_stored(file: Dataset) -> pd.DataFrame:
@@ -259,7 +259,7 @@ def _as_stored(file: Dataset) -> pd.DataFrame:
     return pd.DataFrame({column.name: np.asarray(column.raw) for column in file.scan(names)})
 
 
-def _replicates(options: AdjustmentOptions, published: Published | None) -> int:
+def _replicates(options: AdjustmentOptions, published: PublishedWeights | None) -> int:
     """New waves get as many replicates as the published ones have."""
     count = published.replicates.shape[1] if published else 0
     if count and options.given().get("replicates", count) != count:

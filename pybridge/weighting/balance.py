@@ -8,7 +8,7 @@ import pandas as pd
 
 from pybridge.arrays import Floats, Ints
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, RARE
-from pybridge.weighting.estimator import Estimator, WaveWeights
+from pybridge.weighting.estimator import WaveWeights, WeightEstimator
 from pybridge.weighting.margins import Margin
 from pybridge.weighting.predictors import Auxiliary, Occasions
 from pybridge.weighting.preparation import EVERYBODY
@@ -25,7 +25,7 @@ def design_effect(weights: Floats) -> float:
     return float(np.count_nonzero(weights) * (weights @ weights) / weights.sum() ** 2)
 
 
-def balance_table(estimator: Estimator, wave: WaveWeights, shown: Sequence[Auxiliary]) -> pd.DataFrame:
+def balance_table(estimator: WeightEstimator, wave: WaveWeights, shown: Sequence[Auxiliary]) -> pd.DataFrame:
     """Give a row for each group and each category or band of each variable on joining, and for each number's mean.
 
     A raked variable is shown for everybody, in the categories of its totals, as it stands at the wave.
@@ -59,7 +59,7 @@ def row_names(rows: pd.DataFrame, column: str = "variable") -> pd.Series:
     return names + (" [" + rows["group"] + "]").where(rows["group"] != EVERYBODY, "") if "group" in rows else names
 
 
-def coverage(table: pd.DataFrame) -> pd.Series:
+def coverage_discount(table: pd.DataFrame) -> pd.Series:
     """Say by how much to discount a row's gap: a question that few were asked has large gaps by chance."""
     return table["n"].div(table["n"].max()).pow(0.5)
 
@@ -67,14 +67,17 @@ def coverage(table: pd.DataFrame) -> pd.Series:
 def least_balanced(table: pd.DataFrame, count: int) -> pd.DataFrame:
     """Pick the raked categories, and then the rows with the largest gaps, a few for each variable."""
     is_raked = table["raked"] if "raked" in table else pd.Series(False, table.index)
-    gaps = table.loc[~is_raked, ["gap_before", "gap_after"]].abs().max(axis=1) * coverage(table)[~is_raked]
+    gaps = table.loc[~is_raked, ["gap_before", "gap_after"]].abs().max(axis=1) * coverage_discount(table)[~is_raked]
     worst = table.loc[gaps.sort_values(ascending=False, kind="stable").index]
     varied = worst.groupby("variable").head(max(_ROWS_A_VARIABLE, count // max(worst["variable"].nunique(), 1)))
     return pd.concat([table[is_raked].head(2 * count), varied.head(max(count - is_raked.sum(), count // 2))])
 
 
 def _rows(predictor: Auxiliary, occasions: Occasions, people: Ints, weights: Floats) -> Iterator[dict[str, Any]]:
-    """`weights` are the eligible's, and the respondents' before, before raking and after. Gaps do not count."""
+    """Yield a variable's rows of the balance table, among those who gave an answer.
+
+    `weights` has four sets: the eligible people's, and the respondents' before weighting, before raking and after.
+    """
     codes = predictor.codes[occasions.joining[people]]
     size = len(predictor.bands)
     is_answer = predictor.is_answer[:-1]
@@ -126,7 +129,10 @@ def _raked_rows(margin: Margin, weights: Floats) -> Iterator[dict[str, Any]]:
 
 def _gaps(goal: float, spread: float, before: float, before_raking: float, after: float) -> dict[str, float]:
     means = {"before": before, "before_raking": before_raking, "after": after}
-    return means | {f"gap_{name}": _denoised((mean - goal) / spread) if spread else 0.0 for name, mean in means.items()}
+    return means | {
+        f"gap_{name}": _without_rounding_noise((mean - goal) / spread) if spread else 0.0
+        for name, mean in means.items()
+    }
 
 
 def _distances(goal: Floats, before: Floats, after: Floats, ordered: bool) -> dict[str, float]:
@@ -136,9 +142,9 @@ def _distances(goal: Floats, before: Floats, after: Floats, ordered: bool) -> di
     """
     errors = np.array([before - goal, after - goal])
     distances = np.abs(np.cumsum(errors, axis=1)).max(axis=1) if ordered else np.abs(errors).sum(axis=1) / 2
-    return dict(zip(_DISTANCES, map(_denoised, distances), strict=True))
+    return dict(zip(_DISTANCES, map(_without_rounding_noise, distances), strict=True))
 
 
-def _denoised(gap: float) -> float:
-    """Rounding noise would look like a finding in a chart whose axis it sets."""
+def _without_rounding_noise(gap: float) -> float:
+    """Set a gap that is mere rounding to 0, since it would look like a finding in a chart whose axis it sets."""
     return 0.0 if abs(gap) < 1e-9 else float(gap)

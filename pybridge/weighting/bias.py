@@ -15,12 +15,12 @@ from pybridge.guessing.reasons import is_reason
 from pybridge.numerics.distributions import critical_value
 from pybridge.panels.grids import Measure, carried_forward
 from pybridge.weighting.cross_validation import CrossValidation
-from pybridge.weighting.estimator import Estimator, WaveWeights
-from pybridge.weighting.pattern_mixture import cross_fitted, if_unseen, is_known, means
+from pybridge.weighting.estimator import WaveWeights, WeightEstimator
+from pybridge.weighting.pattern_mixture import cross_fitted, is_known, means, pattern_mixture
 from pybridge.weighting.predictors import columns_at
 from pybridge.weighting.preparation import Auxiliaries
 from pybridge.weighting.replicates import WeightSet, std_errors
-from pybridge.weighting.sample import Sample
+from pybridge.weighting.sample import EligibleSample
 
 COLUMNS = [
     *("variable", "label", "category", "wave", "n", "unweighted", "unweighted_std_error", "design_weighted"),
@@ -33,7 +33,7 @@ NEWCOMERS = "newcomers without answers"
 
 
 @dataclass(frozen=True, eq=False)
-class Answers:
+class WaveAnswers:
     """One variable at one wave. Arrays are (sample, categories), and NaN where no answer was given."""
 
     #: [""] for a number.
@@ -48,9 +48,11 @@ def non_answers(measure: Measure) -> dict[int, str]:
 
 
 class BiasCheck:
+    """Works out, wave by wave, how far attrition moves some variables' means and how much bias could be left."""
+
     def __init__(
         self,
-        estimator: Estimator,
+        estimator: WeightEstimator,
         predictors: Auxiliaries,
         measures: Mapping[str, Measure],
         folds: int,
@@ -66,12 +68,12 @@ class BiasCheck:
             for name, measure in measures.items()
         }
         self._first_answers = {name: on_joining(estimator.panel, grid) for name, grid in grids.items()}
-        self._grids = {name: _lasting(grid) for name, grid in grids.items()}
+        self._grids = {name: _carried_if_asked_once(grid) for name, grid in grids.items()}
         self._cross_validation = CrossValidation(estimator, measures, folds)
         self._fold_of_person = np.random.default_rng(seed).permutation(len(estimator.panel.ids)) % folds
 
     def rows(self, wave: WaveWeights) -> Iterator[dict[str, Any]]:
-        """Give one for each variable that was asked at the wave, or for each of its categories."""
+        """Yield a row for each variable that was asked at the wave, or for each of its categories."""
         sample = wave.sample
         panel = self._estimator.panel
         responded = sample.responded
@@ -87,7 +89,7 @@ class BiasCheck:
         newcomers = panel.joined[sample.people] == sample.wave
         proxies = self._proxies(asked, sample, newcomers)
         # Published weights cannot be made again.
-        blind = self._cross_validation.weights(wave) if wave.is_new else {}
+        cross_validated = self._cross_validation.weights(wave) if wave.is_new else {}
 
         for name, answers in asked.items():
             values = answers.values
@@ -95,7 +97,7 @@ class BiasCheck:
             design_weighted = means(values, design[:, :1])
             estimates = means(values[responded], weighted)
             before_raking = means(values[responded], unraked) if wave.margins else estimates
-            unseen = if_unseen(values, proxies[name], responded, newcomers, design)
+            unseen = pattern_mixture(values, proxies[name], responded, newcomers, design)
             if_selective = unseen.means + estimates - before_raking
             corrected = estimates - _seen_bias(answers, wave)[:, None]
             low, high = self._range([estimates, if_selective, corrected], is_share=any(answers.categories))
@@ -111,21 +113,21 @@ class BiasCheck:
                 "pattern_mixture": if_selective[:, 0],
                 "proxy_correlation": unseen.correlations,
                 "no_range": np.where(np.isfinite(low), "", np.where(unseen.lacks_newcomers, NEWCOMERS, WEAK_PROXY)),
-            } | _first_answer_gaps(answers.on_joining, wave, blind.get(name))
+            } | _first_answer_gaps(answers.on_joining, wave, cross_validated.get(name))
             common = {"variable": name, "label": self.measures[name].label, "wave": panel.waves[sample.wave]}
             common["n"] = np.count_nonzero(is_known(values))
             for place, category in enumerate(answers.categories):
                 yield common | {"category": category} | {key: own[place].item() for key, own in columns.items()}
 
-    def _answers(self, name: str, sample: Sample) -> Answers | None:
-        """Give None if too few respondents answered the question."""
+    def _answers(self, name: str, sample: EligibleSample) -> WaveAnswers | None:
+        """Collect a variable's answers at the sample's wave and on joining, or give None if too few gave one."""
         answers = np.where(sample.responded, self._grids[name][sample.people, sample.wave], np.nan)
         first_answers = self._first_answers[name][sample.people]
         labels = self.measures[name].categories
         if np.isfinite(answers).sum() < FEWEST_TO_ESTIMATE:
             return None
         if not labels:
-            return Answers([""], answers[:, None], first_answers[:, None])
+            return WaveAnswers([""], answers[:, None], first_answers[:, None])
         if not (members := _shown_categories(self.measures[name], answers)):
             return None
 
@@ -133,9 +135,9 @@ class BiasCheck:
             is_member = np.column_stack([np.isin(codes, own) for own in members.values()])
             return np.where(np.isnan(codes)[:, None], np.nan, is_member)
 
-        return Answers(list(members), dummies(answers), dummies(first_answers))
+        return WaveAnswers(list(members), dummies(answers), dummies(first_answers))
 
-    def _proxies(self, asked: Mapping[str, Answers], sample: Sample, newcomers: Mask) -> dict[str, Floats]:
+    def _proxies(self, asked: Mapping[str, WaveAnswers], sample: EligibleSample, newcomers: Mask) -> dict[str, Floats]:
         """Predict everybody's answers (sample, categories) from what was known of them on joining."""
         used = {each.name: each for each in self._predictors.selection.answers}
         keys = {each.name: each for each in self._predictors.keys}
@@ -185,12 +187,12 @@ def _shown_categories(measure: Measure, answers: Floats) -> dict[str, list[int]]
     return members
 
 
-def _lasting(grid: Floats) -> Floats:
-    """A variable that each person gives only once holds from then on."""
+def _carried_if_asked_once(grid: Floats) -> Floats:
+    """Carry a variable that each person gives only once into all later waves."""
     return carried_forward(grid) if np.isfinite(grid).sum(axis=1).max() == 1 else grid
 
 
-def _seen_bias(answers: Answers, wave: WaveWeights) -> Floats:
+def _seen_bias(answers: WaveAnswers, wave: WaveWeights) -> Floats:
     """Multiply the gap that the weights leave in the first answers by the slope of the answers on the first answers.
 
     It is near 0 unless a group has no respondents left, for whom neither the weights nor the proxy can speak.
@@ -207,7 +209,7 @@ def _seen_bias(answers: Answers, wave: WaveWeights) -> Floats:
     return np.asarray((stayers - everybody)[:, 0] * slopes)
 
 
-def _first_answer_gaps(first: Floats, wave: WaveWeights, blind_weights: Floats | None) -> dict[str, Floats]:
+def _first_answer_gaps(first: Floats, wave: WaveWeights, cross_validated_weights: Floats | None) -> dict[str, Floats]:
     """Give everybody's means on joining, and how far the stayers' lie from them in standard deviations.
 
     Raking is left out, since it moves the respondents away from their own sample on purpose.
@@ -219,7 +221,12 @@ def _first_answer_gaps(first: Floats, wave: WaveWeights, blind_weights: Floats |
     everybody = means(first, wave.base_weights[:, None])
     spread = np.sqrt(means((first - everybody.T) ** 2, wave.base_weights[:, None]))
     spread[np.ptp(first[known], axis=0) == 0] = np.nan
-    blind = np.zeros(responded.sum()) if blind_weights is None else blind_weights
-    weights = np.column_stack([wave.base_weights[responded], wave.before_raking.full, blind])
-    before, after, blind_gap = (np.round((means(first[responded], weights) - everybody) / spread, 9) + 0.0).T
-    return {"first_mean": everybody[:, 0], "gap_before": before, "gap_after": after, "gap_cross_validated": blind_gap}
+    cross_validated = np.zeros(responded.sum()) if cross_validated_weights is None else cross_validated_weights
+    weights = np.column_stack([wave.base_weights[responded], wave.before_raking.full, cross_validated])
+    before, after, cross_validated_gap = (np.round((means(first[responded], weights) - everybody) / spread, 9) + 0.0).T
+    return {
+        "first_mean": everybody[:, 0],
+        "gap_before": before,
+        "gap_after": after,
+        "gap_cross_validated": cross_validated_gap,
+    }

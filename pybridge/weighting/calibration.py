@@ -10,9 +10,9 @@ from pybridge.numerics.calibration import EXACT, calibrate, recalibrate, sums_by
 from pybridge.numerics.newton import WarmStart, inverse_hessian
 from pybridge.weighting.predictors import Occasions, columns_at, variances
 from pybridge.weighting.replicates import WeightSet
-from pybridge.weighting.response import Adjusted
-from pybridge.weighting.sample import Sample, merged
-from pybridge.weighting.selection import Selection
+from pybridge.weighting.response import AdjustedWeights
+from pybridge.weighting.sample import EligibleSample, merge_small_groups
+from pybridge.weighting.selection import AuxiliarySelection
 from pybridge.weighting.trimming import HIGH_CAP, Cap, Trimming
 
 #: Cohorts are calibrated together until they have this many respondents for each column, and this many in all.
@@ -24,7 +24,12 @@ class Calibration:
     """Turns the response model's weights into final ones, under any trimming. Arrays are over the respondents."""
 
     def __init__(
-        self, occasions: Occasions, selection: Selection, sample: Sample, adjusted: Adjusted, tolerance: float
+        self,
+        occasions: Occasions,
+        selection: AuxiliarySelection,
+        sample: EligibleSample,
+        adjusted: AdjustedWeights,
+        tolerance: float,
     ) -> None:
         self._sample = sample
         self._adjusted = adjusted
@@ -113,14 +118,16 @@ class Calibration:
         return np.asarray(weights * (self._cohort_totals / np.bincount(self._cohort, weights))[self._cohort])
 
 
-class Block:
+class CohortBlock:
     """Cohorts that are calibrated together. Totals are in units of the mean weight of its respondents.
 
     The columns are dummies for the cohorts; the bands and lines of the predictors on joining; and the shapes of the
     changing predictors at this wave.
     """
 
-    def __init__(self, occasions: Occasions, selection: Selection, sample: Sample, people: Ints) -> None:
+    def __init__(
+        self, occasions: Occasions, selection: AuxiliarySelection, sample: EligibleSample, people: Ints
+    ) -> None:
         """`people` are positions in the sample."""
         stayed = sample.responded[people]
         rows = occasions.joining[sample.people[people]]
@@ -194,18 +201,18 @@ class Block:
         return np.vstack([baseline, totals])
 
 
-def _blocks(occasions: Occasions, selection: Selection, sample: Sample) -> Iterator[Block]:
+def _blocks(occasions: Occasions, selection: AuxiliarySelection, sample: EligibleSample) -> Iterator[CohortBlock]:
     """Group the cohorts that have lost somebody into blocks that are large enough to calibrate."""
     with_loss = ~sample.is_intact
     if not with_loss.any():
         return
     columns = sum(len(each.band_names) - 1 for each in selection.answers)
     fewest = max(_SMALLEST_BLOCK, _RESPONDENTS_A_COLUMN * columns)
-    block_of = merged(sample.cohort, sample.responded & with_loss, fewest)
+    block_of = merge_small_groups(sample.cohort, sample.responded & with_loss, fewest)
     for block in np.unique(block_of[with_loss]):
-        yield Block(occasions, selection, sample, np.flatnonzero((block_of == block) & with_loss))
+        yield CohortBlock(occasions, selection, sample, np.flatnonzero((block_of == block) & with_loss))
 
 
 def _ratio(wanted: Floats, reached: Floats) -> Floats:
-    """The ratio is 0 where a replicate drew nobody."""
+    """Divide what is wanted by what was reached, which gives 0 where a replicate drew nobody."""
     return np.asarray(wanted / np.where(reached != 0, reached, np.inf))

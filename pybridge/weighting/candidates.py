@@ -36,7 +36,7 @@ def candidates(
     return _once_each(chain(screened_keys, listed, others))
 
 
-def beside(
+def variables_for_balance_only(
     panel: Panel, options: AdjustmentOptions, given: Mapping[str, Measure], seen: Collection[str]
 ) -> Iterator[Named]:
     """Give variables that were no candidates, whose balance shows what the weights do for those never seen."""
@@ -50,7 +50,7 @@ def beside(
         for column in columns
         if column.first_wave == 0 and column.demographic not in taken and column.name.casefold() not in taken
     ]
-    some = usable.coarse(panel, early[:: max(-(-len(early) // _MOST_BESIDE), 1)], [])
+    some = usable.read_usable(panel, early[:: max(-(-len(early) // _MOST_BESIDE), 1)], [])
     unseen = (
         (name, measure) for name, measure in _once_each(chain(listed.items(), some)) if name.casefold() not in taken
     )

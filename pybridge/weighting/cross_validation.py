@@ -7,23 +7,25 @@ import numpy as np
 from pybridge.arrays import Floats, Ints
 from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.features.known import on_joining
-from pybridge.guessing.kinds import MOST_CATEGORIES
+from pybridge.numerics.groups import cross_table
 from pybridge.panels.grids import Measure
-from pybridge.weighting.estimator import Estimator, WaveWeights
-from pybridge.weighting.predictors import explained
+from pybridge.weighting.estimator import WaveWeights, WeightEstimator
+from pybridge.weighting.predictors import share_between_groups
 
-#: Where one variable explains this share of another's variance, they are the same one over again.
+#: Where one variable explains this share of another's variance, one is a recoding of the other.
 _COPY = 0.9
+#: A number is cut into at most this many groups, to see whether it determines a predictor's bands.
+_MOST_GROUPS = 100
 
 
 class CrossValidation:
-    """The variables are dealt into folds, and each fold is withheld together with its recodings."""
+    """Weights that are made again without a fold of the variables, and without their recodings."""
 
-    def __init__(self, estimator: Estimator, measures: Mapping[str, Measure], folds: int) -> None:
+    def __init__(self, estimator: WeightEstimator, measures: Mapping[str, Measure], folds: int) -> None:
         names = list(measures)
         self._folds = [names[fold::folds] for fold in range(min(folds, len(names)))]
         self._estimators = [
-            estimator.blind_to(
+            estimator.without_variables(
                 {copy.casefold() for name in fold for copy in (name, *_recodings(estimator, measures[name]))}
             )
             for fold in self._folds
@@ -35,7 +37,7 @@ class CrossValidation:
         return {name: weights for fold, weights in zip(self._folds, blind, strict=True) for name in fold}
 
 
-def _recodings(estimator: Estimator, measure: Measure) -> Iterator[str]:
+def _recodings(estimator: WeightEstimator, measure: Measure) -> Iterator[str]:
     """Find the predictors that restate a variable, more finely or more coarsely."""
     joining = estimator.occasions.joining
     first_answers = on_joining(estimator.panel, measure.grid)
@@ -45,11 +47,11 @@ def _recodings(estimator: Estimator, measure: Measure) -> Iterator[str]:
     first_answers = first_answers[known]
     values = np.column_stack(list(as_numbers(measure, first_answers).values()))
     # So few groups that they explain little by chance.
-    shares = np.linspace(0, 1, 1 + min(MOST_CATEGORIES, known.sum() // FEWEST_TO_ESTIMATE))
+    shares = np.linspace(0, 1, 1 + min(_MOST_GROUPS, known.sum() // FEWEST_TO_ESTIMATE))
     groups = np.searchsorted(np.quantile(first_answers, shares[1:], method="lower"), first_answers)
     for predictor in {each.name: each for group in estimator.groups for each in group.selection.answers}.values():
         bands = predictor.band_at(joining[known])
-        if not predictor.parts and max(explained(values, bands), _tau(bands, groups)) > _COPY:
+        if not predictor.parts and max(share_between_groups(values, bands), _tau(bands, groups)) > _COPY:
             yield predictor.name
 
 
@@ -66,8 +68,7 @@ def as_numbers(measure: Measure, values: Floats) -> dict[str, Floats]:
 
 def _tau(bands: Ints, groups: Ints) -> float:
     """Give Goodman and Kruskal's τ: the share of the variance of the bands' dummies that lies between the groups."""
-    width = bands.max() + 1
-    table = np.bincount(groups * width + bands, minlength=(groups.max() + 1) * width).reshape(-1, width)
+    table = cross_table(groups, bands, bands.max() + 1)
     alike_overall = np.sum(table.sum(axis=0) ** 2) / len(bands)
     alike_within = np.sum(table**2 / np.maximum(table.sum(axis=1, keepdims=True), 1))
     return float((alike_within - alike_overall) / (len(bands) - alike_overall)) if np.ptp(bands) else 0.0

@@ -15,7 +15,7 @@ def design_lines(
 
     `keys` are the columns by which it merges with the answers, by default id and wave. Their names must be plain.
     """
-    file = _File(table, name, keys or [key for key in ("id", "wave") if key in table])
+    file = _WeightsFile(table, name, keys or [key for key in ("id", "wave") if key in table])
     return {
         f"{name}.do": _stata(file, "dta" in formats),
         f"{name}.sps": _spss(file, "sav" in formats),
@@ -24,7 +24,7 @@ def design_lines(
 
 
 @dataclass(frozen=True, eq=False)
-class _File:
+class _WeightsFile:
     table: pd.DataFrame
     name: str
     keys: list[str]
@@ -48,7 +48,7 @@ class _File:
 
     @property
     def texts(self) -> list[str]:
-        """Unless told, Stata and R would read an id such as 007 as a number."""
+        """The columns of text. Unless they are told, Stata and R would read an id such as 007 as a number."""
         return [str(name) for name, column in self.table.items() if column.dtype.kind not in "fiu"]
 
     @property
@@ -71,7 +71,7 @@ class _File:
         return [comment.format(stacks)] if "wave" in self.table else []
 
 
-def _stata(file: _File, has_dta: bool) -> str:
+def _stata(file: _WeightsFile, has_dta: bool) -> str:
     strata = ", strata(stratum) singleunit(centered)" if "stratum" in file.table else ""
     texts = " ".join(str(list(file.table.columns).index(name) + 1) for name in file.texts)
     options = 'varnames(1) case(preserve) encoding("utf-8") asdouble clear' + (f" stringcols({texts})" if texts else "")
@@ -91,7 +91,7 @@ def _stata(file: _File, has_dta: bool) -> str:
     )
 
 
-def _spss(file: _File, has_sav: bool) -> str:
+def _spss(file: _WeightsFile, has_sav: bool) -> str:
     keys = " ".join(file.keys)
     widths = {name: max([1, *(len(str(cell).encode()) for cell in file.table[name].unique())]) for name in file.texts}
     # A decimal point in the data outranks the format's.
@@ -133,7 +133,7 @@ def _spss_restored(name: str, width: int) -> list[str]:
     ]
 
 
-def _r(file: _File) -> str:
+def _r(file: _WeightsFile) -> str:
     strata = ", strata = ~stratum" if "stratum" in file.table else ""
     replicated = [
         "design <- survey::svrepdesign(",

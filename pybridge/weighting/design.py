@@ -17,12 +17,14 @@ from pybridge.panels import Panel
 from pybridge.slips import TIMING_SLIPS
 from pybridge.weighting.households import Households
 from pybridge.weighting.replicates import bootstrap_draws
-from pybridge.weighting.sample import Sample, merged
+from pybridge.weighting.sample import EligibleSample, merge_small_groups
 from pybridge.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
 class SampleDesign:
+    """Everybody's design weight, cluster and stratum, with the bootstrap's draws."""
+
     #: (people,) 0 marks somebody who is no member of the sample.
     weights: Floats
     sampling: Sampling
@@ -35,7 +37,10 @@ class SampleDesign:
     def of(
         cls, panel: Panel, waves: list[int], replicates: int, seed: int, zero_may_enter: bool = True
     ) -> "SampleDesign":
-        """With `zero_may_enter`, somebody of weight 0 in a sampled household is taken to have entered it."""
+        """Read the design.
+
+        With `zero_may_enter`, somebody of weight 0 in a sampled household is taken to have entered it.
+        """
         weights = design_weights(panel, ever_eligible(panel, waves))
         households = None
         if panel.household is not None:
@@ -126,11 +131,11 @@ def sampling_of(panel: Panel) -> Sampling:
     units = np.arange(len(panel.ids)) if cluster is None else cluster
     cohort_of_unit = np.full(units.max() + 1, len(panel.cohorts))
     np.minimum.at(cohort_of_unit, units, cohort_numbers(panel))
-    strata = merged(cohort_of_unit, np.ones(len(cohort_of_unit), dtype=bool), FEWEST_TO_ESTIMATE)[units]
+    strata = merge_small_groups(cohort_of_unit, np.ones(len(cohort_of_unit), dtype=bool), FEWEST_TO_ESTIMATE)[units]
     return Sampling.of(len(panel.ids), cluster=cluster, strata=strata if strata.any() else None)
 
 
-def cohort_factors(panel: Panel, sample: Sample, weights: Floats) -> Floats:
+def cohort_factors(panel: Panel, sample: EligibleSample, weights: Floats) -> Floats:
     """Give each member of the sample the factor that combines the cohorts of one population.
 
     Each such cohort estimates the population in full, so it gets a share λ of it, with Σ λ = 1. Unless the recipe gives

@@ -19,13 +19,13 @@ from pybridge.weighting.predictors import Occasions
 from pybridge.weighting.raking import Raking, rake
 from pybridge.weighting.replicates import WeightSet
 from pybridge.weighting.response import ResponseModel, StepFit
-from pybridge.weighting.sample import Sample
-from pybridge.weighting.selection import Selection
+from pybridge.weighting.sample import EligibleSample
+from pybridge.weighting.selection import AuxiliarySelection
 from pybridge.weighting.trimming import Cap, Trimming, least_error
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
+class WeightingGroup:
     """People whose respondents stand for them alone. Without groups, there is one of everybody."""
 
     name: str
@@ -34,7 +34,7 @@ class Group:
     model: ResponseModel
 
     @property
-    def selection(self) -> Selection:
+    def selection(self) -> AuxiliarySelection:
         return self.model.selection
 
 
@@ -50,7 +50,7 @@ class GroupFit:
 class WaveWeights:
     """A wave's weights after each step. All but `base_weights` are over the sample's respondents."""
 
-    sample: Sample
+    sample: EligibleSample
     #: (sample,) The design weights of those whom the respondents stand for, once cohorts are combined.
     base_weights: Floats
     before_raking: WeightSet
@@ -65,7 +65,7 @@ class WaveWeights:
 
     @property
     def respondents(self) -> Ints:
-        """Their positions in the panel."""
+        """The respondents' positions in the panel."""
         return np.asarray(self.sample.people[self.sample.responded])
 
     @property
@@ -81,22 +81,25 @@ class WaveWeights:
 
 
 @dataclass(frozen=True, eq=False)
-class Estimator:
-    """It holds what all waves share, and may weigh several of them at once."""
+class WeightEstimator:
+    """Makes the weights of any wave, from what all waves share. It may weight several of them at once."""
 
     panel: Panel
     occasions: Occasions
     design: SampleDesign
-    groups: Sequence[Group]
+    groups: Sequence[WeightingGroup]
     #: The cap that the user named. Without one, the trimming of least estimated error is chosen.
     cap: float | None
     raking: Raking
-    #: It is called after each step of a response model, and may raise to cancel the work.
+    #: A function that is called after each step of a response model. It may raise, to cancel the work.
     step_done: Callable[[], None]
 
-    def sample(self, wave: int, unbroken_from: Ints | int | None = None, members: Mask | bool = True) -> Sample:
-        """With `unbroken_from`, only those who answered every wave from that one on count as respondents."""
-        return Sample.of(self.panel, wave, self.design.weights * members, unbroken_from)
+    def sample(self, wave: int, unbroken_from: Ints | int | None = None, members: Mask | bool = True) -> EligibleSample:
+        """Give a wave's eligible sample.
+
+        With `unbroken_from`, respondents must have answered every wave from that one on.
+        """
+        return EligibleSample.of(self.panel, wave, self.design.weights * members, unbroken_from)
 
     def weigh(self, wave: int, unbroken_from: Ints | int | None = None) -> WaveWeights:
         """Make a wave's weights, and their replicates."""
@@ -122,8 +125,8 @@ class Estimator:
             own = group.members[respondents]
             if own.any():
                 own_sample = self.sample(wave, unbroken_from, group.members)
-                model = like.fits[group.name] if like else None
-                weights[own], untrimmed[own], fits[group.name] = self._adjust_group(group, own_sample, model)
+                earlier_fit = like.fits[group.name] if like else None
+                weights[own], untrimmed[own], fits[group.name] = self._adjust_group(group, own_sample, earlier_fit)
                 caps[own] = fits[group.name].trimming.cap
                 cohorts[own] = cohorts.max() + 1 + own_sample.cohort[own_sample.responded]
 
@@ -133,7 +136,9 @@ class Estimator:
         cap = Cap(caps, base_weights[sample.responded], cohorts)
         return WaveWeights(sample, base_weights, weights, weights, [], fits, untrimmed * factors[sample.responded], cap)
 
-    def _adjust_group(self, group: Group, sample: Sample, like: GroupFit | None) -> tuple[WeightSet, Floats, GroupFit]:
+    def _adjust_group(
+        self, group: WeightingGroup, sample: EligibleSample, like: GroupFit | None
+    ) -> tuple[WeightSet, Floats, GroupFit]:
         """Give the respondents' weights, what those would be untrimmed, and how they were made."""
         design = WeightSet.drawn(sample.design_weights, self.design.draws[sample.people])
         try:
@@ -155,11 +160,11 @@ class Estimator:
                 option="weights.predictors",
             ) from None
 
-    def without_replicates(self) -> "Estimator":
+    def without_replicates(self) -> "WeightEstimator":
         return replace(self, design=replace(self.design, draws=self.design.draws[:, :0]))
 
-    def blind_to(self, names: Collection[str]) -> "Estimator":
-        """Give an estimator that never sees these variables, for weights that need no replicates and no last digit."""
+    def without_variables(self, names: Collection[str]) -> "WeightEstimator":
+        """Give an estimator that never sees these variables. Its weights have no replicates and are less exact."""
         groups = [
             replace(group, model=ResponseModel(self.occasions, group.selection.without(names), ROUGH))
             for group in self.groups
@@ -167,5 +172,5 @@ class Estimator:
         return replace(self.without_replicates(), groups=groups, step_done=lambda: None)
 
 
-def group_of(name: str, members: Mask, occasions: Occasions, selection: Selection) -> Group:
-    return Group(name, members, ResponseModel(occasions, selection, FINE))
+def group_of(name: str, members: Mask, occasions: Occasions, selection: AuxiliarySelection) -> WeightingGroup:
+    return WeightingGroup(name, members, ResponseModel(occasions, selection, FINE))

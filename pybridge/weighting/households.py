@@ -11,6 +11,7 @@ from pybridge.features.known import cohort_numbers
 from pybridge.guessing import demographics
 from pybridge.numerics.calibration import sums_by
 from pybridge.panels import Panel
+from pybridge.panels.cohorts import UNKNOWN
 from pybridge.panels.grids import carried_forward, first_known_values
 from pybridge.weighting.replicates import WeightSet
 
@@ -26,17 +27,21 @@ class Households:
 
     #: Person × wave: the last known household, numbered from 0. Somebody with none is a household of their own.
     numbers: Ints
-    #: They could have been drawn elsewhere, so their household shares its weight with them.
+    #: Who moved in. They could have been drawn elsewhere, so their household shares its weight with them.
     moved_in: Mask
-    #: They were too young to be drawn, so they add to the population, and become members of the sample.
+    #: Who came of age. They were too young to be drawn, so they add to the population and join the sample.
     came_of_age: Mask
     #: The positions of the waves whose newcomers only seem to enter households.
     renumbered: list[int]
-    #: 0 for those who moved in. Those who came of age without one inherit their household's.
+    #: The design weights, with 0 for those who moved in. Those who came of age without one inherit their household's.
     design_weights: Floats
 
     @classmethod
     def of(cls, panel: Panel, design_weights: Floats, zero_may_enter: bool) -> "Households":
+        """Sort each wave's newcomers into those who moved in, came of age or were drawn.
+
+        A host is a sample member at home.
+        """
         numbers = _numbers(panel)
         first_asked = panel.eligible.argmax(axis=1)
         is_asked = panel.eligible.any(axis=1)
@@ -68,10 +73,10 @@ class Households:
                 renumbered.append(wave)
                 enters &= is_unweighted
 
-            heirs = enters & is_young & (is_unweighted | (panel.weight is None))
-            if heirs.any():
-                weights[heirs] = _means_by(home[hosts], weights[hosts], count)[home[heirs]]
-                weights[heirs] *= _unseen_factor(panel, wave, hosts, heirs, home, weights)
+            inheriting = enters & is_young & (is_unweighted | (panel.weight is None))
+            if inheriting.any():
+                weights[inheriting] = _means_by(home[hosts], weights[hosts], count)[home[inheriting]]
+                weights[inheriting] *= _unseen_factor(panel, wave, hosts, inheriting, home, weights)
             came_of_age |= enters & is_young
             moved_in |= enters & ~is_young
             weights[moved_in] = 0
@@ -142,18 +147,18 @@ def _means_by(groups: Ints, values: Floats, count: int) -> Floats:
 
 def _is_unknown(panel: Panel) -> Mask:
     """Say for each cohort number whether it is that of the people whom the cohort column leaves out."""
-    return np.array([*(cohort.name == "unknown" for cohort in panel.cohorts), True])
+    return np.array([*(cohort.name == UNKNOWN for cohort in panel.cohorts), True])
 
 
-def _unseen_factor(panel: Panel, wave: int, hosts: Mask, heirs: Mask, home: Ints, weights: Floats) -> float:
+def _unseen_factor(panel: Panel, wave: int, hosts: Mask, inheriting: Mask, home: Ints, weights: Floats) -> float:
     """Give the factor by which those who come of age stand for their like in households that no longer answer."""
     answers = (np.bincount(home, hosts & panel.answered[:, wave]) > 0)[home]
     eligible = hosts & panel.eligible[:, wave]
-    if not weights[heirs & answers].any():
+    if not weights[inheriting & answers].any():
         return 1
-    share_of_heirs = np.average(answers[heirs], weights=weights[heirs])
+    share_of_inheriting = np.average(answers[inheriting], weights=weights[inheriting])
     share_of_hosts = np.average(answers[eligible], weights=weights[eligible])
-    return max(float(share_of_heirs / share_of_hosts), 1)
+    return max(float(share_of_inheriting / share_of_hosts), 1)
 
 
 def _too_young_to_be_drawn(panel: Panel, first_asked: Ints) -> Mask:
@@ -174,7 +179,7 @@ def _too_young_to_be_drawn(panel: Panel, first_asked: Ints) -> Mask:
 
 def _ages_when_first_asked(panel: Panel, first_asked: Ints) -> Floats:
     columns = (Variable(name, column.label) for name, column in panel.columns.items())
-    names = ["age"] if "age" in panel.demographics else demographics.candidates(columns).get("age", [])
+    names = ["age"] if "age" in panel.demographics else demographics.demographic_candidates(columns).get("age", [])
     measure = panel.measure(names[0]) if names else None
     if measure is None or measure.categories:
         return np.full(len(first_asked), np.nan)

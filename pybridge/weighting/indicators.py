@@ -13,8 +13,8 @@ from pybridge.errors import InputError, listing, spell
 from pybridge.features.groups import FEWEST_TO_ESTIMATE, groups_of_measure
 from pybridge.features.known import answered_on_joining, known_only_from_answers, on_joining
 from pybridge.features.named import background, named
-from pybridge.numerics.calibration import crossed
 from pybridge.numerics.distributions import critical_value
+from pybridge.numerics.groups import crossed
 from pybridge.numerics.regression import expit, fit_logit
 from pybridge.numerics.sampling import Sampling
 from pybridge.panels import Panel
@@ -28,7 +28,7 @@ _OPTION = "representativeness.variables"
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class BaselineCategories:
     """One fixed set of baseline variables, as categories, for everybody in a panel."""
 
     labels: list[str]
@@ -41,7 +41,7 @@ class Profile:
     undescribed: Mask
 
     @classmethod
-    def of(cls, panel: Panel, names: Sequence[str]) -> "Profile":
+    def of(cls, panel: Panel, names: Sequence[str]) -> "BaselineCategories":
         measures = list((named(panel, names) or background(panel)).values())
         if not measures:
             raise InputError(
@@ -80,12 +80,12 @@ def baseline_columns(panel: Panel) -> Iterator[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class PropensitySpread:
     """How much response propensities vary."""
 
-    #: (people,) ρ
+    #: Each person's response propensity ρ.
     propensity: Floats
-    #: ρ̄
+    #: The mean propensity ρ̄.
     rate: float
     #: S² = Σ a(ρ − ρ̄)² / (N − 1), with design weights a that add up to N.
     variance: float
@@ -93,17 +93,17 @@ class Spread:
     bias: float
     #: (people,) Each person's part in the error of the variance.
     influence: Floats
-    #: Of the variance.
+    #: The standard error of the variance.
     std_error: float
 
 
-def propensity_spread(x: Floats, responded: Floats, weights: Floats, clusters: Ints) -> Spread:
+def propensity_spread(x: Floats, responded: Floats, weights: Floats, clusters: Ints) -> PropensitySpread:
     """Fit a weighted logit of `responded` (1 or 0) on x (people, columns), which holds an intercept."""
     weights = weights / weights[weights > 0].mean()  # so that their unit does not matter
     total = weights.sum()
     rate = float(np.average(responded, weights=weights))
     if not np.ptp(responded[weights > 0]):
-        return Spread(np.full(len(weights), rate), rate, 0, 0, np.zeros(len(weights)), 0)
+        return PropensitySpread(np.full(len(weights), rate), rate, 0, 0, np.zeros(len(weights)), 0)
     fit = fit_logit(x, responded, weights)
     propensity = expit(fit.index)
     deviation = propensity - rate
@@ -118,7 +118,7 @@ def propensity_spread(x: Floats, responded: Floats, weights: Floats, clusters: I
     bias = np.sum((slopes.T * weights @ slopes) * (by_cluster.T @ by_cluster)) / total
     influence = (weights * (deviation**2 - variance) + on_coefficients @ (2 * (weights * deviation) @ slopes)) / total
     std_error = np.linalg.norm(np.bincount(clusters, influence))
-    return Spread(propensity, rate, float(variance), float(bias), influence, float(std_error))
+    return PropensitySpread(propensity, rate, float(variance), float(bias), influence, float(std_error))
 
 
 def r_indicator(variance: float) -> float:
@@ -126,7 +126,9 @@ def r_indicator(variance: float) -> float:
     return float(max(1 - 2 * np.sqrt(max(variance, 0)), 0))
 
 
-def indicators(panel: Panel, profile: Profile, level: float, progress: Progress) -> tuple[pd.DataFrame, pd.DataFrame]:
+def indicators(
+    panel: Panel, profile: BaselineCategories, level: float, progress: Progress
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Give the R-indicator by wave, and the partial indicators by wave, variable and category."""
     design_weights = true_design_weights(panel)
     if design_weights is None:
@@ -153,11 +155,11 @@ def _clusters(panel: Panel, people: Mask) -> Ints:
     if clusters is None:
         return np.arange(people.sum())
     if panel.cluster is not None and panel.strata is not None:  # archives number the units anew in each stratum
-        return crossed(np.column_stack([unit_numbers(panel, panel.strata, people), clusters]))
+        return crossed(unit_numbers(panel, panel.strata, people), clusters)
     return clusters
 
 
-def _figures(spread: Spread, level: float) -> dict[str, float]:
+def _figures(spread: PropensitySpread, level: float) -> dict[str, float]:
     margin = float(critical_value(level)) * spread.std_error
     adjusted = spread.variance - spread.bias
     return {
@@ -170,8 +172,13 @@ def _figures(spread: Spread, level: float) -> dict[str, float]:
     }
 
 
-def _partials(profile: Profile, people: Mask, propensity: Floats, weights: Floats) -> Iterator[dict[str, Any]]:
-    """A row with no category is the whole variable's. Negative means under-represented."""
+def _partials(
+    profile: BaselineCategories, people: Mask, propensity: Floats, weights: Floats
+) -> Iterator[dict[str, Any]]:
+    """Yield the partial indicators.
+
+    A row with no category is the whole variable's, and negative is under-represented.
+    """
     codes = profile.codes[people]
     shares = weights / weights.sum()
     # Where everybody answered, rounding noise would be drawn as bars.
@@ -182,7 +189,7 @@ def _partials(profile: Profile, people: Mask, propensity: Floats, weights: Float
         size = np.bincount(category, shares)
         unconditional = np.bincount(category, shares * deviation) / np.sqrt(np.where(size > 0, size, 1))
         # P_c(k) = √(Σ_k a(ρ − ρ̄_cell)² / N), where the cells cross all the other variables.
-        cell = crossed(np.delete(codes, place, axis=1))
+        cell = crossed(np.zeros(len(codes), dtype=int), *np.delete(codes, place, axis=1).T)
         cell_means = np.bincount(cell, shares * deviation) / np.bincount(cell, shares)
         conditional = np.sqrt(np.bincount(category, shares * (deviation - cell_means[cell]) ** 2))
         yield {

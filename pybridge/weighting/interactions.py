@@ -10,7 +10,7 @@ from pybridge.arrays import Floats, Ints
 from pybridge.features.groups import UNKNOWN
 from pybridge.numerics.regression import Prior, expit, fit_logit
 from pybridge.panels.grids import Measure
-from pybridge.weighting.leaving import Screen
+from pybridge.weighting.leaving import LeavingScreen
 from pybridge.weighting.predictors import Auxiliary, Occasions
 
 #: So many variables are tried in pairs, and so many pairs are taken.
@@ -21,7 +21,7 @@ _GROUPS = 4
 _LEVEL = 0.01
 
 
-def interactions(screen: Screen, occasions: Occasions, predictors: list[Auxiliary]) -> list[Auxiliary]:
+def interactions(screen: LeavingScreen, occasions: Occasions, predictors: list[Auxiliary]) -> list[Auxiliary]:
     """Find the crossings that predict never answering again beyond their two main effects."""
     crossable = [each for each in predictors if each.values is not None or len(each.bands) <= 2 * _GROUPS]
     # A dead end looks like an interaction with everything, and crossing it would pile its weight on its neighbours.

@@ -16,13 +16,13 @@ _TESTABLE = 2
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """−log₁₀ of the p-value of no association with leaving."""
+class LeavingEvidence:
+    """A variable's association with leaving in three tests, each as −log₁₀ of its p-value."""
 
     over_all_waves: float
-    #: With Bonferroni's correction for the number of waves.
+    #: The strongest test at a single wave, with Bonferroni's correction for the number of waves.
     in_one_wave: float
-    #: Of a number's single values, beyond what its bands explain.
+    #: The test of a number's single values, beyond what its spline explains.
     as_codes: float
 
     @property
@@ -30,7 +30,9 @@ class Evidence:
         return max(self.over_all_waves, self.in_one_wave, self.as_codes)
 
 
-class Screen:
+class LeavingScreen:
+    """Tests variables against leaving, and finds their dead ends: the values whose holders all leave."""
+
     def __init__(self, panel: Panel, occasions: Occasions) -> None:
         self._occasions = occasions
         self._waves = len(panel.waves)
@@ -48,7 +50,7 @@ class Screen:
         joiners = occasions.person[occasions.first_rows]
         self._never_answered = (answers_to_come[joiners, 0] == 0) * 1.0
 
-    def evidence(self, predictor: Auxiliary) -> Evidence:
+    def evidence(self, predictor: Auxiliary) -> LeavingEvidence:
         band_count = len(predictor.band_names)
         cells = self.wave * band_count + predictor.band_at(self.rows)
         shape = (self._waves, band_count)
@@ -67,7 +69,7 @@ class Screen:
         if not predictor.from_answers:
             never = np.bincount(on_joining, self._never_answered)
             by_wave.append(float(_minus_log_p(*_excess(never, np.bincount(on_joining)))))
-        return Evidence(max(pooled), max(by_wave), self._as_codes(predictor))
+        return LeavingEvidence(max(pooled), max(by_wave), self._as_codes(predictor))
 
     def has_dead_end(self, predictor: Auxiliary) -> bool:
         """Say whether all who reach some value leave, as at a panel's age limit."""

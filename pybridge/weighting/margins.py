@@ -28,6 +28,8 @@ _OPTION = "weights.totals"
 
 @dataclass(frozen=True, eq=False)
 class Margin:
+    """The known totals of one variable or crossing, with the category that each respondent falls in."""
+
     totals: Totals
     #: The names of its one variable, or of those that it crosses.
     variables: list[str]
@@ -41,7 +43,10 @@ class Margin:
 
     @classmethod
     def of(cls, totals: Totals, measures: Mapping[str, Measure], values: Sequence[Floats], wave: object) -> "Margin":
-        """`values` has the respondents' last known values of each of the `measures`."""
+        """Sort the respondents into the totals' categories.
+
+        `values` has their last known values of each of the `measures`.
+        """
         subject = f"The totals for {totals.variable}"
         respondents = f"respondents of wave {show(wave)}"
         keys = list(totals.amounts)
@@ -52,7 +57,7 @@ class Margin:
                 option=_OPTION,
             )
         sides = [
-            _Side.of(measure, own_values, own_keys, subject, wave)
+            _MarginVariable.of(measure, own_values, own_keys, subject, wave)
             for measure, own_values, own_keys in zip(measures.values(), values, zip(*parts, strict=True), strict=True)
         ]
 
@@ -90,7 +95,7 @@ class Margin:
 
 
 @dataclass(frozen=True, eq=False)
-class _Side:
+class _MarginVariable:
     """One variable of a margin, with the labels, codes or ranges by which the totals name its categories."""
 
     #: Key -> the respondents whom it covers.
@@ -100,7 +105,7 @@ class _Side:
     exempt: list[str]
 
     @classmethod
-    def of(cls, measure: Measure, values: Floats, keys: Sequence[str], subject: str, wave: object) -> "_Side":
+    def of(cls, measure: Measure, values: Floats, keys: Sequence[str], subject: str, wave: object) -> "_MarginVariable":
         distinct, holders = np.unique(values[~np.isnan(values)], return_counts=True)
         labels = {level: _label(measure, level) for level in distinct.tolist()}
         # A rare text may be somebody's own words.

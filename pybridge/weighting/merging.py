@@ -14,6 +14,8 @@ _PLAIN_NAME = re.compile(r"(?!(all|and|by|eq|ge|gt|le|lt|ne|not|or|to|with|if|in
 
 @dataclass(frozen=True, eq=False)
 class Mergeable:
+    """A table of weights, with the keys by which it merges with the panel's files."""
+
     table: pd.DataFrame
     #: The name by which each key merges with the panel's files -> the table's standard column that it comes from.
     #: A name such as ID differs from that only in case, and has no column of its own, since SPSS would refuse it.

@@ -17,7 +17,9 @@ _NEGLIGIBLE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Unseen:
+class PatternMixture:
+    """The means if leaving depends wholly on the unseen answer."""
+
     #: (categories, sets) NaN where some nonrespondents have no proxy to speak of.
     means: Floats
     #: (categories,) Of the proxy with the answer, among the earlier members if any of them are missing.
@@ -26,8 +28,10 @@ class Unseen:
     lacks_newcomers: Mask
 
 
-def if_unseen(values: Floats, proxies: Floats, responded: Mask, newcomers: Mask, design: Floats) -> Unseen:
-    """Earlier members and newcomers have different proxies, and so a model each."""
+def pattern_mixture(
+    values: Floats, proxies: Floats, responded: Mask, newcomers: Mask, design: Floats
+) -> PatternMixture:
+    """Fit the model to earlier members and to newcomers apart, as their proxies differ, and join their means."""
     categories = values.shape[1]
     sums = np.zeros((categories, design.shape[1]))
     correlations = np.full(categories, np.nan)
@@ -40,17 +44,17 @@ def if_unseen(values: Floats, proxies: Floats, responded: Mask, newcomers: Mask,
         plain = means(values[own], design[own]) if has_answers else means(values, design)
         estimates = plain if responded[own].all() else np.full(plain.shape, np.nan)
         if has_answers and not responded[own].all():
-            estimates, correlations = _pattern_mixture(values[own], proxies[own], responded[own], design[own])
+            estimates, correlations = _means_in_group(values[own], proxies[own], responded[own], design[own])
         if design[group & ~responded, 0].sum() <= _NEGLIGIBLE * design[:, 0].sum() or not is_known(values[own]).any():
             estimates = np.where(np.isnan(estimates), plain, estimates)
         lacks_newcomers = (
             np.isnan(estimates[:, 0]) if group is newcomers else lacks_newcomers & ~np.isnan(estimates[:, 0])
         )
         sums += (group @ design) * estimates
-    return Unseen(sums / np.maximum(design.sum(axis=0), 1e-300), correlations, lacks_newcomers)
+    return PatternMixture(sums / np.maximum(design.sum(axis=0), 1e-300), correlations, lacks_newcomers)
 
 
-def _pattern_mixture(values: Floats, proxies: Floats, responded: Mask, design: Floats) -> tuple[Floats, Floats]:
+def _means_in_group(values: Floats, proxies: Floats, responded: Mask, design: Floats) -> tuple[Floats, Floats]:
     """Give the means at λ = ∞ (categories, sets), and the proxies' correlations (categories,).
 
     μ = ȳ_r + (s_yy / s_xy)·(x̄ − x̄_r), where x is the proxy and r the respondents.

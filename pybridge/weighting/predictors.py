@@ -9,11 +9,10 @@ import numpy as np
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.features.groups import UNKNOWN, bands_of_measure
 from pybridge.features.known import joining_wave, known_only_from_answers, last_known
-from pybridge.features.usable import MOST_CATEGORIES
+from pybridge.features.usable import MOST_CATEGORIES_USED
 from pybridge.guessing.reasons import is_reason
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
-from pybridge.slips import TIMING_SLIPS
 
 #: A number with more distinct values is held as this many quantile bins, so that a code fits a byte.
 _MOST_BINS = 240
@@ -21,11 +20,16 @@ _MOST_BINS = 240
 _KNOTS = (0.01, 0.15, 0.38, 0.62, 0.85, 0.99)
 #: A category that occurs less often gets no column of its own.
 _FEWEST_OCCASIONS = 10
+#: A variable is as good as fixed if only this share of its later values differ, or their correlation is this near 1.
+_SLIGHT_CHANGE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class Occasions:
-    """A row for each wave that a person answered, and for the wave at which they joined. In order of wave."""
+    """The times at which people are described: each wave that a person answered, and the one at which they joined.
+
+    An occasion is a row, and the rows are in the order of the waves.
+    """
 
     #: (rows,)
     person: Ints
@@ -75,7 +79,7 @@ class Auxiliary:
     values: Floats | None
     #: (people,) For a number that is held in bins, the exact values on joining.
     exact_on_joining: Floats | None
-    #: Unknown for most who missed their first wave. Its gaps there would only restate that they missed it.
+    #: Whether it is unknown for most who missed their first wave. Its gaps there would only restate that miss.
     from_answers: bool
     #: Whether it tells of a person's past in the panel, and is not their last known answer.
     is_history: bool = False
@@ -147,7 +151,7 @@ class Auxiliary:
     @property
     def may_be_codes(self) -> bool:
         """Whether it is a number whose values might be mere codes, such as those of regions."""
-        if self.values is None or not len(_KNOTS) + 1 < len(self.values) <= MOST_CATEGORIES + 1:
+        if self.values is None or not len(_KNOTS) + 1 < len(self.values) <= MOST_CATEGORIES_USED + 1:
             return False
         return not (self.values[:-1] % 1).any()
 
@@ -169,11 +173,11 @@ class Auxiliary:
         later = (first_rows != np.arange(len(first_rows))) & (self.codes[first_rows] < len(self.bands) - 1)
         first = self.codes[first_rows[later]]
         latest = self.codes[later]
-        if np.count_nonzero(first != latest) <= TIMING_SLIPS * len(first):
+        if np.count_nonzero(first != latest) <= _SLIGHT_CHANGE * len(first):
             return False
         if self.line is None or not np.ptp(self.line[first]) or not np.ptp(self.line[latest]):
             return True
-        return bool(np.corrcoef(self.line[first], self.line[latest])[0, 1] < 1 - TIMING_SLIPS)
+        return bool(np.corrcoef(self.line[first], self.line[latest])[0, 1] < 1 - _SLIGHT_CHANGE)
 
     def as_on_joining(self, occasions: Occasions) -> "Auxiliary":
         """Give each person their first value at all of their occasions, under the same name."""
@@ -207,7 +211,7 @@ def variances(x: Floats) -> Floats:
     return np.asarray(np.maximum(np.vecdot(x.T, x.T) / len(x) - means**2, 0))
 
 
-def explained(values: Floats, groups: Ints) -> float:
+def share_between_groups(values: Floats, groups: Ints) -> float:
     """Give the share of the variance of the columns of `values` that lies between the groups; 0 if they have none."""
     centred = values - values.mean(axis=0)
     sizes = np.maximum(np.bincount(groups), 1)
@@ -243,7 +247,7 @@ def _dummies(counts: Ints) -> Floats:
 
 
 def _spline(values: Floats, ordered: Floats, counts: Ints) -> Floats:
-    """Put a tent at each knot. Together they give any broken line through the knots."""
+    """Make the basis of a linear spline, with a function that is 1 at each knot and 0 at the others."""
     knots = np.unique(_quantiles(ordered, np.array(_KNOTS)))
     tents = [np.interp(values, knots, peak) for peak in np.eye(len(knots))]
     flags = [np.isnan(values)] if counts[-1] >= _FEWEST_OCCASIONS else []

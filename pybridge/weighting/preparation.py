@@ -16,14 +16,14 @@ from pybridge.features.known import last_known
 from pybridge.features.named import named
 from pybridge.panels import Panel
 from pybridge.panels.grids import Measure
-from pybridge.weighting.candidates import as_auxiliaries, beside, candidates
+from pybridge.weighting.candidates import as_auxiliaries, candidates, variables_for_balance_only
 from pybridge.weighting.design import SampleDesign
-from pybridge.weighting.estimator import Estimator, group_of
+from pybridge.weighting.estimator import WeightEstimator, group_of
 from pybridge.weighting.predictors import Auxiliary, Occasions
 from pybridge.weighting.raking import Raking
 from pybridge.weighting.sample import respondents
-from pybridge.weighting.schedule import Steps
-from pybridge.weighting.selection import Selection, select
+from pybridge.weighting.schedule import StepCounter
+from pybridge.weighting.selection import AuxiliarySelection, select
 from pybridge.wording import counted
 
 EVERYBODY = "all"
@@ -37,16 +37,16 @@ class Auxiliaries:
     #: The demographics and the key variables that were named.
     keys: list[Auxiliary]
     #: The choice for the whole panel. Each group chooses among the candidates that this one kept.
-    selection: Selection
+    selection: AuxiliarySelection
     #: What the balance is shown for: the variables that are used, and others beside them.
     described: list[Auxiliary]
-    #: On the columns that were no candidates.
+    #: Why some columns were no candidates.
     decisions: list[Decision]
     #: The names of the keys that are keys because the study checks them for bias.
     checked: list[str]
 
     @classmethod
-    def of(cls, panel: Panel, options: AdjustmentOptions, steps: Steps) -> "Auxiliaries":
+    def of(cls, panel: Panel, options: AdjustmentOptions, steps: StepCounter) -> "Auxiliaries":
         occasions = Occasions.of(panel)
         decisions: list[Decision] = []
         checked = dict(usable.screened(panel, named(panel, options.checked_variables).items(), decisions))
@@ -54,12 +54,12 @@ class Auxiliaries:
         # In a fixed order, so that the weights do not depend on where or in which order a study names them.
         key_measures = usable.demographics(panel, decisions) | dict(sorted(given.items(), key=itemgetter(0)))
         keys = list(as_auxiliaries(key_measures.items(), occasions))
-        measures = _watched(candidates(panel, options, key_measures, decisions), steps)
+        measures = _with_progress(candidates(panel, options, key_measures, decisions), steps)
         offered = as_auxiliaries(measures, occasions)
         selection = select(panel, occasions, offered, keys, list(key_measures), np.ones(len(panel.ids), dtype=bool))
 
         described = [*selection.answers, *selection.unused]
-        others = beside(panel, options, key_measures, [each.name for each in described])
+        others = variables_for_balance_only(panel, options, key_measures, [each.name for each in described])
         described += as_auxiliaries(others, occasions, besides=list(described))
         return cls(occasions, keys, selection, described, decisions, list(checked))
 
@@ -82,10 +82,10 @@ def estimator_of(
     groups: Groups | None,
     cap: float | None,
     raking: Raking,
-    steps: Steps,
+    steps: StepCounter,
     exact: Mapping[str, Floats] | None = None,
-) -> Estimator:
-    """`exact` holds grids of numbers whose last known values are calibrated on in any case."""
+) -> WeightEstimator:
+    """Set up the weights for everybody or for each group. The last known values in `exact` are always calibrated on."""
     occasions = predictors.occasions
     whole = predictors.selection
     lines = list(_as_lines(exact or {}, occasions))
@@ -100,11 +100,11 @@ def estimator_of(
             members = groups.positions == place
             selections.append((name, members, select(panel, occasions, kept, predictors.keys, always, members)))
     own = [group_of(name, members, occasions, each.with_exact(lines)) for name, members, each in selections]
-    return Estimator(panel, occasions, design, own, cap, raking, steps.advance)
+    return WeightEstimator(panel, occasions, design, own, cap, raking, steps.advance)
 
 
 def _as_lines(grids: Mapping[str, Floats], occasions: Occasions) -> Iterator[Auxiliary]:
-    """Each number enters as it is, standardised, with no value binned or pulled in, and with a flag for its gaps."""
+    """Make each number a predictor as it is: standardised, with a flag for its gaps, and neither binned nor clipped."""
     for name, grid in grids.items():
         if predictor := Auxiliary.of(f"score of {name}", Measure(name, grid), occasions):
             values = last_known(grid, occasions.person, occasions.wave)
@@ -117,7 +117,7 @@ def _as_lines(grids: Mapping[str, Floats], occasions: Occasions) -> Iterator[Aux
             yield replace(predictor, codes=codes, shapes=shapes, bands=bands, from_answers=True, is_history=True)
 
 
-def _watched(measures: Iterable[tuple[str, Measure]], steps: Steps) -> Iterator[tuple[str, Measure]]:
+def _with_progress(measures: Iterable[tuple[str, Measure]], steps: StepCounter) -> Iterator[tuple[str, Measure]]:
     for pair in measures:
         steps.report()
         yield pair

@@ -13,7 +13,7 @@ from pybridge.features.known import cohort_numbers
 from pybridge.numerics.calibration import sums_by
 from pybridge.panels import Panel
 from pybridge.weighting.design import SampleDesign, cohort_factors
-from pybridge.weighting.estimator import Estimator, WaveWeights
+from pybridge.weighting.estimator import WaveWeights, WeightEstimator
 from pybridge.weighting.replicates import WeightSet
 
 OPTION = "weights.previous"
@@ -23,8 +23,8 @@ UNITS = ("stratum", "cluster")
 
 
 @dataclass(frozen=True, eq=False)
-class Published:
-    """Arrays have an entry for each published row."""
+class PublishedWeights:
+    """The weights that were published before. Each array has an entry for each of their rows."""
 
     #: The ids, in the type of the panel's own, and those of the columns WEIGHTS and UNITS that were published.
     table: pd.DataFrame
@@ -34,7 +34,7 @@ class Published:
     person: Ints
 
     @classmethod
-    def of(cls, table: pd.DataFrame, name: str, panel: Panel) -> "Published":
+    def of(cls, table: pd.DataFrame, name: str, panel: Panel) -> "PublishedWeights":
         """Check a table of weights against the panel. `name` is what messages call it."""
         if lacking := [column for column in ("id", "wave", "weight") if column not in table]:
             raise InputError(
@@ -51,7 +51,7 @@ class Published:
             )
         wave = np.array([positions[show(each)] for each in waves], dtype=int)[codes]
 
-        ids = _like(table["id"], panel.ids)
+        ids = _typed_like(table["id"], panel.ids)
         person = pd.Index(panel.ids).get_indexer(pd.Index(ids))
         if not len(person) or np.mean(panel.answered[person, wave] & (person >= 0)) < 0.5:
             raise InputError(
@@ -77,7 +77,7 @@ class Published:
     def rows(self, wave: int) -> Ints:
         return np.flatnonzero(self.wave == wave)
 
-    def weights(self, estimator: Estimator, wave: int, unbroken_from: int | None) -> WaveWeights:
+    def weights(self, estimator: WeightEstimator, wave: int, unbroken_from: int | None) -> WaveWeights:
         """Set a wave's published weights against the panel as it is now. A respondent without a row has 0."""
         panel = estimator.panel
         sample = estimator.sample(wave, unbroken_from)
@@ -147,7 +147,7 @@ class Published:
         return np.asarray(renumbered[numbers])
 
 
-def _like(ids: pd.Series, own: Array) -> Array:
+def _typed_like(ids: pd.Series, own: Array) -> Array:
     """Give the ids the type of the panel's. A CSV file has an apostrophe before text that looks like a formula."""
     if own.dtype.kind in "fiu":
         numbers = pd.to_numeric(ids, errors="coerce")

@@ -20,7 +20,7 @@ from pybridge.weighting.trimming import CAPS, Cap
 from pybridge.wording import amount, series
 
 NO_TOTAL = "no total"
-#: A share is met if it is missed by less.
+#: A share counts as met if it is missed by less than this.
 _MET = 1e-6
 #: A cap that was not named rises if raking would press more of the respondents against it.
 _MOST_CAPPED = 0.05

@@ -105,7 +105,7 @@ def _sums(panel: Panel, groups: Ints, count: int, weights: Floats) -> pd.DataFra
 
 
 def _rates(sums: pd.DataFrame) -> pd.DataFrame:
-    """A rate whose denominator is 0 is empty."""
+    """Work out the rates from the weighted counts. One whose denominator is 0 is empty."""
     complete = sums["complete"]  # I
     responded = sums["responded"]  # I + P
     refusal = sums["refusal"]  # R

@@ -9,12 +9,14 @@ from pybridge.arrays import Floats, Ints, Mask
 from pybridge.errors import InputError, spell
 from pybridge.numerics.sampling import Sampling
 
-#: Of people × replicates.
+#: The limit on people × replicates.
 _MOST_DRAWS = 50_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class WeightSet:
+    """Some people's weights in the full sample and in each replicate."""
+
     #: (people,) The full sample's weights.
     full: Floats
     #: (people, replicates) Single precision halves the time and the memory, and its rounding is a millionth of the

@@ -19,8 +19,8 @@ from pybridge.numerics.calibration import EXACT, calibrate, propensities, recali
 from pybridge.numerics.newton import WarmStart
 from pybridge.weighting.predictors import Occasions, columns_at, variances
 from pybridge.weighting.replicates import WeightSet
-from pybridge.weighting.sample import Sample
-from pybridge.weighting.selection import Selection
+from pybridge.weighting.sample import EligibleSample
+from pybridge.weighting.selection import AuxiliarySelection
 
 #: Where a smaller share leaves, calibration alone gives much the same weights as it would after a logit.
 _LOSS_FOR_A_LOGIT = 0.05
@@ -30,7 +30,9 @@ _COHORT_RIDGE = 0.1
 
 @dataclass(frozen=True, eq=False)
 class StepFit:
-    selection: Selection
+    """One fitted step of the response model."""
+
+    selection: AuxiliarySelection
     #: What the step multiplies each weight by; 0 for those who leave.
     factors: Floats
     #: Where the two searches ended. There is no logit if hardly anybody leaves.
@@ -39,7 +41,7 @@ class StepFit:
 
 
 @dataclass(frozen=True, eq=False)
-class Adjusted:
+class AdjustedWeights:
     """The weights that the response model gives, with an entry for each member of the sample."""
 
     design: WeightSet
@@ -52,7 +54,7 @@ class Adjusted:
 
 
 @dataclass(frozen=True, eq=False)
-class RiskSet:
+class StepRiskSet:
     """The people who could leave for good at one step."""
 
     #: The wave that they have just answered, or -1 for joining.
@@ -66,7 +68,9 @@ class RiskSet:
 
 
 class ResponseModel:
-    def __init__(self, occasions: Occasions, selection: Selection, tolerance: float) -> None:
+    """The chain of inverse-probability steps that leads from the design weights to a wave's respondents."""
+
+    def __init__(self, occasions: Occasions, selection: AuxiliarySelection, tolerance: float) -> None:
         self.occasions = occasions
         self.selection = selection
         self.tolerance = tolerance
@@ -74,8 +78,8 @@ class ResponseModel:
         self._last_fits: dict[tuple[int, bool], tuple[list[Floats | Ints | Mask], StepFit]] = {}
 
     def adjust(
-        self, sample: Sample, design: WeightSet, near: Mapping[int, StepFit], step_done: Callable[[], None]
-    ) -> Adjusted:
+        self, sample: EligibleSample, design: WeightSet, near: Mapping[int, StepFit], step_done: Callable[[], None]
+    ) -> AdjustedWeights:
         """Take the steps in turn, from joining to the wave before the sample's.
 
         The searches start from any `near` fits, which are those of the same sample with more variables.
@@ -87,7 +91,7 @@ class ResponseModel:
             if at_risk.stays.any() and not at_risk.stays.all():
                 # Those who never answered can be compared only on what is known of them unasked.
                 selection = self.selection if at_risk.wave >= 0 else self.selection.known_unasked()
-                step = Step(selection, at_risk, weights[at_risk.members])
+                step = AttritionStep(selection, at_risk, weights[at_risk.members])
                 fits[at_risk.wave] = self._fit(step, sample.is_longitudinal, near.get(at_risk.wave))
                 weights[at_risk.members] = step.apply(fits[at_risk.wave])
             weights.full[at_risk.members[~at_risk.stays]] = 0
@@ -95,9 +99,9 @@ class ResponseModel:
             if at_risk.wave < 0:
                 on_joining = weights.copy()
             step_done()
-        return Adjusted(design, on_joining, weights, fits)
+        return AdjustedWeights(design, on_joining, weights, fits)
 
-    def _fit(self, step: "Step", is_longitudinal: bool, near: StepFit | None) -> StepFit:
+    def _fit(self, step: "AttritionStep", is_longitudinal: bool, near: StepFit | None) -> StepFit:
         """Fit the step, unless it was last fitted to the very same people and weights."""
         key = (step.at_risk.wave, is_longitudinal)
         inputs = [step.at_risk.rows, step.at_risk.cohort, step.at_risk.stays, step.weights.full]
@@ -108,25 +112,26 @@ class ResponseModel:
         return fit
 
 
-def _risk_sets(occasions: Occasions, sample: Sample) -> Iterator[RiskSet]:
-    """Everybody is at risk on joining, and then each earlier wave's respondents are."""
+def _risk_sets(occasions: Occasions, sample: EligibleSample) -> Iterator[StepRiskSet]:
+    """Yield those at risk at each step: everybody on joining, and then each earlier wave's respondents."""
     everybody = np.arange(len(sample.people))
-    yield RiskSet(-1, everybody, occasions.joining[sample.people], sample.cohort, sample.last_answer >= 0)
+    yield StepRiskSet(-1, everybody, occasions.joining[sample.people], sample.cohort, sample.last_answer >= 0)
     for wave in range(sample.wave):
         rows = occasions.row[sample.people, wave]
         members = np.flatnonzero((rows >= 0) & occasions.answered[rows] & (sample.last_answer >= wave))
-        yield RiskSet(wave, members, rows[members], sample.cohort[members], sample.last_answer[members] > wave)
+        yield StepRiskSet(wave, members, rows[members], sample.cohort[members], sample.last_answer[members] > wave)
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
-    """The stayers' weights are divided by their propensities, and calibrated to the totals of all at risk.
+class AttritionStep:
+    """One inverse-probability step.
 
-    Either a right logit or an outcome that is linear in the columns makes them unbiased.
+    The stayers' weights are divided by their propensities, and calibrated to the totals of all at risk. They are
+    unbiased if either the logit is right or the outcome is linear in the columns.
     """
 
-    selection: Selection
-    at_risk: RiskSet
+    selection: AuxiliarySelection
+    at_risk: StepRiskSet
     #: The weights of those at risk, before this step.
     weights: WeightSet
 
@@ -147,7 +152,10 @@ class Step:
         return StepFit(self.selection, after / before, logit, calibration)
 
     def apply(self, fit: StepFit) -> WeightSet:
-        """Each replicate takes the full sample's factors, and is then calibrated to its own totals."""
+        """Weight the stayers.
+
+        Each replicate takes the full sample's factors, and is then calibrated to its own totals.
+        """
         after = self.weights.times(fit.factors)
         if after.replicates.size:
             unit = self.weights.full.mean()
@@ -167,7 +175,7 @@ class Step:
 
     @cached_property
     def _leading(self) -> Mask:
-        """The first columns are an intercept and a dummy for each cohort."""
+        """The first columns, which are an intercept and a dummy for each cohort."""
         cohorts = self.at_risk.cohort[:, None] == np.flatnonzero(np.bincount(self.at_risk.cohort))
         return np.column_stack([np.ones(len(cohorts), dtype=bool), cohorts])
 

@@ -11,7 +11,7 @@ from pybridge.panels import Panel, Status, status
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class EligibleSample:
     """The eligible people of positive design weight. Every array has an entry for each of them."""
 
     wave: int
@@ -20,16 +20,16 @@ class Sample:
     design_weights: Floats
     #: The last wave up to this one whose answer counts, or -1.
     last_answer: Ints
-    #: Numbered from 0. Each keeps its design total: newcomers, who have had no time to leave, replace nobody.
+    #: Each one's cohort, numbered from 0. A cohort keeps its design total, as newcomers have had no time to leave.
     cohort: Ints
     #: Whether only an unbroken run of answers counts.
     is_longitudinal: bool
 
     @classmethod
-    def of(cls, panel: Panel, wave: int, design_weights: Floats, unbroken_from: Ints | int | None) -> "Sample":
+    def of(cls, panel: Panel, wave: int, design_weights: Floats, unbroken_from: Ints | int | None) -> "EligibleSample":
         last_answer = last_answers(panel, wave, unbroken_from)
         people = stood_for(panel, wave, unbroken_from) & (design_weights > 0)
-        cohort = merged(cohort_numbers(panel)[people], last_answer[people] == wave, FEWEST_TO_ESTIMATE)
+        cohort = merge_small_groups(cohort_numbers(panel)[people], last_answer[people] == wave, FEWEST_TO_ESTIMATE)
         is_longitudinal = unbroken_from is not None
         return cls(wave, np.flatnonzero(people), design_weights[people], last_answer[people], cohort, is_longitudinal)
 
@@ -67,7 +67,7 @@ def last_answers(panel: Panel, wave: int, unbroken_from: Ints | int | None) -> I
     return status.last_answers(counted)
 
 
-def merged(groups: Ints, responded: Mask, fewest: int) -> Ints:
+def merge_small_groups(groups: Ints, responded: Mask, fewest: int) -> Ints:
     """Join successive groups until each has this many respondents. A small remainder joins the last."""
     new_numbers = []
     number = 0

@@ -23,8 +23,8 @@ _SECONDS_BETWEEN_REPORTS = 0.1
 
 
 @dataclass
-class Steps:
-    """It counts the response model's steps. Any thread may advance it, but only the caller's own reports."""
+class StepCounter:
+    """Counts the response model's steps. Any thread may advance it, but only the caller's own reports the progress."""
 
     progress: Progress
     total: int
@@ -37,7 +37,7 @@ class Steps:
         self.done += 1
 
     def report(self) -> None:
-        """This is also where the work can be cancelled."""
+        """Report the progress, which is also where the user can cancel the work."""
         self.progress(min(self.done, self.total - 1), self.total)
 
     def finish(self) -> None:
@@ -45,8 +45,8 @@ class Steps:
 
 
 @contextmanager
-def in_turn(
-    weigh: Callable[[int], _Weighted], waves: Sequence[int], people: int, steps: Steps
+def weighted_in_order(
+    weigh: Callable[[int], _Weighted], waves: Sequence[int], people: int, steps: StepCounter
 ) -> Iterator[Iterator[_Weighted]]:
     """Give each wave's weights in order. While the caller uses one of a large panel's, the next few are made."""
     threads = min(numba.config.NUMBA_NUM_THREADS, _MOST_THREADS)  # type: ignore[attr-defined]

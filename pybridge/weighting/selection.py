@@ -13,7 +13,7 @@ from pybridge.numerics import matrix
 from pybridge.numerics.selection import Selector
 from pybridge.panels import Panel
 from pybridge.weighting.interactions import interactions
-from pybridge.weighting.leaving import Evidence, Screen
+from pybridge.weighting.leaving import LeavingEvidence, LeavingScreen
 from pybridge.weighting.predictors import Auxiliary, Occasions, history
 
 #: Of more candidates, only this many are kept: those that go most with leaving.
@@ -31,12 +31,14 @@ _PEOPLE_A_COLUMN = 10
 #: The ridge is the one of least error if the chosen columns explain as much of an outcome as they leave unexplained,
 #: and all the others a tenth of that (Ben-Michael, Feller, Hirshberg and Zubizarreta 2021).
 _UNCHOSEN_RIDGE = 10
-#: And it holds back as if one more respondent spoke against it, which spares tiny categories.
+#: The least ridge holds a total back as if one more respondent spoke against it, which spares tiny categories.
 _LEAST_RIDGE = 1
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class AuxiliarySelection:
+    """The variables that the weights use: in full if they were chosen, and else in part, under a stronger ridge."""
+
     used: list[Auxiliary]
     #: The names of those that predict leaving or a key variable, and of the key variables among the candidates.
     chosen: frozenset[str]
@@ -59,7 +61,7 @@ class Selection:
         is_chosen = np.array([predictor.name in self.chosen for predictor in self.used], dtype=bool)
         return np.repeat(is_chosen, [predictor.width for predictor in self.used])
 
-    def columns_shared_with(self, other: "Selection") -> Mask:
+    def columns_shared_with(self, other: "AuxiliarySelection") -> Mask:
         is_shared = np.array([predictor in other.used for predictor in self.used], dtype=bool)
         return np.repeat(is_shared, [predictor.width for predictor in self.used])
 
@@ -69,7 +71,7 @@ class Selection:
         by_predictor = [scales.get(each.name, _UNCHOSEN_RIDGE * self.unchosen_width) for each in predictors]
         return np.asarray(_LEAST_RIDGE + np.repeat(by_predictor, [each.width for each in predictors]) * variances)
 
-    def without(self, names: Collection[str]) -> "Selection":
+    def without(self, names: Collection[str]) -> "AuxiliarySelection":
         """Leave out these variables, which are named in lower case, and their crossings."""
         return replace(
             self,
@@ -77,11 +79,11 @@ class Selection:
             changing=[each for each in self.changing if not each.rests_on(names)],
         )
 
-    def known_unasked(self) -> "Selection":
+    def known_unasked(self) -> "AuxiliarySelection":
         """Keep the variables that are known even of those who never answered."""
         return self.without({predictor.name.casefold() for predictor in self.used if predictor.from_answers})
 
-    def with_exact(self, predictors: Sequence[Auxiliary]) -> "Selection":
+    def with_exact(self, predictors: Sequence[Auxiliary]) -> "AuxiliarySelection":
         """Add variables whose last known values are calibrated on at every step."""
         names = {each.name for each in predictors}
         return replace(
@@ -100,12 +102,12 @@ def select(
     keys: Sequence[Auxiliary],
     always: Collection[str],
     members: Mask,
-) -> Selection:
+) -> AuxiliarySelection:
     """Choose, over all waves, what predicts leaving and what predicts the next answer to a key variable.
 
     Only the answers of `members` count. The candidates named in `always` are chosen in any case.
     """
-    screen = Screen(panel, replace(occasions, answered=occasions.answered & members[occasions.person]))
+    screen = LeavingScreen(panel, replace(occasions, answered=occasions.answered & members[occasions.person]))
     always = {name.casefold() for name in always}
     ranked, widths = _ranked(screen, candidates, always)
     significant = 2 + np.log10(max(len(widths), 1))  # 1%, with Bonferroni's correction
@@ -125,7 +127,7 @@ def select(
 
     answers = [each for each in predictors if each.name.casefold() in always]
     others = [each for each in predictors if each.name in picked and each not in answers]
-    answers += _within(others, _MOST_CHOSEN_COLUMNS)
+    answers += _first_that_fit(others, _MOST_CHOSEN_COLUMNS)
     answers += interactions(screen, occasions, answers)
     changing = [each for each in answers if each.changes(occasions)]
     chosen = [each for each in past if each.name in picked]
@@ -135,8 +137,8 @@ def select(
     respondents = np.median(panel.answered[members].sum(axis=0))
     room = min(_MOST_OTHER_COLUMNS, respondents // _PEOPLE_A_COLUMN)
     unchosen = [each for each in predictors if each.name not in chosen_names]
-    filling = _within(unchosen, room)
-    return Selection(
+    filling = _first_that_fit(unchosen, room)
+    return AuxiliarySelection(
         used=chosen + filling,
         chosen=chosen_names,
         changing=changing,
@@ -147,14 +149,14 @@ def select(
 
 
 def _ranked(
-    screen: Screen, candidates: Iterable[Auxiliary], always: Collection[str]
-) -> tuple[list[tuple[Auxiliary, Evidence]], dict[str, int]]:
+    screen: LeavingScreen, candidates: Iterable[Auxiliary], always: Collection[str]
+) -> tuple[list[tuple[Auxiliary, LeavingEvidence]], dict[str, int]]:
     """Give the strongest candidates in order, and the widths of all."""
 
-    def rank(pair: tuple[Auxiliary, Evidence]) -> tuple[bool, float]:
+    def rank(pair: tuple[Auxiliary, LeavingEvidence]) -> tuple[bool, float]:
         return pair[0].name.casefold() not in always, -pair[1].strength
 
-    ranked: list[tuple[Auxiliary, Evidence]] = []
+    ranked: list[tuple[Auxiliary, LeavingEvidence]] = []
     widths = {}
     for predictor in candidates:
         evidence = screen.evidence(predictor)
@@ -164,13 +166,13 @@ def _ranked(
     return ranked, widths
 
 
-def _within(predictors: list[Auxiliary], columns: float) -> list[Auxiliary]:
+def _first_that_fit(predictors: list[Auxiliary], columns: float) -> list[Auxiliary]:
     """Take the first few, with no more than this many columns."""
     return predictors[: np.count_nonzero(np.cumsum([each.width for each in predictors]) <= columns)]
 
 
 def _lasso_choices(
-    screen: Screen, occasions: Occasions, offered: list[Auxiliary], keys: Sequence[Auxiliary]
+    screen: LeavingScreen, occasions: Occasions, offered: list[Auxiliary], keys: Sequence[Auxiliary]
 ) -> set[str]:
     """Fit linear lassos on the answered occasions of all waves, with a dummy for each wave in every model."""
     if len(screen.rows) < FEWEST_TO_ESTIMATE or not offered:

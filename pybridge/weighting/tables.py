@@ -15,21 +15,23 @@ from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.features.known import last_known
 from pybridge.panels.grids import columns_of
 from pybridge.weighting.balance import RAKING_COLUMNS, balance_table, design_effect
-from pybridge.weighting.estimator import Estimator, WaveWeights
+from pybridge.weighting.estimator import WaveWeights, WeightEstimator
 from pybridge.weighting.preparation import Auxiliaries
-from pybridge.weighting.previous import Published
+from pybridge.weighting.previous import PublishedWeights
 from pybridge.weighting.raking import rake, raking_table
 from pybridge.weighting.replicates import WeightSet
 from pybridge.weighting.sample import respondents
 
-#: Of rows × replicates; 2 GB in single precision.
+#: The limit on rows × replicates, which is 2 GB in single precision.
 _MOST_CELLS = 500_000_000
 #: Up to this many are widened to double precision, so that users' own sums lose nothing.
 _MOST_DOUBLES = 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Tables:
+class WeightTables:
+    """The tables of a run of weights."""
+
     #: A row for each respondent and wave.
     weights: pd.DataFrame
     #: A row for each wave.
@@ -52,7 +54,7 @@ class WavePart:
     #: A row for each respondent, and that row's replicates.
     rows: pd.DataFrame
     replicates: Floats
-    #: By the name of a field of `Tables`.
+    #: The wave's part of each other table, by the name of its field in `WeightTables`.
     others: dict[str, pd.DataFrame]
 
 
@@ -60,14 +62,14 @@ class WavePart:
 class Weighting:
     """The waves that are to be weighted, and all that it takes."""
 
-    estimator: Estimator
+    estimator: WeightEstimator
     predictors: Auxiliaries
     waves: Sequence[int]
     #: Whether all waves were asked for. Only then do the tables have a column for the wave, and longitudinal weights.
     stacked: bool
     #: The wave from which a respondent must have answered every one.
     since: int | None
-    published: Published | None
+    published: PublishedWeights | None
 
     def is_published(self, wave: int) -> bool:
         return self.published is not None and wave in self.published.waves
@@ -110,8 +112,11 @@ class Weighting:
         others["waves"] = pd.DataFrame([_summary(weights, rows)])
         return WavePart(weights, rows, replicates, others)
 
-    def gather(self, parts: Iterable[WavePart]) -> Tables:
-        """`parts` come in turn, so that only a few waves' weights are held beside the table."""
+    def gather(self, parts: Iterable[WavePart]) -> WeightTables:
+        """Stack the waves' `parts` into tables.
+
+        They come in turn, so that only a few are in memory beside the table.
+        """
         panel = self.estimator.panel
         sizes = [
             len(
@@ -136,7 +141,7 @@ class Weighting:
         tables["weights"] = _with_replicates(tables["weights"], replicates)
         if tables["raking"].empty:
             tables["balance"] = tables["balance"].drop(columns=RAKING_COLUMNS)
-        return Tables(**tables, last=part.weights)
+        return WeightTables(**tables, last=part.weights)
 
     def _longitudinal(self, weights: WaveWeights) -> WaveWeights | None:
         """Weight those who answered every wave since they joined, unless they are too few."""

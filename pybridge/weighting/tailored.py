@@ -17,12 +17,12 @@ from pybridge.weighting.design import SampleDesign
 from pybridge.weighting.preparation import Auxiliaries, estimator_of, weighable
 from pybridge.weighting.raking import Raking
 from pybridge.weighting.replicates import WeightSet
-from pybridge.weighting.schedule import Steps, in_turn
+from pybridge.weighting.schedule import StepCounter, weighted_in_order
 
 
 @dataclass(frozen=True, eq=False)
 class TailoredWeights:
-    """Each array has a row for each person of the panel, the full sample in column 0, and then the replicates."""
+    """A model's weights. Each array has a row for each person, with the full sample first and then the replicates."""
 
     design: Floats
     #: By the position of each wave that has enough respondents. Nonrespondents have 0.
@@ -61,12 +61,12 @@ def tailored_weights(
         numbers, positions = np.unique(groups, return_inverse=True)
         within = Groups([str(number) for number in numbers], positions)
 
-    steps = Steps(progress, sum(wave + 1 for wave in waves) * (len(within.labels) if within else 1))
+    steps = StepCounter(progress, sum(wave + 1 for wave in waves) * (len(within.labels) if within else 1))
     raking = Raking.of(panel, waves, options.totals, as_dataset(options.totals_file) if options.totals_file else None)
     predictors = Auxiliaries.of(panel, options, steps)
     estimator = estimator_of(panel, design, predictors, within, options.trim, raking, steps, scores)
     at_wave = {}
-    with in_turn(estimator.weigh, waves, len(panel.ids), steps) as weighted:
+    with weighted_in_order(estimator.weigh, waves, len(panel.ids), steps) as weighted:
         for wave, weights in zip(waves, weighted, strict=True):
             at_wave[wave] = np.zeros((len(panel.ids), 1 + options.replicates))
             at_wave[wave][weights.respondents] = weights.final.columns

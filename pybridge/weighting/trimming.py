@@ -8,8 +8,8 @@ import numpy as np
 
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.weighting.predictors import Occasions, columns_at
-from pybridge.weighting.sample import Sample
-from pybridge.weighting.selection import Selection
+from pybridge.weighting.sample import EligibleSample
+from pybridge.weighting.selection import AuxiliarySelection
 
 #: The caps that are tried, as multiples of a cohort's median adjustment, and then the shrinkages.
 CAPS = (20, 10, 5, 3)
@@ -18,14 +18,16 @@ _SHRINKAGES = (0.25, 0.5)
 HIGH_CAP = 10
 #: Calibration moves the median a little, so a capped weight may end this much under its cap.
 _NEARLY = 0.01
-#: The error is estimated for an outcome that shares this much of its variance with the answer that suffers most,
+#: The error is estimated for an outcome that shares this much of its variance with the answer that suffers most.
 _SHARED_VARIANCE = 0.75
-#: and has this correlation with the adjustment itself, in ways that no answer shows.
+#: That outcome also has this correlation with the adjustment itself, in ways that no answer shows.
 _UNSEEN_CORRELATION = 0.05
 
 
 @dataclass(frozen=True)
 class Trimming:
+    """How much the attrition adjustments are capped and shrunk."""
+
     #: No adjustment exceeds this multiple of its cohort's median.
     cap: float = np.inf
     #: The share of its distance from its cohort's mean that each adjustment gives up, before calibration.
@@ -66,7 +68,10 @@ class Cap:
 
 
 def least_error(
-    weights_under: Callable[[Trimming], Floats], occasions: Occasions, selection: Selection, sample: Sample
+    weights_under: Callable[[Trimming], Floats],
+    occasions: Occasions,
+    selection: AuxiliarySelection,
+    sample: EligibleSample,
 ) -> Trimming:
     """Choose the trimming of least estimated mean squared error.
 
@@ -107,7 +112,7 @@ def least_error(
     return best
 
 
-def _answers_at_stake(occasions: Occasions, selection: Selection, sample: Sample) -> Floats:
+def _answers_at_stake(occasions: Occasions, selection: AuxiliarySelection, sample: EligibleSample) -> Floats:
     """Give the respondents' categories, bands and curves on joining, and their last two answers where those change."""
     people = sample.people[sample.responded]
     joining = occasions.joining[people]

@@ -12,13 +12,13 @@ from pybridge.features.groups import FEWEST_TO_ESTIMATE
 from pybridge.features.known import cohort_numbers, on_joining
 from pybridge.features.usable import future_notes
 from pybridge.panels import Panel
-from pybridge.weighting.balance import coverage, design_effect, row_names
+from pybridge.weighting.balance import coverage_discount, design_effect, row_names
 from pybridge.weighting.design import nonresponse_in, unused_design_weights
-from pybridge.weighting.estimator import Estimator, WaveWeights
-from pybridge.weighting.predictors import explained
+from pybridge.weighting.estimator import WaveWeights, WeightEstimator
+from pybridge.weighting.predictors import share_between_groups
 from pybridge.weighting.preparation import Auxiliaries
 from pybridge.weighting.sample import respondents
-from pybridge.weighting.tables import Tables, Weighting
+from pybridge.weighting.tables import Weighting, WeightTables
 from pybridge.wording import amount, counted, percent, quoted, series
 
 #: A share that is off by more than this after weighting is named.
@@ -53,7 +53,7 @@ def method(raked: bool, replicates: int, has_households: bool) -> list[str]:
     return paragraphs
 
 
-def findings(weighting: Weighting, tables: Tables) -> Iterator[str]:
+def findings(weighting: Weighting, tables: WeightTables) -> Iterator[str]:
     """Describe the last weighted wave."""
     panel = weighting.estimator.panel
     wave = panel.waves[weighting.waves[-1]]
@@ -91,7 +91,7 @@ def _balance_findings(balance: pd.DataFrame, wave: object) -> Iterator[str]:
                 f"{show(wave)} went from {gaps.iloc[0]:.3f} to {gaps.iloc[1]:.3f} standard deviations{stage}."
             )
     shares = rows[rows["category"] != ""]
-    errors = (shares[after] - shares["eligible"]).abs() * coverage(shares) ** 2
+    errors = (shares[after] - shares["eligible"]).abs() * coverage_discount(shares) ** 2
     off = shares.loc[errors[errors > _NOTABLE_ERROR].nlargest(3).index]
     named = [
         f"{name} ({percent(eligible)} of the eligible, {percent(weighted)} after weighting)"
@@ -111,7 +111,7 @@ def opening_notes(panel: Panel, last_wave: int) -> list[str]:
     return [note for note in panel.notes if note not in later]
 
 
-def notes(weighting: Weighting, tables: Tables) -> Iterator[str]:
+def notes(weighting: Weighting, tables: WeightTables) -> Iterator[str]:
     estimator = weighting.estimator
     yield from _published_notes(weighting)
     yield from selection_notes(estimator, weighting.predictors)
@@ -128,7 +128,7 @@ def notes(weighting: Weighting, tables: Tables) -> Iterator[str]:
         yield f"There is a single cluster in {counted(lone, 'stratum')}. It counts twice or not at all in a replicate."
 
 
-def adjusted_for(estimator: Estimator) -> list[str]:
+def adjusted_for(estimator: WeightEstimator) -> list[str]:
     """Give the labels of the variables that the weights of any group adjust for in full."""
     labels = []
     for selection in (group.selection for group in estimator.groups):
@@ -139,7 +139,7 @@ def adjusted_for(estimator: Estimator) -> list[str]:
     return list(dict.fromkeys(labels))
 
 
-def selection_notes(estimator: Estimator, predictors: Auxiliaries) -> Iterator[str]:
+def selection_notes(estimator: WeightEstimator, predictors: Auxiliaries) -> Iterator[str]:
     yield from _design_notes(estimator)
     in_full = adjusted_for(estimator)
     answers = [each for group in estimator.groups for each in group.selection.answers]
@@ -156,7 +156,7 @@ def selection_notes(estimator: Estimator, predictors: Auxiliaries) -> Iterator[s
     yield from future_notes(predictors.decisions)
 
 
-def decisions(estimator: Estimator, predictors: Auxiliaries) -> Iterator[Decision]:
+def decisions(estimator: WeightEstimator, predictors: Auxiliaries) -> Iterator[Decision]:
     panel = estimator.panel
     yield from predictors.decisions
     keys = {key.name for key in predictors.keys}
@@ -181,7 +181,7 @@ def decisions(estimator: Estimator, predictors: Auxiliaries) -> Iterator[Decisio
             yield Decision(column, "people who came of age are sample members", reason, "panel.household")
 
 
-def _design_notes(estimator: Estimator) -> Iterator[str]:
+def _design_notes(estimator: WeightEstimator) -> Iterator[str]:
     panel = estimator.panel
     if panel.weight is None:
         unused = unused_design_weights(panel)
@@ -210,7 +210,7 @@ def _published_notes(weighting: Weighting) -> Iterator[str]:
         yield f"The published rows hold {counted(gone, 'person')} who cannot be found in the panel."
 
 
-def _group_notes(estimator: Estimator, wave: WaveWeights) -> Iterator[str]:
+def _group_notes(estimator: WeightEstimator, wave: WaveWeights) -> Iterator[str]:
     if len(estimator.groups) == 1:
         return
     sample = wave.sample
@@ -277,7 +277,7 @@ def _cohort_notes(panel: Panel, wave: WaveWeights) -> Iterator[str]:
         yield f"The weights add up to {total}."
 
 
-def _spread_notes(estimator: Estimator, wave: WaveWeights) -> Iterator[str]:
+def _spread_notes(estimator: WeightEstimator, wave: WaveWeights) -> Iterator[str]:
     """Say which predictors the design effect is paid for."""
     sample = wave.sample
     if not wave.is_new:
@@ -290,14 +290,14 @@ def _spread_notes(estimator: Estimator, wave: WaveWeights) -> Iterator[str]:
     for predictor in (each for group in estimator.groups for each in group.selection.used):
         latest = occasions.row[wave.respondents, sample.wave]
         rows = latest if predictor.is_history else occasions.joining[wave.respondents]
-        share = explained(logs[:, None], predictor.band_at(rows))
+        share = share_between_groups(logs[:, None], predictor.band_at(rows))
         shares[predictor.label] = max(share, shares.get(predictor.label, 0))
     largest = sorted(shares, key=shares.__getitem__, reverse=True)[:3]
     if named := [f"{name} (R² = {shares[name]:.2f})" for name in largest if shares[name] > _NOTABLE_SHARE]:
         yield f"The attrition adjustments vary most with {series(named)}."
 
 
-def _trimming_notes(estimator: Estimator, tables: Tables) -> Iterator[str]:
+def _trimming_notes(estimator: WeightEstimator, tables: WeightTables) -> Iterator[str]:
     wave = tables.last
     done = []
     if len(caps := wave.caps_reached):

@@ -225,9 +225,9 @@ def test_the_wave_that_an_outcome_follows_gives_controls_unless_its_answers_show
 def test_a_second_model_on_the_same_data_gives_what_a_first_would(survey):
     data = as_dataset(survey)
     pybridge.estimate_effects(data, "dropout", "age")
-    shaped = data.kept["candidates"]
+    shaped = data.cache["candidates"]
     second = pybridge.estimate_effects(data, "dropout", ["online", "educ"], exclude="x3")
-    assert data.kept["candidates"] is shaped
+    assert data.cache["candidates"] is shaped
     first = pybridge.estimate_effects(survey, "dropout", ["online", "educ"], exclude="x3")
     pd.testing.assert_frame_equal(second.table, first.table)
 

@@ -12,7 +12,7 @@ from pybridge.effects import hdm
 from pybridge.examples.recruitment import STUDIES
 from pybridge.r import agreement
 from pybridge.r.bridge import call_r
-from pybridge.r.reference import Reference, ask_hdm, recording_of
+from pybridge.r.reference import HdmReference, ask_hdm, recording_of
 from r_reference.cases import CASES, problem
 from tests.effects.test_estimates import effects
 from tests.r.programs import PEERS
@@ -94,7 +94,7 @@ def test_without_r_a_recording_is_shown_as_one_and_other_data_is_refused(survey,
 @pytest.mark.parametrize("case", CASES[2:4])
 def test_agrees_with_live_hdm(live_hdm, case):
     made = problem(case)
-    assert compare(made, Reference.of(made, ask_hdm(made), recorded=False), hdm.run(made))[1]
+    assert compare(made, HdmReference.of(made, ask_hdm(made), recorded=False), hdm.run(made))[1]
 
 
 def test_dummies_that_add_up_to_a_constant_do_not_spoil_the_check(live_hdm):

@@ -38,8 +38,8 @@ def panel_of(answered, **options):
 
 def two_state_answers(people=2000, waves=5, stay=0.8, come_back=0.0, seed=0):
     """Person × wave. Everybody has one chance of answering after an answer, and another after a miss."""
-    luck = np.random.default_rng(seed).random((people, waves))
+    errors = np.random.default_rng(seed).random((people, waves))
     answered = np.ones((people, waves), dtype=bool)
     for wave in range(1, waves):
-        answered[:, wave] = luck[:, wave] < np.where(answered[:, wave - 1], stay, come_back)
+        answered[:, wave] = errors[:, wave] < np.where(answered[:, wave - 1], stay, come_back)
     return answered

@@ -11,8 +11,8 @@ import pybridge
 from pybridge import InputError
 from pybridge.fieldwork.evaluated_arms import MISSED_LAST, EvaluatedArm, EvaluatedArms
 from pybridge.fieldwork.evaluation import _on_indicator
-from pybridge.fieldwork.power import Allocation, design_effect, household_correlation
-from pybridge.fieldwork.randomising import deal
+from pybridge.fieldwork.power import Allocation, clustering_effect, household_correlation
+from pybridge.fieldwork.randomising import randomise
 from pybridge.fieldwork.spending import spend
 from pybridge.fieldwork.uplift import Condition, Interaction, Moderator, UpliftModel, fit_uplift
 from pybridge.numerics.arms import Trial
@@ -74,7 +74,7 @@ def test_arms_are_dealt_evenly_within_strata_of_risk_and_within_the_budget(liste
 def test_every_unit_has_the_same_chances():
     random = np.random.default_rng(0)
     stratum, size = np.repeat([1, 2], 10), np.tile([1, 1, 1, 2, 3], 4)
-    draws = np.array([deal(stratum, size, np.array([0.4, 0.4, 0.2]), random) for _ in range(2000)])
+    draws = np.array([randomise(stratum, size, np.array([0.4, 0.4, 0.2]), random) for _ in range(2000)])
     np.testing.assert_allclose((draws == 2).mean(axis=0), 0.2, atol=0.035)
 
 
@@ -99,7 +99,7 @@ def test_power_is_that_of_two_proportions():
 def test_couples_who_act_alike_count_as_one():
     household = np.arange(400) // 2
     residual = np.random.default_rng(0).standard_normal(200)[household]
-    assert design_effect(household, household_correlation(residual, household)) == pytest.approx(2)
+    assert clustering_effect(household, household_correlation(residual, household)) == pytest.approx(2)
 
 
 def test_the_list_states_its_power(before):

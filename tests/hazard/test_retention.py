@@ -8,7 +8,7 @@ import pybridge
 from benchmarks import hazard_designs as designs
 from pybridge.errors import InputError
 from pybridge.hazard import survival
-from pybridge.hazard.adjustment import adjusted_curves, balance
+from pybridge.hazard.adjustment import adjusted_curves, weights_for_group
 from tests.hazard.conftest import simulated_file, simulated_panel
 
 
@@ -32,7 +32,7 @@ def test_the_influence_on_an_adjusted_share_is_its_derivative_in_a_persons_weigh
     member = controls[:, 1] + random.standard_normal(200) > 0
     stays = controls[:, 1:] + random.standard_normal((200, 2)) > 0
     weights = random.uniform(0.5, 2, 200)
-    groups = [balance(group, controls, weights) for group in (member, ~member)]
+    groups = [weights_for_group(group, controls, weights) for group in (member, ~member)]
 
     def curve(factors):
         held = [type(group)(group.weights * factors, 0) for group in groups]

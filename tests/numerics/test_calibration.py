@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from pybridge.numerics import newton
-from pybridge.numerics.calibration import EXACT, calibrate, crossed, propensities, rake, recalibrate
+from pybridge.numerics.calibration import EXACT, calibrate, propensities, rake, recalibrate
+from pybridge.numerics.groups import crossed
 from pybridge.numerics.regression import Prior, expit, fit_logit
 
 
@@ -86,7 +87,7 @@ def test_raking_keeps_the_odds_ratio_and_reports_what_it_cannot_meet():
 
 
 def test_combinations_are_numbered_in_order():
-    assert crossed(np.array([[1, 0], [0, 5], [1, 0], [0, 2]])).tolist() == [2, 1, 2, 0]
+    assert crossed(np.array([1, 0, 1, 0]), np.array([0, 5, 0, 2])).tolist() == [2, 1, 2, 0]
 
 
 def test_a_search_that_runs_out_of_steps_raises(problem, monkeypatch):

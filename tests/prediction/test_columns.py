@@ -125,7 +125,7 @@ def test_an_unusual_change_in_a_number_is_learned_and_moving_in_step_is_none():
     for wave in range(6):
         running.record(wave, np.ones(len(steady.ids), dtype=bool))
     assert not running.change.any()
-    assert not running.unrest.any()
+    assert not running.volatility.any()
 
 
 def test_too_many_covariates_are_refused(long):

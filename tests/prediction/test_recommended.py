@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from pybridge.prediction import recommended, relevance
 from pybridge.prediction.features import COVARIATES, HISTORY, Feature, Snapshot
-from pybridge.prediction.recommended import Posterior, Surprise
+from pybridge.prediction.recommended import LevelShift, Posterior
 
 
 def test_two_updates_give_the_joint_posterior_mode(monkeypatch):
@@ -21,7 +21,7 @@ def test_two_updates_give_the_joint_posterior_mode(monkeypatch):
     posterior = Posterior({"common": 0.2})
     for wave, own_sd in enumerate((0.3, 0.03)):
         known = Snapshot(np.arange(4000), features, x[wave], everyone, missed[wave], everyone)
-        posterior = posterior.after(known, everyone, {"own": own_sd}, Surprise(0, 1))
+        posterior = posterior.after(known, everyone, {"own": own_sd}, LevelShift(0, 1))
 
     def cost(theta):
         """Level, common, own, and each wave's δ. Only the latest prior of the panel's own column counts."""

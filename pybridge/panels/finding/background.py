@@ -12,7 +12,7 @@ from pybridge.guessing import demographics
 from pybridge.guessing.wave_names import stem
 from pybridge.guessing.waves import is_year
 from pybridge.panels.age_limit import find_age
-from pybridge.panels.catalogue import glance
+from pybridge.panels.catalogue import read_for_search
 from pybridge.panels.fieldwork_dates import periods
 from pybridge.panels.finding.layout import Keys
 from pybridge.panels.notes import Notes
@@ -70,7 +70,7 @@ def _named(panel: Panel, concept: str) -> dict[str, Any] | None:
     "Age of mother" beside "age of child" leaves open whose the panel is, so neither is taken.
     """
     variables = (Variable(column.name, column.label) for column in panel.columns.values())
-    names = demographics.candidates(variables).get(concept, [])[:_MOST_CANDIDATES]
+    names = demographics.demographic_candidates(variables).get(concept, [])[:_MOST_CANDIDATES]
     members = {name: _members(panel, name) for name in names}
     fitting = [mapping for name in names if (mapping := _mapping(concept, name, members[name]))]
     # A child's age is too low to fit, and is a rival all the same.
@@ -85,7 +85,7 @@ def _named(panel: Panel, concept: str) -> dict[str, Any] | None:
 def _sex_by_values(panel: Panel) -> dict[str, Any] | None:
     """The one column that calls nearly everybody a man or a woman, and the same at every wave."""
     found = []
-    for name, measure in glance(panel.data, list(panel.columns)[:MOST_SEARCHED]):
+    for name, measure in read_for_search(panel.data, list(panel.columns)[:MOST_SEARCHED]):
         if len(measure.categories or ()) in (2, 3) and (mapping := _mapping("sex", name, _members(panel, name))):
             lowest, highest = (extreme.reduce(measure.grid, axis=1) for extreme in (np.fmin, np.fmax))
             found += [mapping] * bool(np.mean((lowest == highest)[panel.answered.any(axis=1)]) > 0.9)

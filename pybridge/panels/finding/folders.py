@@ -16,7 +16,7 @@ from pybridge.guessing.long_files import household_and_line
 from pybridge.guessing.roles import may_be_person_id, named_like_wave
 from pybridge.guessing.wave_files import waves_of_files
 from pybridge.options import as_list
-from pybridge.panels.finding.layout import Given, Layout, hinted_probe
+from pybridge.panels.finding.layout import Layout, UserKeys, hinted_probe
 from pybridge.panels.finding.long import named_status
 from pybridge.panels.finding.table import table_layouts
 from pybridge.panels.keys import id_names, person_ids
@@ -27,7 +27,8 @@ from pybridge.slips import RECODING_SLIPS
 _MOST_TABLES_TRIED = 3
 
 
-def folder_layouts(files: list[Dataset], given: Given) -> list[Layout]:
+def folder_layouts(files: list[Dataset], given: UserKeys) -> list[Layout]:
+    """List the layouts of several files, likeliest first."""
     typical = _typical(files, given)
     if given.layout in ("long", "wide"):
         return [_beside(layout, typical, files, given) for layout in table_layouts(typical, given)]
@@ -52,7 +53,7 @@ def _cells(data: Dataset) -> int:
     return data.rows * len(data.names)
 
 
-def _typical(files: list[Dataset], given: Given) -> Dataset:
+def _typical(files: list[Dataset], given: UserKeys) -> Dataset:
     """A file with the named columns that shares most with the others, and so is a wave's; else the largest."""
     largest = max(data.rows for data in files)
     sizeable = [data for data in files if 20 * data.rows >= largest]  # unlike codebooks, which share their columns
@@ -72,8 +73,11 @@ def _alone(data: Dataset) -> Layout:
     return Layout({"files": [data.name]}, (f"{data.name} alone",))
 
 
-def _beside(layout: Layout, typical: Dataset, files: list[Dataset], given: Given) -> Layout:
-    """Other long files that ask other questions of the same people only add columns."""
+def _beside(layout: Layout, typical: Dataset, files: list[Dataset], given: UserKeys) -> Layout:
+    """Extend one table's layout to its folder.
+
+    Other long files that ask the same people other questions add columns.
+    """
     if layout.keys.get("id") == ROW_NUMBER:
         return _alone(typical).and_also(layout)
     if given.id or "more_files" in given.keys or layout.keys.get("layout") != "long":
@@ -84,8 +88,11 @@ def _beside(layout: Layout, typical: Dataset, files: list[Dataset], given: Given
     return layout.and_also(Layout({"more_files": modules})) if modules else layout
 
 
-def _file_a_wave(files: list[Dataset], typical: Dataset, given: Given, named_waves: list[Dataset]) -> list[Layout]:
-    """`named_waves` are the files whose names tell a wave."""
+def _file_a_wave(files: list[Dataset], typical: Dataset, given: UserKeys, named_waves: list[Dataset]) -> list[Layout]:
+    """Give the layout in which each file is a wave, if the files share people.
+
+    `named_waves` have a wave in their name.
+    """
     reference = given.id
     with_id = [data for data in files if id_names(data, reference) is not None]
     person = Layout({})
@@ -132,8 +139,8 @@ def _people(data: Dataset, reference: list[str]) -> set[str]:
     return set(as_text(pd.unique(person_ids(data, reference)))) - {None}
 
 
-def _link(files: list[Dataset], given: Given) -> Link | None:
-    """A file that has the id which the user named is linked by that column."""
+def _link(files: list[Dataset], given: UserKeys) -> Link | None:
+    """Find the id columns that join the files. A file that has the id which the user named is joined by that one."""
     named = {data: id_names(data, given.id) for data in files}
     if given.id and not any(named.values()):
         return None
@@ -178,8 +185,8 @@ def _wave_of_each_file(files: list[Dataset]) -> str | None:
     return None
 
 
-def _status(files: list[Dataset], reference: list[str], typical: Dataset, given: Given) -> Layout:
-    """Where every wave's file lists everybody, a column or the empty answers must say who responded."""
+def _status(files: list[Dataset], reference: list[str], typical: Dataset, given: UserKeys) -> Layout:
+    """Find what says who responded. Where every wave's file lists everybody, a column or the empty answers must."""
     if given.settles_status or given.status_column:
         return Layout({})
     are_as_long = len({data.rows for data in files}) == 1 and files[0].rows > 0

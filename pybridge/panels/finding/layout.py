@@ -19,6 +19,8 @@ Keys = dict[str, Any]
 
 @dataclass(frozen=True)
 class Layout:
+    """One way to read the files, as keys of a recipe."""
+
     keys: Keys
     #: What was found, as phrases that a sentence can join.
     found: tuple[str, ...] = ()
@@ -30,6 +32,7 @@ class Layout:
     rests_on_time: bool = False
 
     def and_also(self, other: "Layout") -> "Layout":
+        """Join the keys and findings of two parts of a layout."""
         return Layout(
             self.keys | other.keys,
             self.found + other.found,
@@ -39,11 +42,12 @@ class Layout:
         )
 
     def in_doubt(self) -> "Layout":
+        """Mark the layout as uncertain, so that the user is asked."""
         return replace(self, is_certain=False)
 
 
 @dataclass(frozen=True)
-class Given:
+class UserKeys:
     """The keys that the user gave, as typed and as checked."""
 
     keys: Keys
@@ -52,7 +56,7 @@ class Given:
     trusts_names: bool
 
     @classmethod
-    def of(cls, keys: Keys, is_draft: bool) -> "Given":
+    def of(cls, keys: Keys, is_draft: bool) -> "UserKeys":
         recipe = Recipe.parse({"id": ROW_NUMBER} | keys | {"layout": "files"}, table="panel")
         return cls(keys, recipe, is_draft or "id" not in keys)
 
@@ -84,7 +88,7 @@ class Given:
 
 
 def hinted_probe(data: Dataset, most: int = MOST_SEARCHED) -> list[Column]:
-    """A probe of a file, which also takes in the columns that are named like an id, a wave or a status."""
+    """Read a sample of a file's columns that also holds those named like an id, a wave or a status."""
     variables = [data.variable(name) for name in data.names]
     hinted = [one.name for one in variables if named_like_wave(one) or named_like_status(one.name)]
     hinted += [one.name for one in variables if may_be_person_id(one)]
@@ -120,5 +124,5 @@ def by_status(table: Keys, is_certain: bool = True) -> Layout:
 
 
 def best_named_status(tables: Sequence[Keys | None]) -> Keys | None:
-    """A column that tells deaths and exits from other misses is better than a flag."""
+    """Choose the status table that knows most codes, since one that tells deaths and exits apart beats a flag."""
     return max(filter(None, tables), key=lambda table: sum(map(len, list(table.values())[1:])), default=None)

@@ -11,8 +11,8 @@ from pybridge.errors import spell
 from pybridge.guessing.gaps import fewest_columns, status_columns
 from pybridge.guessing.long_files import (
     EmptyRows,
-    Key,
     LongKeys,
+    RowKey,
     could_be_roster,
     empty_rows,
     long_keys,
@@ -22,8 +22,8 @@ from pybridge.guessing.long_files import (
 from pybridge.guessing.roles import named_like_wave
 from pybridge.guessing.status_words import named_like_status, status_of_label
 from pybridge.panels.finding.layout import (
-    Given,
     Layout,
+    UserKeys,
     best_named_status,
     by_status,
     hinted_probe,
@@ -45,8 +45,11 @@ _MISSES_ARE_HIDDEN = (
 _EVERY_ROW = Layout({"status": {"column": []}}, ("every row as a response",), is_certain=False)
 
 
-def long_layouts(data: Dataset, given: Given) -> list[Layout]:
-    """Those whose wave is named like one, or holds years or dates, are certain even beside a wide reading."""
+def long_layouts(data: Dataset, given: UserKeys) -> list[Layout]:
+    """List the readings of a table as a long file.
+
+    One whose wave is named like one, or holds years or dates, is certain even beside a wide reading.
+    """
     person = _named_key(data, id_names(data, given.id))
     wave = _named_key(data, [name for one in given.recipe.wave if (name := find_column(data, one))][:1])
     counts_rows = ROW_NUMBER in given.recipe.wave and not wave
@@ -64,8 +67,8 @@ def long_layouts(data: Dataset, given: Given) -> list[Layout]:
     return layouts if len(readings) == 1 else [layout.in_doubt() for layout in layouts]
 
 
-def diary_layouts(data: Dataset, given: Given) -> list[Layout]:
-    """The last resort: each person's rows are their waves."""
+def diary_layouts(data: Dataset, given: UserKeys) -> list[Layout]:
+    """List the readings of last resort, in which each person's rows are their waves."""
     readings = _without_wave(data, _named_key(data, id_names(data, given.id)), given)
     return [layout.in_doubt() for keys in readings for layout in _with_status(data, keys, given)]
 
@@ -94,11 +97,11 @@ def _are_own_times(keys: LongKeys) -> bool:
     return bool(keys.wave and 5 * np.median(keys.wave.sizes) < min(keys.person.count, 100))
 
 
-def _named_key(data: Dataset, names: list[str] | None) -> Key | None:
-    return Key.of(*look_at(data, names)) if names and data.rows else None
+def _named_key(data: Dataset, names: list[str] | None) -> RowKey | None:
+    return RowKey.of(*look_at(data, names)) if names and data.rows else None
 
 
-def _without_wave(data: Dataset, person: Key | None, given: Given) -> list[LongKeys]:
+def _without_wave(data: Dataset, person: RowKey | None, given: UserKeys) -> list[LongKeys]:
     person = person or person_without_wave(hinted_probe(data))
     if not person or not person.recurs:
         return []
@@ -108,7 +111,7 @@ def _without_wave(data: Dataset, person: Key | None, given: Given) -> list[LongK
     return [LongKeys(person, None, time=time)]
 
 
-def _with_status(data: Dataset, keys: LongKeys, given: Given) -> list[Layout]:
+def _with_status(data: Dataset, keys: LongKeys, given: UserKeys) -> list[Layout]:
     placed = Layout({"layout": "long"}, rests_on_time=keys.is_named)
     if not given.id:
         placed = placed.and_also(Layout({"id": keys.person.name}, (f"{keys.person.name} as the person",)))
@@ -123,8 +126,8 @@ def _with_status(data: Dataset, keys: LongKeys, given: Given) -> list[Layout]:
     return [placed.and_also(status) for status in _statuses(data, keys, given)]
 
 
-def _statuses(data: Dataset, keys: LongKeys, given: Given) -> list[Layout]:
-    """Who responded: by a column that says when the answers are empty, by the answers, or by having a row."""
+def _statuses(data: Dataset, keys: LongKeys, given: UserKeys) -> list[Layout]:
+    """Find what says who responded: a column that tells when the answers are empty, the answers, or having a row."""
     named = given.status_column and find_column(data, given.status_column)
     if given.settles_status or (given.status_column and not named):
         return [Layout({})]
@@ -162,7 +165,7 @@ def _statuses(data: Dataset, keys: LongKeys, given: Given) -> list[Layout]:
     return [Layout({}, notes=(_rows_count_as_responses(empty),))]
 
 
-def _other_columns(data: Dataset, keys: LongKeys, given: Given) -> list[Column]:
+def _other_columns(data: Dataset, keys: LongKeys, given: UserKeys) -> list[Column]:
     columns = hinted_probe(data, 2 * FEWEST_SEARCHED) if given.id and given.recipe.wave else hinted_probe(data)
     taken = {column.name for key in (keys.person, keys.wave) if key for column in key.columns}
     return [column for column in columns if column.name not in taken and column.valid]
@@ -183,8 +186,11 @@ def _questions_showing_answers(empty: EmptyRows) -> list[str]:
     return [empty.answers[position].name for position in fewest_columns(filled)]
 
 
-def _are_plainly_misses(empty: EmptyRows, person: Key, wave_of_row: Ints) -> bool:
-    """People join a panel by answering, whereas a block of filtered questions is empty at their first wave too."""
+def _are_plainly_misses(empty: EmptyRows, person: RowKey, wave_of_row: Ints) -> bool:
+    """Whether the empty rows are misses.
+
+    People join by answering, while a filtered block is empty at their first wave too.
+    """
     in_time = np.lexsort((wave_of_row, person.of_row))
     first_rows = in_time[np.unique(person.of_row[in_time], return_index=True)[1]]
     starts_with_answers = (~empty.has_answer[first_rows]).mean() <= 0.1 * (~empty.has_answer).mean()

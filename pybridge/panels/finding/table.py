@@ -1,12 +1,12 @@
 """The readings of one table, long or wide."""
 
 from pybridge.archive import Dataset
-from pybridge.panels.finding.layout import Given, Layout
+from pybridge.panels.finding.layout import Layout, UserKeys
 from pybridge.panels.finding.long import diary_layouts, long_layouts
 from pybridge.panels.finding.wide import wide_layouts
 
 
-def table_layouts(data: Dataset, given: Given) -> list[Layout]:
+def table_layouts(data: Dataset, given: UserKeys) -> list[Layout]:
     """List the layouts, likeliest first.
 
     Households and their members look like people and waves, so a rival reading is kept.

@@ -10,13 +10,13 @@ from pybridge.errors import InputError, listing, spell
 from pybridge.panels.building import build_panel
 from pybridge.panels.finding.background import background_keys
 from pybridge.panels.finding.folders import folder_layouts
-from pybridge.panels.finding.layout import Given, Keys, Layout
+from pybridge.panels.finding.layout import Keys, Layout, UserKeys
 from pybridge.panels.finding.long import named_wave
 from pybridge.panels.finding.table import table_layouts
-from pybridge.panels.mending import MendableError
 from pybridge.panels.notes import Notes
 from pybridge.panels.panel import Panel
 from pybridge.panels.recipe import Recipe, overlay
+from pybridge.panels.remedies import ErrorWithRemedies
 from pybridge.wording import fixed, series
 
 _MOST_READINGS = 3
@@ -83,7 +83,10 @@ class Files:
 
 
 def find_panel(files: Files, keys: Keys, is_draft: bool = False) -> Panel:
-    """The panel, if the user's `keys` and the values settle it."""
+    """Open the panel if the user's `keys` and the values settle its layout.
+
+    Otherwise refuse with readings that work.
+    """
     layouts = _layouts(files, keys, is_draft)
     if len(layouts) == 1 and layouts[0].is_certain:
         try:
@@ -97,7 +100,7 @@ def find_panel(files: Files, keys: Keys, is_draft: bool = False) -> Panel:
         cause = _not_found(files, keys)
     waiting = [(_merged(keys, layout), layout.found) for layout in layouts]
     if cause.option in _DOUBTFUL:
-        waiting = [*_second_thoughts(files, keys, cause, is_draft), *waiting]
+        waiting = [*_layouts_without_named_columns(files, keys, cause, is_draft), *waiting]
     readings = _readings(files, waiting, is_draft)
     if readings:
         raise LayoutError(cause, readings, files.literal)
@@ -110,7 +113,7 @@ def find_panel(files: Files, keys: Keys, is_draft: bool = False) -> Panel:
 
 
 def _with_what_was_found(error: InputError, layout: Layout) -> InputError:
-    """A fault may lie in a column that the user never named, so the message says which were taken."""
+    """Add to a refusal which columns were taken, since the fault may lie in one that the user never named."""
     if not layout.found:
         return error
     return InputError(
@@ -118,7 +121,7 @@ def _with_what_was_found(error: InputError, layout: Layout) -> InputError:
     )
 
 
-def _second_thoughts(files: Files, keys: Keys, cause: InputError, is_draft: bool) -> list[_Untried]:
+def _layouts_without_named_columns(files: Files, keys: Keys, cause: InputError, is_draft: bool) -> list[_Untried]:
     """The layouts that the values show in place of the columns that the user named."""
     doubted = [("status",)] if cause.option == "panel.responded" else [("id",), ("wave",), ("id", "wave")]
     others = []
@@ -131,7 +134,7 @@ def _second_thoughts(files: Files, keys: Keys, cause: InputError, is_draft: bool
 
 
 def _layouts(files: Files, keys: Keys, is_draft: bool) -> list[Layout]:
-    given = Given.of(overlay(files.place, keys), is_draft)
+    given = UserKeys.of(overlay(files.place, keys), is_draft)
     opened = files.open(given.recipe)
     layouts = folder_layouts(opened, given) if len(opened) > 1 else table_layouts(opened[0], given)
     if layouts or not given.id:
@@ -143,7 +146,10 @@ def _layouts(files: Files, keys: Keys, is_draft: bool) -> list[Layout]:
 
 
 def _merged(keys: Keys, layout: Layout) -> Keys:
-    """The user's keys outrank those that were found, but an id that was found in more files is theirs and more."""
+    """Lay the user's keys over those that were found.
+
+    Only an id that was found is kept, as it extends the user's own.
+    """
     return overlay(layout.keys, keys) | {key: layout.keys[key] for key in ("id",) if key in layout.keys}
 
 
@@ -159,7 +165,10 @@ def _built(files: Files, keys: Keys, layout: Layout, is_draft: bool) -> Panel:
 
 
 def _readings(files: Files, waiting: list[_Untried], is_draft: bool) -> list[TriedReading]:
-    """The first few that work. Each is opened as its options will open it, so what it shows is what the user gets."""
+    """Find the first few readings that work.
+
+    Each is opened as its options will open it, so the user gets what it shows.
+    """
     readings: list[TriedReading] = []
     seen: list[Keys] = []
     for _ in range(_MOST_TRIES):
@@ -175,8 +184,8 @@ def _readings(files: Files, waiting: list[_Untried], is_draft: bool) -> list[Tri
                 continue
             panel = _built(files, options, again[0], is_draft)
         except InputError as error:
-            mends = error.mends if isinstance(error, MendableError) else ()
-            waiting[:0] = [(overlay(options, mend.keys), (*found, mend.phrase)) for mend in mends]
+            remedies = error.remedies if isinstance(error, ErrorWithRemedies) else ()
+            waiting[:0] = [(overlay(options, remedy.keys), (*found, remedy.phrase)) for remedy in remedies]
             continue
         whole = panel.with_open_wave or panel
         respondents = dict(zip(whole.waves, whole.answered.sum(axis=0).tolist(), strict=True))
@@ -185,10 +194,12 @@ def _readings(files: Files, waiting: list[_Untried], is_draft: bool) -> list[Tri
 
 
 def _as_options(keys: Keys) -> Keys:
-    """Keys as one would type them: without a layout that follows from the others, and with `responded` if it serves."""
+    """Write keys as one would type them: without a layout that follows from the others, and with `responded` if it
+    serves.
+    """
     options = dict(keys)
     others = {key: value for key, value in keys.items() if key != "layout"}
-    if Given.of(others, is_draft=False).layout == keys.get("layout"):
+    if UserKeys.of(others, is_draft=False).layout == keys.get("layout"):
         options = others
     status = dict(options.get("status", {}))
     column, codes = status.pop("column", None), status.pop("responded", [])
@@ -205,7 +216,7 @@ def _python_call(data: str, options: Keys) -> str:
 
 
 def _not_found(files: Files, keys: Keys) -> InputError:
-    if len(files.open(Given.of(overlay(files.place, keys), is_draft=False).recipe)) > 1:
+    if len(files.open(UserKeys.of(overlay(files.place, keys), is_draft=False).recipe)) > 1:
         return InputError(
             f"No two files of {files.name} share people by any column, and none is a panel by itself. Name the column "
             f"that identifies a person with {spell('panel.id')}, or open one file.",

@@ -15,8 +15,8 @@ from pybridge.guessing.wave_names import WAVE, series_in, stem, templates_of
 from pybridge.guessing.waves import wave_value
 from pybridge.guessing.wide_files import WideWaves, waves_by_gaps, waves_by_series
 from pybridge.panels.finding.layout import (
-    Given,
     Layout,
+    UserKeys,
     best_named_status,
     by_status,
     hinted_probe,
@@ -31,8 +31,8 @@ from pybridge.slips import RECODING_SLIPS
 _MOST_COLUMNS = 1_000
 
 
-def wide_layouts(data: Dataset, given: Given, by_gaps: bool = False) -> list[Layout]:
-    """By series of names; or `by_gaps` alone, which filtered questions can mislead more easily."""
+def wide_layouts(data: Dataset, given: UserKeys, by_gaps: bool = False) -> list[Layout]:
+    """List the readings of a table as a wide file, by series of names or `by_gaps` alone, which filters can mislead."""
     layouts = _waves_and_status(data, given, by_gaps)
     if not layouts:
         return []
@@ -49,11 +49,11 @@ def _person(data: Dataset) -> Layout:
 
 
 def _distinct(column: Column) -> int:
-    """As stored, since an id may look like a missing code."""
+    """Count a column's distinct values as stored, since an id may look like a missing code."""
     return len(column.stored.tally())
 
 
-def _waves_and_status(data: Dataset, given: Given, by_gaps: bool) -> list[Layout]:
+def _waves_and_status(data: Dataset, given: UserKeys, by_gaps: bool) -> list[Layout]:
     named = given.status_column
     series = series_in(data.names)
     is_template = bool(given.recipe.wave_template)
@@ -104,7 +104,7 @@ def _named_waves(waves: list[str]) -> str:
     return f"the waves {listing(waves)}" if len(waves) <= 4 else f"{len(waves)} waves from {waves[0]} to {waves[-1]}"
 
 
-def _with_status(data: Dataset, waves: WideWaves, given: Given) -> list[Layout]:
+def _with_status(data: Dataset, waves: WideWaves, given: UserKeys) -> list[Layout]:
     questions = waves.answers or [name for names in waves.columns.values() for name in names]
     by_answers = _waves(waves).and_also(Layout({}, (f"an answer to {listing(questions, 3)} as a response",)))
     if given.settles_status:
@@ -120,7 +120,7 @@ def _with_status(data: Dataset, waves: WideWaves, given: Given) -> list[Layout]:
 
 
 def _best_status(columns: Sequence[Column], wave: str, has_answer: Mask) -> StatusColumn | None:
-    """One whose name holds the wave comes first."""
+    """Choose a wave's status column. One whose name holds the wave comes first."""
     statuses = status_columns(columns, has_answer)
     return min(statuses, key=lambda status: not _templates(status.column.name, wave), default=None)
 
@@ -155,9 +155,9 @@ def _all_responded(column: Column) -> list[StatusColumn]:
 
 
 def _with_named_status(
-    data: Dataset, named: str, readings: list[WideWaves], given: Given, by_gaps: bool
+    data: Dataset, named: str, readings: list[WideWaves], given: UserKeys, by_gaps: bool
 ) -> list[Layout]:
-    """The user named a series whose codes are not plain, or the one column that says who answered the follow-up."""
+    """Find the waves where the user named the status: a series whose codes are not plain, or one follow-up's column."""
     for waves in readings:
         later = list(waves.has_answer)[1:]
         names = {wave: find_column(data, named.replace(WAVE, wave)) for wave in later}

@@ -16,7 +16,9 @@ _CUTS = np.array([NormalDist().cdf((step + 0.5) / 8) for step in range(-28, 28)]
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class BinnedPredictor:
+    """One predictor's rows, sorted into cells."""
+
     #: Each row's cell. Cells ascend with the values, and the one after the last holds the gaps.
     codes: Array
     #: How many cells hold values. Some of them may be empty.
@@ -33,17 +35,17 @@ class Cells:
         return self.size + bool(self.counts[self.size])
 
 
-def cells_of_levels(values: Floats, levels: Floats, slots: Ints | None = None) -> Cells:
-    """One cell for each of at most 63 ascending levels. With `slots`, row i holds `values[slots[i]]`."""
+def cells_of_levels(values: Floats, levels: Floats, slots: Ints | None = None) -> BinnedPredictor:
+    """Give each of at most 63 ascending levels its own cell. With `slots`, row i holds `values[slots[i]]`."""
     cells = _cells(values, levels[1:], exact=True)
     if slots is None:
         return cells
     codes = np.empty(len(slots), dtype=np.uint8)
     counts = look_up(cells.codes, slots, codes)
-    return Cells(codes, cells.size, counts, counts * cells.sums / np.maximum(cells.counts, 1), exact=True)
+    return BinnedPredictor(codes, cells.size, counts, counts * cells.sums / np.maximum(cells.counts, 1), exact=True)
 
 
-def cells_of_number(values: Floats, levels: Floats | None = None) -> Cells:
+def cells_of_number(values: Floats, levels: Floats | None = None) -> BinnedPredictor:
     """Sort a number's rows into cells. `levels`, the ascending distinct values if they are known, save a sort."""
     if levels is not None and len(levels) <= MOST_VALUES:
         return cells_of_levels(values, levels[np.isfinite(levels)])
@@ -55,13 +57,13 @@ def cells_of_number(values: Floats, levels: Floats | None = None) -> Cells:
     return _cells(values, ordered[1:][is_new] if exact else _edges(ordered), exact)
 
 
-def _cells(values: Floats, edges: Floats, exact: bool) -> Cells:
+def _cells(values: Floats, edges: Floats, exact: bool) -> BinnedPredictor:
     codes = np.empty(len(values), dtype=np.uint8)
     counts = np.zeros(CELLS)
     sums = np.zeros(CELLS)
     # Read-only and writable arrays would each be compiled for.
     locate(_read_only(values), _read_only(edges), codes, counts, sums)
-    return Cells(codes, len(edges) + 1, counts, sums, exact)
+    return BinnedPredictor(codes, len(edges) + 1, counts, sums, exact)
 
 
 def _read_only(values: Floats) -> Floats:

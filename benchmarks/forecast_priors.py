@@ -31,7 +31,7 @@ RANGES = {
     "prior_waves": (1, 10),
     "memory": (0.6, 0.95),
 }
-#: The traits are estimated from so many waves, which are those that a young panel has or forecasts.
+#: The traits are estimated from this many waves, which are those that a young panel has or forecasts.
 _WAVES_FOR_TRAITS = 10
 _UNINFORMED = Priors(dict.fromkeys(Priors().traits, (0.0, 3.0)), state_sd=0.15, shock_sd=0.15, drift_sd=0.1)
 #: Losses slow down in all the public panels, but need not in a trial. So one imaginary panel loses a steady share.

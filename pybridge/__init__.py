@@ -7,7 +7,7 @@ from pybridge import api
 from pybridge.api import *  # noqa: F403  (one function for each declared analysis)
 from pybridge.errors import InputError
 
-__version__ = "0.4.0"
+__version__ = "0.4.1"
 __all__ = ["InputError", "example", "load_panel", "read_archive", "run_study", "train_model"]
 __all__ += api.__all__
 

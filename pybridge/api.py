@@ -89,7 +89,7 @@ def estimate_effects(
     to_wave: str | int | None = None,
     misses: int | None = None,
     controls_at: Literal["treatment", "joining", "latest"] = "treatment",
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     beside: str | Sequence[str] | None = None,
     specifications: Mapping[Any, Mapping[str, Any]] | None = None,
     benchmark: str | Sequence[str] | None = None,
@@ -190,7 +190,8 @@ def estimate_effects(
     diagnose
         Also save the estimates under other controls and penalties.
     by
-        Estimate the effects within each category of this column too, and test whether they differ.
+        Estimate the effects within each category of these columns too, and test whether they differ. Several are
+        crossed.
     beside
         Further outcomes to show side by side, such as attrition.
     specifications
@@ -1093,7 +1094,7 @@ def robustness(
     where: Mapping[Any, int | float | str | Sequence[int | float | str]] | None = None,
     focus: str | Sequence[str] | None = None,
     threshold: float | None = None,
-    blocks: str | None = None,
+    blocks: str | Sequence[str] | None = None,
     baseline: str | Sequence[str] | None = None,
     scale: float | Sequence[float] | None = None,
     predictors: str | Sequence[str] | None = None,
@@ -1151,7 +1152,8 @@ def robustness(
     Parameters: trials
     ------------------
     blocks
-        The groups within which the arms were drawn, perhaps with unequal chances. By default the strata.
+        The groups within which the arms were drawn, perhaps with unequal chances. Several are crossed. By default
+        the strata.
     baseline
         The variables that tighten the bounds and test for selective attrition. By default the first answers that
         predict the outcome, or only the demographics if the arms already differ in those answers.
@@ -1240,7 +1242,7 @@ def validate(
     to_wave: str | int | None = None,
     misses: int | None = None,
     controls_at: Literal["treatment", "joining", "latest"] = "treatment",
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     beside: str | Sequence[str] | None = None,
     specifications: Mapping[Any, Mapping[str, Any]] | None = None,
     benchmark: str | Sequence[str] | None = None,
@@ -1341,7 +1343,8 @@ def validate(
     diagnose
         Also save the estimates under other controls and penalties.
     by
-        Estimate the effects within each category of this column too, and test whether they differ.
+        Estimate the effects within each category of these columns too, and test whether they differ. Several are
+        crossed.
     beside
         Further outcomes to show side by side, such as attrition.
     specifications

@@ -10,7 +10,7 @@ import pandas as pd
 from pybridge.arrays import Array, Ints, Mask
 
 _MOST_SLOTS = 2**16
-#: Counting up to so many slots one by one is faster than `bincount`, given a thousand rows for each.
+#: Counting up to this many slots one by one is faster than `bincount`, given a thousand rows for each.
 _FEW_SLOTS = 16
 _LARGEST_PACKED_NUMBER = 2**30
 

@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 
 from pybridge.errors import InputError, nearest, spell
 from pybridge.text import decode
+from pybridge.wording import capitalised
 
 MAX_TOML_BYTES = 10_000_000
 
@@ -94,7 +95,7 @@ class Options(BaseModel):
         elif path:
             problem = f"{key}: {complaint}."
         else:
-            problem = f"{complaint[0].upper()}{complaint[1:]}."
+            problem = f"{capitalised(complaint)}."
         raise InputError(f"{origin}: {problem}" if origin else problem, option=at_fault)
 
     @classmethod

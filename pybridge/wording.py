@@ -78,6 +78,16 @@ def quoted(label: object) -> str:
     return f"“{label}”"
 
 
+def capitalised(text: str) -> str:
+    """Begin a text with a capital. Unlike `str.capitalize`, this leaves the names within it as they are."""
+    return text[:1].upper() + text[1:]
+
+
+def as_clause(sentence: str) -> str:
+    """Begin a sentence in lower case, to stand within another."""
+    return sentence[:1].lower() + sentence[1:]
+
+
 def series(items: Iterable[object], most: int = 6, last: str = "and") -> str:
     """Items as a sentence lists them: "a, b and c", or "a, b and 12 more"."""
     texts = [str(item) for item in items]

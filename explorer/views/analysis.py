@@ -28,13 +28,14 @@ def usual_form(form: Form) -> None:
 
 @dataclass(frozen=True)
 class Layout:
-    """An analysis needs none of its own. One that has richer fields or tabs replaces either part."""
+    """What draws an analysis's form and its result. One with richer fields or tabs replaces either default."""
 
     form: Callable[[Form], None] = usual_form
     result: Callable[[Draft, str, Result], None] = show_result
 
 
 def page(analysis: Analysis, layout: Layout) -> None:
+    """Draw an analysis's page, or say what it still needs."""
     st.header(analysis.title, help=literal(analysis.summary), anchor=False)
     draft = open_draft()
     if draft is None or not (draft.has_panel or analysis.takes_table):
@@ -67,7 +68,7 @@ def page(analysis: Analysis, layout: Layout) -> None:
 
 
 def _offers(analysis: Analysis, data: Dataset | Panel) -> list[Offer]:
-    """The changes to the recipe that would change this result. Weights and rates leave no wave out."""
+    """List the changes to the recipe that would change this result. Weights and rates leave no wave out."""
     offers = list(data.offers) if isinstance(data, Panel) else []
     if analysis.name in ("effects", "backtest", "score"):
         return offers

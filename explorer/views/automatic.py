@@ -19,7 +19,7 @@ from views.workspace import tab
 
 
 def say_what_was_chosen(draft: Draft, result: Result | None) -> None:
-    """Below each such field; without a result, its rule stands there. The form starts with these lines next time."""
+    """Say below each automatic field what the result chose, or its rule if there is no result yet."""
     draft.chosen = {option: f"Chosen: {text}" for option, text in _chosen(result).items()} if result else {}
     for option, place in tab().places.items():
         if place.below and place.rule:

@@ -24,7 +24,7 @@ class Catalogue:
 
     @cached_property
     def titles(self) -> dict[str, str]:
-        """Each column by name and label, so that typing either finds it."""
+        """Each column's name with its label, so that typing either finds it."""
         titles: dict[str, str] = {}
         for data in self._files:
             book = data.codebook
@@ -65,16 +65,16 @@ class Catalogue:
 class PanelCatalogue(Catalogue):
     """The variables of a panel: its common demographics, and its columns with a wide file's series as one."""
 
-    def __init__(self, panel: Panel, made: Mapping[str, str] | None = None) -> None:
-        """`made` labels the variables that an analysis knows beside the columns; by default the demographics."""
+    def __init__(self, panel: Panel, derived: Mapping[str, str] | None = None) -> None:
+        """`derived` labels the variables that an analysis knows beside the columns; by default the demographics."""
         super().__init__(panel.files, panel)
         self._panel = panel
-        self._made = dict.fromkeys(panel.demographics, "the panel's demographic") if made is None else made
+        self._derived = dict.fromkeys(panel.demographics, "the panel's demographic") if derived is None else derived
 
     @cached_property
     def titles(self) -> dict[str, str]:
-        columns = {name: column.label for name, column in self._panel.columns.items() if name not in self._made}
-        return {name: _title(name, label) for name, label in {**self._made, **columns}.items()}
+        columns = {name: column.label for name, column in self._panel.columns.items() if name not in self._derived}
+        return {name: _title(name, label) for name, label in {**self._derived, **columns}.items()}
 
 
 def _title(name: str, label: str) -> str:
@@ -82,7 +82,7 @@ def _title(name: str, label: str) -> str:
 
 
 def code_titles(columns: Iterable[Column], with_missing: bool = False) -> dict[Any, str]:
-    """Code -> the code beside its label. Empty for ids, free text and columns of many values."""
+    """Give each code a title with its label. Ids, free text and columns of many unlabelled values have none."""
     titles: dict[Any, str] = {}
     for column in columns:
         if column.kind in ("identifier", "text"):

@@ -46,7 +46,7 @@ def show(draft: Draft) -> None:
 
 
 def _find_column(draft: Draft, data: Dataset) -> str | None:
-    """The column that was clicked, or else the best match."""
+    """Draw the search, and give the column that was clicked, or else the best match."""
     search_key = f"search {draft.key}"
     st.session_state.setdefault(search_key, draft.display.get("search", ""))
     words = st.text_input("Search names and labels", key=search_key, type="search", live=True) or ""
@@ -73,7 +73,7 @@ def _find_column(draft: Draft, data: Dataset) -> str | None:
 
 
 def _described(data: Dataset, found: pd.DataFrame) -> pd.DataFrame:
-    """The codebook's rows, with each column's kind and missing codes."""
+    """Add each column's kind and missing codes to the codebook's rows."""
     return found.merge(data.describe(found["name"]).drop(columns="label"), on="name") if len(found) else found
 
 
@@ -103,7 +103,7 @@ def _column(reading: Form, data: Dataset, name: str) -> None:
 
 
 def _summary(column: Column) -> str:
-    """What Stata's summarize gives."""
+    """Summarise a number as Stata's summarize does."""
     values = pd.Series(column.values[column.present])
     low, high = (show_code(round(float(end), 4)) for end in (values.min(), values.max()))
     spread = f"Mean {amount(values.mean(), 5)}, standard deviation {amount(values.std(), 5)}"

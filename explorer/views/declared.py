@@ -22,7 +22,7 @@ from views.locations import as_upload, attach, permitted, takes_paths
 from views.messages import change_to, errors_in_place, inner_options, literal
 from views.workspace import Place, later, tab, workspace
 
-#: Option -> what draws it in place of its usual field; None for one that is drawn elsewhere.
+#: What draws an option in place of its usual field, by its name. None is for one that is drawn elsewhere.
 Special = Mapping[str, Callable[[], object] | None]
 MORE = "More options"
 #: Words that an option takes beside the panel's waves or columns, and plain titles for its own.
@@ -47,7 +47,7 @@ _FEW_FIELDS = 2
 
 
 def show_form(form: Form, catalogue: Catalogue, special: Special, sections: Mapping[str, str] | None = None) -> None:
-    """`sections` places options under other headings than their declarations do."""
+    """Draw a field for each option. `sections` places options under other headings than their declarations do."""
     assert form.options
     sections = sections or {}
     declared = options_of(form.options)
@@ -66,7 +66,7 @@ def show_form(form: Form, catalogue: Catalogue, special: Special, sections: Mapp
 
 
 def show_field(form: Form, option: Option, catalogue: Catalogue, key: str | int | None = None, **more: Any) -> None:
-    """`key` is where the value is stored, if not under the option's name."""
+    """Draw the field that fits an option's type. `key` is where the value is stored, if not under its name."""
     name = option.name if key is None else key
     leaves = leaves_of(option.annotation)
     option = replace(option, title=option.title or column_title(option.name))
@@ -96,13 +96,13 @@ def show_field(form: Form, option: Option, catalogue: Catalogue, key: str | int 
 
 
 def _rule(option: Option) -> str:
-    """The sentence of an option's help that says how its value is chosen when none is given."""
+    """Find the sentence of an option's help that says how its value is chosen when none is given."""
     found = re.search(r"by default.*?(?=[.;](?: |$))", option.help, re.IGNORECASE)
     return f"B{found[0][1:]}." if found and option.default in (None, []) else ""
 
 
 def _unset(option: Option) -> str:
-    """What an empty field means."""
+    """Say what an empty field means."""
     return "Automatic" if _rule(option) else "None"
 
 
@@ -141,25 +141,25 @@ def _pick(form: Form, option: Option, name: str | int, choices: dict[Any, str], 
 
 
 def _table(form: Form, option: Option, catalogue: Catalogue, name: str | int) -> None:
-    """A list of the keys, and below it a field for each."""
+    """Draw a list of a table's keys, and below it a field for each."""
     table_type = next(each for each in alternatives(option.annotation) if get_origin(each) is dict)
     if option.picks == "file":
         is_typed = isinstance(form.get(name), dict) and form.get(name)
         if not is_typed and _file(form, replace(option, title=f"{option.title}, from a file"), name):
             return
-    by_column = option.picks in ("column", "file")
-    choices = catalogue.titles if by_column else catalogue.waves if option.picks == "wave" else []
-    placeholder = "Choose variables" if by_column else "Type a name and press Enter"
+    by_columns = option.picks in ("column", "file")
+    choices = catalogue.titles if by_columns else catalogue.waves if option.picks == "wave" else []
+    placeholder = "Choose variables" if by_columns else "Type a name and press Enter"
     look: dict[str, Any] = {"accept_new_options": True, "help": option.help, "placeholder": placeholder}
     keys = form.keys(option.title, name, choices, option.entry_default, **look)
     entry = replace(option, annotation=items_of(table_type)[0], picks=None, help="", default=None, required=False)
     table = form.within(name)
     for key in keys:
-        if by_column and entry.shape == "table":
+        if by_columns and entry.shape == "table":
             _by_category(table, key, option.title, catalogue.categories(key))
-        elif by_column and entry.shape == "list":
+        elif by_columns and entry.shape == "list":
             table.codes(f"Codes of {key}", key, catalogue.columns(key))
-        elif by_column and (codes := code_titles(catalogue.columns(key))):
+        elif by_columns and (codes := code_titles(catalogue.columns(key))):
             table.one(f"{option.title}: {key}", key, codes, shown=None if table.get(key) == {} else table.get(key))
         elif entry.shape == "value":
             title = f"Cost of {key}" if option.entry_default is not None else f"{option.title}: {key}"
@@ -170,13 +170,13 @@ def _table(form: Form, option: Option, catalogue: Catalogue, name: str | int) ->
 
 
 def _set_entry(table: Form, key: str, default: Any, value: Any) -> None:
-    """A key stays in its table when its field is emptied."""
+    """Set a table's entry. Its key stays in the table when the field is emptied."""
     entry = default if value is None else value
     table.draft.edit(table.at(key), {} if entry is None else entry)
 
 
 def _by_category(table: Form, variable: str, title: str, categories: Sequence[str]) -> None:
-    """A number for each category. A numeric variable has none, so the visitor types ranges."""
+    """Draw a number field for each category. A numeric variable has none, so the visitor types ranges."""
     if not categories:
         table.keys(
             f"Values or ranges of {variable}", variable, [], placeholder="Such as 18..29", accept_new_options=True
@@ -188,7 +188,7 @@ def _by_category(table: Form, variable: str, title: str, categories: Sequence[st
 
 
 def _nested(form: Form, option: Option, catalogue: Catalogue, name: str | int, inner: type[Options]) -> None:
-    """A table of options of its own, or a list of such tables."""
+    """Draw an option that is a table of options itself, or a list of such tables."""
     st.caption(literal(option.title), help=literal(option.help) or None)
     tab().places[form.option(name)] = Place(option.title, st.empty())
     if option.shape == "list":
@@ -206,7 +206,7 @@ def _nested(form: Form, option: Option, catalogue: Catalogue, name: str | int, i
 
 
 def _file(form: Form, option: Option, name: str | int) -> bool:
-    """Whether a file is named. It is given by its path, or uploaded."""
+    """Draw the fields for a file's path and its upload, and say whether a file is named."""
     draft = form.draft
     stored = form.get(name) or None
     if option.name == "model":
@@ -243,7 +243,7 @@ def _file(form: Form, option: Option, name: str | int) -> bool:
 
 
 def starting_model(form: Form, option: Option, save: Callable[[str | None], object] | None = None, **more: Any) -> None:
-    """A study has models of its own. One that is chosen from another study is copied into it."""
+    """Draw the choice of a starting model. One that belongs to another study is copied into this one."""
     draft = form.draft
     others = {
         f"{other.key}/{name}": (other, name)

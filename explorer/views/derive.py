@@ -32,7 +32,7 @@ _BUTTONS = {"backtest": "Run the backtest", "release": "Make the release", "vali
 
 
 def table(draft: Draft) -> Dataset:
-    """The study's plain table."""
+    """Read the study's plain table."""
     draft.check_readable("reading")
     location = locate_data(draft, draft.get("data") or "")
     reading = Reading.parse(filled(draft.get("reading") or {}), table="reading")
@@ -41,7 +41,7 @@ def table(draft: Draft) -> Dataset:
 
 
 def files(draft: Draft) -> list[Dataset]:
-    """Each file at the study's path, whether or not it makes a panel."""
+    """Read each file at the study's path, whether or not they make a panel."""
     location = locate_data(draft, draft.path)
     reading = Reading.parse(filled(draft.get(*draft.reading) or {}), table="reading")
     stamps = _stamps(draft, "files", location)
@@ -49,7 +49,7 @@ def files(draft: Draft) -> list[Dataset]:
 
 
 def _stamps(draft: Draft, topic: str, location: Location) -> list[Origin]:
-    """The files at a location as they are now. They are the first of a job's inputs."""
+    """Stamp the files at a location as they are now. The stamps are the first of a job's inputs."""
     stamps = origins(location)
     if (job := draft.jobs.get(topic)) and job.inputs[0] != stamps:
         tab().notices.append("The data has changed, and is read again.")
@@ -66,7 +66,7 @@ def recipe(draft: Draft) -> Recipe:
 
 
 def has_working_proposal(draft: Draft) -> bool:
-    """Whether the recipe on the Panel tab makes a panel that is not yet the study's."""
+    """Say whether the recipe on the Panel tab makes a panel that is not yet the study's."""
     if draft.has_panel or not draft.get(PROPOSAL):
         return False
     draft.check_readable(PROPOSAL)
@@ -96,7 +96,7 @@ def panel(draft: Draft) -> Panel:
 
 
 def _keep_to_earlier_files(draft: Draft, described: Recipe, names: list[str]) -> bool:
-    """A file that has joined the folder and does not fit, such as a download, is left out, and the recipe says so."""
+    """Leave out of the recipe any file that has joined the folder and does not fit, and say whether one did."""
     earlier, draft.panel_files = draft.panel_files, []
     if not earlier or not set(earlier) < set(names):
         return False
@@ -113,7 +113,7 @@ def sources(draft: Draft) -> list[Draft]:
 
 
 def study(draft: Draft, analyses: list[str]) -> Study:
-    """The study file with these analyses."""
+    """Make the study file with these analyses."""
     draft.check_readable("reading", *analyses)
     if "effects" in analyses and draft.file_codes:
         with suppress(InputError):  # a study whose data is at fault can still be saved
@@ -129,7 +129,7 @@ def study(draft: Draft, analyses: list[str]) -> Study:
 
 
 def is_on_table(draft: Draft, analysis: Analysis) -> bool:
-    """Whether it runs on the rows of the file as they stand, and not on the panel."""
+    """Say whether the analysis runs on the rows of the file as they stand, and not on the panel."""
     names_table = bool(draft.get("data")) and not draft.get(analysis.name, "at_wave")
     return analysis.takes_table and (names_table or not draft.has_panel)
 
@@ -139,7 +139,7 @@ def data(draft: Draft, analysis: Analysis) -> Dataset | Panel:
 
 
 def effects_files(draft: Draft) -> list[Dataset]:
-    """The tables whose columns the effects' options name."""
+    """Give the tables whose columns the effects' options name."""
     source = data(draft, ANALYSES["effects"])
     if isinstance(source, Dataset):
         return [source]
@@ -149,6 +149,7 @@ def effects_files(draft: Draft) -> list[Dataset]:
 
 
 def result(draft: Draft, analysis: Analysis) -> Result:
+    """Run an analysis on the draft, or give the result that is kept for these very options."""
     names = {analysis.name}
     if analysis.name in shared_weights.USERS:  # what any of them checks for bias is adjusted for in all
         names |= {"weights", *(name for name in draft.analyses if name in shared_weights.USERS)}
@@ -171,9 +172,9 @@ def _performed(draft: Draft, analysis: Analysis, part: Study) -> Result:
     uploads = dict(draft.uploads)
 
     def work(progress: Progress) -> Result:
-        made = perform(analysis, Request(part, own, others, progress=progress, uploads=uploads))
-        made.tables()  # some are worked out on first use, which belongs under the progress bar
-        return made
+        performed = perform(analysis, Request(part, own, others, progress=progress, uploads=uploads))
+        performed.tables()  # some are worked out on first use, which belongs under the progress bar
+        return performed
 
     button = _BUTTONS.get(analysis.function, "Run" if analysis.slow else "")
     try:
@@ -188,7 +189,7 @@ def _performed(draft: Draft, analysis: Analysis, part: Study) -> Result:
 
 
 def panel_of_another(other: Draft) -> Panel:
-    """The panel of a study that is not the open one."""
+    """Build the panel of a study that is not the open one. A fault is reported as that study's."""
     try:
         return panel(other)
     except MovedError:
@@ -198,7 +199,7 @@ def panel_of_another(other: Draft) -> Panel:
 
 
 def _stamps_of_options(draft: Draft, analysis: Analysis, part: Study) -> list[Any]:
-    """The state of each file that an option names. This is also where a visitor is kept to the permitted folder."""
+    """Stamp each file that an option names. This is also where a visitor is kept to the permitted folder."""
     stamps: list[Any] = []
     for name, option in options_of(analysis.options).items():
         for path in as_list(getattr(part.analyses[analysis.name], name)):

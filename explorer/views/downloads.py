@@ -20,7 +20,7 @@ from views.workspace import open_draft, run_script, tab
 def download(
     label: str, name: str, content: Callable[[], bytes], key: str = "", as_named: bool = False, **look: Any
 ) -> None:
-    """The file is named after the study, unless it is to be saved `as_named`."""
+    """Draw a download button. The file is named after the study, unless it is to be saved `as_named`."""
     key = f"download {key or name}"
 
     look = {"type": "tertiary", "icon": ":material/download:"} | look
@@ -34,7 +34,10 @@ def download(
 
 
 def file_name(name: str) -> str:
-    """Such as "gss-study.toml". A table's starts with "pybridge-", so that it is never taken for a panel's wave."""
+    """Name a file after the study, as in "gss-study.toml".
+
+    A table's name starts with "pybridge-", so that it is never taken for a panel's wave.
+    """
     draft = open_draft()
     study = re.sub(r"\.[a-z]{2,7}(?=$| \()", "", draft.name) if draft else ""
     parts = ["pybridge" * name.endswith(SUFFIXES), *re.findall(r"\w+", study)[:8], name]
@@ -42,7 +45,7 @@ def file_name(name: str) -> str:
 
 
 def _start_download(name: str, content: bytes) -> None:
-    key = f"hand-over-{secrets.token_hex(4)}"
+    key = f"download-file-{secrets.token_hex(4)}"
     with st.container(key=key):  # hidden by the style sheet
         st.download_button("Save", content, name, key=f"{key} file", on_click="ignore")
         run_script(
@@ -54,7 +57,7 @@ def _start_download(name: str, content: bytes) -> None:
 
 
 def report_unanswered_click() -> None:
-    """At the end of the page: the clicked button is no longer on it."""
+    """Say so if the download button that was clicked is no longer on the page."""
     if tab().wanted_file:
         tab().wanted_file = ""
         tab().notices.append("Nothing was downloaded, since there is no result for the changed options yet.")

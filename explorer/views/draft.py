@@ -35,10 +35,12 @@ class Unreadable:
 
 @dataclass(eq=False)
 class Draft:
+    """The values of a study's forms, with its uploads, its results and the history of its edits."""
+
     name: str
     #: As in a study file, except that `sources` lists other drafts by key, so that their corrections count here too.
     values: dict[str, Any]
-    #: By file name, which is all that a study says of an upload.
+    #: The uploads by file name, which is all that a study says of an upload.
     uploads: dict[str, Upload] = field(default_factory=dict)
     #: The folder of a simulated example, which may be read wherever it lies.
     example_folder: Path | None = None
@@ -55,7 +57,7 @@ class Draft:
     models: list[str] = field(default_factory=list)
     #: What each choice among a variable's categories means in the file's own codes; see `regrouping`.
     file_codes: dict[Address, Any] = field(default_factory=dict)
-    #: Option -> what the latest result chose for it, in words.
+    #: What the latest result chose for each automatic option, in words.
     chosen: dict[str, str] = field(default_factory=dict)
     history: History = field(default_factory=History)
 
@@ -63,7 +65,7 @@ class Draft:
         self.values = {INCLUDED: {}} | self.values
 
     def get(self, *address: str | int) -> Any:
-        """A copy of the value; None if there is none."""
+        """Give a copy of the value at an address, or None if there is none."""
         value: Any = self.values
         for key in address:
             if isinstance(value, list) and isinstance(key, int) and key < len(value):
@@ -104,7 +106,7 @@ class Draft:
         self.values = self.history.redo(self.values)
 
     def keep_upload(self, upload: Upload) -> str:
-        """Gives its name in the study. Two files of one name are both kept, since Undo may bring the first back."""
+        """Keep an upload, and give its name in the study. Two of one name are both kept, for the sake of Undo."""
         path = Path(upload.name)
         names = chain([path.name], (f"{path.stem} ({number}){path.suffix}" for number in count(1)))
         name = next(name for name in names if name not in self.uploads or self.uploads[name].content == upload.content)
@@ -117,7 +119,7 @@ class Draft:
         return name
 
     def adopt_proposal(self) -> None:
-        """From now on the analyses start from the panel. Effects that were chosen for the plain file stay on it."""
+        """Make the proposed recipe the study's panel. Effects that were chosen for the plain file stay on it."""
         self.set(("panel",), self.get(PROPOSAL) | {"path": self.path, "reading": self.get("reading") or {}})
         self.set((PROPOSAL,), None)
         if not self.get("effects", "treatments"):
@@ -150,6 +152,7 @@ class Draft:
             self.include(name)
 
     def check_readable(self, *tables: str) -> None:
+        """Refuse if a field in one of these tables holds text that could not be read."""
         for address, typed in self.unreadable.items():
             if address[0] in tables:
                 raise InputError(typed.problem, option=typed.option)
@@ -164,7 +167,7 @@ class OtherStudyError(InputError):
 
 
 def filled(value: Any) -> Any:
-    """A table without the entries that a form has only begun: a chosen column that has no codes or totals yet."""
+    """Drop the entries that a form has only begun, such as a chosen column that has no codes or totals yet."""
     if isinstance(value, list):
         return [filled(item) for item in value if item != {}]
     if not isinstance(value, dict):

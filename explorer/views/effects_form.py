@@ -72,7 +72,7 @@ def show(form: Form) -> None:
 
 
 def _data_field(form: Form) -> None:
-    """All waves of the panel, one of them, or the rows of the file."""
+    """Draw the choice between all waves of the panel, one of them, and the rows of the file."""
     draft = form.draft
     waves = Catalogue([], derive.panel(draft)).waves[:-1]
     titles = {"all": "The panel: all waves"} | {
@@ -108,7 +108,7 @@ class _Choices:
         elif form.get("at_wave"):
             self.catalogue = Catalogue(self._files, data)
         else:
-            self.catalogue = PanelCatalogue(data, made={"waves_missed": "Earlier waves missed"})
+            self.catalogue = PanelCatalogue(data, derived={"waves_missed": "Earlier waves missed"})
         self._titles = {name: name for name in form.get("variables")} | self.catalogue.titles
 
     @property
@@ -119,7 +119,7 @@ class _Choices:
         return _OUTCOMES | {name: title for name, title in columns.items() if name not in _OUTCOMES}
 
     def _spelled(self, name: str) -> str:
-        """A loaded study may use another letter case than the file."""
+        """Spell a column's name as the file does. A loaded study may use another letter case."""
         return next((data.find(name) for data in self._files if name in data), name)
 
     def _variable(self, name: str) -> StudyVariable | None:
@@ -127,7 +127,7 @@ class _Choices:
 
     @staticmethod
     def _categories(form: Form, label: str, name: str, variable: StudyVariable, **more: Any) -> None:
-        """The file's codes beside their labels or, of a grouped variable, the names of its categories."""
+        """Draw a list of the file's codes with their labels, or of a grouped variable's categories."""
         if not variable.is_grouped:
             form.codes(label, name, [variable.column], **more)
             return
@@ -170,13 +170,13 @@ class _Choices:
             "treatments",
             self._titles,
             self._treatments,
-            then=self._drop_what_was_theirs,
+            then=self._drop_unused_options,
             placeholder="Type a name or a label",
             help="The variables whose effects you want. All other usable columns are candidate controls.",
         )
 
-    def _drop_what_was_theirs(self) -> None:
-        """A treatment that is taken off takes its interactions, its reference and its place under a heading along."""
+    def _drop_unused_options(self) -> None:
+        """Remove the interactions, the reference and the heading of each treatment that was taken off."""
         form = self._form
         left = self._treatments
         pairs = [f"{one}:{other}" for one in left for other in left]
@@ -195,7 +195,7 @@ class _Choices:
             self._form.several("Interactions", "interactions", {":".join(pair): " × ".join(pair) for pair in pairs})
 
     def references(self) -> None:
-        """Only the categories of the rows in use are offered, since no other can be the model's reference."""
+        """Offer the categories of the rows in use, since no other can be the model's reference."""
         references = self._form.within("references")
         stored = {self._spelled(name): name for name in references.given}
         for name in self._treatments:
@@ -226,7 +226,7 @@ class _Choices:
         return column.take(np.flatnonzero(used))
 
     def _filter_variable(self, name: str) -> StudyVariable:
-        """A column's rows are chosen by the file's own codes, whatever has been merged."""
+        """Find a variable that chooses rows. A column does so by the file's own codes, whatever has been merged."""
         if columns := self.catalogue.columns(name):
             return StudyVariable(columns[0], columns[0], Derived())
         if variable := self._variable(name):
@@ -234,10 +234,10 @@ class _Choices:
         raise InputError(f"There is no column {name}.", option="effects.where")
 
     def rows(self) -> None:
-        made = {"wave": "wave", "time_in_panel": "time_in_panel"} if self._is_panel else {}
+        derived = {"wave": "wave", "time_in_panel": "time_in_panel"} if self._is_panel else {}
         where = self._form.within("where")
-        for name in self._form.keys("Rows to use", "where", made | self._titles, placeholder="All rows"):
-            if name in made:
+        for name in self._form.keys("Rows to use", "where", derived | self._titles, placeholder="All rows"):
+            if name in derived:
                 where.codes(f"Codes of {name} to use", name, [])
             else:
                 self._categories(where, f"Codes of {name} to use", name, self._filter_variable(name))

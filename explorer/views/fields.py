@@ -56,7 +56,7 @@ class Form:
         return self.default(name) if value is None else value
 
     def set(self, name: str | int, value: Any) -> None:
-        """An empty value brings the default back, unless that is a list which the visitor is emptying."""
+        """Set an option. An empty value brings the default back, unless that is a list which is being emptied."""
         default = self.default(name)
         is_default = value in ("", {}) or value == default or (value == [] and not default)
         self.draft.edit(self.at(name), None if is_default else value)
@@ -93,9 +93,10 @@ class Form:
         rule: str = "",
         **look: Any,
     ) -> Any:
-        """`save` stands in for storing the widget's value, and `then` follows a change.
+        """Draw a widget that shows `shown`, and store its value when the visitor changes it.
 
-        `rule` says how the analysis chooses a value while the field is empty.
+        `save` stands in for storing the value, and `then` follows a change. `rule` says how the analysis chooses a
+        value while the field is empty.
         """
         key = repr((self.draft.key, *self.address, name, label))
         if st.session_state.get(key, _STORED) != shown:  # setting it every time would wipe text that is being typed
@@ -128,7 +129,7 @@ class Form:
         widget: Callable[..., Any] = st.text_input,
         **more: Any,
     ) -> None:
-        """Text that `read` makes a value of. If it cannot, the text stays in the field and no result is given."""
+        """Draw a text field whose value `read` makes. If it cannot, the text stays and no result is given."""
         address = self.at(name)
 
         def store(text: str) -> None:
@@ -149,7 +150,7 @@ class Form:
         self.ask(widget, label, name, shown, store, **more)
 
     def number(self, label: str, name: str | int, whole: bool = False, **more: Any) -> None:
-        """Typed as text, since a browser's number field drops what follows a second point or a comma."""
+        """Draw a number as a text field, since a browser's own drops what follows a second point or a comma."""
         read = share_from if self._is_share(name) else partial(parse_number, whole=whole)
         self.typed(label, name, lambda text: plain(read(text)), **more)
 
@@ -215,7 +216,7 @@ class Form:
         can_type: bool = True,
         **more: Any,
     ) -> list[Any]:
-        """Codes are picked from a list, or typed below it. Typing into the list would take 9 for "9th grade"."""
+        """Draw a list of codes, with a field below for typing them. The list would take 9 for "9th grade"."""
         offered = code_titles(columns) if titles is None else titles
         stored = self.get(name) if shown is _STORED else shown
         chosen = list(dict.fromkeys(code for word in as_list(stored or []) for code in _named(word, columns, offered)))
@@ -236,7 +237,7 @@ class Form:
         return chosen
 
     def keys(self, label: str, name: str | int, choices: Iterable[str], start: Any = None, **more: Any) -> list[str]:
-        """The keys of a table, each of which gets fields of its own. Their entries start with `start`, or empty."""
+        """Draw the list of a table's keys, each of which gets fields of its own. New entries start with `start`."""
         table = self.within(name)
 
         def store(keys: list[str]) -> None:
@@ -247,7 +248,7 @@ class Form:
         return self.several(label, name, choices, list(table.given), save=store, **more)
 
     def section(self, label: str, names: Iterable[str], starts_open: bool = False) -> DeltaGenerator | None:
-        """A fold for these options; None while it is closed, since each list of columns is sent whole."""
+        """Draw a fold for these options. Give None while it is closed, since each list of columns is sent whole."""
         key = re.sub(r"[^A-Za-z0-9]", "-", f"section {self.address[0]} {label}")
         names = list(names)
         if key in tab().sections_to_open:
@@ -264,26 +265,26 @@ class Form:
 
 
 def share_from(text: str) -> float:
-    """0.95, 95 and 95% are the same share."""
+    """Read a share, for which 0.95, 95 and 95% are the same."""
     number = parse_number(text.removesuffix("%"))
     return round(number / 100, 12) if text.endswith("%") or 1 < number <= 100 else number
 
 
 def _titles(choices: Iterable[Any], stored: Sequence[Any]) -> dict[Any, str]:
-    """A stored value that is no choice is offered too, so that it is refused by name and not silently dropped."""
+    """Title the choices. A stored value that is none of them is offered too, so that it is refused and not lost."""
     titles = dict(choices) if isinstance(choices, Mapping) else {choice: str(choice) for choice in choices}
     return titles | {value: show(value) for value in stored if value not in titles}
 
 
 def _named(word: Any, columns: Sequence[Column], offered: Iterable[Any]) -> list[Any]:
-    """A study may name codes by their label. Ranges and patterns stay as they are written."""
+    """Find the codes that a study names by their label. Ranges and patterns stay as they are written."""
     if not isinstance(word, str) or not columns or ".." in word or "*" in word:
         return [word]
     return columns[0].variable.matching([word], offered) or [word]
 
 
 def view(draft: Draft, label: str, name: str, choices: Iterable[Any], widget: Any = st.selectbox, **look: Any) -> Any:
-    """A choice of what to look at, which changes no result. It starts with the first."""
+    """Draw a choice of what to look at, which changes no result. It starts with the first."""
     titles = _titles(choices, [])
     key = f"view {draft.key} {name}"
     shown = draft.display[name] if draft.display.get(name) in titles else next(iter(titles), None)
@@ -298,10 +299,10 @@ def view(draft: Draft, label: str, name: str, choices: Iterable[Any], widget: An
 
 
 def tabs(draft: Draft, name: str, titles: Iterable[str]) -> str:
-    """Tabs of which only the open one is worked out."""
+    """Draw tabs, of which only the open one is worked out."""
     return str(view(draft, "Show", name, [*titles], st.segmented_control, required=True, label_visibility="collapsed"))
 
 
 def pills(draft: Draft, name: str, titles: Mapping[str, str]) -> str:
-    """A choice within a tab."""
+    """Draw a choice within a tab."""
     return str(view(draft, "Which", name, titles, st.pills, required=True, label_visibility="collapsed"))

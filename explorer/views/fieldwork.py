@@ -34,7 +34,7 @@ def contact_result(draft: Draft, name: str, scores: Result) -> None:
 
 
 def _people(scores: Scores) -> None:
-    """The one table of people that is shown."""
+    """Show the contact list, which is the only table of people that is ever shown."""
     if len(scores.contacts):
         show_table("contacts", scores.contacts)
     else:
@@ -42,7 +42,7 @@ def _people(scores: Scores) -> None:
 
 
 def evaluation_form(form: Form) -> None:
-    """The arms are in a column of the assignment or, without one, of the panel. Either way it is chosen from a list."""
+    """Draw the form, with the arms' column chosen among the assignment's columns, or else the panel's."""
     of_panel = PanelCatalogue(derive.panel(form.draft))
     assignment = _assignment(form)
     declared = options_of(EvaluateOptions)
@@ -64,7 +64,7 @@ def evaluation_form(form: Form) -> None:
 
 
 def _assignment(form: Form) -> Catalogue | None:
-    """The columns of the first assignment. If it cannot be read, the analysis says why."""
+    """List the columns of the first assignment. If it cannot be read, the analysis says why."""
     if not (paths := as_list(form.get("assignment") or [])):
         return None
     with suppress(InputError):

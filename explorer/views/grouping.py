@@ -19,7 +19,7 @@ from views.catalogue import Catalogue, code_titles
 from views.fields import Form
 from views.messages import literal
 
-#: Name -> codes and ranges, in order. A value belongs to the first group that fits it.
+#: Each group's codes and ranges by its name, in order. A value belongs to the first group that fits it.
 Groups = dict[str, list[Any]]
 
 
@@ -76,14 +76,14 @@ def _variable(effects: Form, name: str, catalogue: Catalogue) -> None:
 
 
 def cut(column: Column, ends: list[Any]) -> Groups:
-    """Groups that leave no value out. Where two ranges share an end, the lower one takes it."""
+    """Cut a number into groups that leave no value out. Where two ranges share an end, the lower one takes it."""
     if not all(isinstance(end, int | float) for end in ends):
         raise InputError("Type the highest value of each group, such as 29, 44, 59.")
     ends = sorted(set(ends))
     step = 1 if _is_whole(column, ends) else 0
     starts = ["", *(show_code(end + step) for end in ends)]
     ranges = [[f"{start}..{end}"] for start, end in zip(starts, [*map(show_code, ends), ""], strict=True)]
-    return dict(zip(own_names(column, ranges), ranges, strict=True))
+    return dict(zip(default_names(column, ranges), ranges, strict=True))
 
 
 def _is_whole(column: Column, ends: list[float]) -> bool:
@@ -103,8 +103,8 @@ def _span_in_words(low: float, high: float, without_low: bool = False) -> str:
     return start if low == high else f"{'over ' * without_low}{start} to {end}"
 
 
-def own_names(column: Column, groups: list[list[Any]]) -> list[str]:
-    """What each group is called unless the visitor names it: its categories' labels, or its ranges in words."""
+def default_names(column: Column, groups: list[list[Any]]) -> list[str]:
+    """Give each group its default name: its categories' labels, or its ranges in words."""
     if column.kind != "numeric":
         return [" + ".join(map(column.variable.label_of, members)) for members in groups]
     names: list[str] = []
@@ -118,7 +118,7 @@ def own_names(column: Column, groups: list[list[Any]]) -> list[str]:
 
 
 def check_apart(column: Column, members: list[Any], others: Groups) -> None:
-    """Ranges of a number with fractions may share an end, which goes to the earlier group."""
+    """Refuse ranges that overlap. Those of a number with fractions may share an end, which goes to the earlier."""
     for title, theirs in others.items():
         pairs = [(own, other) for own in _spans(members) for other in _spans(theirs)]
         shared = [(max(own[0], other[0]), min(own[1], other[1])) for own, other in pairs]
@@ -136,7 +136,7 @@ class _Editor:
     groups: Groups
 
     def show_groups(self) -> None:
-        """Two fields for each group, and an empty one for the next."""
+        """Draw two fields for each group, and an empty one for the next."""
         titles = code_titles([self.column])
         is_number = self.column.kind == "numeric"
         for place, (title, members) in enumerate([*self.groups.items(), ("", [])]):
@@ -157,8 +157,8 @@ class _Editor:
                 self.form.typed(f"Name of group {place + 1}", f"name {place}", str, title, partial(self._rename, title))
 
     def _given_names(self) -> dict[str, str]:
-        """Each group's name if the visitor gave it, and else an empty one."""
-        own = own_names(self.column, list(self.groups.values()))
+        """Give each group's name if the visitor typed it, and else an empty one."""
+        own = default_names(self.column, list(self.groups.values()))
         return {title: "" if title == usual else title for title, usual in zip(self.groups, own, strict=True)}
 
     def _set_members(self, title: str, members: list[Any] | None) -> None:
@@ -171,9 +171,9 @@ class _Editor:
         self._store(self.groups, self._given_names() | {title: new or ""})
 
     def _store(self, groups: Groups, given_names: dict[str, str]) -> None:
-        """A group that the visitor has not named goes by its members, as they are now."""
+        """Store the groups. One that the visitor has not named goes by its members, as they are now."""
         groups = {title: members for title, members in groups.items() if members}
-        own = own_names(self.column, list(groups.values()))
+        own = default_names(self.column, list(groups.values()))
         names = [given_names.get(title) or usual for title, usual in zip(groups, own, strict=True)]
         if twice := [name for name in names if names.count(name) > 1]:
             raise InputError(f"Another group is called {twice[0]}. Give each a name of its own.")

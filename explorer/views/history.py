@@ -43,7 +43,7 @@ class History:
 
 
 def _with_change(values: Values, old: Values, new: Values) -> Values:
-    """Only the options in which `new` differs from `old` are set, so that what has joined the study since stays."""
+    """Set the options in which `new` differs from `old`, and no others, so that later additions stay."""
     changed = dict(values)
     for table in _differing(old, new):
         if all(isinstance(each.get(table), dict) for each in (values, old, new)):
@@ -55,5 +55,5 @@ def _with_change(values: Values, old: Values, new: Values) -> Values:
 
 
 def _differing(old: Values, new: Values) -> Iterator[str]:
-    """Tables are compared as text, since the order of a variable's groups matters."""
+    """Yield the keys whose values differ. They are compared as text, since the order of groups matters."""
     return (key for key in old | new if repr(old.get(key)) != repr(new.get(key)))

@@ -27,7 +27,7 @@ class Job:
         return (self._ended or time.monotonic()) - self._started
 
     def cancel(self) -> None:
-        """The work stops when it next reports its progress."""
+        """Ask the work to stop, which it does when it next reports its progress."""
         self.cancelled = not self.outcome.done()
 
     def ends_within(self, seconds: float) -> bool:

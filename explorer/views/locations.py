@@ -41,7 +41,7 @@ def takes_paths() -> bool:
 
 
 def ask_for_path(label: str, button: str, key: str) -> Path | None:
-    """A path that was just sent. A visitor who is not known to be the owner is asked for the code first."""
+    """Ask for a path, and give it once it is sent. A visitor who may not be the owner must first give the code."""
     if not takes_paths():
         if serves_files():
             ask_for_code(key)
@@ -53,12 +53,12 @@ def ask_for_path(label: str, button: str, key: str) -> Path | None:
 
 
 def as_upload(file: UploadedFile) -> Upload:
-    """The browser chooses the name, which must not pass for a path."""
+    """Take an uploaded file under its bare name. The browser chooses that name, so it must not pass for a path."""
     return Upload(PureWindowsPath(file.name).name, file.getvalue())
 
 
 def permitted(text: str) -> Path:
-    """A path that this visitor may open: with the owner's proof, any in the operator's folder, or any at all."""
+    """Resolve a path, or refuse it. Only the owner opens paths, and only in the operator's folder if one is set."""
     if not serves_files():
         raise InputError(UPLOADS_ONLY)
     if not tab().is_owner:
@@ -76,7 +76,7 @@ def permitted(text: str) -> Path:
 
 
 def locate(draft: Draft, path: str) -> Location:
-    """Every file that a study names passes through here before it is read."""
+    """Find a file that a study names. Every one passes through here before it is read."""
     if path in draft.uploads:
         return draft.uploads[path]
     if draft.example_folder and Path(path).resolve().is_relative_to(draft.example_folder):
@@ -85,7 +85,7 @@ def locate(draft: Draft, path: str) -> Location:
 
 
 def locate_data(draft: Draft, path: str) -> Location:
-    """A path that this visitor may not read counts as moved, so that nobody learns whether it exists."""
+    """Find a study's data. A forbidden path counts as moved, so that nobody learns whether it exists."""
     if not path:
         raise MovedError(draft, path, "This recipe or study names no data.")
     try:
@@ -98,5 +98,5 @@ def locate_data(draft: Draft, path: str) -> Location:
 
 
 def attach(draft: Draft, location: Location) -> str:
-    """What the study is to record of a location."""
+    """Give what the study records of a location: a path, or the name under which it now keeps the upload."""
     return draft.keep_upload(location) if isinstance(location, Upload) else str(location)

@@ -1,4 +1,4 @@
-"""Messages in the explorer's terms: they name a field, stand beside it, and offer the mend. Text stays text."""
+"""Messages in the explorer's terms: they name a field, stand beside it, and offer the remedy. Text stays text."""
 
 import logging
 import re
@@ -36,7 +36,7 @@ def literal(text: str) -> str:
 
 
 def label_of(option: str) -> str:
-    """The label of the innermost declared field that an address leads to."""
+    """Give the label of the innermost declared field that an address leads to."""
     table, *keys = _SAME_FIELD.get(option, option).split(".")
     if keys[:2] == ["status", "column"]:
         return WHO_RESPONDED
@@ -50,19 +50,19 @@ def label_of(option: str) -> str:
 
 
 def inner_options(option: Option) -> type[Options] | None:
-    """The options within an option that is a table, or a list of tables."""
+    """Find the options within an option that is a table, or a list of tables."""
     leaves = leaves_of(option.annotation)
     return next((leaf for leaf in leaves if isinstance(leaf, type) and issubclass(leaf, Options)), None)
 
 
 def as_field(option: str, value: object) -> str:
-    """The explorer's spelling of an option."""
+    """Spell an option as the explorer has it."""
     label = f"“{label_of(option)}”"
     return label if value is None else f"{label} set to {in_words(value)}"
 
 
 def change_to(label: str) -> str:
-    """How Undo names an edit of a field."""
+    """Describe an edit of a field, as Undo names it."""
     return f"the change to “{label}”"
 
 
@@ -91,6 +91,7 @@ def show_notices() -> None:
 
 @contextmanager
 def errors_in_place() -> Iterator[None]:
+    """Show any error where it arose, and let the rest of the page be drawn."""
     try:
         yield
     except NotStartedError:
@@ -130,12 +131,12 @@ def _refuse(error: InputError) -> None:
         st.warning(literal(f"“{place.label}” needs a change. The message is below that field."))
         with place.below.container(key=_unused_key("problem")):
             st.error(message)
-            _offer_mend(draft, error)
+            _offer_remedy(draft, error)
             _scroll_to_problem(message)
         return
     st.error(message)
     with st.container(horizontal=True, vertical_alignment="center"):
-        _offer_mend(draft, error)
+        _offer_remedy(draft, error)
         _link_to(draft, error)
 
 
@@ -147,7 +148,7 @@ def _scroll_to_problem(message: str) -> None:
 
 
 def _unused_key(name: str) -> str:
-    """One fault may be met twice on a page."""
+    """Make a new key for a widget, since one fault may be met twice on a page."""
     places = tab().places
     key = f"{name} {len(places)}"
     places[key] = Place(name, None)
@@ -155,7 +156,7 @@ def _unused_key(name: str) -> str:
 
 
 def _place_of(option: str) -> Place | None:
-    """The field of the option; else the nearest one within it, or around it."""
+    """Find the option's field, or else the nearest one within it or around it."""
     option = ".".join(map(str, kept_at(tuple(_SAME_FIELD.get(option, option).split(".")))))
     places = tab().places
     within = (place for name, place in places.items() if name.startswith(f"{option}."))
@@ -164,7 +165,7 @@ def _place_of(option: str) -> Place | None:
 
 
 def _link_to(draft: Draft, error: InputError) -> None:
-    """A button that leads to the field, in the study that has the fault."""
+    """Draw a button that leads to the field, in the study that has the fault."""
     assert error.option
     table = error.option.partition(".")[0]
     whose = "" if draft is open_draft() else f" of {draft.name}"
@@ -177,7 +178,7 @@ def _link_to(draft: Draft, error: InputError) -> None:
 
 
 def lead_to_wanted_field() -> None:
-    """At the end of the page that "Go to" led to: open the field's section, and repeat the message below it."""
+    """Open the section of the field that "Go to" led to, and repeat the message below it."""
     if tab().wanted_field is None:
         return
     option, message = tab().wanted_field or ("", "")
@@ -192,20 +193,20 @@ def lead_to_wanted_field() -> None:
     tab().wanted_field = None
 
 
-def _offer_mend(draft: Draft, error: InputError) -> None:
+def _offer_remedy(draft: Draft, error: InputError) -> None:
     assert error.option
     typed = [address for address, text in draft.unreadable.items() if text.option == error.option]
     if typed:
         discard = later(partial(draft.discard_typed, typed[0]))
-        st.button("Discard what was typed", key=_unused_key("mend"), on_click=discard)
+        st.button("Discard what was typed", key=_unused_key("remedy"), on_click=discard)
     elif error.value is not None:
-        mend_button(draft, error.option, error.value)
+        remedy_button(draft, error.option, error.value)
     else:
         _offer_default(draft, error.option, str(error))
 
 
 def _offer_default(draft: Draft, option: str, message: str) -> None:
-    """Of an option with an entry for each variable, only the entry at fault goes back to its default."""
+    """Offer to go back to the default. If the option has an entry for each variable, only the one at fault does."""
     table, name, entry = (*option.split(".", 2), "", "")[:3]
     declared = options_of(TABLES[table]).get(name) if table in ANALYSES else None
     address = kept_at((table, name))
@@ -220,8 +221,8 @@ def _offer_default(draft: Draft, option: str, message: str) -> None:
         edit_button(draft, f"Use the default for {key}", partial(draft.edit, (*address, key), None))
 
 
-def mend_button(draft: Draft, option: str, value: object) -> None:
-    edit_button(draft, f"Set “{label_of(option)}” to {in_words(value)}", partial(_mend, draft, option, value))
+def remedy_button(draft: Draft, option: str, value: object) -> None:
+    edit_button(draft, f"Set “{label_of(option)}” to {in_words(value)}", partial(_apply_remedy, draft, option, value))
 
 
 def edit_button(draft: Draft, label: str, edit: Callable[[], object]) -> None:
@@ -229,7 +230,7 @@ def edit_button(draft: Draft, label: str, edit: Callable[[], object]) -> None:
         with one_step(draft, f"the click on “{label}”"):
             edit()
 
-    st.button(literal(label), key=_unused_key("mend"), on_click=later(make), wrap=True)
+    st.button(literal(label), key=_unused_key("remedy"), on_click=later(make), wrap=True)
 
 
 def show_warnings(draft: Draft, warnings: Iterable[str], offers: Iterable[Offer]) -> None:
@@ -242,10 +243,10 @@ def show_warnings(draft: Draft, warnings: Iterable[str], offers: Iterable[Offer]
             if offer and offer.value is None:
                 _link_to(draft, InputError(warning, option=offer.option))
             elif offer:
-                mend_button(draft, offer.option, offer.value)
+                remedy_button(draft, offer.option, offer.value)
 
 
-def _mend(draft: Draft, option: str, value: Any) -> None:
+def _apply_remedy(draft: Draft, option: str, value: Any) -> None:
     table, *keys = map(str, kept_at(tuple(option.split("."))))
     recipe = "panel" if draft.has_panel else PROPOSAL
     root: Address = {"reading": draft.reading, "panel": (recipe,)}.get(table, (table,))

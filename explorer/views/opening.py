@@ -43,7 +43,7 @@ def first_page(draft: Draft) -> str:
 
 
 def _open_data(location: Location, example_folder: Path | None) -> Draft:
-    """A file that is open already comes back with its corrections."""
+    """Open a data file. One that is open already comes back with its corrections."""
     for draft in reversed(workspace().drafts.values()):
         if draft.uploads.get(draft.path, Path(draft.path)) == location:
             return draft
@@ -93,7 +93,7 @@ class _TomlFile:
         return self._as_draft((study.panel and study.panel.name) or data_name or self._location.name, given)
 
     def _recipe(self, reference: Any) -> Any:
-        """The recipe that a study names by its file."""
+        """Read the recipe that a study names by its file."""
         if not isinstance(reference, str):
             return reference
         path = Path(expand({"path": reference}, self._folder)["path"])

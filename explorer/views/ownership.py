@@ -18,7 +18,7 @@ def recognise_owner() -> None:
 
 
 def ask_for_code(key: str) -> None:
-    """The form that stands where a path would be typed."""
+    """Ask for the code, in the place where a path would be typed."""
     with st.form(f"code {key}", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         typed = st.text_input("Code for opening files by their path", type="password", autocomplete="off")
         is_sent = st.form_submit_button("Unlock")

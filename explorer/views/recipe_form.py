@@ -81,7 +81,7 @@ def _is_complete(form: Form) -> bool:
 
 
 def _refusal_with_readings(form: Form, is_faulty: bool) -> LayoutError | None:
-    """The ways of opening the files that work, given what the form has so far."""
+    """Find the ways of opening the files that work, given what the form has so far."""
     draft = form.draft
     try:
         if is_faulty:
@@ -131,7 +131,7 @@ def _show_panel(draft: Draft, panel: Panel) -> None:
 
 
 def _guess(form: Form) -> dict[str, Any]:
-    """What the files suggest, given the columns chosen so far; nothing if they leave a doubt."""
+    """Draft a recipe from the files and the columns chosen so far. It is empty if they leave a doubt."""
     try:
         guess = _drafted(form)
     except InputError:
@@ -151,7 +151,7 @@ def _drafted(form: Form) -> dict[str, Any]:
 
 def _fields(form: Form, catalogue: Catalogue) -> None:
     def guess_the_rest() -> None:
-        """Fills only what is still empty."""
+        """Fill the fields that are still empty."""
         for key, value in _guess(form).items():
             if key not in form.given and key != "layout":
                 form.set(key, value)
@@ -181,7 +181,7 @@ def _fields(form: Form, catalogue: Catalogue) -> None:
 
 
 def _person_id(form: Form, catalogue: Catalogue, then: Callable[[], object]) -> None:
-    """One column, or several that together tell a person, such as a household and a line in it."""
+    """Ask for the id: one column, or several that together tell a person, such as a household and a line in it."""
     stored = next(iter(as_list(form.get("id") or [])), "")
     first, *others = [stored] if stored in catalogue.titles else [part.strip() for part in stored.split("+")]
     titles = catalogue.titles | {ROW_NUMBER: "None: each row is a person"}
@@ -210,7 +210,7 @@ def _field(form: Form, name: str, catalogue: Catalogue) -> None:
 
 
 def _with_series(form: Form, catalogue: Catalogue) -> dict[str, str]:
-    """The columns and, for a wide file, first each series of columns that differ only in their wave."""
+    """Title the columns. In a wide file, each series of columns that differ only in their wave comes first."""
     if form.get("layout") != "wide":
         return catalogue.titles
     series = series_in(list(catalogue.titles))

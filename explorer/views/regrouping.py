@@ -39,7 +39,7 @@ class StudyVariable:
         return bool(self.recipe.categories)
 
     def names(self) -> dict[Any, Any]:
-        """Of a grouped variable: each category's number -> its name, unless that would be read as another's number."""
+        """Name each category of a grouped variable by its number. A name that reads as another's number is not used."""
         variable, numbers = self.column.variable, self.column.levels.tolist()
         labels = zip(numbers, variable.labels_of(numbers), strict=True)
         return {
@@ -48,14 +48,14 @@ class StudyVariable:
         }
 
     def named(self, choice: Any) -> list[Any]:
-        """A stored choice in the words of `names`. What fits no category stays, so that it is refused by name."""
+        """Put a stored choice into the words of `names`. What fits no category stays, so that it is refused by name."""
         names = self.names()
         matches = ((word, self.column.variable.matching([word], names)) for word in as_list(choice))
         return [name for word, numbers in matches for name in [names[number] for number in numbers] or [word]]
 
 
 def study_variable(draft: Draft, files: Sequence[Dataset], name: str) -> StudyVariable | None:
-    """None if there is none; the analysis then says why."""
+    """Find a variable of the effects. Give None if there is none; the analysis then says why."""
     recipes = {key: Derived.parse(recipe) for key, recipe in filled(draft.get("effects", "variables") or {}).items()}
     recipe = next((recipe for key, recipe in recipes.items() if key.casefold() == name.casefold()), Derived())
     if "{wave}" in name and (members := Catalogue(files).columns(name)):  # the first stands for its series
@@ -71,7 +71,9 @@ def study_variable(draft: Draft, files: Sequence[Dataset], name: str) -> StudyVa
 
 @dataclass(frozen=True)
 class _Meaning:
-    #: As the study holds it.
+    """A choice of categories, with the codes of the file that it stands for."""
+
+    #: The choice as the study holds it.
     choice: Any
     #: The grouping in which it is written.
     categories: tuple[str, ...]
@@ -105,7 +107,7 @@ def follow_groups(draft: Draft, files: Sequence[Dataset]) -> None:
 
 
 def _choices(draft: Draft, files: Sequence[Dataset]) -> Iterator[tuple[Address, str]]:
-    """Each option that picks categories, with its variable. Of a file's own column, `where` takes the file's codes."""
+    """Yield each option that picks categories, with its variable. On a file's own column, `where` takes its codes."""
     yield _EVENT, draft.get("effects", "outcome") or EffectsOptions.model_fields["outcome"].default
     for name in draft.get("effects", "references") or ():
         yield ("effects", "references", name), name
@@ -131,7 +133,7 @@ def _meaning_of(choice: Any, variable: StudyVariable) -> _Meaning:
 
 
 def _file_codes(source: Column, rows: Mask) -> list[Any]:
-    """The codes that these rows hold; of a number, their range if that takes in no other row."""
+    """List the codes that these rows hold. For a number, give their range if that takes in no other row."""
     codes = [plain(code) for code in distinct(source.values[rows]).tolist()]
     if source.kind == "numeric" and len(codes) > 1:
         span = [f"{show(codes[0])}..{show(codes[-1])}"]
@@ -140,6 +142,7 @@ def _file_codes(source: Column, rows: Mask) -> list[Any]:
 
 
 def _rewrite(draft: Draft, address: Address, codes: list[Any], variable: StudyVariable) -> None:
+    """Write a choice of the file's `codes` in terms of the variable's present groups."""
     is_reference = address[1] == "references"
     meant = rows_with(variable.source, codes) & variable.column.present
     if not variable.is_grouped:
@@ -162,7 +165,7 @@ def _rewrite(draft: Draft, address: Address, codes: list[Any], variable: StudyVa
 
 
 def _filter_by_source(draft: Draft, address: Address, meant: Mask, source: Column) -> None:
-    """The rows no longer make whole categories of the new variable, but the file's column still tells them apart."""
+    """Choose the rows by the file's column, since they no longer make whole categories of the new variable."""
     on_source = ("effects", "where", source.name)
     if also := draft.get(*on_source):
         meant = meant & rows_with(source, as_list(also))

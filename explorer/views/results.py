@@ -34,12 +34,12 @@ _MOST_COLUMNS = 30
 #: Findings stand above the chart while they come to no more characters than this. The others follow it.
 _LEADING_TEXT = 380
 
-#: Title -> what draws the tab, or None to do without it.
+#: What draws each tab, by its title. None does without that tab.
 Tabs = dict[str, Callable[[], None] | None]
 
 
 def show_result(draft: Draft, name: str, result: Result, more: Tabs | None = None) -> None:
-    """`more` adds tabs to those that every result has, or replaces them."""
+    """Show a result in tabs. `more` adds to those that every result has, or replaces them."""
     pages: Tabs = {"Result": partial(show_overview, result), **(more or {})}
     if len(result.charts()) > 1:
         pages.setdefault("More charts", partial(_other_charts, draft, name, result))
@@ -51,7 +51,7 @@ def show_result(draft: Draft, name: str, result: Result, more: Tabs | None = Non
 
 
 def show_with_files_first(draft: Draft, name: str, result: Result) -> None:
-    """For a result whose purpose is its files."""
+    """Show a result whose purpose is its files, with their downloads on top."""
 
     def overview() -> None:
         files = st.container()
@@ -63,7 +63,10 @@ def show_with_files_first(draft: Draft, name: str, result: Result) -> None:
 
 
 def show_overview(result: Result, chart: Callable[[], None] | None = None, omit: Sequence[str] = ()) -> None:
-    """`chart` draws in place of the main chart, and `omit` names columns for which the summary has no room."""
+    """Show the findings, the main chart and the summary.
+
+    `chart` draws in place of the main chart, and `omit` names columns for which the summary has no room.
+    """
     tables = result.tables()
     of_people = [name for name, table in tables.items() if has_people(table)]
     on_top = [name for name in of_people if name in (next(iter(tables)), "bias_weights")]
@@ -122,7 +125,7 @@ def own_word_file(result: Result, name: str) -> bytes | None:
 
 
 def show_files_of_people(result: Result, name: str, table: pd.DataFrame) -> None:
-    """A table with a row for each person is handed over, to merge with the data, and not shown."""
+    """Offer a table with a row for each person as downloads, to merge with the data. It is not shown."""
     with st.container(horizontal=True, vertical_alignment="center"):
         st.text(f"{column_title(name)}, {len(table):,} rows:", width="content")
         download(f"{name}.csv", f"{name}.csv", partial(csv_file, table))
@@ -132,7 +135,7 @@ def show_files_of_people(result: Result, name: str, table: pd.DataFrame) -> None
 
 
 def _labelled_file(result: Result, name: str, table: pd.DataFrame, suffix: str) -> bytes:
-    """The result's own file has labels for its columns."""
+    """Write a table for Stata or SPSS, as the result's own file if it has one, since that has column labels."""
     assert isinstance(result, PanelResult)
     file = f"{name}.{suffix}"
     return result.more_files({suffix}).get(file) or result.labelled_files(name, table, {}, {suffix})[file]
@@ -180,7 +183,7 @@ def show_table(
     shown: pd.DataFrame | None = None,
     word: Callable[[], bytes | None] = lambda: None,
 ) -> None:
-    """`shown` is a part or a summary of the table. Word holds that, the CSV file the whole, and Excel both."""
+    """Show a table, or the part or summary of it in `shown`. Word holds that, CSV the whole, and Excel both."""
     summary = table if shown is None else shown
     if summary.empty:
         st.caption("This table has no rows.")
@@ -203,7 +206,7 @@ def show_table(
 
 
 def _as_html(header: Sequence[str], rows: Sequence[Sequence[str]], table: pd.DataFrame) -> str:
-    """A plain table, in which long labels wrap and so leave room for the numbers."""
+    """Write a plain table, in which long labels wrap and so leave room for the numbers."""
     kinds = ["number" if dtype.kind in "fiu" else "words" for dtype in table.dtypes]
 
     def line(tag: str, texts: Sequence[str]) -> str:
@@ -217,7 +220,7 @@ def _as_html(header: Sequence[str], rows: Sequence[Sequence[str]], table: pd.Dat
 
 
 def show_whole_downloads(draft: Draft, name: str, result: Result) -> None:
-    """All files at once, and those that are no table or chart, such as a report or the lines for Stata."""
+    """Offer all files as one zip, and singly those that are no table or chart, such as the lines for Stata."""
 
     def everything() -> bytes:
         content = io.BytesIO()
@@ -230,11 +233,11 @@ def show_whole_downloads(draft: Draft, name: str, result: Result) -> None:
     with st.container(horizontal=True):
         download("All tables and charts, in every format", f"{name}.zip", everything)
         for file, content in others.items():
-            download(file, file, partial(_reading_the_downloads, result, file, content), key=f"other {file}")
+            download(file, file, partial(_with_download_names, result, file, content), key=f"other {file}")
 
 
-def _reading_the_downloads(result: Result, file: str, content: bytes) -> bytes:
-    """The lines for Stata, SPSS and R, with the tables that they read under the names which their downloads have."""
+def _with_download_names(result: Result, file: str, content: bytes) -> bytes:
+    """Make the lines for Stata, SPSS and R read the tables under the names that their downloads have."""
     if not file.endswith((".do", ".sps", ".R")):
         return content
     tables = "|".join(map(re.escape, result.tables()))
@@ -242,7 +245,7 @@ def _reading_the_downloads(result: Result, file: str, content: bytes) -> bytes:
 
 
 def show_export(draft: Draft, name: str, result: Result) -> None:
-    """Every file of a result, and the code that gives it again."""
+    """Offer every file of a result, and the code that gives it again."""
     show_whole_downloads(draft, name, result)
     download("This analysis as a study file", f"{name}-study.toml", lambda: result.study.to_toml().encode())
     if draft.uploads:

@@ -29,7 +29,7 @@ def is_on_loopback() -> bool:
 
 
 def is_shared() -> bool:
-    """Whether it serves others. A proxy that the owner runs makes every visitor's connection look like the owner's."""
+    """Say whether the explorer serves others. Behind the owner's proxy, every visitor looks like the owner."""
     return "PYBRIDGE_SHARED" in os.environ or not is_on_loopback()
 
 
@@ -43,7 +43,10 @@ async def lifespan(_: object) -> AsyncIterator[None]:
 
 
 def address_to_open() -> str:
-    """Linux shows a browser's command line to every account, and needs no code, since it says who is connected."""
+    """Give the address for the owner's browser, with the code unless the explorer is shared or runs on Linux.
+
+    Linux shows a browser's command line to every account, and needs no code, since it says who is connected.
+    """
     host = st.get_option("server.address") or "localhost"
     host = {"0.0.0.0": "localhost", "::": "localhost", "::1": "[::1]"}.get(host, host)
     scheme = "https" if st.get_option("server.sslCertFile") else "http"
@@ -72,7 +75,7 @@ def comes_from_owner(scope: Scope) -> bool:
 
 
 def account_connected(client: tuple[str, int], server: tuple[str, int]) -> int | None:
-    """The user id behind the client's end of an open connection within this machine; None if it is not listed."""
+    """Find the user id behind the client's end of a connection within this machine, if it is listed."""
     ends = [_as_listed(*client), _as_listed(*server), _ESTABLISHED]
     for table in _CONNECTIONS:
         with suppress(OSError):
@@ -83,6 +86,6 @@ def account_connected(client: tuple[str, int], server: tuple[str, int]) -> int |
 
 
 def _as_listed(host: str, port: int) -> str:
-    """The kernel prints an address as 32-bit words in the machine's byte order."""
+    """Write an address as the kernel lists it: in 32-bit words in the machine's byte order."""
     packed = socket.inet_pton(socket.AF_INET6 if ":" in host else socket.AF_INET, host)
     return "".join(f"{word:08X}" for word in memoryview(packed).cast("I")) + f":{port:04X}"

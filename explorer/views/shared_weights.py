@@ -8,19 +8,19 @@ from views.draft import Address, Draft
 #: The analyses beside the weights themselves that hand them out.
 _OTHER_USERS = ("bias", "release")
 USERS = ("weights", *_OTHER_USERS)
-#: Each shared option's name in those analyses -> its name in the weights.
+#: Each shared option's name in the weights, by its name in those analyses.
 _NAME_IN_WEIGHTS = {name: name for name in SHARED} | {"weights_by": "by"}
 
 
 def kept_at(address: Address) -> Address:
-    """Where a draft keeps an option."""
+    """Give the address at which a draft keeps an option."""
     if len(address) > 1 and address[0] in _OTHER_USERS and address[1] in _NAME_IN_WEIGHTS:
         return ("weights", _NAME_IN_WEIGHTS[str(address[1])], *address[2:])
     return address
 
 
 def own_options(draft: Draft, analysis: str, beside: list[str]) -> dict[str, Any]:
-    """An analysis's table in a study file. It has the weights' options too, if the file has no table for these."""
+    """Give an analysis's table for a study file, with the weights' options if the file has no table for these."""
     options: dict[str, Any] = draft.get(analysis) or {}
     if analysis in _OTHER_USERS and "weights" not in beside:
         options |= {name: draft.get("weights", there) for name, there in _NAME_IN_WEIGHTS.items()}

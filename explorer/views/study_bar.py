@@ -60,7 +60,7 @@ def _switcher(draft: Draft) -> None:
 
 
 def _contents(draft: Draft) -> None:
-    """It is drawn only while open, since a hidden field would go on sending the value that it last showed."""
+    """Draw the list of the study's analyses, but only while it is open: a hidden field would resend its value."""
     popover = st.popover("Contents", type="tertiary", key=f"contents {draft.key}", on_change="rerun")
     if not popover.open:
         return
@@ -75,7 +75,7 @@ def _contents(draft: Draft) -> None:
 
 
 def _next_undo(draft: Draft | None) -> _Move | None:
-    """Text that could not be read goes first, and then the later of the last edit and the last closing."""
+    """Find what Undo takes back: text that could not be read, or else the latest edit or closing."""
     if draft and draft.unreadable:
         address, typed = next(reversed(draft.unreadable.items()))
         return _Move(f"the typing of “{typed.text[:40]}”", partial(draft.discard_typed, address))
@@ -118,7 +118,7 @@ def _say_closed(closed: ClosedStudy) -> None:
 
 
 def _begun(draft: Draft) -> list[str]:
-    """The study's analyses, apart from those that cannot run as they are and of which nothing was chosen."""
+    """List the study's analyses, without those that need a choice and have none."""
 
     def is_blank(name: str) -> bool:
         has_required = any(option.required for option in options_of(ANALYSES[name].options).values())
@@ -128,7 +128,7 @@ def _begun(draft: Draft) -> list[str]:
 
 
 def _study_file(draft: Draft) -> bytes:
-    """A recipe that makes a panel is saved, whether or not "Use this panel" has been pressed."""
+    """Write the study. A recipe that makes a panel is in it, whether or not "Use this panel" has been pressed."""
     if derive.has_working_proposal(draft):
         draft = replace(draft)
         draft.adopt_proposal()
@@ -147,7 +147,7 @@ def _report(draft: Draft) -> bytes:
 
 
 def _sections(draft: Draft, name: str) -> list[Section]:
-    """The first is headed as the analysis's page is."""
+    """Give an analysis's parts of the report, the first headed as its page is."""
     result = derive.result(draft, ANALYSES[name])
     first, *others = result.sections()
     return [replace(first, title=first.title.replace(result.title, ANALYSES[name].title)), *others]

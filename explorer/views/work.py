@@ -9,7 +9,7 @@ from pybridge.progress import Progress
 from views.draft import Draft
 from views.jobs import Job
 
-_Made = TypeVar("_Made")
+_Outcome = TypeVar("_Outcome")
 #: Work that ends sooner shows no progress bar.
 _PATIENCE_SECONDS = 0.6
 
@@ -22,11 +22,11 @@ def computed(
     draft: Draft,
     topic: str,
     inputs: Any,
-    work: Callable[[Progress], _Made],
+    work: Callable[[Progress], _Outcome],
     doing: str = "Working",
     button: str = "",
-) -> _Made:
-    """The outcome of `work` for these inputs: the kept one, or a new one. With a `button`, the work waits for it."""
+) -> _Outcome:
+    """Give the outcome of `work` for these inputs, kept or new. With a `button`, new work waits for a click on it."""
     job = draft.jobs.get(topic)
     if job and job.inputs != inputs:
         job.cancel()
@@ -41,8 +41,8 @@ def computed(
         _watch(job, f"{draft.key} {topic}", doing)
     if job.cancelled:  # from another tab
         st.rerun()
-    made: _Made = job.outcome.result()
-    return made
+    outcome: _Outcome = job.outcome.result()
+    return outcome
 
 
 def _watch(job: Job, name: str, doing: str) -> None:
@@ -56,7 +56,7 @@ def _watch(job: Job, name: str, doing: str) -> None:
 
 
 def forget_failures(draft: Draft) -> None:
-    """For faults that lie outside the study, such as a file that another program holds open."""
+    """Let failed work be tried again. Its fault may lie outside the study, such as a file that is held open."""
     draft.jobs = {
         topic: job for topic, job in draft.jobs.items() if not (job.outcome.done() and job.outcome.exception())
     }

@@ -19,7 +19,7 @@ from pybridge.archive import Upload
 from views.draft import Draft
 from views.history import Step
 
-#: After so long without a click, a browser's studies and uploads are dropped.
+#: After this long without a click, a browser's studies and uploads are dropped.
 _IDLE_SECONDS = 12 * 3600
 
 
@@ -36,11 +36,11 @@ class Workspace:
     drafts: dict[str, Draft] = field(default_factory=dict)
     #: The key of the draft that was last looked at, with which a reloaded page starts.
     latest: str = ""
-    #: The name of a recipe file that has yet to be opened -> the study that needs it.
+    #: Each study that waits for a recipe, by the name of that recipe's file.
     waiting: dict[str, Path | Upload] = field(default_factory=dict)
     #: Recipe files by name, for uploaded studies that name them.
     recipes: dict[str, dict[str, Any]] = field(default_factory=dict)
-    #: They are kept so that closing can be undone.
+    #: The closed studies, kept so that closing can be undone.
     closed: list[ClosedStudy] = field(default_factory=list)
     expiry: threading.Timer | None = None
 
@@ -92,7 +92,7 @@ class Tab:
     notices: list[str] = field(default_factory=list)
     #: The option whose field a "Go to" button leads to, with the message that is to stand there.
     wanted_field: tuple[str, str] | None = None
-    #: By option, such as "weights.trim". Filled anew as the page is drawn.
+    #: Where each option, such as "weights.trim", has its field. It is filled anew as the page is drawn.
     places: dict[str, Place] = field(default_factory=dict)
     #: The labels of the lists on the page that need a choice and have none.
     unanswered: list[str] = field(default_factory=list)
@@ -114,7 +114,7 @@ _workspaces: dict[str, Workspace] = {}
 
 
 def _cookie_name(purpose: str) -> str:
-    """Browsers share cookies among the ports of a host."""
+    """Name a cookie with the port, since browsers share cookies among the ports of a host."""
     return f"pybridge_{purpose}_{st.get_option('server.port')}"
 
 
@@ -123,7 +123,7 @@ def cookie(purpose: str) -> str:
 
 
 def set_cookie(purpose: str, secret: str | None) -> None:
-    """None leaves it as it is. The empty script keeps the rest of the page in its place."""
+    """Set a cookie. None leaves it as it is, with an empty script that keeps the rest of the page in place."""
     script = (
         f"document.cookie = '{_cookie_name(purpose)}={secret}; path=/; SameSite=Strict'"
         " + (location.protocol == 'https:' ? '; Secure' : '')"
@@ -167,7 +167,7 @@ def run_script(script: str) -> None:
 
 
 def later(edit: Callable[[], object]) -> Callable[[], None]:
-    """A widget's callback that only notes the edit, for `make_pending_edits`.
+    """Make a widget's callback that only notes the edit, for `make_pending_edits`.
 
     When the next click arrives, Streamlit cuts a callback short at its first use of Streamlit, and never repeats it.
     """
@@ -175,7 +175,7 @@ def later(edit: Callable[[], object]) -> Callable[[], None]:
 
 
 def make_pending_edits() -> None:
-    """An edit that the next click cuts short stays in the queue, and that click's run makes it."""
+    """Make the noted edits. One that the next click cuts short stays in the queue, for that click's run."""
     this = tab()
     with this.pending_lock:
         while this.pending:
@@ -189,7 +189,7 @@ def make_pending_edits() -> None:
 
 @contextmanager
 def one_step(draft: Draft, description: str) -> Iterator[None]:
-    """The edits inside are made whole or not at all, and are undone together."""
+    """Make the edits inside whole or not at all, as one step for Undo."""
     before = draft.values
     try:
         yield

@@ -30,6 +30,8 @@ _SCHEDULER = Flag(
 
 
 def command_for(analysis: Analysis) -> click.Command:
+    """Make the command that runs an analysis."""
+
     def run(file: str, **arguments: Any) -> None:
         prepare_delivery(arguments["out"], arguments["formats"])
         deliver(result_of(analysis, file, arguments), arguments["out"], arguments["formats"])
@@ -59,6 +61,7 @@ def example_command(analysis: Analysis) -> str:
 
 
 def result_of(analysis: Analysis, file: str, arguments: Mapping[str, Any]) -> "Result":
+    """Open the file as a panel or a table, as the arguments call for, and run the analysis on it."""
     from pybridge.panels.loading import is_recipe_file
     from pybridge.studies.request import call
 
@@ -78,7 +81,7 @@ def result_of(analysis: Analysis, file: str, arguments: Mapping[str, Any]) -> "R
 
 
 def _options_and_panel_keys(analysis: Analysis, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """A key of --set belongs to the analysis, else to the reading, else to the recipe."""
+    """Sort the arguments. A key of --set belongs to the analysis, else to the reading, else to the recipe."""
     from pybridge.panels.recipe import Recipe
 
     flagged = values_of(analysis.name, arguments)

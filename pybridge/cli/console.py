@@ -41,6 +41,7 @@ def show_table(table: "pd.DataFrame") -> None:
 
 
 def prepare_delivery(out: Path | None, formats: Sequence[str] | None) -> None:
+    """Start the chart renderer ahead of the analysis, if charts will be saved."""
     if out and formats != ["csv"]:
         from pybridge.reporting.renderer import render_on_another_core
 
@@ -69,7 +70,7 @@ def deliver(result: "Result", out: Path | None, formats: Sequence[str] | None = 
 
 @contextmanager
 def progress_bar(title: str = "Working") -> Iterator[Progress]:
-    """On a terminal, a bar for work that takes a while. It moves to and fro until it is told the steps done."""
+    """Show a bar on a terminal if the work takes a while. It moves to and fro until it is told the steps done."""
     steps: dict[str, Any] = {"total": None}
     finished = threading.Event()
 

@@ -65,7 +65,7 @@ def describe(
 
 
 def _open(file: str, reading: dict[str, Any]) -> "Dataset":
-    """A file or folder, or the files of a recipe."""
+    """Open a file or folder, or the files of a recipe."""
     from pybridge.archive import Dataset, read_archive
     from pybridge.archive.stack import Stack
 

@@ -35,7 +35,7 @@ class Flag(click.Option):
         return values[0] if values else None
 
     def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
-        """Without the synonyms, which would double the help's width."""
+        """Give the flag's line of help without its synonyms, which would double the width."""
         name = " / ".join([self.opts[0], *self.secondary_opts[:1]])
         return f"{name} {self.metavar or ''}".strip(), self.help or ""
 
@@ -49,7 +49,7 @@ class Command(click.Command):
 
 
 def flags_for(*tables: str) -> list[Flag]:
-    """The flags of some tables of options. Where two would share a name, the earlier table's has it."""
+    """Make the flags of some tables of options. Where two would share a name, the earlier table's has it."""
     flags: list[Flag] = []
     for table in tables:
         taken = {name for flag in flags for name in flag.opts}
@@ -62,12 +62,12 @@ def flags_for(*tables: str) -> list[Flag]:
 
 
 def has_flag(option: Option) -> bool:
-    """A table of tables, such as a derived variable, needs --set or a study file."""
+    """Say whether an option fits a flag. A table of tables, such as a derived variable, needs --set or a study."""
     return not any(isinstance(leaf, type) and issubclass(leaf, Options) for leaf in leaves_of(option.annotation))
 
 
 def _names(table: str, option: Option) -> list[str]:
-    """--treatment and --treatments both work. --wave always names the panel's wave column."""
+    """List a flag's spellings, such as --treatment and --treatments. --wave is kept for the panel's wave column."""
     names = [f"--{option.flag}", f"--{option.name.replace('_', '-')}"]
     if table != "panel":
         names = ["--at-wave" if name == "--wave" else name for name in names]
@@ -96,7 +96,7 @@ def _help(option: Option) -> str:
 
 
 def placeholder(option: Option) -> str:
-    """What stands for the flag's value in its help."""
+    """Give what stands for the flag's value in its help."""
     if option.shape == "table":
         key = "COLUMN" if option.picks == "column" else "NAME"
         inner = shape_of(items_of(option.annotation)[0])
@@ -107,7 +107,7 @@ def placeholder(option: Option) -> str:
 
 
 def values_of(table: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The options of one table that a command's flags gave."""
+    """Collect the options of one table that a command's flags gave."""
     values = {}
     for name, option in options_of(TABLES[table]).items():
         given = arguments.get(f"{table}__{name}")
@@ -117,7 +117,7 @@ def values_of(table: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _table(option: Option, entries: Sequence[str]) -> Any:
-    """KEY=VALUE, KEY=VALUE,VALUE or KEY:KEY=VALUE, as the option's type has it; or a file that holds the table."""
+    """Parse KEY=VALUE, KEY=VALUE,VALUE or KEY:KEY=VALUE, as the option's type has it. A file's name passes as is."""
     if len(entries) == 1 and "=" not in entries[0] and str in alternatives(option.annotation):
         return entries[0]
     inner = shape_of(items_of(option.annotation)[0])
@@ -138,7 +138,7 @@ def _table(option: Option, entries: Sequence[str]) -> Any:
 
 
 def settings(entries: Iterable[str]) -> dict[str, Any]:
-    """The values of --set. Each is a line of TOML; but shells strip quotes, so text may go without."""
+    """Parse the values of --set. Each is a line of TOML; but shells strip quotes, so text may go without."""
     lines = []
     for entry in entries:
         key, equals, value = entry.partition("=")
@@ -150,20 +150,20 @@ def settings(entries: Iterable[str]) -> dict[str, Any]:
 
 
 def as_flag(address: str, value: object) -> str:
-    """The shell's spelling of an option."""
+    """Spell an option as the shell has it."""
     table, _, name = address.partition(".")
     option = find_option(address)
     if option is None or not has_flag(option):
         is_word = isinstance(value, str) and value.isidentifier()
-        return "--set " + quoted(f"{name}={'…' if value is None else value if is_word else toml_literal(value)}")
+        return "--set " + shell_word(f"{name}={'…' if value is None else value if is_word else toml_literal(value)}")
     flag = _names(table, option)[0]
     if option.shape == "switch":
         return f"--no-{flag[2:]}" if value is False else flag
-    return " ".join(f"{flag} {quoted(entry)}" for entry in _entries(value)) or flag
+    return " ".join(f"{flag} {shell_word(entry)}" for entry in _entries(value)) or flag
 
 
 def _entries(value: object) -> list[str]:
-    """A value as the words that would follow its flag, one for each time that the flag is given."""
+    """Give the words that would follow a value's flag, one for each time that the flag is given."""
     if not isinstance(value, dict):
         return [] if value is None else list(map(str, value if isinstance(value, list | tuple) else [value]))
     entries = []
@@ -175,8 +175,8 @@ def _entries(value: object) -> list[str]:
     return entries
 
 
-def quoted(word: str) -> str:
-    """In double quotes, which work in Windows' shells too, unless a shell would act on something inside them."""
+def shell_word(word: str) -> str:
+    """Quote a word if it needs it: in double quotes, which Windows knows too, unless a shell would act within them."""
     if re.fullmatch(r"[\w.,:=/+…-]+", word):
         return word
     return shlex.quote(word) if re.search(r'["$`!\\]', word) else f'"{word}"'

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pybridge.cli.console import progress_bar
-from pybridge.cli.flags import Flag, as_flag, quoted, settings, values_of
+from pybridge.cli.flags import Flag, as_flag, settings, shell_word, values_of
 from pybridge.declarations import Reading, find_option
 from pybridge.errors import InputError
 from pybridge.literals import toml_literal
@@ -33,7 +33,7 @@ SET = Flag(
 
 
 def _folder(context: click.Context, flag: click.Parameter, names: tuple[str, ...]) -> tuple[Path, ...]:
-    """Checked, like the formats, before a long run rather than after it."""
+    """Check the folder for the results before a long run, rather than after it."""
     folders = tuple(Path(name).expanduser() for name in names)
     for folder in folders:
         if file := next(filter(Path.is_file, [folder, *folder.parents]), None):
@@ -58,7 +58,7 @@ FORMATS = Flag(
 
 
 def panel_keys(arguments: Mapping[str, Any], apart_from: Collection[str] = ()) -> dict[str, Any]:
-    """The arguments of `load_panel` that the flags and --set gave, apart from the keys that an analysis has taken."""
+    """Collect the arguments of `load_panel` from the flags and --set, without the keys that an analysis took."""
     keys = {key: value for key, value in settings(arguments["settings"]).items() if key not in apart_from}
     keys |= {key: _items(keys[key]) for key in _LISTS if isinstance(keys.get(key), str)}
     reading = values_of("reading", arguments) | {key: keys.pop(key) for key in Reading.model_fields if key in keys}
@@ -74,12 +74,14 @@ def _items(text: str) -> list[str]:
 
 @contextmanager
 def readings_as_commands(file: str, out: Path | None = None) -> Iterator[None]:
-    """A refusal that comes with readings of the file ends with the whole command for each."""
+    """If a file's layout is refused as ambiguous, end the message with the whole command for each reading."""
     from pybridge.panels import LayoutError
 
     def command(options: Mapping[str, Any]) -> str:
         words = [_as_words(key, value) for key, value in options.items() if value != {}]
-        return " ".join(["pybridge panel", quoted(file), *words, *([f"--out {quoted(str(out))}"] if out else [])])
+        return " ".join(
+            ["pybridge panel", shell_word(file), *words, *([f"--out {shell_word(str(out))}"] if out else [])]
+        )
 
     try:
         yield
@@ -91,11 +93,11 @@ def readings_as_commands(file: str, out: Path | None = None) -> Iterator[None]:
 
 
 def _as_words(key: str, value: Any) -> str:
-    """A flag where there is one that can hold the value, and else --set."""
+    """Spell an option as its flag if that can hold the value, and else with --set."""
     address = f"reading.{key}" if key in Reading.model_fields else f"panel.{key}"
     option = find_option(address)
     if option and option.shape == "value" and isinstance(value, list | dict):
-        return "--set " + quoted(f"{key}={toml_literal(value)}")
+        return "--set " + shell_word(f"{key}={toml_literal(value)}")
     return as_flag(address, value)
 
 

@@ -48,7 +48,7 @@ def run(study: Path, out: Path | None, formats: list[str]) -> None:
 
 
 def as_study_key(address: str, value: object) -> str:
-    """A study file's spelling of an option."""
+    """Spell an option as a study file has it."""
     table, _, name = address.partition(".")
     name = "status.column" if address == "panel.responded" else name
     key = name if value is None else f"{name} = {toml_literal(value)}"

@@ -29,15 +29,15 @@ __all__ = [
 
 
 def _declared() -> list[Analysis]:
-    """A module of this package declares an analysis by naming it ANALYSIS."""
+    """Collect the analyses. A module of this package declares one by naming it ANALYSIS."""
     modules = [import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
     analyses = [module.ANALYSIS for module in modules if hasattr(module, "ANALYSIS")]
     return sorted(analyses, key=lambda analysis: (list(Question).index(analysis.question), analysis.place))
 
 
-#: By name, in the order in which menus list them.
+#: The analyses by name, in the order in which menus list them.
 ANALYSES = {analysis.name: analysis for analysis in _declared()}
-#: By the name of the Python function, with the check against R.
+#: The analyses by the name of their Python function, with the check against R.
 FUNCTIONS = {analysis.function: analysis for analysis in (*ANALYSES.values(), CHECK)}
 #: Every set of options that a message may refer to, as in "reading.kinds".
 TABLES: dict[str, type[Options]] = {"reading": Reading, "panel": PanelOptions}
@@ -45,6 +45,6 @@ TABLES |= {name: analysis.options for name, analysis in ANALYSES.items()}
 
 
 def find_option(address: str) -> Option | None:
-    """The option at "table.name"; None for a key that only a recipe has, such as "panel.status.absent"."""
+    """Find the option at "table.name". A key that only a recipe has, such as "panel.status.absent", gives None."""
     table, _, name = address.partition(".")
     return options_of(TABLES[table]).get(name) if table in TABLES else None

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pybridge.options import Options, Picks
 
-#: Of a field that `option` did not declare, as in a recipe's inner tables.
+#: The hints of a field that `option` did not declare, as in a recipe's inner tables.
 _NO_HINTS = {"picks": None, "flag": "", "section": "", "advanced": False, "accepts": "", "entry_default": None}
 
 
@@ -25,7 +25,9 @@ class Question(Enum):
 
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
-    #: Of the command, and of the table in a study file.
+    """One analysis, as every interface needs to know it."""
+
+    #: The name of its command, and of its table in a study file.
     name: str
     #: Its name in Python, and in R unless `r_function` gives another.
     function: str
@@ -62,6 +64,8 @@ class Analysis:
 
 @dataclass(frozen=True)
 class Option:
+    """One option of an analysis. `pybridge.options.option` explains the fields."""
+
     name: str
     title: str
     help: str
@@ -114,7 +118,7 @@ def options_of(options: type[Options]) -> dict[str, Option]:
 
 
 def alternatives(annotation: Any) -> list[Any]:
-    """The types that a union allows, apart from None, without their validators."""
+    """List the types that a union allows, apart from None, without their validators."""
     if get_origin(annotation) is Annotated:
         return alternatives(get_args(annotation)[0])
     if get_origin(annotation) in (Union, UnionType):
@@ -132,11 +136,11 @@ def shape_of(annotation: Any) -> Literal["switch", "value", "list", "table"]:
 
 
 def items_of(annotation: Any) -> list[Any]:
-    """The types of a list's items, or of a table's values."""
+    """List the types of a list's items, or of a table's values."""
     return [get_args(each)[-1] for each in alternatives(annotation) if get_origin(each) in (list, dict)]
 
 
 def leaves_of(annotation: Any) -> list[Any]:
-    """The types at the bottom of any nesting of lists and tables."""
+    """List the types at the bottom of any nesting of lists and tables."""
     own = [each for each in alternatives(annotation) if get_origin(each) not in (list, dict)]
     return own + [leaf for item in items_of(annotation) for leaf in leaves_of(item)]

@@ -18,7 +18,7 @@ class Derived(Options):
     #: A column's name, or "label:pattern". By default, the variable's own name.
     column: str | None = None
     label: str = ""
-    #: Category -> codes of `column`, or -> {column: codes} that must all hold. The first that fits a row wins.
+    #: For each category, the codes of `column`, or {column: codes} that must all hold. The first that fits a row wins.
     categories: dict[str, dict[str, Several[Code]] | Several[Code]] = {}
     #: The category of all other rows with a value. Without it, other codes stay categories of their own.
     otherwise: str | None = None

@@ -57,10 +57,11 @@ class HazardOptions(Options):
         advanced=True,
     )
 
-    by: str | None = option(
-        None,
+    by: Several[str] = option(
+        [],
         "Subgroups",
-        "Estimate the effects within each category of this column too, and test whether they differ.",
+        "Estimate the effects within each category of these columns too, and test whether they differ. "
+        "Several are crossed.",
         picks="column",
         section=_PAPER,
     )

@@ -4,7 +4,7 @@ from pybridge.options import Options, Several, option
 
 
 class PanelOptions(Options):
-    """Each is an argument of `load_panel`."""
+    """The most needed arguments of `load_panel`."""
 
     id: str | None = option(None, "Person id", "The column that identifies a person.", picks="column")
     wave: str | None = option(None, "Wave", "The wave column of a long file.", picks="column")

@@ -88,10 +88,11 @@ class RobustnessOptions(Options):
         "The value at which your finding would be overturned. By default 0, and none for a mean.",
         section="Your finding",
     )
-    blocks: str | None = option(
-        None,
+    blocks: Several[str] = option(
+        [],
         "Blocks",
-        "The groups within which the arms were drawn, perhaps with unequal chances. By default the strata.",
+        "The groups within which the arms were drawn, perhaps with unequal chances. Several are crossed. By default "
+        "the strata.",
         picks="column",
         flag="block",
         section="Trials",

@@ -14,7 +14,7 @@ UNIT_COST = 1
 
 
 def with_unit_costs(arms: Any) -> Any:
-    """Arms may be given by their names alone, or with an empty cost."""
+    """Give the unit cost to the arms that come by their names alone, or with an empty cost."""
     if not isinstance(arms, Mapping):
         names = as_list(arms)
         return dict.fromkeys(names, UNIT_COST) if all(isinstance(name, str) for name in names) else arms

@@ -110,7 +110,7 @@ class WeightOptions(AdjustmentOptions):
     @model_validator(mode="before")
     @classmethod
     def _without_folds(cls, values: Any) -> Any:
-        """Studies up to version 0.3.0 hold a number of folds, which never changed the weights."""
+        """Drop `folds`, which studies up to version 0.3.0 hold and which never changed the weights."""
         return {key: value for key, value in values.items() if key != "folds"} if isinstance(values, dict) else values
 
 

@@ -27,7 +27,7 @@ from pybridge.numerics.regression import expit
 OTHERS = "other controls"
 METHOD = "method"
 RESCALING = "rescaling"
-#: For each term, so many controls are listed by their contribution, and so many by their cost in precision.
+#: The most controls that are listed for a term: by their contribution, and by their cost in precision.
 _MOST_BY_CONTRIBUTION = 8
 _MOST_BY_ERROR = 3
 _COLUMNS = [

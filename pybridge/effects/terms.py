@@ -21,7 +21,7 @@ from pybridge.guessing.yes_no import says_yes, yes_code
 from pybridge.options import Code
 
 MOST_TERMS = 1_000
-#: A category is rare with under this share of the rows, or with under so many rows and a fifth of the average size.
+#: A category is rare with under this share of the rows, or with under this many rows and a fifth of the average size.
 _RARE_SHARE = 0.01
 _RARE_ROWS = 30
 

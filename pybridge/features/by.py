@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from pybridge.errors import InputError
-from pybridge.features.groups import UNKNOWN, Groups, groups_of_measure
+from pybridge.features.groups import UNKNOWN, Groups, cross_classified, groups_of_measure
 from pybridge.features.known import cohort_numbers, ever_eligible, on_joining
 from pybridge.features.named import named
-from pybridge.numerics.groups import crossed
 from pybridge.panels import Panel
 from pybridge.wording import quoted, series
 
@@ -24,16 +23,13 @@ def groups_by(panel: Panel, names: Sequence[str], option: str) -> Groups:
             continue
         for measure in named(panel, [name]).values():
             sides.append(groups_of_measure(measure, on_joining(panel, measure.grid)).with_unknown())
-    table = np.column_stack([side.positions for side in sides])
-    positions = crossed(*table.T)
-    if positions.max() >= _MOST_GROUPS:
+    groups = cross_classified(sides)
+    if len(groups.labels) > _MOST_GROUPS:
         raise InputError(
-            f"{series(names)} make {positions.max() + 1:,} groups; the limit is {_MOST_GROUPS}. Name fewer variables.",
+            f"{series(names)} make {len(groups.labels):,} groups; the limit is {_MOST_GROUPS}. Name fewer variables.",
             option=option,
         )
-    combinations = table[np.unique(positions, return_index=True)[1]]
-    labels = [", ".join(side.labels[code] for side, code in zip(sides, row, strict=True)) for row in combinations]
-    return Groups(labels, positions)
+    return groups
 
 
 def one_group_notes(panel: Panel, names: Sequence[str], groups: Groups) -> list[str]:

@@ -13,7 +13,7 @@ LATE = "was measured at or after the outcome's wave"
 AFTER_TREATMENT = "was measured after a treatment, to judge by its name"
 KINDS = {"identifier": "is an id", "text": "is free text", "date": "is a date"}
 
-#: An id is a set of categories, such as interviewers, if it has at most so many values with so many rows each.
+#: An id is a set of categories, such as interviewers, if it has few enough values with enough rows each.
 _MOST_GROUPS = 1_000
 _ROWS_A_GROUP = 10
 _ROWS_A_NAMED_GROUP = 3

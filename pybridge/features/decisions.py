@@ -10,6 +10,7 @@ from pybridge.archive import Dataset
 from pybridge.columns import show
 from pybridge.errors import listing, spell
 from pybridge.panels import Panel
+from pybridge.wording import as_clause
 
 LEFT_OUT = "left out"
 
@@ -45,7 +46,7 @@ def reading_decisions(files: Iterable[Dataset]) -> Iterator[Decision]:
             for guess in guesses:
                 codes = f" ({listing(map(show, guess.codes), 10)})" if guess.codes else ""
                 option = guess.option and f"reading.{guess.option}"
-                yield Decision(name, _as_clause(guess.conclusion) + codes, guess.reason, option)
+                yield Decision(name, as_clause(guess.conclusion) + codes, guess.reason, option)
 
 
 def panel_decisions(panel: Panel) -> Iterator[Decision]:
@@ -58,7 +59,3 @@ def from_sentence(sentence: str, column: str = "", option: str | None = None) ->
     """Split a note into the decision and its reason."""
     conclusion, *reason = re.split(", (?:because|since) ", sentence, maxsplit=1)
     return Decision(column, conclusion, "".join(reason), option)
-
-
-def _as_clause(sentence: str) -> str:
-    return sentence[:1].lower() + sentence[1:]

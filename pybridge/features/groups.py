@@ -1,7 +1,7 @@
 """How a variable is cut into groups, and how small a group may be shown."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -10,13 +10,14 @@ import numpy as np
 from pybridge.arrays import Floats, Ints, Mask
 from pybridge.columns import Column, Variable
 from pybridge.disclosure import SMALLEST_GROUP
+from pybridge.numerics.groups import crossed
 from pybridge.panels.grids import Measure, first_known_values
 
 #: No model, weight or AUROC is fitted to fewer people. This guards against noise, and not against disclosure.
 FEWEST_TO_ESTIMATE = 20
 RARE = "rare answers"
 UNKNOWN = "unknown"
-#: A number with up to so many common values has a band for each. Any other is cut into quarters.
+#: A number with up to this many common values has a band for each. Any other is cut into quarters.
 _MOST_SINGLE_VALUES = 6
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
@@ -51,6 +52,17 @@ class Bands:
 
     def groups(self, values: Floats) -> Groups:
         return Groups(self.labels, np.where(np.isnan(values), -1, np.searchsorted(self.cuts, values)))
+
+
+def cross_classified(sides: Sequence[Groups]) -> Groups:
+    """Make a group of each combination that occurs. A row that is in no group of some side is in none."""
+    table = np.column_stack([side.positions for side in sides])
+    is_known = (table >= 0).all(axis=1)
+    positions = np.full(len(table), -1)
+    positions[is_known] = crossed(*table[is_known].T)
+    combinations = table[is_known][np.unique(positions[is_known], return_index=True)[1]]
+    labels = [", ".join(side.labels[code] for side, code in zip(sides, row, strict=True)) for row in combinations]
+    return Groups(labels, positions)
 
 
 def groups_of_measure(measure: Measure, values: Floats) -> Groups:

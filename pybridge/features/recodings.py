@@ -19,7 +19,7 @@ RECODES = "determines the treatment, or is a recoding of it"
 NESTED = "holds many groups, such as strata, within which the treatment is nearly constant"
 FILTERED = "was asked in only one of the two categories compared"
 
-#: A number is judged in ranges of so many rows if it has too many values to be judged by each.
+#: A number is judged in ranges of this many rows if it has too many values to be judged by each.
 _ROWS_IN_A_RANGE = 10
 #: The least share of rows on either side of a cut that a recoding of a number makes.
 _LEAST_SIDE = 0.1
@@ -146,11 +146,11 @@ def _tell_membership(counts: Floats, sets: Mask, slips: float) -> Mask:
 def _explained(counts: Floats, scores: Floats) -> Floats:
     """For each way to score the table's columns (column × score), the adjusted R² of its rows as categories."""
     sizes = counts.sum(axis=1)
-    by_column = counts.sum(axis=0)
+    by_columns = counts.sum(axis=0)
     rows = sizes.sum()
     cells = np.count_nonzero(sizes)
-    centred = scores - by_column @ scores / rows
-    total = by_column @ centred**2
+    centred = scores - by_columns @ scores / rows
+    total = by_columns @ centred**2
     between = 1 / np.maximum(sizes, 1) @ (counts @ centred) ** 2
     unexplained = (1 - between / np.maximum(total, 1e-300)) * ((rows - 1) / max(rows - cells, 1))
     return np.where((total > 1e-9) & (rows > cells), 1 - unexplained, 0)

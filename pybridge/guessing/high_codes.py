@@ -19,7 +19,7 @@ from pybridge.guessing.tally import Tally
 _SHAPE = re.compile(r"[789]|9+\d|([5-8])\1+|9+\.9+")
 #: The shapes of unlabelled codes, which omit likely amounts: 66, 77, 88, 96 to 99, 555, 991 to 999, 99.99 and so on.
 _UNLABELLED_SHAPE = re.compile(r"9[6-9]|99+[1-9]|555+|66+|77+|88+|99+\.9+")
-#: A number of any shape is a code if it is so many times as large as a whole scale.
+#: A number of any shape is a code if it is this many times as large as a whole scale.
 _TIMES_THE_SCALE = 100
 _MOST_CODES = 12
 #: A longer label, such as "I do not know whether I own any shares", says more than that there is no answer.

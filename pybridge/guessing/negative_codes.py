@@ -14,7 +14,7 @@ from pybridge.guessing.tally import Tally
 
 #: The shapes of negative codes: -1 to -9, -11, -88, -111, -89, -97, -998 and so on.
 CODE_SHAPE = re.compile(r"-(([1-9])\2*|9+[0-8]|[6-8][6-9])")
-#: So many of the lowest answers show how widely the values of a thin tail are spaced.
+#: This many of the lowest answers show how widely the values of a thin tail are spaced.
 _ROWS_IN_A_TAIL = 20
 #: A run of this many missing codes never has counts that fall as smoothly as those of a distribution's tail.
 _LONG_RUN = 4

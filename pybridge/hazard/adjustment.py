@@ -18,7 +18,7 @@ from pybridge.hazard.survival import Curve
 from pybridge.numerics.algebra import solve, weighted_gram
 from pybridge.numerics.regression import expit, fit_logit
 
-#: Nobody counts for more than so many times the group's average, so that no curve hangs on a few people.
+#: Nobody counts for more than this many times the group's average, so that no curve hangs on a few people.
 _LARGEST_WEIGHT = 10
 #: Someone has no counterpart in a group if their chance of being in it is under this multiple of its share.
 _REMOTE = 0.02

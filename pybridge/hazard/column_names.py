@@ -93,7 +93,7 @@ def _mentioned(options: EffectsOptions) -> Iterator[str]:
     """Yield every name of a column that the options hold."""
     yield from (*options.treatments, *(options.controls or ()), *options.keep, *options.exclude, *options.pairs)
     yield from (*options.where, *options.references, *options.benchmark)
-    yield from filter(None, (options.by, options.weights, options.cluster, options.strata))
+    yield from filter(None, (*options.by, options.weights, options.cluster, options.strata))
     yield from (name.strip() for text in options.interactions for name in text.split(":"))
     for name, recipe in options.variables.items():
         yield recipe.column or name

@@ -27,7 +27,7 @@ from pybridge.hazard.outcomes import NAMES, needs_waves
 from pybridge.hazard.retention import Retention, retention
 from pybridge.hazard.sample import EffectsSample
 from pybridge.hazard.stacking import panel_sample
-from pybridge.hazard.subgroups import GroupEffects, by_column, over_time
+from pybridge.hazard.subgroups import GroupEffects, by_columns, over_time
 from pybridge.hazard.survey_design import NONE
 from pybridge.panels import Panel
 from pybridge.panels.panel import CrossSection
@@ -155,7 +155,7 @@ def fit_effects(data: Dataset | Panel, options: EffectsOptions, reading: Reading
 
     estimates = sample.estimate(part_of(progress, 0, parts))
     benchmark_of(estimates.design)  # a mistake in it is refused now, and not when the result is saved
-    within_groups = by_column(sample, estimates, part_of(progress, 1, parts)) if options.by else None
+    within_groups = by_columns(sample, estimates, part_of(progress, 1, parts)) if options.by else None
     others = {}
     for place, (heading, its_sample) in enumerate(samples.items(), start=parts - len(further)):
         with _in_model(heading, options, failed):
@@ -280,4 +280,4 @@ def _changed(options: EffectsOptions, specification: Specification) -> EffectsOp
         changes["event"] = []
     if specification.at_wave is not None:
         changes |= {"from_wave": None, "to_wave": None}
-    return options.but(**changes, by=None, beside=[], specifications={}, benchmark=[])
+    return options.but(**changes, by=[], beside=[], specifications={}, benchmark=[])

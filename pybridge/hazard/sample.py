@@ -39,7 +39,7 @@ class EffectsSample:
     decisions: tuple[Decision, ...] = ()
     #: The controls that hold earlier values of others.
     earlier: Mapping[str, Earlier] = field(default_factory=dict)
-    #: For each treatment, and for the column that forms subgroups.
+    #: For each treatment, and for the columns that form subgroups.
     timings: Mapping[str, Timing] = field(default_factory=dict)
     #: The table's name of a column -> where it comes from.
     lookups: Mapping[str, Lookup] = field(default_factory=dict)

@@ -66,7 +66,7 @@ def panel_sample(panel: Panel, options: EffectsOptions, reading: Reading) -> Eff
     treatments = treatments_of(variables, options)
     resolved = _ResolvedOptions(rows, options, variables, series, treatments, named_controls(variables, options))
 
-    subgroups = [variables.find(options.by)] if options.by else []
+    subgroups = [variables.find(name) for name in options.by]
     timings = {name: timing_of(rows, variables.sources(name), series) for name in (*treatments, *subgroups)}
     times = control_times(rows, {name: timings[name] for name in treatments}, options.controls_at)
 
@@ -136,7 +136,7 @@ def _at_their_times(
     asked_later = sorted(name for name in columns if first_wave(resolved.rows.panel, series[name]) > last_time)
     to_take_back = {name: series[name] for name in sorted(columns.difference(asked_later))}
 
-    other_uses = [*options.where, *filter(None, (options.by, options.weights, options.cluster, options.strata))]
+    other_uses = [*options.where, *filter(None, (*options.by, options.weights, options.cluster, options.strata))]
     needed_latest = set(variables.sources_of_all(map(variables.find, other_uses)))
     timed = timed_controls(resolved.rows, times, to_take_back, needed_latest)
 

@@ -17,15 +17,16 @@ from pybridge.effects.inference import wald_tests
 from pybridge.effects.terms import Factor
 from pybridge.effects.variance import rescaled
 from pybridge.errors import InputError, spell
-from pybridge.features.groups import Groups
+from pybridge.features.groups import Groups, cross_classified
 from pybridge.hazard.sample import EffectsSample
 from pybridge.progress import Progress, unwatched
+from pybridge.wording import counted, series
 
 #: In a table of tests, the row for all treatments together.
 ALL = "(all treatments)"
 MOST_SUBGROUPS = 30
 _MOST_PERIODS = 5
-#: A period holds at least so many events, and so many for each term.
+#: A period holds at least this many events in all, and for each term.
 _EVENTS_A_PERIOD = 50
 _EVENTS_A_TERM = 10
 _NUMBERS = [
@@ -48,25 +49,39 @@ class GroupEffects:
     tests: pd.DataFrame
 
 
-def by_column(sample: EffectsSample, whole: Estimates, progress: Progress) -> GroupEffects:
-    """Estimate the effects within each group of the column that the option `by` names."""
+def by_columns(sample: EffectsSample, whole: Estimates, progress: Progress) -> GroupEffects:
+    """Estimate the effects within each group of the columns that the option `by` names."""
     design = whole.design
-    assert design.options.by
-    column = design.variables.column(design.options.by).take(design.rows)
-    groups = sample.groups_of(design, column.name) if column.kind in ("numeric", "categorical") else None
+    names = list(dict.fromkeys(map(design.variables.find, design.options.by)))
+    groups = cross_classified([_groups_of(sample, design, name) for name in names])
+    if not 2 <= len(groups.labels) <= MOST_SUBGROUPS:
+        raise InputError(
+            f"{series(names)} make {counted(len(groups.labels), 'group')} in the rows used, and subgroups need 2 to "
+            f"{MOST_SUBGROUPS}. Name fewer columns.",
+            option="effects.by",
+        )
+    if {factor.name for factor in design.factors} <= set(names):
+        which = "is the only treatment, so it" if len(design.factors) == 1 else "are the only treatments, so they"
+        raise InputError(
+            f"{series(factor.name for factor in design.factors)} {which} cannot form the subgroups too. Choose "
+            "another column.",
+            option="effects.by",
+        )
+    title = " × ".join(design.variables.column(name).title for name in names)
+    return _within(sample, whole, title, groups, progress)
+
+
+def _groups_of(sample: EffectsSample, design: Design, name: str) -> Groups:
+    column = design.variables.column(name).take(design.rows)
+    groups = sample.groups_of(design, name) if column.kind in ("numeric", "categorical") else None
     if groups is None or not 2 <= len(groups.labels) <= MOST_SUBGROUPS:
         raise InputError(
-            f"{column.name} has {len(column.levels):,} values in the rows used, and subgroups need 2 to "
+            f"{name} has {len(column.levels):,} values in the rows used, and subgroups need 2 to "
             f"{MOST_SUBGROUPS} categories or a number. Choose another column, or merge its categories with "
             f"{spell('effects.variables')}.",
             option="effects.by",
         )
-    if [factor.name for factor in design.factors] == [column.name]:
-        raise InputError(
-            f"{column.name} is the only treatment, so it cannot form the subgroups too. Choose another column.",
-            option="effects.by",
-        )
-    return _within(sample, whole, column.title, groups, progress)
+    return groups
 
 
 def over_time(sample: EffectsSample, whole: Estimates) -> GroupEffects | None:

@@ -21,7 +21,7 @@ from pybridge.panels import Panel
 from pybridge.panels.grids import columns_of, fill, known_by_then
 from pybridge.panels.panel_data import SliceColumn
 
-#: So many people show, for most columns, that a wave measured them afresh.
+#: This many people show, for most columns, that a wave measured them afresh.
 _SAMPLED_PEOPLE = 500
 
 

@@ -15,7 +15,7 @@ from pybridge.prediction.features import Feature
 from pybridge.prediction.recommended import LEVEL, log_odds
 from pybridge.prediction.updating import WavePrediction
 
-#: A predictor is named in the summary if it has this spread, in log-odds, and is among so many with the largest.
+#: A predictor is named in the summary if it has this spread, in log-odds, and is among this many with the largest.
 _NOTABLE_SPREAD, _MOST_NAMED = 0.03, 6
 
 

@@ -28,7 +28,7 @@ from pybridge.prediction.features import (
 from pybridge.prediction.history import DECAYS, History
 from pybridge.prediction.running_values import LatestValue, RunningNumber, centred_rank, rank_of_category
 
-#: A feature that only a birth cohort has, in which ages have a standard deviation of under so many years.
+#: A feature that only a birth cohort has, in which ages have a standard deviation of under this many years.
 YOUTH = "age under 21"
 _COHORT_YEARS = 3
 #: The scale of a shape's coefficient, where it is not 1. Curves and changes usually matter less than the value.

@@ -24,8 +24,9 @@ _EM_STEPS = 100
 _MOST_FEATURES = 150
 #: A column with a smaller σ would change no risk to speak of.
 _SMALLEST_SD = 0.02
-#: A column is linked if it correlates, by this many standard errors, with one of so many leading columns.
-_LINK_Z, _LEADING_COLUMNS = 5, 50
+#: A column is linked if it correlates with one of the leading columns by this many standard errors.
+_LINK_Z = 5
+_LEADING_COLUMNS = 50
 #: The people on whom those correlations are measured.
 _MOST_LINK_ROWS = 5_000
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
 
 
-#: The user's own estimates count as one of so many parts of the work, and hdm as the rest.
+#: The user's own estimates count as one of this many parts of the work, and hdm as the rest.
 _PARTS = 10
 
 

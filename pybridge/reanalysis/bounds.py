@@ -12,7 +12,7 @@ from pybridge.arrays import Floats, Ints
 from pybridge.numerics.arms import Trial
 from pybridge.numerics.distributions import critical_value
 
-#: The tightened bounds trim within up to so many groups of the predicted outcome, each with at least so many
+#: The tightened bounds trim within up to this many groups of the predicted outcome, each with at least this many
 #: respondents in either arm.
 _MOST_CELLS = 5
 _RESPONDENTS_A_CELL = 100

@@ -9,6 +9,7 @@ from pybridge.declarations.robustness import RobustnessOptions
 from pybridge.errors import InputError, spell
 from pybridge.features.decisions import Decision
 from pybridge.numerics.arms import Trial
+from pybridge.numerics.groups import crossed
 from pybridge.numerics.sampling import Sampling
 from pybridge.panels import Panel
 from pybridge.panels.grids import first_known_values
@@ -65,7 +66,7 @@ def sample_of(model: UserModel, options: RobustnessOptions) -> ModelSample:
     has_every_arm = trial.chances.min(axis=1) > 0
     if not has_every_arm.all():
         left_out = f"{counted((~has_every_arm).sum(), 'person')} left out"
-        decisions.append(Decision(options.blocks or "", left_out, "their blocks lack an arm", "robustness.blocks"))
+        decisions.append(Decision(", ".join(options.blocks), left_out, "their blocks lack an arm", "robustness.blocks"))
         if has_every_arm.mean() < 0.5:
             raise InputError(
                 "Most people are in a block that lacks one of the arms, so they have nobody to be compared with. If "
@@ -101,8 +102,9 @@ def _trial(model: UserModel, options: RobustnessOptions, weights: Floats) -> tup
         )
     cluster = cluster_numbers(panel, people)
     if options.blocks:
-        block = first_known_values(find_measure(panel, options.blocks).grid)[people]
-        return Trial.of(arm.astype(int), np.nan_to_num(block, nan=-np.inf), cluster, weights), []
+        values = [first_known_values(find_measure(panel, name).grid)[people] for name in options.blocks]
+        block = crossed(*np.nan_to_num(values, nan=-np.inf))
+        return Trial.of(arm.astype(int), block, cluster, weights), []
     trial = Trial.of(arm.astype(int), None, cluster, weights)
     if panel.strata is None:
         return trial, []

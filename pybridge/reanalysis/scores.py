@@ -21,7 +21,7 @@ from pybridge.reanalysis.estimation import Estimate, estimate
 from pybridge.reanalysis.model import ModelRows, UserModel
 from pybridge.reanalysis.sample import ModelSample
 
-#: The scores of at most so many terms are calibrated on. Each one more adds to the weights' variance.
+#: The scores of at most this many terms are calibrated on. Each one more adds to the weights' variance.
 MOST_SCORES = 12
 EXPECTED_RESIDUAL = "expected residual"
 

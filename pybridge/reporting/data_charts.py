@@ -12,6 +12,7 @@ _MOST_BARS = 30
 
 
 def distribution(column: Column, simulated: bool) -> Chart:
+    """Draw a histogram, or a bar for each category."""
     if column.kind == "numeric" and len(column.levels) > _MOST_BARS:
         data, height = _bins(column), 220
         encoding = {"x": alt.X("low:Q", bin="binned", title=None), "x2": "high:Q", "y": alt.Y("rows:Q", title="Rows")}
@@ -27,6 +28,7 @@ def distribution(column: Column, simulated: bool) -> Chart:
 
 
 def _bins(column: Column) -> pd.DataFrame:
+    """Count the rows in round bins, without the extremes and the bins that hold few people."""
     values = np.sort(column.values[np.isfinite(column.values)])
     low, high = values[[SMALLEST_GROUP, -SMALLEST_GROUP - 1]]
     step = 10.0 ** np.floor(np.log10(max(high - low, 1e-9) / 3))  # round edges, which are nobody's own value
@@ -35,6 +37,7 @@ def _bins(column: Column) -> pd.DataFrame:
 
 
 def _categories(column: Column) -> pd.DataFrame:
+    """Count the rows of the commonest categories, without those that hold few people."""
     counts = pd.Series(np.bincount(column.positions() + 1, minlength=len(column.levels) + 1)[1:])
     shown = counts[counts >= SMALLEST_GROUP].nlargest(_MOST_BARS).sort_index()
     labels = column.variable.labels_of(column.levels[shown.index].tolist())

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from pybridge.columns import show
-from pybridge.wording import MINUS, amount, fixed, p_text
+from pybridge.wording import MINUS, amount, capitalised, fixed, p_text
 from pybridge.wording import figures as figures
 
 _TITLES = {
@@ -58,7 +58,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def with_units(table: pd.DataFrame, **units: str) -> pd.DataFrame:
-    """The table, with the unit of each named column, which then stands in its title and decides its rounding.
+    """Mark the table with the unit of each named column, which then stands in its title and decides its rounding.
 
     A summary that is to be read calls this, and rounds nothing itself. An empty unit names none.
     """
@@ -74,16 +74,16 @@ def _units(table: pd.DataFrame) -> dict[str, str]:
 def column_title(name: str) -> str:
     if _AAPOR_RATE.fullmatch(name):
         return name.upper().replace("_WEIGHTED", ", weighted")
-    return _TITLES.get(name) or (name[:1].upper() + name[1:]).replace("_", " ")
+    return _TITLES.get(name) or capitalised(name).replace("_", " ")
 
 
 def header_and_rows(table: pd.DataFrame) -> tuple[list[str], list[tuple[str, ...]]]:
-    """A table's header and rows, with its numbers rounded for reading."""
+    """Give a table's header and rows, with its numbers rounded for reading."""
     return _header(table, column_title), list(zip(*_cells(table), strict=True))
 
 
 def as_text(table: pd.DataFrame) -> str:
-    """The table for a terminal. Columns have the names of the saved file, and numbers can be copied into a program."""
+    """Set a table for a terminal. Columns have the saved file's names, and numbers can be copied into a program."""
     columns = []
     for title, cells, dtype in zip(_header(table, str), _cells(table), table.dtypes, strict=True):
         is_number = dtype.kind in "fiu"
@@ -96,7 +96,7 @@ def as_text(table: pd.DataFrame) -> str:
 
 
 def _header(table: pd.DataFrame, title_of: Callable[[str], str]) -> list[str]:
-    """An estimate's unit is not repeated for its error and interval, nor named if it is the column's title."""
+    """Title each column with its unit, unless the title is the unit or the estimate before it has named it."""
     units = _units(table)
     header, before = [], ""
     for name in map(str, table.columns):
@@ -109,7 +109,7 @@ def _header(table: pd.DataFrame, title_of: Callable[[str], str]) -> list[str]:
 
 
 def _cells(table: pd.DataFrame) -> list[list[str]]:
-    """Each column's cells. An estimate, its error and its interval have the same decimals within a row."""
+    """Format each column's cells. An estimate, its error and its interval have the same decimals within a row."""
     units = _units(table)
     errors = _errors(table)
     columns = []
@@ -124,6 +124,7 @@ def _cells(table: pd.DataFrame) -> list[list[str]]:
 
 
 def _errors(table: pd.DataFrame) -> "pd.Series[float] | None":
+    """Give each row's standard error, or else a quarter of its interval. It decides the row's decimals."""
     if "std_error" in table and table["std_error"].dtype.kind == "f":
         return table["std_error"].astype(float)
     if "conf_low" in table and "conf_high" in table and table["conf_low"].dtype.kind == "f":
@@ -132,7 +133,7 @@ def _errors(table: pd.DataFrame) -> "pd.Series[float] | None":
 
 
 def cell_format(column: pd.Series, decimals: int | None = None) -> Callable[[Any], str]:
-    """One format for all cells of a column, so that their digits line up."""
+    """Choose one format for all cells of a column, so that their digits line up."""
     name = str(column.name)
     if column.dtype.kind == "b":
         return lambda cell: "" if pd.isna(cell) else "yes" if cell else "no"
@@ -151,7 +152,7 @@ def _usual_decimals(column: pd.Series) -> int:
 
 
 def _number(value: Any, decimals: int) -> str:
-    """Decimals neither trail a large value nor hide a small one. What is left of a rounding error is zero."""
+    """Format a number so that decimals neither trail a large one nor hide a small one. Rounding noise is 0."""
     if pd.isna(value):
         return ""
     if decimals and 1e-12 < abs(value) < 10**-decimals / 2:

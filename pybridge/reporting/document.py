@@ -43,7 +43,7 @@ class Paragraph:
 
 
 class Caution(Paragraph):
-    """It casts doubt on what follows."""
+    """A paragraph that casts doubt on what follows."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Table:
 
     @cached_property
     def is_text(self) -> list[bool]:
-        """Text is set to the left, and numbers to the right."""
+        """Whether each column is text, which is set to the left. Numbers are set to the right."""
         are_words = [all(_WORD.search(cell) for cell in cells if cell) for _, *cells in self.columns]
         return [place < self.text_columns or words for place, words in enumerate(are_words)]
 
@@ -100,7 +100,7 @@ class Document:
     blocks: Sequence[Block]
 
     def html(self) -> bytes:
-        """It holds no script and asks nothing of the network."""
+        """Write one HTML file, which holds no script and asks nothing of the network."""
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
         template = environment.from_string(files(__package__).joinpath("document.html").read_text(encoding="utf-8"))
         return template.render(document=self, blocks=list(self._numbered())).encode(errors="replace")
@@ -216,13 +216,13 @@ def _unbroken_widths(table: Table) -> list[float]:
 
 
 def _least_widths(table: Table) -> list[float]:
-    """Text may wrap, but a number may not."""
+    """Give the centimetres that each column needs at least. Text may wrap, but a number may not."""
     pairs = zip(_unbroken_widths(table), table.is_text, strict=True)
     return [min(width, _NARROWEST_TEXT_CM) if is_text else width for width, is_text in pairs]
 
 
 def _widths(table: Table) -> list[float]:
-    """The columns that wrap share what the others leave of the page's width."""
+    """Give each column its centimetres. Those that wrap share what the others leave of the page's width."""
     least = _least_widths(table)
     wanted = [unbroken - width for unbroken, width in zip(_unbroken_widths(table), least, strict=True)]
     granted = min(max(_TEXT_WIDTH_CM - sum(least), 0) / sum(wanted), 1) if any(wanted) else 0

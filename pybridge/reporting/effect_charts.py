@@ -73,7 +73,7 @@ def forest(fit: Fit, scale: Scale = "log-odds", simulated: bool = False) -> Char
 
 
 def subgroup_forest(fit: Fit, simulated: bool) -> Chart:
-    """The effects that the model's interactions imply."""
+    """Draw the effects within subgroups that the model's interactions imply."""
     title = heading(
         "Effects within subgroups",
         sample_text(fit),
@@ -83,14 +83,16 @@ def subgroup_forest(fit: Fit, simulated: bool) -> Chart:
     return _nested_forest(fit, fit.subgroups, fit.subgroups["subgroup"], "log-odds").properties(title=title)
 
 
-def by_group_forest(fit: Fit, found: GroupEffects, scale: Scale, simulated: bool) -> Chart:
+def by_group_forest(fit: Fit, groups: GroupEffects, scale: Scale, simulated: bool) -> Chart:
     title = heading(
-        f"Effects on “{fit.design.outcome_label}”, by “{found.label}”",
+        f"Effects on “{fit.design.outcome_label}”, by “{groups.label}”",
         sample_text(fit),
-        f"Each group has a model of its own. {level_text(fit)} intervals. {equality_text(found)}",
+        f"Each group has a model of its own. {level_text(fit)} intervals. {equality_text(groups)}",
         simulated=simulated,
     )
-    return _nested_forest(fit, found.table, found.table["subgroup"], require_scale(fit, scale)).properties(title=title)
+    return _nested_forest(fit, groups.table, groups.table["subgroup"], require_scale(fit, scale)).properties(
+        title=title
+    )
 
 
 def models_forest(fit: Fit, scale: Scale, simulated: bool) -> Chart:
@@ -110,7 +112,7 @@ def models_forest(fit: Fit, scale: Scale, simulated: bool) -> Chart:
 def _nested_forest(
     fit: Fit, table: pd.DataFrame, members: pd.Series, scale: Scale, terms: pd.Series | None = None
 ) -> alt.LayerChart:
-    """Each term as a subheading, over one interval for each of `members`."""
+    """Draw each term as a subheading, over one interval for each of `members`."""
     terms = table["term"].map(full_labels(fit)) if terms is None else terms
     rows = on_scale(table, scale)[POINTWISE].assign(
         group=NO_GROUP, variable=terms, subheading=terms.map(wrapped_term), label=members.map(wrapped), term=members
@@ -119,7 +121,7 @@ def _nested_forest(
 
 
 def side_by_side(rows: pd.DataFrame, by: str, title: str, axis: str, simulated: bool, subtitle: str = "") -> Chart:
-    """Several intervals for each term, told apart by the column `by`."""
+    """Draw several intervals for each term, told apart by the column `by`."""
     rows = rows.dropna(subset="estimate")
     terms = rows.drop_duplicates("term")
     names = dict(zip(terms["term"], told_apart(terms["label"].map(wrapped_term)), strict=True))
@@ -162,7 +164,7 @@ def _joined(first: str, second: str) -> str:
 
 
 def _term_labels(term: Term) -> tuple[str, str]:
-    """A subheading for the terms of one treatment, if it has several, and this term's label."""
+    """Give a subheading for the terms of one treatment, if it has several, and this term's label."""
     factors = [factor for factor, _ in term.parts]
     factor, level = term.parts[0]
     if len(factors) > 1:
@@ -195,7 +197,7 @@ def _x(field: str, axis: alt.Axis | None = None, ratio: bool = False) -> alt.X:
 
 
 def _ticks(rows: pd.DataFrame, ratio: bool) -> dict[str, Any]:
-    """An axis's ticks. Left to itself, Vega crowds a wide log axis with 0.3, 0.4, 0.5 and so on."""
+    """Choose an axis's ticks. Left to itself, Vega crowds a wide log axis with 0.3, 0.4, 0.5 and so on."""
     if not ratio:
         return {"tickCount": 5}
     span = max(rows["conf_high"].max(), 1) / min(rows["conf_low"].min(), 1)
@@ -205,14 +207,14 @@ def _ticks(rows: pd.DataFrame, ratio: bool) -> dict[str, Any]:
 
 
 def _null_line(rows: pd.DataFrame, null: int) -> alt.Chart:
-    """The line of no effect. It carries a second axis on top, since a long chart's own is out of sight."""
+    """Draw the line of no effect. It carries a second axis on top, since a long chart's own is out of sight."""
     top = alt.Axis(title=None, orient="top", grid=False, **_ticks(rows, null == 1))
     one_row = alt.Chart().transform_aggregate(terms="count()").transform_calculate(none=str(null))
     return one_row.mark_rule(color=GREY, strokeDash=[4, 3]).encode(x=_x("none", top, null == 1))
 
 
 def _with_headings(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows sorted into their groups and variables, each below a row that names it."""
+    """Sort the rows into their groups and variables, each below a row that names it."""
     grouped = (rows["group"] != NO_GROUP).any()
     lines: list[dict[Hashable, Any]] = []
     for group, members in rows.groupby("group", sort=False):
@@ -241,7 +243,7 @@ def _unadjusted_layers(base: alt.Chart, ratio: bool, figures_at: float) -> list[
 
 
 def _intervals(rows: pd.DataFrame, axis: str, ratio: bool = False) -> alt.LayerChart:
-    """Labels, intervals and figures side by side, with the rows sorted into their groups."""
+    """Draw labels, intervals and figures side by side, with the rows sorted into their groups."""
     with_unadjusted = _UNADJUSTED[0] in rows
     rows = rows.assign(figures=[_figures(*row) for row in rows[POINTWISE].to_numpy()])
     if with_unadjusted:

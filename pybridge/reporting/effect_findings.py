@@ -19,16 +19,16 @@ from pybridge.wording import amount, counted, figures, fixed, p_phrase, percent,
 
 Row = dict[Hashable, Any]
 MOST_FINDINGS = 4
-#: So many terms get a finding of their own. The tables hold the rest.
+#: At most this many terms get a finding of their own. The tables hold the rest.
 _MOST_TERMS = 2
-#: A control is worth a sentence if it makes a standard error so many times as large.
+#: A control is worth a sentence if it multiplies a standard error by at least this.
 _LARGE_ERROR_RATIO = 1.3
 #: Retention is reported at the last time that this share of the people has reached.
 _FOLLOWED = 0.25
 
 
 def findings(fit: Fit) -> list[str]:
-    """A large change by the controls leads, and then come the clearest terms. What qualifies them fills the rest."""
+    """Write the findings: any large change by the controls, then the clearest terms, then what qualifies them."""
     change = fit.details.large_change
     copies = fit.details.without_copies
     leading = {change.term: _on_large_change(fit, change)} if change else {}
@@ -51,6 +51,7 @@ def findings(fit: Fit) -> list[str]:
 
 
 def _on_large_change(fit: Fit, change: LargeChange) -> str:
+    """Say how far the controls change an estimate, which of them do, and how to leave those out."""
     place = fit.table["term"].tolist().index(change.term)
     before = _with_interval(fit, fit.details.unadjusted.to_dict("records")[place])
     after = _with_interval(fit, fit.table.to_dict("records")[place])
@@ -74,6 +75,7 @@ def _on_large_change(fit: Fit, change: LargeChange) -> str:
 
 
 def _on_copies(fit: Fit, copies: WithoutCopies) -> str:
+    """Give a term's estimate with and without the controls that nearly copy its treatment."""
     place = fit.table["term"].tolist().index(copies.term)
     on_term = _on_term(fit, fit.design.terms[place], fit.table.to_dict("records")[place])
     remedy = _how_to_leave_out(fit.details.names_in_options(copies.controls))
@@ -94,7 +96,7 @@ def _how_to_leave_out(names: list[str]) -> str:
 
 
 def _on_terms(fit: Fit, table: pd.DataFrame, room: int, after_others: bool) -> list[str]:
-    """`table` has the terms that are still to be told of, the clearest first. They get `room` findings at most."""
+    """Tell of the terms in `table`, which has the clearest first, in at most `room` findings."""
     terms = {term.name: term for term in fit.design.terms}
     clear = int((table["p_value"] < 1 - fit.design.options.level).sum())
     singly = max(min(clear, _MOST_TERMS, room - 1), 0)
@@ -107,7 +109,7 @@ def _on_terms(fit: Fit, table: pd.DataFrame, room: int, after_others: bool) -> l
 
 
 def _on_several(fit: Fit, terms: list[str], clear: int, after_others: bool) -> str:
-    """One sentence on several terms, of which the first `clear` have an interval that excludes zero."""
+    """Tell in one sentence of several terms, of which the first `clear` have an interval that excludes zero."""
     subject = f"the {'other ' * after_others}{counted(len(terms), 'term')}"
     if not clear:
         return (
@@ -148,7 +150,7 @@ def sensitivity_sentence(fit: Fit, term: str) -> str:
 
 
 def _named(fit: Fit, control: str) -> str:
-    """A control by its label, with the name that options need."""
+    """Name a control by its label, with the name that options need."""
     items = fit.design.controls.candidates.items
     label = next((item.variable.label for item in items if item.name == control), "")
     name = control.replace(f" ({ON_JOINING})", f", {ON_JOINING}")
@@ -198,7 +200,7 @@ def _on_term(fit: Fit, term: Term, row: Row) -> str:
 
 
 def _scope(fit: Fit, term: Term) -> str:
-    """A main effect holds where the treatments that it interacts with are at their reference or mean."""
+    """Say where a main effect holds: with the treatments that it interacts with at their reference or mean."""
     if len(term.parts) > 1:
         return ""
     factor = term.factors[0]
@@ -217,7 +219,7 @@ def _on_subgroups(fit: Fit) -> Iterator[str]:
 
 
 def _on_time(fit: Fit) -> Iterator[str]:
-    """Nobody asked for this test, so it is told of only if it finds something."""
+    """Say that the effects change with time, if they do. Nobody asked for this test, so no other result is told."""
     if found := fit.details.over_time:
         p_values = shown_tests(found).tail(1).filter(["p_value", "trend_p_value"]).to_numpy(float)
         if (p_values < 1 - fit.design.options.level).any():
@@ -225,7 +227,7 @@ def _on_time(fit: Fit) -> Iterator[str]:
 
 
 def _on_differences(fit: Fit, found: GroupEffects, how: str) -> str:
-    """The joint test decides, so that one of many treatments is not singled out by chance."""
+    """Say whether the effects differ between groups. The joint test decides, so chance singles out no treatment."""
     tests = shown_tests(found).dropna(subset="p_value")
     if not len(tests):
         return f"There are too few events to tell whether the effects differ {how}."
@@ -244,7 +246,7 @@ def _on_differences(fit: Fit, found: GroupEffects, how: str) -> str:
 
 
 def _on_retention(fit: Fit, treatment: str) -> Iterator[str]:
-    """The treatment's clearest difference."""
+    """Tell of the treatment's clearest difference in retention."""
     found = fit.details.retention
     if found is None or not len(found.differences):
         return
@@ -270,6 +272,7 @@ def _retention_sentence(fit: Fit, row: pd.Series) -> str:
 
 
 def _on_lost_precision(fit: Fit) -> Iterator[str]:
+    """Name the control that inflates a standard error most, if it does so by much."""
     table = fit.details.moved_by.dropna(subset="error_ratio")
     for row in table[table["error_ratio"] >= _LARGE_ERROR_RATIO].sort_values("error_ratio").tail(1).to_dict("records"):
         yield (

@@ -15,7 +15,7 @@ from pybridge.hazard.control_times import TOO_LATE
 from pybridge.hazard.fit import Fit
 from pybridge.hazard.survey_design import NONE
 from pybridge.reporting.effect_text import counted_sample
-from pybridge.wording import amount, counted, fixed, percent, quoted, series
+from pybridge.wording import amount, as_clause, counted, fixed, percent, quoted, series
 
 MOST_NOTES = 5
 _FEW_CLUSTERS = 30
@@ -23,14 +23,14 @@ _LITTLE_VARIATION = 0.1
 _MOST_NAMED = 4
 
 
-def notes(fit: Fit, on_the_files: Sequence[str] = ()) -> list[str]:
-    """`on_the_files` say what was guessed in reading the columns that the user named, or that a file has changed."""
+def notes(fit: Fit, file_notes: Sequence[str] = ()) -> list[str]:
+    """List the notes in order. `file_notes` say what was guessed in reading, or that a file has changed."""
     design = fit.design
     found = [
         *fit.sample.warnings,
         _on_the_model(fit),
         _on_what_has_no_estimate(fit),
-        *on_the_files,
+        *file_notes,
         f"Only rows where {design.restriction}." if design.restriction else "",
         *design.notes,
         *future_notes(design.decisions),
@@ -62,7 +62,7 @@ def _on_what_has_no_estimate(fit: Fit) -> str:
     for term, note in zip(fit.design.terms, fit.table["note"].tolist(), strict=True):
         by_reason[note].append(term.name)
     sentences = [
-        f"{series(terms, _MOST_NAMED)} {'is' if len(terms) == 1 else 'are'} {_as_clause(note)}."
+        f"{series(terms, _MOST_NAMED)} {'is' if len(terms) == 1 else 'are'} {as_clause(note)}."
         for note, terms in by_reason.items()
         if note
     ]
@@ -70,10 +70,6 @@ def _on_what_has_no_estimate(fit: Fit) -> str:
         cause = refusal.partition(". ")[0].removesuffix(".")
         sentences.append(f"The model {quoted(heading)} has no estimates. {cause}.")
     return " ".join(sentences)
-
-
-def _as_clause(sentence: str) -> str:
-    return sentence[:1].lower() + sentence[1:]
 
 
 def _on_rows_lost(design: Design) -> str:
@@ -94,7 +90,7 @@ def _on_the_sample_design(fit: Fit) -> Iterator[str]:
 
 
 def _on_columns_left_out(design: Design) -> str:
-    """Only where a reader might miss the column: not for ids and text, nor for timing, which the first note gives."""
+    """Name the unused columns that a reader might miss: not ids or text, nor those measured too late."""
     by_reason = defaultdict(list)
     for each in design.decisions:
         reason = each.reason.removeprefix("it ")

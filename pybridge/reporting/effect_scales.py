@@ -18,7 +18,7 @@ _SOURCES = {
 
 
 def scales_of(estimates: Estimates) -> list[Scale]:
-    """The scales on which these effects can be shown. A linear model's own scale goes by the first name."""
+    """List the scales on which these effects can be shown. A linear model's own scale goes by "log-odds"."""
     return [scale for scale in get_args(Scale) if _SOURCES[scale][0] in estimates.table]
 
 
@@ -33,12 +33,12 @@ def require_scale(estimates: Estimates, scale: Scale) -> Scale:
 
 
 def interval_on(table: pd.DataFrame, scale: Scale) -> dict[str, pd.Series]:
-    """The columns of the estimate and its interval on the scale."""
+    """Pick the columns that hold the estimate and its interval on the scale."""
     return {name: table[source] for name, source in zip(POINTWISE, _SOURCES[scale], strict=True)}
 
 
 def on_scale(table: pd.DataFrame, scale: Scale) -> pd.DataFrame:
-    """The table with its estimate, interval, standard error and p-value on the scale.
+    """Put the table's estimate, interval, standard error and p-value on the scale.
 
     An odds ratio has no standard error of its own, since its interval is not symmetric.
     """

@@ -26,7 +26,7 @@ from pybridge.wording import figures, p_text
 _INDENT = "\N{NO-BREAK SPACE}" * 3
 _ESTIMATE = {"log-odds": "Log-odds", "odds-ratio": "Odds ratio", "points": "AME (points)"}
 _DECIMALS = {"log-odds": 3, "odds-ratio": 2, "points": 1}
-#: Column title -> what the foot of the table says of it.
+#: What the foot of the table says of a column, by its title.
 _KEYS = {
     "Unadjusted": "Unadjusted: without controls.",
     "Adj. p": "Adj. p: Romano-Wolf.",
@@ -61,7 +61,7 @@ def journal_table(fit: Fit, scale: Scale = "log-odds") -> JournalTable:
 
 
 def _stubs(terms: pd.DataFrame, columns: int) -> tuple[list[list[str]], list[str]]:
-    """A row that names a treatment of several terms, and each term's first cell."""
+    """Give the row that names a treatment of several terms, if there is one, and each term's first cell."""
     subject = terms["subject"].iloc[0]
     if len(terms) == 1:
         return [], [f"{subject}: {terms['contrast'].iloc[0]}"]
@@ -69,7 +69,7 @@ def _stubs(terms: pd.DataFrame, columns: int) -> tuple[list[list[str]], list[str
 
 
 def _cells(term: dict[Hashable, Any], scale: Scale, level: str) -> dict[str, str]:
-    """Column title -> text. Adjusted p-values belong to the coefficients, so marginal effects go without."""
+    """Give a term's cells by column title. Adjusted p-values belong to coefficients, so marginal effects have none."""
     estimate, interval = _estimate_and_interval(term, scale)
     cells = {}
     if "unadjusted_on_scale" in term:
@@ -86,6 +86,7 @@ def _cells(term: dict[Hashable, Any], scale: Scale, level: str) -> dict[str, str
 
 
 def _error(term: dict[Hashable, Any]) -> float:
+    """Take a quarter of the interval as a rough standard error, which decides the decimals on any scale."""
     return float(term["conf_high"] - term["conf_low"]) / 4
 
 
@@ -95,7 +96,7 @@ def _estimate_and_interval(term: dict[Hashable, Any], scale: Scale) -> tuple[str
 
 
 def models_of(fit: Fit) -> dict[str, Fit]:
-    """Heading -> model, with the main one first. It goes by its outcome where the others' outcomes differ."""
+    """Give each model by its heading, the main one first. That one goes by its outcome if the outcomes differ."""
     outcome = fit.design.options.outcome
     others = fit.others.values()
     by_outcome = bool(fit.design.options.beside) or any(other.design.options.outcome != outcome for other in others)
@@ -104,12 +105,12 @@ def models_of(fit: Fit) -> dict[str, Fit]:
 
 
 def model_title(heading: str) -> str:
-    """A model that goes by the name of a panel's outcome, such as unknown_eligibility, gets that name in words."""
+    """Put a heading that is the name of a panel's outcome, such as unknown_eligibility, into words."""
     return column_title(heading) if heading in NAMES else heading
 
 
 def stacked_models(fit: Fit) -> pd.DataFrame:
-    """One row for each model and term."""
+    """Stack the models' tables, which gives a row for each model and term."""
     tables = []
     for heading, model in models_of(fit).items():
         sizes = {what.replace("-", "_"): count for what, count in counts(model).items()}
@@ -122,7 +123,7 @@ def stacked_models(fit: Fit) -> pd.DataFrame:
 
 
 def side_by_side_table(fit: Fit, scale: Scale = "log-odds") -> JournalTable:
-    """A column for each model, with each interval under its estimate."""
+    """Set the models in columns, with each interval under its estimate."""
     models = models_of(fit)
     for model in models.values():
         require_scale(model, scale)
@@ -160,7 +161,7 @@ def _facts(model: Fit) -> dict[str, str]:
 
 
 def _differences(heading: str, other: Fit, main: Fit) -> list[str]:
-    """How a further model differs, where its column does not show it."""
+    """Say how a further model differs from the main one, where its column does not show it."""
     design = other.design
     parts = []
     if design.outcome_label != main.design.outcome_label:

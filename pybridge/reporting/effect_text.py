@@ -32,7 +32,7 @@ _LEVELS = {
 
 
 def headings(table: pd.DataFrame) -> pd.Series:
-    """Each term's group. Terms with none need a heading too, or they would seem to belong to the group above."""
+    """Give each term's group. Terms with none get a heading too, or they would seem to belong to the group above."""
     named = set(table["group"]) - {"", "Interactions"}
     return table["group"].replace("", "Other treatments" if named else NO_GROUP)
 
@@ -42,28 +42,28 @@ def level_text(estimates: Estimates) -> str:
 
 
 def has_controls(estimates: Estimates) -> bool:
-    """Whether the estimates are adjusted for anything but each other and the levels."""
+    """Say whether any control is in the model, besides the other treatments and the intercepts of the waves."""
     return len(estimates.selected) > 0
 
 
 def is_per_unit(factor: Factor) -> bool:
-    """A number with two values has categories, but its effect is per unit all the same."""
+    """Say whether the effect is one per unit. That includes a number with two values, though it has categories."""
     return not factor.categories or factor.unit != 1
 
 
 def subjects(estimates: Estimates) -> dict[str, str]:
-    """Term -> the labels of its treatments, to stand beside its contrast."""
+    """Give each term the labels of its treatments, to stand beside its contrast."""
     return {term.name: " × ".join(factor.label for factor in term.factors) for term in estimates.design.terms}
 
 
 def full_labels(estimates: Estimates) -> dict[str, str]:
-    """Term -> its treatments and its contrast, as in "Education: high vs low"."""
+    """Give each term its treatments and its contrast, as in "Education: high vs low"."""
     subject = subjects(estimates)
     return {term.name: f"{subject[term.name]}: {term.contrast}" for term in estimates.design.terms}
 
 
 def counts(fit: Fit) -> dict[str, int]:
-    """People, person-waves and events, as far as the data tell them apart."""
+    """Count people, person-waves and events, as far as the data tell them apart."""
     design = fit.design
     rows = len(design.outcome)
     if design.people:
@@ -74,7 +74,7 @@ def counts(fit: Fit) -> dict[str, int]:
 
 
 def waves_text(fit: Fit) -> str:
-    """The waves whose people were followed to the next; empty for a plain table."""
+    """Name the waves whose people were followed to the next. The text is empty for a plain table."""
     rows = fit.sample.risk_set
     if rows is None:
         return ""
@@ -84,18 +84,18 @@ def waves_text(fit: Fit) -> str:
 
 
 def design_text(fit: Fit) -> dict[str, str]:
-    """Role -> the column used for it, in words."""
+    """Name the column that serves as the weights, the cluster and the strata, where there is one."""
     named = fit.design.sampled_by
     return {role: "person" if fit.sample.risk_set and name == own_columns.ID else name for role, name in named.items()}
 
 
 def counted_sample(fit: Fit) -> str:
-    """The sample's size in words, such as "1,220 people, 6,306 person-waves and 540 events"."""
+    """Put the sample's size into words, such as "1,220 people, 6,306 person-waves and 540 events"."""
     return series(counted(count, _SINGULARS[what]) for what, count in counts(fit).items())
 
 
 def sample_text(fit: Fit) -> str:
-    """One line for under a table's or a figure's title: people, events, waves, restriction and weights."""
+    """Write the line under a table's or a figure's title: people, events, waves, restriction and weights."""
     parts = [counted_sample(fit)]
     if waves := waves_text(fit):
         parts.append(f"at risk after {'waves' if ' to ' in waves else 'wave'} {waves}")
@@ -131,7 +131,7 @@ def method_paragraph(fit: Fit) -> str:
 
 
 def method_in_brief(fit: Fit) -> str:
-    """One sentence on the method for the foot of a table, whose own rows give the counts."""
+    """Write one sentence on the method for the foot of a table, whose own rows give the counts."""
     design = fit.design
     model = "logit" if design.logit else "linear model"
     model = f"discrete-time hazard {model}" if fit.sample.pooled else model
@@ -183,13 +183,13 @@ def _model_sentences(fit: Fit) -> list[str]:
 
 
 def shown_tests(found: GroupEffects) -> pd.DataFrame:
-    """The tests that are worth showing. Between two periods, that of a trend repeats the joint test."""
+    """Keep the tests that are worth showing. Between two periods, that of a trend repeats the joint test."""
     has_two = found.table["subgroup"].nunique() == 2
     return found.tests.drop(columns="trend_p_value", errors="ignore") if has_two else found.tests
 
 
 def equality_text(found: GroupEffects) -> str:
-    """The joint test that the coefficients are the same in all groups, and the test of a trend if there is one."""
+    """Report the joint test that the coefficients are the same in all groups, and any test of a trend."""
     if not len(found.tests):
         return ""
     joint = shown_tests(found).iloc[-1].dropna()
@@ -198,7 +198,7 @@ def equality_text(found: GroupEffects) -> str:
 
 
 def against(estimates: Estimates, others: dict[str, dict[str, float]]) -> pd.DataFrame:
-    """Our estimates beside others' for the same terms, such as a paper's."""
+    """Set our estimates beside others' for the same terms, such as a paper's."""
     ours = estimates.table[["term", "label", "contrast", "estimate", "conf_low", "conf_high"]]
     tables = [
         ours.assign(compared_with=name, their_estimate=ours["term"].map(values)) for name, values in others.items()

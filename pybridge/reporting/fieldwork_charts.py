@@ -17,6 +17,7 @@ _ORDERS = {"recommended": "By risk", "missed-last": "Last wave's absentees first
 
 
 def _rule(channel: str, value: float) -> alt.Chart:
+    """Draw a dashed reference line at a value of the "x" or the "y" axis."""
     chart = alt.Chart(pd.DataFrame({"at": [value]})).mark_rule(color=GREY, strokeDash=[4, 3])
     return chart.encode(x="at:Q") if channel == "x" else chart.encode(y="at:Q")
 
@@ -82,7 +83,7 @@ _EFFECT_TOOLTIP = ["arm:N", *(alt.Tooltip(f"{name}:Q", format=".1f") for name in
 
 
 def arm_effects(table: pd.DataFrame, parts: pd.DataFrame, level: float, simulated: bool) -> Chart:
-    """`parts` has the effects in each tier of risk, or in each group."""
+    """Draw each arm's effect on everybody, and on the tiers of risk or the groups in `parts`."""
     data = table[_EFFECT_COLUMNS].assign(people="Everybody")
     if len(parts):
         names = "Risk in the " + parts["tier"] if "tier" in parts else parts["group"]

@@ -17,7 +17,7 @@ _MEMBERS, _RECRUITS, _SO_FAR, _TARGET = "Today's members", "With recruits", "So 
 
 
 def _waves(history: pd.DataFrame, horizon: int, ticks: int) -> alt.X:
-    """Past waves by their names, and coming ones as +1, +2 and so on."""
+    """Make the axis of waves: past ones by their names, and coming ones as +1, +2 and so on."""
     names = dict(zip(history["ahead"], history["wave"], strict=True))
     first = min(names)
     labels = [names.get(step, f"+{step}") for step in range(first, horizon + 1)]
@@ -31,7 +31,7 @@ def _waves(history: pd.DataFrame, horizon: int, ticks: int) -> alt.X:
 
 
 def _from_last_wave(history: pd.DataFrame, coming: pd.DataFrame) -> pd.DataFrame:
-    """The forecast's rows after one for the last ordinary wave, so that the fan opens from it."""
+    """Put a row for the last ordinary wave before the forecast's rows, so that the fan opens from it."""
     last = history[history["ordinary"]].iloc[-1]
     start = {"ahead": last["ahead"], **dict.fromkeys(("expected", "low", "high"), last["respondents"])}
     return pd.concat([pd.DataFrame([start]), coming[list(start)]], ignore_index=True)

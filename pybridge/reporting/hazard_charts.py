@@ -26,7 +26,7 @@ from pybridge.wording import counted
 
 #: In pixels, for each of two panels in a row.
 _WIDTH = 250
-#: The times at which the numbers at risk are printed.
+#: The numbers at risk are printed for at most this many times.
 _MOST_TIMES = 7
 #: Further groups repeat the colours with other dashes.
 _DASHES = [[1, 0], [5, 3]]
@@ -95,7 +95,7 @@ def retention_chart(fit: Fit, found: Retention, variable: str, simulated: bool) 
 
 
 def over_time_chart(fit: Fit, found: GroupEffects, scale: Scale, simulated: bool) -> Chart:
-    """A panel for each term, with the estimate over all waves as a dashed line."""
+    """Draw a plot for each term, with the estimate over all waves as a dashed line."""
     labels = full_labels(fit)
     names = dict(zip(labels, told_apart(wrapped_term(label, 44) for label in labels.values()), strict=True))
     overall = on_scale(fit.table, require_scale(fit, scale)).set_index("term")["estimate"]

@@ -15,7 +15,7 @@ _ALTAIR_SETTINGS = threading.Lock()
 
 
 def spec_of(chart: "Chart") -> dict[str, Any]:
-    """The Vega-Lite specification. Checking it against the schema takes longer than drawing it, so tests do that."""
+    """Give the Vega-Lite specification, unchecked. The check takes longer than the drawing, so the tests do it."""
     import altair as alt
 
     with _ALTAIR_SETTINGS, alt.data_transformers.enable("default", max_rows=None):
@@ -28,7 +28,7 @@ def images(chart: "Chart", formats: Iterable[str]) -> dict[str, bytes]:
 
 
 def image_files(charts: Mapping[str, Callable[[], "Chart"]], formats: Iterable[str]) -> dict[str, Content]:
-    """File name -> content. With a second core, the caller can go on while they are rendered."""
+    """Start rendering the charts, and give each file's content by name. Reading a content waits for it."""
     suffixes = [suffix for suffix in formats if suffix in IMAGE_FORMATS]
     started = {name: rendering(spec_of(draw()), suffixes) for name, draw in charts.items()}
     return {f"{name}.{suffix}": _once_done(wait, suffix) for name, wait in started.items() for suffix in suffixes}

@@ -43,7 +43,7 @@ def _titled(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _pairing(rows: pd.DataFrame) -> "pd.Series[str]":
-    """The title of each row's plot, in two lines."""
+    """Give each row the title of its plot: the target and source, and on a second line the rule."""
     source = ("from " + rows["source"] + "\n" + rows["rule"].map(RULE_TITLES)).where(
         rows["rule"] != OWN, "from its own waves"
     )
@@ -51,7 +51,7 @@ def _pairing(rows: pd.DataFrame) -> "pd.Series[str]":
 
 
 def _learner_colour(shown: pd.Series, columns: int = 3) -> alt.Color:
-    """Each learner keeps its colour in every chart."""
+    """Colour by learner, so that each keeps its colour in every chart."""
     colours = {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(_LEARNERS) if name in set(shown)}
     own_classifiers = [name for name in shown.unique() if name not in colours]
     colours |= dict(zip(own_classifiers, cycle(_CLASSIFIER_COLOURS)))
@@ -62,7 +62,7 @@ def _learner_colour(shown: pd.Series, columns: int = 3) -> alt.Color:
 
 
 def by_wave(metrics: pd.DataFrame, metric: str, simulated: bool) -> Chart:
-    """For each target, one plot of its own models, and one for each source and rule with an own model dashed."""
+    """Draw each target's own models, and a plot for each source and rule with an own model dashed in it."""
     metrics = _titled(metrics)
     learners = metrics["learner"].unique().tolist()
     benchmark = _LEARNERS[0] if _LEARNERS[0] in learners else learners[0]
@@ -117,7 +117,7 @@ def _target_by_wave(rows: pd.DataFrame, metric: str, benchmark: str) -> Chart:
 
 
 def curves(points: pd.DataFrame, curve: str, subtitle: str, simulated: bool) -> Chart:
-    """One line a learner, from one target and wave."""
+    """Draw a line for each learner, from one target and wave."""
     title, across, up = CURVES[curve]
     data = _titled(points.loc[points["curve"] == curve, ["learner", "x", "y"]])
     if curve == "roc":  # its points start at the recall with no false alarm
@@ -141,7 +141,7 @@ def curves(points: pd.DataFrame, curve: str, subtitle: str, simulated: bool) -> 
 
 
 def predictor_bars(predictors: pd.DataFrame, simulated: bool) -> Chart:
-    """The variables that carry each target's recommended model."""
+    """Draw the variables that carry each target's recommended model."""
     plots = []
     for target, rows in predictors.groupby("target", sort=False):
         data = rows.head(_MOST_BARS)
@@ -179,7 +179,7 @@ def importance_map(importance: pd.DataFrame, level: str, simulated: bool) -> Cha
 
 
 def transfer_by_wave(comparisons: pd.DataFrame, learner: str, simulated: bool) -> Chart:
-    """One plot for each target, source and rule: what borrowing gained or lost at each wave."""
+    """Draw what borrowing gained or lost at each wave, in a plot for each target, source and rule."""
     rows = comparisons[(comparisons["learner"] == learner) & comparisons["vs_own"].notna()]
     plots = [_gains_by_wave(of_target) for _, of_target in rows.groupby("target", sort=False)]
     note = f"{LEARNER_TITLES.get(learner, learner)} trained on the source, less without it. Bars: 95% intervals."

@@ -21,7 +21,7 @@ _other_core: list[ProcessPoolExecutor] = []
 
 
 def rendering(spec: dict[str, Any], formats: list[str]) -> Callable[[], dict[str, bytes]]:
-    """Start on a chart. Calling the result waits for it, and gives format -> content."""
+    """Start rendering a chart. Calling the result waits for it, and gives its content in each format."""
     if _other_core:
         return _other_core[0].submit(_render, spec, formats).result
     images = _render(spec, formats)
@@ -29,8 +29,10 @@ def rendering(spec: dict[str, Any], formats: list[str]) -> Callable[[], dict[str
 
 
 def render_on_another_core() -> None:
-    """The renderer takes half a second to start and holds the interpreter's lock meanwhile, so a command that is
-    otherwise done in two seconds starts it early, in a process of its own."""
+    """Start the renderer early, in a process of its own.
+
+    It takes half a second to start and holds the interpreter's lock meanwhile, which a command of two seconds feels.
+    """
     if not _other_core:
         _other_core.append(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
         _other_core[0].submit(_warm_up)
@@ -44,7 +46,7 @@ def _warm_up() -> None:
 
 
 def _end_with_parent() -> None:
-    """A pool's worker would outlive a command that was killed."""
+    """End this worker when the command ends. It would otherwise outlive a command that was killed."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
@@ -56,7 +58,7 @@ def _render(spec: dict[str, Any], formats: list[str]) -> dict[str, bytes]:
 
 
 def _fit_for_xml(value: Any) -> Any:
-    """A label with a character that XML forbids makes the renderer abort the whole process."""
+    """Replace the characters that XML forbids. A label with one makes the renderer abort the whole process."""
     if isinstance(value, dict):
         return {key: _fit_for_xml(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -21,7 +21,7 @@ class Section:
     warnings: Sequence[str] = ()
 
     def blocks(self) -> Iterator[Block]:
-        """The main chart leads, and the others close. Each has its title inside it."""
+        """Yield the blocks: the main chart first and the others last. Each chart has its title inside it."""
         figures = [Figure("", chart) for chart in self.charts]
         yield from map(Caution, self.warnings)
         yield from figures[:1]

@@ -20,13 +20,13 @@ from pybridge.wording import amount, p_phrase
 _WIDTH = 380
 _MOST_TERMS = 12
 _MOST_COMPARISONS = 30
-#: Bounds whose interval is so many times as long as the estimate's would squeeze it to a dot, and get their own axis.
+#: Bounds get their own axis if their interval is this many times the estimate's, which they would squeeze to a dot.
 _FAR_WIDER = 8
 _COLOURS = {"Complete cases": GREY, "Weighted": COLOURS[0]} | dict.fromkeys(BOUND_NAMES.values(), COLOURS[5])
 
 
 def forest(check: RobustnessCheck, simulated: bool) -> Chart:
-    """Each term has an axis of its own, since each has its own unit."""
+    """Draw each term's estimates and bounds. Each term has an axis of its own, since each has its own unit."""
     panels = [
         _panel(title, rows, check.threshold)
         for place in reported(check)[:_MOST_TERMS]
@@ -60,7 +60,7 @@ def who_left(check: RobustnessCheck, simulated: bool) -> Chart:
 
 
 def _parts(check: RobustnessCheck, place: int) -> Iterator[tuple[str, pd.DataFrame]]:
-    """One term's rows, under a title for each axis that they need."""
+    """Yield one term's rows, under a title for each axis that they need."""
     shown, row = numbers_for(check, place), check.reweighting.table.iloc[place]
     title = shortened(term_headings(check)[place], 80)
     unweighted = (row["unweighted"], row["unweighted"], row["unweighted_conf_low"], row["unweighted_conf_high"])

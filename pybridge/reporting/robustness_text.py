@@ -13,15 +13,15 @@ import pandas as pd
 from pybridge.columns import show
 from pybridge.reanalysis.check import RobustnessCheck
 from pybridge.reanalysis.trials import TrialCheck
-from pybridge.wording import amount, counted, figures, fixed, p_phrase, p_text, percent, quoted, series
+from pybridge.wording import amount, capitalised, counted, figures, fixed, p_phrase, p_text, percent, quoted, series
 
-#: The paragraph speaks of at most so many terms. The table has all.
+#: The paragraph speaks of at most this many terms. The table has all.
 _MOST_TERMS = 3
 
 
 @dataclass(frozen=True)
-class Numbers:
-    """One term's figures, all to the decimals that its standard error calls for."""
+class TermFormat:
+    """Formats one term's figures, all to the decimals that its standard error calls for."""
 
     error: float
     level: float
@@ -36,12 +36,12 @@ class Numbers:
         return f"{amount(100 * self.level)}% CI {self.between(low, high)}"
 
 
-def numbers_for(check: RobustnessCheck, place: int) -> Numbers:
-    return Numbers(float(check.reweighting.table["std_error"].iloc[place]), check.options.level)
+def numbers_for(check: RobustnessCheck, place: int) -> TermFormat:
+    return TermFormat(float(check.reweighting.table["std_error"].iloc[place]), check.options.level)
 
 
 def reported(check: RobustnessCheck) -> list[int]:
-    """The positions of the finding's terms that could be estimated."""
+    """Give the positions of the finding's terms that could be estimated."""
     return [place for place in check.model.focus if np.isfinite(check.reweighting.table["estimate"].iloc[place])]
 
 
@@ -78,9 +78,9 @@ def headline(check: RobustnessCheck) -> str:
 
 
 def findings(check: RobustnessCheck) -> list[str]:
-    """One short passage for each step of the check."""
+    """Write one short passage for each step of the check."""
     if not check.has_missing_cases:
-        return [_missing(check), *(_as_it_is(check, place) + "." for place in reported(check)[:_MOST_TERMS])]
+        return [_missing(check), *(_unweighted(check, place) + "." for place in reported(check)[:_MOST_TERMS])]
     terms = reported(check)[:_MOST_TERMS]
     passages = [
         f"{_missing(check)} {_who_left(check)}",
@@ -124,14 +124,14 @@ def paragraph(check: RobustnessCheck) -> str:
 
 
 def table_for_print(check: RobustnessCheck) -> tuple[list[str], list[list[str]], str]:
-    """The header, the rows and the note of the one table. A row of one cell is a heading."""
+    """Give the header, the rows and the note of the table for a paper. A row of one cell is a heading."""
     header = ["", "Estimate", "SE", f"{amount(100 * check.options.level)}% CI", "p"]
     rows: list[list[str]] = []
     for place in reported(check):
         rows += [[_heading(check, place)], *_term_rows(check, place)]
     if len(check.tests):
         tests = zip(check.tests["test"], check.tests["p_value"], strict=True)
-        rows += [["Joint tests"], *([_capitalised(name), "", "", "", p_text(p_value)] for name, p_value in tests)]
+        rows += [["Joint tests"], *([capitalised(name), "", "", "", p_text(p_value)] for name, p_value in tests)]
     return header, rows, f"{_missing(check)} {assumptions(check)}"
 
 
@@ -139,7 +139,7 @@ BOUND_NAMES = {"lee": "Lee's bounds", "lee-covariates": "Lee's bounds, tightened
 
 
 def bounds_of(check: RobustnessCheck, place: int) -> pd.DataFrame:
-    """The rows of the bounds that belong to one term."""
+    """Pick the rows of the bounds that belong to one term."""
     if not check.trial:
         return pd.DataFrame(columns=["method"])
     bounds = check.trial.bounds[check.trial.bounds["term"] == check.model.names[place]]
@@ -257,7 +257,7 @@ def _first_wave(check: RobustnessCheck, terms: list[int]) -> str:
     return f"{opening}, {'; '.join(parts)}."
 
 
-def _as_it_is(check: RobustnessCheck, place: int) -> str:
+def _unweighted(check: RobustnessCheck, place: int) -> str:
     shown, row = numbers_for(check, place), check.reweighting.table.iloc[place]
     unit = " in log-odds" * check.model.is_logit
     interval = shown.interval(row["unweighted_conf_low"], row["unweighted_conf_high"])
@@ -269,11 +269,14 @@ def _weighted(check: RobustnessCheck, place: int) -> str:
     tested = "the difference" + ", apart from that of later waves being smaller" * ("from_wave_sizes" in row)
     test = "" if np.isnan(row["difference_p_value"]) else f"; {p_phrase(row['difference_p_value'])} for {tested}"
     interval = shown.interval(row["conf_low"], row["conf_high"])
-    return f"{_as_it_is(check, place)}, and with attrition weights it is {shown(row['estimate'])} ({interval}{test})."
+    return f"{_unweighted(check, place)}, and with attrition weights it is {shown(row['estimate'])} ({interval}{test})."
 
 
 def _tipping(check: RobustnessCheck, place: int) -> str:
-    """Every gap is the leavers' value less the stayers', so that the needed, the assumed and the seen one compare."""
+    """Say how far the leavers would have to differ to overturn the finding.
+
+    Every gap is the leavers' value less the stayers', so that the needed, the assumed and the observed one compare.
+    """
     shown, row = numbers_for(check, place), check.tipping.iloc[place]
     if np.isnan(row["gap_assumed"]):
         return ""
@@ -334,7 +337,3 @@ def _bounds(check: RobustnessCheck, trial: TrialCheck) -> Iterator[str]:
             f"Lee's bounds on {_subject(check, place)}{scale} are {ends['lee']}{with_covariates}; "
             f"Manski's are {ends['manski']}."
         )
-
-
-def _capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]

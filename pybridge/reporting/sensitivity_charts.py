@@ -17,7 +17,7 @@ _MULTIPLES = (0.25, 0.5, 0.75, 1, 1.5, 2)
 
 
 def default_term(fit: Fit) -> str | None:
-    """The term with the clearest effect, among those that have a robustness value."""
+    """Name the term with the clearest effect, among those that have a robustness value."""
     usable = fit.table[fit.details.sensitivity["robustness_value"].notna()]
     return None if usable.empty else str(usable["term"].iloc[int(usable["p_value"].argmin())])
 
@@ -67,14 +67,14 @@ def _from_zero(limit: float) -> alt.Scale:
 
 
 def _limits(row: pd.Series) -> tuple[float, float]:
-    """The ends of the axes, which hold the benchmark and leave the contours apart at the right edge."""
+    """Give the ends of the axes, which hold the benchmark and leave the contours apart at the right edge."""
     width = float(np.clip(np.nanmax([2.2 * row["robustness_value"], 1.25 * row["r2_treatment"]]), 1e-6, 0.95))
     at_edge = (row["estimate"] / row["residual_ratio"]) ** 2 * (1 - width) / width
     return width, float(np.clip(np.nanmax([5 * at_edge, 1.25 * row["r2_outcome"]]), 1e-9, 1))
 
 
 def _contours(row: pd.Series, width: float, height: float, decimals: int) -> pd.DataFrame:
-    """A bias b needs R²_Y = (b / residual ratio)² · (1 − R²_D) / R²_D."""
+    """Trace the lines of equal bias. A bias b needs R²_Y = (b / residual ratio)² · (1 − R²_D) / R²_D."""
     lines = []
     labelled_at = -height
     for multiple in _MULTIPLES:
@@ -92,7 +92,7 @@ def _contours(row: pd.Series, width: float, height: float, decimals: int) -> pd.
 
 
 def _marks(row: pd.Series, height: float, decimals: int) -> pd.DataFrame:
-    """The robustness value, if it is in sight, and the bound that the benchmark sets."""
+    """Mark the robustness value, if it is in sight, and the bound that the benchmark sets."""
     robust = row["robustness_value"]
     marks = [(robust, robust, f"robustness value ({robust:.2%})")] if robust <= height else []
     if np.isfinite(row["r2_treatment"]):

@@ -39,7 +39,7 @@ def wrapped(text: str, width: int = LABEL_WIDTH) -> str:
 
 
 def wrapped_term(text: str, width: int = LABEL_WIDTH) -> str:
-    """As `wrapped`, but of "Subject: category vs reference" the reference, which terms share, gives way first."""
+    """Wrap a term such as "Subject: category vs reference". The reference, which terms share, is cut first."""
     start, versus, reference = text.rpartition(" vs ")
     for whole in (text, start + versus + shortened(reference, width // 2)):
         if not versus or len(textwrap.wrap(whole, width)) <= 2:
@@ -48,7 +48,7 @@ def wrapped_term(text: str, width: int = LABEL_WIDTH) -> str:
 
 
 def label_axis(**more: Any) -> alt.Axis:
-    """An axis for `wrapped` labels."""
+    """Make an axis for `wrapped` labels."""
     return alt.Axis(
         title=None,
         labelExpr="split(datum.label, '\\n')",
@@ -66,20 +66,20 @@ def label_axis(**more: Any) -> alt.Axis:
 
 
 def wrapped_header(width: int, **more: Any) -> alt.Header:
-    """A header for `wrapped` labels over small plots of this width in pixels."""
+    """Make a header for `wrapped` labels over small plots of this width in pixels."""
     lines = "split(datum.value, '\\n')"
     return alt.Header(title=None, labelExpr=lines, labelFontSize=11, labelColor=INK, labelLimit=width, **more)
 
 
 def told_apart(labels: Iterable[str]) -> list[str]:
-    """Labels that look the same would share a row of an axis, so each of those gets its position too."""
+    """Number the labels that look the same, which would otherwise share a row of an axis."""
     labels = list(labels)
     uses = Counter(labels)
     return [f"{label} [{place}]" if uses[label] > 1 else label for place, label in enumerate(labels, start=1)]
 
 
 def wave_axis(waves: Iterable[object]) -> alt.X:
-    """An axis for a column `wave` that holds these waves as text."""
+    """Make an axis for a column `wave` that holds these waves as text."""
     order = alt.Scale(domain=[show(wave) for wave in dict.fromkeys(waves)])
     return alt.X(
         "wave:O", title="Wave", scale=order, axis=alt.Axis(labelAngle=0, labelOverlap="parity", labelSeparation=10)
@@ -93,7 +93,7 @@ def colour(field: str, values: Iterable[str]) -> alt.Color:
 
 
 def heading(text: str, *subtitles: str, simulated: bool = False, width: int = 95) -> alt.TitleParams:
-    """A chart's title and subtitles, wrapped to `width` characters of the title."""
+    """Make a chart's title and subtitles, wrapped to `width` characters of the title."""
     return alt.TitleParams(
         textwrap.wrap(text + (" (simulated data)" if simulated else ""), width),
         subtitle=[line for subtitle in subtitles for line in textwrap.wrap(subtitle, width * 4 // 3)],

@@ -28,7 +28,7 @@ def csv_file(table: pd.DataFrame) -> bytes:
 
 
 def csv_pieces(table: pd.DataFrame) -> Iterator[bytes]:
-    """UTF-8 that Excel recognises, some rows at a time. All text is quoted, so that no line break splits a row."""
+    """Write UTF-8 that Excel recognises, some rows at a time. Text is quoted, so no line break splits a row."""
     import pyarrow as pa
     import pyarrow.csv
 
@@ -54,7 +54,7 @@ def csv_pieces(table: pd.DataFrame) -> Iterator[bytes]:
 
 
 def _defused(text: str) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return "'" + text if _FORMULA.match(text) else text
 
 
@@ -88,7 +88,7 @@ def xlsx_file(sheets: Mapping[str, pd.DataFrame]) -> bytes:
 
 
 def latex_file(header: Sequence[str], rows: Sequence[Sequence[str]], note: str) -> bytes:
-    """A booktabs table. A row of one cell is a heading."""
+    """Write a booktabs table. A row of one cell is a heading."""
 
     def line(cells: Sequence[str]) -> str:
         escaped = [cell.translate(_LATEX) for cell in cells]
@@ -118,7 +118,7 @@ def latex_file(header: Sequence[str], rows: Sequence[Sequence[str]], note: str) 
 
 
 def word_file(header: Sequence[str], rows: Sequence[Sequence[str]], note: str, title: str = "") -> bytes:
-    """A table for Word. A row of one cell is a heading, and each line of the note a paragraph."""
+    """Write a table for Word. A row of one cell is a heading, and each line of the note a paragraph."""
     from pybridge.reporting.document import Document, Paragraph, Table
 
     return Document("", "", [Table(title, header, rows), *map(Paragraph, note.splitlines())]).word()

@@ -34,7 +34,7 @@ _STEPS = {
     "design_weighted": "Design weights",
     "before_raking": "Before raking",
 }
-#: With any design weights, and else unweighted.
+#: The name of the figures that have only the design weights, if there are any.
 _BEFORE = "Before the adjustment"
 _FEW_TICKS = alt.Axis(tickCount=5)
 _PERCENT = alt.Axis(format="%", tickCount=5)
@@ -49,7 +49,7 @@ def _labels(names: pd.Series) -> list[str]:
 
 
 def _around_zero(values: pd.Series, least: float) -> alt.Scale:
-    """The scale is never so narrow that a trifle looks like a finding."""
+    """Make a scale that holds the values and ±`least`, so that a trifle never looks like a finding."""
     return alt.Scale(domain=[min(-least, float(values.min())), max(least, float(values.max()))], nice=True)
 
 
@@ -239,7 +239,7 @@ def bias(table: pd.DataFrame, level: float, simulated: bool) -> Chart:
 
 
 def _most_shifted(estimates: pd.DataFrame) -> pd.Index:
-    """Each variable's most shifted category comes before any variable's second."""
+    """Pick the estimates that weighting moves most. Each variable's first category comes before any second."""
     shifts = (estimates["weighted"] - estimates["unweighted"]).abs() / estimates["unweighted_std_error"]
     totals = estimates.assign(shift=shifts).groupby("estimate").agg({"variable": "first", "shift": "sum"})
     totals["turn"] = totals.groupby("variable")["shift"].rank(method="first", ascending=False)
@@ -247,7 +247,7 @@ def _most_shifted(estimates: pd.DataFrame) -> pd.Index:
 
 
 def first_answers(table: pd.DataFrame, simulated: bool) -> Chart:
-    """`table` has each variable's latest wave."""
+    """Draw the stayers' gaps in their first answers, at each variable's latest wave."""
     rows = table.loc[table["gap_before"].abs().nlargest(_MOST_ROWS).index]
     series = {
         "Weights made without it": rows["gap_cross_validated"],

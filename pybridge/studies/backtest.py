@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
 
 _LEADING = ["target", "source", "rule", "learner", "setting", "wave", "n", "auroc", "precision", "recall"]
+#: These columns stand in the table even if no wave could be predicted.
 _ALWAYS = ["auroc_low", "auroc_high", "auroc_std_error", "auroc_respondents", "pr_auc", "brier", "mean_risk"]
 
 
@@ -42,13 +43,15 @@ class Backtest(Result):
     table: pd.DataFrame
     #: ROC, gains and calibration points of the targets' own models.
     curves: pd.DataFrame
+    #: How much each variable, and each block of variables, counts in the fitted models.
     importance: pd.DataFrame
-    #: Of `recommended`.
+    #: How well the recommended model did within each subgroup.
     subgroups: pd.DataFrame
     #: The variables of `recommended` before the last tested wave, by how far each moves the respondents' log-odds.
     predictors: pd.DataFrame
     notes: tuple[str, ...]
-    on_columns: tuple[Decision, ...]
+    #: What was decided about the columns from which the features are made.
+    column_decisions: tuple[Decision, ...]
     experiment: Experiment
     study: Study
     inputs: list[Dataset]
@@ -80,6 +83,7 @@ class Backtest(Result):
         return summaries.by_learner(self.table)
 
     def plot(self, metric: str = "auroc") -> "Chart":
+        """Chart one of the table's metrics by wave."""
         from pybridge.reporting.prediction_charts import METRICS, by_wave
 
         if metric not in METRICS:
@@ -125,7 +129,7 @@ class Backtest(Result):
         return [*how_well(own), *(what_carries_the_model(self.predictors) if len(self.predictors) else [])]
 
     def decided(self) -> Iterable[Decision]:
-        return self.on_columns
+        return self.column_decisions
 
     def _decided_on_opening(self) -> Iterable[Decision]:
         of_panels = (decision for panel in self.experiment.panels for decision in panel_decisions(panel))
@@ -217,7 +221,7 @@ def run(request: Request, options: BacktestOptions) -> Backtest:
         subgroups=results.table("subgroups"),
         predictors=results.predictors(),
         notes=tuple(dict.fromkeys(notes)),
-        on_columns=tuple(results.decisions),
+        column_decisions=tuple(results.decisions),
         experiment=experiment,
         study=Study(panel=request.panel.recipe, sources=[each.recipe for each in request.sources], backtest=options),
         inputs=[data for panel in panels for data in panel.files],
@@ -240,7 +244,7 @@ def train_model(panels: PanelLike | Sequence[PanelLike], path: str | os.PathLike
 
     Returns
     -------
-    Model
+    SavedModel
         `card()` describes each panel that it learned from, and `to_json()` gives the content of its file.
 
     Examples

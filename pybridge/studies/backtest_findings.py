@@ -4,14 +4,14 @@ import pandas as pd
 
 from pybridge.columns import show
 from pybridge.declarations.backtest import LEARNER_TITLES, RULE_TITLES
-from pybridge.wording import counted, fixed, interval, quoted, series, signed
+from pybridge.wording import capitalised, counted, fixed, interval, quoted, series, signed
 
 _SERIES = ["target", "source", "rule", "learner"]
 _MOST_WAVES_NAMED = 6
 
 
 def how_well(own_means: pd.DataFrame) -> list[str]:
-    """One sentence on the recommended model, or else on the learner that did best, from the targets' own waves."""
+    """Say how well the recommended model did from the targets' own waves, or without it the best learner."""
     if own_means.empty:
         return []
     learner = leading_learner(own_means)
@@ -30,13 +30,14 @@ def how_well(own_means: pd.DataFrame) -> list[str]:
 
 
 def leading_learner(means: pd.DataFrame) -> str:
+    """Name the learner that the findings tell of: the recommended model, or else the one with the best AUROC."""
     if (means["learner"] == "recommended").any():
         return "recommended"
     return str(means.groupby("learner", sort=False)["auroc"].mean().idxmax())
 
 
 def on_borrowing(transfer: pd.DataFrame, by_wave: pd.DataFrame) -> list[str]:
-    """Whether borrowing helped and by how much, in which waves, and what it gave before the target had an outcome."""
+    """Say whether borrowing helped, in which waves, and what it gave before the target had an outcome."""
     if by_wave.empty:
         return ["Nothing could be borrowed: under these rules, no source had an outcome before any tested wave."]
     compared = transfer.dropna(subset="vs_own")
@@ -52,7 +53,7 @@ def on_borrowing(transfer: pd.DataFrame, by_wave: pd.DataFrame) -> list[str]:
 
 
 def _verdict(best: pd.Series, pairings: pd.DataFrame) -> str:
-    """`best` is the pairing of a source, a rule and a target whose gain has the highest lower limit."""
+    """Say whether borrowing helped. `best` is the pairing of source, rule and target with the surest gain."""
     helped = int((pairings["conf_low"] > 0).sum())
     if helped:
         verdict = "Borrowing helped" + f" in {helped} of {len(pairings)} pairings" * (len(pairings) > 1)
@@ -67,7 +68,7 @@ def _verdict(best: pd.Series, pairings: pd.DataFrame) -> str:
         f"borrowing: a difference of {signed(best['vs_own'], 3)} "
         f"({interval(best['conf_low'], best['conf_high'], decimals=3)})."
     )
-    return f"{verdict}. {sentence[0].upper()}{sentence[1:]}"
+    return f"{verdict}. {capitalised(sentence)}"
 
 
 def _in_which_waves(waves: pd.DataFrame) -> list[str]:
@@ -102,7 +103,7 @@ def _gains_of_other_learners(rows: pd.DataFrame) -> list[str]:
 
 
 def _at_the_start(rows: pd.DataFrame) -> list[str]:
-    """`rows` are the borrowed models at the waves before a target had training data of its own."""
+    """Say what the borrowed models in `rows` gave before a target had training data of its own."""
     if rows.empty:
         return []
     rows = rows.merge(rows.drop_duplicates("target")[["target", "wave"]])
@@ -124,7 +125,7 @@ def _trained_on(row: pd.Series) -> str:
 
 
 def _named(learner: str) -> str:
-    """A learner within a sentence."""
+    """Name a learner as it stands within a sentence."""
     if learner in ("recommended", "pretrained"):
         return f"the {LEARNER_TITLES[learner].lower()}"
     if learner == "missed-last":

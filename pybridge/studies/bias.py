@@ -37,7 +37,7 @@ class Bias(PanelResult):
     title = "Attrition bias"
     #: The weights that the estimates rest on.
     weights: Weights
-    #: Of the intervals.
+    #: The confidence level of the intervals and ranges.
     level: float
 
     def decided(self) -> Iterable[Decision]:
@@ -51,7 +51,7 @@ class Bias(PanelResult):
 
     @property
     def findings(self) -> list[str]:
-        """They tell of the variables that weighting moves most, each by its most moved category."""
+        """A sentence on each variable that weighting moves most. A categorical one is told by its most moved share."""
         rows = self.latest.assign(name=row_names(self.latest, "label"))
         shifts = ((rows["weighted"] - rows["unweighted"]).abs() / rows["unweighted_std_error"]).fillna(0)
         most_moved = rows.loc[shifts.sort_values(ascending=False, kind="stable").index].drop_duplicates("variable")
@@ -92,17 +92,17 @@ class Bias(PanelResult):
 def run(request: Request, options: BiasOptions) -> Bias:
     measures = _measures(request.panel, options)
     checked = list(dict.fromkeys([*options.checked_variables, *options.variables]))
-    job = WeightingRun.of(request, options.but(checked_variables=checked), options.weights_by, "all")
-    weighting = job.weighting
+    weighting_run = WeightingRun.of(request, options.but(checked_variables=checked), options.weights_by, "all")
+    weighting = weighting_run.weighting
     check = BiasCheck(weighting.estimator, weighting.predictors, measures, options.folds, options.level, options.seed)
     rows: dict[int, list[dict[str, Any]]] = {}
 
     def check_wave(part: WavePart) -> None:
         rows[part.weights.sample.wave] = list(check.rows(part.weights))
 
-    weights = job.run(check_wave)
+    weights = weighting_run.run(check_wave)
     table = _table([row for wave in weighting.waves for row in rows[wave]], measures, weights)
-    notes = [*job.notes, *wording.selection_notes(weighting.estimator, weighting.predictors)]
+    notes = [*weighting_run.notes, *wording.selection_notes(weighting.estimator, weighting.predictors)]
     return Bias(table, (*notes, *_notes(measures, table)), weights.panel, request.study, weights, options.level)
 
 

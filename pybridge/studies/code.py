@@ -6,7 +6,7 @@ from pybridge.studies.study import Study
 
 
 def reproduction(study: Study, file: str) -> dict[str, str]:
-    """Language -> code. The command, and the code for a panel, run the study saved as `file`."""
+    """Give the code in each language. The command, and the code for a panel, run the study saved as `file`."""
     code = {
         "Command": f'pybridge run "{file}" --out results',
         "Python": f"import pybridge\n\nresults = pybridge.run_study({file!r})",

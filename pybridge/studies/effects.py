@@ -49,6 +49,8 @@ _UNITS = {"log-odds": "log-odds", "odds-ratio": "odds ratio", "points": POINTS}
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Effects(Result):
+    """`table` has a row for each term. The other tables, the charts and the sentences are made on request."""
+
     title = "Effects"
     #: The fitted model, from which the tables, charts and sentences are made.
     estimates: Fit
@@ -57,17 +59,19 @@ class Effects(Result):
     notes: tuple[str, ...]
     study: Study
     inputs: list[Dataset]
-    #: The notes that were given on the files, and the notes for which there was no room.
-    on_the_files: tuple[str, ...] = ()
+    #: The notes on how the files were read.
+    file_notes: tuple[str, ...] = ()
+    #: The notes for which there was no room. They are shown among the decisions.
     further_notes: tuple[str, ...] = ()
 
     def with_notes(self, notes: Sequence[str]) -> Effects:
+        """Add notes on the files, and rank all notes again. Those past the limit go to `decisions`."""
         if self.notes and not notes:
             return self
-        on_the_files = (*self.on_the_files, *notes)
-        ranked = tuple(effect_notes.notes(self.estimates, on_the_files))
+        file_notes = (*self.file_notes, *notes)
+        ranked = tuple(effect_notes.notes(self.estimates, file_notes))
         most = max(effect_notes.MOST_NOTES, len(self.warnings) + 1)
-        return replace(self, notes=ranked[:most], on_the_files=on_the_files, further_notes=ranked[most:])
+        return replace(self, notes=ranked[:most], file_notes=file_notes, further_notes=ranked[most:])
 
     def decided(self) -> Iterator[Decision]:
         yield from self.design.decisions
@@ -88,7 +92,7 @@ class Effects(Result):
 
     @property
     def subgroups(self) -> pd.DataFrame:
-        """Main effect + interaction in each subgroup."""
+        """The effect in each subgroup of an interaction: the main effect plus the interaction term."""
         return self.estimates.subgroups
 
     @property
@@ -111,12 +115,12 @@ class Effects(Result):
 
     @property
     def others(self) -> dict[str, Fit]:
-        """Heading -> a further model."""
+        """The models of the further outcomes and specifications, by their headings."""
         return self.estimates.others
 
     @property
     def failed(self) -> dict[str, str]:
-        """Heading -> why that further model has no estimates."""
+        """Why each further model that has no estimates has none, by its heading."""
         return self.estimates.failed
 
     @property
@@ -129,7 +133,7 @@ class Effects(Result):
 
     @property
     def influence(self) -> Floats:
-        """Row used × term: each row's share in the estimate's error."""
+        """Each row's contribution to the error of each estimate, as rows used × terms."""
         return self.estimates.influence
 
     @property
@@ -140,7 +144,7 @@ class Effects(Result):
         return self.estimates.model_of(term)
 
     def contrast(self, weights: Mapping[str, float]) -> pd.Series:
-        """A linear combination of terms, such as {"educ=high": 1, "educ=medium": -1}."""
+        """Estimate a linear combination of terms, such as {"educ=high": 1, "educ=medium": -1}."""
         return self.estimates.contrast(weights)
 
     @property

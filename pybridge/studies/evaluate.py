@@ -134,8 +134,8 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
     _check_response_varies(panel, assignment.rows)
 
     waves = np.unique(assignment.rows["wave"]).tolist()
-    on_columns: list[Decision] = []
-    variables = describing_variables(panel, options.variables, on_columns, "evaluate.variables")
+    column_decisions: list[Decision] = []
+    variables = describing_variables(panel, options.variables, column_decisions, "evaluate.variables")
     populations = {wave: Population.of(panel, panel.eligible[:, wave], variables) for wave in waves}
     labels = populations[waves[0]].labels
     household = households(panel, max(waves[0] - 1, 0))
@@ -146,7 +146,9 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
         rows["risk"] = _with_baseline_risks(panel, rows, populations, held_out, options.seed)
 
     drawn_by_score = bool(sources) and all("after_wave" in data.names for data in sources)
-    design = assignment_design(panel, replace(assignment, rows=rows), held_out, options, drawn_by_score, on_columns)
+    design = assignment_design(
+        panel, replace(assignment, rows=rows), held_out, options, drawn_by_score, column_decisions
+    )
     rows = rows.assign(stratum=design.trial.block, cluster=design.trial.cluster)
     experiments = Experiments(panel, rows, held_out, options.level)
     _check_comparable(experiments, design, options)
@@ -166,7 +168,7 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
         *text.design_notes(design, drawn_by_score),
         *(note for note in panel.notes if note not in panel.warnings()),
         *text.comparison_notes(experiments, labels, risk_is_from_baseline),
-        *future_notes(on_columns),
+        *future_notes(column_decisions),
         *evaluated.assumptions(titles),
     ]
     return Evaluation(
@@ -176,7 +178,7 @@ def run(request: Request, options: EvaluateOptions) -> Evaluation:
         request.study,
         doubts=doubts,
         sentences=(*text.effect_sentences(experiments, table, r_indicator, titles), *on_balance),
-        own_decisions=(*on_held_out, *design.decisions, *on_columns),
+        own_decisions=(*on_held_out, *design.decisions, *column_decisions),
         tiers=experiments.by_tier(),
         groups=experiments.by_group(groups_by(panel, options.by, "evaluate.by")) if options.by else pd.DataFrame(),
         later=experiments.by_wave_later(),
@@ -219,7 +221,7 @@ def _assignments(request: Request, options: EvaluateOptions) -> list[Dataset]:
 
 
 def _as_assignment(given: Data | Result) -> Dataset:
-    """Of a saved result's folder or workbook, the list is the part called risk."""
+    """Read an assignment. In a saved result's folder or workbook, it is the table called risk."""
     if isinstance(given, Result):
         return as_dataset(given.participants if isinstance(given, Evaluation) else given.table)
     if isinstance(given, str | Path) and Path(given, "risk.csv").is_file():
@@ -238,9 +240,10 @@ def _as_assignment(given: Data | Result) -> Dataset:
 
 
 def _predicted_risks(request: Request, rows: pd.DataFrame) -> pd.Series:
-    """The assignment's own, else as predicted from the waves before. Those without one get their wave's mean.
+    """Give each participant's risk: the assignment's own, or else as predicted from the waves before.
 
-    An undated arm may have changed the waves before, and a risk predicted from them would take up its effect.
+    An undated arm may have changed the waves before, and a risk predicted from them would take up its effect. Whoever
+    has no risk gets their wave's mean.
     """
     risk = rows["risk"].copy()
     to_predict = risk.isna() & rows["dated"]
@@ -255,7 +258,7 @@ def _predicted_risks(request: Request, rows: pd.DataFrame) -> pd.Series:
 def _with_baseline_risks(
     panel: Panel, rows: pd.DataFrame, populations: dict[int, Population], held_out: str, seed: int
 ) -> pd.Series:
-    """At a wave whose predicted risks tell few people apart, the baseline variables give them instead."""
+    """Predict the risks from the baseline variables at each wave where the history tells few people apart."""
     risk = rows["risk"].copy()
     for wave, population in populations.items():
         own = rows[rows["wave"] == wave]
@@ -266,7 +269,7 @@ def _with_baseline_risks(
 
 
 def _check_response_varies(panel: Panel, rows: pd.DataFrame) -> None:
-    """Many files hold only those who answered the first wave, where any arm has an effect of exactly 0."""
+    """Refuse an experiment in which everybody answered, as in a file that holds only a first wave's respondents."""
     asked = rows[could_answer(panel, rows)]
     people = asked["person"].to_numpy()
     if not len(asked) or not panel.answered[people, asked["wave"].to_numpy()].all():
@@ -299,7 +302,7 @@ def _check_comparable(experiments: Experiments, design: AssignmentDesign, option
 
 
 def _costs(rows: pd.DataFrame, held_out: str, options: EvaluateOptions) -> dict[str, float]:
-    """Each arm's cost for one person, beyond that of the held out."""
+    """Give each arm's cost for one person, beyond that of the held out."""
     costs = {str(arm): float(cost) for arm, cost in rows.groupby("arm")["cost"].mean().items()}
     for arm in options.costs:
         if arm not in costs:
@@ -312,6 +315,7 @@ def _costs(rows: pd.DataFrame, held_out: str, options: EvaluateOptions) -> dict[
 def _evaluated_arms(
     request: Request, experiments: Experiments, table: pd.DataFrame, measures: dict[str, Measure], seed: int
 ) -> EvaluatedArms:
+    """Fit each arm's uplift model, which says for whom it adds most."""
     panel = experiments.panel
     arms = {}
     labels = {RISK: "predicted risk"}

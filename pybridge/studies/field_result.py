@@ -8,8 +8,9 @@ from pybridge.studies.result import PanelResult
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class FieldResult(PanelResult):
-    #: The panel's warnings that bear on the result, after any that its last wave looks unfinished. They open `notes`.
+    #: The warnings: first any that the last wave looks unfinished, then the panel's own. They also open `notes`.
     doubts: tuple[str, ...]
+    #: The findings.
     sentences: tuple[str, ...]
     #: What the analysis itself decided for its user.
     own_decisions: tuple[Decision, ...] = ()

@@ -50,7 +50,7 @@ class Forecast(FieldResult):
 
     @property
     def accuracy(self) -> pd.DataFrame:
-        """By wave ahead, in percent: the mean absolute error, that of the last three waves' trend, and coverage."""
+        """The past forecasts by waves ahead: their mean absolute error, a simple trend's, and coverage, in per cent."""
         errors = _errors(self.past).groupby(self.past["ahead"])
         return errors.mean().assign(forecasts=errors.size()).reset_index()
 
@@ -206,6 +206,7 @@ def _with_groups(
     history: pd.DataFrame,
     options: ForecastOptions,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Add each group's rows to the forecast and to the history."""
     groups = groups_by(panel, options.by, "forecast.by")
     ahead = table["ahead"].to_numpy()
     members = [groups.positions == place for place in range(len(groups.labels))]
@@ -222,7 +223,7 @@ def _with_groups(
 
 
 def _design_effects(panel: Panel, today: Forecaster, people: Mask, ahead: Ints) -> tuple[Floats, str]:
-    """The respondents for each unit of effective size, by wave ahead, and a note on how they were found."""
+    """Forecast the design effect of each wave ahead, and give a note on how it was found."""
     population = Population.of(panel, panel.eligible[:, -1] | people[0], describing_variables(panel, [], []))
     effects: list[float] = []
     for step, chance in zip(ahead.tolist(), today.chances(people, ahead), strict=True):
@@ -241,6 +242,7 @@ def _design_effects(panel: Panel, today: Forecaster, people: Mask, ahead: Ints) 
 def _recruitment(
     panel: Panel, simulated: SimulatedWaves, predictive: Predictive, needed: Floats, options: ForecastOptions
 ) -> pd.DataFrame:
+    """Plan the recruits of each wave ahead, and give the respondents to expect with them."""
     every = options.recruit_every or (1 if panel.rotation else options.horizon)
     plan = plan_recruitment(simulated, needed, options.probability, every)
     if plan.safety(needed) < options.probability:
@@ -330,6 +332,7 @@ def _recruits_note(curve: Floats) -> str:
 
 
 def _errors(past: pd.DataFrame) -> pd.DataFrame:
+    """Give each past forecast's error and the trend's, and whether its interval held the count, in per cent."""
     return 100 * pd.DataFrame(
         {
             "error": (past["expected"] / past["actual"] - 1).abs(),

@@ -171,6 +171,7 @@ def run(request: Request, options: MonitorOptions) -> Monitor:
 
 
 def _days(panel: Panel, is_replay: bool, options: MonitorOptions) -> Floats:
+    """Give the day of each interview, person × wave, or say why the wave cannot be followed."""
     if is_replay and options.day is None:
         raise InputError(
             f"No wave of {panel.name} is marked as still in the field. Mark the last with "
@@ -194,24 +195,25 @@ def _days(panel: Panel, is_replay: bool, options: MonitorOptions) -> Floats:
 
 
 def _latest_day(days: Floats) -> float:
-    """A few dates far beyond all others are taken for slips, which would make the wave look over."""
+    """Find the day of the latest interview. A few dates far beyond the others are taken for typing errors."""
     bulk = np.nanquantile(days, 0.99, method="lower")
     return float(days[days <= 2 * abs(bulk) + 7].max())
 
 
 def _newcomers_risk(panel: Panel) -> float:
-    """The share of the panel's members who missed their own first wave."""
+    """Give the share of the panel's members who missed their own first wave."""
     first = (np.arange(len(panel.ids)), np.minimum(panel.joined, len(panel.waves) - 1))
     return float((panel.missed[first].sum() + 0.5) / (panel.invited[first].sum() + 1))
 
 
 def _answered_by(days: Floats, at: Floats | float) -> Floats:
-    """How many of a wave's interviews were in by each day. Those without a date are spread like those with one."""
+    """Count a wave's interviews that were in by each day. Those without a date are spread like those with one."""
     dated = np.sort(days[np.isfinite(days)])
     return np.asarray(np.searchsorted(dated, at, "right") * len(days) / max(len(dated), 1))
 
 
 def _returns(panel: Panel, days: Floats, answered: Mask, earlier: list[int], day: float) -> pd.DataFrame:
+    """Tabulate the cumulative returns of the earlier waves, and of the open one up to `day`."""
     last = len(panel.waves) - 1
     first, end = np.nanquantile(np.where(answered, days, np.nan)[:, earlier], [0.002, 0.998], method="nearest")
     shown = np.unique([day, *np.linspace(min(first, 0, day), max(end, day), _MOST_DAYS_SHOWN).round()])
@@ -224,8 +226,8 @@ def _returns(panel: Panel, days: Floats, answered: Mask, earlier: list[int], day
     return pd.concat(curves, ignore_index=True)
 
 
-def _watched(panel: Panel, names: list[str]) -> list[tuple[str, Groups]]:
-    """Each variable's label and groups."""
+def _followed_groups(panel: Panel, names: list[str]) -> list[tuple[str, Groups]]:
+    """Give the label and the groups of each variable to follow: the named ones, or else the demographics."""
     if not names:
         return groups_on_joining(panel, describing_variables(panel, [], []))
     cohorts = [("Cohort", groups_by(panel, [name], "monitor.by")) for name in names if name.casefold() == "cohort"]
@@ -233,6 +235,7 @@ def _watched(panel: Panel, names: list[str]) -> list[tuple[str, Groups]]:
 
 
 def _groups(panel: Panel, people: Ints, is_in: Mask, outlook: OpenWave, options: MonitorOptions) -> pd.DataFrame:
+    """Compare each group's response so far with what its members' pasts lead one to expect."""
     due = outlook.due
     cases = pd.DataFrame(
         {
@@ -243,7 +246,7 @@ def _groups(panel: Panel, people: Ints, is_in: Mask, outlook: OpenWave, options:
         }
     )
     parts = []
-    for label, own in _watched(panel, options.by):
+    for label, own in _followed_groups(panel, options.by):
         grouped = cases.groupby(own.positions[people])
         part = grouped.mean().assign(invited=grouped.size(), variable=label)
         parts.append(part.assign(group=[own.labels[place] for place in part.index]))

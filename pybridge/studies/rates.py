@@ -34,7 +34,7 @@ class Rates(PanelResult):
     """`table` has a row for each wave and group. Without groups, the group is "all"."""
 
     title = "Response rates"
-    #: The same for the whole panel.
+    #: The rates of the whole panel, with a row for each wave.
     overall: pd.DataFrame
     #: How many people went from each state to each other, by wave.
     flows: pd.DataFrame
@@ -122,7 +122,7 @@ def run(request: Request, options: RateOptions) -> Rates:
 
 
 def _newcomers_note(panel: Panel, overall: pd.DataFrame) -> Iterator[str]:
-    """A file that holds only the recruits who answered lifts the rate of every wave that has recruits."""
+    """Say if the file holds only the recruits who answered, since that lifts the rate of each wave with recruits."""
     late = (panel.joined > 0) & (panel.joined < len(panel.waves))
     if not late.any() or not answered_on_joining(panel)[late].all():
         return

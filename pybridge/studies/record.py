@@ -17,10 +17,12 @@ _LIBRARIES = ("numpy", "scipy", "pandas", "pyreadstat", "numba", "scikit-learn",
 
 
 class Record(BaseModel):
+    """What run.json holds."""
+
     #: The name of the result's main table.
     analysis: str
     simulated: bool
-    #: Of each input.
+    #: Each input's SHA-256.
     sha256: dict[str, str]
     versions: dict[str, str]
     notes: tuple[str, ...]
@@ -41,20 +43,20 @@ class Record(BaseModel):
 
     @classmethod
     def read(cls, path: Path) -> "Record | None":
-        """None if there is no such file, or it is damaged or not ours."""
+        """Read a record. Give None if the file is absent, damaged or not pybridge's."""
         try:
             return cls.model_validate_json(path.read_bytes()) if path.is_file() else None
         except ValidationError:
             return None
 
     def untouched(self, folder: Path) -> list[Path]:
-        """Its files that are still as they were saved."""
+        """List the saved files that are still as they were written."""
         listed = (path for path in folder.iterdir() if path.name in self.files and path.is_file())
         return [path for path in listed if _digest(path) == self.files[path.name]]
 
 
 def tag_for(folder: Path, analysis: str) -> str:
-    """What follows "run" and "rerun" in the files' names: nothing, unless another analysis shares the folder."""
+    """Give what follows "run" and "rerun" in the files' names: nothing, unless another analysis shares the folder."""
     first = Record.read(folder / "run.json")
     free = first.analysis == analysis if first else not (folder / "run.json").exists()
     return "" if free and not (folder / f"run_{analysis}.json").exists() else f"_{analysis}"
@@ -66,7 +68,7 @@ def earlier_files(record_file: Path) -> list[Path]:
 
 
 def with_digest(name: str, content: Content, digests: dict[str, str]) -> Iterator[bytes]:
-    """The content's pieces. Once they have all passed, its SHA-256 is in `digests`."""
+    """Pass on the content's pieces, and then put its SHA-256 into `digests`."""
     digest = hashlib.sha256()
     for piece in pieces(content):
         digest.update(piece)
@@ -75,7 +77,7 @@ def with_digest(name: str, content: Content, digests: dict[str, str]) -> Iterato
 
 
 def changes(study_file: Path, inputs: list[Dataset]) -> list[str]:
-    """For a saved study that is run again: notes on what is no longer as it was."""
+    """Say which inputs of a saved study have changed since its result was saved."""
     record = Record.read(study_file.with_name(study_file.stem.removeprefix("re") + ".json"))
     if not record or study_file.name not in record.files:
         return []
@@ -86,7 +88,7 @@ def changes(study_file: Path, inputs: list[Dataset]) -> list[str]:
 
 
 def _fingerprints(inputs: Iterable[Dataset]) -> dict[str, str]:
-    """Each input's SHA-256 under its name. Of several with one name, each also gets its place among them."""
+    """Give each input's SHA-256 under its name. Inputs that share a name are numbered."""
     found = [entry for data in dict.fromkeys(inputs) for entry in data.fingerprint().items()]
     uses = Counter(name for name, _ in found)
     seen: Counter[str] = Counter()

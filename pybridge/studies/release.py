@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 #: More cohorts than this, as in a rotating panel, are not shown one by one unless that is asked for.
 _MOST_COHORTS = 7
-#: Without demographics, the R-indicator rests on so many columns.
+#: Without demographics, the R-indicator rests on this many columns.
 _INDICATOR_COLUMNS = 6
 
 
@@ -51,7 +51,7 @@ class Release(PanelResult):
 
     @property
     def findings(self) -> list[str]:
-        """Each part gives its first, but the raking and the bias of any variables that were named are told too."""
+        """The first finding of each part, with that on raking and those on any variables that were named."""
         is_raked = len(self.weights.raking) > 0
         is_asked = bool(self.study.options(ReleaseOptions).variables)
         return [
@@ -76,7 +76,7 @@ class Release(PanelResult):
 
     @cached_property
     def _charts(self) -> dict[str, Callable[[], "Chart"]]:
-        """Each is drawn once, for its own file and for the report."""
+        """The parts' charts, each drawn only once although both its own file and the report show it."""
         return {name: cache(draw) for part in self._in_reading_order for name, draw in part.charts().items()}
 
     @property
@@ -101,14 +101,15 @@ def run(request: Request, options: ReleaseOptions) -> Release:
     by = options.by or options.weights_by or (["cohort"] if 1 < len(panel.cohorts) <= _MOST_COHORTS else [])
     request = replace(request, data=panel.with_design(options.cluster, options.strata))
     response = rates.run(request, RateOptions(by=by))
-    left = bias.run(request, options)
-    # Never the variables that are checked, or the indicator would change with the question that is asked.
+    bias_left = bias.run(request, options)
+    weighted = bias_left.weights
+    # The R-indicator never rests on the variables that are checked, or it would change with the question asked.
     profile = options.indicator_variables
     if not profile and not background(panel):
         profile = list(islice(baseline_columns(panel), _INDICATOR_COLUMNS))
     evenness = representativeness.run(request, RepresentativenessOptions(variables=profile, level=options.level))
-    notes = dict.fromkeys(note for part in (left.weights, response, evenness, left) for note in part.notes)
-    return Release(left.weights.table, tuple(notes), left.panel, request.study, left.weights, response, evenness, left)
+    notes = dict.fromkeys(note for part in (weighted, response, evenness, bias_left) for note in part.notes)
+    return Release(weighted.table, tuple(notes), weighted.panel, request.study, weighted, response, evenness, bias_left)
 
 
 def _ask_for_design_weight(panel: Panel) -> None:

@@ -26,7 +26,7 @@ class Representativeness(PanelResult):
     title = "Representativeness"
     #: The partial indicators, by wave, variable and category.
     partials: pd.DataFrame
-    #: Of the intervals.
+    #: The confidence level of the intervals.
     level: float
 
     @property

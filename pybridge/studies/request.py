@@ -55,7 +55,7 @@ class Request:
         return self.data
 
     def file(self, path: str) -> Path | Upload:
-        """The file that an option names."""
+        """Give the file that an option names, which may be an upload."""
         return self.uploads.get(path) or Path(path)
 
 
@@ -67,7 +67,10 @@ def perform(analysis: Analysis, request: Request) -> "Result":
 
 
 def _guesses_in_reading(data: Dataset | Panel, options: Options) -> list[str]:
-    """The guesses on all other columns are in the result's decisions."""
+    """Say what was guessed in reading the files and the columns that the options name.
+
+    The guesses on all other columns are in the result's decisions.
+    """
     if isinstance(data, Dataset) and isinstance(data.source, CrossSection):
         data = data.source.panel
     named = {key_of(text) for text in _texts_in(list(options.model_dump(exclude={"exclude"}).values()))}
@@ -83,6 +86,7 @@ def _guesses_in_reading(data: Dataset | Panel, options: Options) -> list[str]:
 
 
 def _texts_in(value: object) -> Iterator[str]:
+    """Yield every text within the options' values, and the parts of an interaction such as "age:sex"."""
     if isinstance(value, dict):
         yield from _texts_in([*value, *value.values()])
     elif isinstance(value, list | tuple):
@@ -107,15 +111,15 @@ def call(analysis: Analysis, data: Data | Panel, arguments: Mapping[str, Any]) -
     options = analysis.options.parse(with_paths(analysis.options, given, Path.cwd()), table=analysis.name)
 
     needs_panel = is_recipe_file(data) or "at_wave" in given or not analysis.takes_table
-    loaded = as_panel(data) if needs_panel or isinstance(data, Panel) else _with_the_outcome(data, reading, options)
+    loaded = as_panel(data) if needs_panel or isinstance(data, Panel) else _table_or_panel(data, reading, options)
     keys = {"reading": reading, **locate(loaded), "sources": [source.recipe for source in sources]}
     study = Study.parse(keys | {analysis.name: options})
     request = Request(study, loaded, sources, objects, progress=progress, scheduler=scheduler, checkpoints=checkpoints)
     return perform(analysis, request)
 
 
-def _with_the_outcome(data: Data, reading: Reading, options: Options) -> Dataset | Panel:
-    """The plain table; but it is a panel if only its waves can give the outcome."""
+def _table_or_panel(data: Data, reading: Reading, options: Options) -> Dataset | Panel:
+    """Read the data as a plain table, or as a panel if only its waves can give the outcome."""
     table = as_dataset(data, reading)
     if not (isinstance(options, EffectsOptions) and needs_waves(table, options)):
         return table
@@ -128,7 +132,7 @@ def _with_the_outcome(data: Data, reading: Reading, options: Options) -> Dataset
 
 
 def forget_checkpoints(folder: Path) -> None:
-    """Once a result is saved, there is nothing to resume."""
+    """Remove a run's checkpoints. Once its result is saved, there is nothing to resume."""
     if folder.is_dir():
         from pybridge.prediction.runner import Runner
 

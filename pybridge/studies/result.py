@@ -28,7 +28,10 @@ if TYPE_CHECKING:
 
 
 class Result:
-    """Subclasses name their tables and charts, the main one of each first."""
+    """What an analysis gives: tables, charts and sentences, which can be printed and saved.
+
+    Each subclass names its tables and its charts, the main one of each first.
+    """
 
     title: ClassVar[str]
     #: The main table.
@@ -39,17 +42,19 @@ class Result:
     inputs: list[Dataset]
 
     def tables(self) -> dict[str, pd.DataFrame]:
+        """Give each table under the name of its file."""
         raise NotImplementedError
 
     def charts(self) -> dict[str, Callable[[], "Chart"]]:
+        """Give a function that draws each chart, under the name of its file."""
         raise NotImplementedError
 
     def summary(self) -> pd.DataFrame:
-        """A few columns to read on a screen, with no person in them."""
+        """Give a few columns to read on a screen, with no person in them."""
         raise NotImplementedError
 
     def plot(self) -> "Chart":
-        """The main chart."""
+        """Draw the main chart."""
         return next(iter(self.charts().values()))()
 
     @property
@@ -69,12 +74,12 @@ class Result:
         return []
 
     def with_notes(self, notes: Sequence[str]) -> Self:
-        """The same result with these notes after its own."""
+        """Give the same result with these notes after its own."""
         longer = tuple(dict.fromkeys([*self.notes, *notes]))
         return replace(self, notes=longer) if notes else self  # type: ignore[type-var]  # each result is a dataclass
 
     def decided(self) -> Iterable[Decision]:
-        """What this analysis decided for its user. How the files were read is added to it."""
+        """List what this analysis decided for its user. `decisions` adds how the files were read."""
         return ()
 
     @cached_property
@@ -86,15 +91,15 @@ class Result:
         return reading_decisions(self.inputs)
 
     def overview(self) -> dict[str, object]:
-        """A few figures on the whole result, such as the number of people. R's `glance` shows them."""
+        """Give a few figures on the whole result, such as the number of people. R's `glance` shows them."""
         return {"rows": len(self.table)}
 
     def prose(self) -> list[str]:
-        """What was found and how, for a report."""
+        """Say what was found and how, for a report."""
         return self.findings
 
     def sections(self) -> list["Section"]:
-        """The parts of its report."""
+        """Give the parts of its report."""
         from pybridge.reporting.report import Section
 
         charts = [chart() for chart in self.charts().values()]
@@ -102,6 +107,7 @@ class Result:
         return [Section(self.heading, self.prose(), self.summary(), charts, notes, self.warnings)]
 
     def more_files(self, formats: set[str]) -> dict[str, bytes]:
+        """Make any files beyond the tables and charts, by name."""
         return {}
 
     @property
@@ -123,7 +129,7 @@ class Result:
         return "\n\n".join(filter(None, parts))
 
     def files(self, formats: Iterable[str] = DEFAULT_FORMATS, tag: str = "") -> dict[str, bytes]:
-        """File name -> content. CSV tables, the study and, last, the record of the run are always among them."""
+        """Make each file, by name. The CSV tables, the study and, last, the run's record are always among them."""
         return {name: b"".join(pieces(content)) for name, content in self._recorded(known_formats(formats), tag)}
 
     def save(self, folder: str | os.PathLike[str], formats: Iterable[str] = DEFAULT_FORMATS) -> list[Path]:
@@ -145,7 +151,7 @@ class Result:
         return written
 
     def _recorded(self, formats: set[str], tag: str, folder: Path | None = None) -> Iterator[tuple[str, Content]]:
-        """Each file, to be read before the next is asked for, and last the record of them all."""
+        """Yield each file, and last the record of them all. Each must be read before the next is asked for."""
         digests: dict[str, str] = {}
         for name, content in self._contents(formats, tag, folder).items():
             yield name, with_digest(name, content, digests)
@@ -199,7 +205,7 @@ class PanelResult(Result):
     def labelled_files(
         self, name: str, table: pd.DataFrame, labels: Mapping[str, str], formats: set[str]
     ) -> dict[str, bytes]:
-        """A table of people as SPSS and Stata files, for merging with the panel's own."""
+        """Write a table of people as SPSS and Stata files, for merging with the panel's own."""
         title = f"{'Simulated: ' * self.simulated}pybridge {name}"
         column_labels = {column: labels.get(column, "") for column in table.columns}
         return {

@@ -19,7 +19,7 @@ from pybridge.reporting.tables import latex_file, word_file
 from pybridge.studies.request import Request
 from pybridge.studies.result import PanelResult
 from pybridge.weighting.declaring import design_lines
-from pybridge.wording import counted, series
+from pybridge.wording import capitalised, counted, series
 
 if TYPE_CHECKING:
     from pybridge.reporting.style import Chart
@@ -32,7 +32,7 @@ _LABELS = {"id": "Person id", "wave": "Wave", "weight": "Attrition weight, made 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Robustness(PanelResult):
-    """`table` has a row for each term, as it is (`unweighted`) and under the attrition weights (`estimate`)."""
+    """`table` has a row for each term: without attrition weights (`unweighted`) and with them (`estimate`)."""
 
     title = "Your finding under attrition"
     check: RobustnessCheck
@@ -155,14 +155,14 @@ class Robustness(PanelResult):
 
 
 def run(request: Request, options: RobustnessOptions) -> Robustness:
-    found = check_robustness(request.panel, options, request.progress)
-    notes = (*request.panel.warnings(), *_notes(found), *found.reweighting.notes)
-    return Robustness(found.shown(found.reweighting.table), notes, request.panel, request.study, found)
+    check = check_robustness(request.panel, options, request.progress)
+    notes = (*request.panel.warnings(), *_notes(check), *check.reweighting.notes)
+    return Robustness(check.shown(check.reweighting.table), notes, request.panel, request.study, check)
 
 
-def _notes(found: RobustnessCheck) -> Iterator[str]:
-    model, table = found.model, found.shown(found.reweighting.table)
-    if rare := [term.variable for term, is_rare in zip(model.terms, found.is_rare, strict=False) if is_rare]:
+def _notes(check: RobustnessCheck) -> Iterator[str]:
+    model, table = check.model, check.shown(check.reweighting.table)
+    if rare := [term.variable for term, is_rare in zip(model.terms, check.is_rare, strict=False) if is_rare]:
         yield (
             f"In the model but not shown: {counted(len(rare), 'term')} of {series(dict.fromkeys(rare))}, resting on "
             f"fewer than {SMALLEST_GROUP} people{' each' * (len(rare) > 1)}."
@@ -176,23 +176,23 @@ def _notes(found: RobustnessCheck) -> Iterator[str]:
             f"The weights are made for the first {MOST_SCORES} terms. Name those that your finding is about with "
             f"{spell('robustness.focus')}."
         )
-    if unused := len(found.reweighting.unweighted.rows) - len(found.reweighting.weighted.rows):
+    if unused := len(check.reweighting.unweighted.rows) - len(check.reweighting.weighted.rows):
         cause = "that come after a person's first gap" if model.form == "within" else "of waves with few respondents"
         yield f"The weighted estimate leaves out {counted(unused, 'row')} {cause}; the weights stand in for them."
-    if not len(found.first_wave.table) and np.isfinite(found.tipping["gap_assumed"]).any():
+    if not len(check.first_wave.table) and np.isfinite(check.tipping["gap_assumed"]).any():
         yield "Too few stayers or leavers gave the model's variables at an earlier wave for it to be fitted there."
-    if found.trial and (ineligible := len(found.sample.members) - found.trial.response["assigned"].sum()):
+    if check.trial and (ineligible := len(check.sample.members) - check.trial.response["assigned"].sum()):
         yield (
             f"Left out of the trial: {counted(ineligible, 'person')} whom the panel does not count at that wave, as "
             "after a death. The bounds assume that the arm had no part in this."
         )
-    if found.trial and not found.trial.baseline.prediction.answers:
+    if check.trial and not check.trial.baseline.prediction.answers:
         yield (
             "Nothing that is known to precede treatment predicts the outcome, so the tightened bounds are the plain "
             f"ones and selective attrition is not tested. Name such variables with {spell('robustness.baseline')}."
         )
-    for each in found.decisions:
+    for each in check.decisions:
         if each.option in ("robustness.baseline", "robustness.scale", "robustness.blocks", "robustness.event", None):
-            sentence = f"{each.column}: {each.decision}" if each.column else each.decision.capitalize()
+            sentence = f"{each.column}: {each.decision}" if each.column else capitalised(each.decision)
             remedy = f" To decide otherwise, use {spell(each.option)}." if each.option else ""
             yield f"{sentence}, because {each.reason}.{remedy}"

@@ -56,7 +56,7 @@ def run_study(
 
 
 def requests(study: Study) -> Iterator[tuple[str, Request]]:
-    """Each analysis of a study with its data. They share one reading of the panel."""
+    """Yield each analysis of a study with its data. They share one reading of the panel."""
     if not study.analyses:
         raise InputError(f"The study describes no analysis. Add one of {listing((f'[{n}]' for n in ANALYSES), 20)}.")
 

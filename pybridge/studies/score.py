@@ -69,7 +69,7 @@ class Scores(FieldResult):
 
     @property
     def power(self) -> pd.DataFrame:
-        """For each arm: the smallest effect in points that it can show, and what it takes to show `detect`."""
+        """Each arm's smallest detectable effect in points, and the people that it takes to detect `detect`."""
         return power_table(self.allocations, self.study.options(ScoreOptions).detect)
 
     def overview(self) -> dict[str, object]:
@@ -119,7 +119,7 @@ class Scores(FieldResult):
         )
 
     def save(self, folder: str | os.PathLike[str], formats: Iterable[str] = DEFAULT_FORMATS) -> list[Path]:
-        """As for every result; but an earlier wave's experiment in the folder is kept, as experiment_after_WAVE.csv."""
+        """Save like any result, but keep an earlier wave's experiment in the folder as experiment_after_WAVE.csv."""
         last_wave = show((self.panel.with_open_wave or self.panel).waves[-1])
         kept = _keep_earlier_experiment(Path(folder).expanduser() / "risk.csv", last_wave)
         return [*super().save(folder, formats), *kept]

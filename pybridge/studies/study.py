@@ -24,7 +24,10 @@ _Chosen = TypeVar("_Chosen", bound=Options)
 
 
 class Study(Options):
-    """Beside these keys, it has a table of options for each of its analyses, under that analysis's name."""
+    """Some analyses and where their data is, as a study file holds them.
+
+    Beside the keys below, it has a table of options for each of its analyses, under that analysis's name.
+    """
 
     model_config = ConfigDict(extra="allow")
 
@@ -36,7 +39,7 @@ class Study(Options):
     panel: Recipe | None = None
     #: Other panels to train on.
     sources: list[Recipe] = []
-    #: Name -> term -> estimate: others' figures to show beside the effects.
+    #: Others' estimates to show beside the effects, by their name and then by term.
     compare: dict[str, dict[str, float]] = {}
 
     @model_validator(mode="before")
@@ -63,12 +66,12 @@ class Study(Options):
 
     @property
     def analyses(self) -> dict[str, Options]:
-        """Name -> options, in the order of the menus."""
+        """The options of each analysis by its name, in the order of the menus."""
         tables = self.model_extra or {}
         return {name: tables[name] for name in ANALYSES if name in tables}
 
     def options(self, kind: type[_Chosen]) -> _Chosen:
-        """The options of one of its analyses."""
+        """Give the options of one of its analyses."""
         return next(options for options in self.analyses.values() if isinstance(options, kind))
 
     @property
@@ -84,7 +87,7 @@ class Study(Options):
         ]
 
     def saved_in(self, folder: Path) -> Self:
-        """The study as a file in `folder` names it: with each path that shares a project folder with it relative."""
+        """Give the study as it is saved in `folder`: each path within the same project folder is made relative."""
         changes: dict[str, Any] = {
             "data": relative_path(self.data, folder),
             "panel": self.panel and _with_relative_path(self.panel, folder),
@@ -96,7 +99,7 @@ class Study(Options):
         return self.model_copy(update=changes)
 
     def only(self, name: str) -> "Study":
-        """One of its analyses, with just the data that this needs."""
+        """Give a study of one of its analyses, with just the data that this needs."""
         analysis = ANALYSES[name]
         on_table = analysis.takes_table and self.data and not getattr(self.analyses[name], "at_wave", None)
         keys: dict[str, Any] = {"data": self.data} if on_table else {"panel": self.panel}
@@ -120,7 +123,7 @@ def read_study(path: Path) -> Study:
 
 
 def study_from(values: dict[str, Any], folder: Path, origin: str, permitted: Callable[[str], Path] = Path) -> Study:
-    """A study file's contents, with its paths taken from `folder` and its recipes read, if `permitted` lets them."""
+    """Parse a study file's contents. Its paths are taken from `folder`, and `permitted` may refuse a recipe's."""
 
     def recipe(value: Any) -> Any:
         if isinstance(value, str):
@@ -145,12 +148,12 @@ def study_from(values: dict[str, Any], folder: Path, origin: str, permitted: Cal
 
 
 def with_paths(options: type[Options], values: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The values, with the files that they name taken from `folder`, so that a saved study finds them anywhere."""
+    """Take the files that the values name from `folder`, so that a saved study finds them from anywhere."""
     return _with_files(options, values, lambda path: _absolute(path, folder))
 
 
 def _with_files(options: type[Options], values: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
-    """The values, with a change made to the path of each file that they name."""
+    """Apply `change` to the path of each file that the values name."""
 
     def changed(value: Any) -> Any:
         if isinstance(value, list | tuple):
@@ -171,7 +174,7 @@ def _absolute(path: Any, folder: Path) -> Any:
 
 
 def locate(data: Dataset | Panel) -> dict[str, Any]:
-    """The keys of a study that say where the data came from."""
+    """Give the keys of a study that say where the data came from."""
     if isinstance(data, Panel):
         return {"panel": data.recipe}
     if isinstance(data.source, CrossSection):

@@ -76,7 +76,7 @@ class Weights(PanelResult):
 
     @property
     def warnings(self) -> list[str]:
-        """Only those on the waves up to the last weighted one are given."""
+        """The panel's warnings on the waves up to the last weighted one."""
         return [warning for warning in self.panel.warnings() if warning in self.notes]
 
     def prose(self) -> list[str]:
@@ -98,6 +98,7 @@ class Weights(PanelResult):
         return {name: last[name] for name in ("wave", "eligible", "respondents", "design_effect", "effective_size")}
 
     def at_last_wave(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Keep the rows of one of its tables that belong to the last weighted wave."""
         return table[table["wave"] == self.waves["wave"].iloc[-1]].drop(columns="wave") if "wave" in table else table
 
     def summary(self) -> pd.DataFrame:
@@ -254,13 +255,13 @@ def _published(request: Request, options: AdjustmentOptions) -> PublishedWeights
 
 
 def _as_stored(file: Dataset) -> pd.DataFrame:
-    """A weight of 999 is no missing code."""
+    """Read the weights' columns as they are stored, so that a weight of 999 is not taken for a missing code."""
     names = [name for name in file.names if name in _LABELS or REPLICATE.fullmatch(name)]
     return pd.DataFrame({column.name: np.asarray(column.raw) for column in file.scan(names)})
 
 
 def _replicates(options: AdjustmentOptions, published: PublishedWeights | None) -> int:
-    """New waves get as many replicates as the published ones have."""
+    """Give the number of replicates. New waves get as many as the published ones have."""
     count = published.replicates.shape[1] if published else 0
     if count and options.given().get("replicates", count) != count:
         raise InputError(

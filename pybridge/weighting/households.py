@@ -17,7 +17,7 @@ from pybridge.weighting.replicates import WeightSet
 
 #: If more of the households gain somebody at one wave, their numbers have been given out again.
 _MOST_HOUSEHOLDS_ENTERED = 1 / 3
-#: Newcomers of the youngest ages have come of age if they are so many times as common as those a little older.
+#: Newcomers of the youngest ages have come of age if they are this many times as common as those a little older.
 _HEAP = 3
 
 

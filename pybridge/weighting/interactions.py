@@ -13,7 +13,7 @@ from pybridge.panels.grids import Measure
 from pybridge.weighting.leaving import LeavingScreen
 from pybridge.weighting.predictors import Auxiliary, Occasions
 
-#: So many variables are tried in pairs, and so many pairs are taken.
+#: The most variables that are tried in pairs, and the most pairs that are taken.
 _MOST_TRIED = 10
 _MOST_TAKEN = 3
 #: A number is tested in this many bands, and a category only if it has no more than twice as many.

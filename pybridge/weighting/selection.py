@@ -18,13 +18,13 @@ from pybridge.weighting.predictors import Auxiliary, Occasions, history
 
 #: Of more candidates, only this many are kept: those that go most with leaving.
 _MOST_KEPT = 400
-#: The lassos see at most this many occasions, evenly spread, and this many of occasions × variables.
+#: The most occasions that the lassos see, evenly spread, and the most cells of occasions × variables.
 _LASSO_ROWS = 20_000
 _LASSO_CELLS = 2_500_000
 _MOST_ACTING_ONCE = 5
 #: The lassos' choices take at most this many columns.
 _MOST_CHOSEN_COLUMNS = 150
-#: The other variables add at most this many, and one for so many respondents. Their room does not depend on how many
+#: The other variables add at most this many, and one for this many respondents. Their room does not depend on how many
 #: were chosen, or one more choice would push a whole variable out of the weights.
 _MOST_OTHER_COLUMNS = 100
 _PEOPLE_A_COLUMN = 10

@@ -19,7 +19,7 @@ from pybridge.weighting.predictors import share_between_groups
 from pybridge.weighting.preparation import Auxiliaries
 from pybridge.weighting.sample import respondents
 from pybridge.weighting.tables import Weighting, WeightTables
-from pybridge.wording import amount, counted, percent, quoted, series
+from pybridge.wording import amount, capitalised, counted, percent, quoted, series
 
 #: A share that is off by more than this after weighting is named.
 _NOTABLE_ERROR = 0.02
@@ -314,7 +314,7 @@ def _trimming_notes(estimator: WeightEstimator, tables: WeightTables) -> Iterato
         reason = ", which has the least estimated error" * (estimator.cap is None and not wave.margins)
         effect = f" That takes the design effect{' before raking' * bool(wave.margins)} from {before} to {after}."
         sentence = ", and ".join(done)
-        yield f"{sentence[0].upper()}{sentence[1:]}{reason}.{effect * (before != after)}"
+        yield f"{capitalised(sentence)}{reason}.{effect * (before != after)}"
     earlier = tables.waves.iloc[:-1]
     if len(waves := earlier.loc[(earlier["capped"] > 0) | (earlier["shrinkage"] > 0), "wave"]):
         yield f"Adjustments are {'also ' * bool(done)}capped or shrunk at {waves_named(waves)}."

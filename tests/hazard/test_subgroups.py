@@ -60,6 +60,21 @@ def test_a_group_keeps_the_reference_and_loses_only_what_it_lacks(survey):
     assert fit.by_group_tests["contrasts"].tolist() == [1]
 
 
+def test_several_columns_are_crossed_as_in_the_other_analyses():
+    random = np.random.default_rng(0)
+    columns = {"treated": [0, 1], "sex": ["female", "male"], "site": ["north", "south"]}
+    frame = pd.DataFrame({name: random.choice(values, 2000) for name, values in columns.items()})
+    frame["y"] = (random.logistic(size=2000) < frame["treated"]) * 1
+    frame.loc[:99, "site"] = None
+    both = frame.assign(both=frame["sex"] + ", " + frame["site"])
+
+    def subgroups(data, by):
+        return pybridge.estimate_effects(data, "y", "treated", controls=[], by=by).by_group
+
+    assert subgroups(frame, ["sex"]).equals(subgroups(frame, "sex"))
+    pd.testing.assert_frame_equal(subgroups(frame, ["sex", "site"]), subgroups(both, "both"))
+
+
 @pytest.mark.parametrize(("by", "words"), [("online", "the only treatment"), ("same", "subgroups need 2 to")])
 def test_a_column_that_forms_no_subgroups_is_refused(survey, by, words):
     with pytest.raises(InputError, match=words):

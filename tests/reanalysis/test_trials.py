@@ -81,6 +81,14 @@ def test_blocks_with_unequal_chances(design):
     assert (result.bounds["conf_low"] < 1).all() and (result.bounds["conf_high"] > 1).all()
 
 
+def test_several_columns_of_blocks_are_crossed():
+    long = losing_the_low_controls(trial(1000, chances=(0.2, 0.8))).assign(site=lambda long: long["pid"] % 3)
+    long["both"] = 3 * long["block"] + long["site"]
+    apart, together = (check(long, "y", arm="arm", blocks=blocks) for blocks in (["block", "site"], "both"))
+    assert apart.table["unweighted"][0] == pytest.approx(together.table["unweighted"][0])
+    assert apart.table["unweighted"][0] != check(long, "y", arm="arm", blocks="block").table["unweighted"][0]
+
+
 def test_assigned_clusters_widen_every_interval():
     full = trial(2000)
     full["village"] = full["pid"] // 25

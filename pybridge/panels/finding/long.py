@@ -37,7 +37,7 @@ from pybridge.panels.recipe import ROW_NUMBER
 from pybridge.slips import RECODING_SLIPS
 from pybridge.wording import counted
 
-#: So many columns must be empty together before a row that is there counts as a miss.
+#: This many columns must be empty together before a row that is there counts as a miss.
 _LEAST_ANSWERS = 3
 _MISSES_ARE_HIDDEN = (
     "Each person's rows are numbered from 1, so a wave that somebody skipped shows only as an earlier end."

@@ -53,7 +53,7 @@ estimate_effects(data, outcome, treatments, event = NULL, interactions = NULL,
   \item{to_wave}{The last wave whose people are followed to the next.}
   \item{misses}{For the outcome attrition, the misses in a row that count as leaving. By default, never answering again.}
   \item{controls_at}{In a panel or long file, take the default controls as known when the treatment was measured, on joining, or at the last wave before the outcome. The choices are "treatment", "joining", "latest".}
-  \item{by}{Estimate the effects within each category of this column too, and test whether they differ.}
+  \item{by}{Estimate the effects within each category of these columns too, and test whether they differ. Several are crossed.}
   \item{beside}{Further outcomes to show side by side, such as attrition.}
   \item{specifications}{Further models to show side by side: each one's heading, and the options in which it differs. Give a named vector or list.}
   \item{benchmark}{Bound the effects under an unobserved confounder as strong as these controls together. By default, as strong as each term's strongest control.}

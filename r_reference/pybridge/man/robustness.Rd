@@ -25,7 +25,7 @@ robustness(data, outcome, terms = NULL, wave = NULL, model = "wave", arm = NULL,
   \item{where}{Fit the model only to those with these codes in a column. The others do not count as missing. Give a named vector or list.}
   \item{focus}{The terms that your finding is about. By default the arm, or else all.}
   \item{threshold}{The value at which your finding would be overturned. By default 0, and none for a mean.}
-  \item{blocks}{The groups within which the arms were drawn, perhaps with unequal chances. By default the strata.}
+  \item{blocks}{The groups within which the arms were drawn, perhaps with unequal chances. Several are crossed. By default the strata.}
   \item{baseline}{The variables that tighten the bounds and test for selective attrition. By default the first answers that predict the outcome, or only the demographics if the arms already differ in those answers.}
   \item{scale}{The outcome's lowest and highest possible value, for Manski's bounds. By default the lowest and highest seen.}
   \item{predictors}{What the weights may adjust for besides your model's variables. By default all usable columns.}

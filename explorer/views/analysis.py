@@ -27,14 +27,14 @@ def usual_form(form: Form) -> None:
 
 
 @dataclass(frozen=True)
-class Layout:
+class PageParts:
     """What draws an analysis's form and its result. One with richer fields or tabs replaces either default."""
 
     form: Callable[[Form], None] = usual_form
     result: Callable[[Draft, str, Result], None] = show_result
 
 
-def page(analysis: Analysis, layout: Layout) -> None:
+def page(analysis: Analysis, parts: PageParts) -> None:
     """Draw an analysis's page, or say what it still needs."""
     st.header(analysis.title, help=literal(analysis.summary), anchor=False)
     draft = open_draft()
@@ -45,7 +45,7 @@ def page(analysis: Analysis, layout: Layout) -> None:
     # The data is read here, so that progress and refusals show in the middle of the page.
     data = derive.data(draft, analysis)
     with st.sidebar, errors_in_place():
-        layout.form(Form(draft, (analysis.name,), analysis.options, analysis.name))
+        parts.form(Form(draft, (analysis.name,), analysis.options, analysis.name))
     given = filled(draft.get(analysis.name) or {})
     declared = options_of(analysis.options).values()
     required = [option.title for option in declared if option.required and not given.get(option.name)]
@@ -64,7 +64,7 @@ def page(analysis: Analysis, layout: Layout) -> None:
         say_what_was_chosen(draft, result)
     draft.include_unless_taken_out(analysis.name)
     show_warnings(draft, result.warnings, _offers(analysis, data))
-    layout.result(draft, analysis.name, result)
+    parts.result(draft, analysis.name, result)
 
 
 def _offers(analysis: Analysis, data: Dataset | Panel) -> list[Offer]:

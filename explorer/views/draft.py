@@ -10,8 +10,8 @@ from typing import Any
 from pybridge.archive import Upload
 from pybridge.declarations import ANALYSES
 from pybridge.errors import InputError
-from views.history import History
-from views.jobs import Job
+from views.history import UndoHistory
+from views.jobs import BackgroundJob
 
 #: The keys that lead to a value, such as ("panel", "status", "column").
 Address = tuple[str | int, ...]
@@ -48,7 +48,7 @@ class Draft:
     unreadable: dict[Address, Unreadable] = field(default_factory=dict)
     #: Open tabs, searches and the like, which change no result.
     display: dict[str, Any] = field(default_factory=dict)
-    jobs: dict[str, Job] = field(default_factory=dict)
+    jobs: dict[str, BackgroundJob] = field(default_factory=dict)
     #: Slow work that is to start without a click.
     requested: set[str] = field(default_factory=set)
     #: The files of the panel's folder when it was last built.
@@ -59,7 +59,7 @@ class Draft:
     file_codes: dict[Address, Any] = field(default_factory=dict)
     #: What the latest result chose for each automatic option, in words.
     chosen: dict[str, str] = field(default_factory=dict)
-    history: History = field(default_factory=History)
+    history: UndoHistory = field(default_factory=UndoHistory)
 
     def __post_init__(self) -> None:
         self.values = {INCLUDED: {}} | self.values

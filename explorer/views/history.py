@@ -23,7 +23,7 @@ class Step:
 
 
 @dataclass
-class History:
+class UndoHistory:
     done: deque[Step] = field(default_factory=lambda: deque(maxlen=_MOST_STEPS))
     undone: list[Step] = field(default_factory=list)
 

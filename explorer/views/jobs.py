@@ -10,7 +10,7 @@ from typing import Any
 from pybridge.progress import Progress
 
 
-class Job:
+class BackgroundJob:
     def __init__(self, inputs: Any, work: Callable[[Progress], Any]) -> None:
         #: All that the outcome depends on. A job is never shown for other inputs.
         self.inputs = inputs

@@ -25,20 +25,20 @@ from views import (
     start,
     study_bar,
 )
-from views.analysis import Layout
+from views.analysis import PageParts
 from views.downloads import report_unanswered_click
 from views.messages import as_field, errors_in_place, lead_to_wanted_field, show_notices
 from views.ownership import recognise_owner
 from views.workspace import keep_for_reload, make_pending_edits, run_script, tab
 
 #: The analyses that add to the page which their declaration gives them.
-_LAYOUTS = {
-    "effects": Layout(effects_form.show, effects.show),
-    "backtest": Layout(prediction.backtest_form, prediction.backtest_result),
-    "score": Layout(result=fieldwork.contact_result),
-    "evaluate": Layout(fieldwork.evaluation_form, fieldwork.evaluation_result),
-    "robustness": Layout(result=robustness.show),
-    "release": Layout(result=results.show_with_files_first),
+_OWN_PARTS = {
+    "effects": PageParts(effects_form.show, effects.show),
+    "backtest": PageParts(prediction.backtest_form, prediction.backtest_result),
+    "score": PageParts(result=fieldwork.contact_result),
+    "evaluate": PageParts(fieldwork.evaluation_form, fieldwork.evaluation_result),
+    "robustness": PageParts(result=robustness.show),
+    "release": PageParts(result=results.show_with_files_first),
 }
 #: The questions, short enough for the menu to fit a small screen.
 _MENUS = {
@@ -89,7 +89,8 @@ def _menus() -> dict[str, list[st.Page]]:
 
     add(None, "data", "Data", data.page)
     for name, declared in ANALYSES.items():
-        add(declared.question, name, declared.title, partial(analysis.page, declared, _LAYOUTS.get(name, Layout())))
+        page = partial(analysis.page, declared, _OWN_PARTS.get(name, PageParts()))
+        add(declared.question, name, declared.title, page)
     add(Question.WHY, "check", CHECK.title, check.page)
     add(Question.WHO, "models", "Starting model", models.page)
     tab().pages = pages

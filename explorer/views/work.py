@@ -7,7 +7,7 @@ import streamlit as st
 
 from pybridge.progress import Progress
 from views.draft import Draft
-from views.jobs import Job
+from views.jobs import BackgroundJob
 
 _Outcome = TypeVar("_Outcome")
 #: Work that ends sooner shows no progress bar.
@@ -35,7 +35,7 @@ def computed(
         if (was_stopped or button) and topic not in draft.requested:
             st.button(button or "Start again", type="primary", on_click=draft.requested.add, args=(topic,))
             raise NotStartedError
-        job = draft.jobs[topic] = Job(inputs, work)
+        job = draft.jobs[topic] = BackgroundJob(inputs, work)
     draft.requested.discard(topic)
     if not job.ends_within(_PATIENCE_SECONDS):
         _watch(job, f"{draft.key} {topic}", doing)
@@ -45,7 +45,7 @@ def computed(
     return outcome
 
 
-def _watch(job: Job, name: str, doing: str) -> None:
+def _watch(job: BackgroundJob, name: str, doing: str) -> None:
     place = st.empty()
     with place.container(key=f"working {name}"):  # the style sheet hides the outdated page while this is on it
         bar = st.progress(job.share_done, f"{doing}…")

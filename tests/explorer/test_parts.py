@@ -15,7 +15,7 @@ from views import workspace
 from views.draft import Draft, filled
 from views.fields import share_from
 from views.grouping import check_apart, cut
-from views.jobs import Job
+from views.jobs import BackgroundJob
 from views.messages import as_field, literal
 
 
@@ -64,7 +64,7 @@ def test_cancelling_stops_a_fit_at_its_next_step(survey):
         cancelled.wait()
         return pybridge.estimate_effects(survey, "dropout", "online", progress=progress)
 
-    job = Job(None, work)
+    job = BackgroundJob(None, work)
     job.cancel()
     cancelled.set()
     assert isinstance(job.outcome.exception(), CancelledError)
@@ -72,7 +72,9 @@ def test_cancelling_stops_a_fit_at_its_next_step(survey):
 
 def test_work_in_a_thread_names_the_fields():
     with spelled(as_field):
-        job = Job(None, lambda _: [spell("panel.dropped"), spell("panel.responded"), spell("weights.trim", 3)])
+        job = BackgroundJob(
+            None, lambda _: [spell("panel.dropped"), spell("panel.responded"), spell("weights.trim", 3)]
+        )
     assert job.outcome.result() == ["“Dropped groups”", "“Who responded”", "“Cap” set to 3"]
 
 

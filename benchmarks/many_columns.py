@@ -20,6 +20,7 @@ from pybridge.panels import Panel
 PEOPLE = 2_000
 COLUMNS = 5_000
 WAVES = 5
+LAYOUTS = ["wide", "recruitment", "long"]
 LABELS = {-1: "no answer", 1: "never", 2: "rarely", 3: "sometimes", 4: "often", 5: "always"}
 
 
@@ -39,19 +40,26 @@ def long_frame(items: int) -> pd.DataFrame:
     return pd.DataFrame(frame)
 
 
+def by_person(long: pd.DataFrame) -> pd.DataFrame:
+    wide = long.pivot(index="id", columns="wave")
+    return wide.set_axis([f"{name}_w{wave}" for name, wave in wide.columns], axis=1).reset_index()
+
+
 def write(path: Path, layout: str) -> None:
-    """A wide file has its 5,000 columns in all. A long one has them at each wave, and so five times the cells."""
+    """Write 5,000 columns: over all waves ("wide"), at the first wave ("recruitment") or at each wave ("long")."""
     frame = long_frame(COLUMNS // WAVES if layout == "wide" else COLUMNS)
     scales = set(frame.columns[5::2])
     if layout == "wide":
-        frame = frame.pivot(index="id", columns="wave")
-        frame = frame.set_axis([f"{name}_w{wave}" for name, wave in frame.columns], axis=1).reset_index()
+        frame = by_person(frame)
+    elif layout == "recruitment":
+        first_answers = frame[frame["wave"] == 1].drop(columns=["wave", "responded", "days"])
+        frame = by_person(frame[["id", "wave", "responded", "days"]]).merge(first_answers, on="id")
     labels = {name: LABELS for name in frame if name.partition("_")[0] in scales}
     frame.to_stata(path, version=118, write_index=False, value_labels=labels)
 
 
 def opened(path: Path, layout: str, **options) -> Panel:
-    if layout == "wide":
+    if layout != "long":
         return pybridge.load_panel(path, id="id", responded="responded_w{wave}", days_late="days_w{wave}", **options)
     return pybridge.load_panel(path, id="id", wave="wave", responded="responded", days_late="days", **options)
 
@@ -77,10 +85,10 @@ def seconds(path: Path, layout: str) -> dict[str, float]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--layout", action="append", choices=["wide", "long"])
+    parser.add_argument("--layout", action="append", choices=LAYOUTS)
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    for layout in arguments.layout or ["wide", "long"]:
+    for layout in arguments.layout or LAYOUTS:
         file = arguments.folder / f"simulated_{layout}.dta"
         if not file.exists():
             write(file, layout)

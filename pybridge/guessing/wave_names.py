@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pybridge.arrays import Mask
+from pybridge.arrays import Ints, Mask
 from pybridge.guessing.guess import Guess
 from pybridge.guessing.waves import is_year, wave_value
 from pybridge.slips import EVIDENCE, TIMING_SLIPS
@@ -59,11 +59,11 @@ def waves_in_names(
 def wave_by_gaps(filled: Mask, answered: Mask, silent: Mask) -> int | None:
     """The position of the last wave whose nonrespondents all leave a column empty, so that it was asked no earlier.
 
-    `filled` has one entry a person. `answered` and `silent` are person × wave, among those who had joined before.
+    `filled` has one entry a person. `answered` and `silent` are wave × person, among those who had joined before.
     """
-    filled_share = answered[filled].sum(axis=0) / np.maximum(answered.sum(axis=0), 1)
-    expected = filled_share * silent.sum(axis=0)
-    observed = silent[filled].sum(axis=0)
+    filled_share = _count(answered & filled) / np.maximum(_count(answered), 1)
+    expected = filled_share * _count(silent)
+    observed = _count(silent & filled)
     fitting = np.flatnonzero((expected >= EVIDENCE) & (observed <= TIMING_SLIPS * expected))
     return int(fitting[-1]) if len(fitting) else None
 
@@ -95,6 +95,10 @@ def unmarked(template: str) -> set[str]:
     marks = (rf"[\W_]?{wave}|{wave}[\W_]?", rf"[\W_][a-zA-Z]+{wave}|^[a-zA-Z]+{wave}[\W_]", rf"[a-zA-Z]{wave}")
     names = {re.sub(mark, "", template).strip("_. ") for mark in marks}
     return {name for name in names if name and WAVE not in name}
+
+
+def _count(people_by_wave: Mask) -> Ints:
+    return np.array([np.count_nonzero(people) for people in people_by_wave])
 
 
 def _with_wave(name: str, start: int, end: int) -> str:

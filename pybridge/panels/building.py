@@ -149,9 +149,9 @@ def _with_late_cohorts(data: PanelData, stated: Floats, notes: Notes) -> PanelDa
 
 def _with_participation(data: PanelData, status: Ints) -> PanelData:
     """Record who answered and who stayed silent after a first answer, by which a wide file's columns are dated."""
-    answers = answered(status)
-    had_answered = np.zeros(status.shape, dtype=bool)
-    had_answered[:, 1:] = np.logical_or.accumulate(answers, axis=1)[:, :-1]
+    answers = np.ascontiguousarray(answered(status).T)
+    had_answered = np.zeros(answers.shape, dtype=bool)
+    had_answered[1:] = np.logical_or.accumulate(answers)[:-1]
     return replace(data, participation=(had_answered & answers, had_answered & ~answers))
 
 

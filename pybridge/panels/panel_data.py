@@ -44,7 +44,7 @@ class PanelData:
     ids: Array
     waves: list[Any]
     slices: list[WaveSlice]
-    #: Person × wave, among those who had joined before: who answered, and who did not. None until that is settled.
+    #: Wave × person, among those who had joined before: who answered, and who did not. None until that is settled.
     participation: tuple[Mask, Mask] | None = field(default=None, repr=False)
 
     @property
@@ -230,7 +230,7 @@ class PanelData:
     def _wave_by_gaps(self, part: WaveSlice, column: Column) -> int | None:
         if not self.participation or column.valid == len(column):
             return None
-        answered, silent = (grid[part.people, : len(self.waves)] for grid in self.participation)
+        answered, silent = (grid[: len(self.waves)].take(part.people, axis=1) for grid in self.participation)
         return wave_by_gaps(column.present[part.rows], answered, silent)
 
     def _find(self, part: WaveSlice, candidate: str) -> str | None:

@@ -139,8 +139,9 @@ def _posterior_chances(log_factors: Floats) -> Floats:
 
 def _linked(ranks: Floats, strength: Floats) -> Mask:
     """Whether each row of `ranks` (column × person) correlates with a leading column, or with one that does."""
-    centred = ranks - ranks.mean(axis=1, keepdims=True)
-    unit = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6)
+    unit = ranks - ranks.mean(axis=1, keepdims=True)
+    lengths = np.sqrt(np.einsum("cp,cp->c", unit, unit))
+    unit /= np.maximum(lengths[:, None], 1e-6)
 
     def correlates_with(references: Ints) -> Mask:
         correlations = unit @ unit[references].T

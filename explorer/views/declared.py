@@ -147,19 +147,19 @@ def _table(form: Form, option: Option, catalogue: Catalogue, name: str | int) ->
         is_typed = isinstance(form.get(name), dict) and form.get(name)
         if not is_typed and _file(form, replace(option, title=f"{option.title}, from a file"), name):
             return
-    by_columns = option.picks in ("column", "file")
-    choices = catalogue.titles if by_columns else catalogue.waves if option.picks == "wave" else []
-    placeholder = "Choose variables" if by_columns else "Type a name and press Enter"
+    by_column = option.picks in ("column", "file")
+    choices = catalogue.titles if by_column else catalogue.waves if option.picks == "wave" else []
+    placeholder = "Choose variables" if by_column else "Type a name and press Enter"
     look: dict[str, Any] = {"accept_new_options": True, "help": option.help, "placeholder": placeholder}
     keys = form.keys(option.title, name, choices, option.entry_default, **look)
     entry = replace(option, annotation=items_of(table_type)[0], picks=None, help="", default=None, required=False)
     table = form.within(name)
     for key in keys:
-        if by_columns and entry.shape == "table":
+        if by_column and entry.shape == "table":
             _by_category(table, key, option.title, catalogue.categories(key))
-        elif by_columns and entry.shape == "list":
+        elif by_column and entry.shape == "list":
             table.codes(f"Codes of {key}", key, catalogue.columns(key))
-        elif by_columns and (codes := code_titles(catalogue.columns(key))):
+        elif by_column and (codes := code_titles(catalogue.columns(key))):
             table.one(f"{option.title}: {key}", key, codes, shown=None if table.get(key) == {} else table.get(key))
         elif entry.shape == "value":
             title = f"Cost of {key}" if option.entry_default is not None else f"{option.title}: {key}"

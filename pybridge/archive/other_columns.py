@@ -90,19 +90,19 @@ class _OtherColumns:
 
     @cached_property
     def _digit_codes(self) -> set[float]:
-        by_columns = []
+        by_column = []
         for variable, cells in self._numbers:
             tally = Tally.of(cells)
             single_digits = tally.where((tally.values >= 0) & (tally.values < LOWEST_HIGH_CODE))
             if len(single_digits) and single_digits.top <= 9:
-                by_columns.append(digits_apart(variable.value_labels, single_digits))
-        needed = max(_FEWEST_COLUMNS, _LEAST_SHARE_WITH_DIGITS * len(by_columns))
-        uses = Counter(digit for digits in by_columns for digit in digits)
+                by_column.append(digits_apart(variable.value_labels, single_digits))
+        needed = max(_FEWEST_COLUMNS, _LEAST_SHARE_WITH_DIGITS * len(by_column))
+        uses = Counter(digit for digits in by_column for digit in digits)
         return {digit for digit, columns in uses.items() if columns >= needed}
 
     @cached_property
     def _shown_mark(self) -> str | None:
         texts = (cells for _, cells in self._columns() if cells.table.dtype == object)
-        by_columns = (decimal_marks_shown(cells.table[cells.filled()], cells.counts[cells.filled()]) for cells in texts)
-        shown = {marks[0] for marks in by_columns if len(marks) == 1}
+        by_column = (decimal_marks_shown(cells.table[cells.filled()], cells.counts[cells.filled()]) for cells in texts)
+        shown = {marks[0] for marks in by_column if len(marks) == 1}
         return shown.pop() if len(shown) == 1 else None

@@ -79,9 +79,9 @@ def readings_as_commands(file: str, out: Path | None = None) -> Iterator[None]:
 
     def command(options: Mapping[str, Any]) -> str:
         words = [_as_words(key, value) for key, value in options.items() if value != {}]
-        return " ".join(
-            ["pybridge panel", shell_word(file), *words, *([f"--out {shell_word(str(out))}"] if out else [])]
-        )
+        if out:
+            words.append(f"--out {shell_word(str(out))}")
+        return " ".join(["pybridge panel", shell_word(file), *words])
 
     try:
         yield

@@ -146,11 +146,11 @@ def _tell_membership(counts: Floats, sets: Mask, slips: float) -> Mask:
 def _explained(counts: Floats, scores: Floats) -> Floats:
     """For each way to score the table's columns (column × score), the adjusted R² of its rows as categories."""
     sizes = counts.sum(axis=1)
-    by_columns = counts.sum(axis=0)
+    by_column = counts.sum(axis=0)
     rows = sizes.sum()
     cells = np.count_nonzero(sizes)
-    centred = scores - by_columns @ scores / rows
-    total = by_columns @ centred**2
+    centred = scores - by_column @ scores / rows
+    total = by_column @ centred**2
     between = 1 / np.maximum(sizes, 1) @ (counts @ centred) ** 2
     unexplained = (1 - between / np.maximum(total, 1e-300)) * ((rows - 1) / max(rows - cells, 1))
     return np.where((total > 1e-9) & (rows > cells), 1 - unexplained, 0)

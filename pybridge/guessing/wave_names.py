@@ -98,6 +98,7 @@ def unmarked(template: str) -> set[str]:
 
 
 def _count(people_by_wave: Mask) -> Ints:
+    """Count each wave's people. This runs for every column, and numpy takes twice as long when given an axis."""
     return np.array([np.count_nonzero(people) for people in people_by_wave])
 
 

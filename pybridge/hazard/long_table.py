@@ -56,8 +56,8 @@ def table_sample(data: Dataset, options: EffectsOptions) -> EffectsSample:
         times.insert(0, ControlTime(np.arange(data.rows), LATEST, later))
     earlier = {f"{name} ({ON_JOINING})": Earlier(name, first_row) for name in changing}
     # A benchmark has to be in the fixed treatments' model.
-    default_names = {each.source: name for name, each in earlier.items()}
-    benchmark = [default_names.get(name, name) for name in variables.select(options.benchmark)]
+    own_names = {each.source: name for name, each in earlier.items()}
+    benchmark = [own_names.get(name, name) for name in variables.select(options.benchmark)]
     return EffectsSample(
         data,
         options.but(benchmark=benchmark),

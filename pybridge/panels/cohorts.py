@@ -41,8 +41,8 @@ def cohorts_of(data: PanelData, joined: Ints) -> list[Cohort]:
     """
     plan = data.recipe.cohorts or Cohorts()
     has_joined = joined < len(data.waves)
-    by_columns = bool(plan.column and (data.locate(plan.column) or not data.recipe.optional_columns))
-    if by_columns:
+    by_column = bool(plan.column and (data.locate(plan.column) or not data.recipe.optional_columns))
+    if by_column:
         groups = list(_groups(measure(data, plan.column, "cohorts.column")))
     else:
         groups = [
@@ -61,7 +61,7 @@ def cohorts_of(data: PanelData, joined: Ints) -> list[Cohort]:
         share = plan.shares.get(code, plan.shares.get(label))
         same = plan.same_population is True or code in marked or label in marked or share is not None
         if (members := members & has_joined).any():
-            name = label if by_columns else f"joined at {label}"
+            name = label if by_column else f"joined at {label}"
             cohorts.append(Cohort(name, members, int(joined[members].min()), same, share))
     if plan.shares and (lacking := [one.name for one in cohorts if one.same_population and one.share is None]):
         raise InputError(

@@ -90,9 +90,8 @@ def by_group_forest(fit: Fit, groups: GroupEffects, scale: Scale, simulated: boo
         f"Each group has a model of its own. {level_text(fit)} intervals. {equality_text(groups)}",
         simulated=simulated,
     )
-    return _nested_forest(fit, groups.table, groups.table["subgroup"], require_scale(fit, scale)).properties(
-        title=title
-    )
+    chart = _nested_forest(fit, groups.table, groups.table["subgroup"], require_scale(fit, scale))
+    return chart.properties(title=title)
 
 
 def models_forest(fit: Fit, scale: Scale, simulated: bool) -> Chart:

@@ -10,8 +10,8 @@ from pybridge.reporting.robustness_text import (
     BOUND_NAMES,
     bounds_of,
     model_in_words,
-    numbers_for,
     reported,
+    term_format,
     term_headings,
 )
 from pybridge.reporting.style import COLOURS, GREY, INK, Chart, heading, label_axis, shortened, told_apart, wrapped
@@ -61,7 +61,7 @@ def who_left(check: RobustnessCheck, simulated: bool) -> Chart:
 
 def _parts(check: RobustnessCheck, place: int) -> Iterator[tuple[str, pd.DataFrame]]:
     """Yield one term's rows, under a title for each axis that they need."""
-    shown, row = numbers_for(check, place), check.reweighting.table.iloc[place]
+    shown, row = term_format(check, place), check.reweighting.table.iloc[place]
     title = shortened(term_headings(check)[place], 80)
     unweighted = (row["unweighted"], row["unweighted"], row["unweighted_conf_low"], row["unweighted_conf_high"])
     weighted = (row["estimate"], row["estimate"], row["conf_low"], row["conf_high"])

@@ -36,7 +36,7 @@ class TermFormat:
         return f"{amount(100 * self.level)}% CI {self.between(low, high)}"
 
 
-def numbers_for(check: RobustnessCheck, place: int) -> TermFormat:
+def term_format(check: RobustnessCheck, place: int) -> TermFormat:
     return TermFormat(float(check.reweighting.table["std_error"].iloc[place]), check.options.level)
 
 
@@ -67,7 +67,7 @@ def headline(check: RobustnessCheck) -> str:
         return "Nobody is missing from this model, so there is nothing to weight for."
 
     def answer(place: int) -> str:
-        shown, row = numbers_for(check, place), check.reweighting.table.iloc[place]
+        shown, row = term_format(check, place), check.reweighting.table.iloc[place]
         return (
             f"{_subject(check, place)} is {shown(row['estimate'])} "
             f"({shown.interval(row['conf_low'], row['conf_high'])}), against {shown(row['unweighted'])} among the "
@@ -166,7 +166,7 @@ def term_headings(check: RobustnessCheck) -> list[str]:
 
 
 def _term_rows(check: RobustnessCheck, place: int) -> Iterator[list[str]]:
-    shown = numbers_for(check, place)
+    shown = term_format(check, place)
     row = check.reweighting.table.iloc[place]
     unweighted = shown.between(row["unweighted_conf_low"], row["unweighted_conf_high"])
     yield [
@@ -243,7 +243,7 @@ def _first_wave(check: RobustnessCheck, terms: list[int]) -> str:
     is_own_kind = check.has_first_wave_of_own_kind
     for place in terms:
         if (row := _first_row(check, place)) is not None:
-            shown = numbers_for(check, place)
+            shown = term_format(check, place)
             subject = _subject(check, place) if is_own_kind or check.model.terms else "the mean"
             parts.append(
                 f"{subject} was {shown(row['everybody'])} for everybody and {shown(row['stayers'])} for the later "
@@ -258,14 +258,14 @@ def _first_wave(check: RobustnessCheck, terms: list[int]) -> str:
 
 
 def _unweighted(check: RobustnessCheck, place: int) -> str:
-    shown, row = numbers_for(check, place), check.reweighting.table.iloc[place]
+    shown, row = term_format(check, place), check.reweighting.table.iloc[place]
     unit = " in log-odds" * check.model.is_logit
     interval = shown.interval(row["unweighted_conf_low"], row["unweighted_conf_high"])
     return f"Among the complete cases, {_subject(check, place)} is {shown(row['unweighted'])}{unit} ({interval})"
 
 
 def _weighted(check: RobustnessCheck, place: int) -> str:
-    shown, row = numbers_for(check, place), check.reweighting.table.iloc[place]
+    shown, row = term_format(check, place), check.reweighting.table.iloc[place]
     tested = "the difference" + ", apart from that of later waves being smaller" * ("from_wave_sizes" in row)
     test = "" if np.isnan(row["difference_p_value"]) else f"; {p_phrase(row['difference_p_value'])} for {tested}"
     interval = shown.interval(row["conf_low"], row["conf_high"])
@@ -277,7 +277,7 @@ def _tipping(check: RobustnessCheck, place: int) -> str:
 
     Every gap is the leavers' value less the stayers', so that the needed, the assumed and the observed one compare.
     """
-    shown, row = numbers_for(check, place), check.tipping.iloc[place]
+    shown, row = term_format(check, place), check.tipping.iloc[place]
     if np.isnan(row["gap_assumed"]):
         return ""
 
@@ -325,7 +325,7 @@ def _trial_tests(trial: TrialCheck) -> str:
 
 def _bounds(check: RobustnessCheck, trial: TrialCheck) -> Iterator[str]:
     for place in range(min(len(trial.response) - 1, _MOST_TERMS)):
-        shown = numbers_for(check, place)
+        shown = term_format(check, place)
         ends = {}
         for _, row in bounds_of(check, place).iterrows():
             interval = shown.interval(row["conf_low"], row["conf_high"])
